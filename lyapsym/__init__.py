@@ -1,0 +1,1 @@
+"""From a loss to a proved step size and rate."""

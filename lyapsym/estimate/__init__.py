@@ -1,0 +1,1 @@
+"""Floating-point guesses at constants and bounding functions. Nothing here decides a verdict."""

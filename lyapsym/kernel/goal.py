@@ -1,0 +1,54 @@
+"""The one kind of question that the prover answers, and its answers."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from lyapsym.kernel.terms import Term
+
+
+@dataclass(frozen=True)
+class Goal:
+    """At every real point where all the hypotheses are true, the conclusion is true, and so defined."""
+
+    hypotheses: tuple[Term, ...]
+    conclusion: Term
+    integers: frozenset[str] = frozenset()
+    """Variables that take only integer values. A witness must respect this; a proof may ignore it."""
+    residuals: tuple[Term, ...] = field(default=(), compare=False)
+    """Terms that the user named or squared. They guide the search, and mean nothing."""
+
+
+@dataclass(frozen=True)
+class Proof:
+    """A rule of the kernel, its data, and a proof of each goal to which the rule reduces the goal at hand."""
+
+    rule: str
+    data: tuple[Any, ...] = ()
+    """Terms, rationals, integers, strings and tuples of these."""
+    premises: tuple["Proof", ...] = ()
+
+
+class Rejected(Exception):
+    """The evidence does not establish the goal."""
+
+
+@dataclass(frozen=True)
+class Proved:
+    method: str
+    """In a few words, for the report."""
+    proof: Proof | None
+    """Accepted by the kernel, or None where the verdict trusts z3."""
+
+
+@dataclass(frozen=True)
+class Refuted:
+    witness: dict[str, Term]
+    """A closed term for each variable, verified to make the hypotheses true and the conclusion false."""
+
+
+@dataclass(frozen=True)
+class Unknown:
+    reason: str
+
+
+Verdict = Proved | Refuted | Unknown

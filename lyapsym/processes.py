@@ -1,0 +1,99 @@
+"""Child interpreters that can be killed at any moment.
+
+A child is a fresh interpreter, neither forked nor started by `multiprocessing`, so it behaves the same on every
+platform, in a notebook and in a script with no `__main__` guard. Messages are pickled over its standard streams.
+"""
+
+import contextlib
+import os
+import pickle
+import queue
+import signal
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from typing import IO, Any
+
+Receive = Callable[[], Any]
+Send = Callable[[Any], None]
+
+_BOOT = "import sys; sys.path[:] = sys.argv[2:]; from lyapsym.processes import _serve; _serve(sys.argv[1])"
+_CHILD_ENVIRONMENT = {"PYTHONHASHSEED": "0", "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
+_PR_SET_PDEATHSIG = 1
+
+
+class Ended:
+    """The last message from a child: it has exited, crashed or been killed."""
+
+
+class Child:
+    """Runs `module:function` as `function(receive, send)`. What it sends reaches `inbox` as (child, message)."""
+
+    def __init__(self, target: str, inbox: "queue.SimpleQueue[tuple[Child, Any]]") -> None:
+        package_parent = os.path.dirname(os.path.dirname(__file__))
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _BOOT, target, *filter(None, sys.path), package_parent],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=None if os.environ.get("LYAPSYM_DEBUG") else subprocess.DEVNULL,
+            env=os.environ | _CHILD_ENVIRONMENT,
+        )
+        self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        threading.Thread(target=self._write, daemon=True).start()
+        threading.Thread(target=self._read, args=(inbox,), daemon=True).start()
+
+    def send(self, message: Any) -> None:
+        """Never blocks, so a child that has stopped reading cannot hold its parent past a deadline."""
+        self._outbox.put(pickle.dumps(message))
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._outbox.put(b"")
+
+    def _write(self) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError), self._process.stdin as stream:
+            while data := self._outbox.get():
+                stream.write(data)
+                stream.flush()
+
+    def _read(self, inbox: "queue.SimpleQueue[tuple[Child, Any]]") -> None:
+        assert self._process.stdout
+        with self._process.stdout as stream:
+            _relay(stream, lambda message: inbox.put((self, message)))
+        inbox.put((self, Ended()))
+
+
+def _relay(stream: IO[bytes], deliver: Send) -> None:
+    with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
+        while True:
+            deliver(pickle.load(stream))
+
+
+def _serve(target: str) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the top process, whose exit ends the rest.
+    if sys.platform == "linux":
+        import ctypes
+
+        # Native code that holds the interpreter lock would keep `listen` from seeing the parent go.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # A library that prints must not corrupt the messages.
+    requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
+
+    def listen() -> None:
+        _relay(sys.stdin.buffer, requests.put)
+        os._exit(0)
+
+    def send(message: Any) -> None:
+        replies.write(pickle.dumps(message))
+        replies.flush()
+
+    module, function = target.split(":")
+    serve = getattr(import_module(module), function)
+    threading.Thread(target=listen, daemon=True).start()
+    serve(requests.get, send)
+    os._exit(0)

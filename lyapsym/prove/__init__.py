@@ -1,0 +1,1 @@
+"""`Goal` to `Verdict`. Knows nothing about optimisation."""

@@ -1,0 +1,137 @@
+"""What a check finds, as plain data.
+
+Prose fields are English in which anything between backticks is a formula or condition in the spec language's
+syntax. `Report.title` and `Report.source` are the user's own text, and are never interpreted.
+"""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Verdict = Literal["proved", "refuted", "unknown", "assumed"]
+Origin = Literal["declared", "derived", "found"]
+Algorithm = Literal["flow", "gd", "sgd"]
+Measure = Literal["mean_g", "last_g", "last_F"]
+Mode = Literal["always", "expectation", "probability"]
+Order = Literal["linear", "1/T", "1/sqrt(T)", "log(T)/T", "power"]
+
+
+class Formula(str):
+    """An exact formula or condition in the spec language."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Witness:
+    values: dict[str, Formula]
+    """Vars, params and sizes by the user's names, and `t` or `z` where the statement has them."""
+    failure: str = ""
+    """Prose: what fails there, with the values of both sides."""
+    member: Formula | None = None
+    """For an F known only by its class: the member of the class that is the counterexample."""
+
+
+@dataclass(frozen=True)
+class Step:
+    """One statement on which a check rests."""
+
+    statement: str
+    method: str
+    certified: bool
+    identity: str = ""
+    """A certificate short enough to check by hand, as prose."""
+
+
+@dataclass(frozen=True)
+class Repair:
+    line: str
+    """A statement to paste into the spec, which is proved."""
+    gives: str = ""
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    verdict: Verdict
+    statement: str
+    """Prose: what is checked, in a few words."""
+    reason: str = ""
+    """Prose: how it was proved, what is wrong, or what was tried."""
+    certified: bool = False
+    """Every step passed the kernel. A proved check that is not certified trusts z3."""
+    witness: Witness | None = None
+    facts: tuple[str, ...] = ()
+    """Prose: the class facts and matrix inequalities that the proof drew on."""
+    steps: tuple[Step, ...] = ()
+    advice: str = ""
+    """Prose: what a failure means and what to try."""
+    repair: Repair | None = None
+
+
+@dataclass(frozen=True)
+class Function:
+    head: str
+    """As on the left of its definition: `Phi(x, y)`, `grad(Phi)`, `psi(z)`."""
+    formula: Formula
+    origin: Origin
+
+
+@dataclass(frozen=True)
+class Target:
+    """What it takes for a guarantee to bring F down to `accuracy`."""
+
+    accuracy: Formula
+    steps: int
+    step: Formula | None
+    samples: int | None = None
+
+
+@dataclass(frozen=True)
+class Guarantee:
+    algorithm: Algorithm
+    step: Formula | None
+    measure: Measure
+    mode: Mode
+    bound: Formula
+    order: Order
+    theorem: str
+    """Such as "Theorem 4 (fast)"."""
+    rests_on: tuple[str, ...]
+    """Check ids."""
+    conditions: tuple[Formula, ...] = ()
+    floor: Formula | None = None
+    constants: dict[str, Formula] = field(default_factory=dict)
+    """Phi0, rho_bar, kappa, mu, A, B and so on, as the proof names them."""
+    proof: tuple[str, ...] = ()
+    """Prose: the argument from the checks to the bound, a sentence or two an item."""
+    best: bool = False
+    """The one to show first for its algorithm."""
+    target: Target | None = None
+
+
+@dataclass(frozen=True)
+class Report:
+    source: str
+    title: str = ""
+    setting: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The spec's statements by keyword (var, param, random, let, assume, class, minimizer, minimum, domain, start,
+    step, batch, set), each in spec syntax and without its keyword."""
+    found_domain: tuple[Formula, ...] = ()
+    """Conditions by which the search narrowed the domain."""
+    functions: dict[str, Function] = field(default_factory=dict)
+    """Those known of F, f, R, grad_F, Phi, grad_Phi, g, psi, rho and chi, in that order."""
+    checks: tuple[Check, ...] = ()
+    guarantees: tuple[Guarantee, ...] = ()
+    notes: tuple[str, ...] = ()
+    """Prose: the geometry that a rate amounts to, why an algorithm has no guarantee, and the like."""
+    steps_name: str = "T"
+    delta_name: str = "delta"
+    completed_spec: str = ""
+    """The spec with everything that was found written in."""
+    certificate: dict[str, Any] | None = None
+    """The evidence, ready for JSON, where it was asked for."""
+
+    @property
+    def verdict(self) -> Verdict:
+        verdicts = {check.verdict for check in self.checks}
+        return "refuted" if "refuted" in verdicts else "unknown" if "unknown" in verdicts else "proved"
