@@ -1,0 +1,84 @@
+"""Checks a proof tree against a goal, with no search.
+
+A rule is a function `(goal, *data) -> subgoals`. It raises `Rejected` where it does not apply, and is sound if any
+counterexample to the goal yields one to a subgoal. Its annotations are enforced on the data of a proof.
+"""
+
+from collections.abc import Callable
+from functools import cache
+from types import UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+from lyapsym.kernel import logic
+from lyapsym.kernel.definedness import Condition, totalised
+from lyapsym.kernel.goal import Goal, Proof, Rejected
+from lyapsym.kernel.terms import RELATIONS, Term
+
+Rule = Callable[..., tuple[Goal, ...]]
+
+RULES: dict[str, Rule] = {
+    rule.__name__: rule
+    for rule in (
+        *logic.RULES,
+    )
+}  # fmt: skip
+
+TRUSTED = Proof("z3")
+"""Stands for a subgoal that z3 has decided. It is no rule, so `check` rejects it."""
+
+
+def check(goal: Goal, proof: Proof) -> None:
+    """Returns only if `proof` shows that the conclusion is defined and true wherever the hypotheses are true."""
+    if open_goals(totalised(goal), proof):
+        raise Rejected("the proof rests on z3")
+
+
+def open_goals(goal: Goal, proof: Proof) -> list[Goal]:
+    """The subgoals that `proof` takes on trust. If they have no counterexample, then `goal` has none."""
+    trusted = []
+    stack = [(goal, proof)]
+    while stack:
+        goal, proof = stack.pop()
+        if proof.rule == TRUSTED.rule:
+            trusted.append(goal)
+            continue
+        subgoals = _apply(goal, proof)
+        if len(subgoals) != len(proof.premises):
+            raise Rejected(f"rule {proof.rule} leaves {len(subgoals)} goals, but {len(proof.premises)} are proved")
+        stack.extend(zip(subgoals, proof.premises, strict=True))
+    return trusted
+
+
+def _apply(goal: Goal, proof: Proof) -> tuple[Goal, ...]:
+    rule = RULES.get(proof.rule)
+    if rule is None:
+        raise Rejected("the proof uses an unknown rule")
+    kinds = _data_kinds(rule)
+    try:
+        if len(proof.data) > len(kinds) or not all(map(_conforms, proof.data, kinds)):
+            raise Rejected(f"rule {proof.rule} is given data of the wrong kind")
+        return rule(goal, *proof.data)
+    except (ArithmeticError, LookupError, RecursionError, TypeError, ValueError) as error:
+        raise Rejected(f"rule {proof.rule} does not apply to its goal") from error
+
+
+@cache
+def _data_kinds(rule: Rule) -> list[Any]:
+    return [kind for name, kind in get_type_hints(rule, include_extras=True).items() if name != "return"][1:]
+
+
+def _conforms(value: Any, kind: Any) -> bool:
+    if kind is Any:
+        return True
+    if kind is Term or kind == Condition:
+        return isinstance(value, Term) and (value.op in RELATIONS or value.op in ("and", "or")) == (kind is not Term)
+    parts = get_args(kind)
+    if get_origin(kind) in (Union, UnionType):
+        return any(_conforms(value, part) for part in parts)
+    if get_origin(kind) is not tuple:
+        return type(value) is kind
+    if type(value) is not tuple:
+        return False
+    if parts[-1] is Ellipsis:
+        parts = parts[:1] * len(value)
+    return len(value) == len(parts) and all(map(_conforms, value, parts))

@@ -1,0 +1,105 @@
+"""Floating-point values of terms at many points at once. For searching, never for deciding."""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from lyapsym.kernel.polynomials import is_integer
+from lyapsym.kernel.terms import Term, subterms
+
+Array = Any
+
+_TINY = 1e-300
+_OPERATIONS: dict[str, Callable[..., Array]] = {
+    "add": lambda *parts: reduce(np.add, parts),
+    "mul": lambda *parts: reduce(np.multiply, parts),
+    "min": lambda *parts: reduce(np.minimum, parts),
+    "max": lambda *parts: reduce(np.maximum, parts),
+    "pow": lambda base, exponent: np.where(_is_power_defined(base, exponent), np.power(base, exponent), np.nan),
+    "log": lambda x: np.log(np.where(x > 0, x, np.nan)),
+    "exp": np.exp,
+    "sin": np.sin,
+    "cos": np.cos,
+    "tan": np.tan,
+    "atan": np.arctan,
+    "sinh": np.sinh,
+    "cosh": np.cosh,
+    "tanh": np.tanh,
+    "abs": np.abs,
+    "pi": lambda: np.float64(np.pi),
+    "if": lambda test, yes, no: np.where(test >= 0, yes, np.where(test < 0, no, np.nan)),
+    ">=": lambda x: x,
+    ">": lambda x: x - _TINY,
+    "==": lambda x: -np.abs(x),
+    "!=": lambda x: np.abs(x) - _TINY,
+    "and": lambda *parts: _kleene(np.minimum, np.fmin, np.less, np.inf, parts),
+    "or": lambda *parts: _kleene(np.maximum, np.fmax, np.greater_equal, -np.inf, parts),
+}
+
+
+def compile_terms(terms: Sequence[Term], names: Sequence[str]) -> Callable[[Array], Array]:
+    """A function from points, one row a name, to values, one row a term.
+
+    A value is NaN where the term is undefined. That of a condition is its margin, which is >= 0 where it is true.
+    """
+    order = {term: index for index, term in enumerate(subterms(*terms))}
+    rows = {name: row for row, name in enumerate(names)}
+    inputs = [(index, rows[term.value]) for term, index in order.items() if term.op == "var"]
+    start = [to_float(term.value) if term.op == "num" else None for term in order]
+    steps = [
+        (index, _operation(term), [order[argument] for argument in term.args])
+        for term, index in order.items()
+        if term.op not in ("num", "var")
+    ]
+
+    def evaluate(points: Array) -> Array:
+        points = np.asarray(points, dtype=float)
+        values = start.copy()
+        for index, row in inputs:
+            values[index] = points[row]
+        with np.errstate(all="ignore"):
+            for index, operation, arguments in steps:
+                values[index] = operation(*[values[argument] for argument in arguments])
+        result = np.empty((len(terms), *points.shape[1:]))
+        for row, term in enumerate(terms):
+            result[row] = values[order[term]]
+        return result
+
+    return evaluate
+
+
+def to_float(rational: Any) -> Array:
+    try:
+        return np.float64(int(rational.p) / int(rational.q))
+    except OverflowError:
+        return np.float64(np.inf if rational > 0 else -np.inf)
+
+
+def _operation(term: Term) -> Callable[..., Array]:
+    if term.op == "pow" and is_integer(term.args[1]):
+        exponent = int(term.args[1].value)
+        if exponent < 0:
+            return lambda base, _: 1 / _integer_power(np.where(base != 0, base, np.nan), -exponent)
+        return lambda base, _: _integer_power(base, exponent)
+    if term.op in ("add", "mul") and len(term.args) == 2:
+        return np.add if term.op == "add" else np.multiply
+    return _OPERATIONS[term.op]
+
+
+def _integer_power(base: Array, exponent: int) -> Array:
+    """By squaring, as `np.power` is many times slower on negative bases."""
+    if exponent < 2:
+        return base if exponent else base * 0 + 1
+    half = _integer_power(base * base, exponent // 2)
+    return half * base if exponent % 2 else half
+
+
+def _is_power_defined(base: Array, exponent: Array) -> Array:
+    return (base > 0) | ((base == 0) & (exponent > 0))
+
+
+def _kleene(strict: Any, lenient: Any, settles: Any, neutral: float, parts: Sequence[Array]) -> Array:
+    margin = reduce(lenient, parts, np.float64(neutral))
+    return np.where(settles(margin, 0), margin, reduce(strict, parts, np.float64(neutral)))
