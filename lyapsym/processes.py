@@ -12,8 +12,9 @@ import signal
 import subprocess
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from importlib import import_module
+from types import TracebackType
 from typing import IO, Any
 
 Receive = Callable[[], Any]
@@ -27,22 +28,22 @@ _PR_SET_PDEATHSIG = 1
 class Ended:
     """The last message from a child: it has exited, crashed or been killed."""
 
+    def __init__(self, reason: str = "") -> None:
+        self.reason = reason
+
 
 class Child:
     """Runs `module:function` as `function(receive, send)`. What it sends reaches `inbox` as (child, message)."""
 
     def __init__(self, target: str, inbox: "queue.SimpleQueue[tuple[Child, Any]]") -> None:
-        package_parent = os.path.dirname(os.path.dirname(__file__))
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _BOOT, target, *filter(None, sys.path), package_parent],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=None if os.environ.get("LYAPSYM_DEBUG") else subprocess.DEVNULL,
-            env=os.environ | _CHILD_ENVIRONMENT,
-        )
         self._outbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        started: queue.SimpleQueue[subprocess.Popen[bytes] | OSError] = queue.SimpleQueue()
+        threading.Thread(target=self._attend, args=(target, started, inbox), daemon=True).start()
+        process = started.get()
+        if isinstance(process, OSError):
+            raise process
+        self._process = process
         threading.Thread(target=self._write, daemon=True).start()
-        threading.Thread(target=self._read, args=(inbox,), daemon=True).start()
 
     def send(self, message: Any) -> None:
         """Never blocks, so a child that has stopped reading cannot hold its parent past a deadline."""
@@ -60,17 +61,39 @@ class Child:
                 stream.write(data)
                 stream.flush()
 
-    def _read(self, inbox: "queue.SimpleQueue[tuple[Child, Any]]") -> None:
-        assert self._process.stdout
-        with self._process.stdout as stream:
-            _relay(stream, lambda message: inbox.put((self, message)))
-        inbox.put((self, Ended()))
+    def _attend(
+        self, target: str, started: "queue.SimpleQueue[Any]", inbox: "queue.SimpleQueue[tuple[Child, Any]]"
+    ) -> None:
+        """Linux kills a child when the thread that started it ends, so the thread that starts it stays to listen."""
+        package_parent = os.path.dirname(os.path.dirname(__file__))
+        try:
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-c", _BOOT, target, *filter(None, sys.path), package_parent],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=None if os.environ.get("LYAPSYM_DEBUG") else subprocess.DEVNULL,
+                env=os.environ | _CHILD_ENVIRONMENT,
+            )
+        except OSError as error:
+            started.put(error)
+            return
+        started.put(process)
+        assert process.stdout
+        last_words = None
+        with process.stdout as stream:
+            for message in _messages(stream):
+                if isinstance(message, Ended):
+                    last_words = message
+                else:
+                    inbox.put((self, message))
+        process.kill()
+        inbox.put((self, last_words or Ended(f"the process ended with status {process.wait()}")))
 
 
-def _relay(stream: IO[bytes], deliver: Send) -> None:
+def _messages(stream: IO[bytes]) -> Iterator[Any]:
     with contextlib.suppress(EOFError, OSError, pickle.UnpicklingError):
         while True:
-            deliver(pickle.load(stream))
+            yield pickle.load(stream)
 
 
 def _serve(target: str) -> None:
@@ -85,13 +108,22 @@ def _serve(target: str) -> None:
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def listen() -> None:
-        _relay(sys.stdin.buffer, requests.put)
+        for request in _messages(sys.stdin.buffer):
+            requests.put(request)
         os._exit(0)
 
     def send(message: Any) -> None:
         replies.write(pickle.dumps(message))
         replies.flush()
 
+    def crash(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+        try:
+            sys.__excepthook__(kind, error, trace)
+            send(Ended(f"{kind.__name__}: {error}"))
+        finally:
+            os._exit(1)  # An orderly exit would wait on `listen`, which holds standard input.
+
+    sys.excepthook = crash
     module, function = target.split(":")
     serve = getattr(import_module(module), function)
     threading.Thread(target=listen, daemon=True).start()

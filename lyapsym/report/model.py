@@ -14,6 +14,9 @@ Measure = Literal["mean_g", "last_g", "last_F"]
 Mode = Literal["always", "expectation", "probability"]
 Order = Literal["linear", "1/T", "1/sqrt(T)", "log(T)/T", "power"]
 
+OUT_OF_TIME = "Time ran out before this was decided."
+"""The reason of a check that a partial report has not reached."""
+
 
 class Formula(str):
     """An exact formula or condition in the spec language."""
@@ -130,6 +133,8 @@ class Report:
     """The spec with everything that was found written in."""
     certificate: dict[str, Any] | None = None
     """The evidence, ready for JSON, where it was asked for."""
+    fault: str = ""
+    """The internal error that cut the analysis short, as plain text."""
 
     @property
     def verdict(self) -> Verdict:

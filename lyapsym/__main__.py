@@ -1,0 +1,3 @@
+from lyapsym.cli import main
+
+main()

@@ -1,0 +1,89 @@
+"""The `lyapsym` command. Only the chosen subcommand is imported."""
+
+import argparse
+import io
+import os
+import signal
+import sys
+from importlib import import_module
+from types import TracebackType
+from typing import NoReturn
+
+from lyapsym import __version__
+
+COMMANDS = {
+    "check": "prove or refute a spec, and print its step sizes and rates",
+}
+
+_EXAMPLES = """\
+examples:
+  lyapsym catalog                          list the specs to start from
+  lyapsym check bowl.lyp                   the proved step size and rate
+  lyapsym check bowl.lyp --target 1e-6     how many steps reach F <= 1e-6
+  lyapsym check bowl.lyp -o theorem.tex    a theorem and its proof, for a paper
+  lyapsym check --watch bowl.lyp           check again on each save
+
+exit status: 0 all proved, 1 something refuted, 2 bad input, 3 something unknown"""
+
+_INTERRUPTED, _CLOSED_PIPE = 130, 141
+
+
+def _parser(argv: list[str]) -> argparse.ArgumentParser:
+    layout = argparse.RawDescriptionHelpFormatter
+    description = "From a loss to a proved step size and rate for gradient descent and SGD."
+    parser = argparse.ArgumentParser("lyapsym", description=description, epilog=_EXAMPLES, formatter_class=layout)
+    parser.add_argument("--version", action="version", version=f"lyapsym {__version__}")
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name, summary in COMMANDS.items():
+        subparser = subparsers.add_parser(name, help=summary, formatter_class=layout)
+        if argv[:1] == [name]:
+            command = import_module(f"lyapsym.commands.{name}")
+            subparser.description = command.__doc__
+            command.add_arguments(subparser)
+            subparser.set_defaults(run=command.run)
+    return parser
+
+
+def run(argv: list[str]) -> int:
+    """The exit status of `lyapsym ARGV...`."""
+    parser = _parser(argv)
+    try:
+        arguments = parser.parse_args(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    from lyapsym.language.problem import SpecError
+
+    try:
+        return arguments.run(arguments)
+    except SpecError as error:
+        from lyapsym.language.reader import describe
+
+        print(describe(error), file=sys.stderr)
+        return 2
+
+
+def _report_fault(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:
+    if os.environ.get("LYAPSYM_DEBUG"):
+        sys.__excepthook__(kind, error, trace)
+    print(f"lyapsym: internal error: {error!r}; set LYAPSYM_DEBUG=1 to see where", file=sys.stderr, flush=True)
+    os._exit(3)  # Python's own status, 1, would say "refuted".
+
+
+def main() -> NoReturn:
+    sys.excepthook = _report_fault
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        status = run(sys.argv[1:] or ["--help"])
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        status = _INTERRUPTED
+    except SystemExit as stop:
+        status = int(stop.code or 0)
+    except BrokenPipeError:
+        status = _CLOSED_PIPE
+    except OSError as error:
+        print(f"lyapsym: error: {error}", file=sys.stderr)
+        status = 2
+    os._exit(status)  # The workers are dead and the files closed; an orderly exit would wait for blocked readers.

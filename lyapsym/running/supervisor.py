@@ -1,0 +1,125 @@
+"""Gives requests to warm workers, and kills any that overruns."""
+
+import os
+import queue
+import time
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import Any, Self
+
+from lyapsym.job import Job
+from lyapsym.language.problem import Problem, SpecError
+from lyapsym.processes import Child, Ended
+from lyapsym.report.model import Report
+from lyapsym.running import unfinished
+from lyapsym.running.request import Request
+
+_TICK = 0.03
+_READING = "reading the spec"
+
+
+class Observer:
+    """Follows a run. An exception from either method abandons the run."""
+
+    def on_problem(self, problem: Problem) -> None:
+        """The spec has been read."""
+
+    def on_tick(self, activity: str) -> None:
+        """Called many times a second, with prose that says what is going on."""
+
+
+class _Worker:
+    def __init__(self, target: str) -> None:
+        self.inbox: queue.SimpleQueue[tuple[Child, Any]] = queue.SimpleQueue()
+        self.child = Child(target, self.inbox)
+        self.is_busy = False
+
+    def run(self, request: Request, observer: Observer) -> Report:
+        limit = time.monotonic() + request.timeout
+        deadline = time.time() + request.timeout - min(0.4, request.timeout / 10)  # Leaves time to finish the report.
+        reading = _in_background(request.read)
+        while not wait([reading], _TICK).done:
+            if time.monotonic() >= limit:
+                return unfinished.timed_out(Report(request.source), request.timeout, _READING)
+            observer.on_tick(_READING)
+        error = reading.exception()
+        if error and not isinstance(error, SpecError):
+            if os.environ.get("LYAPSYM_DEBUG"):
+                traceback.print_exception(error)
+            return unfinished.broken(Report(request.source), f"{type(error).__name__}: {error}")
+        problem = reading.result()
+        observer.on_problem(problem)
+        self.is_busy = True
+        self.child.send(Job(problem, deadline, request.target, request.certify, request.evidence))
+        partial, activity = unfinished.undecided(problem), "starting"
+        while time.monotonic() < limit:
+            observer.on_tick(activity)
+            try:
+                _, message = self.inbox.get(timeout=_TICK)
+            except queue.Empty:
+                continue
+            if isinstance(message, Ended):
+                return unfinished.broken(partial, message.reason)
+            if isinstance(message, tuple):
+                partial, activity = message
+                continue
+            self.is_busy = False
+            if isinstance(message, SpecError):
+                raise message
+            return message
+        return unfinished.timed_out(partial, request.timeout, activity)
+
+
+def _in_background(read: Callable[[], Problem]) -> Future[Problem]:
+    """Reading can block, on a pipe or a slow disk, and must not hold the caller past its limit."""
+    executor = ThreadPoolExecutor(1)
+    reading = executor.submit(read)
+    executor.shutdown(wait=False)
+    return reading
+
+
+class Supervisor:
+    """Safe to share between threads: each run has a worker to itself, and leaves it warm for the next."""
+
+    def __init__(self, target: str = "lyapsym.running.worker:serve") -> None:
+        self._target = target
+        self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
+        self._living: set[_Worker] = set()
+
+    def run(self, request: Request, observer: Observer | None = None) -> Report:
+        """Returns by the request's timeout, whatever the worker does. Raises `SpecError` for bad input."""
+        worker = self._take()
+        try:
+            return worker.run(request, observer or Observer())
+        finally:
+            if worker.is_busy:
+                self._dismiss(worker)
+            else:
+                self._idle.put(worker)
+
+    def close(self) -> None:
+        for worker in list(self._living):
+            self._dismiss(worker)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _take(self) -> _Worker:
+        while True:
+            try:
+                worker = self._idle.get_nowait()
+            except queue.Empty:
+                worker = _Worker(self._target)
+                self._living.add(worker)
+                return worker
+            if worker in self._living and worker.inbox.empty():  # An idle worker's only message is that it ended.
+                return worker
+            self._dismiss(worker)
+
+    def _dismiss(self, worker: _Worker) -> None:
+        self._living.discard(worker)
+        worker.child.kill()

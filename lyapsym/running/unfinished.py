@@ -1,0 +1,52 @@
+"""The report of an analysis that ran out of time or broke down."""
+
+from dataclasses import replace
+
+from lyapsym.language.problem import Problem
+from lyapsym.report.model import OUT_OF_TIME, Check, Report
+
+_WHOLE = "analysis"
+_WHOLE_STATEMENT = "the analysis runs to its end"
+
+
+def undecided(problem: Problem) -> Report:
+    """What stands until the worker's first word."""
+    given = problem.functions
+    is_rate_checked = "R" in given and problem.flow_potential is None
+    applies = {
+        "objective": True,
+        "minimizer": bool(problem.minimizer),
+        **{f"class.{function_class.name}": True for function_class in problem.classes},
+        "g": True,
+        "rate.a": is_rate_checked,
+        "rate.b": is_rate_checked,
+        "rate.bound": "R" in given,
+        **dict.fromkeys(("potential", "admissible", "A1", "A2"), True),
+        "A3": "f" in given or "chi" in given,
+        "region": bool(problem.domain),
+        "step": problem.step is not None,
+    }
+    checks = [Check(name, "unknown", "", OUT_OF_TIME) for name in applies if problem.has_objective and applies[name]]
+    for number, claim in enumerate(problem.claims, 1):
+        checks.append(Check(f"claim.{number}", "unknown", f"`{claim.text}`", OUT_OF_TIME))
+    return Report(problem.source, problem.title, checks=tuple(checks))
+
+
+def timed_out(partial: Report, seconds: float, activity: str) -> Report:
+    note = f"Stopped at the limit of {seconds:g} s, at this stage: {activity}. A longer --timeout may give more."
+    checks = partial.checks or (Check(_WHOLE, "unknown", _WHOLE_STATEMENT, OUT_OF_TIME),)
+    return replace(partial, checks=checks, notes=(*partial.notes, note))
+
+
+def broken(partial: Report, fault: str) -> Report:
+    """Keeps what was decided, and adds an unknown check so that the whole cannot pass for a success."""
+    checks = [
+        replace(check, reason="The analysis broke down before this was decided.")
+        if check.reason == OUT_OF_TIME
+        else check
+        for check in partial.checks
+    ]
+    fault = " ".join(fault.replace("`", "'").split())[:300]
+    advice = "This is a fault in lyapsym, not in the spec. Set LYAPSYM_DEBUG=1 to see where it arose."
+    checks.append(Check(_WHOLE, "unknown", _WHOLE_STATEMENT, f"Internal error: {fault}.", advice=advice))
+    return replace(partial, checks=tuple(checks), fault=fault)

@@ -1,0 +1,23 @@
+"""The process in which problems are analysed, one after another."""
+
+import gc
+
+from lyapsym.language.problem import SpecError
+from lyapsym.processes import Receive, Send
+
+
+def serve(receive: Receive, send: Send) -> None:
+    """Answers each `Job` with pairs (partial report, activity), and then a `Report` or a `SpecError`."""
+    gc.disable()  # Imports make no garbage, and collecting during sympy's takes a fifth of its time.
+    from lyapsym.prove.prover import Prover
+
+    with Prover() as prover:  # Its solver warms up on another core while the theory is imported.
+        from lyapsym.theory.analysis import analyse
+
+        gc.freeze()
+        gc.enable()
+        while True:
+            try:
+                send(analyse(receive(), prover, lambda report, activity: send((report, activity))))
+            except SpecError as error:
+                send(error)
