@@ -148,16 +148,20 @@ class Problem:
     settings: dict[str, Written] = field(default_factory=dict)
     """Every `--set`, by name. Those of T, delta and Phi0 are left for the theorems to apply."""
     data_files: tuple[str, ...] = ()
+    folder: str | None = None
+    """Where data files are looked for. None is the current folder."""
+    fixed_names: tuple[str, ...] = ()
+    """The params and sizes that a setting fixed."""
 
     @property
     def has_objective(self) -> bool:
-        return "F" in self.functions or "f" in self.functions or bool(self.classes) or "Phi" in self.functions
+        return bool(self.classes) or any(name in self.functions for name in ("F", "f", "Phi", "R"))
 
     def result_name(self, name: str) -> str:
         """What results call `T` or `delta`: the name itself, unless the spec has taken it."""
         drawn = [declared for random in self.randoms for declared in random.names]
         taken = {declared.name for declared in (*self.variables, *self.params, *drawn)}
-        taken |= {*self.sizes, *(let.head for let in self.lets)}
+        taken |= {*self.sizes, *self.fixed_names, *(let.head for let in self.lets)}
         while name in taken:
             name += "_"
         return name

@@ -1,0 +1,272 @@
+"""Gives each statement its meaning, and puts the Problem together."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from math import prod
+from pathlib import Path
+
+from lyapsym.language import limits, unknown
+from lyapsym.language.distributions import Distributions
+from lyapsym.language.errors import counted, suggestion
+from lyapsym.language.flow import flow_potential
+from lyapsym.language.mistakes import example
+from lyapsym.language.operations import shape_name
+from lyapsym.language.outline import Definition, Outline
+from lyapsym.language.problem import Declaration, Expr, FunctionClass, Let, Position, Problem, SpecError, Written
+from lyapsym.language.resolver import Resolver, Scope
+from lyapsym.language.settings import Settings
+from lyapsym.language.store import number_of
+from lyapsym.language.tree import Node, substitute, unparse, walk
+from lyapsym.language.vocabulary import (
+    BUILT_IN,
+    CLASS_CONSTANTS,
+    CLASSES_KEYWORD,
+    CLASSES_WITH_MINIMIZER,
+    FUNCTIONS,
+    LEVEL_FUNCTIONS,
+    SPECIAL_FORMS,
+)
+
+_TYPE_SIZES = {"real": 0, "vector": 1, "symmetric": 1, "matrix": 2}
+
+
+class Assembly:
+    def __init__(self, outline: Outline, source: str, settings: Mapping[str, str]) -> None:
+        self.outline, self.source = outline, source
+        self.resolver = Resolver(outline)
+        self.store = self.resolver.store
+        self.settings = Settings(settings, outline, self.resolver)
+        for size in outline.sizes:
+            fixed = self.settings.written.get(size)
+            self.resolver.names[size] = fixed.expr if fixed else self.store.leaf("name", size, (), "size", None)
+        self.declarations = {name: self._declaration(name) for name in outline.declared if name not in outline.sizes}
+        for declaration in self.declarations.values():
+            self._introduce(declaration)
+
+    def problem(self, text: str, folder: Path | None) -> Problem:
+        outline, fixed = self.outline, self.settings.trees
+        functions = {name: self._function(name) for name in outline.functions}
+        potential = None
+        if rate := functions.get("R"):
+            potential = flow_potential(rate.expr, self.resolver, rate.position)
+            functions["R"] = replace(rate, expr=potential or rate.expr)
+        distributions = Distributions(self.resolver, folder or Path())
+        randoms = []
+        for statement in outline.statements["random"]:
+            names = [self.declarations[name.value] for name, _ in statement.declared]
+            randoms += distributions.draw(names, statement.formulas[0], self._text(statement.formulas[0]))
+        minimum_unknown = outline.formulas("minimum") == [Node("name", value="unknown")]
+        problem = Problem(
+            source=self.source,
+            text=text,
+            title="".join(title.value.strip() for title in outline.formulas("title")),
+            variables=tuple(self.declarations[name] for name in outline.variables),
+            params=tuple(self.declarations[name] for name in outline.of_kind("param") if name not in fixed),
+            sizes=tuple(size for size in outline.sizes if size not in fixed),
+            randoms=tuple(randoms),
+            assumptions=self._conditions("assume", outline.objective_is_abstract),
+            domain=self._conditions("domain", True),
+            start=self._conditions("start", True),
+            claims=self._claims(),
+            functions=functions,
+            flow_potential=potential,
+            classes=self._classes(),
+            minimizer=self._minimizer(),
+            minimum=None if minimum_unknown else self._minimum(),
+            minimum_unknown=minimum_unknown,
+            step=self._step(),
+            batch=self._batch(),
+            lets=tuple(self._let(definition) for definition in outline.lets.values()),
+            settings=self.settings.written,
+            data_files=tuple(distributions.data_files),
+            folder=None if folder is None else str(folder),
+            fixed_names=tuple(fixed),
+        )
+        self._check_has_work()
+        return problem
+
+    def _declaration(self, name: str) -> Declaration:
+        declared = self.outline.declared[name]
+        written = declared.type or Node("name", value="real")
+        if written.op not in ("name", "call") or _TYPE_SIZES.get(written.value) != len(written.args):
+            message = "a type is real, vector(n), matrix(m, n) or symmetric(n)"
+            raise SpecError(message, written.position, suggestion(written.value, _TYPE_SIZES))
+        symmetric = written.value == "symmetric"
+        shape = tuple(self.resolver.size(size, Scope("a size")) for size in written.args) * (2 if symmetric else 1)
+        if prod(size for size in shape if isinstance(size, int)) > limits.ENTRIES:
+            raise SpecError(f"`{name}` has more than {limits.ENTRIES:,} entries", written.position)
+        return Declaration(name, shape, symmetric, declared.position)
+
+    def _introduce(self, declaration: Declaration) -> None:
+        name = declaration.name
+        if name in self.settings.trees:
+            self.resolver.names[name] = self.settings.value_of(declaration)
+            return
+        role = self.outline.declared[name].kind
+        self.resolver.names[name] = self.store.leaf("name", name, declaration.shape, role, declaration.position)
+        if declaration.symmetric:
+            self.resolver.operations.symmetry.known.add(self.resolver.names[name])
+
+    def _text(self, node: Node, formals: Mapping[str, str] = {}) -> str:
+        renamed = {formal: Node("name", value=name) for formal, name in formals.items()}
+        return unparse(substitute(node, self.settings.trees | renamed))
+
+    def _written(self, expr: Expr, node: Node) -> Written:
+        assert node.position
+        return Written(expr, self._text(node), node.position)
+
+    def _function(self, name: str) -> Written:
+        definition, renaming = self.outline.functions[name], self.outline.renaming(name)
+        if name in LEVEL_FUNCTIONS:
+            scope, meanings = Scope(name), {"z": self.store.make("level", (), (), definition.position)}
+        else:
+            scope = Scope(name, variables=True, randoms=name == "f", flow=name == "R")
+            meanings = self.resolver.names | {"t": self.store.leaf("name", "t", (), "time", definition.position)}
+        scope = scope.binding({formal: meanings[meaning] for formal, meaning in renaming.items()})
+        body = definition.body
+        # Beside a param z, the argument of g keeps the name that it was given.
+        shown = {formal: formal if meant in definition.free_names else meant for formal, meant in renaming.items()}
+        return Written(self.resolver.real(body, scope), self._text(body, shown), definition.position)
+
+    def _conditions(self, keyword: str, variables: bool) -> tuple[Written, ...]:
+        scope = Scope(f"`{keyword}`", variables)
+        return tuple(self._written(self.resolver.condition(node, scope), node) for node in self._listed(keyword))
+
+    def _listed(self, keyword: str) -> list[Node]:
+        """The formulas after a keyword, where `and` is as good as a comma."""
+        formulas = self.outline.formulas(keyword)
+        return [part for formula in formulas for part in (formula.args if formula.op == "and" else (formula,))]
+
+    def _claims(self) -> tuple[Written, ...]:
+        claims = []
+        for statement in self.outline.statements["claim"]:
+            first, *others = statement.formulas
+            node = Node("and", statement.formulas, position=first.position) if others else first
+            claims.append(self._written(self.resolver.condition(node, Scope("a claim", variables=True)), node))
+        return tuple(claims)
+
+    def _classes(self) -> tuple[FunctionClass, ...]:
+        classes: dict[str, FunctionClass] = {}
+        for node in self._listed(CLASSES_KEYWORD):
+            name, at = node.value, node.position
+            assert at
+            if node.op not in ("name", "call") or name not in CLASS_CONSTANTS:
+                hint = (
+                    suggestion(name, CLASS_CONSTANTS)
+                    or f"the classes are {', '.join(map(_class_form, CLASS_CONSTANTS))}"
+                )
+                raise SpecError(f"unknown class `{unparse(node).partition('(')[0]}`", at, hint)
+            if name in classes:
+                raise SpecError(f"`{name}` is given twice, first on line {classes[name].position.line}", at)
+            if len(node.args) != len(CLASS_CONSTANTS[name]):
+                count = counted(len(CLASS_CONSTANTS[name]), "constant")
+                raise SpecError(f"`{name}` takes {count}", at, f"write `{_class_form(name)}`")
+            if name in CLASSES_WITH_MINIMIZER and not self.outline.statements["minimizer"]:
+                raise SpecError(f"`{name}` speaks of a minimizer, and the spec names none", at, example("minimizer"))
+            constants = tuple(self.resolver.real(constant, Scope("a class's constant")) for constant in node.args)
+            least = "0 or more" if name == "generalized_smooth" else "positive"
+            for constant, written, label in zip(constants, node.args, CLASS_CONSTANTS[name], strict=True):
+                if (value := number_of(constant)) is not None and (value <= 0 if least == "positive" else value < 0):
+                    raise SpecError(f"the {label} of `{name}` must be {least}, not {value}", written.position)
+            classes[name] = FunctionClass(name, constants, self._text(node), at)
+        return tuple(classes.values())
+
+    def _minimizer(self) -> tuple[Written, ...]:
+        nodes, variables = self._listed("minimizer"), self.outline.variables
+        if not nodes:
+            return ()
+        at = nodes[0].position
+        if len(nodes) == 1 and nodes[0].op == "list" and (len(variables) > 1 or self._shapes() == [()]):
+            nodes = list(nodes[0].args)
+        if all(node.op == "compare" and node.value in ("=", "==") for node in nodes):
+            by_name = {unparse(node.args[0]): node.args[1] for node in nodes}
+            if len(by_name) != len(nodes) or by_name.keys() != set(variables):
+                raise SpecError(f"`minimizer` must give each of {', '.join(variables)} one value", at)
+            nodes = [by_name[name] for name in variables]
+        if len(nodes) != len(variables):
+            message = f"`minimizer` has {counted(len(nodes), 'value')} for {counted(len(variables), 'var')}"
+            raise SpecError(message, at, example("minimizer"))
+        return tuple(
+            self._coordinate(node, self.declarations[name]) for node, name in zip(nodes, variables, strict=True)
+        )
+
+    def _shapes(self) -> list[tuple[int | str, ...]]:
+        return [self.declarations[name].shape for name in self.outline.variables]
+
+    def _coordinate(self, node: Node, variable: Declaration) -> Written:
+        operations = self.resolver.operations
+        value = operations.fitted(self.resolver.value(node, Scope("the minimizer")), variable.shape)
+        if value.shape != variable.shape:
+            message = (
+                f"`{variable.name}` is {shape_name(variable.shape)}, but its minimizer is {shape_name(value.shape)}"
+            )
+            raise SpecError(message, node.position)
+        if variable.symmetric:
+            operations.require_symmetric(value, "the minimizer", node.position)
+        return self._written(value, node)
+
+    def _constant(self, keyword: str, bindings: Mapping[str, Expr] = {}) -> Written | None:
+        nodes = self.outline.formulas(keyword)
+        if len(nodes) > 1:
+            raise SpecError(f"`{keyword}` takes one formula", nodes[1].position, "decimals are written as in `0.5`")
+        scope = Scope(f"`{keyword}`").binding(bindings)
+        return self._written(self.resolver.real(nodes[0], scope), nodes[0]) if nodes else None
+
+    def _minimum(self) -> Written | None:
+        for formula in self.outline.formulas("minimum"):
+            for node in walk(formula):
+                if node.value in ("F", "Phi"):
+                    raise SpecError(f"`minimum` cannot use `{node.value}`, whose meaning depends on it", node.position)
+        return self._constant("minimum")
+
+    def _step(self) -> Written | None:
+        steps = self.outline.result_name("T")
+        step = self._constant("step", {steps: self.store.leaf("name", steps, (), "steps", None)})
+        if step and (value := number_of(step.expr)) is not None and value <= 0:
+            raise SpecError(f"the step must be positive, not {value}", step.position)
+        return step
+
+    def _batch(self) -> Written | None:
+        batch = self._constant("batch")
+        if batch and (value := number_of(batch.expr)) is not None and (value < 1 or value.denominator != 1):
+            raise SpecError(f"the batch must be a positive whole number, not {value}", batch.position)
+        return batch
+
+    def _let(self, definition: Definition) -> Let:
+        """A let may use a name that only its place of use binds, such as `t`. It then has no value at the vars."""
+        text = self._text(definition.body, {formal: formal for formal in definition.formals or ()})
+        used, value = definition.head in self.resolver.expanded, None
+        if definition.formals is None:
+            try:
+                use = Node("name", (), definition.name, definition.position)
+                value = self.resolver.resolve(use, Scope("a let", variables=True, randoms=True))
+            except SpecError:
+                if not used:
+                    raise
+        elif not used:
+            self._check_names(definition)
+        return Let(definition.head, text, value)
+
+    def _check_names(self, definition: Definition) -> None:
+        """An unused let with arguments has no types to check, but its names must still mean something."""
+        outline = self.outline
+        known = {*outline.declared, *outline.sizes, *outline.lets, *filter(outline.gives, FUNCTIONS), "pi"}
+        for node in walk(definition.body):
+            if node.op == "call" and node.value not in known and node.value not in BUILT_IN + SPECIAL_FORMS:
+                raise unknown.function(node, outline, definition.formals or ())
+            if node.op == "name" and node.value not in known and node.value in definition.free_names:
+                raise unknown.name(node, outline, definition.formals or (), "a let")
+
+    def _check_has_work(self) -> None:
+        outline = self.outline
+        if outline.has_objective and not outline.variables:
+            raise SpecError("the spec has no `var`", outline.statements[CLASSES_KEYWORD][0].position, example("var"))
+        assumed = any(node.value == "F" for formula in outline.formulas("assume") for node in walk(formula))
+        described = outline.statements[CLASSES_KEYWORD] or outline.functions.keys() & {"F", "f"}
+        if not (described or outline.statements["claim"] or (assumed and outline.has_objective)):
+            hint = "give an objective (`F(x) = ...`, `f(x) = ...` or `F is ...`) or a `claim`"
+            raise SpecError("the spec has nothing to check", Position(self.source, 1, 1), hint)
+
+
+def _class_form(name: str) -> str:
+    return f"{name}({', '.join(CLASS_CONSTANTS[name])})" if CLASS_CONSTANTS[name] else name

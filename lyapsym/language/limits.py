@@ -1,0 +1,21 @@
+"""How large a spec may be. Past a limit it is refused at once, before time or memory is spent on it."""
+
+SPEC_BYTES = 1_000_000
+TOKENS = 100_000
+"""Names, numbers and symbols in one spec."""
+NESTING = 150
+"""Levels in a formula, also once its lets are expanded. Low enough for pickle and for recursive walks."""
+DIGITS = 4_000
+"""Of a numerator or a denominator. Python refuses to print integers of more than 4,300 digits."""
+EXPONENT = 100_000
+"""Of a numeric exponent, and of the product of the exponents in a power of a power."""
+SIZE = 10_000
+ENTRIES = 1_000_000
+"""Of one declared matrix."""
+SUM_TERMS = 10_000
+EXPANSION = 150_000
+"""Operations in a spec once its lets and sums are expanded."""
+DATA_BYTES = 20_000_000
+DATA_ROWS = 100_000
+DATA_CELLS = 500_000
+CELL_CHARACTERS = 100

@@ -1,0 +1,255 @@
+"""A spec's statements sorted by what they introduce, with duplicates and circular definitions refused."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
+
+from lyapsym.language.errors import counted, shortened, suggestion
+from lyapsym.language.mistakes import example
+from lyapsym.language.notation import Statement
+from lyapsym.language.problem import Position, SpecError
+from lyapsym.language.tree import Node, unparse, walk
+from lyapsym.language.vocabulary import (
+    BUILT_IN,
+    CLASSES_KEYWORD,
+    FUNCTIONS,
+    KEYWORDS,
+    LEVEL_FUNCTIONS,
+    POINT_FUNCTIONS,
+    SPECIAL_FORMS,
+)
+
+_ONCE = ("title", "minimum", "minimizer", "step", "batch")
+
+
+@dataclass(frozen=True)
+class Definition:
+    """A `let`, or one of the functions. `formals` is None where the name has no brackets after it."""
+
+    name: str
+    formals: tuple[str, ...] | None
+    body: Node
+    position: Position
+
+    @property
+    def head(self) -> str:
+        return self.name if self.formals is None else f"{self.name}({', '.join(self.formals)})"
+
+    @cached_property
+    def free_names(self) -> set[str]:
+        indices = {node.value for node in walk(self.body) if node.op == "sum"}
+        return {node.value for node in walk(self.body) if node.op == "name"} - indices - set(self.formals or ())
+
+    @property
+    def called_names(self) -> set[str]:
+        return {node.value for node in walk(self.body) if node.op == "call"}
+
+
+@dataclass(frozen=True)
+class Declared:
+    kind: str
+    """var, param or random."""
+    type: Node | None
+    position: Position
+
+
+class Outline:
+    def __init__(self, statements: list[Statement]) -> None:
+        self.statements: dict[str, list[Statement]] = defaultdict(list)
+        self.declared: dict[str, Declared] = {}
+        self.lets: dict[str, Definition] = {}
+        self.functions: dict[str, Definition] = {}
+        for statement in statements:
+            self._add(statement)
+        self.sizes = self._sizes()
+        self.variables = self._variables()
+        self._check_reserved()
+        self._check_cycles()
+
+    def formulas(self, keyword: str) -> list[Node]:
+        return [formula for statement in self.statements[keyword] for formula in statement.formulas]
+
+    def of_kind(self, kind: str) -> list[str]:
+        return [name for name, declared in self.declared.items() if declared.kind == kind and name not in self.sizes]
+
+    @property
+    def has_objective(self) -> bool:
+        return bool(self.statements[CLASSES_KEYWORD]) or any(name in self.functions for name in (*POINT_FUNCTIONS, "R"))
+
+    @property
+    def objective_is_mean(self) -> bool:
+        """Whether F is E[f]. Beside `F is`, an f that is built on F leaves F without a formula."""
+        if "F" in self.functions or "f" not in self.functions:
+            return False
+        return not (self.statements[CLASSES_KEYWORD] and "F" in self._reachable("f"))
+
+    @property
+    def objective_is_abstract(self) -> bool:
+        return self.has_objective and "F" not in self.functions and not self.objective_is_mean
+
+    def gives(self, function: str) -> bool:
+        """Whether formulas may use this one of F, f, Phi, R, g, psi, rho and chi."""
+        if function == "F":
+            return self.has_objective
+        return function in self.functions or (function == "Phi" and "R" in self.functions)
+
+    def result_name(self, name: str) -> str:
+        while name in self.declared or name in self.sizes or name in self.lets:
+            name += "_"
+        return name
+
+    def point_formals(self, function: str) -> tuple[str, ...]:
+        """The var that each argument of F, f, Phi or R stands for. A var's own name stands for that var."""
+        written = (self.functions[function].formals or ()) if function in self.functions else ()
+        written = written[: len(self.variables)]
+        return written if set(written) == set(self.variables) else self.variables
+
+    def renaming(self, function: str) -> dict[str, str]:
+        """From each formal of a given function to what it stands for: a var, `t` or `z`."""
+        definition = self.functions[function]
+        meant = ("z",) if function in LEVEL_FUNCTIONS else self.point_formals(function) + ("t",) * (function == "R")
+        hint = f"write `{function}({', '.join(meant)}) = ...`"
+        if function not in LEVEL_FUNCTIONS and not self.variables:
+            names = [formal for formal in definition.formals or ("x",) if formal != "t"]
+            raise SpecError("the spec has no `var`", definition.position, f"add `var {', '.join(names)}`")
+        if definition.formals is None or len(definition.formals) != len(meant):
+            raise SpecError(f"{function} takes {counted(len(meant), 'argument')}", definition.position, hint)
+        renaming = dict(zip(definition.formals, meant, strict=True))
+        for formal, meaning in renaming.items():
+            if function not in LEVEL_FUNCTIONS and formal in self.variables and formal != meaning:
+                raise SpecError(f"the var `{formal}` stands in the place of `{meaning}`", definition.position, hint)
+        return renaming
+
+    def _add(self, statement: Statement) -> None:
+        keyword = statement.keyword
+        if keyword in _ONCE and self.statements[keyword]:
+            raise _twice(keyword, self.statements[keyword][0].position, statement.position)
+        self.statements[keyword].append(statement)
+        # A type is shared by the names before it: `u, v : vector(d)`.
+        types: list[Node | None] = []
+        for _, written_type in reversed(statement.declared):
+            types.append(written_type or (types[-1] if types else None))
+        for (name, _), type_node in zip(statement.declared, reversed(types), strict=True):
+            position = name.position or statement.position
+            self._claim_name(name.value, position)
+            self.declared[name.value] = Declared(keyword, type_node, position)
+        if keyword == "let":
+            definition = _definition(statement)
+            self._claim_name(definition.name, statement.position)
+            if definition.formals is not None and definition.name in (*BUILT_IN, *SPECIAL_FORMS):
+                raise SpecError(f"`{definition.name}` is a built-in function", statement.position, "use another name")
+            self.lets[definition.name] = definition
+        elif not keyword:
+            self._add_function(_definition(statement))
+
+    def _add_function(self, definition: Definition) -> None:
+        name = definition.name
+        if name not in FUNCTIONS:
+            close = suggestion(name, FUNCTIONS if definition.formals else KEYWORDS + FUNCTIONS)
+            hint = (
+                close or f"the functions are {', '.join(FUNCTIONS)}; for any other write `let {definition.head} = ...`"
+            )
+            raise SpecError(f"no statement starts with `{name}`", definition.position, hint)
+        if name in self.functions:
+            raise _twice(name, self.functions[name].position, definition.position)
+        self.functions[name] = definition
+
+    def _claim_name(self, name: str, position: Position) -> None:
+        if earlier := self.declared.get(name) or self.lets.get(name):
+            raise _twice(name, earlier.position, position)
+
+    def _sizes(self) -> tuple[str, ...]:
+        """The names that types use as sizes. A real param that is used so is a size."""
+        types = [declared.type for declared in self.declared.values() if declared.type]
+        names = dict.fromkeys(size.value for written in types for size in written.args if size.op == "name")
+        taken = {name for name, declared in self.declared.items() if declared.kind != "param" or declared.type}
+        return tuple(name for name in names if name not in taken and name not in self.lets and name != "pi")
+
+    def _variables(self) -> tuple[str, ...]:
+        """In the order of the objective's arguments, so that the order of `var` lines does not matter."""
+        names = tuple(self.of_kind("var"))
+        for function in (*POINT_FUNCTIONS, "R"):
+            if function in self.functions:
+                written = (self.functions[function].formals or ())[: len(names)]
+                return written if set(written) == set(names) else names
+        return names
+
+    def _check_reserved(self) -> None:
+        places = {name: entry.position for name, entry in (self.lets | self.declared).items()}  # type: ignore[operator]
+        for declared in self.declared.values():
+            places |= {size.value: declared.position for size in (declared.type or Node("")).args if size.op == "name"}
+        meanings = {"pi": "π"}
+        if self.has_objective:
+            meanings |= {"t": "the time of the flow", "Phi0": "the potential at the start"}
+        meanings |= {name: "a function of this spec" for name in POINT_FUNCTIONS if self.gives(name)}
+        for name, meaning in meanings.items():
+            if name in places:
+                raise SpecError(f"`{name}` cannot be declared: it is {meaning}", places[name], "use another name")
+        for name in sorted(self.functions.keys() & self.lets.keys()):
+            if self.lets[name].formals is not None:
+                first, second = sorted([self.functions[name].position, self.lets[name].position], key=_line)
+                raise _twice(name, first, second)
+
+    def _uses(self) -> dict[str, list[str]]:
+        """What each definition mentions. Functions are keyed with brackets, as `rho` can be a let's name too."""
+        uses = {}
+        for key, definition in self._definitions().items():
+            bare = [
+                f"{name}()" if name in POINT_FUNCTIONS and self.gives(name) else name for name in definition.free_names
+            ]
+            called = [f"{name}()" if self.gives(name) else name for name in definition.called_names]
+            # `let I = I(n)` calls the built-in function, not itself.
+            uses[key] = sorted(bare + [name for name in called if name not in self.lets or self.lets[name].formals])
+        return uses
+
+    def _definitions(self) -> dict[str, Definition]:
+        return self.lets | {f"{name}()": definition for name, definition in self.functions.items()}
+
+    def _reachable(self, function: str) -> set[str]:
+        uses, seen, waiting = self._uses(), set(), [f"{function}()"]
+        while waiting:
+            fresh = set(uses.get(waiting.pop(), ())) - seen
+            seen |= fresh
+            waiting += fresh
+        return {key.removesuffix("()") for key in seen}
+
+    def _check_cycles(self) -> None:
+        uses, definitions = self._uses(), self._definitions()
+        hints = {}
+        if self.objective_is_mean:
+            uses["F()"], hints["F()"] = ["f()"], "without a formula or classes of its own, F is E[f]"
+        if "R" in self.functions and "Phi" not in self.functions:
+            uses["Phi()"], hints["Phi()"] = ["R()", "g()"], "without a formula of its own, Phi is made from R and g"
+        try:
+            TopologicalSorter(uses).prepare()
+        except CycleError as error:
+            cycle = error.args[1][:0:-1]
+            first = min((key for key in cycle if key in definitions), key=lambda key: _line(definitions[key].position))
+            start = cycle.index(first)
+            chain = [key.removesuffix("()") for key in cycle[start:] + cycle[: start + 1]]
+            through = f": {' uses '.join(chain)}" if len(cycle) > 1 else ""
+            hint = next((hints[key] for key in cycle if key in hints), "")
+            raise SpecError(
+                f"`{chain[0]}` is defined through itself{through}", definitions[first].position, hint
+            ) from None
+
+
+def _line(position: Position) -> int:
+    return position.line
+
+
+def _twice(name: str, first: Position, second: Position) -> SpecError:
+    return SpecError(f"`{name}` is given twice, first on line {first.line}", second)
+
+
+def _definition(statement: Statement) -> Definition:
+    head, body = statement.formulas
+    formals = tuple(formal.value for formal in head.args)
+    plain = all(formal.op == "name" for formal in head.args)
+    if head.op not in ("name", "call") or not plain or (head.op == "call" and not formals):
+        message = f"`{shortened(unparse(head))}` cannot be defined: only a name can, with or without arguments"
+        raise SpecError(message, head.position, example(statement.keyword))
+    if len(set(formals)) < len(formals):
+        raise SpecError("two arguments have the same name", head.position)
+    return Definition(head.value, formals or None, body, statement.position)

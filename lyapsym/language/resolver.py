@@ -1,0 +1,295 @@
+"""Untyped trees to typed formulas: resolves names, expands lets and sums, and checks what may appear where."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from math import prod
+
+from lyapsym.language import limits, unknown
+from lyapsym.language.errors import counted, shortened
+from lyapsym.language.operations import Operations, numeric_sizes, shape_name, whole_number
+from lyapsym.language.outline import Definition, Outline
+from lyapsym.language.problem import Expr, Shape, Size, SpecError
+from lyapsym.language.store import number_of, too_deep
+from lyapsym.language.tree import Node, unparse
+from lyapsym.language.vocabulary import BUILT_IN, POINT_FUNCTIONS
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Where a formula stands. A let is expanded in the scope of its use, and so sees that scope's bindings."""
+
+    place: str
+    """As messages name it."""
+    variables: bool = False
+    randoms: bool = False
+    flow: bool = False
+    bindings: frozenset[tuple[str, Expr]] = frozenset()
+    through: Node | None = field(default=None, compare=False)
+    """The use of the outermost let that is being expanded."""
+
+    def bound(self, name: str) -> Expr | None:
+        return next((value for key, value in self.bindings if key == name), None)
+
+    def binding(self, values: Mapping[str, Expr]) -> "Scope":
+        kept = [(name, value) for name, value in self.bindings if name not in values]
+        return replace(self, bindings=frozenset([*kept, *values.items()]))
+
+
+class Resolver:
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self.operations = Operations()
+        self.store = self.operations.store
+        self.names: dict[str, Expr] = {}
+        """What each declared name and size stands for, as far as their types are known yet."""
+        self.expanded: set[str] = set()
+        """The heads of the definitions that have been used."""
+        self._expansions: dict[tuple[str, Scope], Expr] = {}
+        self._depth = 0
+
+    def value(self, node: Node, scope: Scope) -> Expr:
+        expr = self.resolve(node, scope)
+        if expr.op in ("compare", "and"):
+            raise SpecError("expected a formula here, not a condition", node.position)
+        return expr
+
+    def real(self, node: Node, scope: Scope) -> Expr:
+        expr = self.value(node, scope)
+        if expr.shape:
+            hint = "to group, use round brackets" if expr.shape == (1,) else ""
+            raise SpecError(f"{scope.place} needs a real here, not {shape_name(expr.shape)}", node.position, hint)
+        return expr
+
+    def condition(self, node: Node, scope: Scope) -> Expr:
+        expr = self.resolve(node, scope)
+        if expr.op not in ("compare", "and"):
+            hint = "decimals are written with a point, as in `0.5`" if node.op == "number" else ""
+            hint = hint or "a condition compares, as in `x > 0`, `x = 1` or `w = [1, 2]`"
+            raise SpecError(f"`{shortened(unparse(node))}` is not a condition", node.position, hint)
+        return expr
+
+    def size(self, node: Node, scope: Scope) -> Size:
+        expr = self.value(node, scope)
+        if expr.op == "name" and expr.value in self.outline.sizes:
+            return str(expr.value)
+        value = number_of(expr)
+        if value is None or value.denominator != 1 or not 1 <= value <= limits.SIZE:
+            message = f"a size is a whole number from 1 to {limits.SIZE:,}, or a name that a type uses as its size"
+            raise SpecError(message, node.position)
+        return int(value)
+
+    def resolve(self, node: Node, scope: Scope) -> Expr:
+        """A formula or a condition."""
+        if self._depth >= limits.NESTING:
+            raise too_deep((scope.through or node).position)
+        self.store.spend(1, (scope.through or node).position)
+        self._depth += 1
+        try:
+            match node.op:
+                case "number":
+                    return self.store.number(node.number, node.position)
+                case "name":
+                    return self._name(node, scope)
+                case "call":
+                    return self._call(node, scope)
+                case "sum":
+                    return self._sum(node, scope)
+                case "expect":
+                    return self._expectation(node, scope)
+                case "and":
+                    return self.operations.conjoin([self.condition(part, scope) for part in node.args], node.position)
+            return self._operator(node, self._values(node.args, scope))
+        finally:
+            self._depth -= 1
+
+    def _values(self, nodes: tuple[Node, ...], scope: Scope) -> tuple[Expr, ...]:
+        # A loop, since a comprehension would add a frame to each level of the recursion.
+        values = []
+        for node in nodes:
+            values.append(self.value(node, scope))
+        return tuple(values)
+
+    def _operator(self, node: Node, args: tuple[Expr, ...]) -> Expr:
+        operations, at = self.operations, node.position
+        places = [argument.position for argument in node.args]
+        match node.op:
+            case "add":
+                return operations.add(args, at, places)
+            case "neg":
+                return operations.negate(args[0], at)
+            case "mul":
+                return operations.product(args, places)
+            case "div":
+                return operations.divide(args[0], args[1], places[1])
+            case "pow":
+                return operations.power(args[0], args[1], at)
+            case "list":
+                return operations.literal(args, at)
+            case "index":
+                return operations.index(args[0], args[1:], at)
+            case "compare":
+                links = [
+                    operations.compare(relation, args[index], args[index + 1], (places[index], places[index + 1]))
+                    for index, relation in enumerate(node.relations)
+                ]
+                return operations.conjoin(links, at)
+        raise SpecError(f"{'a text' if node.op == 'string' else 'a range'} cannot stand in a formula", at)
+
+    def _name(self, node: Node, scope: Scope) -> Expr:
+        name, outline = node.value, self.outline
+        if bound := scope.bound(name):
+            return bound
+        if name in self.names:
+            kind = outline.declared[name].kind if name in outline.declared else "size"
+            if (kind == "var" and not scope.variables) or (kind == "random" and not scope.randoms):
+                raise _misplaced(kind, name, node, scope)
+            return self.names[name]
+        if name in outline.lets and outline.lets[name].formals is None:
+            return self._expand(outline.lets[name], node, scope)
+        if name == "pi":
+            return self.store.make("pi", (), (), node.position)
+        if name in POINT_FUNCTIONS and outline.gives(name):
+            return self.store.make("apply", self._point(node, scope), (), node.position, name)
+        raise unknown.name(node, outline, [key for key, _ in scope.bindings], scope.place)
+
+    def _expand(self, definition: Definition, use: Node, scope: Scope) -> Expr:
+        key = (definition.head, scope)
+        self.expanded.add(definition.head)
+        if key not in self._expansions:
+            self._expansions[key] = self.resolve(definition.body, replace(scope, through=scope.through or use))
+        return self._expansions[key]
+
+    def _call(self, node: Node, scope: Scope) -> Expr:
+        name, outline, at = node.value, self.outline, node.position
+        if name in outline.lets and (formals := outline.lets[name].formals):
+            args = self._spread(node, self._values(node.args, scope), len(formals))
+            return self._expand(outline.lets[name], node, scope.binding(dict(zip(formals, args, strict=True))))
+        if outline.gives(name):
+            if name in POINT_FUNCTIONS:
+                return self.store.make("apply", self._point(node, scope), (), at, name)
+            return self._given_function(node, scope)
+        match name:
+            case "grad" | "hess":
+                return self._derivative(node, scope)
+            case "if":
+                if len(node.args) != 3:
+                    raise SpecError(f"`if` takes 3 arguments, not {len(node.args)}", at, "write `if(x > 0, a, b)`")
+                branches = [self.real(branch, scope) for branch in node.args[1:]]
+                return self.store.make("if", (self.condition(node.args[0], scope), *branches), (), at)
+            case "I" if len(node.args) == 1:
+                size = self.size(node.args[0], scope)
+                return self.store.make("identity", (), (size, size), at)
+            case "flow":
+                return self._flow(node, scope)
+        if name not in BUILT_IN:
+            raise unknown.function(node, outline, [key for key, _ in scope.bindings])
+        return self.operations.function(name, self._values(node.args, scope), at)
+
+    def _spread(self, call: Node, args: tuple[Expr, ...], count: int) -> tuple[Expr, ...]:
+        """`flow(t)`, or a list with an entry for each argument, can stand for all the arguments."""
+        if count > 1 and len(args) == 1 and args[0].op in ("point", "literal") and len(args[0].shape) < 2:
+            args = args[0].args
+        if len(args) != count:
+            raise SpecError(f"`{call.value}` takes {counted(count, 'argument')}, not {len(args)}", call.position)
+        return args
+
+    def _given_function(self, call: Node, scope: Scope) -> Expr:
+        """R, g, psi, rho and chi are written out where they are called."""
+        definition = self.outline.functions[call.value]
+        renaming = self.outline.renaming(call.value)
+        args = self._spread(call, self._values(call.args, scope), len(renaming))
+        meant = dict(zip(renaming.values(), args, strict=True)) if call.value == "R" else {}
+        for meaning, argument in zip(renaming.values(), args, strict=True):
+            self._require_shape(call, argument, self.names[meaning].shape if meaning in meant.keys() - {"t"} else ())
+        bindings = meant | dict(zip(renaming, args, strict=True))
+        return self._expand(definition, call, Scope(call.value, through=scope.through).binding(bindings))
+
+    def _require_shape(self, call: Node, argument: Expr, shape: Shape) -> None:
+        if argument.shape != shape:
+            message = f"`{call.value}` takes {shape_name(shape)} here, not {shape_name(argument.shape)}"
+            raise SpecError(message, call.position)
+
+    def _point(self, use: Node, scope: Scope) -> tuple[Expr, ...]:
+        """Where a use of F, f or Phi takes it: one formula for each var."""
+        variables = self.outline.variables
+        if not self.names.keys() >= set(variables):
+            raise SpecError(f"`{use.value}` cannot stand in {scope.place}", use.position)
+        if use.value == "f" and not scope.randoms and self.outline.statements["random"]:
+            raise _misplaced("random", "f", use, scope)
+        if use.op == "name":
+            if not scope.variables and not all(scope.bound(name) for name in variables):
+                raise _misplaced("function", use.value, use, scope)
+            given = {name: scope.bound(name) or self.names[name] for name in variables}
+        else:
+            args = self._spread(use, self._values(use.args, scope), len(variables))
+            given = dict(zip(self.outline.point_formals(use.value), args, strict=True))
+        for name in variables:
+            given[name] = self.operations.fitted(given[name], self.names[name].shape)
+            self._require_shape(use, given[name], self.names[name].shape)
+            if self.names[name] in self.operations.symmetry.known:
+                self.operations.require_symmetric(given[name], f"the argument of `{use.value}`", use.position)
+        return tuple(given[name] for name in variables)
+
+    def _derivative(self, node: Node, scope: Scope) -> Expr:
+        at = node.position
+        if len(node.args) != 1 or node.args[0].op not in ("name", "call") or node.args[0].value not in POINT_FUNCTIONS:
+            hint = f"write `{node.value}(F)`, or `{node.value}(F(v))` for its value at v"
+            raise SpecError(f"`{node.value}` takes one of F, f and Phi", at, hint)
+        function = node.args[0]
+        if not self.outline.gives(function.value):
+            raise unknown.missing_function(function)
+        point = self._point(function, scope)
+        shapes = [coordinate.shape for coordinate in point]
+        shape = shapes[0] if len(shapes) == 1 else (sum(prod(numeric_sizes(each, at)) for each in shapes),)
+        if node.value == "hess":
+            shape = (prod(numeric_sizes(shape, at)),) * 2 if len(shape) == 2 else shape * 2
+        gradient = self.store.make(node.value, point, shape, at, function.value)
+        if len(point) == 1 and self.names[self.outline.variables[0]] in self.operations.symmetry.known:
+            self.operations.symmetry.known.add(gradient)
+        return gradient
+
+    def _flow(self, node: Node, scope: Scope) -> Expr:
+        if not scope.flow or [argument.value for argument in self._values(node.args, scope)] != ["t"]:
+            raise unknown.misused_flow(node.position)
+        parts = []
+        for name in self.outline.variables:
+            parts.append(self.store.leaf("flow", name, self.names[name].shape, "flow", node.position))
+            if self.names[name] in self.operations.symmetry.known:
+                self.operations.symmetry.known.add(parts[-1])
+        return parts[0] if len(parts) == 1 else self.store.make("point", tuple(parts), (), node.position)
+
+    def _sum(self, node: Node, scope: Scope) -> Expr:
+        if node.value in self.outline.variables:
+            raise SpecError(f"the index `{node.value}` has the name of a var", node.position, "use another name")
+        first, last = (whole_number(self.value(end, scope), "each end of a sum", end.position) for end in node.args[:2])
+        if last - first >= limits.SUM_TERMS:
+            raise SpecError(f"this sum has more than {limits.SUM_TERMS:,} terms", node.position)
+        terms = []
+        for index in range(first, last + 1):
+            inner = scope.binding({node.value: self.store.number(Fraction(index), node.position)})
+            terms.append(self.value(node.args[2], inner))
+        return self.operations.add(terms, node.position)
+
+    def _expectation(self, node: Node, scope: Scope) -> Expr:
+        inner = self.value(node.args[0], replace(scope, randoms=True))
+        # The mean of a plain number is never meant where the spec has a vector called E.
+        if inner.op == "number" and ("E" in self.names or "E" in self.outline.lets or scope.bound("E")):
+            return self.operations.index(
+                self.value(Node("name", (), "E", node.position), scope), [inner], node.position
+            )
+        return self.store.make("expect", (inner,), inner.shape, node.position)
+
+
+def _misplaced(kind: str, name: str, node: Node, scope: Scope) -> SpecError:
+    through = f", which comes in through `{scope.through.value}`" if scope.through else ""
+    if kind == "random":
+        message, hint = f"`{name}` is random{through}", "it can stand only in `f` or under `E[...]`"
+    else:
+        what = f"the var `{name}`" if kind == "var" else f"the value of `{name}` at the vars"
+        message = f"{scope.place} cannot depend on {what}{through}"
+        hint = "use `domain` to restrict the vars" if scope.place == "`assume`" else ""
+        hint = hint or "write it in terms of its argument, the value of F" * any(
+            value.op == "level" for _, value in scope.bindings
+        )
+    return SpecError(message, (scope.through or node).position, hint)
