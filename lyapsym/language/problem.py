@@ -54,7 +54,7 @@ class Expr:
     | literal | the entries, row by row | |
     | index | a vector or matrix of numeric size | a tuple of positions, from 0 |
     | apply | one argument for each var | "F", "f" or "Phi"; a bare `F` is applied to the vars |
-    | grad, hess | as for `apply`; several vars, all of numeric size, give one vector or matrix | as for `apply` |
+    | grad, hess | as for `apply`; several vars are stacked; a symbolic total size reads `d + d` | as for `apply` |
     | expect | one of any shape | |
     | compare | two of one shape; matrices (then symmetric) under < and <= in the semidefinite order | <, <=, == or != |
     | and | two or more conditions, from a chain | |

@@ -7,7 +7,7 @@ from math import prod
 
 from lyapsym.language import limits, unknown
 from lyapsym.language.errors import counted, shortened
-from lyapsym.language.operations import Operations, numeric_sizes, shape_name, whole_number
+from lyapsym.language.operations import Operations, shape_name, whole_number
 from lyapsym.language.outline import Definition, Outline
 from lyapsym.language.problem import Expr, Shape, Size, SpecError
 from lyapsym.language.store import number_of, too_deep
@@ -241,9 +241,9 @@ class Resolver:
             raise unknown.missing_function(function)
         point = self._point(function, scope)
         shapes = [coordinate.shape for coordinate in point]
-        shape = shapes[0] if len(shapes) == 1 else (sum(prod(numeric_sizes(each, at)) for each in shapes),)
+        shape = shapes[0] if len(shapes) == 1 else (_total_size(shapes),)
         if node.value == "hess":
-            shape = (prod(numeric_sizes(shape, at)),) * 2 if len(shape) == 2 else shape * 2
+            shape = (_total_size(shapes),) * 2 if shape else ()
         gradient = self.store.make(node.value, point, shape, at, function.value)
         if len(point) == 1 and self.names[self.outline.variables[0]] in self.operations.symmetry.known:
             self.operations.symmetry.known.add(gradient)
@@ -279,6 +279,13 @@ class Resolver:
                 self.value(Node("name", (), "E", node.position), scope), [inner], node.position
             )
         return self.store.make("expect", (inner,), inner.shape, node.position)
+
+
+def _total_size(shapes: list[Shape]) -> Size:
+    """How many entries the shapes have in all. With a symbolic size it is a formula, such as `d + d`."""
+    if all(isinstance(size, int) for shape in shapes for size in shape):
+        return sum(prod(map(int, shape)) for shape in shapes)
+    return " + ".join("*".join(map(str, shape)) or "1" for shape in shapes)
 
 
 def _misplaced(kind: str, name: str, node: Node, scope: Scope) -> SpecError:
