@@ -1,0 +1,42 @@
+"""A term as a polynomial of degree at most 2 in some of its variables. The coefficients stay unexpanded."""
+
+from collections.abc import Collection
+
+from lyapsym.kernel.terms import ONE, Term, add, subterms
+
+Quadratic = dict[tuple[str, ...], Term]
+"""The coefficient of each product of names, sorted."""
+
+
+def quadratic(root: Term, names: Collection[str]) -> Quadratic | None:
+    """None unless `root` is written as such a polynomial in `names`."""
+    found: dict[Term, Quadratic | None] = {}
+    for term in subterms(root):
+        if term.op == "var" and term.value in names:
+            found[term] = {(term.value,): ONE}
+        elif any(argument in found for argument in term.args):
+            parts = [found.get(argument, {(): argument}) for argument in term.args]
+            found[term] = None if None in parts else _combine(term, [part for part in parts if part])
+    return found.get(root, {(): root})
+
+
+def _combine(term: Term, parts: list[Quadratic]) -> Quadratic | None:
+    if term.op == "add":
+        return _collect([item for part in parts for item in part.items()])
+    if term.op == "pow" and term.args[1].value == 2:
+        parts = [parts[0], parts[0]]
+    elif term.op != "mul":
+        return None
+    if sum(max(map(len, part)) for part in parts) > 2:
+        return None
+    product = parts[0]
+    for part in parts[1:]:
+        product = _collect([(tuple(sorted(a + b)), p * q) for a, p in product.items() for b, q in part.items()])
+    return product
+
+
+def _collect(items: list[tuple[tuple[str, ...], Term]]) -> Quadratic:
+    groups: dict[tuple[str, ...], list[Term]] = {}
+    for key, coefficient in items:
+        groups.setdefault(key, []).append(coefficient)
+    return {key: add(group) for key, group in groups.items()}

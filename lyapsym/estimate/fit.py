@@ -1,0 +1,28 @@
+"""Answers to envelopes. They are guesses: each must still be proved."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lyapsym.estimate.envelope import Envelope
+from lyapsym.kernel.terms import Term
+
+
+def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Iterator[Term]:
+    """A few candidates for h, the tightest first; none if the quantities seem unbounded.
+
+    Each candidate respects the points that the caller has appended to `counterexamples` by then.
+    """
+    from lyapsym.estimate.numeric import fitted
+
+    offered = set()
+    for guess in fitted(envelope, counterexamples):
+        if guess not in offered:
+            offered.add(guess)
+            yield guess
+
+
+def supremum(envelope: Envelope) -> float:
+    """A quick estimate of the least constant h, which is 0 at least and may be infinite."""
+    from lyapsym.estimate.numeric import measured_supremum
+
+    return measured_supremum(replace(envelope, level=None, params=()))

@@ -1,0 +1,134 @@
+"""Bounding functions as sums of monomials in the params and the level, and the choice of one that covers the data."""
+
+from functools import cache
+from itertools import combinations, product
+from typing import NamedTuple
+
+import numpy as np
+
+from lyapsym.estimate.covering import cover
+from lyapsym.estimate.evaluation import Array
+from lyapsym.estimate.landscape import Cloud, Landscape
+from lyapsym.estimate.scaling import units
+
+_HALVES = np.arange(0, 12.5, 0.5)
+_GROWTHS = np.array(sorted({*_HALVES, *(np.arange(12) / 3), *(np.arange(8) / 4)}))
+_SIMPLER = 1.05
+"""A form with fewer terms, or without roots, may be this much larger."""
+
+
+class Form(NamedTuple):
+    exponents: Array
+    """A row for each term: its power of each param, and last of the level."""
+    coefficients: Array
+    cost: float
+    """The mean size at the reference points."""
+
+    def log_at(self, logs: Array) -> Array:
+        return np.logaddexp.reduce(self.exponents @ logs + np.log(self.coefficients)[:, None], axis=0)
+
+    def excess(self, cloud: Cloud) -> Array:
+        """Above 1 where the form is too small."""
+        return cloud.ratios * np.exp(np.minimum(-self.log_at(cloud.logs), 600))
+
+
+@cache
+def _monomials(count: int) -> Array:
+    """Exponents of `count` params: the more params, the lower the degree."""
+    steps = _HALVES[1:17] if count == 1 else [0.5, 1, 1.5, 2, 3, 4] if count == 2 else [0.5, 1, 2, 3, 4]
+    powers, degree = [sign * step for step in steps for sign in (1, -1)], 8 if count < 3 else 5 if count < 5 else 3
+    rows = []
+    for size in range(min(count, 3) + 1):
+        allowed = [p for p in product(powers, repeat=size) if sum(max(abs(e), 1 + e % 1 * 2) for e in p) <= degree]
+        for places in combinations(range(count), size):
+            block = np.zeros((len(allowed), count))
+            block[:, list(places)] = allowed
+            rows.append(block)
+    return np.vstack(rows)
+
+
+def _growth(heights: Array, logs: Array, exponents: Array, tolerance: float) -> Array:
+    """Which of `exponents` keep up with the ratio as `heights` grows, or None if that stays bounded."""
+    middle = heights.max(initial=0) / 2
+    near, far = (heights > -2) & (heights <= middle), heights > middle
+    if middle < 5 or not near.any():
+        return None
+    excess = logs - exponents[:, None] * heights
+    return excess[:, far].max(axis=1) <= excess[:, near].max(axis=1) + tolerance
+
+
+class Fitter:
+    def __init__(self, landscape: Landscape, seeds: Cloud, focus: float | None) -> None:
+        self._has_level, count = landscape.level is not None, len(landscape.params)
+        values = seeds.points[landscape.region.params]
+        self.signed = (values < 0).any(axis=1)
+        monomials = _monomials(count)
+        self._monomials = monomials[~((monomials < 0) & (self.signed | (values == 0).any(axis=1))).any(axis=1)]
+        self._units = units(landscape) if count else None
+        usual = seeds.logs[:, np.argsort(np.abs(seeds.logs[:-1]).max(axis=0, initial=0) // 2.6, kind="stable")[:60]]
+        self._usual = usual[:-1].mean(axis=1, keepdims=True)
+        self._centre = np.log(focus) if focus else min(0.0, seeds.logs[-1].max())
+        spread = np.resize([-1, -0.5, 0, 0.5, 1], usual.shape[1]) * (0.7 if focus else 2) * self._has_level
+        self._reference = np.vstack([usual[:-1], self._centre + spread])
+        self._norm = np.zeros(usual.shape[1])
+
+    def _level_exponents(self, cloud: Cloud) -> Array:
+        """Those between the growth of the ratio at 0 and at infinity. None is below 1 unless it must be."""
+        if not self._has_level:
+            return np.zeros(1)
+        cloud = cloud.take((np.abs(cloud.logs[:-1] - self._usual) < 2).all(axis=0))
+        heights, logs = cloud.logs[-1] - self._centre, np.log(cloud.ratios)
+        tolerance = 2.5 if len(self._usual) else 0.6
+        at_zero = _growth(-heights, logs, -_GROWTHS, tolerance)
+        at_infinity = _growth(heights, logs, _GROWTHS, tolerance)
+        low = 0 if at_zero is None else _GROWTHS[at_zero].max(initial=0)
+        high = max(low, 1) if at_infinity is None else _GROWTHS[at_infinity].min(initial=_GROWTHS[-1])
+        between = _HALVES[(min(low, 1) <= _HALVES) & (np.ceil(max(low, high)) >= _HALVES)]
+        return np.array(sorted({low, max(low, high), *between}))
+
+    def _dictionary(self, levels: Array) -> Array:
+        count = len(self._monomials)
+        exponents = np.column_stack([np.repeat(self._monomials, len(levels), axis=0), np.tile(levels, count)])
+        if self._units is None:
+            return exponents
+        return exponents[(np.abs(exponents @ self._units[0] - self._units[1]) < 1e-6).all(axis=1)]
+
+    def _cheapest(self, exponents: Array, cloud: Cloud) -> Form:
+        if not len(exponents) or not len(cloud.ratios):
+            return Form(exponents, np.ones(len(exponents)), np.inf)
+        costs = np.exp(exponents @ self._reference - self._norm).mean(axis=1)
+        costs *= 1 + 0.01 * np.abs(exponents[:, :-1]).sum(axis=1) + 0.1 * (exponents[:, :-1] % 1).sum(axis=1)
+        logs = cloud.logs.T @ exponents.T - np.log(cloud.ratios)[:, None] - np.log(costs)
+        amounts = cover(np.exp(np.clip(logs, -300, 100)))
+        used = amounts > 0
+        return Form(exponents[used], (amounts / costs)[used], amounts.sum())
+
+    def _pruned(self, form: Form, cloud: Cloud) -> Form:
+        while len(form.exponents) > 1:
+            fewer = [np.delete(form.exponents, row, axis=0) for row in range(len(form.exponents))]
+            best = min((self._cheapest(exponents, cloud) for exponents in fewer), key=lambda other: other.cost)
+            if best.cost > (_SIMPLER if len(form.exponents) > 3 else 1.02) * form.cost:
+                break
+            form = best
+        return form
+
+    def fit(self, cloud: Cloud, rootless: float = _SIMPLER) -> tuple[Form, float]:
+        """The best form over `cloud`, whose ratios are positive, and how much larger it is than tame points ask for.
+
+        A form without roots is preferred unless it is `rootless` times larger.
+        """
+        for levels in (self._level_exponents(cloud), _GROWTHS):
+            exponents = self._dictionary(levels)
+            form = self._cheapest(exponents, cloud)
+            tame = self._cheapest(exponents, cloud.take(cloud.tame)).cost
+            wildness = np.inf if form.cost == np.inf else form.cost / tame
+            if wildness < 2 or not self._has_level:
+                break
+        if form.cost == np.inf:
+            return form, wildness
+        if (form.exponents % 1).any():
+            whole = self._cheapest(exponents[~(exponents % 1).any(axis=1)], cloud)
+            form = whole if whole.cost <= rootless * form.cost else form
+        form = self._pruned(form, cloud)
+        self._norm = form.log_at(self._reference)
+        return form, wildness

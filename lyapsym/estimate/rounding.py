@@ -1,0 +1,33 @@
+"""Short rationals at or just above measured numbers."""
+
+from math import ceil, floor, log10
+
+from flint import fmpq
+
+
+def rounded_up(value: float, margin: float) -> fmpq:
+    """The shortest decimal that exceeds the positive `value` by a fraction between `margin` and twice that or so."""
+    low = value * (1 + margin)
+    place = floor(log10(low))
+    while True:
+        for step in (fmpq(10) ** place, fmpq(10) ** place / 2):
+            candidate = ceil(low / float(step)) * step
+            if float(candidate) <= low * (1.015 + margin / 2):
+                return candidate
+        place -= 1
+
+
+def recognised(value: float, below: float = 1e-9) -> fmpq | None:
+    """A rational too short to lie this close to the positive `value` by chance, at most the fraction `below` under."""
+    best, least_chance = None, 0.025
+    for shift in {0, floor(log10(value)), floor(log10(value)) + 1}:
+        rest, (top, last_top), (bottom, last_bottom) = value / 10.0**shift, (1, 0), (0, 1)
+        while top * bottom < 1e7 and rest < 1e9:
+            whole = floor(rest)
+            top, last_top, bottom, last_bottom = whole * top + last_top, top, whole * bottom + last_bottom, bottom
+            gap = top / bottom * 10.0**shift / value - 1
+            chance = max(abs(gap), 1e-9) * top * bottom * (3 if shift else 1)
+            if -below <= gap < 0.01 and chance < least_chance:
+                best, least_chance = fmpq(top, bottom) * fmpq(10) ** shift, chance
+            rest = 1 / max(rest - whole, 1e-12)
+    return best
