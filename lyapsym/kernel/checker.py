@@ -9,10 +9,11 @@ from functools import cache
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from lyapsym.kernel import logic
+from lyapsym.kernel import algebra, cells, coordinates, functions, logic, positivstellensatz
 from lyapsym.kernel.definedness import Condition, totalised
 from lyapsym.kernel.goal import Goal, Proof, Rejected
-from lyapsym.kernel.terms import RELATIONS, Term
+from lyapsym.kernel.polynomials import is_condition
+from lyapsym.kernel.terms import Term
 
 Rule = Callable[..., tuple[Goal, ...]]
 
@@ -20,6 +21,11 @@ RULES: dict[str, Rule] = {
     rule.__name__: rule
     for rule in (
         *logic.RULES,
+        *algebra.RULES,
+        *functions.RULES,
+        *coordinates.RULES,
+        *cells.RULES,
+        *positivstellensatz.RULES,
     )
 }  # fmt: skip
 
@@ -71,7 +77,7 @@ def _conforms(value: Any, kind: Any) -> bool:
     if kind is Any:
         return True
     if kind is Term or kind == Condition:
-        return isinstance(value, Term) and (value.op in RELATIONS or value.op in ("and", "or")) == (kind is not Term)
+        return isinstance(value, Term) and is_condition(value) == (kind is not Term)
     parts = get_args(kind)
     if get_origin(kind) in (Union, UnionType):
         return any(_conforms(value, part) for part in parts)

@@ -10,7 +10,7 @@ from typing import Annotated
 
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.polynomials import is_integer
-from lyapsym.kernel.terms import RELATIONS, TRUE, Term, compare, negate, subterms
+from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, subterms
 
 Condition = Annotated[Term, "condition"]
 """In the signature of a rule: a condition, where a plain `Term` is real."""
@@ -85,4 +85,6 @@ def defined(root: Term, known: Iterable[Term] = ()) -> Term:
 
 def totalised(goal: Goal) -> Goal:
     """A goal that has no counterexample exactly if `goal` holds, with its conclusion defined."""
-    return replace(goal, conclusion=defined(goal.conclusion, surely_defined(Goal(goal.hypotheses, Term("or")))))
+    hypotheses = tuple(dict.fromkeys(conjuncts(*goal.hypotheses)))
+    conclusion = defined(goal.conclusion, surely_defined(Goal(hypotheses, FALSE)))
+    return replace(goal, hypotheses=hypotheses, conclusion=conclusion)

@@ -3,12 +3,13 @@
 An atom is a variable or any other term that is not a number, a sum, a product or an integer power.
 """
 
+from functools import lru_cache
 from math import comb
 
-from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
-from lyapsym.kernel.goal import Rejected
-from lyapsym.kernel.terms import Term, add, mul, num
+from lyapsym.kernel.goal import Goal, Rejected
+from lyapsym.kernel.terms import RELATIONS, Term, add, mul, num, subterms
 
 Polynomial = fmpq_mpoly
 Ratio = tuple[Polynomial, Polynomial]
@@ -20,6 +21,20 @@ MAX_BITS = 200_000
 
 def is_integer(term: Term) -> bool:
     return term.op == "num" and term.value.q == 1
+
+
+def is_condition(term: Term) -> bool:
+    return term.op in RELATIONS or term.op in ("and", "or")
+
+
+def is_polynomial(*roots: Term) -> bool:
+    """Whether terms or conditions are polynomials in variables as written, and so defined everywhere."""
+    return all(
+        is_integer(term.args[1]) and term.args[1].value >= 0
+        if term.op == "pow"
+        else term.op in ("var", "num", "add", "mul") or is_condition(term)
+        for term in subterms(*roots)
+    )
 
 
 def is_atom(term: Term) -> bool:
@@ -35,7 +50,7 @@ def atoms(*roots: Term) -> list[Term]:
         term = stack.pop()
         if term not in seen:
             seen.add(term)
-            if is_atom(term) and term.op not in ("and", "or", ">=", ">", "==", "!="):
+            if is_atom(term) and not is_condition(term):
                 found.append(term)
             else:
                 stack.extend(reversed(term.args))
@@ -94,6 +109,36 @@ class Ring:
         return p, q
 
 
+@lru_cache(maxsize=256)
+def ring_of(goal: Goal) -> Ring:
+    return Ring(*goal.hypotheses, goal.conclusion)
+
+
+def coefficients(p: Polynomial, index: int) -> list[Polynomial]:
+    """Those of the powers of generator `index`, from the constant term up. Zero has none."""
+    generator, found = p.context().gen(index), []
+    while not p.is_zero():
+        p, constant = divmod(p, generator)
+        found.append(constant)
+    return found
+
+
+def pseudo_divide(p: Polynomial, divisor: Polynomial, index: int) -> tuple[Polynomial, Polynomial, Polynomial]:
+    """(scale, quotient, rest) with scale*p = quotient*divisor + rest, and rest of lower degree in generator `index`.
+
+    The scale is a power of the divisor's leading coefficient in that generator.
+    """
+    generator, degree = p.context().gen(index), divisor.degrees()[index]
+    lead = coefficients(divisor, index)[-1]
+    scale, quotient = p.context().constant(1), p * 0
+    while (top := p.degrees()[index]) >= degree:
+        step = p // generator**top * generator ** (top - degree)
+        if not (step % lead).is_zero():
+            scale, quotient, p, step = (product(part, lead) for part in (scale, quotient, p, step))
+        quotient, p = quotient + step / lead, p - product(step / lead, divisor)
+    return scale, quotient, p
+
+
 def lowest_terms(p: Polynomial, q: Polynomial) -> Ratio:
     if q.is_one():
         return p, q
@@ -122,8 +167,8 @@ def power(p: Polynomial, exponent: int) -> Polynomial:
 
 
 def _bits(p: Polynomial) -> int:
-    coefficients: list[fmpq] = p.coeffs()
-    return max((coefficient.height_bits() for coefficient in coefficients), default=0)
+    """One coefficient will do: the limit on degrees bounds the growth of the others."""
+    return p.leading_coefficient().height_bits()
 
 
 def _refuse_large(monomials: int, degree: int, bits: int) -> None:

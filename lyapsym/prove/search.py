@@ -1,13 +1,22 @@
-"""What a proof method may ask of the search that calls it."""
+"""What a proof method may ask of the search that calls it.
 
+Budgets are counted in work, an estimate of seconds that is the same on every run. The clock is a backstop.
+"""
+
+import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from typing import Any
 
 from lyapsym.kernel.checker import Rule
+from lyapsym.kernel.evaluate import Point
 from lyapsym.kernel.goal import Goal, Proof, Rejected
+from lyapsym.kernel.terms import Term, substitute, var
+
+CLOCK_SLACK = 3
+"""How many times its estimate a piece of work may really take."""
 
 
 class Effort(Enum):
@@ -20,28 +29,77 @@ class Effort(Enum):
     FULL = 300.0
 
 
+@dataclass
+class Ledger:
+    """What the searches for one goal share."""
+
+    work: float = 0.0
+    proofs: dict[Goal, Proof] = field(default_factory=dict)
+    failures: dict[Any, float] = field(default_factory=dict)
+    """The work that was allowed, by goal and means."""
+
+
+def _ignore(point: Point) -> None:
+    pass
+
+
 @dataclass(frozen=True)
 class Search:
     effort: Effort
     deadline: float
     """By the clock of `time.process_time`."""
     strategy: "Method"
-    trust: bool = True
-    """Whether a proof may leave subgoals to z3."""
+    solvers: tuple["Method", ...] = ()
+    """For the polynomial goals that exact algebra leaves."""
+    analysis: "Method | None" = None
+    """For the transcendental goals that it leaves."""
+    suggest: Callable[[Point], None] = _ignore
+    """Is told of likely counterexamples, which may lack some variables."""
+    ledger: Ledger = field(default_factory=Ledger)
+    work_limit: float = math.inf
     depth: int = 0
     """How many methods are waiting for this search."""
 
     def remaining(self) -> float:
         return self.deadline - time.process_time()
 
+    def work_left(self) -> float:
+        return self.work_limit - self.ledger.work
+
     def exhausted(self) -> bool:
-        return self.remaining() <= 0
+        return self.work_left() <= 0 or self.remaining() <= 0
+
+    def charge(self, seconds: float) -> None:
+        """Books work that is about to be done, or raises `Rejected` if it cannot be afforded."""
+        if seconds > self.work_left() or self.remaining() <= 0:
+            raise Rejected("the budget is spent")
+        self.ledger.work += seconds
 
     def within(self, effort: Effort) -> "Search":
         """A search that takes no more than this one has left, and no more than `effort`."""
         if effort.value >= self.effort.value:
             return self
-        return replace(self, effort=effort, deadline=min(self.deadline, time.process_time() + 2 * effort.value))
+        if effort is Effort.TRIVIAL:
+            return replace(self.exact(effort.value), effort=effort)
+        deadline = min(self.deadline, time.process_time() + CLOCK_SLACK * effort.value)
+        return replace(self, effort=effort, deadline=deadline, work_limit=self._limit(effort.value))
+
+    def exact(self, work: float) -> "Search":
+        """A search by exact algebra alone."""
+        return replace(self, solvers=(), analysis=None, work_limit=self._limit(work))
+
+    def aside(self, work: float = Effort.TRIVIAL.value) -> "Search":
+        """An exact search for a lemma that may well be false, though the goal is true."""
+        return replace(self.exact(min(work, self.work_left() / 2)), suggest=_ignore)
+
+    def restoring(self, definitions: Mapping[str, Term]) -> "Search":
+        """The search after a change of variables. Each definition gives an old variable in terms of the new ones."""
+
+        def suggest(point: Point) -> None:
+            values = {var(name): term for name, term in point.items()}
+            self.suggest({**point, **{name: substitute(term, values) for name, term in definitions.items()}})
+
+        return self if self.suggest is _ignore else replace(self, suggest=suggest)
 
     def prove(self, goal: Goal, effort: Effort = Effort.FULL) -> Proof | None:
         """A proof that `goal` has no counterexample, by any method."""
@@ -49,17 +107,32 @@ class Search:
 
     def apply(self, goal: Goal, rule: Rule, *data: Any, then: "Method | None" = None) -> Proof | None:
         """Applies a rule of the kernel, and proves the subgoals by `then`, or else by any method."""
+        return self.branch(goal, rule, data, last=then, others=then)
+
+    def branch(
+        self,
+        goal: Goal,
+        rule: Rule,
+        data: tuple[Any, ...],
+        last: "Method | None" = None,
+        others: "Method | None" = None,
+    ) -> Proof | None:
+        """As `apply`, with one method for the last subgoal and one for the others."""
         try:
             subgoals = rule(goal, *data)
         except Rejected:
             return None
-        premises = []
+        premises: list[Proof] = []
         for subgoal in subgoals:
-            premise = then(subgoal, self) if then else self.prove(subgoal)
+            method = last if len(premises) == len(subgoals) - 1 else others
+            premise = method(subgoal, self) if method else self.prove(subgoal)
             if premise is None:
                 return None
             premises.append(premise)
         return Proof(rule.__name__, data, tuple(premises))
+
+    def _limit(self, work: float) -> float:
+        return min(self.work_limit, self.ledger.work + work)
 
 
 Method = Callable[[Goal, Search], Proof | None]

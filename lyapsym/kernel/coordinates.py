@@ -1,0 +1,90 @@
+"""Rules that change the variables of a goal whose relations are all polynomial."""
+
+from dataclasses import replace
+
+from lyapsym.kernel.algebra import disjunction, relation, with_relations, with_terms
+from lyapsym.kernel.definedness import conjunction
+from lyapsym.kernel.goal import Goal, Rejected
+from lyapsym.kernel.logic import Goals, assuming, showing
+from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, is_polynomial, product, ring_of
+from lyapsym.kernel.terms import RELATIONS, ZERO, Term, compare, negate, subterms, var
+
+
+def polynomial_ring(goal: Goal) -> Ring:
+    if not is_polynomial(*goal.hypotheses, goal.conclusion):
+        raise Rejected("the goal is not polynomial")
+    return ring_of(goal)
+
+
+def polynomials(goal: Goal) -> list[Polynomial]:
+    ring = polynomial_ring(goal)
+    return [ring.polynomial(c.args[0]) for c in subterms(*goal.hypotheses, goal.conclusion) if c.op in RELATIONS]
+
+
+def rotate(goal: Goal, kept: str, dropped: str, velocities: tuple[tuple[str, Term], ...]) -> Goals:
+    """A linear flow that turns the plane of two variables changes no polynomial, so one of them may be taken as 0."""
+    ring = polynomial_ring(goal)
+    field = {var(name): ring.polynomial(velocity) for name, velocity in velocities}
+    field[var(kept)], field[var(dropped)] = ring.generators[var(dropped)], -ring.generators[var(kept)]
+    if kept == dropped or any(velocity.total_degree() > 1 for velocity in field.values()):
+        raise Rejected("the flow is not a linear one that turns a plane")
+    for polynomial in polynomials(goal):
+        if sum(polynomial.derivative(ring.atoms.index(x)) * velocity for x, velocity in field.items()) != 0:
+            raise Rejected("the flow changes a polynomial")
+    return (with_terms(goal, {var(dropped): ZERO}),)
+
+
+def halve(goal: Goal, name: str) -> Goals:
+    """A variable that occurs only in even powers now stands for its square."""
+    ring = polynomial_ring(goal)
+    index = ring.atoms.index(var(name))
+    strides = [2 if other == index else 1 for other in range(len(ring.atoms))]
+
+    def halved(term: Term, op: str) -> Term:
+        polynomial = ring.polynomial(term)
+        if any(powers[index] % 2 for powers in polynomial.monoms()):
+            raise Rejected("the variable has an odd power")
+        return relation(ring, polynomial.deflate(strides), op) if polynomial.degrees()[index] else compare(term, op)
+
+    return (assuming(replace(with_relations(goal, halved), residuals=()), compare(var(name), ">=")),)
+
+
+def square_out(goal: Goal, root: Term, square: Term) -> Goals:
+    """Removes `root`, a variable or its negative, once it is proved to be the non-negative square root of `square`."""
+    ring = polynomial_ring(goal)
+    r, q = ring.polynomial(root), ring.polynomial(square)
+    index = r.degrees().index(1)
+    direction = r.leading_coefficient()
+    if r * r != ring.context.gen(index) ** 2 or q.degrees()[index] > 0 or not is_polynomial(root, square):
+        raise Rejected("the root must be a variable, and its square a polynomial in the others")
+
+    def at_least_zero(a: Polynomial, b: Polynomial) -> Term:
+        """a + b*sqrt(q) >= 0."""
+        gap = product(a, a) - product(product(b, b), q)
+        signs = relation(ring, a, ">="), relation(ring, b, ">=")
+        gaps = relation(ring, -gap, ">="), relation(ring, gap, ">=")
+        return conjunction([disjunction(*signs), *map(disjunction, signs, gaps)])
+
+    def removed(term: Term, op: str) -> Term:
+        parts = coefficients(ring.polynomial(term), index)
+        if len(parts) == 1 and ring.atoms[index] not in subterms(term):
+            return compare(term, op)
+        a, b = (_horner(parts[start::2], q) for start in (0, 1))
+        if b.is_zero():
+            return relation(ring, a, op)
+        above, below = at_least_zero(a, b * direction), at_least_zero(-a, -b * direction)
+        equal = conjunction([above, below])
+        return {">=": above, ">": negate(below), "==": equal, "!=": negate(equal)}[op]
+
+    needs = compare(root, ">="), compare(root**2 - square, "==")
+    return *(showing(goal, need) for need in needs), assuming(with_relations(goal, removed), compare(square, ">="))
+
+
+def _horner(parts: list[Polynomial], at: Polynomial) -> Polynomial:
+    total = at * 0
+    for part in reversed(parts):
+        total = product(total, at) + part
+    return total
+
+
+RULES = (rotate, halve, square_out)

@@ -1,0 +1,96 @@
+"""The signs that terms can have, read off from how they are written."""
+
+from collections.abc import Iterable
+from functools import cache, reduce
+
+from lyapsym.kernel.definedness import conjuncts
+from lyapsym.kernel.evaluate import SIGNS_ALLOWED
+from lyapsym.kernel.polynomials import is_integer
+from lyapsym.kernel.terms import RELATIONS, Term, negate
+
+SignSet = frozenset[int]
+ANY, POSITIVE, NONNEGATIVE, NULL = frozenset({-1, 0, 1}), SIGNS_ALLOWED[">"], SIGNS_ALLOWED[">="], SIGNS_ALLOWED["=="]
+NEGATIVE, NONPOSITIVE = frozenset({-1}), frozenset({-1, 0})
+
+
+class Signs:
+    """What can be seen at the points where some conditions are true."""
+
+    def __init__(self, conditions: Iterable[Term]) -> None:
+        self._given: dict[Term, SignSet] = {}
+        self._found: dict[Term, SignSet] = {}
+        relations = [condition for condition in conjuncts(*conditions) if condition.op in RELATIONS]
+        for relation in relations:
+            self.restrict(relation.args[0], SIGNS_ALLOWED[relation.op])
+        for relation in relations:
+            self._bound_summand(relation.args[0])
+
+    def restrict(self, term: Term, signs: SignSet) -> None:
+        """Records that `term` is defined and has one of these signs."""
+        self._found.clear()
+        self._given[term] = self._given.get(term, ANY) & signs
+        self._given[-term] = self._given.get(-term, ANY) & _product(NEGATIVE, signs)
+        if term.op == "mul" and len(term.args) == 2 and term.args[0].op == "num" and term.args[0].value != 0:
+            self.restrict(term.args[1], _product(self.of(term.args[0]), signs))
+
+    def of(self, term: Term) -> SignSet:
+        """Includes each sign that `term` takes where it is defined."""
+        signs = self._found.get(term)
+        if signs is None:
+            signs = self._found[term] = self._compute(term) & self._given.get(term, ANY)
+        return signs
+
+    def possible(self, condition: Term) -> bool:
+        """False only if `condition` is nowhere true."""
+        if condition.op in RELATIONS:
+            return bool(self.of(condition.args[0]) & SIGNS_ALLOWED[condition.op])
+        return (all if condition.op == "and" else any)(map(self.possible, condition.args))
+
+    def _bound_summand(self, term: Term) -> None:
+        """From x - y >= 0 and y > 0 follows x > 0."""
+        if term.op == "add" and self._given[term] <= NONNEGATIVE:
+            rising = [part for part in term.args if 1 in self.of(part)]
+            if len(rising) == 1:
+                others = (_product(NEGATIVE, self.of(part)) for part in term.args if part is not rising[0])
+                self.restrict(rising[0], reduce(_sum, others, self._given[term]))
+
+    def _compute(self, term: Term) -> SignSet:
+        op = term.op
+        if op == "num":
+            return POSITIVE if term.value > 0 else NEGATIVE if term.value < 0 else NULL
+        if op in ("pi", "exp", "cosh"):
+            return POSITIVE
+        if op in ("add", "mul"):
+            return reduce(_sum if op == "add" else _product, map(self.of, term.args))
+        if op in ("min", "max"):
+            pick = min if op == "min" else max
+            return reduce(lambda a, b: frozenset(pick(x, y) for x in a for y in b), map(self.of, term.args))
+        if op in ("atan", "sinh", "tanh"):
+            return self.of(term.args[0])
+        if op == "abs":
+            return frozenset(map(abs, self.of(term.args[0])))
+        if op == "if":
+            test, yes, no = term.args
+            taken = [branch for branch, guard in ((yes, test), (no, negate(test))) if self.possible(guard)]
+            return frozenset().union(*map(self.of, taken))
+        return self._of_power(*term.args) if op == "pow" else ANY
+
+    def _of_power(self, base: Term, exponent: Term) -> SignSet:
+        signs = self.of(base)
+        if not is_integer(exponent):
+            return signs & (NONNEGATIVE if 1 in self.of(exponent) else POSITIVE)
+        if exponent.value == 0:
+            return POSITIVE
+        if exponent.value < 0:
+            signs -= NULL
+        return signs if exponent.value.p % 2 else frozenset(map(abs, signs))
+
+
+@cache
+def _product(first: SignSet, second: SignSet) -> SignSet:
+    return frozenset(a * b for a in first for b in second)
+
+
+@cache
+def _sum(first: SignSet, second: SignSet) -> SignSet:
+    return frozenset(s for a in first for b in second for s in (ANY if a * b < 0 else (a or b,)))

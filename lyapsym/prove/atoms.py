@@ -1,0 +1,89 @@
+"""Turns a goal into a polynomial one: atoms become variables that keep their known facts, and denominators go.
+
+Nothing is lost for roots. For a transcendental atom, all but its range is.
+"""
+
+from lyapsym.kernel.algebra import clear, generalise
+from lyapsym.kernel.definedness import surely_defined
+from lyapsym.kernel.functions import MAX_ROOT, PIECEWISE, normalise, ranges
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.logic import cases, domain, showing
+from lyapsym.kernel.polynomials import Polynomial, is_atom, is_condition, is_integer, is_polynomial, ring_of
+from lyapsym.kernel.signs import NONPOSITIVE, POSITIVE, Signs
+from lyapsym.kernel.terms import RELATIONS, Term, compare, subterms, variables
+from lyapsym.prove.search import Method, Search
+from lyapsym.prove.steps import applying, given, keeping, with_lemmas
+from lyapsym.prove.system import AUXILIARY
+
+
+def is_transcendental(*roots: Term) -> bool:
+    return any(
+        is_atom(term) and not is_condition(term) and term.op not in ("var", *PIECEWISE) and not _is_root(term)
+        for term in subterms(*roots)
+    )
+
+
+def _is_root(term: Term) -> bool:
+    return term.op == "pow" and term.args[1].op == "num" and term.args[1].value.q < MAX_ROOT
+
+
+def by_atoms(goal: Goal, search: Search, with_tangents: bool = False) -> Proof | None:
+    named = applying(normalise, then=applying(ranges, with_tangents, then=_by_naming))
+    method = applying(domain, then=named if any(atom.op != "var" for atom in ring_of(goal).atoms) else _by_clearing)
+    signs = Signs(goal.hypotheses)
+    lemmas = []
+    for term in surely_defined(goal):
+        if term.op == "pow" and term.args[1].op != "num" and not signs.of(term.args[0]) <= NONPOSITIVE:
+            # The laws of symbolic powers need a positive base.
+            positive = compare(term.args[0], ">")
+            if signs.of(term.args[0]) != POSITIVE:
+                return search.apply(goal, cases, positive, then=lambda g, s: by_atoms(g, s, with_tangents))
+        if with_tangents and term.op in ("exp", "log"):
+            lemmas += _signs_of(term.args[0] - (1 if term.op == "log" else 0), goal, search)
+    return with_lemmas(lemmas, method)(goal, search)
+
+
+def _signs_of(term: Term, goal: Goal, search: Search) -> list[tuple[Term, Method]]:
+    """The strongest easy lemma on the sign of a polynomial term, if there is one."""
+    for lemma in (compare(side, op) for op in (">", ">=") for side in (term, -term)) if is_polynomial(term) else ():
+        if proof := _from_polynomial_hypotheses(showing(goal, lemma), search.aside()):
+            return [(lemma, given(proof))]
+    return []
+
+
+def _from_polynomial_hypotheses(goal: Goal, search: Search) -> Proof | None:
+    return keeping(lambda hypothesis: hypothesis.op in RELATIONS and is_polynomial(hypothesis))(goal, search)
+
+
+def _by_naming(goal: Goal, search: Search) -> Proof | None:
+    atoms = {atom for atom in ring_of(goal).atoms if atom.op != "var"}
+    conditions = (*goal.hypotheses, goal.conclusion)
+    taken = [int(name[1:]) for name in variables(*conditions) if name.startswith(AUXILIARY)]
+    inner_first = (term for term in subterms(*conditions) if term in atoms)
+    names = tuple((f"{AUXILIARY}{n}", atom) for n, atom in enumerate(inner_first, max(taken, default=0) + 1))
+    return search.apply(goal, generalise, names, then=_by_clearing) if names else _by_clearing(goal, search)
+
+
+def _by_clearing(goal: Goal, search: Search) -> Proof | None:
+    conditions = (*goal.hypotheses, goal.conclusion)
+    if is_polynomial(*conditions):
+        return search.prove(goal)
+    ring, terms = ring_of(goal), list(subterms(*conditions))
+    ratios = [ring.ratio(term.args[0]) for term in terms if term.op in (">=", ">")]
+    search.charge(3e-4 + 2e-5 * sum(len(top) + len(bottom) for top, bottom in ratios))
+    written = [t.args[0] for t in terms if t.op == "pow" and is_integer(t.args[1]) and t.args[1].value < 0]
+    factors = {str(f): f for _, bottom in ratios for f, count in bottom.factor()[1] if count % 2}
+    proofs: dict[Term, Proof] = {}
+    for factor in factors.values():
+        # As the user wrote it, a factor often shows its sign.
+        forms = [t for t in written if is_polynomial(t) and _is_multiple(ring.polynomial(t), factor)]
+        term = forms[0] if forms else ring.term(factor)
+        for side in (term, -term):
+            if proof := _from_polynomial_hypotheses(showing(goal, compare(side, ">=")), search.aside()):
+                proofs[side] = proof
+                break
+    return search.branch(goal, clear, (tuple(proofs),), None, lambda need, _: proofs[need.conclusion.args[0]])
+
+
+def _is_multiple(first: Polynomial, second: Polynomial) -> bool:
+    return not first.is_zero() and first * second.leading_coefficient() == second * first.leading_coefficient()

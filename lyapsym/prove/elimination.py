@@ -1,0 +1,140 @@
+"""Reduces a polynomial goal to smaller ones: by its factors, by a hypothesis, or by removing a variable."""
+
+from collections.abc import Iterator
+from itertools import product as pairs
+from math import prod
+
+from lyapsym.kernel.algebra import identity, quadratic, relation
+from lyapsym.kernel.goal import Proof
+from lyapsym.kernel.logic import cases
+from lyapsym.kernel.polynomials import Polynomial, coefficients, lowest_terms, product, pseudo_divide
+from lyapsym.kernel.signs import NEGATIVE, POSITIVE, Signs
+from lyapsym.kernel.terms import TRUE, Term, compare
+from lyapsym.prove.search import Method, Search
+from lyapsym.prove.shifting import as_written
+from lyapsym.prove.steps import dropping, equal_to, is_easy, with_lemmas
+from lyapsym.prove.system import Fact, System, support
+
+
+def by_factors(system: System, search: Search) -> Proof | None:
+    """Sets aside the factors whose sign is easy, and proves that of the others."""
+    ring, op, target = system.ring, system.op, system.target
+    search.charge(2e-4 + 2e-5 * len(target) + 1e-6 * int(target.total_degree()) ** 2)
+    content, factors = target.factor()
+    if op == "==" or sum(multiplicity for _, multiplicity in factors) < 2:
+        return None
+    parts: list[Term] = []
+    lemmas: list[Term] = []
+    hard: list[Polynomial] = []
+    for factor, multiplicity in sorted(factors, key=lambda pair: len(pair[0])):
+        if -1 in system.signs(factor) and 1 not in system.signs(factor):
+            factor, content = -factor, content * (-1) ** multiplicity
+        term = ring.term(factor)
+        is_odd = multiplicity % 2 and op != "!="
+        if is_odd and not (system.seems(factor, op) and is_easy(system.goal, compare(term, op), search)):
+            hard.append(factor)
+            multiplicity -= 1
+        elif is_odd or op != ">=":
+            lemmas.append(compare(term, op if is_odd else "!="))
+        parts += [term**multiplicity] if multiplicity else []
+    is_apart = content > 0 and all(system.seems(factor, op) for factor in hard)
+    groupings = [[content * prod(hard)]] if hard and parts else []
+    if is_apart and len(hard) > 1 or not hard:
+        groupings.insert(0, [ring.one * content, *hard])
+    for grouping in groupings:
+        terms = list(map(ring.term, grouping))
+        needs = (*lemmas, *(compare(term, op) for term in terms if term.op != "num"))
+        if proof := search.apply(system.goal, identity, as_written("mul", [*terms, *parts]), needs):
+            return proof
+    return None
+
+
+def by_discriminant(system: System, search: Search) -> Proof | None:
+    """Removes a variable of degree 2. Nothing is lost if no hypothesis mentions it."""
+    if system.op not in (">=", ">"):
+        return None
+    constrained = frozenset().union(*(fact.support for fact in system.facts))
+    options = [
+        (index in constrained, len(parts[2]), parts[2].total_degree(), len(parts[1]), index, parts)
+        for index, degree in enumerate(system.target.degrees())
+        if degree == 2 and (parts := coefficients(system.target, index))
+    ]
+    for *_, index, (c, b, a) in sorted(options):
+        search.charge(2e-4 + 1e-6 * (len(a) * len(c) + len(b) ** 2))
+        if system.seems(a, ">=") and system.seems(4 * product(a, c) - product(b, b), system.op):
+            is_positive = system.seems(a, ">") and is_easy(system.goal, relation(system.ring, a, ">"), search)
+            return search.apply(system.goal, quadratic, system.ring.atoms[index], is_positive)
+        if index not in constrained:
+            break
+    return None
+
+
+def by_hypothesis(system: System, search: Search) -> Proof | None:
+    """Divides by a hypothesis h, and proves the signs of m and r in m*h + r."""
+    for _, fact, multiplier, rest, lemmas in sorted(_divisions(system, search), key=lambda option: option[0]):
+        expression = as_written("add", [as_written("mul", [multiplier, fact.term]), rest])
+        if proof := search.aside(search.work_left()).apply(system.goal, identity, expression, lemmas):
+            return proof
+    return None
+
+
+def _divisions(system: System, search: Search) -> Iterator[tuple[tuple[int, ...], Fact, Term, Term, tuple[Term, ...]]]:
+    ring, op, seen = system.ring, system.op, set()
+    degrees = system.target.degrees()
+    for fact in system.facts:
+        if fact.op == "!=" or (op in ("==", "!=") and fact.op != "=="):
+            continue
+        for index in sorted(fact.support):
+            degree = fact.polynomial.degrees()[index]
+            if degrees[index] < degree:
+                continue
+            search.charge(1e-4 + 1e-6 * len(system.target) * len(fact.polynomial) * int(degrees[index] - degree + 1))
+            scale, quotient, rest = pseudo_divide(system.target, fact.polynomial, index)
+            ratios = lowest_terms(quotient, scale), lowest_terms(rest, scale)
+            if str(ratios) in seen or not all(system.seems(bottom, "!=") for _, bottom in ratios):
+                continue
+            seen.add(str(ratios))
+            for needs in [(">=", op), *([(">", ">=")] if op == fact.op == ">" else [])]:
+                checks = list(zip(ratios, needs, strict=True))[fact.op == "==" :]
+                if all(system.seems(top * bottom, need) for (top, bottom), need in checks):
+                    multiplier, remainder = (ring.term(top) / ring.term(bottom) for top, bottom in ratios)
+                    lemmas = [compare(multiplier, needs[0]), compare(remainder, needs[1])]
+                    if fact.op == "==":
+                        lemmas[0] = relation(ring, ratios[0][1], "!=")
+                    rank = (not rest.is_zero(), fact.op != "==", len(support(rest)), degree, len(rest))
+                    yield rank, fact, multiplier, remainder, tuple(lemma for lemma in lemmas if lemma is not TRUE)
+
+
+def by_slope(system: System, search: Search) -> Proof | None:
+    """Splits on whether the conclusion rises or falls with a variable that is linear and bounded on both sides."""
+    for index, degree in enumerate(system.target.degrees() if system.op in (">=", ">") else ()):
+        bounds = [fact for fact in system.facts if fact.polynomial.degrees()[index] == 1 and fact.op in (">=", ">")]
+        if degree == 1 and len(bounds) > 1:
+            slope = coefficients(system.target, index)[1]
+            if {-1, 1} <= system.signs(slope):
+                return search.apply(system.goal, cases, relation(system.ring, slope, ">"))
+    return None
+
+
+def projection_step(system: System) -> Method | None:
+    """Removes a variable that is not in the conclusion and is linear in the hypotheses, as Fourier and Motzkin do."""
+    ring, signs = system.ring, Signs(system.goal.hypotheses)
+    for index in sorted(set(range(len(ring.atoms))) - support(system.target)):
+        facts = [fact for fact in system.facts if index in fact.support]
+        if not facts or any(fact.polynomial.degrees()[index] > 1 or fact.op not in (">=", ">") for fact in facts):
+            continue
+        slopes = [coefficients(fact.polynomial, index)[1] for fact in facts]
+        sides = [signs.of(ring.term(slope)) for slope in slopes]
+        lower, upper = ([k for k, side in enumerate(sides) if side == wanted] for wanted in (POSITIVE, NEGATIVE))
+        if len(lower) + len(upper) < len(facts) or len(lower) * len(upper) > len(facts) + 1:
+            continue
+        lemmas: list[tuple[Term, Method | None]] = []
+        for i, j in pairs(lower, upper):
+            op = ">" if ">" in (facts[i].op, facts[j].op) else ">="
+            combined = slopes[i] * facts[j].polynomial - slopes[j] * facts[i].polynomial
+            weighted = [(ring.term(slopes[i]), facts[j].term), (ring.term(-slopes[j]), facts[i].term)]
+            expression = as_written("add", [as_written("mul", list(pair)) for pair in weighted])
+            if relation(ring, combined, op) is not TRUE:
+                lemmas.append((compare(ring.term(combined), op), equal_to(expression)))
+        return with_lemmas(lemmas, dropping(*(system.goal.hypotheses[fact.index] for fact in facts)))
+    return None

@@ -1,0 +1,122 @@
+"""The order in which methods are tried on a polynomial goal whose hypotheses are relations."""
+
+from collections.abc import Callable
+from itertools import islice
+
+from lyapsym.kernel.cells import isolation_cost, to_line, univariate
+from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
+from lyapsym.kernel.goal import Goal, Proof, Rejected
+from lyapsym.kernel.logic import contradiction, contrapose
+from lyapsym.kernel.signs import Signs
+from lyapsym.kernel.terms import FALSE, compare, negate
+from lyapsym.prove.decomposition import by_cells, by_halving
+from lyapsym.prove.elimination import by_discriminant, by_factors, by_hypothesis, by_slope, projection_step
+from lyapsym.prove.search import Search
+from lyapsym.prove.shifting import by_shifting
+from lyapsym.prove.steps import by_signs, dropping, with_lemmas
+from lyapsym.prove.symmetry import rotation_step
+from lyapsym.prove.system import Fact, System, support
+
+_WORK_BEFORE_SOLVERS = 0.1
+
+Attempt = Callable[[System, Search], Proof | None]
+
+
+def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
+    system = System(goal)
+    search.charge(3e-4 + 2e-5 * sum(map(len, system.polynomials)))
+    if goal.conclusion is not FALSE and (proof := _attempt(by_shifting, system, search)):
+        return proof
+    plain = Signs(())
+    for fact in system.facts:
+        if not fact.support and sign(fact.polynomial.leading_coefficient()) not in SIGNS_ALLOWED[fact.op]:
+            return search.apply(
+                goal, contrapose, fact.index, then=lambda goal, search: by_shifting(System(goal), search)
+            )
+    idle = [
+        h for f in system.facts if (h := goal.hypotheses[f.index]) and not (f.support and plain.possible(negate(h)))
+    ]
+    if idle:
+        return dropping(*idle)(goal, search)
+    counterexamples = list(islice(system.counterexamples(), 3))
+    for point in counterexamples:
+        search.suggest(point)
+    if counterexamples:
+        return None
+    if len(system.ring.atoms) == 1:
+        search.charge(isolation_cost([to_line(polynomial, 0) for polynomial in system.polynomials]))
+        if proof := search.apply(goal, univariate):
+            return proof
+    if step := projection_step(system):
+        return step(goal, search)
+    if goal.conclusion is not FALSE and (proof := _attempt(by_factors, system, search)):
+        return proof
+    if system.op in ("==", "!="):
+        return _attempt(by_hypothesis, system, search) or _by_inequalities(system, search)
+    if step := rotation_step(system, search):
+        return step(goal, search)
+    exact = search.exact(_WORK_BEFORE_SOLVERS if search.solvers else search.work_left())
+    for attempt, share in _EXACT_METHODS:
+        if proof := _attempt(attempt, system, exact.exact(share * exact.work_left())):
+            return proof
+    return next(filter(None, (solver(goal, search) for solver in search.solvers if not search.exhausted())), None)
+
+
+def _attempt(attempt: Attempt, system: System, search: Search) -> Proof | None:
+    try:
+        return attempt(system, search)
+    except Rejected:
+        return None
+
+
+def _by_inequalities(system: System, search: Search) -> Proof | None:
+    goal, (term,) = system.goal, system.goal.conclusion.args
+    if system.op == "==":
+        return with_lemmas([(compare(side, ">="), None) for side in (term, -term)], by_signs)(goal, search)
+    for side in (1, -1):
+        lemma = compare(side * term, ">")
+        if system.seems(side * system.target, ">") and (
+            proof := with_lemmas([(lemma, None)], by_signs)(goal, search.aside(_WORK_BEFORE_SOLVERS))
+        ):
+            return proof
+    return search.apply(goal, contradiction)
+
+
+def _by_fewer_hypotheses(system: System, search: Search) -> Proof | None:
+    wanted = support(system.target)
+    tests: list[Callable[[Fact], bool]] = [
+        lambda fact: fact.polynomial.total_degree() > 1,
+        lambda fact: not fact.support <= wanted and fact.polynomial.total_degree() > 1,
+        lambda fact: not fact.support <= wanted,
+    ]
+    subsets = (tuple(system.goal.hypotheses[fact.index] for fact in system.facts if test(fact)) for test in tests)
+    for subset in dict.fromkeys(subsets):
+        if subset and (proof := dropping(*subset)(system.goal, search.aside(search.work_left()))):
+            return proof
+    return None
+
+
+def _by_contraposition(system: System, search: Search) -> Proof | None:
+    for fact in reversed(system.facts if system.goal.conclusion is FALSE else []):
+        if fact.op != "==" and (proof := search.aside(search.work_left()).apply(system.goal, contrapose, fact.index)):
+            return proof
+    return None
+
+
+def _by_decomposition(system: System, search: Search) -> Proof | None:
+    return by_halving(system, search) or by_cells(system.goal, search)
+
+
+def _by_division(system: System, search: Search) -> Proof | None:
+    return None if system.goal.conclusion is FALSE else by_hypothesis(system, search)
+
+
+_EXACT_METHODS: tuple[tuple[Attempt, float], ...] = (
+    (_by_fewer_hypotheses, 0.5),
+    (by_discriminant, 0.7),
+    (_by_division, 0.5),
+    (by_slope, 0.5),
+    (_by_contraposition, 0.5),
+    (_by_decomposition, 1.0),
+)
+"""Each with the share that it may take of the work that is left."""

@@ -1,0 +1,130 @@
+"""`Goal` to `Verdict`: exact algebra in this process, then the dearer stages in two children that can be killed."""
+
+import math
+import queue
+import time
+from typing import Any, Self
+
+from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Unknown, Verdict
+from lyapsym.processes import Child, Ended
+from lyapsym.prove.search import Effort
+from lyapsym.prove.stages import IN_PROCESS, UNDECIDED, Refuting, Stage, plan
+
+__all__ = ["Effort", "Prover"]
+
+OUT_OF_TIME = Unknown("the time ran out")
+_CRASHED = Unknown("no proof and no counterexample was found, and a solver crashed or overran its limits")
+_LANES = 2
+_SECOND_LANE_DELAY = 0.35
+_CERTIFY_SECONDS = 12
+"""Longer stages seldom succeed, and would take the time of the goals that follow."""
+_SERVER = "lyapsym.prove.stages:serve"
+
+
+class Prover:
+    def __init__(self, deadline: float = math.inf) -> None:
+        self.deadline = deadline
+        """By the clock of `time.time`."""
+        self._inbox: queue.SimpleQueue[tuple[Child, Any]] = queue.SimpleQueue()
+        self._idle = [Child(_SERVER, self._inbox)]
+        self._busy: dict[Child, int] = {}
+        self._decided: dict[Goal, Proved | Refuted] = {}
+        self._failed: dict[tuple[Goal, Stage], Unknown] = {}
+        self._lemmas: dict[Goal, Proof] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._stop_busy()
+        while self._idle:
+            self._idle.pop().kill()
+
+    def decide(self, goal: Goal, effort: Effort = Effort.NORMAL, *, refute: bool = True, prove: bool = True) -> Verdict:
+        """Without `refute` or `prove`, no effort goes into that verdict, but it is returned if it turns up."""
+        if goal in self._decided:
+            return self._decided[goal]
+        if time.time() >= self.deadline:
+            return OUT_OF_TIME
+        verdict = self._failed.get((goal, IN_PROCESS)) or IN_PROCESS.run(goal, self._lemmas)
+        if isinstance(verdict, Unknown):
+            self._failed[goal, IN_PROCESS] = verdict
+            verdict = self._race(goal, plan(goal, effort, refute=refute, prove=prove))
+        if not isinstance(verdict, Unknown):
+            self._decided[goal] = verdict
+        return verdict
+
+    def certify(self, goal: Goal, effort: Effort = Effort.FULL) -> Proof | None:
+        """A proof that the kernel accepts, with extra effort where the verdict trusts z3."""
+        verdict = self.decide(goal, effort)
+        if isinstance(verdict, Proved) and verdict.proof is None:
+            stages = plan(goal, effort, refute=False, prove=True, trust=False)
+            verdict = self._race(goal, [stage for stage in stages if stage.seconds <= _CERTIFY_SECONDS])
+            if isinstance(verdict, Proved):
+                self._decided[goal] = verdict
+        return verdict.proof if isinstance(verdict, Proved) else None
+
+    def _race(self, goal: Goal, stages: list[Stage]) -> Verdict:
+        """The verdict of the first stage that has one, whichever finishes first."""
+        results: dict[int, Verdict] = {
+            position: self._failed[goal, stage]
+            for position, stage in enumerate(stages)
+            if (goal, stage) in self._failed
+        }
+        second_lane = time.time() + _SECOND_LANE_DELAY
+        try:
+            while (verdict := _settled(stages, results)) is None:
+                now = time.time()
+                if now >= self.deadline:
+                    decided = (results[key] for key in sorted(results) if not isinstance(results[key], Unknown))
+                    return next(decided, OUT_OF_TIME)
+                waiting = [key for key in _needed(stages, results) if key not in self._busy.values()]
+                for position in waiting[: (_LANES if now >= second_lane else 1) - len(self._busy)]:
+                    child = self._idle.pop(0) if self._idle else Child(_SERVER, self._inbox)
+                    child.send((goal, stages[position]))
+                    self._busy[child] = position
+                for position, result in self._receive(
+                    min(self.deadline, second_lane if now < second_lane else now + 9)
+                ):
+                    results[position] = result
+                    if isinstance(result, Unknown):
+                        self._failed[goal, stages[position]] = result
+            return verdict
+        finally:
+            self._stop_busy()
+
+    def _receive(self, until: float) -> list[tuple[int, Verdict]]:
+        try:
+            child, message = self._inbox.get(timeout=max(0, until - time.time()))
+        except queue.Empty:
+            return []
+        position = self._busy.pop(child, None)
+        if isinstance(message, Ended):
+            child.kill()
+            self._idle = [other for other in self._idle if other is not child]
+            message = _CRASHED
+        elif position is not None:
+            self._idle.insert(0, child)
+        return [] if position is None else [(position, message)]
+
+    def _stop_busy(self) -> None:
+        while self._busy:
+            self._busy.popitem()[0].kill()
+
+
+def _needed(stages: list[Stage], results: dict[int, Verdict]) -> list[int]:
+    """The unfinished stages that could still change the answer."""
+    first = min((key for key, result in results.items() if not isinstance(result, Unknown)), default=len(stages))
+    is_true = isinstance(results.get(first), Proved)
+    return [key for key in range(first) if key not in results and not (is_true and isinstance(stages[key], Refuting))]
+
+
+def _settled(stages: list[Stage], results: dict[int, Verdict]) -> Verdict | None:
+    if _needed(stages, results):
+        return None
+    ordered = [results[key] for key in sorted(results)]
+    decided = (result for result in ordered if not isinstance(result, Unknown))
+    return next(decided, None) or next((result for result in ordered if result != UNDECIDED), UNDECIDED)

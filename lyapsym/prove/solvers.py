@@ -1,0 +1,22 @@
+"""The methods that need heavy libraries, which are imported only when a goal reaches them."""
+
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.prove.search import Search
+
+
+def with_z3(goal: Goal, search: Search) -> Proof | None:
+    from lyapsym.prove.smt import decide_with_z3
+
+    return decide_with_z3(goal, search)
+
+
+def with_squares(goal: Goal, search: Search) -> Proof | None:
+    from lyapsym.prove.sos.method import prove_by_squares
+
+    return prove_by_squares(goal, search)
+
+
+def analytically(goal: Goal, search: Search) -> Proof | None:
+    from lyapsym.prove.analytic.method import prove_analytically
+
+    return prove_analytically(goal, search)

@@ -1,0 +1,146 @@
+"""The attempts that are made on a goal, from cheap to dear, and the child process that makes them."""
+
+import signal
+import sys
+from dataclasses import dataclass, replace
+
+from lyapsym.kernel.checker import RULES, open_goals
+from lyapsym.kernel.definedness import totalised
+from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Rejected, Unknown, Verdict
+from lyapsym.processes import Receive, Send
+from lyapsym.prove.atoms import is_transcendental
+from lyapsym.prove.search import CLOCK_SLACK, Effort, Ledger, Method
+from lyapsym.prove.solvers import analytically, with_squares, with_z3
+from lyapsym.prove.strategy import new_search
+from lyapsym.prove.witness import Found, Referee
+
+UNDECIDED = Unknown("no proof and no counterexample was found")
+_MEMORY_BYTES = 900 * 2**20
+_IMPORT_SECONDS = 2
+
+
+@dataclass(frozen=True)
+class Proving:
+    """A search for a proof, which may come upon a witness."""
+
+    effort: Effort
+    seconds: float
+    solvers: tuple[Method, ...] = ()
+    analysis: Method | None = None
+
+    def run(self, goal: Goal, proofs: dict[Goal, Proof] | None = None) -> Verdict:
+        search = new_search(self.effort, self.seconds, self.solvers, self.analysis)
+        search = replace(search, suggest=Referee(goal), ledger=Ledger(proofs={} if proofs is None else proofs))
+        try:
+            total = totalised(goal)
+            proof = search.prove(total)
+            if proof is None:
+                return UNDECIDED
+            return Proved("z3", None) if open_goals(total, proof) else Proved(method_name(proof), proof)
+        except Found as found:
+            return Refuted(found.witness)
+        except Rejected as error:
+            return Unknown(f"the kernel refused a proof: {error}")
+        except RecursionError:
+            return Unknown("the formula is nested too deeply")
+
+
+@dataclass(frozen=True)
+class Refuting:
+    """A floating-point search for a witness."""
+
+    effort: Effort
+    seconds: float
+    runs: int
+    generations: int
+
+    def run(self, goal: Goal) -> Verdict:
+        from lyapsym.prove.refute import find_witness
+
+        witness = find_witness(goal, self.runs, self.generations, checks=self.generations + 30)
+        return UNDECIDED if witness is None else Refuted(witness)
+
+
+Stage = Proving | Refuting
+
+IN_PROCESS = Proving(Effort.TRIVIAL, 0.06)
+_GLANCE, _LOOK = Refuting(Effort.QUICK, 0.2, 18, 40), Refuting(Effort.NORMAL, 1.5, 48, 250)
+_COMB = Refuting(Effort.FULL, 10, 240, 500)
+_ALGEBRAIC: tuple[Stage, ...] = (
+    _GLANCE,
+    Proving(Effort.QUICK, 0.3),
+    Proving(Effort.QUICK, 0.2, (with_z3,)),
+    _LOOK,
+    Proving(Effort.NORMAL, 2, (with_squares,)),
+    Proving(Effort.NORMAL, 1, (with_z3,)),
+    Proving(Effort.FULL, 3),
+    Proving(Effort.FULL, 12, (with_squares,)),
+    _COMB,
+    Proving(Effort.FULL, 12, (with_z3,)),
+    Proving(Effort.FULL, 40),
+    Proving(Effort.FULL, 120, (with_squares,)),
+    Proving(Effort.FULL, 300, (with_z3,)),
+)
+_TRANSCENDENTAL: tuple[Stage, ...] = (
+    _GLANCE,
+    Proving(Effort.QUICK, 0.3, (), analytically),
+    _LOOK,
+    Proving(Effort.NORMAL, 2.5, (with_z3, with_squares), analytically),
+    Proving(Effort.FULL, 12, (with_z3, with_squares), analytically),
+    _COMB,
+    Proving(Effort.FULL, 120, (with_z3, with_squares), analytically),
+)
+
+
+def plan(goal: Goal, effort: Effort, *, refute: bool, prove: bool, trust: bool = True) -> list[Stage]:
+    """The stages in order of preference."""
+    is_analytic = is_transcendental(*goal.hypotheses, goal.conclusion)
+    stages: list[Stage] = []
+    for stage in _TRANSCENDENTAL if is_analytic else _ALGEBRAIC:
+        if stage.effort.value > effort.value:
+            continue
+        if isinstance(stage, Refuting):
+            # A glance costs less than the proofs that it shows to be hopeless.
+            stages += [stage] if refute or (trust and stage is _GLANCE) else []
+            continue
+        solvers = tuple(s for s in stage.solvers if (trust if s is with_z3 else prove))
+        if solvers or not stage.solvers:
+            stages.append(replace(stage, solvers=solvers, analysis=stage.analysis if prove else None))
+    return stages
+
+
+_METHODS = (
+    ("analytic", "analysis with interval arithmetic"),
+    ("positivstellensatz", "sum of squares"),
+    ("cells.cells", "cell decomposition"),
+    ("cells.univariate", "root isolation"),
+    ("algebra.compute", "evaluation"),
+    ("algebra.identity", "algebra"),
+    ("algebra.quadratic", "algebra"),
+)
+
+
+def method_name(proof: Proof) -> str:
+    """After the deepest kind of rule that the proof uses."""
+    used, stack = set(), [proof]
+    while stack:
+        step = stack.pop()
+        used.add(f"{RULES[step.rule].__module__}.{step.rule}")
+        stack.extend(step.premises)
+    return next((name for mark, name in _METHODS if any(mark in rule for rule in used)), "signs")
+
+
+def serve(receive: Receive, send: Send) -> None:
+    """Answers each (goal, stage) with a verdict. Dies if a stage overruns its time or its memory by far."""
+    import lyapsym.prove.refute  # noqa: F401  (The first stage needs it, and the parent is still busy.)
+
+    if sys.platform == "linux":
+        import resource
+
+        _, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES if hard < 0 else min(hard, _MEMORY_BYTES), hard))
+    while True:
+        goal, stage = receive()
+        if sys.platform != "win32":
+            signal.setitimer(signal.ITIMER_PROF, CLOCK_SLACK * stage.seconds + _IMPORT_SECONDS)
+        send(stage.run(goal))

@@ -1,0 +1,67 @@
+"""Small proof steps that several methods take."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from lyapsym.kernel.algebra import identity, signs
+from lyapsym.kernel.checker import Rule
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.logic import cut, keep, showing
+from lyapsym.kernel.terms import Term, compare
+from lyapsym.prove.search import Method, Search
+
+
+def applying(rule: Rule, *data: Any, then: Method | None = None) -> Method:
+    return lambda goal, search: search.apply(goal, rule, *data, then=then)
+
+
+def by_signs(goal: Goal, search: Search) -> Proof | None:
+    return search.apply(goal, signs)
+
+
+def equal_to(expression: Term) -> Method:
+    """Proves a relation whose term is identical to an expression of evident sign."""
+    return applying(identity, expression, ())
+
+
+def keeping(is_kept: Callable[[Term], bool], then: Method | None = None) -> Method:
+    """Forgets the other hypotheses, and goes on."""
+
+    def method(goal: Goal, search: Search) -> Proof | None:
+        indices = tuple(index for index, hypothesis in enumerate(goal.hypotheses) if is_kept(hypothesis))
+        if len(indices) < len(goal.hypotheses):
+            return search.apply(goal, keep, indices, then=then)
+        return then(goal, search) if then else search.prove(goal)
+
+    return method
+
+
+def dropping(*hypotheses: Term, then: Method | None = None) -> Method:
+    return keeping(lambda hypothesis: hypothesis not in hypotheses, then)
+
+
+def with_lemmas(lemmas: Iterable[tuple[Term, Method | None]], then: Method | None = None) -> Method:
+    """Proves each lemma by its method, and goes on with all of them."""
+    waiting = list(lemmas)
+
+    def method(goal: Goal, search: Search) -> Proof | None:
+        if not waiting:
+            return then(goal, search) if then else search.prove(goal)
+        lemma, prove = waiting[0]
+        return search.branch(goal, cut, (lemma,), with_lemmas(waiting[1:], then), prove)
+
+    return method
+
+
+def given(proof: Proof) -> Method:
+    return lambda goal, search: proof
+
+
+def is_easy(goal: Goal, lemma: Term, search: Search) -> bool:
+    """Whether a little exact algebra proves the lemma. Its proof is then remembered."""
+    return search.aside().prove(showing(goal, lemma)) is not None
+
+
+def easy_sign(goal: Goal, term: Term, op: str, search: Search) -> int | None:
+    """1 or -1, such that it is easy to prove `sign*term op 0`."""
+    return next((sign for sign in (1, -1) if is_easy(goal, compare(sign * term, op), search)), None)
