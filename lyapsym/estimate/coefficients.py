@@ -1,11 +1,27 @@
-"""A term as a polynomial of degree at most 2 in some of its variables. The coefficients stay unexpanded."""
+"""Hypotheses taken apart, and terms read as polynomials of degree at most 2 with unexpanded coefficients."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 
-from lyapsym.kernel.terms import ONE, Term, add, subterms
+from lyapsym.kernel.terms import ONE, ZERO, Term, add, subterms
 
 Quadratic = dict[tuple[str, ...], Term]
 """The coefficient of each product of names, sorted."""
+
+
+def conjuncts(conditions: tuple[Term, ...]) -> Iterator[Term]:
+    for condition in conditions:
+        if condition.op == "and" or (condition.op == "or" and len(condition.args) == 1):
+            yield from conjuncts(condition.args)
+        else:
+            yield condition
+
+
+def coefficients_in(term: Term, name: str) -> list[Term] | None:
+    """From the constant up; two of them or three."""
+    found = quadratic(term, (name,))
+    if found is None:
+        return None
+    return [found.get((name,) * degree, ZERO) for degree in range(3 if (name, name) in found else 2)]
 
 
 def quadratic(root: Term, names: Collection[str]) -> Quadratic | None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lyapsym.estimate.evaluation import Array
+from lyapsym.prove.numeric import Array
 
 
 def cover(matrix: Array) -> Array:

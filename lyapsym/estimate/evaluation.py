@@ -5,14 +5,12 @@ A supremum is often approached where a ratio is 0/0. A search that trusted plain
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any
 
 import numpy as np
-from flint import arb
 
 from lyapsym.kernel.terms import RELATIONS, Term, mul
+from lyapsym.prove.numeric import Array, _integer_power, to_float
 
-Array = Any
 ROUNDING = 1e-15
 """The relative error that every value is taken to have."""
 
@@ -22,10 +20,6 @@ _Ball = tuple[Array, Array | None]
 _FUNCTIONS = {name: getattr(np, name) for name in ("exp", "log", "tan", "sinh", "cosh", "tanh")}
 _CONTRACTIONS = {"sin": np.sin, "cos": np.cos, "atan": np.arctan}
 _COMPARISONS = {">=": np.greater_equal, ">": np.greater, "==": np.equal, "!=": np.not_equal}
-
-
-def to_float(number: Term) -> float:
-    return float(arb(number.value))
 
 
 class Program:
@@ -67,9 +61,9 @@ def _instruction(term: Term) -> tuple[Callable[..., _Ball], Sequence[Term]]:
     """A function and its arguments. One without arguments is handed a row of ones."""
     op, args = term.op, term.args
     if op in ("num", "pi"):
-        return partial(_scale, np.pi if op == "pi" else to_float(term)), ()
+        return partial(_scale, np.pi if op == "pi" else to_float(term.value)), ()
     if op == "add":
-        constant = sum(to_float(part) for part in args if part.op == "num")
+        constant = sum(to_float(part.value) for part in args if part.op == "num")
         parts = [_split_coefficient(part) for part in args if part.op != "num"]
         if not parts:
             return partial(_scale, constant), ()
@@ -80,7 +74,9 @@ def _instruction(term: Term) -> tuple[Callable[..., _Ball], Sequence[Term]]:
         return (_product, args) if rest is term else (partial(_scale, factor), (rest,))
     if op == "pow" and args[1].op == "num":
         whole = args[1].value.q == 1 and 1 <= abs(args[1].value) <= 64
-        return partial(_whole_power, int(args[1].value.p)) if whole else partial(_root, to_float(args[1])), args[:1]
+        return partial(_whole_power, int(args[1].value.p)) if whole else partial(_root, to_float(args[1].value)), args[
+            :1
+        ]
     if op in _FUNCTIONS:
         return partial(_function, _FUNCTIONS[op]), args
     if op in _CONTRACTIONS:
@@ -100,7 +96,7 @@ def _instruction(term: Term) -> tuple[Callable[..., _Ball], Sequence[Term]]:
 
 def _split_coefficient(term: Term) -> tuple[float, Term]:
     if term.op == "mul" and term.args[0].op == "num":
-        return to_float(term.args[0]), mul(term.args[1:])
+        return to_float(term.args[0].value), mul(term.args[1:])
     return 1.0, term
 
 
@@ -137,14 +133,6 @@ def _product(*balls: _Ball) -> _Ball:
     return reduce(_times, balls)
 
 
-def _raise(base: Array, exponent: int) -> Array:
-    """By squaring, which is several times faster than `np.power`."""
-    if exponent == 1:
-        return base
-    half = _raise(base * base, exponent // 2)
-    return half * base if exponent % 2 else half
-
-
 def _whole_power(exponent: int, ball: _Ball) -> _Ball:
     base, error = ball
     if exponent < 0:
@@ -152,8 +140,8 @@ def _whole_power(exponent: int, ball: _Ball) -> _Ball:
         base, error = 1 / base, None if error is None else error / (size * np.maximum(size - error, 0))
     degree = abs(exponent)
     if error is not None and degree > 1:
-        error = degree * error * _raise(np.abs(base) + error, degree - 1)
-    return _raise(base, degree), error
+        error = degree * error * _integer_power(np.abs(base) + error, degree - 1)
+    return _integer_power(base, degree), error
 
 
 def _root(exponent: float, ball: _Ball) -> _Ball:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from lyapsym.estimate.envelope import Envelope
+from lyapsym.estimate.exact import identity
 from lyapsym.kernel.terms import Term
 
 
@@ -12,7 +13,10 @@ def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Itera
 
     Each candidate respects the points that the caller has appended to `counterexamples` by then.
     """
-    from lyapsym.estimate.numeric import fitted
+    if (exact := identity(envelope)) is not None:
+        yield exact
+        return
+    from lyapsym.estimate.numeric import fitted  # Brings in numpy, which is slow to import.
 
     offered = set()
     for guess in fitted(envelope, counterexamples):

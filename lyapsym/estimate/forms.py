@@ -1,5 +1,6 @@
 """Bounding functions as sums of monomials in the params and the level, and the choice of one that covers the data."""
 
+from collections.abc import Iterator
 from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
@@ -7,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lyapsym.estimate.covering import cover
-from lyapsym.estimate.evaluation import Array
 from lyapsym.estimate.landscape import Cloud, Landscape
 from lyapsym.estimate.scaling import units
+from lyapsym.prove.numeric import Array
 
 _HALVES = np.arange(0, 12.5, 0.5)
 _GROWTHS = np.array(sorted({*_HALVES, *(np.arange(12) / 3), *(np.arange(8) / 4)}))
@@ -47,9 +48,9 @@ def _monomials(count: int) -> Array:
     return np.vstack(rows)
 
 
-def _growth(heights: Array, logs: Array, exponents: Array, tolerance: float) -> Array:
-    """Which of `exponents` keep up with the ratio as `heights` grows, or None if that stays bounded."""
-    middle = heights.max(initial=0) / 2
+def _growth(heights: Array, logs: Array, exponents: Array, tolerance: float, horizon: float) -> Array:
+    """Which of `exponents` keep up with the ratio as `heights` grows past `horizon`; None if that stays bounded."""
+    middle = min(heights.max(initial=0) / 2, horizon)
     near, far = (heights > -2) & (heights <= middle), heights > middle
     if middle < 5 or not near.any():
         return None
@@ -59,11 +60,14 @@ def _growth(heights: Array, logs: Array, exponents: Array, tolerance: float) -> 
 
 class Fitter:
     def __init__(self, landscape: Landscape, seeds: Cloud, focus: float | None) -> None:
-        self._has_level, count = landscape.level is not None, len(landscape.params)
-        values = seeds.points[landscape.region.params]
-        self.signed = (values < 0).any(axis=1)
+        self._has_level, count = landscape.level is not None, len(landscape.bases)
+        self.signed = np.zeros(count, bool)
+        """Which bases take both signs."""
+        self.signed[: len(landscape.params)] = (seeds.points[landscape.region.params] < 0).any(axis=1)
+        vanishing = self.signed | (seeds.logs[:-1] < -600).any(axis=1)
         monomials = _monomials(count)
-        self._monomials = monomials[~((monomials < 0) & (self.signed | (values == 0).any(axis=1))).any(axis=1)]
+        self._monomials = monomials[~((monomials < 0) & vanishing).any(axis=1)]
+        self._gaps = slice(len(landscape.params), count)
         self._units = units(landscape) if count else None
         usual = seeds.logs[:, np.argsort(np.abs(seeds.logs[:-1]).max(axis=0, initial=0) // 2.6, kind="stable")[:60]]
         self._usual = usual[:-1].mean(axis=1, keepdims=True)
@@ -79,19 +83,32 @@ class Fitter:
         cloud = cloud.take((np.abs(cloud.logs[:-1] - self._usual) < 2).all(axis=0))
         heights, logs = cloud.logs[-1] - self._centre, np.log(cloud.ratios)
         tolerance = 2.5 if len(self._usual) else 0.6
-        at_zero = _growth(-heights, logs, -_GROWTHS, tolerance)
-        at_infinity = _growth(heights, logs, _GROWTHS, tolerance)
+        at_zero = _growth(-heights, logs, -_GROWTHS, tolerance, 20 + max(self._centre, 0))
+        at_infinity = _growth(heights, logs, _GROWTHS, tolerance, 14 - min(self._centre, 0))
         low = 0 if at_zero is None else _GROWTHS[at_zero].max(initial=0)
-        high = max(low, 1) if at_infinity is None else _GROWTHS[at_infinity].min(initial=_GROWTHS[-1])
-        between = _HALVES[(min(low, 1) <= _HALVES) & (np.ceil(max(low, high)) >= _HALVES)]
-        return np.array(sorted({low, max(low, high), *between}))
+        high = max(low, 2) if at_infinity is None else _GROWTHS[at_infinity].min(initial=_GROWTHS[-1])
+        top = max(low, high)
+        return np.array(sorted({low, top, *_HALVES[(min(low, 1) <= _HALVES) & (top >= _HALVES)]}))
 
-    def _dictionary(self, levels: Array) -> Array:
+    def _terms(self, levels: Array) -> Array:
+        """The exponents of every term that has the right units."""
         count = len(self._monomials)
         exponents = np.column_stack([np.repeat(self._monomials, len(levels), axis=0), np.tile(levels, count)])
         if self._units is None:
             return exponents
         return exponents[(np.abs(exponents @ self._units[0] - self._units[1]) < 1e-6).all(axis=1)]
+
+    def _dictionaries(self, cloud: Cloud) -> Iterator[Array]:
+        """Ever larger sets of terms. With too wide a choice, a fit trades a sensible form for a slight gain."""
+        measured, size = self._level_exponents(cloud), 0
+        for levels in (measured, np.union1d(measured, _HALVES[:9]))[: 1 + self._has_level]:
+            exponents = self._terms(levels)
+            powers = np.abs(exponents[:, :-1])
+            ranks = (powers + (powers % 1 > 0)).max(axis=1, initial=0) + 2 * powers[:, self._gaps].any(axis=1)
+            for rank in (1, 2, 4, np.inf) if levels is measured else (4,):
+                if (ranks <= rank).sum() != size:
+                    size = (ranks <= rank).sum()
+                    yield exponents[ranks <= rank]
 
     def _cheapest(self, exponents: Array, cloud: Cloud) -> Form:
         if not len(exponents) or not len(cloud.ratios):
@@ -99,15 +116,21 @@ class Fitter:
         costs = np.exp(exponents @ self._reference - self._norm).mean(axis=1)
         costs *= 1 + 0.01 * np.abs(exponents[:, :-1]).sum(axis=1) + 0.1 * (exponents[:, :-1] % 1).sum(axis=1)
         logs = cloud.logs.T @ exponents.T - np.log(cloud.ratios)[:, None] - np.log(costs)
-        amounts = cover(np.exp(np.clip(logs, -300, 100)))
+        amounts = cover(np.exp(np.clip(logs, -250, 250)))
         used = amounts > 0
         return Form(exponents[used], (amounts / costs)[used], amounts.sum())
 
     def _pruned(self, form: Form, cloud: Cloud) -> Form:
+        """Drops terms that gain little, or frees them of their params."""
         while len(form.exponents) > 1:
-            fewer = [np.delete(form.exponents, row, axis=0) for row in range(len(form.exponents))]
-            best = min((self._cheapest(exponents, cloud) for exponents in fewer), key=lambda other: other.cost)
-            if best.cost > (_SIMPLER if len(form.exponents) > 3 else 1.02) * form.cost:
+            options = []
+            for row, dropped in enumerate(form.exponents):
+                rest, plain = np.delete(form.exponents, row, axis=0), self._terms(dropped[-1:])
+                plain = plain[~plain[:, :-1].any(axis=1) & dropped[:-1].any()]
+                slack = 1.15 if (dropped[:-1] < 0).any() else _SIMPLER if len(rest) > 2 else 1.02
+                options.append((self._cheapest(np.unique(np.vstack([rest, plain]), axis=0), cloud), slack))
+            best, slack = min(options, key=lambda option: option[0].cost / option[1])
+            if best.cost > slack * form.cost:
                 break
             form = best
         return form
@@ -117,18 +140,21 @@ class Fitter:
 
         A form without roots is preferred unless it is `rootless` times larger.
         """
-        for levels in (self._level_exponents(cloud), _GROWTHS):
-            exponents = self._dictionary(levels)
+        form, wildness, tame = Form(self._monomials[:0], np.zeros(0), np.inf), np.inf, cloud.take(cloud.tame)
+        for exponents in self._dictionaries(cloud):
             form = self._cheapest(exponents, cloud)
-            tame = self._cheapest(exponents, cloud.take(cloud.tame)).cost
-            wildness = np.inf if form.cost == np.inf else form.cost / tame
-            if wildness < 2 or not self._has_level:
+            wildness = form.cost / self._cheapest(exponents, tame).cost
+            if wildness < 2:
                 break
-        if form.cost == np.inf:
+        if wildness >= 2:
             return form, wildness
         if (form.exponents % 1).any():
-            whole = self._cheapest(exponents[~(exponents % 1).any(axis=1)], cloud)
+            levels = exponents[:, -1]
+            whole = self._terms(np.arange(np.floor(levels.min()), np.ceil(levels.max()) + 1))
+            whole = whole[(np.abs(whole[:, :-1]) <= np.ceil(np.abs(exponents[:, :-1]).max(initial=0))).all(axis=1)]
+            whole = self._cheapest(whole[~(whole % 1).any(axis=1)], cloud)
             form = whole if whole.cost <= rootless * form.cost else form
         form = self._pruned(form, cloud)
         self._norm = form.log_at(self._reference)
+        self._norm -= self._norm.mean()
         return form, wildness

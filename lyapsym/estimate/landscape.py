@@ -4,16 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lyapsym.estimate.coefficients import quadratic
+from lyapsym.estimate.coefficients import conjuncts, quadratic
 from lyapsym.estimate.envelope import Envelope
-from lyapsym.estimate.evaluation import Array, Program
-from lyapsym.estimate.newton import around, derivatives, natural_scales
-from lyapsym.estimate.region import conjuncts, extent, powers_of_ten, region
-from lyapsym.estimate.repair import Solver, coefficients_in
-from lyapsym.kernel.terms import ONE, ZERO, Term, variables
+from lyapsym.estimate.evaluation import Program
+from lyapsym.estimate.newton import around, derivatives, natural_scales, slide
+from lyapsym.estimate.region import extent, powers_of_ten, region
+from lyapsym.kernel.terms import ONE, ZERO, Term, subterms, var, variables
+from lyapsym.prove.numeric import Array
 
 TINY = 1e-280
 """Stands for a zero, which may be an underflow."""
+_LARGE_EXPONENT = 150
+"""Well short of where `exp` overflows, which would pass for a bound."""
 
 
 class Cloud(NamedTuple):
@@ -25,7 +27,7 @@ class Cloud(NamedTuple):
     ratios: Array
     """Never above the true ratio, whatever the rounding."""
     logs: Array
-    """Of the size of each param, and last of the level."""
+    """Of the size of each base, and last of the level."""
     weights: Array
     tame: Array
     """Far from the limits of range and precision. A supremum is finite if the other points add little to it."""
@@ -84,46 +86,61 @@ class Landscape:
         self.hypotheses, self.names = _relevant(envelope.hypotheses, terms)
         self.params = tuple(name for name in envelope.params if name in self.names)
         self.region = region(self.hypotheses, self.names, self.params, envelope.integers.intersection(self.names))
-        self._program = Program(terms, self.names)
+        moving = set(self.names) - set(self.params)
+        gaps = [c.args[0] for c in self.hypotheses if c.op == ">" and moving.isdisjoint(variables(c))]
+        self.bases = list(dict.fromkeys([*map(var, self.params), *(gap for gap in gaps if gap.op == "add")]))
+        """What a bound may be a monomial in: the params, and differences such as 1 - beta that are assumed positive."""
+        exponents = [term.args[0] for term in subterms(*terms) if term.op in ("exp", "sinh", "cosh")]
+        self._ends = len(terms), len(terms) + len(self.bases)
+        self._program = Program([*terms, *self.bases, *exponents], self.names)
         self.reach = 1e4 * max(self.region.extent, extent(*terms) ** 0.5)
         """The largest coordinate of a tame point, and the reciprocal of the smallest."""
         self._least_weight = 0.0
-        self.valleys = self._valleys(envelope.residuals)
+        self._divisors = [term for term in dict.fromkeys(terms[:2]) if not moving.isdisjoint(variables(term))]
+        self._depth = Program(self._divisors[:1], self.names)
         self.anchors = np.zeros((len(self.names), 1))
         """Points at which the ratio may be 0/0."""
 
-    def _valleys(self, residuals: tuple[Term, ...]) -> list[Solver]:
-        """Solvers that put a point on the zeros of a residual, which are too thin to find by chance."""
-        free, solvers = {self.names[row] for row in self.region.free}, []
-        for residual in residuals:
-            own = variables(residual)
-            degrees = {name: len(found) for name in own if name in free and (found := coefficients_in(residual, name))}
-            if degrees and len(own) > 1 and set(own) <= set(self.names):
-                solvers.append(Solver(min(degrees, key=degrees.__getitem__), [Term("==", (residual,))], self.names))
-        return solvers[:6]
+    def to_valleys(self, points: Array, generator: np.random.Generator, spacings: tuple[float, ...]) -> Array:
+        """Lowers the weight, or else the level, along one coordinate: a ratio peaks in valleys too thin to hit by chance."""
+        free = self.region.free
+        if len(free) < 2 or not self._divisors:
+            return points
+        rows = free[generator.integers(len(free), size=points.shape[1])]
+        for spacing in spacings:
+            points = slide(lambda probes: self._depth(probes)[0][0], points, rows, spacing)
+        return points
 
-    def _evaluate(self, points: Array) -> tuple[Array, Array]:
-        """Values and errors of the weight, the level and the largest quantity."""
-        values, errors = self._program(points)
-        if len(values) == 3:
-            return values, errors
-        shape = (len(self.quantities) // self._order**2, self._order, self._order, points.shape[1])
-        doubts = errors[2:].reshape(shape).sum(axis=(1, 2))
-        tops = _largest_eigenvalues(values[2:].reshape(shape))
-        chosen = (tops - doubts).argmax(axis=0), np.arange(points.shape[1])
-        values[2], errors[2] = tops[chosen], doubts[chosen]
+    def _extremes(self, values: Array, errors: Array) -> tuple[Array, Array]:
+        """From the output of the program to the weight, the level and the largest quantity."""
+        end = self._ends[0]
+        if end > 3:
+            shape = (len(self.quantities) // self._order**2, self._order, self._order, values.shape[1])
+            doubts = errors[2:end].reshape(shape).sum(axis=(1, 2))
+            tops = _largest_eigenvalues(values[2:end].reshape(shape))
+            chosen = (tops - doubts).argmax(axis=0), np.arange(values.shape[1])
+            values[2], errors[2] = tops[chosen], doubts[chosen]
         return values[:3], errors[:3]
+
+    def _evaluate(self, points: Array) -> Array:
+        return self._extremes(*self._program(points))[0]
 
     def survey(self, points: Array) -> tuple[Cloud, Array]:
         """Every one of `points`, repaired and measured, and which of them count."""
         points = self.region.repair(points)
-        values, errors = self._evaluate(points)
+        outputs, doubts = self._program(points)
+        values, errors = self._extremes(outputs, doubts)
+        bases = np.abs(outputs[slice(*self._ends)])
         weights, levels = np.abs(values[:2]) + errors[:2] + TINY
         ratios = (values[2] - errors[2]) / weights
         sizes = np.abs(points)
         strays = np.maximum(sizes, 1 / np.where(sizes > 0, sizes, 1)).max(axis=0, initial=1)
         tame = (errors <= 1e-5 * np.abs(values)).all(axis=0) & (strays <= self.reach) & (weights > self._least_weight)
-        logs = np.log(np.vstack([sizes[self.region.params] + TINY, levels]))
+        if len(outputs) > self._ends[0]:
+            tame &= (np.abs(outputs[self._ends[1] :]) < _LARGE_EXPONENT).all(axis=0)
+            tame &= (doubts[slice(*self._ends)] <= 1e-10 * bases).all(axis=0)
+        logs = np.log(np.vstack([bases + TINY, levels]))
+        tame &= logs.min(axis=0) > -600
         counts = np.isfinite(values + errors).all(axis=0) & (strays <= self.reach**4) & self.region.contains(points)
         return Cloud(points, 0.1 * points, np.clip(ratios, -1e300, 1e300), logs, weights, tame), counts
 
@@ -140,28 +157,21 @@ class Landscape:
         usual = np.sort(cloud.weights[:200])
         self._least_weight = usual[len(usual) // 2] / self.reach**2
         cloud = cloud._replace(tame=cloud.tame & (cloud.weights > self._least_weight))
-        extra = []
-        for term in dict.fromkeys([self.weight, self.level or ONE]):
-            if set(variables(term)) - set(self.params):
-                ends, path = self.region.lows(term)
-                self.anchors = np.hstack([self.anchors, ends])
-                extra.append(path)
-        if extra:
-            rounded, first = np.unique(self.anchors.round(5), axis=1, return_index=True)
-            precise = self.anchors[:, first]
-            self.anchors = np.where(np.abs(precise - rounded) < 1e-7, rounded, precise)
-            extra += [self.anchors, self._rays(generator)]
-        for solver in self.valleys:
-            extra.append(samples[:, generator.integers(samples.shape[1], size=100)])
-            solver.apply(extra[-1])
-        return cloud.join(self.measure(np.hstack(extra))) if extra else cloud
+        if not self._divisors:
+            return cloud
+        ends, paths = zip(*map(self.region.lows, self._divisors), strict=True)
+        precise = np.hstack([self.anchors, *ends])
+        rounded, firsts = np.unique(precise.round(5), axis=1, return_index=True)
+        self.anchors = np.where(np.abs(precise[:, firsts] - rounded) < 1e-7, rounded, precise[:, firsts])
+        floors = self.to_valleys(samples[:, generator.integers(samples.shape[1], size=250)], generator, (1, 1e-2, 1e-5))
+        return cloud.join(self.measure(np.hstack([*paths, self.anchors, self._rays(generator), floors])))
 
     def _rays(self, generator: np.random.Generator) -> Array:
         """Points along random lines through the anchors, and along those on which a ratio of Hessians is extreme."""
         free, count = self.region.free, 500
-        anchors = self.anchors[:, np.argsort(self._evaluate(self.anchors)[0][:2].prod(axis=0))[: self.region.starts]]
+        anchors = self.anchors[:, np.argsort(self._evaluate(self.anchors)[:2].prod(axis=0))[: self.region.starts]]
         scales = np.ones_like(anchors) * np.maximum(natural_scales(anchors)[free].max(axis=0), 0.1)
-        values = self._evaluate(self.region.repair(around(anchors, scales, free)))[0]
+        values = self._evaluate(self.region.repair(around(anchors, scales, free)))
         curvatures, axes = np.linalg.eigh(derivatives(values[0] * values[1], len(free))[1])
         curvatures = np.abs(curvatures)
         whitened = axes / np.sqrt(curvatures + 1e-12 * curvatures.max(axis=1, keepdims=True) + 1e-100)[:, None, :]

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from lyapsym.estimate.evaluation import Array
+from lyapsym.prove.numeric import Array
 
 Objective = Callable[[Array], tuple[Array, Array]]
 """From points to their values, and whether each point may be moved to."""
@@ -48,6 +48,16 @@ def derivatives(values: Array, size: int) -> tuple[Array, Array]:
 def natural_scales(points: Array) -> Array:
     sizes = np.abs(points)
     return np.maximum(sizes, 0.03 * np.minimum(sizes.max(axis=0), 1)) + 1e-7
+
+
+def slide(height: Callable[[Array], Array], points: Array, rows: Array, spacing: float) -> Array:
+    """One Newton step for each point along its own one of `rows`. It drops a point to the floor of a thin valley."""
+    shifts = np.zeros_like(points)
+    chosen = rows, np.arange(len(rows))
+    shifts[chosen] = spacing * natural_scales(points)[chosen]
+    behind, here, ahead = height(np.hstack([points - shifts, points, points + shifts])).reshape(3, -1)
+    bends = ahead + behind - 2 * here
+    return points - shifts * np.where(bends > 1e-14 * np.abs(here), (ahead - behind) / (2 * bends), 0)
 
 
 def descend(

@@ -6,12 +6,13 @@ import numpy as np
 from flint import fmpq
 
 from lyapsym.estimate.envelope import LEVEL, Envelope
-from lyapsym.estimate.evaluation import Array, Program
+from lyapsym.estimate.evaluation import Program
 from lyapsym.estimate.forms import Fitter, Form
 from lyapsym.estimate.landscape import Cloud, Landscape
 from lyapsym.estimate.rounding import recognised, rounded_up
 from lyapsym.estimate.search import Search
-from lyapsym.kernel.terms import ZERO, Term, add, mul, num, var
+from lyapsym.kernel.terms import ZERO, Term, add, mul, num
+from lyapsym.prove.numeric import Array
 
 _MARGINS = (0.008, 0.04, 0.15, 0.6, 3.0)
 
@@ -24,7 +25,7 @@ class Estimate:
         self._landscape = Landscape(envelope)
         self._search = Search(self._landscape, self._focus or 1.0)
         self._fitter: Fitter | None = None
-        count = len(self._landscape.params) + 1
+        count = len(self._landscape.bases) + 1
         self._form = Form(np.zeros((1, count)), np.ones(1), 1.0)
         self._data = self._search.elites(self._search.seen, self._form.excess)
 
@@ -89,7 +90,7 @@ class Estimate:
         return self._term(form.exponents, [rounded_up(value, margin) for value in form.coefficients])
 
     def _term(self, exponents: Array, coefficients: list[fmpq]) -> Term:
-        bases = [*map(var, self._landscape.params), LEVEL]
+        bases = [*self._landscape.bases, LEVEL]
         signed = [*(self._fitter.signed if self._fitter else ()), False]
         terms = []
         for row in np.lexsort(exponents.T):

@@ -1,30 +1,23 @@
 """The points that satisfy some hypotheses: a test for them, and samples of them at every scale."""
 
-from collections.abc import Iterator
 from functools import cached_property, lru_cache
 
 import numpy as np
 
-from lyapsym.estimate.evaluation import Array, Program, to_float
+from lyapsym.estimate.coefficients import conjuncts
+from lyapsym.estimate.evaluation import Program
 from lyapsym.estimate.newton import descend
 from lyapsym.estimate.repair import plan
 from lyapsym.kernel.terms import Term, subterms
+from lyapsym.prove.numeric import Array, to_float
 
 _DRAWS = 900
 _ENOUGH = 150
 
 
-def conjuncts(conditions: tuple[Term, ...]) -> Iterator[Term]:
-    for condition in conditions:
-        if condition.op == "and" or (condition.op == "or" and len(condition.args) == 1):
-            yield from conjuncts(condition.args)
-        else:
-            yield condition
-
-
 def extent(*terms: Term) -> float:
     """The factor by which the numbers in `terms` stray from 1."""
-    sizes = [abs(to_float(term)) for term in subterms(*terms) if term.op == "num"]
+    sizes = [abs(to_float(term.value)) for term in subterms(*terms) if term.op == "num"]
     return min(max((max(size, 1 / size) for size in sizes if size), default=1.0), 1e12)
 
 

@@ -8,17 +8,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from lyapsym.estimate.coefficients import quadratic
-from lyapsym.estimate.evaluation import Array, Program
-from lyapsym.kernel.terms import ZERO, Term, substitute, var, variables
-
-
-def coefficients_in(term: Term, name: str) -> list[Term] | None:
-    """From the constant up; two of them or three."""
-    found = quadratic(term, (name,))
-    if found is None:
-        return None
-    return [found.get((name,) * degree, ZERO) for degree in range(3 if (name, name) in found else 2)]
+from lyapsym.estimate.coefficients import coefficients_in
+from lyapsym.estimate.evaluation import Program
+from lyapsym.kernel.terms import Term, substitute, var, variables
+from lyapsym.prove.numeric import Array
 
 
 class Solver:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from lyapsym.estimate.evaluation import Array, to_float
 from lyapsym.estimate.landscape import Landscape
 from lyapsym.kernel.terms import ONE, ZERO, Term, subterms, var
+from lyapsym.prove.numeric import Array, to_float
 
 
 def units(landscape: Landscape) -> tuple[Array, Array]:
@@ -24,7 +24,7 @@ def units(landscape: Landscape) -> tuple[Array, Array]:
         if term.op == "mul":
             degrees[term] = sum(degrees[argument] for argument in term.args)
         elif term.op == "pow" and term.args[1].op == "num":
-            degrees[term] = degrees[term.args[0]] * to_float(term.args[1])
+            degrees[term] = degrees[term.args[0]] * to_float(term.args[1].value)
         elif term.op in ("add", "min", "max", "abs", "if"):
             degrees[term] = common(term.args[term.op == "if" :])
         elif term.op != "var":
@@ -35,5 +35,5 @@ def units(landscape: Landscape) -> tuple[Array, Array]:
     stacked = np.array(balances)
     strengths, directions = np.linalg.eigh(stacked.T @ stacked)
     rescalings = directions[:, strengths < 1e-9]
-    bases = np.array([degrees[term] for term in (*map(var, landscape.params), level)])
+    bases = np.array([degrees[term] for term in (*landscape.bases, level)])
     return bases @ rescalings, ratio @ rescalings

@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lyapsym.estimate.evaluation import Array
 from lyapsym.estimate.landscape import Cloud, Landscape
 from lyapsym.estimate.newton import descend, natural_scales
 from lyapsym.estimate.region import powers_of_ten
+from lyapsym.prove.numeric import Array
 
 Score = Callable[[Cloud], Array]
 _BROOD = 64
@@ -111,10 +111,7 @@ class Search:
                 ),
             ]
         )
-        if valleys := self._landscape.valleys:
-            chosen = children[:, ::5].copy()
-            valleys[generator.integers(len(valleys))].apply(chosen)
-            children[:, ::5] = chosen
+        children[:, ::5] = self._landscape.to_valleys(children[:, ::5], generator, (1e-3,))
         return children
 
     def polish(self, score: Score, leaders: Cloud) -> Cloud:
@@ -123,7 +120,9 @@ class Search:
 
         def objective(points: Array) -> tuple[Array, Array]:
             cloud, counts = landscape.survey(points)
-            return -score(cloud), counts
+            scores = score(cloud)
+            # A sharp peak of a ratio is a smooth trough of its reciprocal.
+            return 1 / scores, counts & (scores > 0)
 
         def scales_at(points: Array) -> Array:
             distances = np.abs(points - self._nearest_anchors(points)).max(axis=0)
