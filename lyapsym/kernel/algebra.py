@@ -2,6 +2,9 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import reduce
+
+from flint import fmpq
 
 from lyapsym.kernel.definedness import Condition, conjunction, defined, surely_defined
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign, truth
@@ -9,13 +12,24 @@ from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
 from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, is_polynomial, product, ring_of
 from lyapsym.kernel.signs import Signs
-from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, substitute, var, variables
+from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, substitute, subterms, var, variables
 
 
 def relation(ring: Ring, polynomial: Polynomial, op: str) -> Term:
     if polynomial.is_constant():
         return TRUE if sign(polynomial.leading_coefficient()) in SIGNS_ALLOWED[op] else FALSE
-    return compare(ring.term(polynomial), op)
+    return compare(ring.term(polynomial / reduce(fmpq.gcd, polynomial.coeffs(), fmpq(0))), op)
+
+
+def violation(goal: Goal) -> Term:
+    """True exactly at the counterexamples."""
+    return Term("and", (*goal.hypotheses, negate(goal.conclusion)))
+
+
+def is_open(goal: Goal) -> bool:
+    """Whether the counterexamples evidently form an open set. If there is any, one avoids any polynomial's zeros."""
+    condition = violation(goal)
+    return not any(part.op in (">=", "==") for part in subterms(condition)) and is_polynomial(condition)
 
 
 def disjunction(*parts: Term) -> Term:
@@ -49,15 +63,15 @@ def compared_term(condition: Term, *ops: str) -> Term:
 
 def signs(goal: Goal) -> Goals:
     """The signs of the terms, as written, leave no room for a counterexample."""
-    violation = Term("and", (negate(goal.conclusion), *goal.hypotheses))
-    if Signs([*goal.hypotheses, violation.args[0]]).possible(violation):
+    condition = violation(goal)
+    if Signs(condition.args).possible(condition):
         raise Rejected("the sign is not evident")
     return ()
 
 
 def compute(goal: Goal) -> Goals:
     """The conclusion is true, or a hypothesis is false, whatever the variables are."""
-    if truth(Term("and", (negate(goal.conclusion), *goal.hypotheses))) is not False:
+    if truth(violation(goal)) is not False:
         raise Rejected("the values do not settle the goal")
     return ()
 
@@ -124,11 +138,11 @@ def factorise(goal: Goal, index: int) -> Goals:
 
 
 def quadratic(goal: Goal, atom: Term, is_leading_positive: bool) -> Goals:
-    """a*x^2 + b*x + c is non-negative if a, c and 4*a*c - b^2 are. With a > 0, it is at least (4*a*c - b^2)/(4*a)."""
+    """a*x^2 + b*x + c is at least (4*a*c - b^2)/(4*a) where a > 0. Where a = 0 and 4*a*c >= b^2, it is c."""
     ring, op = ring_of(goal), goal.conclusion.op
     term = compared_term(goal.conclusion, ">=", *([">"] if is_leading_positive else []))
     c, b, a = coefficients(ring.polynomial(term), ring.atoms.index(atom))
-    needs = [(a, ">")] if is_leading_positive else [(a, ">="), (c, ">=")]
+    needs = [(a, ">")] if is_leading_positive else [(a, ">=")] if is_open(goal) else [(a, ">="), (c, ">=")]
     needs.append((4 * product(a, c) - product(b, b), op))
     return tuple(showing(goal, relation(ring, *need)) for need in needs)
 

@@ -11,12 +11,13 @@ from itertools import combinations, pairwise
 
 from flint import fmpq, fmpq_poly, fmpz_poly
 
+from lyapsym.kernel.algebra import is_open, violation
 from lyapsym.kernel.coordinates import polynomial_ring, polynomials
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals
-from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
-from lyapsym.kernel.terms import RELATIONS, Term, negate, subterms
+from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, ring_of
+from lyapsym.kernel.terms import RELATIONS, Term, subterms
 
 Meter = Callable[[float], None]
 """Is told the rough cost of each step in seconds, before it is taken, and may raise `Rejected`."""
@@ -43,8 +44,8 @@ def univariate(goal: Goal) -> Goals:
     ring = polynomial_ring(goal)
     if len(ring.atoms) != 1:
         raise Rejected("the goal must have one variable")
-    violation = _violation(goal)
-    lines = {term: to_line(ring.polynomial(term), 0) for term in _compared(violation)}
+    condition = violation(goal)
+    lines = {term: to_line(ring.polynomial(term), 0) for term in _compared(condition)}
     simple = {term: _squarefree(line) for term, line in lines.items()}
     points = separators(lines.values())
     tables = [{term: sign(line(x)) for term, line in lines.items()} for x in points]
@@ -52,21 +53,17 @@ def univariate(goal: Goal) -> Goals:
         tables.append(
             {t: sign(line(left)) if simple[t](left) * simple[t](right) > 0 else 0 for t, line in lines.items()}
         )
-    if any(_may_hold(violation, table.get) for table in tables):
+    if any(_may_hold(condition, table.get) for table in tables):
         raise Rejected("the goal fails at or between roots")
     return ()
 
 
 def open_counterexample(goal: Goal, meter: Meter = _refuse_long) -> Sample | None:
-    ring, violation = polynomial_ring(goal), _violation(goal)
-    if any(condition.op in (">=", "==") for condition in subterms(violation)):
+    ring = ring_of(goal)
+    if not is_open(goal):
         raise Rejected("the counterexamples need not form an open set")
     levels = _project(_irreducible(polynomials(goal)), set(range(len(ring.atoms))), meter)
-    return next(_lift(ring, violation, levels, {}, meter), None)
-
-
-def _violation(goal: Goal) -> Term:
-    return Term("and", (*goal.hypotheses, negate(goal.conclusion)))
+    return next(_lift(ring, violation(goal), levels, {}, meter), None)
 
 
 def _compared(condition: Term) -> list[Term]:
@@ -112,14 +109,14 @@ def _resultant_cost(first: Polynomial, second: Polynomial, index: int) -> float:
 
 
 def _lift(
-    ring: Ring, violation: Term, levels: list[tuple[int, list[Polynomial]]], sample: Sample, meter: Meter
+    ring: Ring, condition: Term, levels: list[tuple[int, list[Polynomial]]], sample: Sample, meter: Meter
 ) -> Iterator[Sample]:
     def sign_of(term: Term) -> int | None:
         rest = ring.polynomial(term).subs(sample)
         return sign(rest.leading_coefficient()) if rest.is_constant() else None
 
     meter(3e-5)
-    if not _may_hold(violation, sign_of):
+    if not _may_hold(condition, sign_of):
         return
     if not levels:
         yield sample
@@ -128,7 +125,7 @@ def _lift(
     lines = [to_line(factor.subs(sample), index) for factor in level]
     meter(isolation_cost(lines))
     for x in separators(lines):
-        yield from _lift(ring, violation, levels[1:], sample | {index: x}, meter)
+        yield from _lift(ring, condition, levels[1:], sample | {index: x}, meter)
 
 
 def isolation_cost(lines: list[fmpq_poly]) -> float:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lyapsym.kernel.algebra import disjunction, relation, with_relations, with_terms
+from lyapsym.kernel.algebra import disjunction, is_open, relation, with_relations, with_terms
 from lyapsym.kernel.definedness import conjunction
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
@@ -46,7 +46,8 @@ def halve(goal: Goal, name: str) -> Goals:
             raise Rejected("the variable has an odd power")
         return relation(ring, polynomial.deflate(strides), op) if polynomial.degrees()[index] else compare(term, op)
 
-    return (assuming(replace(with_relations(goal, halved), residuals=()), compare(var(name), ">=")),)
+    sign = ">" if is_open(goal) else ">="
+    return (assuming(replace(with_relations(goal, halved), residuals=()), compare(var(name), sign)),)
 
 
 def square_out(goal: Goal, root: Term, square: Term) -> Goals:

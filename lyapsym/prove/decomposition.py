@@ -19,19 +19,20 @@ from lyapsym.kernel.terms import ONE, Term, compare, num
 from lyapsym.prove.search import Method, Search
 from lyapsym.prove.shifting import as_written
 from lyapsym.prove.steps import by_signs, dropping, equal_to, is_easy, with_lemmas
-from lyapsym.prove.system import System, support
+from lyapsym.prove.system import support
 
 _MAX_VARIABLES = 7
 _SLACK = fmpq(1, 2**10)
 
 
-def by_halving(system: System, search: Search) -> Proof | None:
-    """Takes the square of a variable for the variable, where only its even powers occur."""
-    for index, atom in enumerate(system.ring.atoms):
-        powers = {monomial[index] for polynomial in system.polynomials for monomial in polynomial.monoms()}
-        if any(powers) and not any(power % 2 for power in powers):
-            return search.restoring({atom.value: atom ** fmpq(1, 2)}).apply(system.goal, halve, atom.value)
-    return None
+def _even_variable(goal: Goal) -> Term | None:
+    monomials = [powers for polynomial in polynomials(goal) for powers in polynomial.monoms()]
+    columns = zip(ring_of(goal).atoms, zip(*monomials, strict=True), strict=False)
+    return next((atom for atom, powers in columns if any(powers) and not any(power % 2 for power in powers)), None)
+
+
+def _by_halving(goal: Goal, variable: Term, search: Search, then: Method | None) -> Proof | None:
+    return search.restoring({variable.value: variable ** fmpq(1, 2)}).apply(goal, halve, variable.value, then=then)
 
 
 def by_cells(goal: Goal, search: Search) -> Proof | None:
@@ -39,12 +40,16 @@ def by_cells(goal: Goal, search: Search) -> Proof | None:
         return None
     search.charge(2e-4 + 2e-5 * sum(map(len, polynomials(goal))))
     if any(hypothesis.op == "==" for hypothesis in goal.hypotheses):
-        return _without_root(goal, search)
+        # The square of a variable may be all that an equation needs to be solved.
+        even = _even_variable(goal)
+        return (even and _by_halving(goal, even, search, None)) or _without_root(goal, search)
     if goal.conclusion.op == ">":
         return _with_margin(goal, search)
     weak = next((hypothesis for hypothesis in goal.hypotheses if hypothesis.op == ">="), None)
     if weak is not None:
         return _without_boundary(goal, weak, search)
+    if even := _even_variable(goal):
+        return _by_halving(goal, even, search, by_cells)
     try:
         sample = open_counterexample(goal, search.charge)
     except Rejected:

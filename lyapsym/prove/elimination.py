@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product as pairs
 from math import prod
 
-from lyapsym.kernel.algebra import identity, quadratic, relation
+from lyapsym.kernel.algebra import identity, is_open, quadratic, relation
 from lyapsym.kernel.goal import Proof
 from lyapsym.kernel.logic import cases
 from lyapsym.kernel.polynomials import Polynomial, coefficients, lowest_terms, product, pseudo_divide
@@ -62,7 +62,13 @@ def by_discriminant(system: System, search: Search) -> Proof | None:
     for *_, index, (c, b, a) in sorted(options):
         search.charge(2e-4 + 1e-6 * (len(a) * len(c) + len(b) ** 2))
         if system.seems(a, ">=") and system.seems(4 * product(a, c) - product(b, b), system.op):
-            is_positive = system.seems(a, ">") and is_easy(system.goal, relation(system.ring, a, ">"), search)
+            is_positive = system.op == ">" or (
+                not is_open(system.goal)
+                and system.seems(a, ">")
+                and is_easy(system.goal, relation(system.ring, a, ">"), search)
+            )
+            if index in constrained:
+                search = search.aside(search.work_left())
             return search.apply(system.goal, quadratic, system.ring.atoms[index], is_positive)
         if index not in constrained:
             break
@@ -100,7 +106,7 @@ def _divisions(system: System, search: Search) -> Iterator[tuple[tuple[int, ...]
                     multiplier, remainder = (ring.term(top) / ring.term(bottom) for top, bottom in ratios)
                     lemmas = [compare(multiplier, needs[0]), compare(remainder, needs[1])]
                     if fact.op == "==":
-                        lemmas[0] = relation(ring, ratios[0][1], "!=")
+                        lemmas[0] = TRUE if ratios[0][1].is_one() else compare(ring.term(ratios[0][1]), "!=")
                     rank = (not rest.is_zero(), fact.op != "==", len(support(rest)), degree, len(rest))
                     yield rank, fact, multiplier, remainder, tuple(lemma for lemma in lemmas if lemma is not TRUE)
 

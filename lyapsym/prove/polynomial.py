@@ -8,8 +8,8 @@ from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.logic import contradiction, contrapose
 from lyapsym.kernel.signs import Signs
-from lyapsym.kernel.terms import FALSE, compare, negate
-from lyapsym.prove.decomposition import by_cells, by_halving
+from lyapsym.kernel.terms import FALSE, Term, compare, negate
+from lyapsym.prove.decomposition import by_cells
 from lyapsym.prove.elimination import by_discriminant, by_factors, by_hypothesis, by_slope, projection_step
 from lyapsym.prove.search import Search
 from lyapsym.prove.shifting import by_shifting
@@ -27,16 +27,12 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
     search.charge(3e-4 + 2e-5 * sum(map(len, system.polynomials)))
     if goal.conclusion is not FALSE and (proof := _attempt(by_shifting, system, search)):
         return proof
-    plain = Signs(())
     for fact in system.facts:
         if not fact.support and sign(fact.polynomial.leading_coefficient()) not in SIGNS_ALLOWED[fact.op]:
             return search.apply(
                 goal, contrapose, fact.index, then=lambda goal, search: by_shifting(System(goal), search)
             )
-    idle = [
-        h for f in system.facts if (h := goal.hypotheses[f.index]) and not (f.support and plain.possible(negate(h)))
-    ]
-    if idle:
+    if idle := _idle_hypotheses(system):
         return dropping(*idle)(goal, search)
     counterexamples = list(islice(system.counterexamples(), 3))
     for point in counterexamples:
@@ -60,6 +56,17 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
         if proof := _attempt(attempt, system, exact.exact(share * exact.work_left())):
             return proof
     return next(filter(None, (solver(goal, search) for solver in search.solvers if not search.exhausted())), None)
+
+
+def _idle_hypotheses(system: System) -> list[Term]:
+    """Those that are evident, by themselves or, for a `!=`, from the inequalities."""
+    hypotheses = system.goal.hypotheses
+    plain, informed = Signs(()), Signs(hypothesis for hypothesis in hypotheses if hypothesis.op != "!=")
+    return [
+        hypotheses[fact.index]
+        for fact in system.facts
+        if not (fact.support and (informed if fact.op == "!=" else plain).possible(negate(hypotheses[fact.index])))
+    ]
 
 
 def _attempt(attempt: Attempt, system: System, search: Search) -> Proof | None:
@@ -91,20 +98,20 @@ def _by_fewer_hypotheses(system: System, search: Search) -> Proof | None:
     ]
     subsets = (tuple(system.goal.hypotheses[fact.index] for fact in system.facts if test(fact)) for test in tests)
     for subset in dict.fromkeys(subsets):
-        if subset and (proof := dropping(*subset)(system.goal, search.aside(search.work_left()))):
+        if subset and (proof := dropping(*subset)(system.goal, search.unheard())):
             return proof
     return None
 
 
 def _by_contraposition(system: System, search: Search) -> Proof | None:
     for fact in reversed(system.facts if system.goal.conclusion is FALSE else []):
-        if fact.op != "==" and (proof := search.aside(search.work_left()).apply(system.goal, contrapose, fact.index)):
+        if fact.op != "==" and (proof := search.unheard().apply(system.goal, contrapose, fact.index)):
             return proof
     return None
 
 
 def _by_decomposition(system: System, search: Search) -> Proof | None:
-    return by_halving(system, search) or by_cells(system.goal, search)
+    return by_cells(system.goal, search)
 
 
 def _by_division(system: System, search: Search) -> Proof | None:
@@ -112,8 +119,8 @@ def _by_division(system: System, search: Search) -> Proof | None:
 
 
 _EXACT_METHODS: tuple[tuple[Attempt, float], ...] = (
-    (_by_fewer_hypotheses, 0.5),
-    (by_discriminant, 0.7),
+    (_by_fewer_hypotheses, 0.9),
+    (by_discriminant, 0.9),
     (_by_division, 0.5),
     (by_slope, 0.5),
     (_by_contraposition, 0.5),

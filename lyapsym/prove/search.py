@@ -90,7 +90,11 @@ class Search:
 
     def aside(self, work: float = Effort.TRIVIAL.value) -> "Search":
         """An exact search for a lemma that may well be false, though the goal is true."""
-        return replace(self.exact(min(work, self.work_left() / 2)), suggest=_ignore)
+        return self.exact(min(work, self.work_left() / 2)).unheard()
+
+    def unheard(self) -> "Search":
+        """The search for a goal whose counterexamples say nothing of this one."""
+        return replace(self, suggest=_ignore)
 
     def restoring(self, definitions: Mapping[str, Term]) -> "Search":
         """The search after a change of variables. Each definition gives an old variable in terms of the new ones."""
