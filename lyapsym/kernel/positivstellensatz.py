@@ -1,0 +1,113 @@
+"""Rules that check an identity between sums of squares.
+
+At a counterexample the FACTS hold: the hypotheses, in order, and last the negated conclusion. A fact `p != 0` is read
+as `p^2 > 0`.
+"""
+
+from dataclasses import replace
+from itertools import combinations
+
+from flint import fmpq
+
+from lyapsym.kernel.goal import Goal, Rejected
+from lyapsym.kernel.logic import Goals, assuming, showing
+from lyapsym.kernel.polynomials import Polynomial, Ring, product
+from lyapsym.kernel.terms import RELATIONS, Term, compare, negate
+
+Summand = tuple[fmpq, tuple[int, ...], Term]
+"""A positive weight, times the facts with these indices, times the square of this term."""
+Multiple = tuple[int, Term]
+"""The equality with this index, times this term."""
+Matrix = list[list[Polynomial]]
+
+MAX_MATRIX_SIZE = 5
+
+
+def facts(goal: Goal) -> tuple[Term, ...]:
+    return (*goal.hypotheses, negate(goal.conclusion))
+
+
+def ring_of(goal: Goal) -> Ring:
+    """Its atoms are all defined at a counterexample, as those under an `or` need not be."""
+    return Ring(*(fact for fact in facts(goal) if fact.op in RELATIONS))
+
+
+def fact_polynomial(ring: Ring, fact: Term) -> Polynomial:
+    if fact.op not in RELATIONS:
+        raise Rejected("a fact of the identity is not a relation")
+    polynomial = ring.polynomial(fact.args[0])
+    return product(polynomial, polynomial) if fact.op == "!=" else polynomial
+
+
+def positivstellensatz(
+    goal: Goal, summands: tuple[Summand, ...], multiples: tuple[Multiple, ...], vanishing: tuple[int, ...]
+) -> Goals:
+    """The summands and the multiples add up to the zero polynomial, so at a counterexample each summand is zero.
+
+    That is absurd if a summand listed in `vanishing` is plainly positive. Otherwise the goal remains, with the
+    hypotheses that these summands are zero.
+    """
+    ring, known = ring_of(goal), facts(goal)
+    total = ring.one * 0
+    for index, cofactor in multiples:
+        if known[index].op != "==":
+            raise Rejected("only an equality may be multiplied by a term of unknown sign")
+        total += product(fact_polynomial(ring, known[index]), ring.polynomial(cofactor))
+    for weight, indices, root in summands:
+        if weight <= 0:
+            raise Rejected("a weight of the identity is not positive")
+        value = product(ring.polynomial(root), ring.polynomial(root))
+        for index in indices:
+            value = product(value, fact_polynomial(ring, known[index]))
+        total += weight * value
+    if not total.is_zero():
+        raise Rejected("the sum-of-squares identity does not hold")
+    equalities = []
+    for _, indices, root in (summands[position] for position in vanishing):
+        zero = ring.polynomial(root)
+        for index in dict.fromkeys(indices):
+            if known[index].op not in (">", "!="):
+                zero = product(zero, fact_polynomial(ring, known[index]))
+        if zero.is_constant() and not zero.is_zero():
+            return ()
+        equalities.append(compare(ring.term(zero), "=="))
+    return (assuming(goal, *equalities),)
+
+
+def determinant(matrix: Matrix, indices: tuple[int, ...], columns: tuple[int, ...] | None = None) -> Polynomial:
+    """Of the submatrix with these rows, and by default the same columns."""
+    columns = columns or indices
+    row = matrix[indices[0]]
+    if len(indices) == 1:
+        return row[columns[0]]
+    return sum(
+        (-1) ** k * product(row[column], determinant(matrix, indices[1:], columns[:k] + columns[k + 1 :]))
+        for k, column in enumerate(columns)
+    )
+
+
+def semidefinite_form(
+    goal: Goal, entries: tuple[tuple[Term, ...], ...], relation: str, vectors: tuple[tuple[Term, ...], ...]
+) -> Goals:
+    """Sylvester's criterion: v'Mv >= 0 for each vector v, if the leading minors of the symmetric matrix M are > 0,
+    or all its principal minors are >= 0. The minors come first, then the goal with a new hypothesis for each vector.
+    """
+    ring, size = ring_of(goal), len(entries)
+    matrix = [[ring.polynomial(entry) for entry in row] for row in entries]
+    if not 0 < size <= MAX_MATRIX_SIZE or matrix != [list(column) for column in zip(*matrix, strict=True)]:
+        raise Rejected("the matrix is too large, or not symmetric")
+    subsets = {
+        ">": [tuple(range(k + 1)) for k in range(size)],
+        ">=": [subset for k in range(size) for subset in combinations(range(size), k + 1)],
+    }[relation]
+    counterexample = assuming(goal, negate(goal.conclusion))
+    minors = [showing(counterexample, compare(ring.term(determinant(matrix, rows)), relation)) for rows in subsets]
+    forms = []
+    for vector in vectors:
+        v = [ring.polynomial(entry) for entry in vector]
+        form = sum(product(product(v[i], v[j]), matrix[i][j]) for i in range(size) for j in range(size))
+        forms.append(compare(ring.term(form), ">="))
+    return *minors, replace(goal, hypotheses=(*goal.hypotheses, *forms))
+
+
+RULES = (positivstellensatz, semidefinite_form)

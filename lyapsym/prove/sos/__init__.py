@@ -1,0 +1,1 @@
+"""The search for exact Positivstellensatz certificates; `method.prove_by_squares` is its door."""

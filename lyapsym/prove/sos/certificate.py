@@ -1,0 +1,151 @@
+"""From exact Gram matrices to a proof for the kernel."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from math import prod
+
+import numpy as np
+from flint import fmpq, fmpz
+
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.polynomials import Polynomial, Ring
+from lyapsym.kernel.positivstellensatz import (
+    Multiple,
+    Summand,
+    fact_polynomial,
+    facts,
+    positivstellensatz,
+    semidefinite_form,
+)
+from lyapsym.kernel.terms import Term
+from lyapsym.prove.search import Effort, Method, Search
+from lyapsym.prove.sos.blocks import Block
+from lyapsym.prove.sos.system import Equality, Fact, Semidefinite, System, Vector, divide, variables_of
+
+
+@dataclass(frozen=True)
+class Square:
+    weight: fmpq
+    fact: Fact
+    root: Vector
+    matrix: Semidefinite | None = None
+    vanishing: bool = False
+    """Whether the proof goes on from this summand's being zero."""
+
+
+def squares_of(system: System, blocks: list[Block], grams: list[np.ndarray]) -> list[Square] | None:
+    """None unless the Gram matrices are all positive definite."""
+    singled = _telling_elements(system, blocks)
+    squares = []
+    for position, (block, gram) in enumerate(zip(blocks, grams, strict=True)):
+        elements = [element for place, element in singled if place == position]
+        factors = _factored(gram)
+        if factors is None:
+            return None
+        share = min(weight / gram[k, k] for k, (weight, _) in enumerate(factors))
+        share = fmpq(1, 2 ** int((1 / share).floor()).bit_length()) if len(gram) > 1 else fmpq(1)
+        while elements and len(gram) > 1:
+            lessened = gram.copy()
+            lessened[elements, elements] = gram[elements, elements] * (1 - share)
+            if factors := _factored(lessened):
+                break
+            share /= 16
+        squares += [Square(share * gram[k, k], block.fact, block.basis[k], vanishing=True) for k in elements]
+        if factors and not (elements and len(gram) == 1):
+            squares += [Square(weight, block.fact, block.combination(row), block.matrix) for weight, row in factors]
+    return squares
+
+
+def _telling_elements(system: System, blocks: list[Block]) -> list[tuple[int, int]]:
+    """One basis element whose summand is positive; failing that, those whose vanishing may finish the proof."""
+    scalar = [(place, block) for place, block in enumerate(blocks) if block.matrix is None]
+    for place, block in sorted(scalar, key=lambda pair: (not pair[1].pivotal, len(pair[1].basis))):
+        for element, (root,) in enumerate(block.basis if block.fact.strict else ()):
+            if _as_fact(system, root):
+                return [(place, element)]
+    chosen = [(place, block) for place, block in scalar if block.pivotal or not system.pivot.strict]
+    return [(place, element) for place, block in chosen for element in range(len(block.basis))]
+
+
+def _as_fact(system: System, root: Polynomial) -> Fact | None:
+    """The root, up to a number, as a product of strict facts."""
+    factors = []
+    for fact in system.inequalities:
+        while fact.strict and variables_of(fact.polynomial) and len(root) and (root % fact.polynomial).is_zero():
+            root /= fact.polynomial
+            factors.append(fact)
+    return prod(factors, start=system.unit) if root.is_constant() else None
+
+
+def _factored(gram: np.ndarray) -> list[tuple[fmpq, list[fmpq]]] | None:
+    """The LDL' factors, as weights and rows."""
+    factors, size = [], len(gram)
+    for step in range(size):
+        weight = gram[0, 0]
+        if weight <= 0:
+            return None
+        row = gram[0] / np.array([weight], dtype=object)
+        factors.append((weight, [fmpq(0)] * step + row.tolist()))
+        gram = gram[1:, 1:] - np.outer(gram[0, 1:], row[1:])
+    return factors
+
+
+def prove_with(
+    goal: Goal, ring: Ring, system: System, squares: list[Square], search: Search, then: Method
+) -> Proof | None:
+    """`then` proves what is left where the multiplier of the conclusion is zero."""
+    matrix = next((square.matrix for square in squares if square.matrix), None)
+    if matrix is None:
+        summands = list(_summands(ring, system, squares))
+        vanishing = tuple(position for position, square in enumerate(squares) if square.vanishing)
+        multiples = _multiples(goal, ring, system, summands)
+        return search.apply(goal, positivstellensatz, tuple(summands), multiples, vanishing, then=then)
+
+    def terms(vector: Vector) -> tuple[Term, ...]:
+        return tuple(ring.term(system.to_goal(entry)) for entry in vector)
+
+    forms = [square for square in squares if square.matrix is matrix]
+    data = tuple(map(terms, matrix.rows)), matrix.relation, tuple(terms(form.root) for form in forms)
+    *minors, rest = semidefinite_form(goal, *data)
+    squares = [square for square in squares if square.matrix is not matrix]
+    for index, form in enumerate(forms, len(goal.hypotheses)):
+        fact = replace(form.fact, indices=(*form.fact.indices, index))
+        squares.append(Square(form.weight, fact, (system.unit.polynomial,)))
+    premises = [search.prove(minor, Effort.QUICK) for minor in minors]
+    premises.append(prove_with(rest, ring, system, squares, search, then))
+    return Proof(semidefinite_form.__name__, data, tuple(filter(None, premises))) if all(premises) else None
+
+
+def _summands(ring: Ring, system: System, squares: list[Square]) -> Iterator[Summand]:
+    """With integer coefficients in the roots, and the weight 1 on the first summand that vanishes."""
+    parts = []
+    for square in squares:
+        fact, (root,) = square.fact, square.root
+        if square.vanishing and (factor := _as_fact(system, root)):
+            fact, root = fact * factor * factor, root / factor.polynomial
+        root = system.to_goal(root)
+        content = _content(root)
+        parts.append((square.weight * content**2, tuple(sorted(fact.indices)), ring.term(root / content)))
+    unit = next(weight for (weight, *_), square in zip(parts, squares, strict=True) if square.vanishing)
+    return ((weight / unit, indices, root) for weight, indices, root in parts)
+
+
+def _content(polynomial: Polynomial) -> fmpq:
+    numerator, denominator = fmpz(0), fmpz(1)
+    for coefficient in polynomial.coeffs():
+        numerator, denominator = numerator.gcd(coefficient.p), denominator.lcm(coefficient.q)
+    return fmpq(numerator if polynomial.leading_coefficient() > 0 else -numerator, denominator)
+
+
+def _multiples(goal: Goal, ring: Ring, system: System, summands: list[Summand]) -> tuple[Multiple, ...]:
+    """What the equalities must add for the sum to be zero."""
+    if not system.equalities:
+        return ()
+    known = facts(goal)
+    total = sum(
+        prod((fact_polynomial(ring, known[index]) for index in indices), start=weight * ring.polynomial(root) ** 2)
+        for weight, indices, root in summands
+    )
+    remainder = divide(Equality(total.compose(*system.forward), {}), system.equalities)
+    cofactors = {index: system.to_goal(cofactor) for index, cofactor in remainder.cofactors.items() if len(cofactor)}
+    return tuple((index, ring.term(cofactor)) for index, cofactor in cofactors.items())

@@ -1,0 +1,98 @@
+"""The linear equations on the Gram matrices of some blocks that say: their sum is zero."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+
+import numpy as np
+from flint import fmpq
+
+from lyapsym.prove.sos.blocks import Block
+from lyapsym.prove.sos.system import System
+
+
+@cache
+def triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
+    return np.tril_indices(size)
+
+
+@dataclass(frozen=True)
+class Program:
+    """A sparse matrix with a row for each monomial and a column for each entry in a lower triangle."""
+
+    blocks: list[Block]
+    monomials: np.ndarray
+    rows: np.ndarray
+    columns: np.ndarray
+    exact: np.ndarray
+    """The rational coefficients. An entry off the diagonal counts twice, which these leave out."""
+    signs: np.ndarray
+
+    @property
+    def sizes(self) -> list[int]:
+        return [len(block.basis) for block in self.blocks]
+
+    def ends(self) -> tuple[np.ndarray, np.ndarray]:
+        """For each column, the two basis elements that it multiplies, numbered through all the blocks."""
+        starts = np.cumsum([0, *self.sizes])
+        left, right = (
+            np.concatenate([start + triangle(size)[side] for start, size in zip(starts, self.sizes, strict=False)])
+            for side in (0, 1)
+        )
+        return left, right
+
+    def matrices(self, entries: np.ndarray) -> list[np.ndarray]:
+        """The symmetric matrices that have a value for each column."""
+        result, start = [], 0
+        for size in self.sizes:
+            i, j = triangle(size)
+            matrix = np.empty((size, size), dtype=entries.dtype)
+            matrix[i, j] = matrix[j, i] = entries[start : start + len(i)]
+            result.append(matrix)
+            start += len(i)
+        return result
+
+
+def assemble(system: System, blocks: Sequence[Block]) -> Program | None:
+    """Less the basis elements that no solution can use. None if that leaves the pivot unused."""
+    if not any(block.pivotal for block in blocks):
+        return None
+    numbers: dict[tuple[object, ...], int] = {}
+    rows: list[int] = []
+    lengths: list[int] = []
+    exact: list[fmpq] = []
+    for block in blocks:
+        for product in map(system.normal_form, block.products()):
+            rows += [numbers.setdefault(monomial, len(numbers)) for monomial in product.monoms()]
+            exact += product.coeffs()
+            lengths.append(len(product))
+    monomials = np.array([list(map(int, monomial)) for monomial in numbers], dtype=np.int64)  # type: ignore[arg-type]
+    columns = np.repeat(np.arange(len(lengths)), lengths)
+    values = np.fromiter(exact, dtype=object, count=len(exact))
+    signs = np.array([value.p > 0 for value in exact], dtype=bool)
+    return _pruned(Program(list(blocks), monomials, np.array(rows, dtype=np.int64), columns, values, signs))
+
+
+def _pruned(program: Program) -> Program | None:
+    """A monomial that comes only from diagonal entries, all with one sign, forces those entries to be zero."""
+    left, right = program.ends()
+    first, second = left[program.columns], right[program.columns]
+    alive = np.ones(sum(program.sizes), dtype=bool)
+    while True:
+        live = alive[first] & alive[second]
+        rising, falling = np.zeros((2, len(program.monomials)), dtype=bool)
+        rising[program.rows[live & ((first != second) | program.signs)]] = True
+        falling[program.rows[live & ((first != second) | ~program.signs)]] = True
+        doomed = live & (rising != falling)[program.rows]
+        if not doomed.any():
+            break
+        alive[first[doomed]] = False
+    blocks, flags = [], iter(alive.tolist())
+    for block in program.blocks:
+        if basis := tuple(vector for vector in block.basis if next(flags)):
+            blocks.append(replace(block, basis=basis))
+    if not any(block.pivotal for block in blocks):
+        return None
+    kept, rows = np.unique(program.rows[live], return_inverse=True)
+    columns = (np.cumsum(alive[left] & alive[right]) - 1)[program.columns[live]]
+    return Program(blocks, program.monomials[kept], rows, columns, program.exact[live], program.signs[live])
