@@ -164,9 +164,10 @@ class Assembly:
             if name in CLASSES_WITH_MINIMIZER and not self.outline.statements["minimizer"]:
                 raise SpecError(f"`{name}` speaks of a minimizer, and the spec names none", at, example("minimizer"))
             constants = tuple(self.resolver.real(constant, Scope("a class's constant")) for constant in node.args)
-            least = "0 or more" if name == "generalized_smooth" else "positive"
+            may_vanish = name == "generalized_smooth"
             for constant, written, label in zip(constants, node.args, CLASS_CONSTANTS[name], strict=True):
-                if (value := number_of(constant)) is not None and (value <= 0 if least == "positive" else value < 0):
+                if (value := number_of(constant)) is not None and (value < 0 if may_vanish else value <= 0):
+                    least = "0 or more" if may_vanish else "positive"
                     raise SpecError(f"the {label} of `{name}` must be {least}, not {value}", written.position)
             classes[name] = FunctionClass(name, constants, self._text(node), at)
         return tuple(classes.values())
@@ -176,7 +177,8 @@ class Assembly:
         if not nodes:
             return ()
         at = nodes[0].position
-        if len(nodes) == 1 and nodes[0].op == "list" and (len(variables) > 1 or self._shapes() == [()]):
+        one_array = len(variables) == 1 and self.declarations[variables[0]].shape
+        if len(nodes) == 1 and nodes[0].op == "list" and not one_array:
             nodes = list(nodes[0].args)
         if all(node.op == "compare" and node.value in ("=", "==") for node in nodes):
             by_name = {unparse(node.args[0]): node.args[1] for node in nodes}
@@ -189,9 +191,6 @@ class Assembly:
         return tuple(
             self._coordinate(node, self.declarations[name]) for node, name in zip(nodes, variables, strict=True)
         )
-
-    def _shapes(self) -> list[tuple[int | str, ...]]:
-        return [self.declarations[name].shape for name in self.outline.variables]
 
     def _coordinate(self, node: Node, variable: Declaration) -> Written:
         operations = self.resolver.operations

@@ -35,9 +35,7 @@ class Distributions:
                 raise SpecError("`normal` is the standard normal, and takes no arguments", node.position, hint)
             return [Random((name,), kind, kind) for name in names]
         if kind not in ("uniform", "choice", "rows"):
-            close = suggestion(
-                "normal_" if kind in ("N", "gaussian") else kind, ("normal", "uniform", "choice", "rows")
-            )
+            close = suggestion(kind, ("normal", "uniform", "choice", "rows"))
             raise SpecError(f"a distribution is {_FORMS}", node.position, close)
         if kind == "rows":
             return [Random(tuple(names), "rows", text, rows=_checked(names, self._file_rows(names, node), node))]

@@ -39,10 +39,10 @@ def counted(count: int, noun: str) -> str:
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     """A hint that names the closest known word, or nothing if none is close."""
-    candidates = sorted(set(known) - {word})
+    candidates = sorted(known)
     close = [candidate for candidate in candidates if candidate.lower() == word.lower()]
     close = close or difflib.get_close_matches(shortened(word), candidates, n=1, cutoff=0.65)
-    return f"did you mean `{close[0]}`?" if close else ""
+    return f"did you mean `{close[0]}`?" if close and close[0] != word else ""
 
 
 def _excerpt(at: Position) -> list[str]:

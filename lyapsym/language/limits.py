@@ -3,6 +3,8 @@
 SPEC_BYTES = 1_000_000
 TOKENS = 100_000
 """Names, numbers and symbols in one spec."""
+DECLARED_NAMES = 2_000
+"""Vars, params and randoms."""
 NESTING = 150
 """Levels in a formula, also once its lets are expanded. Low enough for pickle and for recursive walks."""
 DIGITS = 4_000

@@ -115,7 +115,9 @@ def _cause(before: list[Token], token: Token, after: list[Token]) -> tuple[str, 
     shown = shortened(token)
     if token == "," and previous.type == "NUMBER" and after and after[0].type == "NUMBER":
         if after[0].start_pos == token.end_pos:
-            return "a comma cannot stand inside a number", f"write `{previous}.{after[0]}` with a decimal point"
+            grouped = "." in after[0] or len(after[0]) == 3 and previous != "0"
+            hint = "use a decimal point, and no thousands separator"
+            return "a comma cannot stand inside a number", hint if grouped else f"write `{previous}.{after[0]}`"
         return "unexpected `,`", "a vector has square brackets, as in `[1, 2]`"
     if previous == "lambda" and any(later == ":" for later in (token, *after)):
         return "a Python `lambda` is not a formula", example("")
@@ -123,16 +125,23 @@ def _cause(before: list[Token], token: Token, after: list[Token]) -> tuple[str, 
         return "conditions cannot be joined by `or`", "`max(a, b) >= 0` says that `a >= 0` or `b >= 0`"
     if token == "if":
         return "unexpected `if`", "write `if(x > 0, a, b)`"
+    if token == "in":
+        return "unexpected `in`", _STRAY_HINTS["∈"]
     if token == "is":
         return "only F has classes", example(CLASSES_KEYWORD)
     if token == "<" and not ends_operand(previous):
         return "unexpected `<`", "an inner product is `dot(a, b)` or `⟨a, b⟩`, and `<=` has its `=` last"
     if keyword == CLASSES_KEYWORD:
-        return f"unexpected `{shown}`", suggestion(f"{previous}_{token}", CLASS_CONSTANTS) or example(keyword)
+        joined = f"{previous}_{token}"
+        return f"unexpected `{shown}`", f"did you mean `{joined}`?" if joined in CLASS_CONSTANTS else example(keyword)
     if keyword.type in ("DEFINITION", "LET") and all(earlier.type != "EQUALS" for earlier in before):
         return f"expected `=` before `{shown}`", example(keyword)
     if keyword.type in ("VAR", "PARAM", "RANDOM") or previous is keyword:
         return f"unexpected `{shown}`", example(keyword)
+    if previous.type == "_CLOSING_BAR" and token == "2":
+        return "an operator is missing before `2`", _STRAY_HINTS["_"]
+    if token.type in ("RELATION", "EQUALS") and keyword.type in ("DEFINITION", "LET") and ends_operand(previous):
+        return f"unexpected `{shown}`: a definition gives one formula, not a condition", "conditions go after `claim`"
     if ends_operand(previous) and starts_operand(token):
         if previous in BUILT_IN:
             return f"`{previous}` needs brackets", f"write `{previous}(...)`"

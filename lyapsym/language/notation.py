@@ -11,8 +11,8 @@ from lyapsym.language import limits, mistakes, tokens
 from lyapsym.language.errors import shortened
 from lyapsym.language.problem import Position, SpecError
 from lyapsym.language.spelling import Source
-from lyapsym.language.tree import Node, unparse
-from lyapsym.language.vocabulary import SYNONYMS
+from lyapsym.language.tree import FACTOR, Node, unparse
+from lyapsym.language.vocabulary import REAL_FUNCTIONS, SYNONYMS
 from lyapsym.resources import GRAMMAR
 
 
@@ -165,7 +165,9 @@ class _Builder(Transformer):
         for operator, factor in zip(children[1::2], children[2::2], strict=True):
             last = factors[-1].args[0] if factors[-1].op == "neg" else factors[-1]
             if operator.type == "JUXTAPOSED" and last.op != "number":
-                apart = f"({unparse(last)})*{unparse(Node('mul', (last, factor))).removeprefix(unparse(last) + '*')}"
+                if last.op == "pow" and (function := last.args[0].value) in REAL_FUNCTIONS and not last.args[0].args:
+                    raise SpecError("a power goes after the argument", last.position, f"write `{function}(x)^2`")
+                apart = f"({unparse(last)})*{unparse(factor, FACTOR)}"
                 raise _ambiguous(apart, unparse(_absorbing(last, factor)), operator.position)
             if operator == "/":
                 factors = [_node("div", (_product(factors), factor), first.position)]
@@ -210,7 +212,8 @@ class _Builder(Transformer):
             return _node("call", (self.call([callee.args[0], arguments]),), callee.position, callee.value)
         if callee.op != "name":
             at = arguments[0].position if arguments else callee.position
-            raise SpecError("an operator is missing before this bracket", at, "write `*` between the two factors")
+            hint = "write `*` between two factors, and `sin(x)^2` for a power of a function"
+            raise SpecError("an operator is missing before this bracket", at, hint)
         if callee.value != "sum":
             return _node("call", arguments, callee.position, SYNONYMS.get(callee.value, callee.value))
         if len(arguments) != 2 or arguments[0].op != "span":
@@ -218,7 +221,9 @@ class _Builder(Transformer):
         return _node("sum", (*arguments[0].args, arguments[1]), callee.position, arguments[0].value)
 
     def index(self, children: list[Any]) -> Node:
-        base, _, indices = children
+        base, bracket, indices = children
+        if base.op == "number":
+            raise SpecError("an operator is missing before this bracket", bracket.position)
         if base == Node("name", value="E") and len(indices) == 1:
             return _node("expect", indices, base.position)
         return _node("index", (base, *indices), base.position)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from graphlib import CycleError, TopologicalSorter
 
+from lyapsym.language import limits
 from lyapsym.language.errors import counted, shortened, suggestion
 from lyapsym.language.mistakes import example
 from lyapsym.language.notation import Statement
@@ -134,6 +135,9 @@ class Outline:
             position = name.position or statement.position
             self._claim_name(name.value, position)
             self.declared[name.value] = Declared(keyword, type_node, position)
+            if len(self.declared) > limits.DECLARED_NAMES:
+                message = f"the spec declares more than {limits.DECLARED_NAMES:,} names"
+                raise SpecError(message, position, "use a vector, as in `var w : vector(5000)`")
         if keyword == "let":
             definition = _definition(statement)
             self._claim_name(definition.name, statement.position)
@@ -176,7 +180,7 @@ class Outline:
         return names
 
     def _check_reserved(self) -> None:
-        places = {name: entry.position for name, entry in (self.lets | self.declared).items()}  # type: ignore[operator]
+        places = {name: entry.position for name, entry in (self.lets | self.declared).items()}
         for declared in self.declared.values():
             places |= {size.value: declared.position for size in (declared.type or Node("")).args if size.op == "name"}
         meanings = {"pi": "π"}
@@ -207,7 +211,8 @@ class Outline:
         return self.lets | {f"{name}()": definition for name, definition in self.functions.items()}
 
     def _reachable(self, function: str) -> set[str]:
-        uses, seen, waiting = self._uses(), set(), [f"{function}()"]
+        seen: set[str] = set()
+        uses, waiting = self._uses(), [f"{function}()"]
         while waiting:
             fresh = set(uses.get(waiting.pop(), ())) - seen
             seen |= fresh

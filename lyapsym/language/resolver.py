@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import cached_property
 from math import prod
 
 from lyapsym.language import limits, unknown
@@ -12,7 +13,14 @@ from lyapsym.language.outline import Definition, Outline
 from lyapsym.language.problem import Expr, Shape, Size, SpecError
 from lyapsym.language.store import number_of, too_deep
 from lyapsym.language.tree import Node, unparse
-from lyapsym.language.vocabulary import BUILT_IN, POINT_FUNCTIONS
+from lyapsym.language.vocabulary import BUILT_IN, LEVEL_FUNCTIONS, POINT_FUNCTIONS
+
+_SCOPE_WORK = 3
+"""Entering a let costs as much as this many operations."""
+_PLACE_HINTS = {
+    "`assume`": "use `domain` to restrict the vars",
+    **dict.fromkeys(LEVEL_FUNCTIONS, "write it in terms of its own argument"),
+}
 
 
 @dataclass(frozen=True)
@@ -28,12 +36,13 @@ class Scope:
     through: Node | None = field(default=None, compare=False)
     """The use of the outermost let that is being expanded."""
 
-    def bound(self, name: str) -> Expr | None:
-        return next((value for key, value in self.bindings if key == name), None)
+    @cached_property
+    def bound(self) -> dict[str, Expr]:
+        return dict(self.bindings)
 
     def binding(self, values: Mapping[str, Expr]) -> "Scope":
-        kept = [(name, value) for name, value in self.bindings if name not in values]
-        return replace(self, bindings=frozenset([*kept, *values.items()]))
+        bindings = frozenset({**self.bound, **values}.items())
+        return Scope(self.place, self.variables, self.randoms, self.flow, bindings, self.through)
 
 
 class Resolver:
@@ -138,7 +147,7 @@ class Resolver:
 
     def _name(self, node: Node, scope: Scope) -> Expr:
         name, outline = node.value, self.outline
-        if bound := scope.bound(name):
+        if bound := scope.bound.get(name):
             return bound
         if name in self.names:
             kind = outline.declared[name].kind if name in outline.declared else "size"
@@ -151,11 +160,12 @@ class Resolver:
             return self.store.make("pi", (), (), node.position)
         if name in POINT_FUNCTIONS and outline.gives(name):
             return self.store.make("apply", self._point(node, scope), (), node.position, name)
-        raise unknown.name(node, outline, [key for key, _ in scope.bindings], scope.place)
+        raise unknown.name(node, outline, scope.bound, scope.place)
 
     def _expand(self, definition: Definition, use: Node, scope: Scope) -> Expr:
         key = (definition.head, scope)
         self.expanded.add(definition.head)
+        self.store.spend(_SCOPE_WORK + len(scope.bindings) // 10, (scope.through or use).position)
         if key not in self._expansions:
             self._expansions[key] = self.resolve(definition.body, replace(scope, through=scope.through or use))
         return self._expansions[key]
@@ -183,7 +193,7 @@ class Resolver:
             case "flow":
                 return self._flow(node, scope)
         if name not in BUILT_IN:
-            raise unknown.function(node, outline, [key for key, _ in scope.bindings])
+            raise unknown.function(node, outline, scope.bound)
         return self.operations.function(name, self._values(node.args, scope), at)
 
     def _spread(self, call: Node, args: tuple[Expr, ...], count: int) -> tuple[Expr, ...]:
@@ -199,10 +209,9 @@ class Resolver:
         definition = self.outline.functions[call.value]
         renaming = self.outline.renaming(call.value)
         args = self._spread(call, self._values(call.args, scope), len(renaming))
-        meant = dict(zip(renaming.values(), args, strict=True)) if call.value == "R" else {}
-        for meaning, argument in zip(renaming.values(), args, strict=True):
-            self._require_shape(call, argument, self.names[meaning].shape if meaning in meant.keys() - {"t"} else ())
-        bindings = meant | dict(zip(renaming, args, strict=True))
+        point = self._checked_point(call, args[:-1]) if call.value == "R" else {}
+        self._require_shape(call, args[-1], ())
+        bindings = point | {formal: point.get(meaning, args[-1]) for formal, meaning in renaming.items()}
         return self._expand(definition, call, Scope(call.value, through=scope.through).binding(bindings))
 
     def _require_shape(self, call: Node, argument: Expr, shape: Shape) -> None:
@@ -213,23 +222,29 @@ class Resolver:
     def _point(self, use: Node, scope: Scope) -> tuple[Expr, ...]:
         """Where a use of F, f or Phi takes it: one formula for each var."""
         variables = self.outline.variables
-        if not self.names.keys() >= set(variables):
-            raise SpecError(f"`{use.value}` cannot stand in {scope.place}", use.position)
+        self.store.spend(len(variables), use.position)
         if use.value == "f" and not scope.randoms and self.outline.statements["random"]:
             raise _misplaced("random", "f", use, scope)
-        if use.op == "name":
-            if not scope.variables and not all(scope.bound(name) for name in variables):
-                raise _misplaced("function", use.value, use, scope)
-            given = {name: scope.bound(name) or self.names[name] for name in variables}
-        else:
+        if use.op == "call":
             args = self._spread(use, self._values(use.args, scope), len(variables))
-            given = dict(zip(self.outline.point_formals(use.value), args, strict=True))
-        for name in variables:
-            given[name] = self.operations.fitted(given[name], self.names[name].shape)
-            self._require_shape(use, given[name], self.names[name].shape)
+        elif scope.variables or scope.bound.keys() >= set(variables):
+            order = self.outline.point_formals(use.value)
+            args = tuple(scope.bound.get(name) or self.names[name] for name in order)
+        else:
+            raise _misplaced("function", use.value, use, scope)
+        point = self._checked_point(use, args)
+        return tuple(point[name] for name in variables)
+
+    def _checked_point(self, use: Node, args: tuple[Expr, ...]) -> dict[str, Expr]:
+        point = {}
+        for name, argument in zip(self.outline.point_formals(use.value), args, strict=True):
+            if name not in self.names:
+                raise SpecError(f"`{use.value}` cannot stand in a size", use.position)
+            point[name] = self.operations.fitted(argument, self.names[name].shape)
+            self._require_shape(use, point[name], self.names[name].shape)
             if self.names[name] in self.operations.symmetry.known:
-                self.operations.require_symmetric(given[name], f"the argument of `{use.value}`", use.position)
-        return tuple(given[name] for name in variables)
+                self.operations.require_symmetric(point[name], f"the argument of `{use.value}`", use.position)
+        return point
 
     def _derivative(self, node: Node, scope: Scope) -> Expr:
         at = node.position
@@ -265,6 +280,7 @@ class Resolver:
         first, last = (whole_number(self.value(end, scope), "each end of a sum", end.position) for end in node.args[:2])
         if last - first >= limits.SUM_TERMS:
             raise SpecError(f"this sum has more than {limits.SUM_TERMS:,} terms", node.position)
+        self.store.spend(max(0, last - first) * (1 + len(scope.bindings) // 10), node.position)
         terms = []
         for index in range(first, last + 1):
             inner = scope.binding({node.value: self.store.number(Fraction(index), node.position)})
@@ -274,7 +290,7 @@ class Resolver:
     def _expectation(self, node: Node, scope: Scope) -> Expr:
         inner = self.value(node.args[0], replace(scope, randoms=True))
         # The mean of a plain number is never meant where the spec has a vector called E.
-        if inner.op == "number" and ("E" in self.names or "E" in self.outline.lets or scope.bound("E")):
+        if inner.op == "number" and ("E" in self.names or "E" in self.outline.lets or "E" in scope.bound):
             return self.operations.index(
                 self.value(Node("name", (), "E", node.position), scope), [inner], node.position
             )
@@ -295,8 +311,5 @@ def _misplaced(kind: str, name: str, node: Node, scope: Scope) -> SpecError:
     else:
         what = f"the var `{name}`" if kind == "var" else f"the value of `{name}` at the vars"
         message = f"{scope.place} cannot depend on {what}{through}"
-        hint = "use `domain` to restrict the vars" if scope.place == "`assume`" else ""
-        hint = hint or "write it in terms of its argument, the value of F" * any(
-            value.op == "level" for _, value in scope.bindings
-        )
+        hint = _PLACE_HINTS.get(scope.place, "")
     return SpecError(message, (scope.through or node).position, hint)

@@ -21,7 +21,7 @@ _SYMBOLS = {
     **dict.fromkeys("∼˜", "~"),
     **{"≺": "<", "≻": ">", "≠": "!=", "≔": "=", "∣": "|", "…": "..", "ˆ": "^"},
 }
-_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁿⁱᵈᵏᵐᵖᵗᵀ"
+_SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᵀᵝᵞᵟᶿ"
 # `x²^3` is left as it is, and so refused: respelling it would change which power is taken first.
 _UNUSUAL = re.compile(rf"(?P<raised>[{_SUPERSCRIPTS}]++)(?P<again>\s*+(?:\^|\*\*))?|[^\t -~]")
 _GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (?:FINAL )?(\w+)")
@@ -39,8 +39,9 @@ def _respell(character: str) -> str:
     if category == "Cf" or "\ufe00" <= character <= "\ufe0f":
         return ""
     # Mathematical italics, variant Greek letters, subscripts and full-width forms all have a plain twin.
-    if category[0] == "L" or unicodedata.decomposition(character).startswith(("<font>", "<wide>", "<sub>")):
-        character = _SYMBOLS.get(character) or unicodedata.normalize("NFKC", character)
+    variant = unicodedata.decomposition(character).partition(" ")[0]
+    if variant in ("<font>", "<wide>", "<sub>") or (category[0] == "L" and variant != "<super>"):
+        character = unicodedata.normalize("NFKC", character)
     if len(character) == 1 and (greek := _GREEK.fullmatch(unicodedata.name(character, ""))):
         name = greek[2].lower().replace("lamda", "lambda")
         return name if greek[1] == "SMALL" else name.capitalize()
@@ -52,7 +53,7 @@ def _replacement(found: re.Match[str]) -> str:
         return _respell(found[0])
     if found["again"]:
         return found[0]
-    return "^(" + unicodedata.normalize("NFKC", found[0]).replace("−", "-") + ")"
+    return "^(" + "".join(map(_respell, unicodedata.normalize("NFKC", found[0]))) + ")"
 
 
 class Source:

@@ -13,8 +13,9 @@ from lyapsym.language.problem import Position, SpecError
 from lyapsym.language.spelling import split_lines
 
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?0*[0-3]?[0-9]{1,2})?|[0-9]+/0*[1-9][0-9]*)")
-_NO_HEADING = re.compile(r"[-+$€£(]?[.,]?[0-9][0-9.,'eE+\- ]*[%)€]?|[+-]?(nan|inf)|n/?a|null|none|\?", re.IGNORECASE)
+_NUMBER_LIKE = re.compile(r"[-+$€£(]*[.,]?[0-9].*|[+-]?(nan|inf)|#?n/?a|null|none|\?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_SAMPLED_LINES = 20
 _PLAIN = str.maketrans({"−": "-", "\u200b": None, "\ufeff": None})
 
 
@@ -26,12 +27,24 @@ class _Row:
 
     @property
     def is_heading(self) -> bool:
-        return not any(_NUMBER.fullmatch(cell) or _NO_HEADING.fullmatch(cell) for cell in self.cells)
+        """A first row of faulty numbers is no heading: to skip it would lose data."""
+        filled = [cell for cell in self.cells if cell]
+        return not any(map(_is_number, filled)) and not all(map(_NUMBER_LIKE.fullmatch, filled))
 
 
 def read_rows(text: str, name: str, widths: Mapping[str, int]) -> tuple[tuple[Fraction, ...], ...]:
     """`widths` gives each random name its number of columns. Each row lists their entries in that order."""
     return _Table(text, name, widths).numbers()
+
+
+def _is_number(cell: str) -> bool:
+    return len(cell) <= limits.CELL_CHARACTERS and _NUMBER.fullmatch(cell) is not None
+
+
+def _delimiter(lines: list[str]) -> str:
+    """The first mark that most of the last lines have. The comma comes last, as it may be a decimal comma."""
+    sample = [line.strip() for line in lines[-_SAMPLED_LINES:]]
+    return next((mark for mark in ";\t|," if 2 * sum(mark in line for line in sample) >= len(sample)), " ")
 
 
 class _Table:
@@ -43,10 +56,9 @@ class _Table:
         lines = {
             number: line
             for number, line in enumerate(split_lines(text.translate(_PLAIN)), 1)
-            if line.strip(' \t,;"\xa0') and not line.lstrip().startswith("#")
+            if line.strip(' \t,;"\xa0')
         }
-        last = next(reversed(lines.values()), "")
-        self.delimiter = next((mark for mark in ";\t|" if mark in last.strip()), "," if "," in last else " ")
+        self.delimiter = _delimiter(list(lines.values()))
         if len(lines) > limits.DATA_ROWS + 1:
             raise SpecError(f"the file has more than {limits.DATA_ROWS:,} rows", start)
         if sum(self._cell_count(line) for line in lines.values()) > limits.DATA_CELLS:
@@ -66,7 +78,7 @@ class _Table:
             for column in columns:
                 cell = row.cells[column] if column < len(row.cells) else ""
                 if cell not in first_seen:
-                    if len(cell) > limits.CELL_CHARACTERS or not _NUMBER.fullmatch(cell):
+                    if not _is_number(cell):
                         cause = f"`{shortened(cell)}` is not a number" if cell else "the cell is empty"
                         raise self._error(row, column, cause, "a cell holds a plain number, such as -1.5 or 2e-3")
                     first_seen[cell] = row, column
@@ -93,7 +105,7 @@ class _Table:
         return SpecError(f"row {row.line}, column {column + 1}: {cause}", at, hint)
 
     def _columns(self) -> list[int]:
-        """The file's column for each entry. A real with a heading of its name takes that column, the rest go in order."""
+        """The column of each entry. A real takes the column that has its name, and the rest go in order."""
         filled = sorted({column for row in self.rows for column, cell in enumerate(row.cells) if cell})
         headings = self.header.cells if self.header else []
         if len(headings) > 1 and not headings[0] and len(filled) == sum(self.widths.values()) + 1:
@@ -104,24 +116,22 @@ class _Table:
             if self.header and headings.count(name) > 1:
                 raise self._error(self.header, named[name], f"two columns are called `{name}`", "rename one")
         by_name = len(named) == len(self.widths)
-        self._check_lengths(len(headings) if by_name else len(named), by_name)
+        self._check_lengths(len(headings) if by_name else max(len(headings), len(self.rows[0].cells)))
         rest = [column for column in filled if column not in named.values()]
         if not by_name and len(rest) + len(named) != sum(self.widths.values()):
             wanted = ", ".join(f"{width} for {name}" for name, width in self.widths.items())
             row = self.rows[0]
             message = f"the file has {counted(len(filled), 'column')}, but the spec needs {wanted}"
-            hint = "cells are split at commas, so write decimals with a point" if self.delimiter == "," else ""
-            raise SpecError(
-                message, Position(self.name, row.line, 1, row.text), hint * (len(filled) > len(self.widths))
-            )
+            spare = len(filled) > sum(self.widths.values())
+            hint = "remove the spare columns, and check that no decimal comma splits a cell" if spare else ""
+            raise SpecError(message, Position(self.name, row.line, 1, row.text), hint)
         unnamed = iter(rest)
         return [
             named[name] if name in named else next(unnamed) for name, width in self.widths.items() for _ in range(width)
         ]
 
-    def _check_lengths(self, least: int, by_name: bool) -> None:
+    def _check_lengths(self, length: int) -> None:
         """A row that is longer than the others has a stray delimiter, which would shift its cells."""
-        length = least if by_name else max(len(self.rows[0].cells), len(self.header.cells) if self.header else 0)
         for row in self.rows:
             if any(row.cells[length:]):
                 hint = "with commas between cells, write decimals with a point" if self.delimiter == "," else ""

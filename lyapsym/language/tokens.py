@@ -61,6 +61,8 @@ class Run:
         if previous is not None and ends_operand(previous):
             if token == "and":
                 token.type = "_AND"
+            elif token.value in ("or", "if", "in"):
+                token.type = "FOREIGN"
             elif token == "|" and self._bar_closes(previous, following):
                 token.type = "_CLOSING_BAR"
             elif previous.type == "NUMBER" and token.type in _STARTS_OPERAND and previous.line == token.line:

@@ -60,8 +60,8 @@ def substitute(node: Node, values: Mapping[str, Node]) -> Node:
     return replace(node, args=tuple([substitute(argument, values) for argument in node.args]))
 
 
-_AND, _COMPARE, _ADD, _NEG, _PRODUCT, _POWER, _ATOM = range(7)
-_BINDING = {"and": _AND, "compare": _COMPARE, "add": _ADD, "neg": _NEG, "mul": _PRODUCT, "div": _PRODUCT, "pow": _POWER}
+_AND, _COMPARE, _ADD, _NEG, _PRODUCT, FACTOR, _ATOM = range(7)
+_BINDING = {"and": _AND, "compare": _COMPARE, "add": _ADD, "neg": _NEG, "mul": _PRODUCT, "div": _PRODUCT, "pow": FACTOR}
 
 
 def unparse(node: Node, binding: int = _AND) -> str:
@@ -86,9 +86,9 @@ def _spell(node: Node) -> str:
         case "neg":
             return "-" + unparse(args[0], _PRODUCT)
         case "mul":
-            return "*".join([unparse(args[0], _PRODUCT), *[unparse(factor, _POWER) for factor in args[1:]]])
+            return "*".join([unparse(args[0], _PRODUCT), *[unparse(factor, FACTOR) for factor in args[1:]]])
         case "div":
-            return f"{unparse(args[0], _PRODUCT)}/{unparse(args[1], _POWER)}"
+            return f"{unparse(args[0], _PRODUCT)}/{unparse(args[1], FACTOR)}"
         case "pow":
             return f"{unparse(args[0], _ATOM)}^{unparse(args[1], _ATOM)}"
         case "call":
@@ -100,7 +100,7 @@ def _spell(node: Node) -> str:
         case "expect":
             return f"E[{_listed(args)}]"
         case "sum":
-            return f"sum({node.value} = {unparse(args[0])}..{unparse(args[1])}, {unparse(args[2])})"
+            return f"sum({node.value} = {unparse(args[0], _ADD)}..{unparse(args[1], _ADD)}, {unparse(args[2])})"
         case "compare":
             rest = [f" {sign} {unparse(side, _ADD)}" for sign, side in zip(node.relations, args[1:], strict=True)]
             return unparse(args[0], _ADD) + "".join(rest)

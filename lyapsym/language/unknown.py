@@ -12,6 +12,7 @@ _LONGEST_PRODUCT = 30
 _NAME_HINTS = {
     "t": "`t` is the time of the flow, and stands only in R",
     "z": "`z` is the argument of g, psi, rho and chi",
+    "Phi0": "`Phi0`, the potential at the start, stands only in results",
     "e": "write `exp(x)` for e^x",
     "I": "the identity is `I(n)`",
     "T": "the number of steps stands only in `step`; a transpose is `transpose(A)`",
