@@ -91,7 +91,9 @@ def _instruction(term: Term) -> tuple[Callable[..., _Ball], Sequence[Term]]:
         ), args
     if op in ("min", "max"):
         return partial(_extreme, np.less if op == "min" else np.greater), args
-    return {"pow": _power, "if": _choose, "abs": lambda ball: (np.abs(ball[0]), ball[1])}[op], args
+    if op == "abs":
+        return lambda ball: (np.abs(ball[0]), ball[1]), args
+    return (_power, args) if op == "pow" else (_choose, args)
 
 
 def _split_coefficient(term: Term) -> tuple[float, Term]:

@@ -102,7 +102,7 @@ class Landscape:
         """Points at which the ratio may be 0/0."""
 
     def to_valleys(self, points: Array, generator: np.random.Generator, spacings: tuple[float, ...]) -> Array:
-        """Lowers the weight, or else the level, along one coordinate: a ratio peaks in valleys too thin to hit by chance."""
+        """Lowers the weight, or else the level, along one coordinate. Ratios peak in valleys too thin to hit."""
         free = self.region.free
         if len(free) < 2 or not self._divisors:
             return points

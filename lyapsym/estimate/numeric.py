@@ -14,7 +14,7 @@ from lyapsym.estimate.search import Search
 from lyapsym.kernel.terms import ZERO, Term, add, mul, num
 from lyapsym.prove.numeric import Array
 
-_MARGINS = (0.008, 0.04, 0.15, 0.6, 3.0)
+_MARGINS = (0.008, 0.03, 0.15, 0.6, 3.0)
 
 
 class Estimate:
@@ -118,10 +118,10 @@ def fitted(envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Iterat
                 form = estimate.settle(rootless=1.06 * 4.0**doubts)
             if form is None:
                 return
-            guess = estimate.padded(form, margin) if attempt else estimate.exactly(form)
+            guess = estimate.padded(form, max(margin, _MARGINS[min(doubts, 4)])) if attempt else estimate.exactly(form)
         if guess is not None:
             yield guess
-            doubts += attempt > 0 and known == len(counterexamples)
+            doubts += known == len(counterexamples)
 
 
 def measured_supremum(envelope: Envelope) -> float:

@@ -1,4 +1,4 @@
-"""Dimensional analysis: the rescalings of the variables that leave an envelope unchanged fix the units of its answer."""
+"""Dimensional analysis: the rescalings that leave an envelope unchanged fix the units of its answer."""
 
 import numpy as np
 
