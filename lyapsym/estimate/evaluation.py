@@ -13,6 +13,7 @@ from lyapsym.prove.numeric import Array, _integer_power, to_float
 
 ROUNDING = 1e-15
 """The relative error that every value is taken to have."""
+_UNDERFLOW = 1e-300
 
 _Ball = tuple[Array, Array | None]
 """Values, and the error that cancellation has added to their rounding, if any."""
@@ -139,10 +140,10 @@ def _whole_power(exponent: int, ball: _Ball) -> _Ball:
     base, error = ball
     if exponent < 0:
         size = np.abs(base)
-        base, error = 1 / base, None if error is None else error / (size * np.maximum(size - error, 0))
+        base, error = 1 / base, None if error is None else error / size / np.maximum(size - error, 0)
     degree = abs(exponent)
     if error is not None and degree > 1:
-        error = degree * error * _integer_power(np.abs(base) + error, degree - 1)
+        error = degree * error * _integer_power(np.abs(base) + error, degree - 1) + _UNDERFLOW
     return _integer_power(base, degree), error
 
 
@@ -161,7 +162,7 @@ def _power(base: _Ball, exponent: _Ball) -> _Ball:
 
 def _function(function: Callable[[Array], Array], ball: _Ball) -> _Ball:
     error = _error(ball)
-    return function(ball[0]), np.abs(function(ball[0] + error) - function(ball[0] - error))
+    return function(ball[0]), np.abs(function(ball[0] + error) - function(ball[0] - error)) + _UNDERFLOW
 
 
 def _choose(condition: _Ball, then: _Ball, otherwise: _Ball) -> _Ball:

@@ -9,6 +9,7 @@ import numpy as np
 
 from lyapsym.estimate.covering import cover
 from lyapsym.estimate.landscape import Cloud, Landscape
+from lyapsym.estimate.rounding import all_recognised
 from lyapsym.estimate.scaling import units
 from lyapsym.prove.numeric import Array
 
@@ -122,7 +123,7 @@ class Fitter:
 
     def _pruned(self, form: Form, cloud: Cloud) -> Form:
         """Drops terms that gain little, or frees them of their params."""
-        while len(form.exponents) > 1:
+        while len(form.exponents) > 1 and not all_recognised(form.coefficients):
             options = []
             for row, dropped in enumerate(form.exponents):
                 rest, plain = np.delete(form.exponents, row, axis=0), self._terms(dropped[-1:])

@@ -9,7 +9,7 @@ from lyapsym.estimate.envelope import LEVEL, Envelope
 from lyapsym.estimate.evaluation import Program
 from lyapsym.estimate.forms import Fitter, Form
 from lyapsym.estimate.landscape import Cloud, Landscape
-from lyapsym.estimate.rounding import recognised, rounded_up
+from lyapsym.estimate.rounding import all_recognised, rounded_up
 from lyapsym.estimate.search import Search
 from lyapsym.kernel.terms import ZERO, Term, add, mul, num
 from lyapsym.prove.numeric import Array
@@ -56,6 +56,8 @@ class Estimate:
             search.climb(self._form.excess, 4)
         if not (search.seen.ratios > 0).any():
             return Form(self._form.exponents[:0], np.zeros(0), 0.0)
+        if search.seen.ratios.max() > 1e250:
+            return None
         wildness = self._refit(rootless)
         for stage in range(patience):
             if wildness > (1e3 if stage else 1e8):
@@ -77,9 +79,8 @@ class Estimate:
 
     def exactly(self, form: Form) -> Term | None:
         """`form`, if its coefficients seem to be short rationals."""
-        found = [recognised(value, 1e-9 if len(form.coefficients) == 1 else 2e-3) for value in form.coefficients]
-        short = [value for value in found if value is not None]
-        if len(short) < len(found):
+        short = all_recognised(form.coefficients)
+        if short is None:
             return None
         snapped = form._replace(coefficients=np.array([float(value) for value in short]))
         if short and snapped.excess(self._search.seen).max() > 1 + 1e-9:

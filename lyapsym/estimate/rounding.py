@@ -1,5 +1,6 @@
 """Short rationals at or just above measured numbers."""
 
+from collections.abc import Sequence
 from math import ceil, floor, log10
 
 from flint import fmpq
@@ -17,8 +18,11 @@ def rounded_up(value: float, margin: float) -> fmpq:
         place -= 1
 
 
-def recognised(value: float, below: float = 1e-9) -> fmpq | None:
-    """A rational too short to lie this close to the positive `value` by chance, at most the fraction `below` under."""
+def recognised(value: float, below: float = 1e-9, above: float = 3e-4) -> fmpq | None:
+    """A rational too short to lie this close to the positive `value` by chance.
+
+    It differs from `value` by at most the fractions `below` and `above`.
+    """
     best, least_chance = None, 0.06
     for shift in {0, floor(log10(value)), floor(log10(value)) + 1}:
         rest, (top, last_top), (bottom, last_bottom) = value / 10.0**shift, (1, 0), (0, 1)
@@ -27,7 +31,14 @@ def recognised(value: float, below: float = 1e-9) -> fmpq | None:
             top, last_top, bottom, last_bottom = whole * top + last_top, top, whole * bottom + last_bottom, bottom
             gap = top / bottom * 10.0**shift / value - 1
             chance = max(abs(gap), 1e-9) * (top * bottom) ** 1.4 * (3 if shift else 1)
-            if -below <= gap < 0.01 and chance < least_chance:
+            if -below <= gap < above and chance < least_chance:
                 best, least_chance = fmpq(top, bottom) * fmpq(10) ** shift, chance
             rest = 1 / max(rest - whole, 1e-12)
     return best
+
+
+def all_recognised(values: Sequence[float]) -> list[fmpq] | None:
+    """The coefficients of one fit. Where there are several they trade off, and each is known less well."""
+    found = [recognised(value) if len(values) == 1 else recognised(value, 2e-3, 5e-3) for value in values]
+    short = [value for value in found if value is not None]
+    return short if len(short) == len(found) else None

@@ -58,7 +58,7 @@ class Search:
 
     def climb(self, score: Score, rounds: int) -> Cloud:
         elites = self.elites(self.seen, score)
-        for _ in range(rounds if len(self._landscape.names) else 0):
+        for _ in range(rounds if elites.points.size else 0):
             parents = self._parents(elites)
             children, counts = self._landscape.survey(self._mutate(parents))
             children = children._replace(steps=children.points - parents.points)
