@@ -38,7 +38,7 @@ def disjunction(*parts: Term) -> Term:
 
 
 def with_relations(goal: Goal, rewrite: Callable[[Term, str], Term]) -> Goal:
-    """Puts `rewrite(term, op)` for each relation. Sound if the two agree at counterexamples, where the old is defined."""
+    """Puts `rewrite(term, op)` for each relation. Sound if they agree at counterexamples where the old is defined."""
 
     def visit(condition: Term) -> Term:
         if condition.op in RELATIONS:

@@ -9,7 +9,7 @@ from functools import cache
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from lyapsym.kernel import algebra, cells, coordinates, functions, logic, positivstellensatz
+from lyapsym.kernel import algebra, analytic, analytic_boxes, cells, coordinates, functions, logic, positivstellensatz
 from lyapsym.kernel.definedness import Condition, totalised
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.polynomials import is_condition
@@ -25,6 +25,8 @@ RULES: dict[str, Rule] = {
         *functions.RULES,
         *coordinates.RULES,
         *cells.RULES,
+        *analytic.RULES,
+        *analytic_boxes.RULES,
         *positivstellensatz.RULES,
     )
 }  # fmt: skip

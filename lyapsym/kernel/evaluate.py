@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import reduce
 from operator import add, mul
+from typing import TypeAlias
 
 from flint import arb, ctx, fmpq
 
@@ -12,7 +13,7 @@ from lyapsym.kernel.terms import RELATIONS, Term, negate, num, subterms, variabl
 
 Point = Mapping[str, Term]
 """A closed term for each variable."""
-Value = fmpq | arb | bool | None
+Value: TypeAlias = fmpq | arb | bool | None
 """None where a term is undefined, or the precision is too low to tell."""
 
 SIGNS_ALLOWED = {

@@ -10,7 +10,7 @@ from lyapsym.kernel.definedness import surely_defined
 from lyapsym.kernel.evaluate import value
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming
-from lyapsym.kernel.polynomials import Ring, is_atom, is_integer, lowest_terms
+from lyapsym.kernel.polynomials import Ring, atoms, is_atom, is_integer, lowest_terms
 from lyapsym.kernel.signs import NONNEGATIVE, NONPOSITIVE, POSITIVE, Signs
 from lyapsym.kernel.terms import ONE, PI, ZERO, Term, add, compare, mul, negate, num, subterms
 
@@ -90,7 +90,7 @@ def _enclosure(term: Term) -> list[Term]:
     floor = (found * _DIGITS).floor().unique_fmpz() if isinstance(found, arb) and abs(found) < 1e30 else None
     if floor is None:
         return []
-    return [compare(term - fmpq(floor, _DIGITS), ">="), compare(fmpq(floor + 1, _DIGITS) - term, ">")]
+    return [compare(term - fmpq(floor - 1, _DIGITS), ">"), compare(fmpq(floor + 1, _DIGITS) - term, ">")]
 
 
 def _tangents(term: Term) -> list[Term]:
@@ -113,7 +113,8 @@ def normalise(goal: Goal) -> Goals:
 
 def _rewritten(goal: Goal, rewrite: Callable[[Term, Term], Term]) -> Goal:
     """Puts `rewrite(term, term with its arguments rewritten)` for each surely defined term, from the inside out."""
-    defined, done = set(surely_defined(goal)), {}
+    defined = set(surely_defined(goal))
+    done: dict[Term, Term] = {}
     for term in subterms(*goal.hypotheses, goal.conclusion):
         done[term] = Term(term.op, tuple(done[argument] for argument in term.args), term.value)
         if term in defined:
@@ -193,7 +194,8 @@ class _Splitter:
         if base.op == "exp":
             return self._exp(base.args[0] * exponent)
         enough = NONNEGATIVE if exponent.op == "num" else POSITIVE
-        if base.op == "mul" and all(self._signs.of(factor) <= enough for factor in base.args):
+        is_one_root = exponent.op == "num" and all(atom.op == "var" for atom in atoms(base))
+        if base.op == "mul" and not is_one_root and all(self._signs.of(factor) <= enough for factor in base.args):
             return mul(self._power(factor, exponent) for factor in base.args)
         if base.op == "pow" and self._signs.of(base.args[0]) <= (enough if base.args[1].op == "num" else POSITIVE):
             return self._power(base.args[0], base.args[1] * exponent)

@@ -5,13 +5,14 @@ An atom is a variable or any other term that is not a number, a sum, a product o
 
 from functools import lru_cache
 from math import comb
+from typing import TypeAlias
 
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.terms import RELATIONS, Term, add, mul, num, subterms
 
-Polynomial = fmpq_mpoly
+Polynomial: TypeAlias = fmpq_mpoly
 Ratio = tuple[Polynomial, Polynomial]
 
 MAX_DEGREE = 400

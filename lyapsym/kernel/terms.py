@@ -17,7 +17,7 @@ follow Kleene's logic: an `or` with one true part is true, and an `and` with one
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, TypeAlias
 from weakref import WeakValueDictionary
 
 from flint import fmpq
@@ -83,7 +83,7 @@ class Term:
         return Term("pow", (self, power))
 
 
-Operand = Term | int | fmpq
+Operand: TypeAlias = Term | int | fmpq
 
 
 def num(value: int | fmpq) -> Term:

@@ -68,7 +68,7 @@ def by_discriminant(system: System, search: Search) -> Proof | None:
                 and is_easy(system.goal, relation(system.ring, a, ">"), search)
             )
             if index in constrained:
-                search = search.aside(search.work_left())
+                search = search.guessing()
             return search.apply(system.goal, quadratic, system.ring.atoms[index], is_positive)
         if index not in constrained:
             break
@@ -79,7 +79,7 @@ def by_hypothesis(system: System, search: Search) -> Proof | None:
     """Divides by a hypothesis h, and proves the signs of m and r in m*h + r."""
     for _, fact, multiplier, rest, lemmas in sorted(_divisions(system, search), key=lambda option: option[0]):
         expression = as_written("add", [as_written("mul", [multiplier, fact.term]), rest])
-        if proof := search.aside(search.work_left()).apply(system.goal, identity, expression, lemmas):
+        if proof := search.apply(system.goal, identity, expression, lemmas):
             return proof
     return None
 

@@ -105,7 +105,8 @@ def _sides(goal: Goal, summands: tuple, multiples: tuple) -> tuple[Term, Term]:
     last = len(goal.hypotheses)
     if goal.conclusion.op in ("==", "!="):
         raise _NotByHand
-    left, right = [], [as_written("mul", [cofactor, facts[index]]) for index, cofactor in multiples]
+    left: list[Term] = []
+    right = [as_written("mul", [cofactor, facts[index]]) for index, cofactor in multiples]
     for weight, indices, root in summands:
         factors = [num(weight), *(facts[index] for index in indices), *([root**2] if root is not ONE else [])]
         (left if indices.count(last) % 2 else right).append(

@@ -49,7 +49,7 @@ def compile_terms(terms: Sequence[Term], names: Sequence[str]) -> Callable[[Arra
     inputs = [(index, rows[term.value]) for term, index in order.items() if term.op == "var"]
     start = [to_float(term.value) if term.op == "num" else None for term in order]
     steps = [
-        (index, _operation(term), [order[argument] for argument in term.args])
+        (index, operation(term), [order[argument] for argument in term.args])
         for term, index in order.items()
         if term.op not in ("num", "var")
     ]
@@ -60,8 +60,8 @@ def compile_terms(terms: Sequence[Term], names: Sequence[str]) -> Callable[[Arra
         for index, row in inputs:
             values[index] = points[row]
         with np.errstate(all="ignore"):
-            for index, operation, arguments in steps:
-                values[index] = operation(*[values[argument] for argument in arguments])
+            for index, apply, arguments in steps:
+                values[index] = apply(*[values[argument] for argument in arguments])
         result = np.empty((len(terms), *points.shape[1:]))
         for row, term in enumerate(terms):
             result[row] = values[order[term]]
@@ -77,22 +77,22 @@ def to_float(rational: Any) -> Array:
         return np.float64(np.inf if rational > 0 else -np.inf)
 
 
-def _operation(term: Term) -> Callable[..., Array]:
+def operation(term: Term) -> Callable[..., Array]:
     if term.op == "pow" and is_integer(term.args[1]):
         exponent = int(term.args[1].value)
         if exponent < 0:
-            return lambda base, _: 1 / _integer_power(np.where(base != 0, base, np.nan), -exponent)
-        return lambda base, _: _integer_power(base, exponent)
+            return lambda base, _: 1 / integer_power(np.where(base != 0, base, np.nan), -exponent)
+        return lambda base, _: integer_power(base, exponent)
     if term.op in ("add", "mul") and len(term.args) == 2:
         return np.add if term.op == "add" else np.multiply
     return _OPERATIONS[term.op]
 
 
-def _integer_power(base: Array, exponent: int) -> Array:
+def integer_power(base: Array, exponent: int) -> Array:
     """By squaring, as `np.power` is many times slower on negative bases."""
     if exponent < 2:
         return base if exponent else base * 0 + 1
-    half = _integer_power(base * base, exponent // 2)
+    half = integer_power(base * base, exponent // 2)
     return half * base if exponent % 2 else half
 
 

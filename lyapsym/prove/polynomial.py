@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from itertools import islice
 
+from lyapsym.kernel.algebra import is_open
 from lyapsym.kernel.cells import isolation_cost, to_line, univariate
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
 from lyapsym.kernel.goal import Goal, Proof, Rejected
@@ -18,6 +19,7 @@ from lyapsym.prove.symmetry import rotation_step
 from lyapsym.prove.system import Fact, System, support
 
 _WORK_BEFORE_SOLVERS = 0.1
+_MAX_GUESSES = 4
 
 Attempt = Callable[[System, Search], Proof | None]
 
@@ -48,7 +50,7 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
     if goal.conclusion is not FALSE and (proof := _attempt(by_factors, system, search)):
         return proof
     if system.op in ("==", "!="):
-        return _attempt(by_hypothesis, system, search) or _by_inequalities(system, search)
+        return _attempt(_by_division, system, search.aside()) or _by_inequalities(system, search)
     if step := rotation_step(system, search):
         return step(goal, search)
     exact = search.exact(_WORK_BEFORE_SOLVERS if search.solvers else search.work_left())
@@ -104,26 +106,34 @@ def _by_fewer_hypotheses(system: System, search: Search) -> Proof | None:
 
 
 def _by_contraposition(system: System, search: Search) -> Proof | None:
-    for fact in reversed(system.facts if system.goal.conclusion is FALSE else []):
-        if fact.op != "==" and (proof := search.unheard().apply(system.goal, contrapose, fact.index)):
+    for fact in reversed(system.facts if system.goal.conclusion is FALSE and not search.guesses else []):
+        if fact.op != "==" and (proof := search.guessing().apply(system.goal, contrapose, fact.index)):
             return proof
     return None
 
 
-def _by_decomposition(system: System, search: Search) -> Proof | None:
-    return by_cells(system.goal, search)
-
-
 def _by_division(system: System, search: Search) -> Proof | None:
-    return None if system.goal.conclusion is FALSE else by_hypothesis(system, search)
+    if system.goal.conclusion is FALSE or search.guesses >= _MAX_GUESSES:
+        return None
+    return by_hypothesis(system, search.guessing())
+
+
+def _by_slope(system: System, search: Search) -> Proof | None:
+    return None if search.guesses else by_slope(system, search.guessing())
+
+
+def _by_decomposition(system: System, search: Search) -> Proof | None:
+    if search.guesses and len(system.ring.atoms) > 2 and not is_open(system.goal):
+        return None
+    return by_cells(system.goal, search)
 
 
 _EXACT_METHODS: tuple[tuple[Attempt, float], ...] = (
     (_by_fewer_hypotheses, 0.9),
     (by_discriminant, 0.9),
     (_by_division, 0.5),
-    (by_slope, 0.5),
-    (_by_contraposition, 0.5),
+    (_by_slope, 0.3),
+    (_by_contraposition, 0.3),
     (_by_decomposition, 1.0),
 )
 """Each with the share that it may take of the work that is left."""

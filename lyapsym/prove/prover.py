@@ -8,7 +8,7 @@ from typing import Any, Self
 from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Unknown, Verdict
 from lyapsym.processes import Child, Ended
 from lyapsym.prove.search import Effort
-from lyapsym.prove.stages import IN_PROCESS, UNDECIDED, Refuting, Stage, plan
+from lyapsym.prove.stages import IN_PROCESS, UNDECIDED, Refuting, Stage, Undefined, plan
 
 __all__ = ["Effort", "Prover"]
 
@@ -52,7 +52,10 @@ class Prover:
         verdict = self._failed.get((goal, IN_PROCESS)) or IN_PROCESS.run(goal, self._lemmas)
         if isinstance(verdict, Unknown):
             self._failed[goal, IN_PROCESS] = verdict
-            verdict = self._race(goal, plan(goal, effort, refute=refute, prove=prove))
+            hopeless = verdict if isinstance(verdict, Undefined) else None
+            stages = plan(goal, effort, refute=refute, prove=prove and not hopeless)
+            verdict = self._race(goal, [stage for stage in stages if isinstance(stage, Refuting) or not hopeless])
+            verdict = hopeless if hopeless and isinstance(verdict, Unknown) else verdict
         if not isinstance(verdict, Unknown):
             self._decided[goal] = verdict
         return verdict

@@ -7,14 +7,11 @@ and boundaries. It only ranks points: first by how far they are outside the hypo
 import numpy as np
 from flint import fmpq
 
-from lyapsym.kernel.definedness import conjuncts
-from lyapsym.kernel.evaluate import Point, is_witness
-from lyapsym.kernel.goal import Goal, Rejected
-from lyapsym.kernel.polynomials import Ring
-from lyapsym.kernel.terms import ONE, RELATIONS, TRUE, ZERO, Term, add, compare, negate, num, substitute, var, variables
-from lyapsym.prove.equalities import solvable_variables
+from lyapsym.kernel.goal import Goal
+from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, add, compare, num
+from lyapsym.prove.chart import Chart
 from lyapsym.prove.numeric import Array, compile_terms
-from lyapsym.prove.witness import folded, goal_variables, rounded, simplest
+from lyapsym.prove.rounding import rounded
 
 _SPECIAL = np.array([0, 0, 1, 1, -1, 2, -2, 0.5, -0.5, 3, 10, -10, 0.1])
 _NOISE = 1e-13
@@ -30,31 +27,16 @@ def find_witness(goal: Goal, runs: int, generations: int, checks: int) -> dict[s
 
 
 class _Landscape:
-    """The goal as numbers, with its equations solved for variables where that is possible."""
+    """The goal as numbers."""
 
     def __init__(self, goal: Goal, checks: int) -> None:
-        self._goal, self._checks = goal, checks
-        self._solutions = {name: var(name) for name in goal_variables(goal)}
-        conditions = self._solve_equations(conjuncts(*goal.hypotheses, negate(goal.conclusion)))
-        *constraints, objective = conditions or [compare(ONE, ">=")]
-        self.names = variables(*self._solutions.values())
+        self._chart, self._checks = Chart(goal), checks
+        *constraints, objective = self._chart.conditions or [compare(ONE, ">=")]
+        self.names = self._chart.names
         self._integers = [row for row, name in enumerate(self.names) if name in goal.integers]
         size = _size(objective.args[0]) if objective.op in RELATIONS else ONE
         self._evaluate = compile_terms([objective, size, *constraints], self.names)
         self._refused: set[tuple[Term, ...]] = set()
-
-    def _solve_equations(self, conditions: list[Term]) -> list[Term]:
-        solved: set[Term] = set()
-        for position in range(len(conditions)):
-            condition = conditions[position]
-            solution = _solution(condition.args[0], solved, self._goal.integers) if condition.op == "==" else None
-            if solution:
-                conditions[position] = TRUE
-                conditions = [substitute(other, solution) for other in conditions]
-                self._solutions = {name: substitute(term, solution) for name, term in self._solutions.items()}
-                solved |= set(solution)
-                conditions += [compare(0 * term, ">=") for term in solution.values()][: conditions[-1] is TRUE]
-        return [condition for condition in conditions if condition is not TRUE]
 
     def snapped(self, points: Array) -> Array:
         points = points.copy()
@@ -78,38 +60,10 @@ class _Landscape:
             if trial in self._refused or len(self._refused) >= self._checks:
                 continue
             free = dict(zip(self.names, trial, strict=True))
-            if self._holds(free):
-                return self._full(simplest(free, self._holds))
+            if self._chart.refutes(free):
+                return self._chart.simplest_witness(free)
             self._refused.add(trial)
         return None
-
-    def _full(self, free: Point) -> dict[str, Term]:
-        values = {var(name): term for name, term in free.items()}
-        return {name: folded(substitute(term, values)) for name, term in self._solutions.items()}
-
-    def _holds(self, free: Point) -> bool:
-        return is_witness(self._goal, self._full(free))
-
-
-def _solution(term: Term, solved: set[Term], integers: frozenset[str]) -> dict[Term, Term] | None:
-    """Solves `term == 0` for a variable. Where there are two roots, the variable's own sign picks one."""
-    try:
-        ring = Ring(term)
-        options = [
-            (variable.value in integers, len(parts), len(parts[-1]), -order, variable, list(map(ring.term, parts)))
-            for order, (variable, parts) in enumerate(solvable_variables(ring, ring.ratio(term)[0]))
-            if len(parts) <= 3 and variable not in solved
-        ]
-    except Rejected:
-        return None
-    if not options:
-        return None
-    *_, variable, (c, b, *leading) = min(options)
-    if not leading:
-        return {variable: -c / b}
-    centre = -b / (2 * leading[0])
-    radius = (centre**2 - c / leading[0]) ** fmpq(1, 2)
-    return {variable: Term("if", (compare(variable, ">="), centre + radius, centre - radius))}
 
 
 def _size(term: Term) -> Term:

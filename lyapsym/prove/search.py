@@ -57,6 +57,8 @@ class Search:
     """Is told of likely counterexamples, which may lack some variables."""
     ledger: Ledger = field(default_factory=Ledger)
     work_limit: float = math.inf
+    guesses: int = 0
+    """How many steps on the way here may have turned a true goal into a false one."""
     depth: int = 0
     """How many methods are waiting for this search."""
 
@@ -95,6 +97,9 @@ class Search:
     def unheard(self) -> "Search":
         """The search for a goal whose counterexamples say nothing of this one."""
         return replace(self, suggest=_ignore)
+
+    def guessing(self) -> "Search":
+        return replace(self, suggest=_ignore, guesses=self.guesses + 1)
 
     def restoring(self, definitions: Mapping[str, Term]) -> "Search":
         """The search after a change of variables. Each definition gives an old variable in terms of the new ones."""

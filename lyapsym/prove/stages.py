@@ -5,18 +5,28 @@ import sys
 from dataclasses import dataclass, replace
 
 from lyapsym.kernel.checker import RULES, open_goals
-from lyapsym.kernel.definedness import totalised
+from lyapsym.kernel.evaluate import Point
 from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Rejected, Unknown, Verdict
 from lyapsym.processes import Receive, Send
 from lyapsym.prove.atoms import is_transcendental
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Ledger, Method
 from lyapsym.prove.solvers import analytically, with_squares, with_z3
+from lyapsym.prove.spelling import spell
 from lyapsym.prove.strategy import new_search
 from lyapsym.prove.witness import Found, Referee
 
 UNDECIDED = Unknown("no proof and no counterexample was found")
 _MEMORY_BYTES = 900 * 2**20
 _IMPORT_SECONDS = 2
+
+
+class Undefined(Unknown):
+    """The goal cannot be proved, and is refuted only if its conclusion is also false somewhere."""
+
+
+def _undefined(point: Point) -> Undefined:
+    place = ", ".join(f"{name} = {spell(term)}" for name, term in point.items())
+    return Undefined(f"the formula is undefined{' at ' if place else ''}{place}")
 
 
 @dataclass(frozen=True)
@@ -30,13 +40,13 @@ class Proving:
 
     def run(self, goal: Goal, proofs: dict[Goal, Proof] | None = None) -> Verdict:
         search = new_search(self.effort, self.seconds, self.solvers, self.analysis)
-        search = replace(search, suggest=Referee(goal), ledger=Ledger(proofs={} if proofs is None else proofs))
+        referee = Referee(goal)
+        search = replace(search, suggest=referee, ledger=Ledger(proofs={} if proofs is None else proofs))
         try:
-            total = totalised(goal)
-            proof = search.prove(total)
+            proof = search.prove(referee.total)
             if proof is None:
-                return UNDECIDED
-            return Proved("z3", None) if open_goals(total, proof) else Proved(method_name(proof), proof)
+                return UNDECIDED if referee.undefined_at is None else _undefined(referee.undefined_at)
+            return Proved("z3", None) if open_goals(referee.total, proof) else Proved(method_name(proof), proof)
         except Found as found:
             return Refuted(found.witness)
         except Rejected as error:

@@ -39,7 +39,14 @@ def solve(goal: Goal, search: Search) -> Proof | None:
     ledger, allowed = search.ledger, search.work_left()
     if goal in ledger.proofs:
         return ledger.proofs[goal]
-    means = (goal, search.solvers, search.analysis, search.effort if search.solvers else None, search.suggest)
+    means = (
+        goal,
+        search.solvers,
+        search.analysis,
+        search.effort if search.solvers else None,
+        search.suggest,
+        search.guesses,
+    )
     if allowed < 2 * ledger.failures.get(means, 0) or search.depth > _MAX_DEPTH:
         return None
     ledger.failures[means] = math.inf  # A goal is no lemma to itself.
@@ -57,7 +64,7 @@ def solve(goal: Goal, search: Search) -> Proof | None:
 
 
 def _take_apart(goal: Goal, search: Search) -> Proof | None:
-    search.charge(3e-4)
+    search.charge(3e-4 + 1e-4 * len(goal.hypotheses))
     conclusion = goal.conclusion
     if any(hypothesis.op == "and" for hypothesis in goal.hypotheses):
         return with_lemmas([(Term("and"), by_signs)])(goal, search)
@@ -78,7 +85,7 @@ def _take_apart(goal: Goal, search: Search) -> Proof | None:
     choices = [(len(h.args), index) for index, h in enumerate(goal.hypotheses) if h.op == "or"]
     if choices:
         signs = Signs(goal.hypotheses)
-        idle = [h for h in goal.hypotheses if h.op == "or" and not signs.possible(negate(h))]
+        idle = [h for h in goal.hypotheses if h.op == "or" and is_polynomial(h) and not signs.possible(negate(h))]
         return dropping(*idle)(goal, search) if idle else search.apply(goal, alternatives, min(choices)[1])
     if is_polynomial(*goal.hypotheses, conclusion):
         return prove_polynomial(goal, search)
@@ -102,15 +109,13 @@ def _touches(group: tuple[int, ...], names: list[set[str]]) -> bool:
 def _by_groups(goal: Goal, groups: list[tuple[int, ...]], names: list[set[str]], search: Search) -> Proof | None:
     """Only one group bears on the conclusion, but any other may contradict itself."""
     relevant = next((group for group in groups if _touches(group, names)), ())
-    if proof := search.apply(goal, keep, relevant):
+    if goal.conclusion is not FALSE and (proof := search.apply(goal, keep, relevant)):
         return proof
-    absurd = with_lemmas([(FALSE, None)], by_signs)
-    for group in groups:
-        if group != relevant and (
-            proof := search.apply(goal, keep, group, then=None if goal.conclusion is FALSE else absurd)
-        ):
-            return proof
-    return None
+    absurd = None if goal.conclusion is FALSE else with_lemmas([(FALSE, None)], by_signs)
+    if absurd:
+        search = replace(search.unheard(), analysis=None)
+    attempts = (search.apply(goal, keep, group, then=absurd) for group in groups if group != relevant)
+    return next(filter(None, attempts), None)
 
 
 def _by_plain_hypotheses(goal: Goal, search: Search) -> Proof | None:

@@ -1,0 +1,76 @@
+"""Coordinates on the set where a goal's equations hold, so that a point can be moved without breaking them."""
+
+from flint import fmpq
+
+from lyapsym.kernel.algebra import violation
+from lyapsym.kernel.definedness import conjuncts
+from lyapsym.kernel.evaluate import Point, is_witness
+from lyapsym.kernel.goal import Goal, Rejected
+from lyapsym.kernel.polynomials import Ring
+from lyapsym.kernel.terms import Term, add, compare, num, substitute, var, variables
+from lyapsym.prove.equalities import solvable_variables
+from lyapsym.prove.rounding import approximation, folded, simplest
+
+_MAX_DENOMINATOR = 41
+
+
+class Chart:
+    def __init__(self, goal: Goal) -> None:
+        self._goal = goal
+        self._solutions = {name: var(name) for name in variables(violation(goal))}
+        conditions, solved = conjuncts(violation(goal)), set[Term]()
+        for position in range(len(conditions)):
+            condition = conditions[position]
+            solution = _solution(condition.args[0], solved, goal.integers) if condition.op == "==" else None
+            if solution:
+                conditions = [substitute(other, solution) for other in conditions]
+                # All that is left of the equation is that its solution must exist.
+                conditions[position] = compare(0 * add(solution.values()), ">=")
+                self._solutions = {name: substitute(term, solution) for name, term in self._solutions.items()}
+                solved |= set(solution)
+        self.conditions = conditions
+        """On the coordinates, for a counterexample. The last comes from the conclusion."""
+        self.names = variables(*self._solutions.values())
+
+    def point(self, coordinates: Point) -> dict[str, Term]:
+        values = {var(name): term for name, term in coordinates.items()}
+        return {name: folded(substitute(term, values)) for name, term in self._solutions.items()}
+
+    def refutes(self, coordinates: Point) -> bool:
+        return is_witness(self._goal, self.point(coordinates))
+
+    def simplest_witness(self, coordinates: Point) -> dict[str, Term]:
+        best = simplest(coordinates, self.refutes)
+        witness = self.point(best)
+        for name in self.names if _radicals(witness) else ():
+            near = approximation(best[name]) or fmpq(0)
+            for denominator in range(1, _MAX_DENOMINATOR + 1):
+                trial = best | {name: num(fmpq((near * denominator).round(), denominator))}
+                if _radicals(self.point(trial)) < _radicals(witness) and self.refutes(trial):
+                    best, witness = trial, self.point(trial)
+        return witness
+
+
+def _radicals(point: Point) -> int:
+    return sum(term.op != "num" for term in point.values())
+
+
+def _solution(term: Term, solved: set[Term], integers: frozenset[str]) -> dict[Term, Term] | None:
+    """Solves `term == 0` for a variable. Where there are two roots, the variable's own sign picks one."""
+    try:
+        ring = Ring(term)
+        options = [
+            (variable.value in integers, len(parts), len(parts[-1]), -order, variable, list(map(ring.term, parts)))
+            for order, (variable, parts) in enumerate(solvable_variables(ring, ring.ratio(term)[0]))
+            if len(parts) <= 3 and variable not in solved
+        ]
+    except Rejected:
+        return None
+    if not options:
+        return None
+    *_, variable, (c, b, *leading) = min(options)
+    if not leading:
+        return {variable: -c / b}
+    centre = -b / (2 * leading[0])
+    radius = (centre**2 - c / leading[0]) ** fmpq(1, 2)
+    return {variable: Term("if", (compare(variable, ">="), centre + radius, centre - radius))}
