@@ -12,16 +12,34 @@ Origin = Literal["declared", "derived", "found"]
 Algorithm = Literal["flow", "gd", "sgd"]
 Measure = Literal["mean_g", "last_g", "last_F"]
 Mode = Literal["always", "expectation", "probability"]
-Order = Literal["linear", "1/T", "1/sqrt(T)", "log(T)/T", "power"]
+Order = Literal["linear", "1/T", "1/sqrt(T)", "log(T)/T", "power", "floor"]
+Format = Literal["text", "json", "markdown", "latex", "html"]
 
 OUT_OF_TIME = "Time ran out before this was decided."
 """The reason of a check that a partial report has not reached."""
 
 
+@dataclass(frozen=True)
+class Scope:
+    """What the names in a report's formulas mean."""
+
+    setting: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    definitions: tuple[str, ...] = ()
+    """Such as `F(x) = x^2`."""
+    symbols: dict[str, Any] = field(default_factory=dict)
+    """The user's own sympy symbols, by their names in the spec."""
+
+
 class Formula(str):
     """An exact formula or condition in the spec language."""
 
-    __slots__ = ()
+    scope = Scope()
+
+    @property
+    def sympy(self) -> Any:
+        from lyapsym.report.to_sympy import convert
+
+        return convert(self, self.scope)
 
 
 @dataclass(frozen=True)
@@ -76,7 +94,10 @@ class Function:
     head: str
     """As on the left of its definition: `Phi(x, y)`, `grad(Phi)`, `psi(z)`."""
     formula: Formula
+    """Self-contained: it names no `let` and no other function, except for F, f and R, which are as written."""
     origin: Origin
+    brief: Formula | None = None
+    """The same in the user's own abbreviations, where that is shorter."""
 
 
 @dataclass(frozen=True)
@@ -140,3 +161,25 @@ class Report:
     def verdict(self) -> Verdict:
         verdicts = {check.verdict for check in self.checks}
         return "refuted" if "refuted" in verdicts else "unknown" if "unknown" in verdicts else "proved"
+
+    def check(self, name: str) -> Check:
+        """The check with this id. Raises KeyError if there is none."""
+        return {check.id: check for check in self.checks}[name]
+
+    def best(self, algorithm: Algorithm) -> Guarantee | None:
+        found = [guarantee for guarantee in self.guarantees if guarantee.algorithm == algorithm]
+        return max(found, key=lambda guarantee: guarantee.best, default=None)
+
+    def render(self, format: Format = "text", verbose: bool = False) -> str:
+        """What `lyapsym check --format` writes to a file."""
+        from lyapsym.report.formats import render
+
+        return render([self], format, verbose)
+
+    def __str__(self) -> str:
+        return self.render()
+
+    def _repr_html_(self) -> str:
+        from lyapsym.report.as_html import render_fragment
+
+        return render_fragment(self)

@@ -1,0 +1,157 @@
+"""Conditions on scalars and matrices, and the statements that are made of them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.scalars import Cases, Unsupported
+from lyapsym.calculus.substitution import Part, visible_parts
+from lyapsym.calculus.words import Block, Entry
+
+
+@dataclass(frozen=True)
+class Comparison:
+    left: Expr
+    relation: str
+    """One of <, <=, == and !=."""
+    right: Expr
+
+    @property
+    def gap(self) -> Expr:
+        return self.right - self.left
+
+
+@dataclass(frozen=True)
+class Definite:
+    """A symmetric matrix that is kept whole is positive semidefinite, or positive definite if `strict`."""
+
+    block: Block
+    strict: bool
+
+
+@dataclass(frozen=True)
+class Junction:
+    op: str
+    parts: tuple["Condition", ...]
+
+
+Condition = Comparison | Definite | Junction
+FALSE = Junction("or", ())
+
+
+@dataclass(frozen=True)
+class Statement:
+    """The conclusion is defined and true wherever the hypotheses are, for every size."""
+
+    hypotheses: tuple[Condition, ...]
+    conclusion: Condition
+
+    def map(self, function: Callable[[Entry], Entry]) -> "Statement":
+        return Statement(tuple(mapped(h, function) for h in self.hypotheses), mapped(self.conclusion, function))
+
+    @property
+    def parts(self) -> set[Part]:
+        return parts_of(self.conclusion, *self.hypotheses)
+
+
+def at_most(left: Expr | int, right: Expr | int) -> Comparison:
+    return Comparison(S.One * left, "<=", S.One * right)
+
+
+def below(left: Expr | int, right: Expr | int) -> Comparison:
+    return Comparison(S.One * left, "<", S.One * right)
+
+
+def equal(left: Expr | int, right: Expr | int) -> Comparison:
+    return Comparison(S.One * left, "==", S.One * right)
+
+
+def nonzero(value: Expr) -> Comparison:
+    return Comparison(value, "!=", S.Zero)
+
+
+def all_of(parts: Iterable[Condition]) -> Condition:
+    return _junction("and", tuple(parts))
+
+
+def any_of(parts: Iterable[Condition]) -> Condition:
+    return _junction("or", tuple(parts))
+
+
+def _junction(op: str, parts: tuple[Condition, ...]) -> Condition:
+    return parts[0] if len(parts) == 1 else Junction(op, parts)
+
+
+def conjuncts(*conditions: Condition) -> Iterator[Condition]:
+    for condition in conditions:
+        if isinstance(condition, Junction) and condition.op == "and":
+            yield from conjuncts(*condition.parts)
+        else:
+            yield condition
+
+
+def negation(condition: Condition) -> Condition:
+    match condition:
+        case Junction(op, parts):
+            return Junction("or" if op == "and" else "and", tuple(map(negation, parts)))
+        case Comparison(left, "==" | "!=" as relation, right):
+            return Comparison(left, "!=" if relation == "==" else "==", right)
+        case Comparison(left, relation, right):
+            return Comparison(right, "<" if relation == "<=" else "<=", left)
+    raise Unsupported("The opposite of a semidefinite comparison needs a fixed size.")
+
+
+def choose(condition: Condition, then: Expr, otherwise: Expr) -> Expr:
+    """`if(condition, then, otherwise)`."""
+    if isinstance(condition, Junction) and condition.op == "and":
+        for part in reversed(condition.parts):
+            then = choose(part, then, otherwise)
+        return then
+    if isinstance(condition, Comparison) and condition.relation in ("<", "!="):
+        return Cases(condition.gap if condition.relation == "<" else condition.gap**2, then, otherwise)
+    return choose(negation(condition), otherwise, then)
+
+
+def semidefinite(matrix: Array, strict: bool) -> Condition:
+    if matrix.is_whole:
+        return Definite(matrix.only, strict)
+    span = range(len(matrix.grid))
+    if strict:
+        return all_of(below(0, matrix.minor(span[: k + 1], span[: k + 1])) for k in span)
+    if len(span) <= 3:
+        return all_of(at_most(0, matrix.minor(rows, rows)) for k in span for rows in combinations(span, k + 1))
+    # The elementary symmetric functions of the eigenvalues, by Faddeev and LeVerrier: n of them, against 2^n minors.
+    signs, adjugate = [], Array.identity(len(span))
+    for k in span:
+        image = (matrix @ adjugate).map(sympy.expand)
+        signs.append(image.trace() / (k + 1))
+        adjugate = Array.identity(len(span)).scaled(signs[-1]) - image
+    return all_of(at_most(0, sign) for sign in signs)
+
+
+def mapped(condition: Condition, function: Callable[[Entry], Entry]) -> Condition:
+    match condition:
+        case Comparison(left, relation, right):
+            return Comparison(function(left), relation, function(right))
+        case Definite(block, strict):
+            return Definite(function(block), strict)
+    return Junction(condition.op, tuple(mapped(part, function) for part in condition.parts))
+
+
+def entries_of(*conditions: Condition) -> Iterator[Entry]:
+    for condition in conditions:
+        match condition:
+            case Comparison(left, _, right):
+                yield from (left, right)
+            case Definite(block):
+                yield block
+            case Junction(_, parts):
+                yield from entries_of(*parts)
+
+
+def parts_of(*conditions: Condition) -> set[Part]:
+    return set().union(*map(visible_parts, entries_of(*conditions)))

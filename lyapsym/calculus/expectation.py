@@ -1,0 +1,219 @@
+"""Expectations over a problem's noise, in closed form."""
+
+from collections.abc import Callable
+from fractions import Fraction
+from functools import cache, partial
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus import words
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, equal
+from lyapsym.calculus.derivatives import Derivative, differentiate, gradient, partner
+from lyapsym.calculus.layout import Layout
+from lyapsym.calculus.points import Slot
+from lyapsym.calculus.scalars import Greatest, Least, Unsupported, kinks_in, nodes, symbols_in
+from lyapsym.calculus.simplify import expand
+from lyapsym.calculus.substitution import Part, Substitution, all_parts
+from lyapsym.calculus.terms import from_term, to_term
+from lyapsym.calculus.words import Atom, Block, Entry, Letter, Trace
+from lyapsym.kernel.goal import Rejected
+from lyapsym.kernel.polynomials import Ring
+from lyapsym.kernel.terms import add, mul, num
+from lyapsym.language import problem as spec
+
+Monomial = tuple[tuple[sympy.Symbol, int], ...]
+Moment = Callable[[Monomial], Expr]
+
+
+class Noise:
+    """One `random` statement. `value` gives the scalar for a formula of the spec."""
+
+    def __init__(self, random: spec.Random, layout: Layout, value: Callable[[spec.Expr], Expr]) -> None:
+        self.distribution = random.distribution
+        self.keys = layout.keys([declared.name for declared in random.names])
+        self.arguments = [value(argument) for argument in random.arguments]
+        self.rows = [[sympy.Rational(c) if isinstance(c, Fraction) else value(c) for c in row] for row in random.rows]
+        columns = [entry for declared in random.names for entry in layout.unknowns[declared.name].entries]
+        self.samples = [dict(zip(columns, row, strict=True)) for row in self.rows]
+
+    @property
+    def is_continuous(self) -> bool:
+        return self.distribution in ("normal", "uniform")
+
+    @property
+    def support(self) -> list[Condition]:
+        """What is known of a sample. Of a vector that is kept whole, nothing."""
+        scalars = [key for key in self.keys if not isinstance(key, Letter)]
+        if self.distribution == "uniform":
+            return [at_most((key - self.arguments[0]) * (key - self.arguments[1]), 0) for key in scalars]
+        if self.distribution == "choice":
+            return [any_of(equal(key, value) for value in self.arguments) for key in scalars]
+        rows = [all_of(equal(key, value) for key, value in sample.items()) for sample in self.samples]
+        return [any_of(rows)] if rows else []
+
+    def mean(self, expr: Expr) -> Expr:
+        if self.samples:
+            return self._mean_over(expr, self.samples)
+        for key in self.keys:
+            if key in all_parts(expr):
+                expr = self._whole_mean(expr, key) if isinstance(key, Letter) else self._scalar_mean(expr, key)
+        return expr
+
+    def _mean_over(self, expr: Expr, samples: list[dict[Part, Expr]]) -> Expr:
+        def moment(monomial: Monomial) -> Expr:
+            return sympy.Add(*(sympy.Mul(*(row[x] ** k for x, k in monomial)) for row in samples)) / len(samples)
+
+        keys = set(samples[0])
+        by_moments = _by_moments(expr, keys, moment) if len(samples) > 8 else None
+        if by_moments is not None:
+            return by_moments
+        return sympy.Add(*(Substitution(sample)(expr) for sample in samples)) / len(samples)
+
+    def _moment(self, k: int) -> Expr:
+        if self.distribution == "normal":
+            return S.Zero if k % 2 else sympy.factorial2(k - 1)
+        if self.distribution == "uniform":
+            return _uniform_moment(*self.arguments, k)
+        return sympy.Add(*(value**k for value in self.arguments)) / len(self.arguments)
+
+    def _scalar_mean(self, expr: Expr, key: sympy.Symbol) -> Expr:
+        if self.distribution == "choice":
+            return self._mean_over(expr, [{key: value} for value in self.arguments])
+        mean = _by_moments(expr, {key}, lambda monomial: self._moment(monomial[0][1]))
+        if mean is None and self.distribution == "uniform":
+            low, high = Least(*self.arguments), Greatest(*self.arguments)
+            return _integral(expr, key, low, high) / (high - low)
+        if mean is None:
+            raise Unsupported(f"The expectation over `{key}` has no closed form: the formula is no polynomial in it.")
+        return mean
+
+    def _whole_mean(self, expr: Expr, letter: Letter) -> Expr:
+        mean = _by_moments(expr, {letter}, partial(self._whole_moment, letter))
+        if mean is None:
+            raise Unsupported(
+                f"The expectation over `{letter.name}` has no closed form: the formula is no polynomial in it."
+            )
+        return mean
+
+    def _whole_moment(self, letter: Letter, monomial: Monomial) -> Expr:
+        if self.distribution == "normal" and not letter.symmetric:
+            return _gaussian_moment(letter, monomial)
+        degree = sum(k * sum(x.upright == letter for x in atom.meaning.word) for atom, k in monomial)
+        if self._moment(1) == 0:
+            if degree == 1:
+                return S.Zero
+            if degree == 2 and not letter.symmetric:  # Up to second order, centred noise has a normal's moments.
+                return self._moment(2) * _gaussian_moment(letter, monomial)
+            if degree == 2 and monomial[0][0].meaning.word == (letter, letter):
+                return self._moment(2) * words.size_value(letter.rows) ** 2
+        raise Unsupported(
+            f"This moment of `{letter.name}` depends on coordinates, so it needs a fixed size, "
+            f"such as --set {letter.rows}=3."
+        )
+
+
+def expectation(value: Array, noises: list[Noise]) -> Array:
+    def scalar(expr: Expr) -> Expr:
+        for noise in noises:
+            expr = noise.mean(expr)
+        return expr
+
+    def entry(part: Entry) -> Entry:
+        if not isinstance(part, Block):
+            return scalar(part)
+        if part.rows == 1:
+            return words.transpose(entry(words.transpose(part)))
+        probe = Letter("#pairing", part.rows, part.columns)
+        return gradient(scalar(words.inner(words.block_of(probe), part)), (Slot(probe),)).entries[0]
+
+    return value.map(entry)
+
+
+def _by_moments(expr: Expr, keys: set[Part], moment: Moment) -> Expr | None:
+    """The mean of a polynomial in the keys, or in traces of them. None for any other formula."""
+    noisy = {symbol for symbol in symbols_in(expr) if keys & all_parts(symbol)}
+    if any(isinstance(symbol, Atom) and not _is_plain_trace(symbol, keys) for symbol in noisy):
+        return None
+    depends = set(noisy)
+    for node in nodes(expr):
+        if depends.intersection(node.args):
+            depends.add(node)
+            if not (node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer and node.exp.p > 0)):
+                return None
+    return _polynomial_mean(expr, depends, cache(moment))
+
+
+def _is_plain_trace(atom: Atom, keys: set[Part]) -> bool:
+    return isinstance(atom.meaning, Trace) and all(
+        x.upright in keys or not keys & all_parts(words.block_of(x)) for x in atom.meaning.word
+    )
+
+
+def _polynomial_mean(expr: Expr, depends: set[Expr], moment: Moment) -> Expr:
+    """What does not depend on the noise stays as it was written."""
+    if expr not in depends:
+        return expr
+    noisy = [part for part in expr.args if part in depends]
+    if expr.is_Add:
+        return sympy.Add(*(_polynomial_mean(part, depends, moment) for part in expr.args))
+    if expr.is_Mul and len(noisy) == 1:
+        return sympy.Mul(*(_polynomial_mean(part, depends, moment) for part in expr.args))
+    ring = Ring(to_term(expr))
+    try:
+        numerator, denominator = ring.ratio(to_term(expr))
+    except Rejected as error:
+        raise Unsupported("The expectation is too large to expand.") from error
+    symbols = {to_term(symbol): symbol for symbol in symbols_in(expr) & depends}
+    groups: dict[Monomial, list] = {}
+    for powers, coefficient in numerator.terms():
+        factors = [(atom, int(k)) for atom, k in zip(ring.atoms, powers, strict=False) if k]
+        monomial = tuple((symbols[atom], k) for atom, k in factors if atom in symbols)
+        groups.setdefault(monomial, []).append(mul([num(coefficient), *(a**k for a, k in factors if a not in symbols)]))
+    moments = {monomial: moment(monomial) if monomial else S.One for monomial in groups}
+    mean = add(to_term(moments[m]) * add(groups[m]) for m in groups if moments[m] != 0) / ring.term(denominator)
+    return expand(from_term(mean, sympy.Tuple(expr, *moments.values())))
+
+
+@cache
+def _gaussian_moment(letter: Letter, monomial: Monomial) -> Expr:
+    """By Stein's lemma: E[<Z, X> G] = E[G div X + the derivative of G along X]."""
+    (atom, count), *others = monomial
+    rest = atom ** (count - 1) * sympy.Mul(*(other**k for other, k in others))
+    word = partner(atom, letter)
+    divergence = S.Zero
+    for k, x in enumerate(word):
+        if x == letter:
+            before = words.collect(letter.rows, letter.rows, [(word[:k], S.One)])
+            after = words.collect(letter.columns, letter.columns, [(word[k + 1 :], S.One)])
+            divergence += words.trace(before) * words.trace(after)
+        elif x == letter.flipped:
+            before, after = (
+                words.collect(letter.rows, letter.columns, [(w, S.One)]) for w in (word[:k], word[k + 1 :])
+            )
+            divergence += words.inner(before, after)
+    field = words.collect(letter.rows, letter.columns, [(word, S.One)])
+    lower = rest * divergence + Derivative({letter: field})(rest)
+    return _by_moments(lower, {letter}, partial(_gaussian_moment, letter))
+
+
+def _uniform_moment(low: Expr, high: Expr, k: int) -> Expr:
+    return sympy.Add(*(low**j * high ** (k - j) for j in range(k + 1))) / (k + 1)
+
+
+def _integral(expr: Expr, key: sympy.Symbol, low: Expr, high: Expr) -> Expr:
+    """Of a piecewise polynomial whose kinks are linear in `key`, for low <= high."""
+    kink = next((kink for kink in kinks_in(expr) if key in all_parts(kink.branches()[0])), None)
+    if kink is None:
+        mean = _by_moments(expr, {key}, lambda monomial: _uniform_moment(low, high, monomial[0][1]))
+        if mean is not None:
+            return (high - low) * mean
+    elif (slope := differentiate(kink.branches()[0], key)).is_Rational and slope != 0:
+        test, above, otherwise = kink.branches()
+        cut = Least(Greatest(expand(key - test / slope), low), high)
+        first, second = (otherwise, above) if slope > 0 else (above, otherwise)
+        return _integral(expr.xreplace({kink: first}), key, low, cut) + _integral(
+            expr.xreplace({kink: second}), key, cut, high
+        )
+    raise Unsupported(f"The expectation over `{key}` has no closed form.")

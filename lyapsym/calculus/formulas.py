@@ -1,0 +1,277 @@
+"""The value of a formula of the spec, with the conditions under which it is defined.
+
+sympy turns `x/x` into 1, so those conditions are read off the parse tree, before sympy sees it.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Any
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus import conditions, words
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.conditions import Comparison, Condition, all_of, any_of, equal
+from lyapsym.calculus.derivatives import gradient, jacobian
+from lyapsym.calculus.expectation import Noise, expectation
+from lyapsym.calculus.guards import Guard, function_guards, invertible, power_guards
+from lyapsym.calculus.layout import Layout, descendants
+from lyapsym.calculus.points import Oracle, Point
+from lyapsym.calculus.scalars import LEVEL, Absolute, Unsupported, power, root
+from lyapsym.calculus.substitution import Substitution
+from lyapsym.calculus.terms import FUNCTIONS
+from lyapsym.language import problem as spec
+
+
+@dataclass(frozen=True)
+class Differentiated:
+    """A formula takes this derivative of `expr`, at the vars or somewhere else."""
+
+    expr: Expr
+    order: int
+    at_vars: bool
+
+
+@dataclass(frozen=True)
+class Formula:
+    value: Any
+    """An `Array` or a condition; from `Formulas.scalar`, a sympy expression."""
+    demands: tuple[Guard | Differentiated, ...] = ()
+
+    @property
+    def guards(self) -> list[Guard]:
+        return [demand for demand in self.demands if isinstance(demand, Guard)]
+
+
+class Formulas:
+    """`potential` gives Phi where it is derived. `objective`, if given, stands for F at the vars."""
+
+    def __init__(
+        self, layout: Layout, potential: Callable[[], Formula] | None = None, objective: Expr | None = None
+    ) -> None:
+        self.layout, self.problem = layout, layout.problem
+        self._potential, self._objective = potential, objective
+        self._at_vars = tuple(layout.values[declared.name] for declared in self.problem.variables)
+        self.here = layout.point(list(self._at_vars))
+        self._scopes: dict[tuple[tuple[Array, ...], bool], _Scope] = {}
+
+    def __call__(self, node: spec.Expr) -> Formula:
+        return self._scope(self._at_vars, raw=False)(node)
+
+    def scalar(self, node: spec.Expr) -> Formula:
+        return _unwrapped(self(node))
+
+    def function(self, name: str) -> Formula:
+        """F, f or Phi at the vars."""
+        return _unwrapped(self.apply(name, self._at_vars, raw=False))
+
+    @cached_property
+    def noises(self) -> list[Noise]:
+        return [Noise(random, self.layout, lambda node: self.scalar(node).value) for random in self.problem.randoms]
+
+    @cached_property
+    def minimizer(self) -> Point | None:
+        written = self.problem.minimizer
+        return self.layout.point([self(item.expr).value for item in written]) if written else None
+
+    def moving_to(self, point: Point) -> Substitution:
+        centre = self.here - self.layout.point([self.layout.unknowns[d.name] for d in self.problem.variables])
+        return Substitution(
+            {slot.key: entry for slot, entry in zip(point.slots, (point - centre).entries, strict=True)}
+        )
+
+    def _scope(self, arguments: tuple[Array, ...], raw: bool) -> "_Scope":
+        key = (arguments, raw and self.problem.minimum is not None)
+        if key not in self._scopes:
+            names = {declared.name: value for declared, value in zip(self.problem.variables, arguments, strict=True)}
+            self._scopes[key] = _Scope(self, self.layout.values | names, raw)
+        return self._scopes[key]
+
+    def apply(self, name: str, arguments: tuple[Array, ...], raw: bool) -> Formula:
+        """`raw` is for the definitions of F and f, where `minimum` has not been taken off."""
+        functions = self.problem.functions
+        if name == "F" and self._objective is not None and arguments == self._at_vars:
+            return Formula(Array.single(self._objective))
+        if name == "F" and self.problem.minimum and not raw:
+            whole, least = self.apply(name, arguments, raw=True), self(self.problem.minimum.expr)
+            return Formula(whole.value - least.value, whole.demands + least.demands)
+        if name in functions:
+            return self._scope(arguments, raw=name != "Phi")(functions[name].expr)
+        point = self.layout.point(list(arguments))
+        if name == "Phi":
+            if self._potential is None:
+                raise Unsupported("`Phi` is used where it has not been derived.")
+            move, potential = self.moving_to(point), self._potential()
+            return Formula(Array.single(move(potential.value)), _moved(potential.demands, move))
+        if has_formula(self.problem):
+            sample = self.apply("f", arguments, raw)
+            return Formula(expectation(sample.value, self.noises), sample.demands)
+        return Formula(Array.single(S.Zero if point == self.minimizer else Oracle(point).entry()))
+
+    def derivative(self, node: spec.Expr, arguments: tuple[Array, ...], raw: bool) -> Formula:
+        function = _unwrapped(self.apply(str(node.value), self._at_vars, raw))
+        slopes = self.layout.arrays(gradient(function.value, self.layout.slots))
+        value = slopes[0] if len(slopes) == 1 else Array.of([entry] for slope in slopes for entry in slope.entries)
+        if node.op == "hess":
+            value = jacobian(value, self.layout.slots)
+        at_vars = arguments == self._at_vars
+        move = (lambda entry: entry) if at_vars else self.moving_to(self.layout.point(list(arguments)))
+        taken = Differentiated(function.value, 1 + (node.op == "hess"), at_vars)
+        return Formula(value.map(move), (*_moved(function.demands, move), taken))
+
+
+def has_formula(problem: spec.Problem) -> bool:
+    """Whether F is given, or is the mean of an f that does not itself mention F."""
+    if "F" in problem.functions or "f" not in problem.functions:
+        return "F" in problem.functions
+    return not any(node.value == "F" and node.op != "name" for node in descendants([problem.functions["f"].expr]))
+
+
+def _unwrapped(formula: Formula) -> Formula:
+    return Formula(formula.value.only, formula.demands)
+
+
+def _moved(demands: tuple[Guard | Differentiated, ...], move: Callable[..., Any]) -> tuple[Guard | Differentiated, ...]:
+    return tuple(
+        Guard(conditions.mapped(d.condition, move), d.needs, tuple(conditions.mapped(c, move) for c in d.genuine))
+        if isinstance(d, Guard)
+        else d
+        for d in demands
+    )
+
+
+class _Scope:
+    """Evaluates formulas with a value for each name."""
+
+    def __init__(self, formulas: Formulas, names: Mapping[str, Array], raw: bool) -> None:
+        self._formulas, self._layout, self._names, self._raw = formulas, formulas.layout, names, raw
+        self._done: dict[spec.Expr, Formula] = {}
+
+    def __call__(self, node: spec.Expr) -> Formula:
+        if node not in self._done:
+            parts = [self(argument) for argument in node.args]
+            if node.op == "if":
+                parts[1:] = [
+                    _only_if(parts[0].value, parts[1]),
+                    _only_if(conditions.negation(parts[0].value), parts[2]),
+                ]
+            own = self._evaluate(node, [part.value for part in parts])
+            demands = dict.fromkeys(demand for part in (*parts, own) for demand in part.demands)
+            self._done[node] = Formula(own.value, tuple(demands))
+        return self._done[node]
+
+    def _evaluate(self, node: spec.Expr, args: list[Any]) -> Formula:
+        match node.op:
+            case "apply":
+                return self._formulas.apply(str(node.value), tuple(args), self._raw)
+            case "grad" | "hess":
+                return self._formulas.derivative(node, tuple(args), self._raw)
+            case "compare":
+                return Formula(self._compare(node, *args))
+            case "and":
+                return Formula(all_of(args))
+        value = self._value(node, args)
+        return Formula(value if isinstance(value, Array) else Array.single(value), tuple(_guards(node, args)))
+
+    def _value(self, node: spec.Expr, args: list[Any]) -> Array | Expr:
+        match node.op, args:
+            case "number", _:
+                return sympy.Rational(node.value)
+            case "name", _:
+                return self._names.get(str(node.value)) or sympy.Symbol(node.value)
+            case ("pi" | "level", _):
+                return S.Pi if node.op == "pi" else LEVEL
+            case "add", _:
+                return Array.sum(args)
+            case "neg", [a]:
+                return a.scaled(S.NegativeOne)
+            case "mul", [a, b]:
+                return b.scaled(a.only) if not node.args[0].shape else a @ b if node.args[1].shape else a.scaled(b.only)
+            case "div", [a, b]:
+                return a.scaled(1 / b.only)
+            case "pow", [a, b] if node.shape:
+                factors = [a if b.only > 0 else a.inverse()] * abs(int(b.only))
+                return reduce(Array.__matmul__, factors, self._layout.identity(node.shape[0]))
+            case "pow", [a, b]:
+                return power(a.only, b.only)
+            case "sqrt", [a]:
+                return root(a.only)
+            case "if", [condition, a, b]:
+                return conditions.choose(condition, a.only, b.only)
+            case "dot", [a, b]:
+                return a.inner(b)
+            case "outer", [a, b]:
+                return a @ b.transpose()
+            case "norm", [a]:
+                return root(a.inner(a)) if node.args[0].shape else Absolute(a.only)
+            case ("trace" | "transpose" | "inv" | "det", [a]):
+                return getattr(a, {"inv": "inverse", "det": "determinant"}.get(node.op, node.op))()
+            case ("lambda_min" | "lambda_max", [a]):
+                return a.extreme_eigenvalue(1 if node.op == "lambda_max" else -1)
+            case "identity", _:
+                return self._layout.identity(node.shape[0])
+            case "zero", _:
+                return self._layout.zero(node.shape)
+            case "literal", _:
+                return self._literal(node.shape, [entry.only for entry in args])
+            case "index", [a]:
+                return _indexed(a, node.value)
+            case "expect", [a]:
+                return expectation(a, self._formulas.noises)
+        reals = [argument.only for argument in args]
+        return reduce(FUNCTIONS[node.op], reals) if len(reals) > 1 else FUNCTIONS[node.op](*reals)
+
+    def _literal(self, shape: Any, entries: list[Expr]) -> Array:
+        width = len(entries) // shape[0]
+        rows = [entries[k : k + width] for k in range(0, len(entries), width)]
+        if self._layout.zero(shape).is_whole:
+            return Array.single(words.block_of(words.constant_letter(sympy.ImmutableMatrix(rows))))
+        return Array.of(rows)
+
+    def _compare(self, node: spec.Expr, left: Array, right: Array) -> Condition:
+        relation, (first, second) = str(node.value), node.args
+        if relation in ("==", "!=") and first.shape:
+            if left.is_whole:
+                same = equal((right - left).inner(right - left), 0)
+            else:
+                same = all_of(map(equal, left.entries, right.entries))
+            return same if relation == "==" else conditions.negation(same)
+        if first.shape:
+            return conditions.semidefinite(right - left, relation == "<")
+        if relation in ("<", "<="):
+            for side, bound, op, sign in ((first, right, "lambda_max", 1), (second, left, "lambda_min", -1)):
+                if side.op == op:
+                    multiple = self._layout.identity(side.args[0].shape[0]).scaled(bound.only)
+                    gap = (multiple - self(side.args[0]).value).scaled(S.One * sign)
+                    return conditions.semidefinite(gap, relation == "<")
+        return Comparison(left.only, relation, right.only)
+
+
+def _indexed(array: Array, positions: Any) -> Array:
+    row = array.grid[positions[0]]
+    return Array.of([entry] for entry in row) if len(positions) == 1 else Array.single(row[positions[1]])
+
+
+def _only_if(condition: Condition, branch: Formula) -> Formula:
+    demands = [
+        replace(demand, condition=any_of([conditions.negation(condition), demand.condition]))
+        if isinstance(demand, Guard)
+        else demand
+        for demand in branch.demands
+    ]
+    return Formula(branch.value, tuple(demands))
+
+
+def _guards(node: spec.Expr, args: list[Any]) -> list[Guard]:
+    if node.op == "inv" or (node.op == "pow" and node.shape and args[1].only < 0):
+        return [invertible(args[0])]
+    if node.shape and node.op != "div":
+        return []
+    if node.op in ("div", "sqrt", "log", "tan", "pow"):
+        exponent = {"div": S.NegativeOne, "sqrt": S.Half}.get(node.op, args[-1].only)
+        base = args[node.op == "div"].only
+        guards = function_guards(node.op, base) if node.op in ("log", "tan") else power_guards(base, exponent)
+        return [guard for guard in guards if not guard.is_evident]
+    return []

@@ -1,0 +1,209 @@
+"""Giving letters coordinates, which turns a statement into a scalar goal.
+
+Inner products are unchanged by rotation, so the first vector may be written in one coordinate, the second in two,
+and so on: what holds in that frame holds in every dimension. Matrices get coordinates only at a fixed size.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
+from functools import reduce
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus import conditions, words
+from lyapsym.calculus.arrays import Array, Eigenvalue
+from lyapsym.calculus.conditions import Comparison, Condition, Definite, Junction, Statement, at_most, equal
+from lyapsym.calculus.points import Oracle
+from lyapsym.calculus.scalars import symbols_in
+from lyapsym.calculus.substitution import Part
+from lyapsym.calculus.terms import condition_term, to_term
+from lyapsym.calculus.words import Atom, Block, Constant, Determinant, Entry, Inverse, Letter, Trace, Word
+from lyapsym.kernel.goal import Goal
+from lyapsym.language.problem import Size
+
+Name = Callable[[Entry], str]
+
+
+class Frame:
+    """`lengths` says how many coordinates each size has. `values` replaces scalars, such as sizes."""
+
+    def __init__(
+        self, letters: dict[Letter, Array], lengths: Mapping[Size, int], values: dict[Expr, Expr], name: Name
+    ) -> None:
+        self.letters, self.lengths, self.values, self._name = letters, {1: 1, **lengths}, values, name
+        self.facts: list[Condition] = []
+        """What holds of the coordinates, by their construction."""
+
+    def scalar(self, expr: Expr) -> Expr:
+        for atom in sorted((symbol for symbol in symbols_in(expr) if isinstance(symbol, Atom)), key=str):
+            if atom not in self.values:
+                self.values[atom] = self._atom(atom)
+        return expr.xreplace(self.values)
+
+    def dense(self, entry: Entry) -> Array:
+        if not isinstance(entry, Block):
+            return Array.single(self.scalar(entry))
+        terms = [self._word(word, entry.rows).scaled(self.scalar(c)) for word, c in entry.terms]
+        return Array.sum([self._zero(entry.rows, entry.columns), *terms])
+
+    def array(self, array: Array) -> Array:
+        grids = [[self.dense(entry).grid for entry in row] for row in array.grid]
+        return Array.of(sum(lines, ()) for row in grids for lines in zip(*row, strict=True))
+
+    def condition(self, condition: Condition) -> Condition:
+        if isinstance(condition, Definite):
+            return conditions.semidefinite(self.dense(condition.block), condition.strict)
+        if isinstance(condition, Junction):
+            return Junction(condition.op, tuple(map(self.condition, condition.parts)))
+        return conditions.mapped(condition, self.scalar)
+
+    def hypotheses(self, given: Iterable[Condition]) -> list[Condition]:
+        """Call this last: the other formulas may add facts."""
+        converted = [*map(self.condition, given), *self.facts]
+        return [c for c in dict.fromkeys(conditions.conjuncts(*converted)) if not _is_trivial(c)]
+
+    def goal(self, statement: Statement, sizes: Iterable[str], residuals: Iterable[Expr] = ()) -> Goal:
+        conclusion = self.condition(statement.conclusion)
+        hypotheses = self.hypotheses(statement.hypotheses)
+        present = {part.name for part in conditions.parts_of(conclusion, *hypotheses)}
+        integers = sorted(present.intersection(sizes))
+        hypotheses += [at_most(1, sympy.Symbol(size)) for size in integers]
+        return Goal(
+            tuple(map(condition_term, hypotheses)),
+            condition_term(conclusion),
+            frozenset(integers),
+            tuple(to_term(self.scalar(residual)) for residual in residuals),
+        )
+
+    def _zero(self, rows: Size, columns: Size) -> Array:
+        return Array.of([S.Zero] * self.lengths.get(columns, 1) for _ in range(self.lengths.get(rows, 1)))
+
+    def _word(self, word: Word, size: Size) -> Array:
+        return reduce(Array.__matmul__, map(self._letter, word)) if word else Array.identity(self.lengths[size])
+
+    def _letter(self, letter: Letter) -> Array:
+        if letter.transposed:
+            return self._letter(letter.flipped).transpose()
+        if letter not in self.letters:
+            match letter.meaning:
+                case Inverse(of):
+                    self.letters[letter] = self.dense(of).inverse()
+                case Constant(entries):
+                    self.letters[letter] = Array.of(entries.tolist())
+                case _:
+                    return self._zero(letter.rows, letter.columns)
+        return self.letters[letter]
+
+    def _atom(self, atom: Atom) -> Expr:
+        match atom.meaning:
+            case Trace(word):
+                half = len(word) // 2
+                if word[0].rows != 1 and half:
+                    return self._word(words.reverse(word[:half]), 1).inner(self._word(word[half:], 1))
+                return self._word(word, 1).trace()
+            case Determinant(of):
+                return self.dense(of).determinant()
+            case Eigenvalue(of, sign):
+                return self._eigenvalue(self.array(of), sign, atom)
+        return sympy.Symbol(self._name(atom))
+
+    def _eigenvalue(self, matrix: Array, sign: int, atom: Atom) -> Expr:
+        if len(matrix.grid) <= 2:
+            return matrix.extreme_eigenvalue(sign)
+        value = sympy.Symbol(self._name(atom))
+        gap = (Array.identity(len(matrix.grid)).scaled(value) - matrix).scaled(S.One * sign)
+        self.facts += [conditions.semidefinite(gap, strict=False), equal(gap.determinant(), 0)]
+        return value
+
+
+def _is_trivial(condition: Condition) -> bool:
+    return (
+        isinstance(condition, Comparison) and condition.relation in ("<=", "==") and condition.left == condition.right
+    )
+
+
+def needs_matrices(parts: set[Part], hypotheses: Iterable[Condition]) -> bool:
+    """Whether rotation cannot reduce the statement."""
+    meanings = [getattr(part, "meaning", None) for part in parts]
+    return (
+        any(isinstance(part, Letter) and part.columns != 1 for part in parts)
+        or any(isinstance(meaning, Constant | Determinant) for meaning in meanings)
+        or any(isinstance(meaning, Eigenvalue) and meaning.of.is_whole for meaning in meanings)
+        or any(isinstance(entry, Block) for entry in conditions.entries_of(*hypotheses))
+    )
+
+
+def rotated_frame(vectors: list[Letter], parts: set[Part], hypotheses: Iterable[Condition], name: Name) -> Frame:
+    """The frame in which each of `vectors` has one coordinate more than the one before."""
+    values = _loose_products(vectors, parts, name)
+    loose = {letter.upright for atom in values for letter in atom.meaning.word if _is_curvature(letter)}
+    vectors = [letter for letter in vectors if letter not in loose]
+    counts = Counter(letter.rows for letter in vectors)
+    lengths = {size: count if isinstance(size, str) else min(size, count) for size, count in counts.items()}
+    frame, rank = Frame({}, lengths, values, name), Counter[Size]()
+    for letter in vectors:
+        rank[letter.rows] += 1
+        label, length = name(words.block_of(letter)), lengths[letter.rows]
+        entries = [sympy.Symbol(f"{label}[{k + 1}]") if k < rank[letter.rows] else S.Zero for k in range(length)]
+        if rank[letter.rows] == 1:
+            entries[0] = _length(letter, sympy.Symbol(entries[0].name, nonnegative=True), hypotheses)
+            frame.facts += [at_most(0, entries[0])] if entries[0].is_Symbol else []
+        frame.letters[letter] = Array.of([entry] for entry in entries)
+    return frame
+
+
+def _length(letter: Letter, symbol: Expr, hypotheses: Iterable[Condition]) -> Expr:
+    """The rational norm that a hypothesis fixes, or else the symbol."""
+    square = words.inner(words.block_of(letter), words.block_of(letter))
+    for condition in conditions.conjuncts(*hypotheses):
+        if isinstance(condition, Comparison) and condition.relation == "==":
+            for side, other in ((condition.left, condition.right), (condition.right, condition.left)):
+                if other.is_Rational and other.p >= 0 and side in (square, sympy.sqrt(square)):
+                    norm = sympy.sqrt(other) if side == square else other
+                    return norm if norm.is_Rational else symbol
+    return symbol
+
+
+def _is_curvature(letter: Letter) -> bool:
+    return isinstance(letter.meaning, Oracle) and letter.meaning.direction is not None
+
+
+def _loose_products(vectors: list[Letter], parts: set[Part], name: Name) -> dict[Expr, Expr]:
+    """An unknown Hessian's image that is in one product only needs no coordinates: the product is a free scalar."""
+    traces = [part for part in parts if isinstance(part, Atom) and isinstance(part.meaning, Trace)]
+    values = {}
+    for letter in filter(_is_curvature, vectors):
+        uses = [atom for atom in traces for x in atom.meaning.word if x.upright == letter]
+        if len(uses) == 1 and sum(map(_is_curvature, uses[0].meaning.word)) == 1:
+            values[uses[0]] = sympy.Symbol(name(uses[0]))
+    return values
+
+
+def dimension_conditions(frame: Frame, parts: set[Part]) -> list[Condition]:
+    """Where a size is in a formula, a real point uses no more coordinates than that."""
+    found = []
+    for size, length in frame.lengths.items():
+        if isinstance(size, str) and sympy.Symbol(size) in parts:
+            for k in range(1, length):
+                used = [value.grid[k][0] for letter, value in frame.letters.items() if letter.rows == size]
+                unused = conditions.all_of(equal(entry, 0) for entry in used if entry != 0)
+                found.append(conditions.any_of([at_most(k + 1, sympy.Symbol(size)), unused]))
+    return found
+
+
+def fixed_frame(letters: list[Letter], sizes: Mapping[Size, int], name: Name) -> Frame:
+    """Every entry of every letter, at these sizes."""
+    values = {sympy.Symbol(size): sympy.Integer(n) for size, n in sizes.items() if isinstance(size, str)}
+    frame = Frame({}, sizes, values, name)
+    for letter in letters:
+        label, rows, columns = name(words.block_of(letter)), frame.lengths[letter.rows], frame.lengths[letter.columns]
+        frame.letters[letter] = Array.of(
+            (_entry(label, i, j, letter) for j in range(1, columns + 1)) for i in range(1, rows + 1)
+        )
+    return frame
+
+
+def _entry(label: str, i: int, j: int, letter: Letter) -> Expr:
+    i, j = sorted((i, j)) if letter.symmetric else (i, j)
+    return sympy.Symbol(f"{label}[{i}]" if letter.columns == 1 else f"{label}[{i}, {j}]")

@@ -1,0 +1,82 @@
+"""The conditions under which a formula is defined, continuous or differentiable."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.conditions import Comparison, Condition, all_of, any_of, at_most, below, equal, nonzero
+from lyapsym.calculus.scalars import nodes
+from lyapsym.calculus.substitution import visible_parts
+from lyapsym.calculus.words import Inverse
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A condition without which a formula is undefined."""
+
+    condition: Condition
+    needs: str
+    genuine: tuple[Condition, ...] = ()
+    """What else must hold at a point for the failure of `condition` to make the formula undefined."""
+
+    @property
+    def is_evident(self) -> bool:
+        condition = self.condition
+        if not (isinstance(condition, Comparison) and condition.gap.is_Rational):
+            return False
+        return condition.gap != 0 if condition.relation == "!=" else bool(condition.gap > 0)
+
+
+def function_guards(name: str, argument: Expr) -> list[Guard]:
+    if name == "log":
+        return [Guard(below(0, argument), "a positive number under `log`")]
+    return [Guard(nonzero(sympy.cos(argument)), "a non-zero cosine for `tan`")] if name == "tan" else []
+
+
+def power_guards(base: Expr, exponent: Expr) -> list[Guard]:
+    if exponent.is_Integer:
+        return [Guard(nonzero(base), "a non-zero denominator")] if exponent.p < 0 else []
+    if exponent.is_Rational:
+        sign = at_most(0, base) if exponent.p > 0 else below(0, base)
+        return [Guard(sign, "a base that is not negative" if exponent.p > 0 else "a positive base")]
+    allowed = any_of([below(0, base), all_of([at_most(0, base), below(0, exponent)])])
+    fractional = any_of([nonzero(sympy.sin(S.Pi * exponent)), all_of([equal(base, 0), below(exponent, 0)])])
+    return [Guard(allowed, "a base that suits its exponent", (fractional,))]
+
+
+def invertible(matrix: Array) -> Guard:
+    return Guard(nonzero(matrix.determinant()), "an invertible matrix")
+
+
+def smoothness_conditions(expr: Expr, order: int, moves: Callable[[Expr], bool]) -> list[Condition]:
+    """Where these hold, the parts of `expr` other than kinks have `order` continuous derivatives in what `moves`.
+
+    A power a^p with p > order counts as smooth at a = 0, as it agrees there with |a|^p. For an order above 0,
+    eigenvalues are left to the derivative, which refuses them.
+    """
+    guards: list[Guard] = []
+    for node in nodes(expr):
+        if node.is_Pow:
+            base, exponent = node.args
+            if exponent.is_Integer or not moves(node):
+                guards += power_guards(base, exponent)
+            elif order and moves(exponent):
+                guards += function_guards("log", base)
+            else:
+                guards += power_guards(base, exponent - order)
+        elif isinstance(node, sympy.log | sympy.tan):
+            guards += function_guards(type(node).__name__, node.args[0])
+        elif isinstance(node, sympy.cot):
+            guards += power_guards(sympy.sin(node.args[0]), S.NegativeOne)
+        elif node in (S.ComplexInfinity, S.NaN, S.ImaginaryUnit):
+            guards += power_guards(S.Zero, S.NegativeOne)
+    inverses = [part.meaning for part in sorted(visible_parts(expr), key=repr) if _is_inverse(part)]
+    guards += [invertible(Array.single(inverse.of)) for inverse in inverses]
+    return list(dict.fromkeys(guard.condition for guard in guards if not guard.is_evident))
+
+
+def _is_inverse(part: object) -> bool:
+    return isinstance(getattr(part, "meaning", None), Inverse)

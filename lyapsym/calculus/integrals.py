@@ -1,0 +1,163 @@
+"""Integrals over time in closed form, by rules of our own: sympy's `integrate` may be wrong, or hang."""
+
+from dataclasses import dataclass
+from math import comb
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus.conditions import FALSE, Condition, all_of, any_of, at_most, below, equal, nonzero
+from lyapsym.calculus.decay import Decay, Sure, in_time, switch, terms_of, time_kink
+from lyapsym.calculus.derivatives import differentiate
+from lyapsym.calculus.scalars import TIME, Cases, Unsupported, nodes, power
+from lyapsym.calculus.simplify import expand, factor, fraction, merge_powers, tidy
+
+_PLAIN_TIME = (S.Zero, S.One)
+_NO_CLOSED_FORM = "The integral over `t` has no closed form that is known here."
+
+
+@dataclass(frozen=True)
+class Integral:
+    value: Expr
+    converges: Condition = all_of([])
+    """Where this holds, the integral is `value`."""
+    diverges: Condition = FALSE
+    """Where this holds, the integral of a non-negative formula is infinite."""
+
+    def __add__(self, other: "Integral") -> "Integral":
+        return Integral(
+            self.value + other.value, all_of([self.converges, other.converges]), any_of([self.diverges, other.diverges])
+        )
+
+
+def integrate(expr: Expr, sure: Sure, low: Expr = S.Zero, high: Expr = S.Infinity) -> Integral:
+    """From `low` to `high`, for 0 <= low <= high. It is right at the points of which `sure` speaks."""
+    if kink := time_kink(expr):
+        change = switch(expr, kink, sure)
+        if sure(at_most(change.time, low)):
+            return integrate(change.after, sure, low, high)
+        if high is not S.Infinity and sure(at_most(high, change.time)):
+            return integrate(change.before, sure, low, high)
+        if high is not S.Infinity and not sure(at_most(change.time, high)):
+            raise Unsupported("The order in which the rate changes branch could not be settled.")
+        late = integrate(change.before, sure, low, change.time) + integrate(change.after, sure, change.time, high)
+        if sure(at_most(low, change.time)):
+            return late
+        return _by_cases(change.time - low, late, integrate(change.after, sure, low, high))
+    try:
+        terms = [simple for term in terms_of(expr, sure) for simple in _on_one_line(term)]
+    except Unsupported:
+        if (low, high) != (S.Zero, S.Infinity):
+            raise
+        return _rational_integral(_rational_in_time(expr, sure), sure)
+    parts = [_term_integral(term, low, high) for term in terms]
+    # Terms of both signs might cancel each other's divergence.
+    same_sign = all_of(at_most(0, term.scale) for term in terms)
+    diverges = all_of([same_sign, any_of(part.diverges for part in parts)])
+    return Integral(sympy.Add(*(part.value for part in parts)), all_of(part.converges for part in parts), diverges)
+
+
+def _by_cases(test: Expr, above: Integral, otherwise: Integral) -> Integral:
+    def either(first: Condition, second: Condition) -> Condition:
+        return any_of([all_of([below(0, test), first]), all_of([at_most(test, 0), second])])
+
+    return Integral(
+        Cases(test, tidy(above.value), tidy(otherwise.value)),
+        either(above.converges, otherwise.converges),
+        either(above.diverges, otherwise.diverges),
+    )
+
+
+def _on_one_line(term: Decay) -> list[Decay]:
+    """As terms that are t^m exp(-k t), or (a + b t)^p."""
+    factors = dict(term.factors)
+    degree = factors.get(_PLAIN_TIME, S.Zero)
+    whole = degree.is_Integer and degree >= 0
+    if term.rate != 0 and whole and set(factors) <= {_PLAIN_TIME}:
+        return [term]
+    if term.rate == 0 and len(factors) <= 1:
+        return [term]
+    if term.rate == 0 and len(factors) == 2 and whole and degree:
+        (((a, b), p),) = (item for item in term.factors if item[0] != _PLAIN_TIME)
+        m = int(degree)
+        return [
+            Decay(term.scale * comb(m, j) * (-a) ** (m - j) / b**m, factors=(((a, b), p + j),)) for j in range(m + 1)
+        ]
+    raise Unsupported(_NO_CLOSED_FORM)
+
+
+def _term_integral(term: Decay, low: Expr, high: Expr) -> Integral:
+    endless = high is S.Infinity
+    if term.rate != 0:
+        m, k = int(term.degree), term.rate
+
+        def tail(x: Expr) -> Expr:
+            return sympy.exp(-k * x) * sympy.Add(*(sympy.ff(m, j) * x ** (m - j) / k ** (j + 1) for j in range(m + 1)))
+
+        shape = tail(low) - (0 if endless else tail(high))
+        converges, diverges = (below(0, k), at_most(k, 0)) if endless else (nonzero(k), FALSE)
+    elif term.factors:
+        (((a, b), p),) = term.factors
+        first, last = factor(a + b * low), S.One if endless else factor(a + b * high)
+        rise = factor(p + 1)
+        if rise == 0:
+            shape = (sympy.log(last) - sympy.log(first)) / b
+        else:
+            shape = ((0 if endless else power(last, rise)) - power(first, rise)) / (b * rise)
+        at_start = any_of([below(0, first), below(0, rise)])
+        converges = all_of([below(0, b), at_start, below(rise, 0) if endless else all_of([])])
+        diverges = any_of([at_most(0, rise), equal(b, 0), all_of([equal(first, 0), at_most(rise, 0)])])
+        if not endless:
+            diverges = all_of([equal(first, 0), at_most(rise, 0), below(low, high)])
+    else:
+        shape, converges, diverges = (S.Zero, FALSE, all_of([])) if endless else (high - low, all_of([]), FALSE)
+    value = tidy(merge_powers(term.scale * tidy(shape)))
+    absent = all_of([equal(term.scale, 0), equal(value, 0)])
+    return Integral(
+        value,
+        any_of([converges, absent]),
+        all_of([below(0, term.scale), *(below(0, a + b) for (a, b), _ in term.factors), diverges]),
+    )
+
+
+def _rational_in_time(expr: Expr, sure: Sure) -> Expr:
+    """An integrand with the same integral, by the substitution exp(-k t) = 1/(1 + s) if need be."""
+    waves = [node for node in nodes(expr) if isinstance(node, sympy.exp) and in_time(node)]
+    if not waves:
+        return expr
+    rates = [-differentiate(wave.args[0], TIME) for wave in waves]
+    ratios = [expand(rate / rates[0]) for rate in rates]
+    if in_time(rates[0]) or not all(ratio.is_Rational for ratio in ratios):
+        raise Unsupported(_NO_CLOSED_FORM)
+    unit = rates[0] / sympy.ilcm(1, *(ratio.q for ratio in ratios))
+    unit = unit if sure(below(0, unit)) else -unit
+    later = sympy.Symbol("#later")
+    changed = expr.xreplace(
+        {w: w.xreplace({TIME: S.Zero}) * (1 + later) ** -expand(k / unit) for w, k in zip(waves, rates, strict=True)}
+    )
+    if in_time(changed) or not sure(below(0, unit)):
+        raise Unsupported(_NO_CLOSED_FORM)
+    return (changed / (unit * (1 + later))).xreplace({later: TIME})
+
+
+def _rational_integral(expr: Expr, sure: Sure) -> Integral:
+    """By partial fractions, where the denominator splits into lines that are positive for t >= 0."""
+    if not all(part.is_polynomial(TIME) for part in fraction(expr)):
+        raise Unsupported(_NO_CLOSED_FORM)
+    try:
+        pieces = sympy.Add.make_args(sympy.apart(factor(expr), TIME))
+    except (sympy.PolynomialError, NotImplementedError) as error:
+        raise Unsupported(_NO_CLOSED_FORM) from error
+    if expand(sympy.Add(*pieces) - expr) != 0:
+        raise Unsupported(_NO_CLOSED_FORM)
+    value, logarithmic, positive = S.Zero, S.Zero, []
+    for term in (term for piece in pieces for term in terms_of(piece, sure)):
+        if len(term.factors) != 1 or term.degree >= 0:
+            raise Unsupported(_NO_CLOSED_FORM)
+        (((a, b), p),) = term.factors
+        positive += [below(0, a), below(0, b)]
+        logarithmic += term.scale / b if p == -1 else 0
+        value += -term.scale / b * (sympy.log(factor(a / b)) if p == -1 else a ** (p + 1) / (p + 1))
+    if expand(logarithmic) != 0:
+        return Integral(S.Zero, FALSE, all_of([*positive, below(0, logarithmic)]))
+    return Integral(tidy(value), all_of(positive))

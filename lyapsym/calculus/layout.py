@@ -1,0 +1,149 @@
+"""How a problem's declared names become symbols and letters."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import sympy
+
+from lyapsym.calculus import words
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.points import Point, Slot
+from lyapsym.calculus.words import Block, Entry, Letter
+from lyapsym.language.problem import Declaration, Expr, Problem, Shape, Size
+
+_SMALLEST_WHOLE_VECTOR = 3
+
+
+class Layout:
+    """`centres` maps a var to the param from which its letter is measured, so that `w - v` is one vector."""
+
+    def __init__(self, problem: Problem, centres: Mapping[str, str] | None = None) -> None:
+        self.problem = problem
+        self.centres = dict(centres or {})
+        self.declarations = {d.name: d for d in (*problem.variables, *problem.params, *_drawn(problem))}
+        self._split_sizes = _split_sizes(problem)
+        self.unknowns = {
+            name: self.unknown(declared, self._label(name)) for name, declared in self.declarations.items()
+        }
+        self.values = self.unknowns | {
+            name: Array.sum([self.unknowns[name], self.unknowns[centre]]) for name, centre in self.centres.items()
+        }
+
+    def _label(self, name: str) -> str:
+        return f"({name} - {self.centres[name]})" if name in self.centres else name
+
+    def parts(self, size: Size) -> list[Size]:
+        """The sizes of the rows, or columns, of the grid."""
+        return [1] * size if isinstance(size, int) and size in self._split_sizes else [size]
+
+    def grid_parts(self, shape: Shape) -> tuple[list[Size], list[Size]]:
+        rows, columns = (*shape, 1, 1)[:2]
+        return self.parts(rows), self.parts(columns)
+
+    def zero(self, shape: Shape) -> Array:
+        rows, columns = self.grid_parts(shape)
+        return Array.of((words.zero(m, n) for n in columns) for m in rows)
+
+    def identity(self, size: Size) -> Array:
+        parts = self.parts(size)
+        return Array.identity(len(parts)) if parts[0] == 1 else Array.single(words.identity(size))
+
+    def unknown(self, declared: Declaration, name: str) -> Array:
+        """A fresh value with the type of `declared`."""
+        rows, columns = self.grid_parts(declared.shape)
+
+        def entry(i: int, j: int) -> Entry:
+            i, j = sorted((i, j)) if declared.symmetric else (i, j)
+            split = [
+                str(k + 1)
+                for k, parts, _ in zip((i, j), (rows, columns), declared.shape, strict=False)
+                if parts[0] == 1
+            ]
+            label = f"{name}[{', '.join(split)}]" if split else name
+            if rows[i] == columns[j] == 1:
+                return sympy.Symbol(label)
+            if rows[i] == 1:
+                return words.block_of(Letter(label, columns[j], 1).flipped)
+            return words.block_of(Letter(label, rows[i], columns[j], declared.symmetric))
+
+        return Array.of((entry(i, j) for j in range(len(columns))) for i in range(len(rows)))
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        counts = Counter(key_of(entry) for d in self.problem.variables for entry in self.unknowns[d.name].entries)
+        return tuple(Slot(key, count) for key, count in counts.items())
+
+    def point(self, arrays: list[Array]) -> Point:
+        """From a value for each var."""
+        entries: dict[object, Entry] = {}
+        for declared, array in zip(self.problem.variables, arrays, strict=True):
+            for unknown, entry in zip(self.unknowns[declared.name].entries, array.entries, strict=True):
+                entries.setdefault(key_of(unknown), words.transpose(entry) if _is_row(unknown) else entry)
+        return Point(tuple(entries.values()), self.slots)
+
+    def arrays(self, point: Point) -> list[Array]:
+        """The value of each var."""
+        entries = {slot.key: entry for slot, entry in zip(self.slots, point.entries, strict=True)}
+
+        def value(unknown: Entry) -> Entry:
+            return words.transpose(entries[key_of(unknown)]) if _is_row(unknown) else entries[key_of(unknown)]
+
+        return [self.unknowns[declared.name].map(value) for declared in self.problem.variables]
+
+    def keys(self, names: list[str]) -> list[sympy.Symbol | Letter]:
+        return list(dict.fromkeys(key_of(entry) for name in names for entry in self.unknowns[name].entries))
+
+
+def key_of(unknown: Entry) -> sympy.Symbol | Letter:
+    return unknown.terms[0][0][0].upright if isinstance(unknown, Block) else unknown
+
+
+def _is_row(entry: Entry) -> bool:
+    return isinstance(entry, Block) and entry.rows == 1
+
+
+def _drawn(problem: Problem) -> list[Declaration]:
+    return [declared for random in problem.randoms for declared in random.names]
+
+
+def formula_nodes(problem: Problem) -> Iterator[Expr]:
+    written = (*problem.functions.values(), *problem.assumptions, *problem.domain, *problem.start, *problem.claims)
+    return descendants([item.expr for item in (*written, *problem.minimizer)])
+
+
+def descendants(roots: list[Expr]) -> Iterator[Expr]:
+    stack = list(roots)
+    seen: set[Expr] = set()
+    while stack:
+        node = stack.pop()
+        if node not in seen:
+            seen.add(node)
+            stack.extend(node.args)
+            yield node
+
+
+def _split_sizes(problem: Problem) -> set[int]:
+    """The numeric sizes that get coordinates. The others stay whole, which costs the same at any size."""
+    nodes = list(formula_nodes(problem))
+    declared = (*problem.variables, *problem.params, *_drawn(problem))
+    shapes = [item.shape for item in (*declared, *nodes)]
+    sizes = {size for shape in shapes for size in shape if isinstance(size, int)} | {1}
+    matrix_sizes = {size for d in (*problem.variables, *problem.params) if len(d.shape) == 2 for size in d.shape}
+    # Trace inequalities serve a matrix var better than its entries do, even at size 2.
+    square_vars = {d.shape[0] for d in problem.variables if len(d.shape) == 2 and d.shape[0] == d.shape[1]}
+    split: set[Size] = {size for size in sizes if size < _SMALLEST_WHOLE_VECTOR and size not in square_vars} | {1}
+    split |= {size for size in sizes & matrix_sizes if size <= _SMALLEST_WHOLE_VECTOR and size not in square_vars}
+    for random in problem.randoms:
+        for item in random.names:
+            if random.distribution != "normal" or item.symmetric:
+                split.update(item.shape)
+    for node in nodes:
+        if node.op == "index":
+            split.update(node.args[0].shape)
+        elif node.op == "literal":
+            if not (square_vars.issuperset(node.shape) and all(entry.op == "number" for entry in node.args)):
+                split.update(node.shape)
+        elif node.op in ("grad", "hess") and len(problem.variables) > 1:
+            split.update(node.shape, *(d.shape for d in problem.variables))
+    return {size for size in split if isinstance(size, int)}

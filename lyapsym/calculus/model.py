@@ -1,0 +1,169 @@
+"""A problem's symbols, and the calculus in them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
+from itertools import product
+
+from sympy import Expr, S
+
+from lyapsym.calculus import derivatives, words
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.conditions import Condition, Definite, Statement, all_of, any_of, at_most, below, conjuncts
+from lyapsym.calculus.expectation import expectation
+from lyapsym.calculus.formulas import Formula, Formulas, has_formula
+from lyapsym.calculus.frames import Frame, fixed_frame, rotated_frame
+from lyapsym.calculus.layout import Layout
+from lyapsym.calculus.points import Oracle, Point
+from lyapsym.calculus.printing import Printer
+from lyapsym.calculus.scalars import Unsupported, nodes
+from lyapsym.calculus.substitution import Part, all_parts, visible_parts
+from lyapsym.calculus.words import Entry, Letter
+from lyapsym.language.problem import Problem, Size
+
+_LARGEST_INSTANCE = 6
+
+
+class Model:
+    def __init__(self, problem: Problem, potential: Callable[[], Formula] | None = None) -> None:
+        self.problem = problem
+        self.has_formula = has_formula(problem)
+        self.layout = Layout(problem, _centres(problem))
+        self.formulas = Formulas(self.layout, potential)
+        self.here = self.formulas.here
+        self.slots = self.layout.slots
+        self.variable_keys = {slot.key for slot in self.slots}
+        self.param_keys = self.layout.keys([declared.name for declared in problem.params])
+        self.show = Printer(problem.result_name("z"), self.here, self._show_point)
+        self.direction_name = problem.result_name("u")
+        self._gradients: dict[Expr, Point] = {}
+
+    def _show_point(self, point: Point) -> str:
+        parts = zip(self.problem.variables, self.layout.arrays(point), strict=True)
+        return ", ".join(self.show_value(array, len(declared.shape)) for declared, array in parts)
+
+    def show_value(self, array: Array, rank: int) -> str:
+        return self.show.array(array, is_matrix=rank == 2) if rank else self.show(array.only)
+
+    @cached_property
+    def has_coordinates(self) -> bool:
+        """Whether statements reduce exactly to scalar goals, as all do that have no whole matrix."""
+        return not any(isinstance(key, Letter) and key.columns != 1 for key in (*self.variable_keys, *self.param_keys))
+
+    def moves(self, entry: Entry) -> bool:
+        """Whether it depends on the vars."""
+        return bool(self.variable_keys & all_parts(entry))
+
+    def gradient(self, expr: Expr) -> Point:
+        if expr not in self._gradients:
+            self._gradients[expr] = derivatives.gradient(expr, self.slots)
+        return self._gradients[expr]
+
+    def at(self, expr: Expr, point: Point) -> Expr:
+        return self.formulas.moving_to(point)(expr)
+
+    def mean(self, expr: Expr) -> Expr:
+        return expectation(Array.single(expr), self.formulas.noises).only
+
+    @cached_property
+    def direction_arrays(self) -> dict[str, Array]:
+        """A free direction, by the name under which a witness shows its part for each var."""
+        variables = self.problem.variables
+        names = [self.direction_name if len(variables) == 1 else f"{self.direction_name}_{d.name}" for d in variables]
+        names = [self.problem.result_name(name) for name in names]
+        return {name: self.layout.unknown(declared, name) for name, declared in zip(names, variables, strict=True)}
+
+    @cached_property
+    def direction(self) -> Point:
+        """On a line it is 1: every statement about a direction is homogeneous and even in it."""
+        if len(self.slots) == 1 and not isinstance(self.slots[0].key, Letter):
+            return Point((S.One,), self.slots)
+        return self.layout.point(list(self.direction_arrays.values()))
+
+    def curvature(self, expr: Expr) -> Expr:
+        """The Hessian's quadratic form along `direction`."""
+        return derivatives.along(derivatives.along(expr, self.direction), self.direction)
+
+    @cached_property
+    def residuals(self) -> list[Expr]:
+        """What the user named or squared."""
+        try:
+            named = [
+                self.formulas.scalar(let.expr).value for let in self.problem.lets if let.expr and not let.expr.shape
+            ]
+            objective = self.formulas.function("F").value if self.problem.has_objective else S.Zero
+        except Unsupported:
+            return []
+        squared = [node.base for node in nodes(objective) if node.is_Pow and node.base.is_Add and node.exp.is_even]
+        return [expr for expr in dict.fromkeys([*named, *squared]) if isinstance(expr, Expr) and expr.args]
+
+    def free_letters(self, parts: set[Part]) -> list[Letter]:
+        """Those that need coordinates: params, vars, the unknown objective's gradients, then directions."""
+        declared = [*self.param_keys, *(slot.key for slot in self.slots)]
+        free = [p for p in parts if isinstance(p, Letter) and (p.meaning is None or isinstance(p.meaning, Oracle))]
+        return sorted(
+            free, key=lambda x: (declared.index(x) if x in declared else len(declared) + (x.meaning is None), repr(x))
+        )
+
+    def rotated_frame(self, parts: set[Part], hypotheses: Sequence[Condition]) -> Frame:
+        return rotated_frame(self.free_letters(parts), parts, hypotheses, self.show)
+
+    def fixed_frames(self, parts: set[Part]) -> Iterator[tuple[Frame, bool]]:
+        """Frames at small sizes, smallest first, each with whether it is the only size that the spec allows."""
+        shapes = [declared.shape for declared in self.layout.declarations.values()]
+        letters = [part for part in parts if isinstance(part, Letter)]
+        used = {size for x in letters for size in (x.rows, x.columns)}
+        numeric = {size for size in used.union(*shapes) if isinstance(size, int)}
+        if any(size > _LARGEST_INSTANCE for size in used & numeric):
+            return
+        names = self.problem.sizes
+        choices = sorted(product((1, 2), repeat=len(names)), key=sum)[:8] + [(3,) * len(names)] * bool(names)
+        for choice in choices:
+            sizes: dict[Size, int] = {size: size for size in numeric} | dict(zip(names, choice, strict=True))
+            yield fixed_frame(self.free_letters(parts), sizes, self.show), not names
+
+    def residuals_for(self, parts: set[Part]) -> list[Expr]:
+        return [residual for residual in self.residuals if visible_parts(residual) <= parts]
+
+
+def with_probe(statement: Statement) -> Statement:
+    """A conclusion that a whole matrix is semidefinite, as a statement about its quadratic form."""
+    parts = []
+    for part in conjuncts(statement.conclusion):
+        if isinstance(part, Definite):
+            form, size = quadratic_form(part.block)
+            part = any_of([at_most(size, 0), below(0, form)]) if part.strict else at_most(0, form)
+        parts.append(part)
+    return Statement(statement.hypotheses, all_of(parts))
+
+
+def quadratic_form(block: words.Block) -> tuple[Expr, Expr]:
+    """<p, block p> and <p, p>, for a free vector p."""
+    probe = words.block_of(Letter("#p", block.rows, 1))
+    return words.inner(probe, words.times(block, probe)), words.inner(probe, probe)
+
+
+def _centres(problem: Problem) -> dict[str, str]:
+    """Pairs a var that is kept whole with a param, where the objective depends on their difference alone."""
+    centres: dict[str, str] = {}
+    if not problem.has_objective:
+        return centres
+    plain = Layout(problem)
+    for variable, param in product(problem.variables, problem.params):
+        alike = (variable.shape, variable.symmetric) == (param.shape, param.symmetric)
+        unpaired = variable.name not in centres and param.name not in centres.values()
+        if alike and unpaired and plain.unknowns[variable.name].is_whole:
+            trial = centres | {variable.name: param.name}
+            if _cancels(Formulas(Layout(problem, trial)), param.name):
+                centres = trial
+    return centres
+
+
+def _cancels(formulas: Formulas, param: str) -> bool:
+    try:
+        if has_formula(formulas.problem):
+            entries: Sequence[Entry] = [formulas.function("F").value]
+        else:
+            entries = (formulas.here - formulas.minimizer).entries if formulas.minimizer else formulas.here.entries
+    except Unsupported:
+        return False
+    return not any(key in visible_parts(entry) for key in formulas.layout.keys([param]) for entry in entries)

@@ -1,0 +1,70 @@
+"""Points of the space of the vars, and an objective that is known only through its values there."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import sympy
+from sympy import Expr
+
+from lyapsym.calculus import words
+from lyapsym.calculus.words import Atom, Block, Entry, Letter
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One coordinate, or one whole vector or matrix."""
+
+    key: sympy.Symbol | Letter
+    weight: int = 1
+    """2 for an entry off the diagonal of a symmetric matrix, which counts twice in the inner product."""
+
+    def named(self, name: str, meaning: "Oracle | None" = None) -> Entry:
+        """An unknown of this slot's shape."""
+        if isinstance(self.key, Letter):
+            return words.block_of(Letter(name, self.key.rows, self.key.columns, self.key.symmetric, meaning=meaning))
+        return Atom(meaning) if meaning else sympy.Symbol(name)
+
+
+@dataclass(frozen=True)
+class Point:
+    entries: tuple[Entry, ...]
+    slots: tuple[Slot, ...] = field(repr=False)
+
+    def map(self, function: Callable[[Entry], Entry]) -> "Point":
+        return Point(tuple(map(function, self.entries)), self.slots)
+
+    def scaled(self, scale: Expr) -> "Point":
+        return self.map(lambda entry: words.times(scale, entry))
+
+    def __sub__(self, other: "Point") -> "Point":
+        return Point(tuple(map(words.minus, self.entries, other.entries)), self.slots)
+
+    def inner(self, other: "Point") -> Expr:
+        parts = zip(self.slots, self.entries, other.entries, strict=True)
+        return sympy.Add(*(slot.weight * words.inner(a, b) for slot, a, b in parts))
+
+    @property
+    def squared_norm(self) -> Expr:
+        return self.inner(self)
+
+    @property
+    def is_zero(self) -> bool:
+        return all(not entry.terms if isinstance(entry, Block) else entry == 0 for entry in self.entries)
+
+
+@dataclass(frozen=True)
+class Oracle:
+    """F at a point; with `slot`, that part of its gradient; with `direction` too, of its Hessian times that."""
+
+    point: Point
+    slot: int | None = None
+    direction: Point | None = None
+
+    def entry(self) -> Entry:
+        return Atom(self) if self.slot is None else self.point.slots[self.slot].named(repr(self), self)
+
+
+def oracle_gradient(point: Point, direction: Point | None = None) -> Point:
+    if direction and direction.is_zero:
+        return direction
+    return Point(tuple(Oracle(point, k, direction).entry() for k in range(len(point.slots))), point.slots)

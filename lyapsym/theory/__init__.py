@@ -1,0 +1,1 @@
+"""The checks and theorems. Knows nothing about solvers."""

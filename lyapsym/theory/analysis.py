@@ -1,0 +1,153 @@
+"""From a job to a report: the order of the work, and how the time is shared."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.job import Job
+from lyapsym.language.problem import Problem
+from lyapsym.prove.prover import Effort, Prover
+from lyapsym.report.model import Formula, Function, Guarantee, Report
+from lyapsym.theory import certificate, summary
+from lyapsym.theory.completion import completed, needs_search, search
+from lyapsym.theory.findings import Finding, unknown
+from lyapsym.theory.geometry import geometry_notes
+from lyapsym.theory.ledger import Ledger
+from lyapsym.theory.study import Study, check_ids
+
+Publish = Callable[[Report, str], None]
+
+_ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
+"""Checks of the spec as written, whatever the search does to its domain."""
+
+
+def analyse(job: Job, prover: Prover, publish: Publish) -> Report:
+    """`publish` gets the report so far, and what is being done next. Raises SpecError for contradictory input."""
+    if job.evidence is not None:
+        return _verify(job, certificate.Replay(job.evidence, job.deadline), publish)
+    ledger = Ledger(prover, job.deadline)
+    analysis = Analysis(job, ledger, publish)
+    if len(check_ids(job.problem)) == 1:
+        ledger.effort = Effort.FULL
+    analysis.run()
+    # Every check has had a fair try. The rest of the time goes to the goals that held out.
+    if ledger.effort is not Effort.FULL and ledger.undecided and not all(analysis.checked.values()):
+        ledger.effort, ledger.share = Effort.FULL, 1 / min(3, len(ledger.undecided))
+        analysis.run()
+    if not job.certify:
+        return analysis.report(detailed=True)
+    analysis.announce("certifying the proofs")
+    ledger.certify([goal for found in analysis.checked.values() for _, goal in found.steps])
+    return replace(analysis.report(detailed=True), certificate=_evidence(job, analysis))
+
+
+def _evidence(job: Job, analysis: "Analysis") -> dict[str, Any]:
+    """Only what a verification will ask for."""
+    replay = certificate.Replay(certificate.write(job.problem, analysis.found, analysis.ledger), job.deadline)
+    Analysis(job, replay, lambda report, activity: None, replay.found).run(derive=False)
+    return certificate.write(job.problem, analysis.found, replay)
+
+
+def _verify(job: Job, replay: certificate.Replay, publish: Publish) -> Report:
+    analysis = Analysis(job, replay, publish, replay.found)
+    if replay.evidence.get("spec") != certificate.fingerprint(job.problem):
+        analysis.checked = dict.fromkeys(analysis.names, Finding("refuted", "The certificate belongs to another spec."))
+        return analysis.report(detailed=True)
+    analysis.run(derive=False)
+    if replay.rejections:
+        wrong = Finding("refuted", f"The kernel rejects evidence in the certificate: {replay.rejections[0]}.")
+        failed = [name for name, found in analysis.checked.items() if not found] or analysis.names
+        analysis.checked |= dict.fromkeys(failed, wrong)
+    return analysis.report(detailed=True)
+
+
+class Analysis:
+    def __init__(self, job: Job, ledger: Ledger, publish: Publish, found: list[str] | None = None) -> None:
+        self.job, self.ledger, self._publish = job, ledger, publish
+        self.found: list[str] = found or []
+        """Statements that the search adds to the spec."""
+        self._may_search = found is None and needs_search(job.problem)
+        self.names = check_ids(job.problem)
+        self.checked: dict[str, Finding] = {}
+        self.notes: list[str] = []
+        self._study: Study | None = None
+        self._guarantees: tuple[Guarantee, ...] = ()
+        self._functions: dict[str, Function] = {}
+        ledger.report_activity = self.announce
+
+    def announce(self, activity: str) -> None:
+        self._publish(self.report(detailed=False), activity)
+
+    def run(self, derive: bool = True) -> None:
+        self.announce("reading the spec")
+        try:
+            written = Study(self.job.problem, self.ledger)
+            written.setting.refuse_contradictions()
+        except Unsupported as limit:
+            self.checked = dict.fromkeys(self.names, unknown(str(limit)))
+            return
+        self._check(written, [name for name in self.names if name.startswith(_ON_THE_WHOLE_DOMAIN)])
+        if not self.job.problem.has_objective:
+            return
+        if self._may_search:
+            self._may_search = False
+            self.found, self.notes = search(written)
+        study = self._study = Study(completed(self.job.problem, self.found), self.ledger) if self.found else written
+        self.names = check_ids(study.problem)
+        self._check(study, [name for name in self.names if not name.startswith((*_ON_THE_WHOLE_DOMAIN, "step"))])
+        if derive:
+            self._derive(study)
+        self._check(study, [name for name in self.names if name == "step"])
+
+    def _check(self, study: Study, names: list[str]) -> None:
+        for name in names:
+            self.announce(f"checking {name}")
+            found = study.check(name)
+            if not self.checked.get(name) or found:
+                self.checked[name] = found
+        self._functions = summary.functions(study, self.job.problem, self.checked)
+
+    def _derive(self, study: Study) -> None:
+        published: list[Guarantee] = []
+
+        def update() -> None:
+            fresh = study.results[len(published) :]
+            published.extend(study.guarantees.published(result, self.checked, self.job.target) for result in fresh)
+            groups = [[r for r in study.results if r.algorithm == name] for name in ("flow", "gd", "sgd")]
+            best = [study.guarantees.best(group) for group in groups if group]
+            if len(published) >= len(self._guarantees):
+                pairs = zip(study.results, published, strict=True)
+                self._guarantees = tuple(replace(shown, best=any(r is b for b in best)) for r, shown in pairs)
+
+        for activity in study.derive():
+            update()
+            self.announce(activity)
+        update()
+        if "R" in study.problem.functions and not self.notes:
+            with contextlib.suppress(Unsupported):
+                self.notes += geometry_notes(study.potential)
+
+    def report(self, detailed: bool) -> Report:
+        problem = self.job.problem
+        full: Problem = self._study.problem if self._study else problem
+        return Report(
+            problem.source,
+            problem.title,
+            summary.statements(problem),
+            tuple(Formula(item.text) for item in full.domain[len(problem.domain) :]),
+            self._functions,
+            tuple(
+                summary.check_summary(name, full, self.checked.get(name), self.ledger, detailed) for name in self.names
+            ),
+            self._guarantees,
+            tuple(self.notes),
+            problem.result_name("T"),
+            problem.result_name("delta"),
+            self._completed_spec(full),
+        )
+
+    def _completed_spec(self, full: Problem) -> str:
+        inferred = [f for name, f in self._functions.items() if f.origin == "found" and name not in full.functions]
+        return "\n".join([full.text.rstrip(), *(f"{f.head} = {f.formula}" for f in inferred)]) + "\n"

@@ -1,0 +1,95 @@
+"""Assumptions 1 to 3: psi, rho and chi are checked where they are given, and found where they are not."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from sympy import Expr
+
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.theory.findings import Finding, every, unknown
+from lyapsym.theory.inference import Wanted
+from lyapsym.theory.objective import ASSUMED
+from lyapsym.theory.regularity import off_kinks
+from lyapsym.theory.start import Start
+
+
+@dataclass(frozen=True)
+class Majorant:
+    function: Expr | None
+    finding: Finding
+
+
+class Assumptions:
+    def __init__(self, start: Start) -> None:
+        self.start, self.potential = start, start.potential
+        self._objective, self._setting = self.potential.objective, self.potential.setting
+        self._model, self._domain = self._setting.model, tuple(self._setting.domain)
+
+    def wanted(self, name: str) -> Wanted:
+        value = self._objective.value
+        if name == "psi":
+            return Wanted("`norm(grad(F))^2 <= psi(F)`", self._domain, (self._objective.steepness,), level=value)
+        if name == "chi":
+            label = "`E[norm(grad(f) - grad(F))^2] <= chi(F)`"
+            return Wanted(label, self._domain, (self._objective.variance,), level=value)
+        form, size = self.curvature[0], self._model.direction.squared_norm
+        focus = None if "rho" in self._setting.problem.functions else self.start.level
+        return Wanted("`norm(hess(Phi)) <= rho(Phi)`", self._domain, (form, -form), size, self.potential.value, focus)
+
+    @cached_property
+    def curvature(self) -> tuple[Expr, Finding]:
+        form, regular = self._setting.regularity.curvature(self.potential.value, self._domain, "Phi")
+        return form, every([self._setting.regularity.defined(self.potential.formula, self._domain, "Phi"), regular])
+
+    @cached_property
+    def psi(self) -> Majorant:
+        return self._majorant("psi")
+
+    @cached_property
+    def rho(self) -> Majorant:
+        return self._majorant("rho")
+
+    @cached_property
+    def chi(self) -> Majorant:
+        return self._majorant("chi")
+
+    def _majorant(self, name: str) -> Majorant:
+        written, declared = self._setting.problem.functions.get(name), None
+        try:
+            if written is None:
+                return self._found(name)
+            declared = self._model.formulas.scalar(written.expr)
+            valid = self._setting.regularity.increasing(declared, name)
+            return Majorant(declared.value, valid if valid.refuted else self._checked(name, declared.value, valid))
+        except Unsupported as limit:
+            return Majorant(declared and declared.value, unknown(str(limit)))
+
+    def _premise(self, name: str) -> Finding:
+        if name == "rho":
+            return self.curvature[1]
+        needed = (
+            self._objective.smooth
+            if name == "psi"
+            else every([self._objective.smooth, self._objective.sample_gradient])
+        )
+        return needed.only_sufficient("It needs the gradients to exist.")
+
+    def _checked(self, name: str, function: Expr, valid: Finding) -> Finding:
+        if name == "chi" and "f" not in self._setting.problem.functions:
+            return ASSUMED if valid else valid
+        premise = self._premise(name)
+        if premise.refuted:
+            return premise
+        wanted = self.wanted(name)
+        smooth_there = off_kinks(*wanted.quantities) if name == "rho" or not premise else []
+        holds = self._setting.judge.decide(self._domain, wanted.claim(function), wanted.label, smooth_there, cite=True)
+        return every([holds, valid, premise])
+
+    def _found(self, name: str) -> Majorant:
+        premise = self._premise(name)
+        if not premise:
+            return Majorant(None, premise)
+        bound = self._setting.inference.bound(self.wanted(name), effort=None)
+        if bound is None:
+            return Majorant(None, unknown(f"No `{name}` was found that could be proved."))
+        return Majorant(bound.value, every([bound.finding, premise]))

@@ -1,0 +1,159 @@
+"""What a function class says: as facts about an unknown F, and as claims about a given one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+from sympy import Expr, S
+
+from lyapsym.calculus.conditions import Condition, all_of, at_most, below, mapped
+from lyapsym.calculus.model import Model
+from lyapsym.calculus.points import Oracle, Point, oracle_gradient
+from lyapsym.calculus.scalars import root
+from lyapsym.calculus.substitution import Part
+
+POINTWISE = ("star_convex", "linearizable", "one_point_convex", "quadratic_growth", "pl", "kl")
+"""The classes that speak of the domain. The others speak of the whole space."""
+
+
+@dataclass(frozen=True)
+class Fact:
+    name: str
+    condition: Condition
+
+
+@dataclass(frozen=True)
+class Jet:
+    point: Point
+    value: Expr
+    slope: Point
+
+
+def pointwise_condition(name: str, constants: list[Expr], at: Jet, minimizer: Point | None) -> Condition:
+    if name == "pl":
+        return at_most(2 * constants[0] * at.value, at.slope.squared_norm)
+    if name == "kl":
+        return at_most(constants[0] * at.value ** (1 + constants[1]), at.slope.squared_norm)
+    assert minimizer
+    offset = at.point - minimizer
+    if name == "one_point_convex":
+        return at_most(constants[0] * offset.squared_norm, at.slope.inner(offset))
+    if name == "quadratic_growth":
+        return at_most(constants[0] * offset.squared_norm / 2, at.value)
+    return at_most(at.value, (constants[0] if constants else 1) * at.slope.inner(offset))
+
+
+def curvature_range(name: str, constants: list[Expr], slope: Point) -> tuple[Expr | None, Expr | None]:
+    """The least and the greatest eigenvalue of the Hessian that the class allows."""
+    if name in ("convex", "strongly_convex"):
+        return (constants[0] if constants else S.Zero), None
+    if name in ("smooth", "generalized_smooth"):
+        limit = constants[0] + (constants[1] * root(slope.squared_norm) if name != "smooth" else 0)
+        return -limit, limit
+    return None, None
+
+
+class Classes:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.declared = [
+            (item.name, [model.formulas.scalar(constant).value for constant in item.constants], item.text)
+            for item in model.problem.classes
+        ]
+        self.assumed: list[Fact] = []
+        """What `assume` says of the vars."""
+
+    def constant(self, name: str) -> Expr | None:
+        return next((constants[0] for kind, constants, _ in self.declared if kind == name), None)
+
+    @cached_property
+    def is_convex(self) -> bool:
+        return any(name in ("convex", "strongly_convex") for name, _, _ in self.declared)
+
+    @cached_property
+    def constant_signs(self) -> list[Condition]:
+        signs: list[Condition] = [
+            (at_most if name == "generalized_smooth" else below)(0, constant)
+            for name, constants, _ in self.declared
+            for constant in constants
+            if not constant.is_Rational
+        ]
+        mu, smoothness = self.constant("strongly_convex"), self.constant("smooth")
+        if mu is not None and smoothness is not None and not self.model.has_formula:
+            signs.append(at_most(mu, smoothness))
+        return signs
+
+    def facts(self, parts: set[Part], in_domain: bool) -> list[Fact]:
+        """About each point at which a statement with these parts takes F. `in_domain` is about the vars."""
+        oracles = sorted((m for part in parts if isinstance(m := getattr(part, "meaning", None), Oracle)), key=repr)
+        if not oracles and not (self.assumed and parts & self.model.variable_keys):
+            return []
+        points = list(dict.fromkeys([oracle.point for oracle in oracles] or [self.model.here]))
+        jets = [Jet(point, Oracle(point).entry(), oracle_gradient(point)) for point in points]
+        facts: list[Fact] = []
+        for jet in jets:
+            facts += self._everywhere(jet)
+            if not self.model.problem.domain or (in_domain and jet.point == self.model.here):
+                facts += self._on_domain(jet)
+        if minimizer := self.model.formulas.minimizer:
+            jets.append(Jet(minimizer, S.Zero, minimizer.scaled(S.Zero)))
+        for first, second in combinations(jets, 2):
+            facts += self._between(first, second)
+        for point, direction in dict.fromkeys((o.point, o.direction) for o in oracles if o.direction):
+            facts += self._curvature(point, direction, parts)
+        return facts
+
+    def _everywhere(self, at: Jet) -> Iterator[Fact]:
+        steepness = at.slope.squared_norm
+        yield Fact("", at_most(0, at.value))
+        for name, c, text in self.declared:
+            if name == "lipschitz":
+                yield Fact(f"`{text}`", at_most(steepness, c[0] ** 2))
+            elif name in ("smooth", "generalized_smooth"):
+                _, limit = curvature_range(name, c, at.slope)
+                yield Fact(f"self-bounding, from `{text}`", at_most(steepness, 2 * limit * at.value))
+            elif name == "strongly_convex":
+                yield Fact(f"the PŁ inequality, from `{text}`", pointwise_condition("pl", c, at, None))
+
+    def _on_domain(self, at: Jet) -> Iterator[Fact]:
+        minimizer = self.model.formulas.minimizer
+        for name, c, text in self.declared:
+            if name in POINTWISE:
+                yield Fact(f"`{text}`", pointwise_condition(name, c, at, minimizer))
+            if name == "one_point_convex" and not self.model.problem.domain:
+                yield Fact(f"growth, from `{text}`", pointwise_condition("quadratic_growth", c, at, minimizer))
+        move = self.model.formulas.moving_to(at.point)
+        yield from (Fact(fact.name, mapped(fact.condition, move)) for fact in self.assumed)
+
+    def _between(self, p: Jet, q: Jet) -> Iterator[Fact]:
+        step, change = q.point - p.point, q.slope - p.slope
+        distance, turn, monotony = step.squared_norm, change.squared_norm, change.inner(step)
+        gaps = [q.value - p.value - p.slope.inner(step), p.value - q.value + q.slope.inner(step)]
+        mu, smoothness = self.constant("strongly_convex") or S.Zero, self.constant("smooth")
+        if self.is_convex:
+            name = "convexity" if mu == 0 else "strong convexity"
+            yield from (Fact(name, at_most(mu * distance / 2, gap)) for gap in gaps)
+        if smoothness is not None:
+            yield from (Fact("the descent lemma", at_most(gap, smoothness * distance / 2)) for gap in gaps)
+        if smoothness is not None and self.is_convex:
+            yield Fact("co-coercivity", at_most(turn + mu * smoothness * distance, (smoothness + mu) * monotony))
+            excess = turn + mu * smoothness * distance - 2 * mu * monotony
+            yield from (Fact("co-coercivity", at_most(excess, 2 * (smoothness - mu) * gap)) for gap in gaps)
+        elif smoothness is not None:
+            yield Fact("the Lipschitz gradient", at_most(turn, smoothness**2 * distance))
+        if (limit := self.constant("lipschitz")) is not None:
+            yield Fact("the Lipschitz bound", at_most((q.value - p.value) ** 2, limit**2 * distance))
+
+    def _curvature(self, point: Point, direction: Point, parts: set[Part]) -> Iterator[Fact]:
+        image = oracle_gradient(point, direction)
+        form, size = image.inner(direction), direction.squared_norm
+        for name, constants, text in self.declared:
+            least, greatest = curvature_range(name, constants, oracle_gradient(point))
+            bounds = [at_most(least * size, form)] if least is not None else []
+            if greatest is not None:
+                bounds.append(at_most(form, greatest * size))
+                if image.squared_norm in parts:
+                    bounds.append(at_most(image.squared_norm, greatest**2 * size))
+            if bounds:
+                yield Fact(f"the Hessian bound of `{text}`", all_of(bounds))

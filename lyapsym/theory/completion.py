@@ -1,0 +1,25 @@
+"""Adding to a spec what the search found."""
+
+from lyapsym.language.problem import Problem, SpecError
+from lyapsym.theory.study import Study
+
+_SEARCHED = ("domain ", "Phi(", "g(")
+
+
+def needs_search(problem: Problem) -> bool:
+    return problem.has_objective and "Phi" not in problem.functions and "R" not in problem.functions
+
+
+def completed(problem: Problem, lines: list[str]) -> Problem:
+    """The lines may come from a certificate, so they may say only what a search could."""
+    from lyapsym.language.reader import reparse
+
+    if not needs_search(problem) or not all(line.startswith(_SEARCHED) and line.isprintable() for line in lines):
+        raise SpecError("only a domain, Phi and g can be added, and only to a spec with neither Phi nor R")
+    return reparse(problem, "\n".join([problem.text.rstrip(), *lines]))
+
+
+def search(study: Study) -> tuple[list[str], list[str]]:
+    """Statements that complete the spec, and notes for the report."""
+    arguments = ", ".join(item.name for item in study.problem.variables)
+    return [f"Phi({arguments}) = F({arguments})"], []

@@ -1,0 +1,141 @@
+"""From the theorems' results to the guarantees of a report: conditions settled, numbers filled in, the best marked."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from functools import cached_property
+
+import sympy
+from sympy import Expr
+
+from lyapsym.calculus.conditions import Condition, all_of, at_most, below, entries_of, mapped
+from lyapsym.calculus.scalars import LEVEL, TIME, symbols_in
+from lyapsym.calculus.simplify import with_positive
+from lyapsym.calculus.terms import condition_term, to_term
+from lyapsym.kernel.evaluate import decimal, truth
+from lyapsym.report.model import Formula, Guarantee, Target
+from lyapsym.theory.findings import Finding
+from lyapsym.theory.inference import apply
+from lyapsym.theory.potential import Potential
+from lyapsym.theory.results import Result
+from lyapsym.theory.setting import PHI0
+
+_MOST_STEPS = 10**30
+
+
+class Guarantees:
+    def __init__(self, potential: Potential) -> None:
+        self._potential, self._setting = potential, potential.setting
+        self._judge, self._show = self._setting.judge, self._setting.model.show
+
+    def settled(self, result: Result) -> Result | None:
+        """Without the conditions that always hold. None if the others cannot, or restrict the params."""
+        open_conditions = []
+        for condition in dict.fromkeys(result.conditions):
+            ranges = self._setting.result_ranges(*entries_of(condition))
+            if not self._judge.holds(ranges, condition):
+                open_conditions.append(condition)
+        fixed = [mapped(condition, self._with_chosen) for condition in open_conditions]
+        if fixed and self._judge.example([*self._setting.result_ranges(*entries_of(*fixed)), *fixed]).finding:
+            return None
+        return replace(result, conditions=tuple(open_conditions))
+
+    def _with_chosen(self, expr: Expr) -> Expr:
+        return expr.xreplace(self._setting.chosen)
+
+    @cached_property
+    def _positive(self) -> list[sympy.Symbol]:
+        params = [key for key in self._setting.model.param_keys if isinstance(key, sympy.Symbol)]
+        sizes = map(sympy.Symbol, self._setting.problem.sizes)
+        known = [PHI0, TIME, self._setting.steps, self._setting.delta, *sizes]
+        return known + [param for param in params if self._judge.holds([], below(0, param))]
+
+    def _formula(self, expr: Expr) -> Formula:
+        plain = with_positive(expr, self._positive) if symbols_in(expr) else expr
+        if self._setting.steps in self._setting.chosen:
+            # A high power of a fraction stays a power: written out, it could have millions of digits.
+            powers = [node for node in plain.atoms(sympy.Pow) if node.exp.has(self._setting.steps)]
+            plain = plain.xreplace({node: node.base ** self._exponent(node.exp) for node in powers})
+        return Formula(self._show(self._with_chosen(plain)))
+
+    def _exponent(self, expr: Expr) -> sympy.Symbol:
+        value = self._with_chosen(expr)
+        return sympy.Symbol(self._show(value) if value.is_Integer and value > 0 else f"({self._show(value)})")
+
+    def published(self, result: Result, checks: Mapping[str, Finding], accuracy: Fraction | None) -> Guarantee:
+        used = set(result.finding.steps)
+        rests_on = [name for name, check in checks.items() if check and _supports(name, check, used, result)]
+        conditions = [mapped(condition, self._with_chosen) for condition in result.conditions]
+        return Guarantee(
+            result.algorithm,
+            None if result.step is None else self._formula(result.step),
+            result.measure,
+            result.mode,
+            self._formula(result.bound),
+            result.speed.order,
+            result.theorem,
+            tuple(rests_on),
+            tuple(Formula(self._show.condition(c)) for c in conditions if not self._judge.holds([], c)),
+            None if result.floor is None else self._formula(result.floor),
+            {name: self._formula(value) for name, value in result.constants.items()},
+            result.proof,
+            target=None if accuracy is None else self._target(result, sympy.Rational(accuracy)),
+        )
+
+    def best(self, results: Iterable[Result]) -> Result:
+        """By order, then by a bound on F itself, then by size at a late step."""
+        return min(results, key=lambda r: (-r.speed.exponent, r.measure != "last_F", self._late_value(r)))
+
+    def _late_value(self, result: Result) -> float:
+        """Its logarithm, at params that the spec allows. Where that is no number, results keep their order."""
+        sample = self._judge.example(below(0, key) for key in self._positive[4:]).point or {}
+        clock = {self._setting.steps.name: 10**4, TIME.name: 100, self._setting.delta.name: sympy.S.Half}
+        point = {s.name: to_term(sympy.S.One * clock.get(s.name, 1)) for s in symbols_in(result.bound)} | sample
+        digits = decimal(to_term(result.bound), point)
+        return (
+            math.inf
+            if digits is None
+            else float(sympy.log(sympy.Float(digits)))
+            if sympy.Float(digits) > 0
+            else -math.inf
+        )
+
+    def _target(self, result: Result, accuracy: Expr) -> Target | None:
+        """The fewest steps, by bisection, at which the bound and its conditions are verified."""
+        steps = self._setting.steps if result.algorithm != "flow" else TIME
+        g = self._potential.g.value if result.measure != "last_F" else LEVEL
+        # Where g might be flat, only a strict inequality bounds F.
+        enough: Condition = (at_most if g.as_independent(LEVEL)[1].as_base_exp()[0] == LEVEL else below)(
+            result.bound, apply(g, accuracy)
+        )
+        delta = {self._setting.delta: self._setting.delta_value}
+        wanted = mapped(all_of([enough, *result.conditions]), lambda side: side.xreplace(delta))
+        if not set().union(*map(symbols_in, entries_of(wanted))) <= {steps}:
+            return None
+        term = condition_term(wanted)
+
+        def suffices(count: int) -> bool:
+            return bool(truth(term, {steps.name: to_term(sympy.Integer(count))}))
+
+        low, high = 0, 1
+        while not suffices(high):
+            low, high = high, 2 * high
+            if high > _MOST_STEPS:
+                return None
+        while high - low > 1:
+            middle = (low + high) // 2
+            low, high = (low, middle) if suffices(middle) else (middle, high)
+        step = None if result.step is None else self._formula(result.step.xreplace({steps: sympy.Integer(high)}))
+        batch = self._setting.problem.batch
+        size = self._setting.model.formulas.scalar(batch.expr).value if batch else sympy.S.One
+        samples = high * int(size) if result.algorithm == "sgd" and size.is_Integer else None
+        return Target(Formula(self._show(accuracy)), high, step, samples)
+
+
+def _supports(name: str, check: Finding, used: set, result: Result) -> bool:
+    if name.startswith(("claim", "step")) or (name == "A3" and result.algorithm != "sgd"):
+        return False
+    if name == "objective" or check.verdict == "assumed" or name == "region":
+        return True
+    return not name.startswith("class") and bool(check.steps) and used.issuperset(check.steps)

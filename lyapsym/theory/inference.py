@@ -1,0 +1,152 @@
+"""Finding a bound: the numerical search guesses, and only a proved guess is kept."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus import words
+from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, at_most, parts_of
+from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.frames import Frame, needs_matrices
+from lyapsym.calculus.scalars import LEVEL, root, symbols_in
+from lyapsym.calculus.substitution import Part, visible_parts
+from lyapsym.calculus.terms import from_term, to_term
+from lyapsym.calculus.words import Letter
+from lyapsym.estimate.envelope import Envelope
+from lyapsym.kernel.terms import Term, variables
+from lyapsym.prove.prover import Effort
+from lyapsym.theory.findings import Finding, every
+from lyapsym.theory.judge import Judge, Question
+from lyapsym.theory.regularity import Regularity
+
+_MOST_UNDECIDED = 2
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """A small h with `quantity <= h(level) * weight` for each quantity, wherever the hypotheses hold."""
+
+    label: str
+    hypotheses: tuple[Condition, ...]
+    quantities: tuple[Expr, ...]
+    weight: Expr = S.One
+    level: Expr | None = None
+    focus: Expr | None = None
+    """The level that matters most."""
+
+    def claim(self, h: Expr) -> Condition:
+        value = h if self.level is None else apply(h, self.level)
+        return all_of(at_most(quantity, value * self.weight) for quantity in self.quantities)
+
+
+@dataclass(frozen=True)
+class Bound:
+    value: Expr
+    finding: Finding
+
+
+def apply(function: Expr, argument: Expr) -> Expr:
+    return function.xreplace({LEVEL: argument})
+
+
+class Inference:
+    def __init__(self, judge: Judge, regularity: Regularity) -> None:
+        self._judge, self._regularity, self._model = judge, regularity, judge.model
+        self._found: dict[tuple[Wanted, Effort | None], Bound | None] = {}
+
+    def bound(self, wanted: Wanted, effort: Effort | None = Effort.NORMAL) -> Bound | None:
+        if (wanted, effort) not in self._found:
+            self._found[wanted, effort] = self._search(wanted, effort)
+        return self._found[wanted, effort]
+
+    def first_proved(self, wanted: Wanted, candidates: Iterable[Expr], effort: Effort | None) -> Bound | None:
+        for candidate in candidates:
+            if finding := self._judge.prove(wanted.hypotheses, wanted.claim(candidate), wanted.label, effort):
+                return self._if_increasing(candidate, finding)
+        return None
+
+    def _if_increasing(self, h: Expr, finding: Finding) -> Bound | None:
+        valid = self._regularity.increasing(Formula(h), "h") if LEVEL in symbols_in(h) else self._non_negative(h)
+        return Bound(h, every([finding, valid])) if valid else None
+
+    def _non_negative(self, h: Expr) -> Finding:
+        return self._judge.prove([], at_most(0, h), "the sign of a constant")
+
+    def _search(self, wanted: Wanted, effort: Effort | None) -> Bound | None:
+        posed = self.envelope(wanted)
+        if posed is None:
+            return None
+        envelope, meanings = posed
+        ledger, undecided = self._judge.ledger, 0
+        counterexamples: list[dict[str, Term]] = []
+        for guess in ledger.guesses(envelope, counterexamples):
+            h = from_term(guess)
+            h = h.xreplace({s: meanings[s.name] for s in symbols_in(h) if s.name in meanings})
+            if not symbols_in(h) <= {LEVEL}.union(*map(symbols_in, meanings.values())):
+                continue
+            # A guess that the prover cannot settle quickly gives way to a safer one, with more room in it.
+            last = undecided == _MOST_UNDECIDED - 1
+            level = effort if last or effort is Effort.QUICK else Effort.NORMAL
+            answer = self._judge.ask(
+                Question(Statement(wanted.hypotheses, wanted.claim(h)), wanted.label, level, False)
+            )
+            if answer.finding and (bound := self._if_increasing(h, answer.finding)):
+                ledger.guessed[envelope] = guess
+                return bound
+            if answer.point:
+                counterexamples.append(answer.point)
+            elif last:
+                break
+            else:
+                undecided += 1
+        return None
+
+    def envelope(self, wanted: Wanted) -> tuple[Envelope, dict[str, Expr]] | None:
+        """The question in coordinates, and what each name that h may use stands for."""
+        model = self._model
+        exprs = [*wanted.quantities, wanted.weight, *([] if wanted.level is None else [wanted.level])]
+        hypotheses = self._judge.completed(Statement(wanted.hypotheses, FALSE)).hypotheses
+        parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
+        hypotheses += tuple(fact.condition for fact in self._judge.facts_for(hypotheses, parts))
+        parts |= parts_of(*hypotheses)
+        if not needs_matrices(parts, hypotheses):
+            frame = model.rotated_frame(parts, hypotheses)
+        elif frames := [frame for frame, _ in model.fixed_frames(parts)]:
+            frame = frames[max(0, len(frames) - 2)]
+        else:
+            return None
+        terms = [to_term(frame.scalar(expr)) for expr in exprs]
+        goal = frame.goal(Statement(hypotheses, all_of(at_most(0, expr) for expr in exprs)), model.problem.sizes)
+        present = set(variables(*terms, *goal.hypotheses))
+        meanings = {name: value for name, value in self._constants(frame, parts).items() if name in present}
+        count = len(wanted.quantities)
+        envelope = Envelope(
+            goal.hypotheses,
+            tuple(terms[:count]),
+            terms[count],
+            None if wanted.level is None else terms[-1],
+            tuple(meanings),
+            goal.integers,
+            float(wanted.focus) if wanted.focus is not None and wanted.focus.is_number else None,
+            self._direction(wanted, terms[count]),
+            tuple(to_term(frame.scalar(residual)) for residual in model.residuals_for(parts)),
+        )
+        return envelope, meanings
+
+    def _constants(self, frame: Frame, parts: set[Part]) -> dict[str, Expr]:
+        problem = self._model.problem
+        symbols = [*self._model.param_keys, *map(sympy.Symbol, (*problem.sizes, "Phi0", problem.result_name("delta")))]
+        found: dict[str, Expr] = {key.name: key for key in symbols if isinstance(key, sympy.Symbol)}
+        for key in symbols:
+            if isinstance(key, Letter) and key in parts and key in frame.letters:
+                length, *others = frame.letters[key].entries
+                if length.is_Symbol and length.is_nonnegative and not any(other != 0 for other in others):
+                    found[length.name] = root(words.inner(words.block_of(key), words.block_of(key)))
+        return found
+
+    def _direction(self, wanted: Wanted, weight: Term) -> tuple[str, ...]:
+        is_form = bool(self._model.slots) and wanted.weight == self._model.direction.squared_norm
+        symmetric = any(declared.symmetric for declared in self._model.problem.variables)
+        return tuple(variables(weight)) if is_form and self._model.has_formula and not symmetric else ()

@@ -1,0 +1,239 @@
+"""Deciding a statement about vars of any shape, by way of scalar goals."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import sympy
+
+from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, conjuncts, mapped, parts_of
+from lyapsym.calculus.frames import Frame, dimension_conditions, needs_matrices
+from lyapsym.calculus.model import Model, with_probe
+from lyapsym.calculus.substitution import Part, Substitution
+from lyapsym.calculus.terms import condition_term
+from lyapsym.calculus.words import Letter
+from lyapsym.kernel.evaluate import truth
+from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
+from lyapsym.kernel.terms import ZERO, Term, variables
+from lyapsym.prove.prover import Effort
+from lyapsym.theory.classes import Classes, Fact
+from lyapsym.theory.findings import HOLDS, Finding, every, unknown
+from lyapsym.theory.ledger import Ledger
+from lyapsym.theory.members import CURVATURE, WIDTH, Member, members
+from lyapsym.theory.witnesses import Counterexample
+
+
+@dataclass(frozen=True)
+class Question:
+    statement: Statement
+    label: str
+    """Prose: what the statement says."""
+    effort: Effort | None = None
+    """None for the statement of a check, which gets as much as there is time for."""
+    refute: bool = True
+    prove: bool = True
+    cite: bool = False
+    """Use as few class facts as will do, for the report."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    finding: Finding
+    counterexample: Counterexample | None = None
+    point: dict[str, Term] | None = None
+    """A point that breaks the first goal tried, even if it refutes nothing."""
+
+
+class Judge:
+    def __init__(self, model: Model, ledger: Ledger) -> None:
+        self.model, self.ledger = model, ledger
+        self.classes = Classes(model)
+        self.assumptions: list[Condition] = []
+        """Hypotheses of every statement."""
+        self.domain: list[Condition] = []
+        self._answers: dict[Question, Answer] = {}
+
+    def decide(
+        self,
+        hypotheses: Iterable[Condition],
+        conclusion: Condition,
+        label: str,
+        genuine: Sequence[Condition] = (),
+        cite: bool = False,
+    ) -> Finding:
+        """A failure refutes only at a point where the `genuine` conditions hold too."""
+        hypotheses = tuple(hypotheses)
+        finding = self.ask(Question(Statement(hypotheses, conclusion), label, cite=cite)).finding
+        if finding.refuted and genuine:
+            again = self.refute((*hypotheses, *genuine), conclusion, label)
+            return again if again.refuted else unknown(f"{label} fails only on an edge, where that settles nothing.")
+        return finding
+
+    def prove(
+        self, hypotheses: Iterable[Condition], conclusion: Condition, label: str, effort: Effort | None = Effort.NORMAL
+    ) -> Finding:
+        """Proved or unknown."""
+        question = Question(Statement(tuple(hypotheses), conclusion), label, effort, refute=False)
+        return self.ask(question).finding.only_sufficient()
+
+    def refute(self, hypotheses: Iterable[Condition], conclusion: Condition, label: str) -> Finding:
+        """Refuted or unknown."""
+        question = Question(Statement(tuple(hypotheses), conclusion), label, Effort.NORMAL, prove=False)
+        finding = self.ask(question).finding
+        return finding if finding.refuted else unknown(f"No point was found where {label} fails.")
+
+    def holds(self, hypotheses: Iterable[Condition], conclusion: Condition) -> bool:
+        return bool(self.prove(hypotheses, conclusion, "a side condition", Effort.QUICK))
+
+    def example(self, conditions: Iterable[Condition]) -> Answer:
+        """Proved if nothing satisfies the conditions, and refuted, with a point, if something does."""
+        return self.ask(Question(Statement(tuple(conditions), FALSE), "emptiness", Effort.QUICK))
+
+    def ask(self, question: Question) -> Answer:
+        if question not in self._answers:
+            statement = with_probe(self.completed(question.statement))
+            self._answers[question] = self._with_classes(replace(question, statement=statement))
+        return self._answers[question]
+
+    def completed(self, statement: Statement) -> Statement:
+        return Statement(
+            tuple(dict.fromkeys(conjuncts(*self.assumptions, *statement.hypotheses))), statement.conclusion
+        )
+
+    def facts_for(self, hypotheses: Sequence[Condition], parts: set[Part]) -> list[Fact]:
+        if self.model.has_formula:
+            return []
+        return self.classes.facts(parts, in_domain=set(self.domain) <= set(hypotheses))
+
+    def _with_classes(self, question: Question) -> Answer:
+        statement = question.statement
+        facts = self.facts_for(statement.hypotheses, statement.parts)
+        if not facts:
+            return self._by_shape(question)
+        answer = self._from_facts(question, facts) if question.prove else Answer(unknown(""))
+        if answer.finding or not question.refute:
+            return answer
+        for member in members(self.model):
+            if refutation := self._refute_by(member, question):
+                return refutation
+        return answer
+
+    def _from_facts(self, question: Question, facts: list[Fact]) -> Answer:
+        statement = question.statement
+        hypotheses = (*statement.hypotheses, *(fact.condition for fact in facts))
+        whole = replace(question, statement=Statement(hypotheses, statement.conclusion), refute=False)
+        parts = whole.statement.parts
+        if needs_matrices(parts, hypotheses):
+            answer = self._by_shape(whole)
+            names = tuple(fact.name for fact in facts if fact.name)
+            return Answer(every([answer.finding.only_sufficient(), replace(HOLDS, facts=names)]))
+        frame = self.model.rotated_frame(parts, hypotheses)
+
+        def decide(chosen: list[Fact], effort: Effort | None) -> tuple[Goal, Verdict]:
+            given = (*statement.hypotheses, *(fact.condition for fact in chosen))
+            goal = frame.goal(Statement(given, statement.conclusion), self.model.problem.sizes)
+            return goal, self.ledger.decide(goal, effort)
+
+        chosen = facts
+        goal, verdict = decide(chosen, Effort.QUICK)
+        if isinstance(verdict, Unknown):
+            # Few facts make an easy goal: add one at a time, each ruling out the last counterexample.
+            chosen = [fact for fact in facts if not fact.name]
+            while isinstance((outcome := decide(chosen, question.effort))[1], Refuted):
+                broken = [fact for fact in facts if fact not in chosen and _breaks(outcome[1], frame, fact)]
+                if not broken:
+                    break
+                chosen = [*chosen, broken[0]]
+            goal, verdict = outcome
+        if isinstance(verdict, Refuted):
+            return Answer(
+                unknown(f"{question.label} does not follow from what is known of `F`."), point=verdict.witness
+            )
+        if isinstance(verdict, Unknown):
+            return Answer(_undecided(question, verdict))
+        for fact in [fact for fact in reversed(chosen) if fact.name and question.cite]:
+            fewer = [other for other in chosen if other != fact]
+            if isinstance((outcome := decide(fewer, Effort.QUICK))[1], Proved):
+                chosen, goal = fewer, outcome[0]
+        names = tuple(dict.fromkeys(self._cited(fact) for fact in chosen if fact.name and question.cite))
+        return Answer(Finding("proved", steps=((question.label, goal),), facts=names))
+
+    def _cited(self, fact: Fact) -> str:
+        shown = " and ".join(f"`{self.model.show.condition(part)}`" for part in conjuncts(fact.condition))
+        return f"{fact.name}: {shown}"
+
+    def _refute_by(self, member: Member, question: Question) -> Answer | None:
+        conditions = member.global_conditions(self.classes)
+        if FALSE in conditions:
+            return None
+        concrete, pointwise = member.in_place_of_oracle(self.model), member.pointwise_conditions(self.classes)
+        statement = question.statement.map(concrete)
+        statement = Statement((*statement.hypotheses, *conditions, *pointwise), statement.conclusion)
+        found = self._by_shape(replace(question, statement=statement, effort=Effort.QUICK, prove=False)).counterexample
+        if found is None:
+            return None
+        constants = (*self.model.param_keys, CURVATURE, WIDTH)
+        fix = Substitution({key: found.value(key) for key in constants if isinstance(key, sympy.Symbol)})
+        where = [mapped(mapped(condition, concrete), fix) for condition in (*self.assumptions, *self.domain)]
+        membership = Statement(tuple(where), mapped(all_of(pointwise), fix))
+        if not self._by_shape(Question(membership, "membership", Effort.QUICK, refute=False)).finding:
+            return None
+        return Answer(Finding("refuted", witness=found.witness(question.label, fix(member.formula))), found)
+
+    def _by_shape(self, question: Question) -> Answer:
+        statement = question.statement
+        parts = statement.parts
+        if needs_matrices(parts, statement.hypotheses):
+            return self._with_matrices(question)
+        frame = self.model.rotated_frame(parts, statement.hypotheses)
+        fitting = dimension_conditions(frame, parts)
+        answer = self._in_frame(question, frame, refutes=not fitting)
+        if fitting and not answer.finding:
+            frame.facts += fitting
+            return replace(self._in_frame(question, frame), point=answer.point)
+        return answer
+
+    def _in_frame(self, question: Question, frame: Frame, refutes: bool = True) -> Answer:
+        statement = question.statement
+        goal = frame.goal(statement, self.model.problem.sizes, self.model.residuals_for(statement.parts))
+        verdict = self.ledger.decide(goal, question.effort, question.refute, question.prove)
+        if isinstance(verdict, Proved):
+            return Answer(Finding("proved", steps=((question.label, goal),)))
+        if isinstance(verdict, Unknown):
+            return Answer(_undecided(question, verdict))
+        if not (refutes and question.refute):
+            return Answer(unknown(f"{question.label} does not hold."), point=verdict.witness)
+        found = Counterexample(self.model, statement, frame, verdict.witness)
+        return Answer(Finding("refuted", witness=found.witness(question.label)), found, verdict.witness)
+
+    def _with_matrices(self, question: Question) -> Answer:
+        statement = question.statement
+        if question.prove and (finding := self._for_all_sizes(question)):
+            return Answer(finding)
+        for frame, is_only_size in self.model.fixed_frames(statement.parts):
+            if is_only_size:
+                return self._in_frame(question, frame)
+            if question.refute:
+                answer = self._in_frame(replace(question, effort=Effort.QUICK, prove=False), frame)
+                if answer.finding.refuted:
+                    return answer
+        size = next(iter(self.model.problem.sizes), None)
+        advice = f" Try a fixed size, such as --set {size}=3." if size else ""
+        return Answer(unknown(f"No matrix inequality known here gives {question.label}.{advice}"))
+
+    def _for_all_sizes(self, question: Question) -> Finding:
+        statement = question.statement
+        if not any(isinstance(part, Letter) for part in parts_of(statement.conclusion)):
+            scalar = tuple(h for h in statement.hypotheses if not needs_matrices(parts_of(h), [h]))
+            smaller = replace(question, statement=Statement(scalar, statement.conclusion), refute=False)
+            if not needs_matrices(smaller.statement.parts, scalar) and (finding := self._by_shape(smaller).finding):
+                return finding
+        return unknown("")
+
+
+def _undecided(question: Question, verdict: Unknown) -> Finding:
+    return unknown(f"{question.label} could not be decided: {verdict.reason.rstrip('.')}.")
+
+
+def _breaks(verdict: Refuted, frame: Frame, fact: Fact) -> bool:
+    condition = condition_term(frame.condition(fact.condition))
+    return not truth(condition, dict.fromkeys(variables(condition), ZERO) | verdict.witness)

@@ -1,0 +1,61 @@
+"""The record of what the prover and the numerical search said, from which a certificate is written."""
+
+import time
+from collections.abc import Callable, Iterator
+
+from lyapsym.estimate.envelope import Envelope
+from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
+from lyapsym.kernel.terms import Term
+from lyapsym.prove.prover import Effort, Prover
+
+
+class Ledger:
+    """Everything that is searched for passes through here, so that `Replay` can stand in for all search."""
+
+    def __init__(self, prover: Prover | None, deadline: float) -> None:
+        self.prover, self.deadline = prover, deadline
+        self.effort = Effort.NORMAL
+        """For the statements of checks."""
+        self.share = 1.0
+        """The part of the remaining time that one goal may take."""
+        self.proved: dict[Goal, Proved] = {}
+        self.refuted: dict[Goal, Refuted] = {}
+        self.undecided: set[Goal] = set()
+        """Goals of checks on which more effort might tell."""
+        self.guessed: dict[Envelope, Term] = {}
+        self.report_activity: Callable[[str], None] = lambda activity: None
+
+    @property
+    def remaining(self) -> float:
+        return self.deadline - time.time()
+
+    def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict:
+        if goal in self.proved:
+            return self.proved[goal]
+        assert self.prover
+        self.prover.deadline = time.time() + self.remaining * self.share
+        verdict = self.prover.decide(goal, self.effort if effort is None else effort, refute=refute, prove=prove)
+        if isinstance(verdict, Proved):
+            self.proved[goal] = verdict
+        elif isinstance(verdict, Refuted):
+            self.refuted[goal] = verdict
+        elif isinstance(verdict, Unknown) and effort is None:
+            self.undecided.add(goal)
+        return verdict
+
+    def guesses(self, envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Iterator[Term]:
+        if envelope in self.guessed:
+            yield self.guessed[envelope]
+        elif self.remaining > 0:
+            from lyapsym.estimate.fit import guesses
+
+            yield from guesses(envelope, counterexamples)
+
+    def certify(self, goals: list[Goal]) -> None:
+        """Replaces proofs that trust z3, as far as time allows."""
+        assert self.prover
+        trusting = [goal for goal in dict.fromkeys(goals) if self.proved[goal].proof is None]
+        for done, goal in enumerate(trusting):
+            self.prover.deadline = time.time() + self.remaining / min(3, len(trusting) - done)
+            if proof := self.prover.certify(goal):
+                self.proved[goal] = Proved("an exact certificate", proof)

@@ -1,0 +1,215 @@
+"""The checks on F and f themselves, and on the user's claims."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import sympy
+from sympy import Expr
+
+from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, mapped, nonzero, parts_of
+from lyapsym.calculus.derivatives import along, differentiate
+from lyapsym.calculus.formulas import Differentiated, Formula
+from lyapsym.calculus.points import Point
+from lyapsym.calculus.simplify import expand
+from lyapsym.calculus.substitution import all_parts
+from lyapsym.language.problem import Written
+from lyapsym.theory.classes import POINTWISE, Jet, curvature_range, pointwise_condition
+from lyapsym.theory.findings import HOLDS, Finding, every, finding, unknown
+from lyapsym.theory.regularity import off_kinks
+from lyapsym.theory.setting import Setting
+
+ASSUMED = Finding("assumed", "A hypothesis of the spec.")
+
+
+class Objective:
+    def __init__(self, setting: Setting) -> None:
+        self.setting, self._model, self._judge = setting, setting.model, setting.judge
+        self._regularity, self._domain = setting.regularity, setting.domain
+
+    @cached_property
+    def formula(self) -> Formula:
+        return self._model.formulas.function("F")
+
+    @property
+    def value(self) -> Expr:
+        return self.formula.value
+
+    @cached_property
+    def gradient(self) -> Point:
+        return self._model.gradient(self.value)
+
+    @cached_property
+    def steepness(self) -> Expr:
+        return self.gradient.squared_norm
+
+    @cached_property
+    def unsolved(self) -> list[Condition]:
+        """The part of the domain where F > 0."""
+        return [*self._domain, below(0, self.value)]
+
+    def descent(self, expr: Expr) -> Expr:
+        """How fast `expr` falls along the flow."""
+        scale = expand(expr / self.value) if expr.is_Mul or expr.is_Add else expr / self.value
+        if not self._model.moves(scale):
+            return scale * self.steepness
+        return along(expr, self.gradient)
+
+    @finding
+    def smooth(self) -> Finding:
+        def steps() -> Iterator[Finding]:
+            yield self._defined(self.formula, self._domain, "F")
+            yield self._regularity.differentiable(self.value, self._domain, "F")
+
+        return every(steps())
+
+    @finding
+    def sound(self) -> Finding:
+        """All that the flow and GD need of F."""
+        if not self._model.has_formula:
+            return ASSUMED
+        if self.smooth.refuted:
+            return self.smooth
+        return every([self.smooth, self._judge.decide(self._domain, at_most(0, self.value), "`F >= 0`")])
+
+    def given_gradient(self, result: Finding) -> Finding:
+        """A statement about the gradient is proved only if that exists."""
+        if result and not self.smooth:
+            return unknown("It needs `F` to be defined and continuously differentiable.")
+        return result
+
+    @cached_property
+    def sample(self) -> Formula:
+        return self._model.formulas.function("f")
+
+    @cached_property
+    def variance(self) -> Expr:
+        """E|grad f - grad F|^2, for the mean of a batch."""
+        noise = self._model.gradient(self.sample.value) - self.gradient
+        batch = self.setting.problem.batch
+        return self._model.mean(noise.squared_norm) / (self._model.formulas.scalar(batch.expr).value if batch else 1)
+
+    def _support(self, formula: Formula) -> list[Condition]:
+        """The range of the noise, as far as the formula has any."""
+        parts = all_parts(formula.value) if isinstance(formula.value, Expr) else parts_of(formula.value)
+        parts = parts | parts_of(*(guard.condition for guard in formula.guards))
+        return [c for noise in self._model.formulas.noises if parts.intersection(noise.keys) for c in noise.support]
+
+    def _defined(self, formula: Formula, where: list[Condition], name: str) -> Finding:
+        return self._with_noise(formula, where, lambda region: self._regularity.defined(formula, region, name))
+
+    def _with_noise(
+        self, formula: Formula, where: list[Condition], decide: Callable[[list[Condition]], Finding]
+    ) -> Finding:
+        """First for all values of the noise, which is far smaller a goal than a data set's rows make."""
+        result = decide(where)
+        support = [] if result else self._support(formula)
+        return decide([*where, *support]) if support else result
+
+    @finding
+    def unbiased(self) -> Finding:
+        if "f" not in self.setting.problem.functions:
+            return HOLDS
+
+        def steps() -> Iterator[Finding]:
+            sample = self.sample
+            yield self.sample_gradient
+            slope = along(sample.value, self._model.direction)
+            same = equal(self._model.mean(slope), along(self.value, self._model.direction))
+            yield self._judge.decide(self._domain, same, "`E[grad(f)] == grad(F)`", off_kinks(self.value))
+            if batch := self.setting.problem.batch:
+                yield self._judge.prove([], at_most(1, self._model.formulas.scalar(batch.expr).value), "`batch >= 1`")
+
+        return every(steps())
+
+    @finding
+    def sample_gradient(self) -> Finding:
+        """f is defined, and has a gradient almost surely."""
+        defined = self._defined(self.sample, self._domain, "f")
+        return every([defined, self._sample_gradient_exists()]) if defined else defined
+
+    def _sample_gradient_exists(self) -> Finding:
+        continuous = [k for noise in self._model.formulas.noises if noise.is_continuous for k in noise.keys]
+
+        def is_hit_with_probability_zero(test: Expr) -> bool:
+            slopes = (differentiate(test, key) for key in continuous if isinstance(key, sympy.Symbol))
+            return any(
+                slope != 0 and not slope.has(*continuous) and self._judge.holds(self._domain, nonzero(slope))
+                for slope in slopes
+            )
+
+        spread = all_of(
+            nonzero(noise.arguments[1] - noise.arguments[0])
+            for noise in self._model.formulas.noises
+            if noise.distribution == "uniform"
+        )
+        ignored = is_hit_with_probability_zero if self._judge.holds([], spread) else lambda test: False
+        exists = self._with_noise(
+            self.sample,
+            self._domain,
+            lambda where: self._regularity.differentiable(self.sample.value, where, "f", ignored),
+        )
+        return exists.only_sufficient("`grad(f)` could not be shown to exist almost surely.") if continuous else exists
+
+    @finding
+    def check(self) -> Finding:
+        if not self._model.has_formula and "f" not in self.setting.problem.functions:
+            return ASSUMED
+        return every([self.sound, self.unbiased])
+
+    @finding
+    def minimizer(self) -> Finding:
+        point = self._model.formulas.minimizer
+        if not self._model.has_formula or point is None:
+            return ASSUMED
+        move = self._model.formulas.moving_to(point)
+        guards = [guard for item in self.setting.problem.minimizer for guard in self._model.formulas(item.expr).guards]
+        conditions = [*(guard.condition for guard in guards), *(mapped(g.condition, move) for g in self.formula.guards)]
+        return self._judge.decide([], all_of([*conditions, equal(move(self.value), 0)]), "`F == 0` at the minimizer")
+
+    def class_claim(self, index: int) -> Finding:
+        if not self._model.has_formula:
+            return ASSUMED
+        name, constants, text = self._judge.classes.declared[index]
+        where = self._domain if name in POINTWISE else []
+
+        def steps() -> Iterator[Finding]:
+            yield self._defined(self.formula, where, "F")
+            yield self._regularity.differentiable(self.value, where, "F")
+            yield self._judge.decide(where, at_most(0, self.value), "`F >= 0`")
+            if name in POINTWISE:
+                jet = Jet(self._model.here, self.value, self.gradient)
+                claim = pointwise_condition(name, constants, jet, self._model.formulas.minimizer)
+                yield self._judge.decide(where, claim, f"`{text}`", off_kinks(self.value))
+            elif name == "lipschitz":
+                yield self._judge.decide([], at_most(self.steepness, constants[0] ** 2), f"`{text}`")
+            else:
+                form, _ = self._regularity.curvature(self.value, [], "F")
+                size = self._model.direction.squared_norm
+                least, greatest = curvature_range(name, constants, self.gradient)
+                bounds = [at_most(least * size, form), *([] if greatest is None else [at_most(form, greatest * size)])]
+                yield self._judge.decide([], all_of(bounds), f"the Hessian bound of `{text}`", off_kinks(form))
+                if name == "generalized_smooth":
+                    yield self._derivative_exists(Differentiated(self.value, 2, at_vars=False))
+
+        return every(steps())
+
+    def claim(self, written: Written) -> Finding:
+        formula = self._model.formulas(written.expr)
+        where = [*self._domain, *self._support(formula)]
+        taken = [demand for demand in formula.demands if isinstance(demand, Differentiated)]
+
+        def steps() -> Iterator[Finding]:
+            yield self._regularity.defined(formula, where, "claim")
+            yield from map(self._derivative_exists, taken)
+            smooth_there = off_kinks(*(demand.expr for demand in taken))
+            yield self._judge.decide(where, formula.value, "the claim", smooth_there, cite=True)
+
+        return every(steps())
+
+    def _derivative_exists(self, taken: Differentiated) -> Finding:
+        where = self._domain if taken.at_vars else []
+        first = self._regularity.differentiable(taken.expr, where, "F")
+        if taken.order == 2 and first and self._model.has_formula:
+            slopes = along(taken.expr, self._model.direction)
+            first = every([first, self._regularity.differentiable(slopes, where, "grad(F)")])
+        return first if taken.at_vars else first.only_sufficient()

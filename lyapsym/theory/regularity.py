@@ -1,0 +1,218 @@
+"""That formulas are defined, continuous, continuously differentiable or increasing."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations, islice
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus.conditions import (
+    Comparison,
+    Condition,
+    Definite,
+    Junction,
+    at_most,
+    below,
+    equal,
+    nonzero,
+)
+from lyapsym.calculus.derivatives import differentiate
+from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.guards import smoothness_conditions
+from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, kinks_in, nodes, symbols_in
+from lyapsym.calculus.simplify import factor
+from lyapsym.calculus.words import Atom
+from lyapsym.theory.findings import Finding, every, unknown
+from lyapsym.theory.judge import Judge
+
+_MOST_PIECES = 32
+
+
+@dataclass(frozen=True)
+class Piece:
+    """The formula is `value` where each test has the given sign, `True` for positive."""
+
+    signs: tuple[tuple[Expr, bool], ...]
+    value: Expr
+
+    def closure(self, tests: int | None = None) -> list[Condition]:
+        return [at_most(0, test if positive else -test) for test, positive in self.signs[:tests]]
+
+
+def _pieces(expr: Expr, splits: Callable[[Expr], bool], signs: tuple[tuple[Expr, bool], ...] = ()) -> Iterator[Piece]:
+    """Splits outer kinks first, as an inner one may be defined only in its own branch."""
+    kink = next((kink for kink in reversed(kinks_in(expr)) if splits(kink)), None)
+    if kink is None:
+        yield Piece(signs, expr)
+        return
+    while inner := [other for other in kinks_in(kink.branches()[0]) if splits(other)]:
+        kink = inner[-1]
+    test, above, otherwise = kink.branches()
+    for positive, branch in ((True, above), (False, otherwise)):
+        if (test, not positive) not in signs:
+            yield from _pieces(expr.xreplace({kink: branch}), splits, tuple(dict.fromkeys((*signs, (test, positive)))))
+
+
+def off_kinks(*exprs: Expr) -> list[Condition]:
+    return list(dict.fromkeys(nonzero(kink.branches()[0]) for expr in exprs for kink in kinks_in(expr)))
+
+
+def interior(conditions: Sequence[Condition]) -> list[Condition]:
+    return [_with_strictness(condition, True) for condition in conditions]
+
+
+def closure(conditions: Sequence[Condition]) -> list[Condition]:
+    return [_with_strictness(condition, False) for condition in conditions]
+
+
+def _with_strictness(condition: Condition, strict: bool) -> Condition:
+    match condition:
+        case Definite(block):
+            return Definite(block, strict)
+        case Junction(op, parts):
+            return Junction(op, tuple(_with_strictness(part, strict) for part in parts))
+        case Comparison(left, "<" | "<=", right):
+            return Comparison(left, "<" if strict else "<=", right)
+    return condition if (condition.relation == "!=") == strict else Junction("or" if strict else "and", ())
+
+
+class Regularity:
+    """In the vars, and in `t` and `z` where a formula has them."""
+
+    def __init__(self, judge: Judge) -> None:
+        self._judge, self._model = judge, judge.model
+        self._arguments = (LEVEL, TIME) if judge.model.problem.has_objective else ()
+
+    def _moves(self, expr: Expr) -> bool:
+        return self._model.moves(expr) or not symbols_in(expr).isdisjoint(self._arguments)
+
+    def defined(self, formula: Formula, where: Sequence[Condition], name: str) -> Finding:
+        return every(
+            self._judge.decide(where, guard.condition, f"the need of `{name}` for {guard.needs}", guard.genuine)
+            for guard in formula.guards
+        )
+
+    def continuous(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:
+        return self._regular(expr, 0, where, name)
+
+    def differentiable(
+        self, expr: Expr, where: Sequence[Condition], name: str, ignored: Callable[[Expr], bool] = lambda test: False
+    ) -> Finding:
+        """Continuously. The pieces need not join across tests that are `ignored`."""
+        return self._regular(expr, 1, where, name, ignored)
+
+    def piecewise_differentiable(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:
+        """Continuous, and C^1 on the closure of each piece: so locally Lipschitz."""
+        label = f"the smoothness of `{name}`"
+        smooth = [self._smooth_piece(piece, 1, where, label) for piece in self.pieces(expr, name)]
+        return every([*smooth, self.continuous(expr, where, name)])
+
+    def pieces(self, expr: Expr, name: str, splits: Callable[[Expr], bool] | None = None) -> list[Piece]:
+        found = list(islice(_pieces(expr, splits or self._moves), _MOST_PIECES + 1))
+        if len(found) > _MOST_PIECES:
+            raise Unsupported(f"`{name}` has more than {_MOST_PIECES} pieces.")
+        return found
+
+    def _regular(
+        self,
+        expr: Expr,
+        order: int,
+        where: Sequence[Condition],
+        name: str,
+        ignored: Callable[[Expr], bool] = lambda test: False,
+    ) -> Finding:
+        def splits(kink: Expr) -> bool:
+            return self._moves(kink) and any(isinstance(inner, Cases) or order for inner in kinks_in(kink))
+
+        kinked = [term for term in sympy.Add.make_args(expr) if any(map(splits, kinks_in(term)))]
+        if len(kinked) > 1:  # A sum of n kinks has 2^n pieces, so try it a term at a time.
+            terms = [*kinked, expr - sympy.Add(*kinked)]
+            if termwise := every(self._regular(term, order, where, name, ignored) for term in terms):
+                return termwise
+        elif expr.is_Mul and not self._moves(expr.args[0]) and not expr.args[0].args and kinked:
+            if scaled := self._regular(expr / expr.args[0], order, where, name, ignored):
+                return scaled
+        found = self.pieces(expr, name, splits)
+        label = f"the {'smoothness' if order else 'continuity'} of `{name}`"
+        smooth = every(self._smooth_piece(piece, order, where, label) for piece in found)
+        if not smooth and order and (cone := self._cone(expr, where, name)).refuted:
+            return cone
+        pairs = [pair for pair in combinations(found, 2) if not any(map(ignored, _between(*pair)))]
+        return every([smooth, every(self._join(*pair, order, where, name) for pair in pairs)])
+
+    def _smooth_piece(self, piece: Piece, order: int, where: Sequence[Condition], label: str) -> Finding:
+        """Each test must be continuous up to the edge of its part, or `closure` would miss points there."""
+        wanted = [(piece.closure(k), test, 0) for k, (test, _) in enumerate(piece.signs)]
+        wanted.append((piece.closure(), piece.value, order))
+        return every(
+            self._judge.prove([*where, *part], condition, label, None).only_sufficient(
+                f"{label} could not be shown where `{self._model.show.condition(condition)}` fails."
+            )
+            for part, expr, degree in wanted
+            for condition in smoothness_conditions(expr, degree, self._moves)
+        )
+
+    def _slopes(self, expr: Expr) -> Expr:
+        """The squared norm of the gradient."""
+        own = [differentiate(expr, argument) ** 2 for argument in self._arguments]
+        return sympy.Add(self._model.gradient(expr).squared_norm, *own)
+
+    def _join(self, first: Piece, second: Piece, order: int, where: Sequence[Condition], name: str) -> Finding:
+        tests = _between(first, second)
+        shared = [*where, *first.closure(), *second.closure(), *(equal(test, 0) for test in tests)]
+        claims = [(equal(first.value, second.value), f"the continuity of `{name}` where its pieces meet")]
+        if order:
+            claims.append(
+                (
+                    equal(self._slopes(first.value - second.value), 0),
+                    f"the smoothness of `{name}` where its pieces meet",
+                )
+            )
+        # A mismatch is real where one test changes sign inside the region, and the others keep theirs.
+        others = [nonzero(test) for test, _ in (*first.signs, *second.signs) if test != tests[0]]
+        crossing = [*interior(where), *others, below(0, self._slopes(tests[0]))]
+        return every(self._judge.decide(shared, claim, text, crossing) for claim, text in claims)
+
+    def _cone(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:
+        """Refutes differentiability where a norm vanishes, by the kink that the formula has on a line through there."""
+        for base in (node.base for node in nodes(expr) if node.is_Pow and node.exp == S.Half and self._moves(node)):
+            size = factor(base).as_coeff_Mul()[1]
+            if isinstance(size, Atom) and set(filter(self._moves, symbols_in(expr))) == {size}:
+                radius = sympy.Symbol("#radius", positive=True)
+                slope = differentiate(expr.xreplace({size: radius**2}), radius).xreplace({radius: S.Zero})
+                apex = [*interior(where), equal(size, 0), nonzero(self._model.curvature(size))]
+                return self._judge.refute(apex, equal(slope, 0), f"the smoothness of `{name}` where a norm vanishes")
+        return unknown("")
+
+    def curvature(self, expr: Expr, where: Sequence[Condition], name: str) -> tuple[Expr, Finding]:
+        """The Hessian's form along the model's direction, and that a bound on it bounds Taylor's remainder.
+
+        Where the base of a power vanishes the formula is taken as a piece of its own, without that power.
+        """
+        regular = self.differentiable(expr, where, name)
+        for node in nodes(expr):
+            if node.is_Pow and not node.exp.is_Integer and self._model.moves(node.base):
+                if not self._judge.holds(where, below(0, node.base)) and not self._judge.holds(
+                    where, below(2, node.exp)
+                ):
+                    expr = expr.xreplace({node: Cases(node.base, node, S.Zero)})
+        return self._model.curvature(expr), regular
+
+    def increasing(self, formula: Formula, name: str) -> Finding:
+        """A function of `z` is defined, continuous, non-negative and increasing for z >= 0."""
+
+        def steps() -> Iterator[Finding]:
+            value, axis = formula.value, [at_most(0, LEVEL)]
+            yield self.defined(formula, axis, name)
+            yield self._judge.decide([], at_most(0, value.xreplace({LEVEL: S.Zero})), f"`{name}(0) >= 0`")
+            if LEVEL in symbols_in(value):
+                yield self.continuous(value, axis, name)
+                slope = at_most(0, differentiate(value, LEVEL))
+                yield self._judge.decide([below(0, LEVEL)], slope, f"the monotonicity of `{name}`", off_kinks(value))
+
+        return every(steps())
+
+
+def _between(first: Piece, second: Piece) -> list[Expr]:
+    return [test for test, positive in first.signs if (test, not positive) in second.signs]

@@ -1,0 +1,115 @@
+"""A problem's hypotheses, and the means of deciding statements under them."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import sympy
+
+from lyapsym.calculus.conditions import Comparison, Condition, at_most, below, conjuncts, entries_of
+from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.model import Model
+from lyapsym.language.problem import Position, Problem, SpecError, Written
+from lyapsym.theory.classes import Fact
+from lyapsym.theory.inference import Inference
+from lyapsym.theory.judge import Judge
+from lyapsym.theory.ledger import Ledger
+from lyapsym.theory.regularity import Regularity
+
+PHI0 = sympy.Symbol("Phi0")
+
+
+class Setting:
+    def __init__(self, problem: Problem, ledger: Ledger, potential: Callable[[], Formula]) -> None:
+        self.problem, self.ledger = problem, ledger
+        self.model = Model(problem, potential)
+        self.judge = Judge(self.model, ledger)
+        self.regularity = Regularity(self.judge)
+        self.inference = Inference(self.judge, self.regularity)
+        self.steps = sympy.Symbol(problem.result_name("T"))
+        self.delta = sympy.Symbol(problem.result_name("delta"))
+        self._assumed: list[tuple[list[Condition], Position]] = []
+        for written in problem.assumptions:
+            conditions = self.conditions(written)
+            if any(map(self.model.moves, entries_of(*conditions))):
+                self.judge.classes.assumed += [Fact("the assumption", condition) for condition in conditions]
+            else:
+                self._assumed.append((conditions, written.position))
+        if signs := self.judge.classes.constant_signs:
+            self._assumed.append((signs, problem.classes[-1].position))
+        self.judge.assumptions = [condition for conditions, _ in self._assumed for condition in conditions]
+        self._bounded = [(self.conditions(written), written.position) for written in problem.domain]
+        self.domain = self.judge.domain = list(dict.fromkeys(c for conditions, _ in self._bounded for c in conditions))
+
+    def conditions(self, written: Written) -> list[Condition]:
+        """A condition holds only where it is defined, so its guards come first."""
+        formula = self.model.formulas(written.expr)
+        guards = [guard.condition for guard in formula.guards if not self.judge.holds([], guard.condition)]
+        return list(conjuncts(*guards, formula.value))
+
+    @cached_property
+    def start(self) -> list[Condition]:
+        return [condition for written in self.problem.start for condition in self.conditions(written)]
+
+    @cached_property
+    def own_step(self) -> sympy.Expr | None:
+        return self.problem.step and self.model.formulas.scalar(self.problem.step.expr).value
+
+    @cached_property
+    def chosen(self) -> dict[sympy.Symbol, sympy.Expr]:
+        """The values that --set gives T and delta."""
+        settings = self.problem.settings
+        symbols = [symbol for symbol in (self.steps, self.delta) if symbol.name in settings]
+        return {symbol: self.model.formulas.scalar(settings[symbol.name].expr).value for symbol in symbols}
+
+    @property
+    def delta_value(self) -> sympy.Expr:
+        return self.chosen.get(self.delta, self.delta)
+
+    @property
+    def has_noise(self) -> bool:
+        return "f" in self.problem.functions or "chi" in self.problem.functions
+
+    def allows(self, condition: Comparison) -> bool:
+        """Whether a theorem's condition holds, or is one that the choice of start, T or delta can meet."""
+        return bool(self.result_ranges(condition.gap)) or bool(self.judge.prove([], condition, "the limit on the step"))
+
+    def result_ranges(self, *exprs: sympy.Expr) -> list[Condition]:
+        """What is known of Phi0, T and delta, as far as they occur."""
+        ranges = [
+            (PHI0, below(0, PHI0)),
+            (self.steps, at_most(1, self.steps)),
+            (self.delta, below(0, self.delta)),
+            (self.delta, below(self.delta, 1)),
+        ]
+        return [condition for symbol, condition in ranges if any(expr.has(symbol) for expr in exprs)]
+
+    def refuse_contradictions(self) -> None:
+        """Under hypotheses that nothing satisfies, everything would be proved."""
+        with_settings = " with the values given by --set" * bool(self.problem.settings)
+        _refuse_empty(
+            Judge(self.model, self.ledger), self._assumed, f"no values satisfy these assumptions{with_settings}"
+        )
+        _refuse_empty(self.judge, self._bounded, f"no point satisfies the domain{with_settings}")
+        starts = [(self.conditions(written), written.position) for written in self.problem.start]
+        _refuse_empty(self.judge, starts, f"no point satisfies the start{with_settings}")
+        if not self.model.has_formula and self.problem.has_objective:
+            self._refuse_empty_class()
+
+    def _refuse_empty_class(self) -> None:
+        classes = self.judge.classes
+        if classes.constant("strongly_convex") is not None and classes.constant("lipschitz") is not None:
+            raise SpecError("no function is both strongly convex and Lipschitz", self.problem.classes[-1].position)
+        assumed = [fact.condition for fact in classes.assumed]
+        if assumed and self.judge.example([*self.domain, *assumed]).finding:
+            raise SpecError("no function satisfies these assumptions", self.problem.assumptions[-1].position)
+
+
+def _refuse_empty(judge: Judge, lines: Sequence[tuple[list[Condition], Position]], message: str) -> None:
+    """Blames the first line by which the conditions contradict each other."""
+
+    def is_empty(count: int) -> bool:
+        return bool(judge.example(condition for conditions, _ in lines[:count] for condition in conditions).finding)
+
+    if lines and is_empty(len(lines)):
+        culprit = next(count for count in range(1, len(lines) + 1) if is_empty(count))
+        raise SpecError(message, lines[culprit - 1][1], "every claim would hold vacuously")

@@ -1,0 +1,54 @@
+"""The short-path argument (Chatterjee, 2022).
+
+If |grad F|^2 >= alpha F on a ball of radius r about the start, the flow's length is at most 2 sqrt(F(w0)/alpha), so it
+stays in the ball if 4 F(w0) < alpha r^2. With |hess F| <= L there and a step of at most 1/L, GD stays in the ball if
+16 F(w0) < alpha r^2.
+"""
+
+from collections.abc import Iterator
+
+from lyapsym.calculus.conditions import Condition, all_of, below, negation
+from lyapsym.calculus.simplify import tidy
+from lyapsym.theory.constants import Constants
+from lyapsym.theory.findings import Finding, every, unknown
+from lyapsym.theory.inference import Bound, Wanted
+
+
+class ShortPath:
+    def __init__(self, constants: Constants) -> None:
+        self._start, self._objective = constants.start, constants.potential.objective
+        self._setting = constants.potential.setting
+        self._judge, self._inference = self._setting.judge, self._setting.inference
+
+    def _balls(self, factor: int) -> Iterator[tuple[tuple[Condition, ...], Finding]]:
+        """Balls inside the domain with factor * F(w0) < alpha r^2."""
+        point, objective, domain = self._start.point, self._objective, self._setting.domain
+        if point is None or not objective.sound:
+            return
+        distance = (self._setting.model.here - point).squared_norm
+        label = "a ball about the start lying in the domain"
+        reach = self._inference.bound(Wanted(label, (negation(all_of(domain)),), (distance**0,), distance))
+        if reach is None or reach.value == 0:
+            return
+        for shrink in (1, 2, 4):
+            square = tidy(1 / (reach.value * shrink))
+            ball = (below(distance, square),)
+            inside = self._judge.prove(ball, all_of(domain), label)
+            wanted = Wanted("the PŁ inequality on the ball", (*domain, *ball), (objective.value,), objective.steepness)
+            if inside and (slack := self._inference.bound(wanted)):
+                claim = below(factor * self._start.at(objective.value) * slack.value, square)
+                if short := self._judge.prove([], claim, "the path being shorter than the radius"):
+                    yield wanted.hypotheses, every([inside, slack.finding, short])
+
+    def flow(self) -> Finding:
+        return next((proof for _, proof in self._balls(4)), unknown(""))
+
+    def descent(self) -> Bound | None:
+        """A step up to which GD stays in the domain."""
+        model = self._setting.model
+        for ball, proof in self._balls(16):
+            form, smooth = self._setting.regularity.curvature(self._objective.value, ball, "F")
+            wanted = Wanted("the Hessian bound on the ball", ball, (form, -form), model.direction.squared_norm)
+            if smooth and (bend := self._inference.bound(wanted)) and bend.value != 0:
+                return Bound(tidy(1 / bend.value), every([proof, smooth, bend.finding]))
+        return None

@@ -1,0 +1,83 @@
+"""The first point, and Phi0: a positive upper bound of the potential there."""
+
+from functools import cached_property
+
+import sympy
+from sympy import Expr
+
+from lyapsym.calculus.conditions import all_of, at_most, mapped
+from lyapsym.calculus.points import Point
+from lyapsym.calculus.simplify import tidy
+from lyapsym.language.problem import Expr as Node
+from lyapsym.language.problem import SpecError
+from lyapsym.theory.findings import HOLDS, Finding, finding
+from lyapsym.theory.inference import Bound, Wanted
+from lyapsym.theory.potential import Potential
+from lyapsym.theory.setting import PHI0
+
+
+class Start:
+    def __init__(self, potential: Potential) -> None:
+        self.potential, self._setting = potential, potential.setting
+        self._model, self._judge = self._setting.model, self._setting.judge
+        self.is_given = bool(self._setting.problem.start)
+
+    @cached_property
+    def point(self) -> Point | None:
+        """The start, where equations fix all of it."""
+        formulas, layout = self._model.formulas, self._model.layout
+        known = {}
+        for left, right in self._equations():
+            if left.op == "name" or (left.op == "index" and left.args[0].op == "name"):
+                for unknown, value in zip(formulas(left).value.entries, formulas(right).value.entries, strict=True):
+                    if not self._model.moves(value):
+                        known.setdefault(unknown, value)
+        values = [layout.values[declared.name] for declared in self._setting.problem.variables]
+        if all(entry in known for value in values for entry in value.entries):
+            return layout.point([value.map(known.__getitem__) for value in values])
+        return None
+
+    def _equations(self) -> list[tuple[Node, Node]]:
+        lines = [written.expr for written in self._setting.problem.start]
+        parts = [part for line in lines for part in (line.args if line.op == "and" else [line])]
+        pairs = [(part.args[0], part.args[1]) for part in parts if part.value == "=="]
+        return pairs + [(right, left) for left, right in pairs]
+
+    def at(self, expr: Expr) -> Expr:
+        assert self.point
+        return tidy(self._model.at(expr, self.point))
+
+    def satisfies(self, conditions: list, label: str) -> Finding:
+        """That every start does."""
+        if self.point and (
+            holds := self._judge.prove(
+                [], mapped(all_of(conditions), self._model.formulas.moving_to(self.point)), label
+            )
+        ):
+            return holds
+        return self._judge.decide(self._setting.start, all_of(conditions), label)
+
+    @finding
+    def inside(self) -> Finding:
+        domain = self._setting.domain
+        return self.satisfies(domain, "the start lying in the domain") if self.is_given and domain else HOLDS
+
+    def upper_bound(self, expr: Expr, name: str) -> Bound | None:
+        if self.point:
+            return Bound(self.at(expr), HOLDS)
+        where = (*self._setting.start, *self._setting.domain)
+        return self._setting.inference.bound(Wanted(f"the bound on `{name}` at the start", where, (expr,)))
+
+    @cached_property
+    def level(self) -> Expr:
+        """Phi0. Where it stays a symbol, results hold for any positive number above the potential at the start."""
+        potential, chosen = self.potential.value, self._setting.problem.settings.get("Phi0")
+        if chosen:
+            level = self._model.formulas.scalar(chosen.expr).value
+            if self.is_given and self.inside and not self.satisfies([at_most(potential, level)], "`Phi <= Phi0`"):
+                raise SpecError(f"--set Phi0={chosen.text} is not an upper bound of Phi at the start")
+            return level
+        bound = self.upper_bound(potential, "Phi") if self.is_given and self.inside else None
+        if bound is None or bound.value.has(sympy.zoo, sympy.nan) or self._judge.holds([], at_most(bound.value, 0)):
+            return PHI0
+        return bound.value

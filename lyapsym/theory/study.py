@@ -1,0 +1,131 @@
+"""Everything that can be decided about one problem whose potential or rate is given."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+
+from lyapsym.calculus.conditions import entries_of
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.language.problem import Problem
+from lyapsym.prove.prover import Effort
+from lyapsym.theory.assumptions import Assumptions
+from lyapsym.theory.constants import Constants
+from lyapsym.theory.descent import fast_results, slow_results
+from lyapsym.theory.findings import Finding, attempt, every, unknown
+from lyapsym.theory.flow import flow_results, rate_results
+from lyapsym.theory.guarantees import Guarantees
+from lyapsym.theory.ledger import Ledger
+from lyapsym.theory.objective import Objective
+from lyapsym.theory.one_step import one_step_results
+from lyapsym.theory.potential import Potential
+from lyapsym.theory.rates import Rate
+from lyapsym.theory.region import Region
+from lyapsym.theory.results import Result
+from lyapsym.theory.setting import Setting
+from lyapsym.theory.start import Start
+from lyapsym.theory.stochastic import stochastic_results
+
+
+class Study:
+    """Nothing is worked out until it is asked for."""
+
+    def __init__(self, problem: Problem, ledger: Ledger) -> None:
+        self.problem = problem
+        self.setting = Setting(problem, ledger, lambda: self.potential.formula)
+        self.objective = Objective(self.setting)
+        self.potential = Potential(self.objective)
+        self.start = Start(self.potential)
+        self.assumptions = Assumptions(self.start)
+        self.constants = Constants(self.assumptions)
+        self.rate = Rate(self.constants)
+        self.region = Region(self.constants)
+        self.guarantees = Guarantees(self.potential)
+        self.results: list[Result] = []
+        """Those found so far by `derive`."""
+        self._checked: dict[str, Finding] = {}
+
+    def check(self, name: str) -> Finding:
+        if name not in self._checked:
+            self._checked[name] = attempt(self._decider(name))
+        return self._checked[name]
+
+    def _decider(self, name: str) -> Callable[[], Finding]:
+        kind, _, part = name.partition(".")
+        if kind == "claim":
+            return partial(self.objective.claim, self.problem.claims[int(part) - 1])
+        if kind == "class":
+            indices = [k for k, item in enumerate(self.problem.classes) if item.name == part]
+            claims = self.objective.class_claim
+            return lambda: every(map(claims, indices)) if self.setting.model.has_formula else claims(indices[0])
+        deciders: dict[str, Callable[[], Finding]] = {
+            "objective": lambda: self.objective.check,
+            "minimizer": lambda: self.objective.minimizer,
+            "g": lambda: self.potential.valid_g,
+            "rate.a": lambda: self.rate.property_a,
+            "rate.b": lambda: self.rate.property_b,
+            "rate.bound": lambda: self.rate.is_true,
+            "potential": lambda: self.potential.check,
+            "admissible": lambda: self.potential.admissible,
+            "A1": lambda: self.assumptions.psi.finding,
+            "A2": lambda: self.assumptions.rho.finding,
+            "A3": lambda: self.assumptions.chi.finding,
+            "region": lambda: self.region.check,
+            "step": self._step,
+        }
+        return deciders[name]
+
+    def _step(self) -> Finding:
+        for _ in self.derive():
+            pass
+        for result in self.results:
+            if result.step is not None and all(self.setting.result_ranges(*entries_of(c)) for c in result.conditions):
+                return result.finding.because(f"{result.theorem} covers it.")
+        return unknown("No theorem covers this step.")
+
+    def derive(self) -> Iterator[str]:
+        """Adds to `results`, and says before each theorem what it is doing."""
+        return self._derivation
+
+    @cached_property
+    def _derivation(self) -> Iterator[str]:
+        constants, region = self.constants, self.region
+        yield "bounding the flow"
+        self._add(lambda: flow_results(constants, region))
+        self._add(lambda: rate_results(constants, self.rate, region))
+        if not (attempt(lambda: self.potential.usable) and self.start.inside):
+            return
+        yield "finding a step for GD"
+        self._add(lambda: fast_results(constants, region))
+        yield "finding a step for SGD"
+        self._add(lambda: stochastic_results(constants, region))
+        yield "improving the step for GD"
+        self._add(lambda: one_step_results(constants, region))
+        has_descent = any(result.algorithm == "gd" for result in self.results)
+        self._add(lambda: slow_results(constants, region, Effort.QUICK if has_descent else Effort.NORMAL))
+
+    def _add(self, theorem: Callable[[], Iterator[Result]]) -> None:
+        try:
+            for result in theorem():
+                if result.finding and (settled := self.guarantees.settled(result)):
+                    self.results.append(settled)
+        except Unsupported:
+            return
+
+
+def check_ids(problem: Problem) -> list[str]:
+    claims = [f"claim.{k + 1}" for k in range(len(problem.claims))]
+    if not problem.has_objective:
+        return claims
+    functions = problem.functions
+    wanted = {
+        "objective": True,
+        "minimizer": problem.minimizer,
+        **{f"class.{item.name}": True for item in problem.classes},
+        "g": True,
+        **dict.fromkeys(["rate.a", "rate.b"], "R" in functions and problem.flow_potential is None),
+        "rate.bound": "R" in functions,
+        **dict.fromkeys(["potential", "admissible", "A1", "A2"], True),
+        "A3": "f" in functions or "chi" in functions,
+        "region": problem.domain,
+        "step": problem.step,
+    }
+    return [name for name, is_wanted in wanted.items() if is_wanted] + claims
