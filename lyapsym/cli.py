@@ -13,6 +13,8 @@ from lyapsym import __version__
 
 COMMANDS = {
     "check": "prove or refute a spec, and print its step sizes and rates",
+    "verify": "re-check a certificate, with no search and no solver",
+    "catalog": "list the shipped specs, or print one",
 }
 
 _EXAMPLES = """\
@@ -56,10 +58,9 @@ def run(argv: list[str]) -> int:
     try:
         return arguments.run(arguments)
     except SpecError as error:
-        from lyapsym.language.reader import describe
+        from lyapsym.commands.outcomes import complain
 
-        print(describe(error), file=sys.stderr)
-        return 2
+        return complain(error)
 
 
 def _report_fault(kind: type[BaseException], error: BaseException, trace: TracebackType | None) -> None:

@@ -1,1 +1,1 @@
-"""A module for each subcommand, with `add_arguments(parser)` and `run(arguments) -> exit status`, and what they share."""
+"""A module for each subcommand, with `add_arguments(parser)` and `run(arguments)`, and what they share."""

@@ -1,25 +1,63 @@
-"""Check spec files, and report what is proved."""
+"""Prove or refute each spec, and print the step sizes and rates that follow.
 
-import sys
+examples:
+  lyapsym check bowl.lyp --set T=1000 --set d=3
+  lyapsym check bowl.lyp --target 1e-6
+  lyapsym check bowl.lyp -o theorem.tex
+  lyapsym check bowl.lyp --certificate bowl.json
+  lyapsym check *.lyp --json --timeout 10
+
+exit status: 0 all proved, 1 something refuted, 2 bad input, 3 something unknown
+"""
+
 from argparse import ArgumentParser, Namespace
 
 from lyapsym.commands.options import add_spec_options, read_settings
-from lyapsym.report import as_json
+from lyapsym.commands.outcomes import run_all
+from lyapsym.commands.output import Output
+from lyapsym.report.formats import FORMATS
 from lyapsym.running.request import Request, read_target
-from lyapsym.running.supervisor import Supervisor
+from lyapsym.running.supervisor import Observer, Supervisor
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE")
-    parser.add_argument("--json", action="store_true")
-    parser.add_argument("--target")
+    parser.add_argument("files", nargs="+", metavar="FILE", help="spec files; several are checked in parallel")
     add_spec_options(parser)
+    parser.add_argument("--target", metavar="EPS", help="also give the step and the steps that reach F <= EPS")
+    parser.add_argument("-v", "--verbose", action="store_true", help="show every step and every guarantee")
+    parser.add_argument("-o", "--output", metavar="OUT", help="write to OUT, by default in the format of its suffix")
+    formats = parser.add_mutually_exclusive_group()
+    formats.add_argument("--format", choices=FORMATS, help="the form of the report (default: text)")
+    formats.add_argument("--json", dest="format", action="store_const", const="json", help="one JSON object a file")
+    formats.add_argument(
+        "--emit-spec",
+        dest="format",
+        action="store_const",
+        const="spec",
+        help="print the spec with everything that was found written in",
+    )
+    parser.add_argument("--certificate", metavar="OUT.json", help="write the evidence, for `lyapsym verify`")
+    parser.add_argument("--watch", action="store_true", help="check again on each save, until Ctrl-C")
 
 
 def run(arguments: Namespace) -> int:
-    target = read_target(arguments.target) if arguments.target else None
-    request = Request(arguments.files[0], settings=read_settings(arguments), timeout=arguments.timeout, target=target)
+    settings = read_settings(arguments)
+    target = None if arguments.target is None else read_target(arguments.target)
+    certify = arguments.certificate is not None
+    requests = [
+        Request(source, settings=settings, timeout=arguments.timeout, target=target, certify=certify)
+        for source in arguments.files
+    ]
     with Supervisor() as supervisor:
-        report = supervisor.run(request)
-    sys.stdout.write(as_json.render(report))
-    return {"refuted": 1, "unknown": 3}.get(report.verdict, 0)
+
+        def check_all(*observers: Observer) -> int:
+            output = Output(arguments)
+            for outcome in run_all(supervisor, requests, output, *observers):
+                output.add(outcome)
+            return output.finish()
+
+        if arguments.watch:
+            from lyapsym.commands.watch import watch
+
+            watch(requests, check_all)
+        return check_all()

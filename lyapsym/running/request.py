@@ -1,15 +1,18 @@
 """What a user asks for, before the spec has been read."""
 
+import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
-from lyapsym.language.problem import Problem, SpecError
+from lyapsym.job import Job
+from lyapsym.language.problem import Position, SpecError
 
 DEFAULT_TIMEOUT = 60.0
 LONGEST_TIMEOUT = 1_000_000
+LARGEST_CERTIFICATE_MEGABYTES = 16
 
 
 @dataclass(frozen=True)
@@ -23,18 +26,43 @@ class Request:
     timeout: float = DEFAULT_TIMEOUT
     target: Fraction | None = None
     certify: bool = False
-    evidence: dict[str, Any] | None = None
+    evidence_path: str | None = None
+    """A certificate to verify, in place of all search."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= LONGEST_TIMEOUT:
             raise SpecError(f"the timeout must be above 0 and at most {LONGEST_TIMEOUT} seconds, not {self.timeout:g}")
 
-    def read(self) -> Problem:
+    def read(self, deadline: float) -> Job:
         from lyapsym.language.reader import parse_problem, read_problem  # Late, so that the worker starts first.
 
         if self.text is None:
-            return read_problem(self.source, self.settings)
-        return parse_problem(self.text, self.source, self.folder, self.settings)
+            problem = read_problem(self.source, self.settings)
+        else:
+            problem = parse_problem(self.text, self.source, self.folder, self.settings)
+        evidence = None if self.evidence_path is None else _read_certificate(self.evidence_path)
+        return Job(problem, deadline, self.target, self.certify, evidence)
+
+
+def _read_certificate(path: str) -> dict[str, Any]:
+    start = Position(path, 1, 1)
+    try:
+        with open(path, "rb") as file:
+            content = file.read(LARGEST_CERTIFICATE_MEGABYTES * 10**6 + 1)
+        if len(content) > LARGEST_CERTIFICATE_MEGABYTES * 10**6:
+            raise SpecError(f"a certificate may have at most {LARGEST_CERTIFICATE_MEGABYTES} MB", start)
+        evidence = json.loads(content)
+    except OSError as error:
+        raise SpecError(f"cannot read the certificate: {error.strerror}", start) from error
+    except json.JSONDecodeError as error:
+        hint = "write one with: lyapsym check FILE --certificate OUT.json"
+        position = Position(path, error.lineno, error.colno)
+        raise SpecError(f"the certificate is not JSON: {error.msg}", position, hint) from error
+    except (ValueError, RecursionError) as error:
+        raise SpecError(f"the certificate is not readable JSON: {error}", start) from error
+    if not isinstance(evidence, dict):
+        raise SpecError("this is not a certificate, which is a JSON object", start)
+    return evidence
 
 
 def read_target(text: str) -> Fraction:

@@ -9,12 +9,13 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Self
 
 from lyapsym.job import Job
-from lyapsym.language.problem import Problem, SpecError
+from lyapsym.language.problem import Position, Problem, SpecError
 from lyapsym.processes import Child, Ended
 from lyapsym.report.model import Report
 from lyapsym.running import unfinished
 from lyapsym.running.request import Request
 
+WORKER = "lyapsym.running.worker:serve"
 _TICK = 0.03
 _READING = "reading the spec"
 
@@ -30,15 +31,15 @@ class Observer:
 
 
 class _Worker:
-    def __init__(self, target: str) -> None:
+    def __init__(self) -> None:
         self.inbox: queue.SimpleQueue[tuple[Child, Any]] = queue.SimpleQueue()
-        self.child = Child(target, self.inbox)
+        self.child = Child(WORKER, self.inbox)
         self.is_busy = False
 
     def run(self, request: Request, observer: Observer) -> Report:
         limit = time.monotonic() + request.timeout
         deadline = time.time() + request.timeout - min(0.4, request.timeout / 10)  # Leaves time to finish the report.
-        reading = _in_background(request.read)
+        reading = _in_background(lambda: request.read(deadline))
         while not wait([reading], _TICK).done:
             if time.monotonic() >= limit:
                 return unfinished.timed_out(Report(request.source), request.timeout, _READING)
@@ -48,11 +49,15 @@ class _Worker:
             if os.environ.get("LYAPSYM_DEBUG"):
                 traceback.print_exception(error)
             return unfinished.broken(Report(request.source), f"{type(error).__name__}: {error}")
-        problem = reading.result()
-        observer.on_problem(problem)
+        job = reading.result()
         self.is_busy = True
-        self.child.send(Job(problem, deadline, request.target, request.certify, request.evidence))
-        partial, activity = unfinished.undecided(problem), "starting"
+        try:
+            self.child.send(job)
+        except RecursionError as error:
+            position = Position(request.evidence_path or request.source, 1, 1)
+            raise SpecError("this file is nested too deeply", position) from error
+        observer.on_problem(job.problem)
+        partial, activity = unfinished.undecided(job.problem), "starting"
         while time.monotonic() < limit:
             observer.on_tick(activity)
             try:
@@ -71,7 +76,7 @@ class _Worker:
         return unfinished.timed_out(partial, request.timeout, activity)
 
 
-def _in_background(read: Callable[[], Problem]) -> Future[Problem]:
+def _in_background(read: Callable[[], Job]) -> Future[Job]:
     """Reading can block, on a pipe or a slow disk, and must not hold the caller past its limit."""
     executor = ThreadPoolExecutor(1)
     reading = executor.submit(read)
@@ -82,8 +87,11 @@ def _in_background(read: Callable[[], Problem]) -> Future[Problem]:
 class Supervisor:
     """Safe to share between threads: each run has a worker to itself, and leaves it warm for the next."""
 
-    def __init__(self, target: str = "lyapsym.running.worker:serve") -> None:
-        self._target = target
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        """For a forked process, which must neither use nor kill its parent's workers."""
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
         self._living: set[_Worker] = set()
 
@@ -113,7 +121,7 @@ class Supervisor:
             try:
                 worker = self._idle.get_nowait()
             except queue.Empty:
-                worker = _Worker(self._target)
+                worker = _Worker()
                 self._living.add(worker)
                 return worker
             if worker in self._living and worker.inbox.empty():  # An idle worker's only message is that it ended.

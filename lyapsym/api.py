@@ -1,0 +1,93 @@
+"""The checker as Python functions. They share warm workers, which end with the interpreter."""
+
+import atexit
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import is_dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from lyapsym.language.vocabulary import POINT_FUNCTIONS
+from lyapsym.report.model import Formula, Report, Scope
+from lyapsym.running.request import DEFAULT_TIMEOUT, Request, read_target
+from lyapsym.running.supervisor import Supervisor
+
+if TYPE_CHECKING:
+    from lyapsym.spec import Spec
+
+FilePath = str | os.PathLike[str]
+Value = str | int | float | Fraction
+Settings = Mapping[Any, Value]
+
+_supervisor = Supervisor()
+atexit.register(_supervisor.close)
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_supervisor.forget)
+
+
+def check(
+    spec: "FilePath | Spec",
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
+    settings: Settings | None = None,
+    target: Value | None = None,
+    certify: bool = False,
+) -> Report:
+    """Checks a spec file, or a `Spec` of sympy expressions. Raises `SpecError` for bad input.
+
+    `timeout`, `settings` and `target` are the command's `--timeout`, `--set` and `--target`.
+    `certify` fills in `Report.certificate`.
+    """
+    request = _request(timeout, settings, target, certify)
+    if isinstance(spec, str | os.PathLike):
+        return _run(replace(request, source=os.fspath(spec)), {})
+    text, symbols = spec.translate()
+    return _run(replace(request, text=text), symbols)
+
+
+def check_text(
+    text: str,
+    *,
+    folder: FilePath = ".",
+    timeout: float = DEFAULT_TIMEOUT,
+    settings: Settings | None = None,
+    target: Value | None = None,
+    certify: bool = False,
+) -> Report:
+    """As `check`, for the text of a spec whose data files are in `folder`."""
+    return _run(replace(_request(timeout, settings, target, certify), text=text, folder=Path(folder)), {})
+
+
+def verify(
+    spec: FilePath, certificate: FilePath, *, timeout: float = DEFAULT_TIMEOUT, settings: Settings | None = None
+) -> Report:
+    """Checks a certificate file's evidence for a spec file, with no search and no solver."""
+    return _run(replace(_request(timeout, settings), source=os.fspath(spec), evidence_path=os.fspath(certificate)), {})
+
+
+def _request(timeout: float, settings: Settings | None, target: Value | None = None, certify: bool = False) -> Request:
+    fixed = {str(name): str(value) for name, value in (settings or {}).items()}
+    accuracy = None if target is None else read_target(str(target))
+    return Request("<spec>", settings=fixed, timeout=timeout, target=accuracy, certify=certify)
+
+
+def _run(request: Request, symbols: dict[str, Any]) -> Report:
+    report = _supervisor.run(request)
+    known = [report.functions[name] for name in POINT_FUNCTIONS if name in report.functions]
+    # Beside a `minimum`, the F in other formulas is not the F of its own line, so it is left as a name.
+    written_out = [function for function in known if "minimum" not in report.setting or function.head[0] != "F"]
+    scope = Scope(report.setting, tuple(f"{function.head} = {function.formula}" for function in written_out), symbols)
+    for formula in _formulas([report.functions, report.checks, report.guarantees, report.found_domain]):
+        formula.scope = scope
+    return report
+
+
+def _formulas(value: Any) -> Iterator[Formula]:
+    if isinstance(value, Formula):
+        yield value
+    elif is_dataclass(value):
+        yield from _formulas(vars(value))
+    elif isinstance(value, dict | list | tuple):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _formulas(part)

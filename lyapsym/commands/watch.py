@@ -1,0 +1,91 @@
+"""Checks again whenever a spec, or a data file of one, is saved."""
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from typing import NoReturn
+
+from lyapsym.commands.outcomes import BAD_INPUT
+from lyapsym.language.problem import Problem, SpecError
+from lyapsym.running.request import Request
+from lyapsym.running.supervisor import Observer
+
+_POLL_SECONDS = 0.02
+_POLLS_BETWEEN_READINGS = 25
+_CLEAR_SCREEN = "\x1b[H\x1b[2J"
+
+_Stamp = tuple[int, int, int] | None
+
+
+class _Saved(Exception):
+    """A file changed while it was being checked."""
+
+
+def _stamp(path: str) -> _Stamp:
+    """Goes by the path, not by an open file, because many editors save by replacing the file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size, status.st_ino
+
+
+class _Files(Observer):
+    def __init__(self, paths: Iterable[str]) -> None:
+        self.stamps = {path: _stamp(path) for path in paths}
+
+    def have_changed(self) -> bool:
+        return any(_stamp(path) != stamp for path, stamp in list(self.stamps.items()))
+
+    def on_problem(self, problem: Problem) -> None:
+        for path in problem.data_files:
+            self.stamps.setdefault(path, _stamp(path))
+
+    def on_tick(self, activity: str) -> None:
+        if self.have_changed():
+            raise _Saved
+
+
+def _complaints(requests: Sequence[Request]) -> list[str]:
+    complaints = []
+    for request in requests:
+        try:
+            request.read(deadline=0)
+        except SpecError as error:
+            complaints.append(str(error.args))
+    return complaints
+
+
+def _await_save(files: _Files, unread: Sequence[Request]) -> None:
+    """The data files of a spec that could not be read are not known, so such specs are tried again now and then."""
+    complaints = _complaints(unread)
+    while complaints == _complaints(unread):
+        for _ in range(_POLLS_BETWEEN_READINGS):
+            if files.have_changed():
+                return
+            time.sleep(_POLL_SECONDS)
+
+
+def _await_stillness(paths: Iterable[str]) -> None:
+    """A save is often several writes."""
+    while True:
+        files = _Files(paths)
+        time.sleep(_POLL_SECONDS)
+        if not files.have_changed():
+            return
+
+
+def watch(requests: Sequence[Request], check_all: Callable[[Observer], int]) -> NoReturn:
+    while True:
+        files = _Files(request.source for request in requests)
+        with contextlib.suppress(_Saved):
+            began = time.monotonic()
+            status = check_all(files)
+            seconds = time.monotonic() - began
+            print(f"Checked in {seconds:.2f} s. Watching for a save; Ctrl-C stops.", file=sys.stderr, flush=True)
+            _await_save(files, requests if status == BAD_INPUT else ())
+        _await_stillness(list(files.stamps))
+        if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
+            print(_CLEAR_SCREEN, end="", flush=True)

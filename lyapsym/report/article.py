@@ -1,0 +1,183 @@
+"""A report as a short paper: the setting, a lemma of conditions, and a theorem with its proof for each algorithm."""
+
+import re
+
+from lyapsym import __version__
+from lyapsym.language.errors import harmless
+from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
+from lyapsym.report import findings
+from lyapsym.report.blocks import Article, Block, Display, Heading, Items, Paragraph, Statement
+from lyapsym.report.model import Check, Guarantee, Report
+from lyapsym.report.prose import FULL_FORMULA, Text, joined, listed, prose, related, sentence
+from lyapsym.report.setting import declarations, describe_problem, has_objective
+
+_LONGEST = 1200
+_STEPS_SHOWN = 4
+_NAMES = {"flow": "gradient flow", "gd": "gradient descent", "sgd": "stochastic gradient descent"}
+_ROLES = {
+    "F": "The objective",
+    "f": "The sample loss",
+    "R": "The rate of the flow",
+    "Phi": "The potential",
+    "grad_Phi": "The gradient of the potential",
+    "g": "The measure of progress",
+    "psi": "The bound on the gradient",
+    "rho": "The bound on the potential's curvature",
+    "chi": "The bound on the noise",
+}
+_NOTATION = {
+    r"\bD\b": "`D = dot(grad(Phi), grad(F))`",
+    r"\bPhi0\b": "`Phi0` is a positive number with `Phi(w0) <= Phi0`",
+    r"\bS\(": "`S(c)` is the part of the domain where `Phi <= c`",
+    r"\bZ\(": "`Z(c)` is an upper bound of `F` on `S(c)`",
+    r"\bw_next\b": "`w_next = w - eta*grad(F(w))`",
+}
+_CREDIT = (
+    "The framework follows De Sa, Kale, Lee, Sekhari and Sridharan, “From Gradient Flow on Population Loss to Learning "
+    "with Stochastic Gradient Descent” (NeurIPS 2022). The statements and constants here are lyapsym’s own, not that "
+    "paper’s, and theorem numbers refer to lyapsym’s documentation."
+)
+
+
+def compose(report: Report, verbose: bool) -> Article:
+    longest = FULL_FORMULA if verbose else _LONGEST
+    blocks = [*_setting(report, longest), *_conditions(report, verbose, longest), *_shortfalls(report, longest)]
+    theorems = [
+        _theorem(report, guarantee, longest)
+        for algorithm in findings.ALGORITHMS
+        for guarantee in findings.shown_guarantees(report, algorithm, verbose)
+    ]
+    if has_objective(report):
+        blocks += (
+            [Heading("Guarantees"), *theorems] if theorems else [Heading("Guarantees"), Paragraph(["None is proved."])]
+        )
+    remarks = [prose(sentence(note), longest) for note in report.notes] + [[_CREDIT]] * has_objective(report)
+    if remarks:
+        blocks += [Heading("Remarks"), *map(Paragraph, remarks)]
+    summary = f"{report.source}, checked by lyapsym {__version__}: {findings.tally(report)}."
+    return Article(harmless(report.title or report.source), harmless(summary), blocks)
+
+
+def _setting(report: Report, longest: int) -> list[Block]:
+    blocks: list[Block] = [Heading("Setting"), Paragraph(describe_problem(report, longest))]
+    in_line = []
+    for name, function in report.functions.items():
+        if name in _ROLES:
+            opening = f"{_ROLES[name]}{'' if function.origin == 'declared' else f' ({function.origin})'} is"
+            equation = [*related(function.head, "=", function.formula, longest), "."]
+            if name in LEVEL_FUNCTIONS:
+                in_line.append([f"{opening} ", *equation])
+            else:
+                blocks += [Paragraph([opening]), Display(equation)]
+    return blocks + [Paragraph(text) for text in (joined(in_line, " "), _notation(report)) if text]
+
+
+def _notation(report: Report) -> Text:
+    variables = declarations(report.setting.get("var", ()))
+    everything = variables + declarations(report.setting.get("param", ()))
+    names = [name for name, _, _ in variables]
+    sentences = []
+    if has_objective(report):
+        used = repr((report.checks, report.guarantees, report.notes))
+        point = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
+        meanings = [f"`w` stands for `{point}`"] if names and point != "w" else []
+        meanings += [meaning for pattern, meaning in _NOTATION.items() if re.search(pattern, used)]
+        sentences += [f"Throughout, {'; '.join(meanings)}."] if meanings else []
+    if any(len(sizes) == 2 or kind == "symmetric" for _, kind, sizes in everything):
+        sentences.append("Matrices have the Frobenius norm, and are compared in the semidefinite order.")
+    return prose(" ".join(sentences))
+
+
+def _conditions(report: Report, verbose: bool, longest: int) -> list[Block]:
+    assumed = [check for check in report.checks if check.verdict == "assumed"]
+    proved = [check for check in report.checks if check.verdict == "proved"]
+    blocks: list[Block] = []
+    if assumed:
+        blocks += [Heading("Hypotheses"), Paragraph(["These are assumed, not proved."]), _statements(assumed, longest)]
+    if proved:
+        opening = f"In the setting above{', and under the hypotheses' if assumed else ''}, the following hold."
+        trust = (
+            "Where a part is certified, its proof was re-checked in exact or interval arithmetic by lyapsym’s kernel."
+        )
+        proofs = Items([(check.id, _proof_of(check, verbose, longest)) for check in proved])
+        body: list[Block] = [Paragraph([opening]), _statements(proved, longest)]
+        name = "conditions" if has_objective(report) else "claims"
+        kind = "Lemma" if has_objective(report) else "Theorem"
+        blocks += [Heading(name.capitalize()), Statement(kind, name, body, [Paragraph([trust]), proofs])]
+    return blocks
+
+
+def _statements(checks: list[Check], longest: int) -> Items:
+    return Items([(check.id, [prose(sentence(check.statement), longest)]) for check in checks])
+
+
+def _proof_of(check: Check, verbose: bool, longest: int) -> list[Text]:
+    facts = listed(prose(fact.rstrip("."), longest) for fact in check.facts)
+    trust = "This rests on the solver z3." if findings.trusts_solver(check) else "Certified."
+    opening = joined([prose(sentence(check.reason), longest), ["It uses ", *facts, "."] if facts else [], [trust]], " ")
+    steps = check.steps if verbose else check.steps[:_STEPS_SHOWN]
+    rest: list[Text] = [[f"--verbose lists all {len(check.steps)} steps."]] if len(steps) < len(check.steps) else []
+    return [opening, *(findings.step_of_proof(step, longest) for step in steps), *rest]
+
+
+def _shortfalls(report: Report, longest: int) -> list[Block]:
+    entries = []
+    for check in report.checks:
+        if check.verdict in ("refuted", "unknown"):
+            opening = f"{check.verdict.capitalize()}: {sentence(check.statement)} {sentence(check.reason)}"
+            witness = findings.counterexample(check, longest)
+            paragraphs = [
+                prose(opening, longest),
+                ["Counterexample ", *witness] if witness else [],
+                prose(sentence(check.advice), longest),
+                findings.repair(check, longest),
+            ]
+            entries.append((check.id, [text for text in paragraphs if text]))
+    return [Heading("Not established"), Items(entries)] if entries else []
+
+
+def _theorem(report: Report, guarantee: Guarantee, longest: int) -> Statement:
+    assumed = [check.id for check in report.checks if check.verdict == "assumed" and check.id in guarantee.rests_on]
+    proved = [name for name in guarantee.rests_on if name not in assumed]
+    opening = f"In the setting above, assume {_labels(assumed)}. " if assumed else "Take the setting above. "
+    body: list[Block] = [Paragraph(prose(opening + _iteration(guarantee)))]
+    if guarantee.step:
+        body.append(Display([*related("eta", "=", guarantee.step, longest), "."]))
+    condition = findings.conditions(guarantee)
+    steps = report.steps_name
+    fixed = [entry for entry in report.setting.get("set", ()) if re.match(r"T\b", entry)]
+    horizon = prose(
+        "for every `t > 0`"
+        if guarantee.algorithm == "flow"
+        else f"after `{fixed[0] if fixed else steps + ' >= 1'}` steps"
+    )
+    lead = joined(
+        [["If ", *condition, ", then"] if condition else ["Then"], horizon, findings.chance(report, guarantee)]
+    )
+    body += [Paragraph([*lead, ","]), Display([*findings.bound(report, guarantee, longest), "."])]
+    if target := findings.target(guarantee, longest):
+        body.append(Paragraph(["In particular, ", *target, "."]))
+    constants = findings.constants(guarantee, longest)
+    basis: list[Text] = [
+        [f"The lemma gives {_labels(proved)}."] if proved else [],
+        [f"We apply lyapsym’s {guarantee.theorem}", *([", with ", *constants] if constants else []), "."],
+    ]
+    argument = prose(" ".join(map(sentence, guarantee.proof)), longest)
+    return Statement(
+        "Theorem",
+        _NAMES[guarantee.algorithm],
+        body,
+        [Paragraph(text) for text in (joined(basis, " "), argument) if text],
+    )
+
+
+def _labels(names: list[str]) -> str:
+    return "".join(map(str, listed([f"({name})"] for name in names)))
+
+
+def _iteration(guarantee: Guarantee) -> str:
+    if guarantee.algorithm == "flow":
+        return "Let `w(t)` follow the gradient flow of `F` from `w0`."
+    if guarantee.algorithm == "gd":
+        return "Let `w[t + 1] = w_t - eta*grad(F(w_t))`, with"
+    return "Let `w[t + 1] = w_t - eta*grad(f(w_t))`, where each step draws its own samples, with"

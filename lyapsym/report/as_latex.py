@@ -1,0 +1,82 @@
+"""Reports as a standalone LaTeX document."""
+
+import textwrap
+from collections.abc import Sequence
+
+from lyapsym.language.errors import harmless
+from lyapsym.language.tree import Node
+from lyapsym.report.article import compose
+from lyapsym.report.blocks import Block, Display, Heading, Items, Paragraph, fits_stacked
+from lyapsym.report.model import Report
+from lyapsym.report.prose import Code, Text
+from lyapsym.report.typesetting.latex import LatexTypesetter, escape
+
+_PREAMBLE = r"""\documentclass[11pt]{article}
+\usepackage[T1]{fontenc}
+\usepackage{lmodern,amsmath,amssymb,amsthm}
+\usepackage[margin=1in]{geometry}
+\newtheorem*{theorem}{Theorem}
+\newtheorem*{lemma}{Lemma}
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.5em}
+\setlength{\emergencystretch}{6em}
+\begin{document}
+"""
+
+
+def render(reports: Sequence[Report], verbose: bool) -> str:
+    body = "\n\\clearpage\n".join(_article(report, verbose) for report in reports)
+    lines = [textwrap.fill(line, 110, break_long_words=False, break_on_hyphens=False) for line in body.splitlines()]
+    return _PREAMBLE + "\n".join(lines) + "\n\\end{document}\n"
+
+
+def _article(report: Report, verbose: bool) -> str:
+    article = compose(report, verbose)
+    title = rf"{{\LARGE {escape(article.title)}\par}} {{\small {escape(article.summary)}\par}}"
+    return f"\\begin{{center}}\n{title}\n\\end{{center}}\n" + _blocks(
+        article.blocks, LatexTypesetter(report.steps_name)
+    )
+
+
+def _blocks(blocks: list[Block], typesetter: LatexTypesetter) -> str:
+    source, previous = "", None
+    for block in blocks:
+        is_attached = previous is None or isinstance(previous, Display) or isinstance(block, Display)
+        source += "\n" * (not is_attached) + _block(block, typesetter) + "\n"
+        previous = block
+    return source
+
+
+def _block(block: Block, typesetter: LatexTypesetter) -> str:
+    match block:
+        case Heading(text):
+            return rf"\section*{{{escape(text)}}}"
+        case Paragraph(text):
+            return _text(text, typesetter)
+        case Display([Node() as node, "."]) if fits_stacked(node):
+            return rf"\[ {typesetter.displayed(node)}. \]"
+        case Display(text):
+            return _environment("center", _text(text, typesetter) + "\n")  # In a paragraph, TeX breaks the lines.
+        case Items(entries):
+            items = [
+                rf"\item[\textup{{({escape(label)})}}] " + "\n\n".join(_text(text, typesetter) for text in paragraphs)
+                for label, paragraphs in entries
+            ]
+            return _environment("description", "\\setlength{\\itemsep}{0pt}\n" + "\n".join(items) + "\n")
+    statement = _environment(block.kind.lower(), _blocks(block.body, typesetter), f"[{escape(block.name)}]")
+    return statement + "\n" + _environment("proof", _blocks(block.proof, typesetter))
+
+
+def _environment(name: str, body: str, option: str = "") -> str:
+    return f"\\begin{{{name}}}{option}\n{body}\\end{{{name}}}"
+
+
+def _text(text: Text, typesetter: LatexTypesetter) -> str:
+    return "".join(
+        f"${typesetter.inline(piece)}$"
+        if isinstance(piece, Node)
+        else rf"\texttt{{{escape(harmless(piece.text))}}}"
+        if isinstance(piece, Code)
+        else escape(piece)
+        for piece in text
+    )

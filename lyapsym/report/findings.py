@@ -1,0 +1,117 @@
+"""What was found, in the words that every format shares."""
+
+import re
+from collections import Counter
+
+from lyapsym.language.errors import counted
+from lyapsym.report.model import Algorithm, Check, Guarantee, Order, Report, Step
+from lyapsym.report.prose import Code, Text, formula, joined, listed, prose, related, sentence
+
+ALGORITHMS: dict[Algorithm, str] = {"flow": "flow", "gd": "GD", "sgd": "SGD"}
+_ORDERS: dict[Order, str] = {
+    "linear": "linear",
+    "1/T": "order `1/T`",
+    "1/sqrt(T)": "order `1/sqrt(T)`",
+    "log(T)/T": "order `log(T)/T`",
+    "power": "a power law",
+}
+
+
+def tally(report: Report) -> str:
+    """Such as "9 proved (8 certified, 1 trusting z3), 1 refuted"."""
+    counts = Counter(check.verdict for check in report.checks)
+    parts = {
+        verdict: f"{counts[verdict]} {verdict}"
+        for verdict in ("proved", "assumed", "refuted", "unknown")
+        if counts[verdict]
+    }
+    if counts["proved"]:
+        trusting = sum(map(trusts_solver, report.checks))
+        certified = counts["proved"] - trusting
+        parts["proved"] += f" ({certified} certified, {trusting} trusting z3)" if trusting else " (all certified)"
+    return ", ".join(parts.values())
+
+
+def trusts_solver(check: Check) -> bool:
+    return check.verdict == "proved" and not check.certified
+
+
+def shown_guarantees(report: Report, algorithm: Algorithm, verbose: bool) -> list[Guarantee]:
+    best = report.best(algorithm)
+    others = [found for found in report.guarantees if found.algorithm == algorithm and found is not best]
+    return [best, *(others if verbose else [])] if best else []
+
+
+def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
+    point = (
+        "w(t)"
+        if guarantee.algorithm == "flow"
+        else "w_t"
+        if guarantee.measure == "mean_g"
+        else f"w_{report.steps_name}"
+    )
+    g = report.functions.get("g")
+    is_plain = guarantee.measure == "last_F" or (g is not None and g.formula == "z")
+    measured = f"F({point})" if is_plain else f"g(F({point}))"
+    if guarantee.measure == "mean_g":
+        measured = f"mean({measured})"
+    return related(f"E[{measured}]" if guarantee.mode == "expectation" else measured, "<=", guarantee.bound, longest)
+
+
+def order(report: Report, guarantee: Guarantee, longest: int) -> Text:
+    clock = "t" if guarantee.algorithm == "flow" else report.steps_name
+    floor = f", down to `{guarantee.floor}`" if guarantee.floor else ""
+    return prose(_ORDERS[guarantee.order].replace("T", clock) + floor, longest)
+
+
+def chance(report: Report, guarantee: Guarantee) -> Text:
+    if guarantee.mode != "probability":
+        return []
+    return prose(f"with probability at least `1 - {report.delta_name}`")
+
+
+def conditions(guarantee: Guarantee) -> Text:
+    return listed([formula(condition)] for condition in guarantee.conditions)
+
+
+def constants(guarantee: Guarantee, longest: int) -> Text:
+    return listed(related(name, "=", value, longest) for name, value in guarantee.constants.items())
+
+
+def mentions_start_level(guarantees: list[Guarantee]) -> bool:
+    formulas = [text for found in guarantees for text in (found.bound, found.step or "", *found.conditions)]
+    return any(re.search(r"\bPhi0\b", text) for text in formulas)
+
+
+def target(guarantee: Guarantee, longest: int) -> Text:
+    goal = guarantee.target
+    if goal is None:
+        return []
+    effort = f"time {goal.steps:,}" if guarantee.algorithm == "flow" else counted(goal.steps, "step")
+    samples = f" ({counted(goal.samples, 'sample')})" if goal.samples else ""
+    step = [" of ", *related("eta", "=", goal.step, longest)] if goal.step else []
+    return [*related("F", "<=", goal.accuracy), f" after {effort}{samples}", *step]
+
+
+def counterexample(check: Check, longest: int) -> Text:
+    witness = check.witness
+    if witness is None:
+        return []
+    member = [*prose("for "), *related("F", "=", witness.member, longest)] if witness.member else []
+    point = joined(related(name, "=", value, longest) for name, value in witness.values.items())
+    place = joined([member, ["at ", *point] if point else []])
+    return joined([place, prose(witness.failure, longest)], ": ")
+
+
+def repair(check: Check, longest: int) -> Text:
+    if check.repair is None:
+        return []
+    return joined([[Code(check.repair.line), " holds."], prose(sentence(check.repair.gives), longest)], " ")
+
+
+def step_of_proof(step: Step, longest: int) -> Text:
+    trust = "certified" if step.certified else "not certified"
+    return prose(
+        f"{sentence(step.statement)[:-1]}: {step.method.rstrip('.')} ({trust}). {sentence(step.identity)}".strip(),
+        longest,
+    )

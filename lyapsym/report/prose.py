@@ -1,0 +1,83 @@
+"""Text that no format has spelled yet: words, formula trees and code, side by side."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from lyapsym.language.errors import harmless
+from lyapsym.language.notation import parse_formula
+from lyapsym.language.problem import SpecError
+from lyapsym.language.tree import Node, unparse, walk
+from lyapsym.report.decimals import rounded
+
+BRIEF_FORMULA = 240
+"""Characters of a formula that a short report shows."""
+FULL_FORMULA = 6000
+
+
+@dataclass(frozen=True)
+class Code:
+    """Shown as it is typed."""
+
+    text: str
+
+
+Piece = str | Node | Code
+Text = list[Piece]
+
+
+def formula(text: str) -> Node | Code:
+    try:
+        node = parse_formula(text)
+    except SpecError:
+        return Code(harmless(text))
+    return Code(harmless(text)) if any(part.op in ("string", "span") for part in walk(node)) else node
+
+
+def prose(text: str, longest: int = FULL_FORMULA) -> Text:
+    """English with formulas between backticks."""
+    parts = enumerate(text.split("`"))
+    return [
+        _abridged(part, longest) if index % 2 else harmless(part.replace("\n", " ")) for index, part in parts if part
+    ]
+
+
+def _abridged(text: str, longest: int) -> Piece:
+    return formula(text) if len(text) <= longest else f"(a formula of {len(text):,} characters, given by --json)"
+
+
+def related(left: str, relation: str, right: str, longest: int = FULL_FORMULA) -> Text:
+    """`left relation right`, with decimals beside long constants, or in their place where they are too long."""
+    first = formula(left)
+    exact = formula(right) if len(right) <= 10 * FULL_FORMULA else Code(right)
+    if isinstance(first, Code) or isinstance(exact, Code):
+        return [first, f" {relation} ", _abridged(right, longest)]
+    short = rounded(exact)
+    if short and len(unparse(short)) > longest:
+        short = None
+    if len(right) <= longest:
+        sides, relations = ((first, exact, short), f"{relation} ~=") if short else ((first, exact), relation)
+        return [Node("compare", sides, relations)]
+    if short:
+        return [Node("compare", (first, short), relation), " (rounded; --json has it exactly)"]
+    return [first, f" {relation} ", _abridged(right, longest)]
+
+
+def sentence(text: str) -> str:
+    """Prose with a capital and a full stop."""
+    text = text.strip()
+    initial = text[:1] if text.startswith("z3") or not text[:1].isascii() else text[:1].upper()
+    return initial + text[1:] + ("" if not text or text.endswith((".", "?", "!")) else ".")
+
+
+def joined(texts: Iterable[Text], separator: str = ", ", last: str | None = None) -> Text:
+    parts = [text for text in texts if text]
+    result: Text = []
+    for index, text in enumerate(parts):
+        if index:
+            result.append(last if last and index == len(parts) - 1 else separator)
+        result += text
+    return result
+
+
+def listed(texts: Iterable[Text]) -> Text:
+    return joined(texts, ", ", " and ")

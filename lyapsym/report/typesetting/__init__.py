@@ -1,0 +1,1 @@
+"""Formula trees as typeset mathematics: one walker, and a back end for each notation."""

@@ -1,0 +1,179 @@
+"""A problem stated in sympy expressions, and its translation into spec text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+import sympy
+
+from lyapsym.language.problem import SpecError
+from lyapsym.language.spelling import Source
+from lyapsym.language.tree import Node, unparse
+from lyapsym.language.vocabulary import LEVEL_FUNCTIONS, POINT_FUNCTIONS, REAL_FUNCTIONS
+
+Expression = Any
+"""A scalar sympy expression or condition, or a Python number."""
+
+_CALLS = {getattr(sympy, name): name for name in REAL_FUNCTIONS if name not in ("abs", "sqrt")}
+_CALLS |= {sympy.Abs: "abs", sympy.Min: "min", sympy.Max: "max"}
+_SIGNS = {"positive": "> 0", "negative": "< 0", "nonnegative": ">= 0", "nonpositive": "<= 0"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec:
+    """The fields are the spec language's statements. Any symbol that is not otherwise declared is a param.
+
+    `R` is written in a symbol named t, and `g`, `psi`, `rho` and `chi` in one named z. A symbol's sign assumption
+    becomes an `assume` for a param and a `domain` for a variable, because sympy has already simplified with it.
+    """
+
+    variables: Sequence[Expression]
+    F: Expression = None
+    f: Expression = None
+    R: Expression = None
+    Phi: Expression = None
+    g: Expression = None
+    psi: Expression = None
+    rho: Expression = None
+    chi: Expression = None
+    random: Mapping[Expression, str] = field(default_factory=dict)
+    """Each symbol's distribution as in a spec, such as "normal" or "uniform(-1, 1)"."""
+    assume: Sequence[Expression] = ()
+    domain: Sequence[Expression] = ()
+    start: Mapping[Expression, Expression] | Sequence[Expression] = ()
+    """A point, or conditions."""
+    claims: Sequence[Expression] = ()
+    minimum: Expression = None
+    step: Expression = None
+    batch: Expression = None
+    title: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.translate()[0]
+
+    def translate(self) -> tuple[str, dict[str, Any]]:
+        """The spec's text, and the symbols by their names there."""
+        printer = _Printer()
+        variables = [printer.name(symbol) for symbol in self.variables]
+        drawn = {printer.name(symbol): _one_line(law) for symbol, law in self.random.items()}
+        point = ", ".join(variables)
+        heads = {**dict.fromkeys(POINT_FUNCTIONS, point), "R": f"{point}, t", **dict.fromkeys(LEVEL_FUNCTIONS, "z")}
+        statements, params = [], set()
+
+        def state(opening: str, expression: Expression, formal: str = "") -> None:
+            if expression is not None:
+                statements.append(f"{opening} {unparse(printer.node(expression))}")
+                params.update({*map(printer.name, getattr(expression, "free_symbols", ()))} - {formal})
+
+        for name, formals in heads.items():
+            state(f"{name}({formals}) =", getattr(self, name), formal=formals.split()[-1] if formals else "")
+        for keyword, conditions in (("assume", self.assume), ("domain", self.domain), ("claim", self.claims)):
+            for condition in conditions:
+                state(keyword, condition)
+        for entry in self.start:
+            if isinstance(self.start, Mapping):
+                state(f"start {printer.name(entry)} =", self.start[entry])
+            else:
+                state("start", entry)
+        for keyword in ("minimum", "step", "batch"):
+            state(keyword, getattr(self, keyword))
+        names = sorted(params - {*variables, *drawn})
+        lines = ['title "' + _one_line(self.title).replace('"', "'") + '"'] if self.title else []
+        lines += [f"{keyword} {', '.join(group)}" for keyword, group in (("var", variables), ("param", names)) if group]
+        lines += [f"random {name} ~ {law}" for name, law in drawn.items()]
+        for keyword, group in (("assume", names), ("domain", variables)):
+            for name in group:
+                signs = [sign for fact, sign in _SIGNS.items() if printer.symbols[name].assumptions0.get(fact)]
+                lines += [f"{keyword} {name} {sign}" for sign in signs[:1]]
+        return "\n".join([*lines, *statements]) + "\n", printer.symbols
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+class _Printer:
+    def __init__(self) -> None:
+        self.symbols: dict[str, Any] = {}
+
+    def name(self, symbol: Expression) -> str:
+        if not isinstance(symbol, sympy.Symbol):
+            raise SpecError(f"{symbol!r} is not a sympy Symbol", hint="for vectors and matrices, use `check_text`")
+        name = Source(symbol.name, "<symbol>").plain
+        if not name.isidentifier() or name == "pi" or name.startswith("_"):
+            raise SpecError(f"{symbol.name!r} cannot be a name in a spec", hint="use letters, digits and `_`")
+        if self.symbols.setdefault(name, symbol) != symbol:
+            raise SpecError(f"two different symbols are named `{name}`", hint="give them the same assumptions")
+        if symbol.is_integer:
+            raise SpecError(f"`{name}` is declared an integer, but a spec's scalars range over the reals")
+        return name
+
+    def node(self, expression: Expression) -> Node:
+        if isinstance(expression, bool) or expression is sympy.true or expression is sympy.false:
+            hint = "write an equation as `Eq(a, b)`, and leave out what a symbol's assumptions already say"
+            raise SpecError(f"a condition has been evaluated to {expression} before lyapsym saw it", hint=hint)
+        if isinstance(expression, int | float | Fraction | sympy.Rational | sympy.Float):
+            return _number(expression)
+        if isinstance(expression, sympy.Symbol):
+            return Node("name", value=self.name(expression))
+        if expression is sympy.pi:
+            return Node("name", value="pi")
+        if expression is sympy.E:
+            return Node("call", (_number(1),), "exp")
+        kind = type(expression)
+        if kind is sympy.Piecewise and expression.args[-1].cond is sympy.true:
+            *cases, (result, _) = expression.args
+            node = self.node(result)
+            for value, condition in reversed(cases):
+                node = Node("call", (self.node(condition), self.node(value), node), "if")
+            return node
+        if kind is sympy.Add:
+            return Node("add", tuple(map(self.node, expression.as_ordered_terms())))
+        if kind in (sympy.Mul, sympy.Pow):
+            return self._product(expression)
+        if kind in _CALLS or kind is sympy.And:
+            arguments = tuple(map(self.node, expression.args))
+            return Node("and", arguments) if kind is sympy.And else Node("call", arguments, _CALLS[kind])
+        if isinstance(expression, sympy.Rel):
+            return Node("compare", tuple(map(self.node, expression.args)), expression.rel_op)
+        hint = "for text, vectors and matrices, use `check_text`"
+        raise SpecError(f"the spec language has no form for {kind.__name__} in {expression!r}", hint=hint)
+
+    def _product(self, expression: Expression) -> Node:
+        if expression.is_Mul and expression.as_coeff_Mul()[0].is_negative:
+            return Node("neg", (self.node(-expression),))
+        above, below = [], []
+        for factor in expression.as_ordered_factors():
+            base, exponent = factor.args if factor.is_Pow else (factor, sympy.S.One)
+            if factor.is_Rational:
+                above += [_number(factor.p)] * (factor.p != 1)
+                below += [_number(factor.q)] * (factor.q != 1)
+            elif exponent.is_Number and exponent.is_negative:
+                below.append(self._power(base, -exponent))
+            else:
+                above.append(self._power(base, exponent))
+        numerator, denominator = (
+            Node("mul", tuple(parts)) if parts[1:] else parts[0] if parts else _number(1) for parts in (above, below)
+        )
+        return Node("div", (numerator, denominator)) if below else numerator
+
+    def _power(self, base: Expression, exponent: Expression) -> Node:
+        if exponent is sympy.S.One:
+            return self.node(base)
+        if exponent is sympy.S.Half:
+            return Node("call", (self.node(base),), "sqrt")
+        return Node("pow", (self.node(base), self.node(exponent)))
+
+
+def _number(value: Expression) -> Node:
+    """A float is read as the decimal that it prints as, so 0.1 is 1/10."""
+    if value < 0:
+        return Node("neg", (_number(-value),))
+    if isinstance(value, float | sympy.Float):
+        if not float(value) < float("inf"):
+            raise SpecError(f"{value} is not a finite number")
+        return Node("number", value=repr(float(value)).removesuffix(".0"))
+    numerator, denominator = (Node("number", value=str(part)) for part in (value.numerator, value.denominator))
+    return numerator if value.denominator == 1 else Node("div", (numerator, denominator))

@@ -1,0 +1,56 @@
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from lyapsym import cli
+from lyapsym.running import supervisor
+from tests.running import scripted
+
+ROOT = str(Path(__file__).parents[2])
+SCRIPTED_MAIN = f"""
+import sys
+sys.path.insert(0, {ROOT!r})
+from lyapsym import cli
+from lyapsym.running import supervisor
+supervisor.WORKER = {scripted.WORKER!r}
+cli.main()
+"""
+
+
+@pytest.fixture
+def specs(tmp_path, monkeypatch):
+    """Writes, in a fresh working folder, a spec for each script, and returns their names."""
+    monkeypatch.chdir(tmp_path)
+
+    def write(*scripts):
+        names = [f"{index}.lyp" for index in range(len(scripts))]
+        for name, script in zip(names, scripts, strict=True):
+            Path(name).write_text("var x\nF(x) = (" if script == "bad" else scripted.spec(script), encoding="utf-8")
+        return names
+
+    return write
+
+
+@pytest.fixture
+def scripted_command(monkeypatch, capsys):
+    """Runs the command here, on the scripted analysis. Returns its status, output and errors."""
+    monkeypatch.setattr(supervisor, "WORKER", scripted.WORKER)
+    return lambda *argv: (cli.run(list(argv)), *capsys.readouterr())
+
+
+@pytest.fixture
+def launch():
+    """Starts the command as a process of its own, on the scripted analysis."""
+    started = []
+
+    def start(*argv, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        started.append(subprocess.Popen([sys.executable, "-c", SCRIPTED_MAIN, *argv], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()

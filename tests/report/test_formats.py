@@ -1,0 +1,118 @@
+import io
+import json
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from html.parser import HTMLParser
+
+import pytest
+from markdown_it import MarkdownIt
+from rich.cells import cell_len
+
+from lyapsym.language.errors import harmless
+from lyapsym.report import formats, terminal
+from tests.report.samples import HOSTILE, HOSTILE_REPORT, PROVED, REFUTED
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.attributes, self.texts = set(), set(), []
+        self.feed(html)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.attributes |= {name for name, _ in attributes}
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_json_has_the_promised_keys():
+    data = json.loads(REFUTED.render("json"))
+    assert (data["schema"], data["verdict"], data["guarantees"]) == (1, "refuted", [])
+    assert data["functions"]["chi"] is None
+    assert data["checks"][0]["witness"] == {"x": "1/2", "y": "sqrt(2)"}
+    assert data["checks"][1]["witness"] is None
+    guarantee = json.loads(PROVED.render("json"))["guarantees"][2]
+    assert (guarantee["step"], guarantee["conditions"]) == ("4096/1234567", ["Phi0 < 9/16"])
+
+
+@pytest.mark.parametrize("columns", [40, 80, 120])
+def test_text_fits_the_terminal(monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    for report in (PROVED, REFUTED, HOSTILE_REPORT):
+        assert max(map(cell_len, terminal.render(report, True, io.StringIO()).splitlines())) <= columns
+
+
+def test_text_shows_the_best_guarantee_with_its_conditions_and_trust():
+    text = PROVED.render()
+    for expected in ("η = 4096/1234567 ≈ 0.003318", "Φ₀ < 9/16", "1,757 steps", "at least 1 − δ", "Trusts z3"):
+        assert expected in text
+    for detail in ("η = 1/38", "(m² − 1)² + 2m²"):
+        assert detail not in text
+        assert detail in PROVED.render(verbose=True)
+
+
+def test_text_explains_a_failure():
+    text = REFUTED.render()
+    for expected in ("x = 1/2", "F = L·x²/2", "psi(z) = 2*L*z", "`--set d=3`", "found nothing", "Verdict: refuted"):
+        assert expected in text
+
+
+def test_colour_is_for_terminals_that_want_it(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    assert "\x1b[" in terminal.render(PROVED, stream=Terminal())
+    assert "\x1b" not in terminal.render(PROVED, stream=io.StringIO())
+    monkeypatch.setenv("NO_COLOR", "1")
+    assert "\x1b" not in terminal.render(PROVED, stream=Terminal())
+
+
+@pytest.mark.parametrize("name", formats.FORMATS)
+def test_no_format_passes_control_codes_on(name):
+    assert not re.search("[\x1b\u202e]", HOSTILE_REPORT.render(name, verbose=True))
+
+
+def test_a_hostile_title_stays_text():
+    assert "[bold]x[/bold]" in HOSTILE_REPORT.render()
+    for html in (HOSTILE_REPORT.render("html"), MarkdownIt().render(HOSTILE_REPORT.render("markdown"))):
+        page = Page(html)
+        assert harmless(HOSTILE) in page.texts
+        assert "script" not in page.tags
+        assert not page.attributes & {"src", "href"}
+
+
+@pytest.mark.parametrize("name", formats.DOCUMENTS)
+def test_a_document_states_only_what_is_proved(name):
+    assert PROVED.render(name).count("gradient descent") == 2
+    assert PROVED.render(name, verbose=True).count("gradient descent") == 3
+    assert "gradient descent" not in REFUTED.render(name)
+    assert "Not established" in REFUTED.render(name)
+
+
+def test_a_notebook_gets_a_fragment():
+    tags = Page(PROVED._repr_html_()).tags
+    assert "math" in tags
+    assert "body" not in tags
+
+
+def test_a_huge_formula_is_abridged():
+    function = replace(PROVED.functions["g"], formula=" + ".join(f"z^{power}" for power in range(20000)))
+    assert len(replace(PROVED, functions={"g": function}).render("latex")) < 20000
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_latex_compiles(tmp_path):
+    everything = replace(REFUTED, title="".join(map(chr, [*range(32, 0x400), *range(0x2000, 0x2300)])))
+    source = formats.render([PROVED, everything, HOSTILE_REPORT], "latex", verbose=True)
+    (tmp_path / "report.tex").write_text(source, encoding="ascii")
+    command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "report.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
+    assert done.returncode == 0, done.stdout[-2000:]

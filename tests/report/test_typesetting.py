@@ -1,0 +1,101 @@
+from xml.etree import ElementTree
+
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lyapsym.language.notation import parse_formula
+from lyapsym.language.tree import Node, unparse
+from lyapsym.report.decimals import rounded
+from lyapsym.report.model import Formula
+from lyapsym.report.typesetting.latex import LatexTypesetter
+from lyapsym.report.typesetting.mathml import MathmlTypesetter
+from lyapsym.report.typesetting.unicode import UnicodeTypesetter
+
+POINT = {"x": 0.7, "mu": 1.3, "e": 0.4, "e1": 2.1, "Phi0": 0.9, "rate": 1.7}
+LEAVES = [*POINT, "2", "3", "0.5", "2e-1", "1e1", "12345/6789"]
+
+
+def operations(parts):
+    exponents = st.sampled_from(["2", "-1", "1/2", "x", "-x", "0.5", "2*mu", "Phi0", "x^2"]).map(parse_formula)
+    return st.one_of(
+        st.builds(Node, st.sampled_from(["add", "mul", "div"]), st.tuples(parts, parts)),
+        st.builds(Node, st.just("neg"), st.tuples(parts)),
+        st.builds(Node, st.just("pow"), st.tuples(parts, exponents)),
+        st.builds(Node, st.just("call"), st.tuples(parts), st.sampled_from(["sqrt", "sin", "atan"])),
+    )
+
+
+TREES = st.recursive(st.sampled_from(LEAVES).map(parse_formula), operations, max_leaves=7)
+
+
+def value(text):
+    return complex(Formula(text).sympy.evalf(30, subs={sympy.Symbol(name): at for name, at in POINT.items()}))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("norm(grad(F))^2 <= 2*mu*dot(w, v)", "‖∇F‖² ≤ 2μ·⟨w, v⟩"),
+        ("a - (b - c) - -d", "a − (b − c) − (−d)"),
+        ("(-x)^2 + -x^2 + (x^2)^3", "(−x)² − x² + (x²)³"),
+        ("1/2*x/(2*y)", "(1/2)·x/(2y)"),
+        ("rho_bar*Phi0*w_next^2*3e-7", "ρ̄·Φ₀·(w⁺)²·3·10⁻⁷"),
+        ("transpose(inv(A))*outer(u, u)", "(A⁻¹)ᵀ·u·uᵀ"),
+        ("mean(F(w_t)) <= z^(3/2)", "(1/T)Σ[t < T] F(w_t) ≤ z^(3/2)"),
+    ],
+)
+def test_unicode(text, expected):
+    assert UnicodeTypesetter().inline(parse_formula(text)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("2*(1/3)", r"2 \cdot \frac{1}{3}"),
+        ("2*3^x", r"2 \cdot 3^{x}"),
+        ("F*(x + 1)", r"F \cdot (x + 1)"),
+        ("(a/b)^(1/2)", r"\biggl( \frac{a}{b} \biggr)^{1 / 2}"),
+        ("x1[2]*rate", r"{x_{1}}_{2} \cdot \mathit{rate}"),
+    ],
+)
+def test_latex(text, expected):
+    assert LatexTypesetter().displayed(parse_formula(text)) == expected
+
+
+@settings(derandomize=True, deadline=None, max_examples=200, database=None)
+@given(TREES)
+def test_the_terminal_form_reads_back_with_the_same_value(tree):
+    shown = UnicodeTypesetter().inline(tree)
+    assert value(shown) == pytest.approx(value(unparse(tree)), nan_ok=True)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(TREES)
+def test_mathml_gives_each_element_its_number_of_children(tree):
+    typesetter = MathmlTypesetter()
+    for element in ElementTree.fromstring(f"<p>{typesetter.displayed(tree)}{typesetter.breakable(tree)}</p>").iter():
+        assert element.tag not in ("mfrac", "msup", "msub") or len(element) == 2
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("1/4", None),
+        ("1000000/1000*x^2 + y", "1000*x^2 + y"),
+        ("x/8 + z^(3/2)", None),
+        ("250", None),
+        ("1/38", "0.02632"),
+        ("-sqrt(2)/10^9", "-1.414e-9"),
+        ("(999999999/1000000000)^T", "(1 - 1e-9)^T"),
+        ("123456*x/(789012*sqrt(T))", "0.1565*x/sqrt(T)"),
+        ("(1/2)^100000", "1.001e-30103"),
+        ("1/0", None),
+        ("log(0)", None),
+        ("9^(9^99)", None),
+    ],
+)
+def test_decimals(text, expected):
+    result = rounded(parse_formula(text))
+    assert (result and unparse(result)) == expected
