@@ -6,10 +6,9 @@ from itertools import combinations
 from math import comb, prod
 
 import numpy as np
-from flint import fmpq, fmpq_mat
 
 from lyapsym.kernel.polynomials import Polynomial
-from lyapsym.prove.sos.regions import Geometry, Region, exponents, integer_kernel
+from lyapsym.prove.sos.regions import Geometry, Region, exponents
 from lyapsym.prove.sos.system import Fact, Semidefinite, System, Vector, variables_of
 
 MAX_PRODUCTS = 150
@@ -50,16 +49,6 @@ class Block:
 
 def _dot(left: Sequence[Polynomial], right: Sequence[Polynomial]) -> Polynomial:
     return sum(a * b for a, b in zip(left, right, strict=True))
-
-
-def relations(vectors: Sequence[Vector]) -> list[list[int]]:
-    """A basis of the integer combinations of the vectors that are zero."""
-    rows: dict[tuple[int, object], list[fmpq]] = {}
-    for column, vector in enumerate(vectors):
-        for k, entry in enumerate(vector):
-            for monomial, coefficient in entry.terms():
-                rows.setdefault((k, monomial), [fmpq(0)] * len(vectors))[column] = coefficient
-    return integer_kernel(fmpq_mat(list(rows.values()) or [[0] * len(vectors)]).numer_denom()[0])
 
 
 def entry_count(blocks: Sequence[Block]) -> int:

@@ -18,7 +18,7 @@ from lyapsym.kernel.positivstellensatz import (
     semidefinite_form,
 )
 from lyapsym.kernel.terms import Term
-from lyapsym.prove.search import Effort, Method, Search
+from lyapsym.prove.search import Method, Search
 from lyapsym.prove.sos.blocks import Block
 from lyapsym.prove.sos.system import Equality, Fact, Semidefinite, System, Vector, divide, variables_of
 
@@ -99,6 +99,9 @@ def prove_with(
         summands = list(_summands(ring, system, squares))
         vanishing = tuple(position for position, square in enumerate(squares) if square.vanishing)
         multiples = _multiples(goal, ring, system, summands)
+        count = len(goal.hypotheses) + 1
+        summands = [(weight, tuple(index % count for index in indices), root) for weight, indices, root in summands]
+        multiples = tuple((index % count, cofactor) for index, cofactor in multiples)
         return search.apply(goal, positivstellensatz, tuple(summands), multiples, vanishing, then=then)
 
     def terms(vector: Vector) -> tuple[Term, ...]:
@@ -111,7 +114,7 @@ def prove_with(
     for index, form in enumerate(forms, len(goal.hypotheses)):
         fact = replace(form.fact, indices=(*form.fact.indices, index))
         squares.append(Square(form.weight, fact, (system.unit.polynomial,)))
-    premises = [search.prove(minor, Effort.QUICK) for minor in minors]
+    premises = [then(minor, search) for minor in minors]
     premises.append(prove_with(rest, ring, system, squares, search, then))
     return Proof(semidefinite_form.__name__, data, tuple(filter(None, premises))) if all(premises) else None
 

@@ -1,11 +1,17 @@
-"""Other coordinates for a system, in which a smaller identity may do."""
+"""Other coordinates for a system, and parts of it, for which a smaller or better conditioned identity may do."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from flint import fmpq
 
-from lyapsym.prove.sos.regions import exponents
+from lyapsym.kernel.polynomials import Polynomial
+from lyapsym.prove.sos.regions import Geometry, exponents
 from lyapsym.prove.sos.system import Fact, System, top_coefficient, triangular, variables_of
+from lyapsym.prove.sos.zeros import rational_zero
+
+_MAX_GROWTH = 4
 
 
 def relevant(system: System) -> System:
@@ -23,37 +29,86 @@ def relevant(system: System) -> System:
     )
 
 
+def symmetric_part(system: System) -> System | None:
+    """Less the inequalities that break a sign symmetry of the pivot, or that bring variables of their own."""
+    own = set(variables_of(system.pivot.polynomial))
+    for equality in system.equalities:
+        own.update(variables_of(equality.polynomial))
+    geometry = Geometry(replace(system, inequalities=()))
+    kept = [
+        fact
+        for fact in system.inequalities
+        if own.issuperset(variables_of(fact.polynomial))
+        and not geometry.symmetry_class(exponents(fact.polynomial)).any()
+    ]
+    return relevant(replace(system, inequalities=tuple(kept))) if len(kept) < len(system.inequalities) else None
+
+
 def with_slacks(system: System) -> System | None:
-    """Makes a variable of each constraint that can be solved for one, as L - mu for L. None if there is none."""
+    """Makes a variable of each constraint that can be solved for one, as L - mu for L."""
     original = system
     for position in range(len(system.inequalities)):
         polynomial = system.inequalities[position].polynomial
-        solvable = [
-            (variable in system.signed, system.pivot.polynomial.degrees()[variable], variable, slope)
+        # Solving for a signed variable keeps its sign evident only if the variable's term is the one positive term.
+        positive = [monomial for monomial, coefficient in polynomial.terms() if coefficient > 0]
+        allowed = [
+            variable
             for variable in variables_of(polynomial)
-            if polynomial.degrees()[variable] == 1 and (slope := top_coefficient(polynomial, variable))
-            if variable not in system.signed or (slope > 0 and len(polynomial) > 1 and _lifts(system, position))
-            if not any(e.polynomial.monomial(0)[variable] for e in system.equalities)
+            if variable not in system.signed or (len(polynomial) > len(positive) == 1 and positive[0][variable])
         ]
-        if solvable:
-            *_, variable, slope = min(solvable)
-            old_in_new, new_in_old = list(system.context.gens()), list(system.context.gens())
-            old_in_new[variable] = 2 * old_in_new[variable] - polynomial / slope
-            new_in_old[variable] = polynomial / abs(slope)
-            if slope < 0:
-                flipped = list(system.context.gens())
-                flipped[variable] *= -1
-                old_in_new[variable] = old_in_new[variable].compose(*flipped)
-            system = system.changed(old_in_new, new_in_old)
+        if choice := _solvable(system, polynomial, allowed):
+            system = _renamed(system, polynomial, *choice)
     if system is original:
         return None
     needed = [fact for fact in system.inequalities if fact in system.signed.values() or not _evident(system, fact)]
     return triangular(replace(system, inequalities=tuple(needed)))
 
 
-def _lifts(system: System, position: int) -> bool:
-    """Whether a constraint has one positive term, so that solving for it keeps that variable's sign evident."""
-    return sum(coefficient > 0 for coefficient in system.inequalities[position].polynomial.coeffs()) == 1
+def with_residuals(system: System) -> System | None:
+    """Makes a variable of each residual that can be solved for one, so that its zeros are at the origin."""
+    free = set(variables_of(system.pivot.polynomial)) - system.signed.keys()
+    count, limit = len(free), _MAX_GROWTH * len(system.pivot.polynomial)
+    for position in sorted(range(len(system.residuals)), key=lambda k: system.residuals[k].total_degree()):
+        residual = system.residuals[position]
+        if len(residual) > 1 and (choice := _solvable(system, residual, sorted(free))):
+            renamed = _renamed(system, residual, *choice)
+            if len(renamed.pivot.polynomial) <= limit:
+                system = renamed
+                free.remove(choice[0])
+    return triangular(system) if len(free) < count else None
+
+
+def centred(system: System) -> System | None:
+    """Moves the origin to a point where the goal is tight, so that its order of vanishing shows in the monomials."""
+    point = rational_zero(system, magnitudes(system))
+    if point is None:
+        return None
+    pairs = list(zip(system.context.gens(), point, strict=True))
+    return system.changed([x + shift for x, shift in pairs], [x - shift for x, shift in pairs])
+
+
+def _solvable(system: System, polynomial: Polynomial, allowed: Iterable[int]) -> tuple[int, fmpq] | None:
+    """A variable in which the polynomial is linear with a constant slope, and that slope."""
+    degrees = system.pivot.polynomial.degrees()
+    choices = [
+        (variable, slope)
+        for variable in allowed
+        if polynomial.degrees()[variable] == 1
+        and (slope := top_coefficient(polynomial, variable))
+        and not any(
+            equality.polynomial.monomial(0)[variable] and variable in system.signed for equality in system.equalities
+        )
+    ]
+    return min(choices, key=lambda choice: (choice[0] in system.signed, degrees[choice[0]]), default=None)
+
+
+def _renamed(system: System, polynomial: Polynomial, variable: int, slope: fmpq) -> System:
+    """With a positive multiple of the polynomial in place of the variable."""
+    old_in_new, new_in_old = list(system.context.gens()), list(system.context.gens())
+    x = old_in_new[variable]
+    old_in_new[variable] = (abs(slope) * x - (polynomial - slope * x)) / slope
+    new_in_old[variable] = polynomial / abs(slope)
+    return system.changed(old_in_new, new_in_old)
 
 
 def _evident(system: System, fact: Fact) -> bool:

@@ -1,8 +1,10 @@
-"""Tries identities of growing size, cheapest first, within a budget of work."""
+"""Tries identities of growing size in several coordinates, cheapest first, within a budget of work."""
 
 import heapq
-from collections.abc import Iterator
-from itertools import count, islice
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import count
 
 import numpy as np
 
@@ -11,103 +13,116 @@ from lyapsym.kernel.positivstellensatz import ring_of
 from lyapsym.prove.search import Effort, Search
 from lyapsym.prove.sos.blocks import Block, Layouts, entry_count
 from lyapsym.prove.sos.certificate import Square, prove_with, squares_of
-from lyapsym.prove.sos.charts import magnitudes, relevant, with_slacks
+from lyapsym.prove.sos.charts import centred, magnitudes, relevant, symmetric_part, with_residuals, with_slacks
 from lyapsym.prove.sos.faces import smaller_face
+from lyapsym.prove.sos.interior import most_interior
 from lyapsym.prove.sos.matrices import with_matrices
+from lyapsym.prove.sos.plans import PLANS, Plan
 from lyapsym.prove.sos.program import Program, assemble
 from lyapsym.prove.sos.regions import Geometry, TooLarge
 from lyapsym.prove.sos.rounding import exact_grams
-from lyapsym.prove.sos.semidefinite import scale, solve
+from lyapsym.prove.sos.scaling import scale
 from lyapsym.prove.sos.system import System, read_systems
 
-Task = Iterator[float | list[Square]]
-"""Yields the cost of its next step before it takes it, and yields the squares of any identity that it finds."""
-
-_BUDGETS = {Effort.TRIVIAL: 0.0, Effort.QUICK: 0.25, Effort.NORMAL: 2.5, Effort.FULL: 40.0}
-"""In units of about one CPU second."""
-_MAX_STEP = 12.0
-_MAX_REDUCTIONS = 8
+_MAX_WORK = 60.0
+_MAX_STEP = 15.0
+"""Work is in units of about one CPU second. This also bounds the memory of a program, to some 400 MB."""
+_MAX_PIVOTS = 4
+_MAX_REDUCTIONS = 10
 _MAX_NESTING = 2
 
 
-def prove_by_squares(goal: Goal, search: Search, nesting: int = 0) -> Proof | None:
-    ring = ring_of(goal)
-    try:
-        systems = read_systems(goal, ring)
-    except Rejected:
-        return None
+@dataclass(frozen=True)
+class Step:
+    """What a task is about to do."""
 
+    work: float
+    promising: bool = False
+
+
+Task = Iterator["Step | tuple[System, list[Square]] | Branch"]
+"""Announces each step before it takes it, and yields any identity that it finds and any task that it starts."""
+
+
+@dataclass(order=True)
+class Branch:
+    rank: float
+    """The work that it will have had after its next step, times its handicap."""
+    handicap: float = field(compare=False)
+    task: Task = field(compare=False)
+    work: float = field(default=0.0, compare=False)
+
+
+def prove_by_squares(goal: Goal, search: Search, nesting: int = 0) -> Proof | None:
     def rest(subgoal: Goal, search: Search) -> Proof | None:
         if nesting == _MAX_NESTING or subgoal == goal:
             return None
-        return prove_by_squares(subgoal, search.within(Effort.QUICK), nesting + 1)
+        search = search.unheard().within(Effort.QUICK)
+        return search.prove(subgoal, Effort.TRIVIAL) or prove_by_squares(subgoal, search, nesting + 1)
 
-    for system, squares in _identities(systems, search):
-        if proof := prove_with(goal, ring, system, squares, search, rest):
-            return proof
+    with suppress(Rejected):
+        ring = ring_of(goal)
+        systems = [relevant(system) for system in read_systems(goal, ring)[:_MAX_PIVOTS]]
+        tasks = [_charts(system if nesting else with_matrices(system), search) for system in systems]
+        for system, squares in _run(tasks, search):
+            if proof := prove_with(goal, ring, system, squares, search, rest):
+                return proof
     return None
 
 
-def _identities(systems: list[System], search: Search) -> Iterator[tuple[System, list[Square]]]:
-    """The task that goes next is the one that will have spent least."""
-    ticket = count()
-    queue = []
-    for system in (with_matrices(relevant(system)) for system in systems[:4]):
-        for chart in filter(None, (system, with_slacks(system))):
-            layouts, seen = Layouts(Geometry(chart)), set[object]()
-            for plans in (_hulls(layouts), _simplices(layouts), _with_denominators(layouts)):
-                queue.append((0.0, next(ticket), 0.0, chart, _attempts(chart, plans, seen, search)))
-    budget = _BUDGETS[search.effort]
+def _run(tasks: list[Task], search: Search) -> Iterator[tuple[System, list[Square]]]:
+    ticket, budget = count(), _MAX_WORK
+    queue = [(Branch(0, 1, task), next(ticket)) for task in tasks]
     while queue and not search.exhausted():
-        spent, _, cost, chart, task = heapq.heappop(queue)
-        if cost > min(budget, _MAX_STEP):
+        branch, _ = heapq.heappop(queue)
+        if branch.work > min(budget, search.work_left(), _MAX_STEP):
             continue
-        budget -= cost
-        step = next(task, None)
-        if isinstance(step, list):
-            yield chart, step
-            step = spent
-        if step is not None:
-            heapq.heappush(queue, (spent + step, next(ticket), step, chart, task))
+        search.charge(branch.work)
+        budget, branch.work = budget - branch.work, 0
+        try:
+            event = next(branch.task)
+        except (StopIteration, TooLarge):
+            continue
+        if isinstance(event, Step):
+            branch.work = event.work
+            branch.rank += event.work * branch.handicap / (8 if event.promising else 1)
+        elif isinstance(event, Branch):
+            heapq.heappush(queue, (event, next(ticket)))
+        else:
+            yield event
+        heapq.heappush(queue, (branch, next(ticket)))
 
 
-def _hulls(layouts: Layouts) -> Iterator[list[Block]]:
-    geometry = layouts.geometry
-    for support in islice(geometry.closures(np.zeros((1, geometry.size), dtype=np.int64)), 4):
-        region = geometry.hull(support)
-        if geometry.size > 4:
-            yield layouts.blocks(region, rich=False, local=True)
-        yield layouts.blocks(region, rich=False)
-        yield layouts.blocks(region, rich=True)
+def _charts(system: System, search: Search) -> Task:
+    """A chart in which the pivot has more terms than in the first gets a smaller share of the work."""
+    terms = sum(map(len, system.polynomials)) + 1
+    charts: list[tuple[Callable[[System], System | None], float]] = [
+        (lambda system: system, 0),
+        (symmetric_part, 2e-3),
+        (with_slacks, 2e-3),
+        (with_residuals, 2e-3),
+        (centred, 0.02 + 2e-5 * terms * system.context.nvars() ** 2),
+    ]
+    known = set()
+    for change, work in charts:
+        yield Step(work)
+        chart = change(system)
+        if chart and (signature := frozenset(map(str, chart.polynomials))) not in known:
+            known.add(signature)
+            handicap = min(max((sum(map(len, chart.polynomials)) + 1) / terms, 0.3), 3)
+            layouts, seen = Layouts(Geometry(chart)), set[object]()
+            for plan, factor in PLANS:
+                yield Branch(0.01 * (factor - 1), handicap * factor, _attempts(chart, plan(layouts), seen, search))
 
 
-def _simplices(layouts: Layouts) -> Iterator[list[Block]]:
-    geometry = layouts.geometry
-    for extra in range(0, 14, 2):
-        for boxed in (True, False):
-            region = geometry.simplex(geometry.target, extra, boxed)
-            yield layouts.blocks(region, rich=False)
-            yield layouts.blocks(region, rich=True)
-
-
-def _with_denominators(layouts: Layouts) -> Iterator[list[Block]]:
-    geometry = layouts.geometry
-    for multiplier in geometry.denominators():
-        for support in islice(geometry.closures(multiplier), 2):
-            yield layouts.blocks(geometry.hull(support), rich=True)
-
-
-def _attempts(system: System, plans: Iterator[list[Block]], seen: set[object], search: Search) -> Task:
-    try:
-        for blocks in plans:
-            yield 0.001 + 2e-5 * entry_count(blocks)
-            if not _is_new(blocks, seen, "laid out"):
-                continue
+def _attempts(system: System, plan: Plan, seen: set[object], search: Search) -> Task:
+    for blocks in plan:
+        yield Step(1e-3 + 5e-5 * len(blocks))
+        if _is_new(blocks, seen, "laid out"):
+            yield Step(sum(entry_count([block]) * (3e-6 + 2e-6 * len(block.fact.polynomial)) for block in blocks))
             program = assemble(system, blocks)
             if program and _is_new(program.blocks, seen, "pruned"):
                 yield from _solutions(system, program, search)
-    except TooLarge:
-        return
 
 
 def _is_new(blocks: list[Block], seen: set[object], stage: str) -> bool:
@@ -118,24 +133,27 @@ def _is_new(blocks: list[Block], seen: set[object], stage: str) -> bool:
 
 
 def _cost(program: Program) -> float:
-    triangles = np.array([size * (size + 1) / 2 for size in program.sizes])
-    dense = (triangles**3).sum() + len(program.monomials) * (triangles**2).sum() + len(program.monomials) ** 3
-    return float(0.003 + 1e-5 * len(program.rows) + 3e-7 * (triangles**2).sum() + 3e-10 * dense)
+    sizes, width = np.array(program.sizes, dtype=float), entry_count(program.blocks)
+    rows = min(len(program.monomials), width)
+    step = 2e-4 * len(set(program.sizes)) + rows * (8e-9 * width + 1e-10 * (sizes**3).sum() + 1e-10 * rows * width)
+    return float(1e-5 * len(program.rows) + 14 * step)
 
 
 def _solutions(system: System, program: Program | None, search: Search) -> Task:
+    """Solves, and while the solutions have no interior, solves again on the face that holds them."""
     sizes = magnitudes(system)
-    for _ in range(_MAX_REDUCTIONS):
+    for reductions in range(_MAX_REDUCTIONS):
         if program is None:
             return
-        yield _cost(program)
+        yield Step(_cost(program), promising=reductions > 0)
         scaled = scale(program, sizes)
-        solution = solve(scaled, search.exhausted)
-        if not solution.margin > -1e-6 or search.exhausted():
+        solution = most_interior(scaled.matrix, program.sizes, lambda: search.remaining() <= 0)
+        if solution is None:
             return
-        if solution.margin > 1e-11 and (grams := exact_grams(scaled, solution)):
+        if solution.margin > 1e-12 and (grams := exact_grams(scaled, solution)):
             if squares := squares_of(system, program.blocks, grams):
-                yield squares
+                yield system, squares
                 return
-        blocks = smaller_face(system, scaled, solution)
+        yield Step(_cost(program) / 2, promising=True)
+        blocks = smaller_face(scaled, solution)
         program = assemble(system, blocks) if blocks else None

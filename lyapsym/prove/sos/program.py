@@ -2,18 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 
 import numpy as np
 from flint import fmpq
 
 from lyapsym.prove.sos.blocks import Block
+from lyapsym.prove.sos.interior import triangle
 from lyapsym.prove.sos.system import System
-
-
-@cache
-def triangle(size: int) -> tuple[np.ndarray, np.ndarray]:
-    return np.tril_indices(size)
 
 
 @dataclass(frozen=True)

@@ -33,7 +33,7 @@ def distinct_rows(*arrays: np.ndarray) -> np.ndarray:
     return np.array(rows, dtype=np.int64).reshape(-1, arrays[0].shape[1])
 
 
-def integer_kernel(matrix: fmpz_mat) -> list[list[int]]:
+def _integer_kernel(matrix: fmpz_mat) -> list[list[int]]:
     kernel, nullity = matrix.nullspace()
     columns = [list(map(int, column)) for column in kernel.transpose().tolist()[:nullity]]
     return [[entry // divisor for entry in column] for column in columns for divisor in [gcd(*column)]]
@@ -85,7 +85,7 @@ class Geometry:
         self.supports = [self.target, *constraints, *self.equalities]
         self.used = np.concatenate(self.supports).any(axis=0)
         differences = np.concatenate([support - support[0] for support in self.supports])
-        kernel = integer_kernel(fmpz_mat((differences.T @ differences + np.diag(~self.used)).tolist()))
+        kernel = _integer_kernel(fmpz_mat((differences.T @ differences + np.diag(~self.used)).tolist()))
         self.gradings = np.array(kernel, dtype=np.int64).reshape(-1, size)
         self.weights = self._degree_weights()
         self._directions = self._hull_directions()

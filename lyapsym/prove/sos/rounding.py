@@ -2,21 +2,18 @@
 
 import numpy as np
 from flint import fmpq, fmpq_mat
-from scipy import linalg
 
-from lyapsym.prove.sos.semidefinite import Scaled, Solution
+from lyapsym.prove.sos.interior import Solution
+from lyapsym.prove.sos.scaling import Scaled
 
 _GRIDS = (0, 1, 2, 4, 6, 9, 12, 16, 20, 26, 32, 40, 48)
 
 
 def exact_grams(scaled: Scaled, solution: Solution) -> list[np.ndarray] | None:
     """Rounds the free entries to the coarsest grid that seems to keep them definite, and solves for the others."""
-    program, dense = scaled.program, scaled.matrix.toarray()
-    rank, width = dense.shape
-    if rank == width:
-        return None
-    order = np.argsort(linalg.lu(dense.T, p_indices=True)[0]) if rank else np.arange(width)
-    solved, free = order[:rank], order[rank:]
+    program, dense = scaled.program, scaled.matrix
+    solved = _well_conditioned_columns(dense)
+    free = np.delete(np.arange(dense.shape[1]), solved)
     dependence = np.linalg.solve(dense[:, solved], dense[:, free])
     for bits in _GRIDS:
         entries = np.rint(solution.entries * 2.0**bits)
@@ -24,6 +21,19 @@ def exact_grams(scaled: Scaled, solution: Solution) -> list[np.ndarray] | None:
         if all(np.linalg.eigvalsh(gram)[0] > 1e-13 * 2.0**bits for gram in program.matrices(entries)):
             return program.matrices(_completed(scaled, entries, solved, free))
     return None
+
+
+def _well_conditioned_columns(matrix: np.ndarray) -> np.ndarray:
+    """As many as there are rows, by Gram-Schmidt with pivoting."""
+    matrix = np.linalg.qr(matrix.T)[0].T
+    lengths, chosen = (matrix**2).sum(axis=0), []
+    frame = np.empty((len(matrix), len(matrix)))
+    for step in range(len(matrix)):
+        chosen.append(lengths.argmax())
+        direction = matrix[:, chosen[-1]] - frame[:step] @ matrix[:, chosen[-1]] @ frame[:step]
+        frame[step] = direction / np.linalg.norm(direction)
+        lengths -= (frame[step] @ matrix) ** 2
+    return np.array(chosen, dtype=np.int64)
 
 
 def _completed(scaled: Scaled, entries: np.ndarray, solved: np.ndarray, free: np.ndarray) -> np.ndarray:

@@ -1,0 +1,46 @@
+"""Sequences of layouts of growing size, for one system."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from lyapsym.prove.sos.blocks import Block, Layouts
+
+Plan = Iterator[list[Block]]
+
+_MAX_CLOSURES = 4
+_MAX_EXTRA_DEGREE = 12
+
+
+def hulls(layouts: Layouts) -> Plan:
+    """The Newton polytope of the pivot, widened by the facts that can cancel its terms."""
+    geometry = layouts.geometry
+    for support in islice(geometry.closures(np.zeros((1, geometry.size), dtype=np.int64)), _MAX_CLOSURES):
+        region = geometry.hull(support)
+        if geometry.used.sum() > 4:
+            yield layouts.blocks(region, rich=False, local=True)
+        yield layouts.blocks(region, rich=False)
+        yield layouts.blocks(region, rich=True)
+
+
+def degrees(layouts: Layouts) -> Plan:
+    """The hierarchy of Lasserre and Parrilo."""
+    geometry = layouts.geometry
+    for extra in range(0, _MAX_EXTRA_DEGREE + 1, 2):
+        for boxed in (True, False):
+            region = geometry.simplex(geometry.target, extra, boxed)
+            yield layouts.blocks(region, rich=False)
+            yield layouts.blocks(region, rich=True)
+
+
+def denominators(layouts: Layouts) -> Plan:
+    """The Newton polytope of the pivot times a multiplier."""
+    geometry = layouts.geometry
+    for multiplier in geometry.denominators():
+        for support in islice(geometry.closures(multiplier), 2):
+            yield layouts.blocks(geometry.hull(support), rich=True)
+
+
+PLANS = ((hulls, 1), (degrees, 2), (denominators, 3))
+"""Each with the factor by which its work counts when the next step is chosen."""
