@@ -18,3 +18,24 @@ class Job:
     """Spend effort on replacing proofs that trust z3, and fill in `Report.certificate`."""
     evidence: dict[str, Any] | None = None
     """A certificate to verify, as read from JSON, in place of all search and solving."""
+
+
+def check_ids(problem: Problem) -> list[str]:
+    """The checks that a problem calls for, in the order of the report."""
+    claims = [f"claim.{k + 1}" for k in range(len(problem.claims))]
+    if not problem.has_objective:
+        return claims
+    functions = problem.functions
+    wanted = {
+        "objective": True,
+        "minimizer": problem.minimizer,
+        **{f"class.{item.name}": True for item in problem.classes},
+        "g": True,
+        **dict.fromkeys(["rate.a", "rate.b"], "R" in functions and problem.flow_potential is None),
+        "rate.bound": "R" in functions,
+        **dict.fromkeys(["potential", "admissible", "A1", "A2"], True),
+        "A3": "f" in functions or "chi" in functions,
+        "region": problem.domain,
+        "step": problem.step,
+    }
+    return [name for name, is_wanted in wanted.items() if is_wanted] + claims

@@ -30,6 +30,7 @@ _NOTATION = {
     r"\bPhi0\b": "`Phi0` is a positive number with `Phi(w0) <= Phi0`",
     r"\bS\(": "`S(c)` is the part of the domain where `Phi <= c`",
     r"\bZ\(": "`Z(c)` is an upper bound of `F` on `S(c)`",
+    r"norm\(hess": "the norm of a Hessian is the operator norm",
     r"\bw_next\b": "`w_next = w - eta*grad(F(w))`",
 }
 _CREDIT = (
@@ -64,7 +65,7 @@ def _setting(report: Report, longest: int) -> list[Block]:
     for name, function in report.functions.items():
         if name in _ROLES:
             opening = f"{_ROLES[name]}{'' if function.origin == 'declared' else f' ({function.origin})'} is"
-            equation = [*related(function.head, "=", function.formula, longest), "."]
+            equation = [*findings.definition(function, longest), "."]
             if name in LEVEL_FUNCTIONS:
                 in_line.append([f"{opening} ", *equation])
             else:
@@ -84,7 +85,9 @@ def _notation(report: Report) -> Text:
         meanings += [meaning for pattern, meaning in _NOTATION.items() if re.search(pattern, used)]
         sentences += [f"Throughout, {'; '.join(meanings)}."] if meanings else []
     if any(len(sizes) == 2 or kind == "symmetric" for _, kind, sizes in everything):
-        sentences.append("Matrices have the Frobenius norm, and are compared in the semidefinite order.")
+        sentences.append(
+            "Matrix variables and params have the Frobenius norm, and are compared in the semidefinite order."
+        )
     return prose(" ".join(sentences))
 
 

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from lyapsym.language.errors import counted
-from lyapsym.report.model import Algorithm, Check, Guarantee, Order, Report, Step
+from lyapsym.report.model import Algorithm, Check, Function, Guarantee, Order, Report, Step
 from lyapsym.report.prose import Code, Text, formula, joined, listed, prose, related, sentence
 
 ALGORITHMS: dict[Algorithm, str] = {"flow": "flow", "gd": "GD", "sgd": "SGD"}
@@ -15,6 +15,10 @@ _ORDERS: dict[Order, str] = {
     "log(T)/T": "order `log(T)/T`",
     "power": "a power law",
 }
+
+
+def definition(function: Function, longest: int) -> Text:
+    return related(function.head, "=", function.brief or function.formula, longest)
 
 
 def tally(report: Report) -> str:
@@ -60,8 +64,9 @@ def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
 
 def order(report: Report, guarantee: Guarantee, longest: int) -> Text:
     clock = "t" if guarantee.algorithm == "flow" else report.steps_name
-    floor = f", down to `{guarantee.floor}`" if guarantee.floor else ""
-    return prose(_ORDERS[guarantee.order].replace("T", clock) + floor, longest)
+    if guarantee.floor:
+        return prose(f"levels off at `{guarantee.floor}`", longest)
+    return prose(_ORDERS[guarantee.order].replace("T", clock))
 
 
 def chance(report: Report, guarantee: Guarantee) -> Text:

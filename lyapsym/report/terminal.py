@@ -121,7 +121,7 @@ def _show_functions(page: _Page, report: Report) -> None:
             [
                 (
                     Styled(function.origin, "magenta" if function.origin == "found" else "dim"),
-                    page.styled(related(function.head, "=", function.formula, page.longest)),
+                    page.styled(findings.definition(function, page.longest)),
                 )
                 for function in shown
             ]
@@ -215,7 +215,7 @@ def render_summary(outcomes: Sequence[tuple[str, Report | SpecError]], stream: I
 def _summary_cells(report: Report) -> list[Text]:
     settled = sum(check.verdict in ("proved", "assumed") for check in report.checks)
     best = [report.best("gd"), report.best("sgd")]
-    orders: list[Text] = [[found.order + " to a floor" * bool(found.floor) if found else "-"] for found in best]
+    orders: list[Text] = [[found.order if found else "-"] for found in best]
     return [[f"{settled}/{len(report.checks)}"], *orders]
 
 

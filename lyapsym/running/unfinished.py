@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from lyapsym.job import check_ids
 from lyapsym.language.problem import Problem
 from lyapsym.report.model import OUT_OF_TIME, Check, Report
 
@@ -11,25 +12,8 @@ _WHOLE_STATEMENT = "the analysis runs to its end"
 
 def undecided(problem: Problem) -> Report:
     """What stands until the worker's first word."""
-    given = problem.functions
-    is_rate_checked = "R" in given and problem.flow_potential is None
-    applies = {
-        "objective": True,
-        "minimizer": bool(problem.minimizer),
-        **{f"class.{function_class.name}": True for function_class in problem.classes},
-        "g": True,
-        "rate.a": is_rate_checked,
-        "rate.b": is_rate_checked,
-        "rate.bound": "R" in given,
-        **dict.fromkeys(("potential", "admissible", "A1", "A2"), True),
-        "A3": "f" in given or "chi" in given,
-        "region": bool(problem.domain),
-        "step": problem.step is not None,
-    }
-    checks = [Check(name, "unknown", "", OUT_OF_TIME) for name in applies if problem.has_objective and applies[name]]
-    for number, claim in enumerate(problem.claims, 1):
-        checks.append(Check(f"claim.{number}", "unknown", f"`{claim.text}`", OUT_OF_TIME))
-    return Report(problem.source, problem.title, checks=tuple(checks))
+    checks = tuple(Check(name, "unknown", "", OUT_OF_TIME) for name in check_ids(problem))
+    return Report(problem.source, problem.title, checks=checks)
 
 
 def timed_out(partial: Report, seconds: float, activity: str) -> Report:

@@ -56,7 +56,7 @@ def test_unicode(text, expected):
         ("2*(1/3)", r"2 \cdot \frac{1}{3}"),
         ("2*3^x", r"2 \cdot 3^{x}"),
         ("F*(x + 1)", r"F \cdot (x + 1)"),
-        ("(a/b)^(1/2)", r"\biggl( \frac{a}{b} \biggr)^{1 / 2}"),
+        ("(a/b)^(1/2)", r"\biggl( \frac{a}{b} \biggr)^{1/2}"),
         ("x1[2]*rate", r"{x_{1}}_{2} \cdot \mathit{rate}"),
     ],
 )

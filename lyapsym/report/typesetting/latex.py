@@ -1,5 +1,6 @@
 """Formulas and text for pdflatex, in ASCII."""
 
+import re
 import textwrap
 import unicodedata
 
@@ -22,7 +23,9 @@ _TEXT = {character: rf"\{character}" for character in "#$%&_{}"} | {
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328", "`'^~=u.\"rHvck", strict=True)
 )
+_WITHOUT_A_COMMAND = ("tr", "if", "abs", "sqrt")
 _DIGITS_UNBROKEN = 30
+_LONGEST_UNBROKEN_LIST = 120
 
 
 def escape(text: str) -> str:
@@ -55,22 +58,28 @@ class LatexTypesetter(StackingTypesetter):
         return rf"\mathit{{{escape(name)}}}" if name.isascii() else rf"\textit{{{escape(name)}}}"
 
     def word(self, name: str) -> str:
-        return rf"\operatorname{{{name}}}"
+        return rf"\operatorname{{{name}}}" if name in _WITHOUT_A_COMMAND else f"\\{name}"
 
     def symbol(self, glyph: str) -> str:
         return _MATH.get(glyph, glyph)
 
     def infix(self, glyph: str) -> str:
-        return {"and": r"\text{ and }", ",": r",\allowbreak"}.get(glyph) or self.symbol(glyph)
+        return {"and": r" \text{ and } ", ",": ", "}.get(glyph, f" {self.symbol(glyph)} ")
 
     def times(self, joint: Joint) -> str:
-        return r"\cdot" if joint == "dot" else ""
+        return {"dot": r" \cdot ", "beside": " ", "coefficient": ""}[joint]
 
     def row(self, *parts: str) -> str:
-        return " ".join(filter(None, parts))
+        text = ""
+        for part in parts:
+            would_lengthen_a_command = part[:1].isalpha() and re.search(r"\\[A-Za-z]+$", text[-20:])
+            text += f" {part}" if would_lengthen_a_command else part
+        return text
 
     def fenced(self, fences: str, body: str) -> str:
         left, right = _BARS.get(fences) or map(self.symbol, fences)
+        if len(body) > _LONGEST_UNBROKEN_LIST:
+            body = body.replace(", ", r",\allowbreak ")
         if r"\begin" in body:
             return rf"\left{left} {body} \right{right}"
         if r"\frac" in body or r"\sum" in body:

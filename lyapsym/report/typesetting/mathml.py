@@ -71,7 +71,7 @@ class MathmlTypesetter(StackingTypesetter):
         return _element(tags[2 if below and above else 1 if above else 0], base, below, above)
 
     def barred(self, base: str) -> str:
-        return f'<mover accent="true">{base}<mo stretchy="false">¯</mo></mover>'
+        return f'<mover accent="true">{base}<mo>‾</mo></mover>'
 
     def root(self, body: str, is_atom: bool) -> str:
         return _element("msqrt", body)
