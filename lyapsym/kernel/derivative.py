@@ -1,0 +1,80 @@
+"""Partial derivatives of terms, and where they are valid."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+from lyapsym.kernel.definedness import conjunction, requirement
+from lyapsym.kernel.goal import Rejected
+from lyapsym.kernel.polynomials import is_integer
+from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, mul, subterms
+
+_SLOPES: dict[str, Callable[[Term, Term], Term]] = {
+    "exp": lambda value, a: value,
+    "log": lambda value, a: a**-1,
+    "sin": lambda value, a: Term("cos", (a,)),
+    "cos": lambda value, a: -Term("sin", (a,)),
+    "tan": lambda value, a: 1 + value**2,
+    "atan": lambda value, a: (1 + a**2) ** -1,
+    "sinh": lambda value, a: Term("cosh", (a,)),
+    "cosh": lambda value, a: Term("sinh", (a,)),
+    "tanh": lambda value, a: 1 - value**2,
+    "abs": lambda value, a: a / value,
+}
+
+
+@lru_cache(maxsize=1 << 16)
+def free_variables(term: Term) -> frozenset[Term]:
+    return frozenset([term]) if term.op == "var" else frozenset().union(*map(free_variables, term.args))
+
+
+@lru_cache(maxsize=1 << 14)
+def derivative(term: Term, x: Term) -> Term:
+    """Defined, and the derivative in the variable x, at each point where `term` is defined and `smooth` is true."""
+    if x not in free_variables(term):
+        return ZERO
+    if term is x:
+        return ONE
+    if term.op == "add":
+        return add(derivative(part, x) for part in term.args)
+    if term.op == "mul":
+        return add(_chain(mul(term.args[:i] + term.args[i + 1 :]), part, x) for i, part in enumerate(term.args))
+    if term.op == "pow":
+        base, exponent = term.args
+        if exponent is ZERO:
+            return ZERO
+        if term.args[0].op == "cosh" and exponent.op == "num":
+            return _chain(exponent * term * Term("tanh", base.args), base.args[0], x)
+        lowered = ONE if exponent is ONE else base ** (exponent - 1)
+        return _chain(exponent * lowered, base, x) + _chain(term * Term("log", (base,)), exponent, x)
+    if term.op not in _SLOPES:
+        raise Rejected(f"{term.op} has no derivative")
+    (argument,) = term.args
+    # The quotient sinh/cosh has no bounded enclosure on a tail.
+    if term.op == "log" and argument.op == "cosh":
+        return _chain(Term("tanh", argument.args), argument.args[0], x)
+    return _chain(_SLOPES[term.op](term, argument), argument, x)
+
+
+def _chain(outer: Term, inner: Term, x: Term) -> Term:
+    slope = derivative(inner, x)
+    return ZERO if slope is ZERO else outer * slope
+
+
+def smooth(term: Term, moving: frozenset[Term]) -> Term:
+    """Where `term` is defined at a point and this is true, it is analytic in the `moving` variables nearby.
+
+    The condition is open, and covers all that the parts of `term` that move need to be defined.
+    """
+    needs = []
+    for part in subterms(term):
+        if part.op == "var" or moving.isdisjoint(free_variables(part)):
+            continue
+        if part.op in ("min", "max", "if"):
+            raise Rejected(f"{part.op} has no derivative")
+        if part.op == "abs":
+            needs.append(compare(part.args[0], "!="))
+        elif part.op == "pow" and not is_integer(part.args[1]):
+            needs.append(compare(part.args[0], ">"))
+        else:
+            needs.append(requirement(part))
+    return conjunction(needs)

@@ -1,0 +1,100 @@
+"""Points at which a goal may be tight, as exact terms."""
+
+import numpy as np
+from flint import ctx, fmpq
+
+from lyapsym.kernel.analytic import slope_of_line
+from lyapsym.kernel.derivative import free_variables
+from lyapsym.kernel.enclosure import Enclosure
+from lyapsym.kernel.goal import Goal
+from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
+from lyapsym.kernel.terms import PI, ZERO, Term, num, substitute, subterms
+from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.samples import Values
+from lyapsym.prove.analytic.shapes import folded, limit_on
+
+_FRACTIONS = sorted({fmpq(p, q) for q in (1, 2, 3, 4, 5, 10) for p in range(-5 * q, 5 * q + 1)}, key=abs)
+_SIMPLE = [*map(num, _FRACTIONS), *(fmpq(k, 2) * PI for k in range(-8, 9) if k)]
+
+
+def position(closed: Term) -> float:
+    return float(Enclosure({})(closed)[0])
+
+
+_SIMPLE_POSITIONS = list(map(position, _SIMPLE))
+
+
+def ends(goal: Goal, x: Term) -> dict[int, Term]:
+    """In a goal with one variable: its greatest lower limit under 1, and its least upper limit under -1."""
+    limits = [limit for hypothesis in goal.hypotheses if (limit := limit_on(hypothesis, x))]
+    return dict(sorted(limits, key=lambda limit: limit[0] * position(limit[1])))
+
+
+def zeros(goal: Goal, attempt: Attempt, x: Term) -> list[Term]:
+    """In a goal with one variable: simple points of its closed interval where the conclusion's term vanishes."""
+    term, (low, high) = goal.conclusion.args[0], attempt.samples(goal).sides[x]
+    named = [*ends(goal, x).values(), *_centres(term, x)]
+    positions = np.array([*map(position, named), *_SIMPLE_POSITIONS])
+    value, error = Values([x], positions[None])(term)
+    found: dict[float, Term] = {}
+    candidates = [*named, *_SIMPLE]
+    for index in np.flatnonzero((abs(value) <= error) & (low - 1e-12 <= positions) & (positions <= high + 1e-12)):
+        key = round(positions[index], 9)
+        if key not in found and _vanishes(substitute(term, {x: candidates[index]})):
+            found[key] = candidates[index]
+    return [found[key] for key in sorted(found)]
+
+
+def _centres(term: Term, x: Term) -> list[Term]:
+    """The zeros of the linear parts of a term."""
+    lines = [(part, slope_of_line(part, x)) for part in subterms(term) if part.op == "add" and free_variables(part)]
+    return [folded(substitute(part, {x: ZERO}) / -slope) for part, slope in lines if slope]
+
+
+def _vanishes(closed: Term) -> bool:
+    with ctx.workprec(300):
+        low, high = Enclosure({})(closed)
+    return bool(-1e-60 < low <= 0 <= high < 1e-60)
+
+
+def roots(ring: Ring, factor: Polynomial, x: Term) -> list[Term]:
+    """Terms for the x at which a polynomial in atoms vanishes, if x is in one atom or it has just two terms."""
+    moving = [
+        atom for atom, degree in zip(ring.atoms, factor.degrees(), strict=False) if degree and x in free_variables(atom)
+    ]
+    if len(moving) == 1:
+        powers = coefficients(factor, ring.atoms.index(moving[0]))
+        present = [(power, part) for power, part in enumerate(powers) if not part.is_zero()]
+        if len(present) == 2 and present[0][0] == 0:
+            (_, constant), (degree, leading) = present
+            value = (-ring.term(constant) / ring.term(leading)) ** fmpq(1, degree)
+            return _solve(moving[0], value, x) + (_solve(moving[0], -value, x) if degree % 2 == 0 else [])
+    return []
+
+
+def _solve(term: Term, value: Term, x: Term) -> list[Term]:
+    """The x for which `term` equals `value`, by undoing its operations."""
+    if term is x:
+        return [value]
+    moving = [part for part in term.args if x in free_variables(part)]
+    if len(moving) != 1:
+        return []
+    (inner,) = moving
+    rest = tuple(part for part in term.args if part is not inner)
+    if term.op in ("add", "mul"):
+        other = rest[0] if len(rest) == 1 else Term(term.op, rest)
+        return _solve(inner, value - other if term.op == "add" else value / other, x)
+    if term.op in ("exp", "log"):
+        return _solve(inner, Term("log" if term.op == "exp" else "exp", (value,)), x)
+    return _solve(inner, value ** (1 / term.args[1]), x) if term.op == "pow" and inner is term.args[0] else []
+
+
+def balance(ring: Ring, factor: Polynomial, x: Term) -> Term | None:
+    """For a difference of two monomials with x in several atoms, the logarithm of their quotient."""
+    if (
+        len(factor) != 2
+        or sum(bool(k) and x in free_variables(a) for a, k in zip(ring.atoms, factor.degrees(), strict=False)) < 2
+    ):
+        return None
+    first, second = (ring.term(ring.context.term(coefficient, powers)) for powers, coefficient in factor.terms())
+    return Term("log", (-first / second,))

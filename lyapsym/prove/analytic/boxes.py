@@ -1,0 +1,129 @@
+"""Branch and bound, and the cube about a minimiser that it cannot cover."""
+
+import math
+from itertools import islice, product
+
+import numpy as np
+from flint import arb, fmpq
+
+from lyapsym.kernel.analytic import strictly_convex
+from lyapsym.kernel.analytic_boxes import Counterexamples, Split, halves, subdivide
+from lyapsym.kernel.derivative import derivative
+from lyapsym.kernel.enclosure import Box, Enclosure, around
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.logic import cases
+from lyapsym.kernel.terms import Term, compare, subterms
+from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.samples import Values
+from lyapsym.prove.analytic.shapes import simplest_between, unknowns, variables_in
+
+_MOST_SPLITS = 20_000
+_WORK_PER_TERM = 1.2e-5
+_FAR = 300
+_NARROW = 1e-7
+
+
+def by_boxes(goal: Goal, attempt: Attempt, most: int = _MOST_SPLITS) -> Proof | None:
+    counterexamples = Counterexamples(goal)
+    splits: list[Split] = []
+    pending = [(counterexamples.box, 0)]
+    work = _WORK_PER_TERM * sum(1 for _ in subterms(*counterexamples.conditions))
+    while pending:
+        attempt.search.charge(work)
+        box, depth = pending.pop()
+        if counterexamples.avoid(box):
+            splits.append(0)
+            continue
+        if len(splits) > most:
+            return None
+        middle = {x: _middle(float(low), float(high)) for x, (low, high) in box.items()}
+        x = _worst_side(counterexamples, box)
+        if x is None:
+            return None
+        if depth % 4 == 3 and not counterexamples.avoid_at_sight({y: around(arb(at)) for y, at in middle.items()}):
+            return None
+        splits.append((x.value, middle[x]))
+        pending += [(half, depth + 1) for half in reversed(halves(box, x, middle[x]))]
+    return Proof(subdivide.__name__, (tuple(splits),))
+
+
+def by_few_boxes(goal: Goal, attempt: Attempt) -> Proof | None:
+    return by_boxes(goal, attempt, 40)
+
+
+def _middle(low: float, high: float) -> fmpq:
+    if low + high < 0:
+        return -_middle(-high, -low)
+    if high > 16 * max(low, 1):
+        return simplest_between(2 * low + 1, 4 * low + 1) if low >= 0 else fmpq(0)
+    return simplest_between(low + 0.35 * (high - low), high - 0.35 * (high - low))
+
+
+def _worst_side(counterexamples: Counterexamples, box: Box) -> Term | None:
+    """The variable that adds most to the width of the enclosure, or None where splitting is hopeless."""
+    sides = {x: (float(low), float(high)) for x, (low, high) in box.items()}
+    widths = {
+        x: high - low for x, (low, high) in sides.items() if high - low > _NARROW * max(abs(low), abs(high), 1e-3)
+    }
+    nearness = {x: max(low, -high) for x, (low, high) in sides.items() if math.isinf(high - low)}
+    if nearness:
+        nearest = min(nearness, key=nearness.__getitem__)
+        return nearest if nearness[nearest] < _FAR else None
+    first = counterexamples.conditions[0] if widths else None
+    gradient = counterexamples.gradient(first.args[0]) if len(widths) > 1 and first.op in (">=", ">") else None
+    if gradient:
+        enclosure, widest = Enclosure(box), max(widths.values())
+        effects = {
+            x: float(enclosure(slope)[1] - enclosure(slope)[0]) * widths[x] for x, slope in gradient[1] if x in widths
+        }
+        worst = max(effects, key=effects.__getitem__, default=None)
+        if worst and 0 < effects[worst] < math.inf and widths[worst] * 16 > widest:
+            return worst
+    return max(widths, key=widths.__getitem__, default=None)
+
+
+def around_minimiser(goal: Goal, attempt: Attempt) -> Proof | None:
+    """In a bounded region of several variables, where the goal is tight at one simple point at most."""
+    samples, term = attempt.samples(goal), goal.conclusion.args[0]
+    if not 1 < len(samples.variables) <= 4 or not np.isfinite(list(samples.sides.values())).all():
+        return None
+    centre = simple_zero(goal, attempt)
+    if centre is None:
+        return by_boxes(goal, attempt)
+    radius = _convex_radius(term, centre) if variables_in(term) == unknowns(goal) else None
+    if radius is None:
+        return None
+    faces = [compare(radius + sign * (x - at), ">=") for x, at in centre.items() for sign in (1, -1)]
+    data = tuple((x.value, at) for x, at in centre.items()), radius
+
+    def inside(goal: Goal, attempt: Attempt) -> Proof | None:
+        return attempt.apply_each(goal, strictly_convex, data, by_boxes)
+
+    return attempt.apply_each(goal, cases, (Term("and", tuple(faces)),), inside, by_boxes)
+
+
+def simple_zero(goal: Goal, attempt: Attempt) -> dict[Term, fmpq] | None:
+    """A point with coordinates in halves, near the samples, at which the conclusion's term seems to vanish."""
+    samples = attempt.samples(goal)
+    halves_ = sorted(range(-8, 9), key=abs)
+    axes = [[k for k in halves_ if low <= k / 2 <= high] for low, high in samples.sides.values()]
+    reach = max(2, int(5000 ** (1 / len(axes))))
+    grid = np.array(list(islice(product(*(axis[:reach] for axis in axes)), 5000))).reshape(-1, len(axes)).T
+    value, error = Values(samples.variables, grid / 2)(goal.conclusion.args[0])
+    zeros = grid[:, abs(value) <= error]
+    if not zeros.size:
+        return None
+    return {x: fmpq(int(k), 2) for x, k in zip(samples.variables, zeros[:, 0], strict=True)}
+
+
+def _convex_radius(term: Term, centre: dict[Term, fmpq]) -> fmpq | None:
+    """That of a cube in which the Hessian keeps a good part of its least eigenvalue."""
+    offsets = np.array(list(product((0, -1, 1), repeat=len(centre)))).T
+    for radius in (fmpq(1, 2**k) for k in range(9)):
+        values = Values(list(centre), np.array([[float(at)] for at in centre.values()]) + float(radius) * offsets)
+        hessians = np.array([[values(derivative(derivative(term, x), y))[0] for x in centre] for y in centre]).T
+        if np.isfinite(hessians).all():
+            least = np.linalg.eigvalsh(hessians)[:, 0]
+            if least[0] > 1e-9 and least.min() > least[0] / 3:
+                return radius
+    return None

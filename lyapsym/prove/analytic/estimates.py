@@ -1,0 +1,57 @@
+"""Puts standard bounds for functions. Samples choose among them, and each is then proved like any other goal."""
+
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.polynomials import Ring, atoms
+from lyapsym.kernel.terms import ONE, Term, num, substitute
+from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.shapes import functions_in, is_symbolic_power
+from lyapsym.prove.analytic.sums import as_sum
+
+
+def _candidates(function: Term) -> list[Term]:
+    """Each lies on one side of the function, everywhere or on one side of the point where the two touch."""
+    t = function.args[0]
+    if is_symbolic_power(function):
+        return [1 + function.args[1] * (t - 1)]
+    if function.op == "log" and t.op == "cosh":
+        return _log_cosh(t.args[0])
+    if function.op == "log" and t.op == "add" and len(t.args) == 2 and ONE in t.args:
+        (other,) = (part for part in t.args if part is not ONE)
+        if other.op == "exp":
+            half = other.args[0] / 2
+            return [*(Term("log", (num(2),)) + half + bound for bound in _log_cosh(half)), t - 1, 1 - 1 / t]
+    return {
+        "exp": [1 + t, 1 / (1 - t), 1 + t + t**2 / 2, 1 / (1 - t + t**2 / 2), 1 + t + t**2 / 2 + t**3 / 6],
+        "log": [t - 1, 1 - 1 / t, 2 * (t - 1) / (t + 1), (t - 1 / t) / 2],
+        "sin": [t, t - t**3 / 6],
+        "cos": [1 - t**2 / 2, 1 - t**2 / 2 + t**4 / 24],
+        "atan": [t, t / (1 + t**2)],
+        "cosh": [1 + t**2 / 2],
+    }.get(function.op, [])
+
+
+def _log_cosh(t: Term) -> list[Term]:
+    slope = Term("tanh", (t,))
+    return [slope**2 / 2, t**2 / 2, t * slope / 2, t * slope - slope**2 / 2]
+
+
+def by_standard_bounds(goal: Goal, attempt: Attempt) -> Proof | None:
+    samples, term = attempt.samples(goal), goal.conclusion.args[0]
+    outermost = atoms(term)
+    losses = []
+    for function in functions_in(term):
+        for bound in _candidates(function) if function in outermost else ():
+            weaker = substitute(term, {function: bound})
+            if samples.sign(function - bound) and samples.sign(weaker) == samples.sign(term - weaker) == 1:
+                losses.append(_loss(term, function, bound))
+                term = weaker
+                break
+    return as_sum(goal, attempt, [term, *losses]) if losses else None
+
+
+def _loss(term: Term, function: Term, bound: Term) -> Term:
+    """What `term` loses when `bound` is put for `function`, with their difference as a factor."""
+    difference = term - substitute(term, {function: bound})
+    ring = Ring(difference)
+    numerator, denominator = ring.ratio(difference / (function - bound))
+    return ring.term(numerator) / ring.term(denominator) * (function - bound)

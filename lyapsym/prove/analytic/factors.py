@@ -1,0 +1,81 @@
+"""The normal form, and products whose factors each keep one sign."""
+
+from flint import fmpq
+
+from lyapsym.kernel.algebra import identity
+from lyapsym.kernel.analytic import expand
+from lyapsym.kernel.analytic_normal import normal_form, ordered_ring
+from lyapsym.kernel.derivative import free_variables
+from lyapsym.kernel.enclosure import Enclosure
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.logic import cases
+from lyapsym.kernel.polynomials import Polynomial, Ring
+from lyapsym.kernel.terms import ONE, Term, compare, num
+from lyapsym.prove.analytic.attempt import Attempt, Tactic
+
+
+def normal_in(goal: Goal, attempt: Attempt, term: Term, orientation: int = 1) -> tuple[Term, tuple[Term, ...]]:
+    """The normal form where the goal's hypotheses hold, and the terms that it takes to be positive."""
+    positives: dict[Term, None] = {}
+
+    def is_positive(candidate: Term) -> bool:
+        if not free_variables(candidate):
+            found = Enclosure({})(candidate)[0] > 0
+        else:
+            found = attempt.samples(goal).sign(candidate) == 1
+        positives.update({candidate: None} if found else {})
+        return bool(found)
+
+    return normal_form(term, is_positive, orientation), tuple(positives)
+
+
+def expanded(goal: Goal, attempt: Attempt, then: Tactic, orientation: int = 1) -> Proof | None:
+    normal, positives = normal_in(goal, attempt, goal.conclusion.args[0], orientation)
+    if normal is goal.conclusion.args[0]:
+        return then(goal, attempt)
+    return attempt.apply_each(goal, expand, (positives, orientation), then)
+
+
+def factors_of(term: Term) -> tuple[Ring, fmpq, list[tuple[Polynomial, int]]]:
+    """A number and powers of irreducible polynomials whose product is `term`."""
+    ring = ordered_ring(term)
+    (top, above), (bottom, below) = (side.factor() for side in ring.ratio(term))
+    return ring, top / bottom, [(f, int(k)) for f, k in above] + [(f, -int(k)) for f, k in below]
+
+
+def by_factors(goal: Goal, attempt: Attempt, then: Tactic | None = None) -> Proof | None:
+    """Drops squares, and proves the sign of each other factor. Fails if there is only one."""
+    ring, scale, factors = factors_of(goal.conclusion.args[0])
+    if scale == 0 or [count for _, count in factors] in ([], [1]):
+        return None
+    samples, is_strict = attempt.samples(goal), goal.conclusion.op == ">"
+    parts, lemmas, changing = [], [], []
+    for polynomial, count in sorted(factors, key=lambda factor: len(factor[0])):
+        factor = ring.term(polynomial)
+        sign = samples.sign(factor) if count % 2 else 1
+        if sign == 0:
+            changing.append(factor)
+            continue
+        factor, scale = ring.term(sign * polynomial), scale * sign
+        parts.append(Term("pow", (factor, num(count))))
+        if count % 2:
+            lemmas.append(compare(factor, ">" if is_strict or count < 0 else ">="))
+        elif is_strict or count < 0:
+            lemmas.append(compare(factor, "!="))
+    if changing:
+        test = compare(changing[0], ">=")
+        return attempt.apply(goal, cases, test, then=then) if test not in goal.hypotheses else None
+    if scale < 0:
+        return None
+    return attempt.apply(goal, identity, Term("mul", (num(scale), *parts, ONE)), tuple(lemmas), then=then)
+
+
+def divided(goal: Goal, attempt: Attempt, divisor: Term, quotient: Term, then: Tactic) -> Proof | None:
+    """The conclusion's term is the product of a positive `divisor` and `quotient`, whose sign `then` proves."""
+    lemma = compare(quotient, goal.conclusion.op)
+
+    def on_quotient(subgoal: Goal, attempt: Attempt) -> Proof | None:
+        return then(subgoal, attempt) if subgoal.conclusion is lemma else attempt.solve(subgoal)
+
+    data = Term("mul", (divisor, quotient)), (compare(divisor, ">"), lemma)
+    return attempt.apply_each(goal, identity, data, on_quotient)

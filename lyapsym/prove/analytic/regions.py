@@ -1,0 +1,82 @@
+"""Simpler hypotheses: a box in place of a level set, and none on variables that the conclusion lacks."""
+
+import math
+
+from lyapsym.kernel.definedness import conjunction
+from lyapsym.kernel.derivative import free_variables
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.logic import contrapose, cut, showing
+from lyapsym.kernel.terms import Term, compare
+from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes
+from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, limit_on, simplest_between, variables_in
+
+_UNBOUNDED = 1e4
+_MARGIN = 2e-3
+
+
+def connected(goal: Goal) -> frozenset[Term]:
+    """The variables of the conclusion, and those that hypotheses tie to them."""
+    reached = free_variables(goal.conclusion)
+    while True:
+        wider = reached.union(*(free_variables(h) for h in goal.hypotheses if reached & free_variables(h)))
+        if wider == reached:
+            return reached
+        reached = wider
+
+
+def _is_limit(hypothesis: Term) -> bool:
+    return any(limit_on(hypothesis, x) for x in variables_in(hypothesis))
+
+
+def confine(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Bounds the variables that hypotheses such as F <= c bound, then tries to do without those hypotheses."""
+    curved = [h for h in goal.hypotheses if h.op != "!=" and not _is_limit(h)]
+    if not curved:
+        return None
+    samples, limits = attempt.samples(goal), []
+    for x in variables_in(*curved):
+        furthest = [samples.extreme(x, direction) for direction in (-1, 1)]
+        margin = _MARGIN * min(furthest[1] - furthest[0], max(map(abs, furthest)), _UNBOUNDED)
+        for direction, reached, side in zip((-1, 1), furthest, samples.sides[x], strict=True):
+            margin_here = min(margin, _MARGIN * (abs(reached) + 1)) * (1 if len(samples.variables) == 1 else 2)
+            if abs(reached) < _UNBOUNDED and direction * (side - reached) > 5 * margin_here > 0:
+                limit = simplest_between(*sorted(reached + direction * margin_here * k for k in (1, 2)))
+                limits.append(compare(direction * (limit - x), ">="))
+
+    def within(goal: Goal, attempt: Attempt) -> Proof | None:
+        plain = attempt.keeping(goal, lambda h: h not in curved)
+        return plain or (attempt.solve(goal) if limits else None)
+
+    if not limits:
+        return within(goal, attempt)
+    return attempt.apply_each(goal, cut, (conjunction(limits),), _outside_level_set, within)
+
+
+def _outside_level_set(goal: Goal, attempt: Attempt) -> Proof | None:
+    if all(map(is_algebraic, goal.hypotheses)):
+        return attempt.search.prove(goal)
+    return attempt.first(goal, by_few_boxes, by_contraposition, by_boxes)
+
+
+def by_contraposition(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Refutes a transcendental hypothesis where a simple conclusion fails."""
+    if functions_in(goal.conclusion):
+        return None
+    indices = [i for i, h in enumerate(goal.hypotheses) if h.op in (">=", ">") and functions_in(h)]
+    return next(filter(None, (attempt.apply(goal, contrapose, index) for index in indices)), None)
+
+
+def project(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Forgets the variables that only hypotheses have, but keeps the signs that they give to the others."""
+    own, samples = free_variables(goal.conclusion), attempt.samples(goal)
+    if len(own) == len(samples.variables):
+        return None
+    signed = [(x, samples.sign(x)) for x in variables_in(goal.conclusion) if math.prod(samples.sides[x]) < 0]
+    signs = [compare(sign * x, ">") for x, sign in signed if sign]
+    signs = [sign if attempt.solve(showing(goal, sign)) else compare(sign.args[0], ">=") for sign in signs]
+
+    def forget(goal: Goal, attempt: Attempt) -> Proof | None:
+        return attempt.keeping(goal, lambda hypothesis: free_variables(hypothesis) <= own)
+
+    return attempt.apply_each(goal, cut, (conjunction(signs),), forget) if signs else forget(goal, attempt)

@@ -1,0 +1,115 @@
+"""Points that satisfy some hypotheses, at which floats show what is worth trying to prove."""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from lyapsym.kernel.enclosure import LINE, Empty, bounds
+from lyapsym.kernel.terms import Term
+from lyapsym.prove.numeric import Array, compile_terms, operation, to_float
+
+_ROUNDING = 2e-15
+_ENOUGH = 100
+
+
+class Values:
+    """The values of terms at given points, each with an estimate of its rounding error."""
+
+    def __init__(self, variables: Sequence[Term], points: Array) -> None:
+        self.variables, self.points = list(variables), points
+        self._known = {x: (row, abs(row) * _ROUNDING) for x, row in zip(variables, points, strict=True)}
+
+    def __len__(self) -> int:
+        return int(self.points.shape[1])
+
+    def __call__(self, term: Term) -> tuple[Array, Array]:
+        with np.errstate(all="ignore"):
+            value, error = self._evaluate(term)
+        return np.broadcast_to(value, len(self)), np.broadcast_to(error, len(self))
+
+    def signs(self, term: Term) -> Array:
+        """0 where the sign is lost in rounding or overflow."""
+        value, error = self(term)
+        return (value > error).astype(int) - (value < -error)
+
+    def sign(self, term: Term) -> int:
+        """1 if the term is never clearly negative, else -1 if never clearly positive, else 0."""
+        signs = self.signs(term)
+        return 1 if signs.min(initial=0) == 0 else -1 if signs.max() <= 0 else 0
+
+    def _evaluate(self, term: Term) -> tuple[Array, Array]:
+        if term not in self._known:
+            if term.op == "num":
+                value, error = to_float(term.value), 0.0
+            else:
+                parts = [self._evaluate(part) for part in term.args]
+                value = operation(term)(*(part[0] for part in parts))
+                error = _spread(term.op, value, parts)
+            self._known[term] = value, error + abs(value) * _ROUNDING + 1e-300
+        return self._known[term]
+
+
+def _spread(op: str, value: Array, parts: list[tuple[Array, Array]]) -> Array:
+    """How far the errors of the arguments move the result."""
+    if op == "mul":
+        return reduce(lambda a, b: (a[0] * b[0], a[1] * (abs(b[0]) + b[1]) + b[1] * abs(a[0])), parts)[1]
+    if op == "pow":
+        (base, error), (exponent, doubt) = parts
+        moved = abs((abs(base) + error) ** exponent - abs(value))
+        return 2 * moved + np.where(base == 0, 0, abs(value * np.log(abs(base))) * doubt)
+    error = sum(part[1] for part in parts)
+    if op == "log":
+        return error / abs(parts[0][0])
+    if op == "exp":
+        return np.expm1(error) * value
+    return error * (abs(value) + 1) if op in ("sinh", "cosh") else error * (1 + value**2) if op == "tan" else error
+
+
+class Samples(Values):
+    """Seeded points at many scales where the hypotheses hold, sorted by the first variable."""
+
+    def __init__(self, hypotheses: tuple[Term, ...], variables: Sequence[Term]) -> None:
+        self._random = np.random.default_rng(0)
+        self._margin = compile_terms([Term("and", hypotheses)], [x.value for x in variables])
+        try:
+            box = bounds(list(hypotheses))
+        except Empty:
+            box = {}
+        self.sides = {x: (float(box.get(x, LINE)[0]), float(box.get(x, LINE)[1])) for x in variables}
+        count = 400 if len(variables) == 1 else 1200
+        scales = 10 ** np.concatenate(
+            [self._random.uniform(-1.5, 1.2, count * 7 // 8), self._random.uniform(1, 4, count // 8)]
+        )
+        points = np.array([self._draw(*side, scales) for side in self.sides.values()])
+        for _ in range(8):
+            margins = np.nan_to_num(self._margin(points)[0], nan=-np.inf)
+            if (margins >= 0).sum() >= _ENOUGH:
+                break
+            points = points[:, np.argsort(-margins, kind="stable")[:_ENOUGH]]
+            points = np.hstack([points, self._near(points[:, : max(8, (margins >= 0).sum())], count)])
+        points = points[:, self._margin(points)[0] >= 0]
+        super().__init__(variables, points[:, np.argsort(points[0], kind="stable")])
+
+    def _draw(self, low: float, high: float, scales: Array) -> Array:
+        random, count = self._random, len(scales)
+        free = random.normal(size=count) * np.where(random.random(count) < 0.7, scales, random.permutation(scales))
+        if np.isfinite(high - low):
+            share = np.where(random.random(count) < 0.75, random.random(count), 10 ** random.uniform(-4, 0, count))
+            inside = np.where(random.random(count) < 0.5, low + share * (high - low), high - share * (high - low))
+            return np.where((low < free) & (free < high) & (random.random(count) < 0.5), free, inside)
+        return np.where(free <= low, low + abs(free), np.where(free >= high, high - abs(free), free))
+
+    def _near(self, points: Array, count: int) -> Array:
+        chosen = points[:, self._random.integers(points.shape[1], size=count)]
+        steps = self._random.normal(size=chosen.shape) * 10 ** self._random.uniform(-3.5, 0, count)
+        return chosen + steps * (abs(chosen).max(axis=0) + 0.1)
+
+    def extreme(self, x: Term, direction: int) -> float:
+        """About the furthest that x goes in a direction."""
+        row, points = self.variables.index(x), self.points
+        for _ in range(6):
+            best = points[:, np.argsort(-direction * points[row], kind="stable")[:3]]
+            points = self._near(best, 150 * len(self.variables))
+            points = np.hstack([best, points[:, self._margin(points)[0] >= 0]])
+        return direction * float((direction * points[row]).max())

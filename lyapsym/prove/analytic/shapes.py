@@ -1,0 +1,73 @@
+"""What kind of term or hypothesis this is."""
+
+from functools import lru_cache
+
+from flint import fmpq
+
+from lyapsym.kernel.analytic import slope_of_line
+from lyapsym.kernel.derivative import free_variables
+from lyapsym.kernel.goal import Goal
+from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, substitute, subterms, var
+
+
+def is_transcendental(term: Term) -> bool:
+    """Of the outermost operation."""
+    return term.op == "pi" or (term.op in FUNCTIONS and term.op != "abs") or is_symbolic_power(term)
+
+
+def is_symbolic_power(term: Term) -> bool:
+    return term.op == "pow" and term.args[1].op != "num"
+
+
+@lru_cache(maxsize=1 << 16)
+def is_algebraic(term: Term) -> bool:
+    return not is_transcendental(term) and all(map(is_algebraic, term.args))
+
+
+def functions_in(*terms: Term) -> list[Term]:
+    """The transcendental subterms that are not constant, inner ones first."""
+    return [term for term in subterms(*terms) if is_transcendental(term) and free_variables(term)]
+
+
+def variables_in(*terms: Term) -> list[Term]:
+    return sorted(frozenset().union(*map(free_variables, terms)), key=repr)
+
+
+def unknowns(goal: Goal) -> list[Term]:
+    return variables_in(goal.conclusion, *goal.hypotheses)
+
+
+def fresh_variables(goal: Goal, count: int) -> list[Term]:
+    used = unknowns(goal)
+    return [x for x in (var(f"inner{index}") for index in range(len(used) + count)) if x not in used][:count]
+
+
+@lru_cache(maxsize=1 << 12)
+def limit_on(hypothesis: Term, x: Term) -> tuple[int, Term] | None:
+    """(1, a) if the hypothesis puts x above a term a, and (-1, a) if below."""
+    slope = slope_of_line(hypothesis.args[0], x) if hypothesis.op in (">=", ">") else None
+    if not slope:
+        return None
+    return (1 if slope > 0 else -1), folded(substitute(hypothesis.args[0], {x: ZERO}) / -slope)
+
+
+def folded(term: Term) -> Term:
+    """With the numbers in its sums and products gathered."""
+    if term.op not in ("add", "mul"):
+        return term
+    first, *others = map(folded, term.args)
+    for other in others:
+        first = first + other if term.op == "add" else first * other
+    return first
+
+
+def simplest_between(low: float, high: float) -> fmpq:
+    """A multiple of the largest power of two that has one in the interval."""
+    if low <= 0 <= high:
+        return fmpq(0)
+    numerator, denominator = float(high if high > 0 else -low).as_integer_ratio()
+    best, nearest = fmpq(numerator, denominator), fmpq(*float(low if high > 0 else -high).as_integer_ratio())
+    step = fmpq(2) ** (numerator.bit_length() - denominator.bit_length())
+    while (best / step).floor() * step < nearest:
+        step /= 2
+    return (best / step).floor() * step * (1 if high > 0 else -1)
