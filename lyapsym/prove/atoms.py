@@ -70,7 +70,7 @@ def _by_clearing(goal: Goal, search: Search) -> Proof | None:
         return search.prove(goal)
     ring, terms = ring_of(goal), list(subterms(*conditions))
     ratios = [ring.ratio(term.args[0]) for term in terms if term.op in (">=", ">")]
-    search.charge(3e-4 + 2e-5 * sum(len(top) + len(bottom) for top, bottom in ratios))
+    search.charge(1e-3 + 4e-5 * sum(len(top) + len(bottom) for top, bottom in ratios))
     written = [t.args[0] for t in terms if t.op == "pow" and is_integer(t.args[1]) and t.args[1].value < 0]
     factors = {str(f): f for _, bottom in ratios for f, count in bottom.factor()[1] if count % 2}
     proofs: dict[Term, Proof] = {}

@@ -1,7 +1,7 @@
 """Brings a polynomial goal to the form that the kernel's cell decomposition decides.
 
-That needs strict hypotheses, a weak conclusion and no equation. Square roots are squared out, and the boundary of
-each weak hypothesis becomes a goal with one variable fewer.
+That needs strict hypotheses, a weak conclusion and no equation. The boundary of each weak hypothesis becomes a goal
+with one variable fewer.
 """
 
 from dataclasses import replace
@@ -10,28 +10,27 @@ from flint import fmpq
 
 from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.cells import cells, open_counterexample
-from lyapsym.kernel.coordinates import halve, polynomials, square_out
+from lyapsym.kernel.coordinates import halve, polynomials
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.logic import cases
-from lyapsym.kernel.polynomials import coefficients, ring_of
-from lyapsym.kernel.signs import NONNEGATIVE, NONPOSITIVE, POSITIVE, Signs
+from lyapsym.kernel.polynomials import ring_of
+from lyapsym.kernel.signs import POSITIVE, Signs
 from lyapsym.kernel.terms import ONE, Term, compare, num
 from lyapsym.prove.search import Method, Search
 from lyapsym.prove.shifting import as_written
-from lyapsym.prove.steps import by_signs, dropping, equal_to, is_easy, with_lemmas
-from lyapsym.prove.system import support
+from lyapsym.prove.steps import by_signs, dropping, is_easy, with_lemmas
 
 _MAX_VARIABLES = 7
 _SLACK = fmpq(1, 2**10)
 
 
-def _even_variable(goal: Goal) -> Term | None:
+def even_variables(goal: Goal) -> list[Term]:
     monomials = [powers for polynomial in polynomials(goal) for powers in polynomial.monoms()]
     columns = zip(ring_of(goal).atoms, zip(*monomials, strict=True), strict=False)
-    return next((atom for atom, powers in columns if any(powers) and not any(power % 2 for power in powers)), None)
+    return [atom for atom, powers in columns if any(powers) and not any(power % 2 for power in powers)]
 
 
-def _by_halving(goal: Goal, variable: Term, search: Search, then: Method | None) -> Proof | None:
+def by_halving(goal: Goal, variable: Term, search: Search, then: Method | None = None) -> Proof | None:
     return search.restoring({variable.value: variable ** fmpq(1, 2)}).apply(goal, halve, variable.value, then=then)
 
 
@@ -40,16 +39,14 @@ def by_cells(goal: Goal, search: Search) -> Proof | None:
         return None
     search.charge(2e-4 + 2e-5 * sum(map(len, polynomials(goal))))
     if any(hypothesis.op == "==" for hypothesis in goal.hypotheses):
-        # The square of a variable may be all that an equation needs to be solved.
-        even = _even_variable(goal)
-        return (even and _by_halving(goal, even, search, None)) or _without_root(goal, search)
+        return None
     if goal.conclusion.op == ">":
         return _with_margin(goal, search)
     weak = next((hypothesis for hypothesis in goal.hypotheses if hypothesis.op == ">="), None)
     if weak is not None:
         return _without_boundary(goal, weak, search)
-    if even := _even_variable(goal):
-        return _by_halving(goal, even, search, by_cells)
+    if even := even_variables(goal):
+        return by_halving(goal, even[0], search, by_cells)
     try:
         sample = open_counterexample(goal, search.charge)
     except Rejected:
@@ -58,38 +55,6 @@ def by_cells(goal: Goal, search: Search) -> Proof | None:
         return Proof(cells.__name__)
     search.suggest({ring_of(goal).atoms[index].value: num(value) for index, value in sample.items()})
     return None
-
-
-def _without_root(goal: Goal, search: Search) -> Proof | None:
-    ring, signs = ring_of(goal), Signs(goal.hypotheses)
-    equations = {h.args[0]: ring.polynomial(h.args[0]) for h in goal.hypotheses if h.op == "=="}
-    options = []
-    for term, polynomial in equations.items():
-        for index in sorted(support(polynomial)):
-            parts = coefficients(polynomial, index)
-            if len(parts) == 3 and parts[1].is_zero() and parts[2].is_constant():
-                uses = sum(index in support(other) for other in equations.values())
-                options.append(((uses, len(signs.of(ring.atoms[index])), -index), term, parts))
-    if not options:
-        return None
-    (*_, order), term, (rest, _, lead) = min(options, key=lambda option: option[0])
-    root, square = ring.atoms[-order], ring.term(-rest / lead)
-
-    def need(subgoal: Goal, search: Search) -> Proof | None:
-        return by_signs(subgoal, search) or equal_to(as_written("mul", [term, 1 / ring.term(lead)]))(subgoal, search)
-
-    def squared_out(subgoal: Goal, search: Search) -> Proof | None:
-        side = 1 if Signs(subgoal.hypotheses).of(root) <= NONNEGATIVE else -1
-        restoring = search.restoring({root.value: side * square ** fmpq(1, 2)})
-        return restoring.branch(subgoal, square_out, (side * root, square), _by_cells_or_cases, need)
-
-    if signs.of(root) <= NONNEGATIVE or signs.of(root) <= NONPOSITIVE:
-        return squared_out(goal, search)
-    return search.apply(goal, cases, compare(root, ">="), then=squared_out)
-
-
-def _by_cells_or_cases(goal: Goal, search: Search) -> Proof | None:
-    return by_signs(goal, search) or by_cells(goal, search) or search.prove(goal)
 
 
 def _with_margin(goal: Goal, search: Search) -> Proof | None:

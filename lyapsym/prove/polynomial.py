@@ -6,19 +6,20 @@ from itertools import islice
 from lyapsym.kernel.algebra import is_open
 from lyapsym.kernel.cells import isolation_cost, to_line, univariate
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
-from lyapsym.kernel.goal import Goal, Proof, Rejected
+from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import contradiction, contrapose
 from lyapsym.kernel.signs import Signs
 from lyapsym.kernel.terms import FALSE, Term, compare, negate
 from lyapsym.prove.decomposition import by_cells
 from lyapsym.prove.elimination import by_discriminant, by_factors, by_hypothesis, by_slope, projection_step
 from lyapsym.prove.search import Search
+from lyapsym.prove.separation import by_separation
 from lyapsym.prove.shifting import by_shifting
-from lyapsym.prove.steps import by_signs, dropping, with_lemmas
+from lyapsym.prove.squaring import by_squaring
+from lyapsym.prove.steps import attempt, by_signs, dropping, with_lemmas
 from lyapsym.prove.symmetry import rotation_step
 from lyapsym.prove.system import Fact, System, support
 
-_WORK_BEFORE_SOLVERS = 0.1
 _MAX_GUESSES = 4
 
 Attempt = Callable[[System, Search], Proof | None]
@@ -26,8 +27,8 @@ Attempt = Callable[[System, Search], Proof | None]
 
 def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
     system = System(goal)
-    search.charge(3e-4 + 2e-5 * sum(map(len, system.polynomials)))
-    if goal.conclusion is not FALSE and (proof := _attempt(by_shifting, system, search)):
+    search.charge(6e-4 + 4e-5 * sum(map(len, system.polynomials)))
+    if goal.conclusion is not FALSE and (proof := attempt(by_shifting, system, search)):
         return proof
     for fact in system.facts:
         if not fact.support and sign(fact.polynomial.leading_coefficient()) not in SIGNS_ALLOWED[fact.op]:
@@ -47,15 +48,15 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
             return proof
     if step := projection_step(system):
         return step(goal, search)
-    if goal.conclusion is not FALSE and (proof := _attempt(by_factors, system, search)):
+    if goal.conclusion is not FALSE and (proof := attempt(by_factors, system, search)):
         return proof
     if system.op in ("==", "!="):
-        return _attempt(_by_division, system, search.aside()) or _by_inequalities(system, search)
+        return attempt(_by_division, system, search.aside()) or _by_inequalities(system, search)
     if step := rotation_step(system, search):
         return step(goal, search)
-    exact = search.exact(_WORK_BEFORE_SOLVERS if search.solvers else search.work_left())
-    for attempt, share in _EXACT_METHODS:
-        if proof := _attempt(attempt, system, exact.exact(share * exact.work_left())):
+    for method, share, is_uncertain in _EXACT_METHODS:
+        work = min(search.work_left(), search.patience) if is_uncertain else search.work_left()
+        if proof := attempt(method, system, search.exact(share * work)):
             return proof
     return next(filter(None, (solver(goal, search) for solver in search.solvers if not search.exhausted())), None)
 
@@ -71,13 +72,6 @@ def _idle_hypotheses(system: System) -> list[Term]:
     ]
 
 
-def _attempt(attempt: Attempt, system: System, search: Search) -> Proof | None:
-    try:
-        return attempt(system, search)
-    except Rejected:
-        return None
-
-
 def _by_inequalities(system: System, search: Search) -> Proof | None:
     goal, (term,) = system.goal, system.goal.conclusion.args
     if system.op == "==":
@@ -85,13 +79,15 @@ def _by_inequalities(system: System, search: Search) -> Proof | None:
     for side in (1, -1):
         lemma = compare(side * term, ">")
         if system.seems(side * system.target, ">") and (
-            proof := with_lemmas([(lemma, None)], by_signs)(goal, search.aside(_WORK_BEFORE_SOLVERS))
+            proof := with_lemmas([(lemma, None)], by_signs)(goal, search.aside(search.patience))
         ):
             return proof
     return search.apply(goal, contradiction)
 
 
 def _by_fewer_hypotheses(system: System, search: Search) -> Proof | None:
+    if len(system.ring.atoms) <= 2 and is_open(system.goal):
+        return None
     wanted = support(system.target)
     tests: list[Callable[[Fact], bool]] = [
         lambda fact: fact.polynomial.total_degree() > 1,
@@ -128,12 +124,18 @@ def _by_decomposition(system: System, search: Search) -> Proof | None:
     return by_cells(system.goal, search)
 
 
-_EXACT_METHODS: tuple[tuple[Attempt, float], ...] = (
-    (_by_fewer_hypotheses, 0.9),
-    (by_discriminant, 0.9),
-    (_by_division, 0.5),
-    (_by_slope, 0.3),
-    (_by_contraposition, 0.3),
-    (_by_decomposition, 1.0),
+def _by_separation(system: System, search: Search) -> Proof | None:
+    return by_separation(system.goal, search) if len(system.ring.atoms) > 2 else None
+
+
+_EXACT_METHODS: tuple[tuple[Attempt, float, bool], ...] = (
+    (_by_fewer_hypotheses, 0.9, False),
+    (by_discriminant, 0.9, False),
+    (_by_separation, 0.5, False),
+    (_by_division, 0.4, True),
+    (lambda system, search: by_squaring(system.goal, search), 0.9, False),
+    (_by_slope, 0.3, True),
+    (_by_contraposition, 0.3, True),
+    (_by_decomposition, 1.0, True),
 )
-"""Each with the share that it may take of the work that is left."""
+"""Each with its share of the work that is left, and whether the search's patience bounds it too."""

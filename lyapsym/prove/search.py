@@ -57,6 +57,8 @@ class Search:
     """Is told of likely counterexamples, which may lack some variables."""
     ledger: Ledger = field(default_factory=Ledger)
     work_limit: float = math.inf
+    patience: float = 0.1
+    """The most work for one uncertain attempt. Steps that lose nothing, such as cases, may add up to more."""
     guesses: int = 0
     """How many steps on the way here may have turned a true goal into a false one."""
     depth: int = 0

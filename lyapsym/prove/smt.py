@@ -31,7 +31,7 @@ def decide_with_z3(goal: Goal, search: Search) -> Proof | None:
         ]
         return _COMPARISONS[condition.op](z3.Sum(z3.RealVal(0, context), *monomials), 0)
 
-    seconds = min(search.work_left(), search.effort.value) / len(search.solvers or [None])
+    seconds = min(search.work_left(), 1.5 * search.patience)
     solver = z3.Tactic("qfnra-nlsat", context).solver()
     solver.set(rlimit=max(1, int(seconds * _STEPS_PER_SECOND)), timeout=max(1, int(1500 * seconds)))
     solver.add(*map(encode, (*goal.hypotheses, negate(goal.conclusion))))

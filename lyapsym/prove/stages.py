@@ -35,11 +35,12 @@ class Proving:
 
     effort: Effort
     seconds: float
+    patience: float = 0.1
     solvers: tuple[Method, ...] = ()
     analysis: Method | None = None
 
     def run(self, goal: Goal, proofs: dict[Goal, Proof] | None = None) -> Verdict:
-        search = new_search(self.effort, self.seconds, self.solvers, self.analysis)
+        search = new_search(self.effort, self.seconds, self.patience, self.solvers, self.analysis)
         referee = Referee(goal)
         search = replace(search, suggest=referee, ledger=Ledger(proofs={} if proofs is None else proofs))
         try:
@@ -73,32 +74,30 @@ class Refuting:
 
 Stage = Proving | Refuting
 
-IN_PROCESS = Proving(Effort.TRIVIAL, 0.06)
+IN_PROCESS = Proving(Effort.TRIVIAL, 0.06, 0.04)
 _GLANCE, _LOOK = Refuting(Effort.QUICK, 0.2, 18, 40), Refuting(Effort.NORMAL, 1.5, 48, 250)
 _COMB = Refuting(Effort.FULL, 10, 240, 500)
+_BOTH = (with_z3, with_squares)
 _ALGEBRAIC: tuple[Stage, ...] = (
     _GLANCE,
-    Proving(Effort.QUICK, 0.3),
-    Proving(Effort.QUICK, 0.2, (with_z3,)),
+    Proving(Effort.QUICK, 1, 0.08, (with_z3,)),
     _LOOK,
-    Proving(Effort.NORMAL, 2, (with_squares,)),
-    Proving(Effort.NORMAL, 1, (with_z3,)),
-    Proving(Effort.FULL, 3),
-    Proving(Effort.FULL, 12, (with_squares,)),
+    Proving(Effort.NORMAL, 2.5, 0.03, (with_squares,)),
+    Proving(Effort.NORMAL, 2, 0.6, (with_z3,)),
+    Proving(Effort.FULL, 12, 0.1, (with_squares,)),
+    Proving(Effort.FULL, 12, 3, (with_z3,)),
     _COMB,
-    Proving(Effort.FULL, 12, (with_z3,)),
-    Proving(Effort.FULL, 40),
-    Proving(Effort.FULL, 120, (with_squares,)),
-    Proving(Effort.FULL, 300, (with_z3,)),
+    Proving(Effort.FULL, 120, 1, (with_squares,)),
+    Proving(Effort.FULL, 300, 60, (with_z3,)),
 )
 _TRANSCENDENTAL: tuple[Stage, ...] = (
     _GLANCE,
-    Proving(Effort.QUICK, 0.3, (), analytically),
+    Proving(Effort.QUICK, 0.5, 0.08, (), analytically),
     _LOOK,
-    Proving(Effort.NORMAL, 2.5, (with_z3, with_squares), analytically),
-    Proving(Effort.FULL, 12, (with_z3, with_squares), analytically),
+    Proving(Effort.NORMAL, 2.5, 0.15, _BOTH, analytically),
+    Proving(Effort.FULL, 12, 0.6, _BOTH, analytically),
     _COMB,
-    Proving(Effort.FULL, 120, (with_z3, with_squares), analytically),
+    Proving(Effort.FULL, 120, 3, _BOTH, analytically),
 )
 
 
@@ -114,7 +113,7 @@ def plan(goal: Goal, effort: Effort, *, refute: bool, prove: bool, trust: bool =
             stages += [stage] if refute or (trust and stage is _GLANCE) else []
             continue
         solvers = tuple(s for s in stage.solvers if (trust if s is with_z3 else prove))
-        if solvers or not stage.solvers:
+        if solvers or with_squares not in stage.solvers or (prove and stage.analysis):
             stages.append(replace(stage, solvers=solvers, analysis=stage.analysis if prove else None))
     return stages
 

@@ -1,14 +1,24 @@
 """Small proof steps that several methods take."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, TypeVar
 
 from lyapsym.kernel.algebra import identity, signs
 from lyapsym.kernel.checker import Rule
-from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.logic import cut, keep, showing
 from lyapsym.kernel.terms import Term, compare
 from lyapsym.prove.search import Method, Search
+
+_Subject = TypeVar("_Subject")
+
+
+def attempt(method: Callable[[_Subject, Search], Proof | None], subject: _Subject, search: Search) -> Proof | None:
+    """None, too, if the method runs out of work or meets a polynomial that is too large."""
+    try:
+        return method(subject, search)
+    except Rejected:
+        return None
 
 
 def applying(rule: Rule, *data: Any, then: Method | None = None) -> Method:

@@ -16,6 +16,7 @@ from lyapsym.prove.atoms import by_atoms, is_transcendental
 from lyapsym.prove.equalities import equality_step
 from lyapsym.prove.polynomial import prove_polynomial
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Method, Search
+from lyapsym.prove.separation import by_separation, linked_groups
 from lyapsym.prove.solvers import analytically, with_squares, with_z3
 from lyapsym.prove.steps import by_signs, dropping, equal_to, keeping, with_lemmas
 
@@ -25,13 +26,14 @@ _MAX_DEPTH = 60
 def new_search(
     effort: Effort,
     work: float | None = None,
+    patience: float = 0.1,
     solvers: tuple[Method, ...] = (with_z3, with_squares),
     analysis: Method | None = analytically,
 ) -> Search:
     """A search in this process. Nothing can stop a solver that overruns here, so products go through `Prover`."""
     work = effort.value if work is None else work
     deadline = time.process_time() + CLOCK_SLACK * work + 1
-    search = Search(effort, deadline, solve, solvers, analysis, work_limit=work)
+    search = Search(effort, deadline, solve, solvers, analysis, work_limit=work, patience=patience)
     return search.exact(work) if effort is Effort.TRIVIAL else search
 
 
@@ -71,13 +73,13 @@ def _take_apart(goal: Goal, search: Search) -> Proof | None:
     if conclusion.op == "and":
         return search.apply(goal, both)
     if conclusion.op == "or" and conclusion is not FALSE:
-        return search.apply(goal, either, len(conclusion.args) - 1)
+        return _by_disjunct(goal, search)
     names = [set(variables(condition)) for condition in (conclusion, *goal.hypotheses)]
     if not all(names[conclusion is FALSE :]) and (proof := search.apply(goal, compute)):
         return proof
-    groups = _independent_groups(names)
-    if len(groups) > 1 or (groups and conclusion is not FALSE and not _touches(groups[0], names)):
-        return _by_groups(goal, groups, names, search)
+    relevant, *others = linked_groups(names)
+    if len(others) > (conclusion is FALSE):
+        return _by_groups(goal, [tuple(i - 1 for i in group if i) for group in (relevant, *others)], search)
     if step := equality_step(goal, search):
         return step(goal, search)
     if proof := _by_plain_hypotheses(goal, search):
@@ -92,30 +94,24 @@ def _take_apart(goal: Goal, search: Search) -> Proof | None:
     return _by_functions(goal, search)
 
 
-def _independent_groups(names: list[set[str]]) -> list[tuple[int, ...]]:
-    """The hypotheses, in groups that share no variable. All that bear on the conclusion, `names[0]`, form one."""
-    groups: list[tuple[set[str], list[int]]] = [(names[0], [])]
-    for index, own in enumerate(names[1:]):
-        linked = [group for group in groups if group[0] & own]
-        merged = own.union(*(group[0] for group in linked)), [*(i for group in linked for i in group[1]), index]
-        groups = [*(group for group in groups if not group[0] & own), merged]
-    return [tuple(sorted(indices)) for _, indices in groups if indices]
+def _by_disjunct(goal: Goal, search: Search) -> Proof | None:
+    """One part of a disjunction may hold by itself, which is easier to prove than with the others' negations."""
+    parts = goal.conclusion.args
+    for index, part in enumerate(parts):
+        alone = keeping(goal.hypotheses.__contains__)
+        if part.op in RELATIONS and (proof := search.aside(search.patience).apply(goal, either, index, then=alone)):
+            return proof
+    return search.apply(goal, either, len(parts) - 1)
 
 
-def _touches(group: tuple[int, ...], names: list[set[str]]) -> bool:
-    return any(names[index + 1] & names[0] for index in group)
-
-
-def _by_groups(goal: Goal, groups: list[tuple[int, ...]], names: list[set[str]], search: Search) -> Proof | None:
-    """Only one group bears on the conclusion, but any other may contradict itself."""
-    relevant = next((group for group in groups if _touches(group, names)), ())
-    if goal.conclusion is not FALSE and (proof := search.apply(goal, keep, relevant)):
-        return proof
-    absurd = None if goal.conclusion is FALSE else with_lemmas([(FALSE, None)], by_signs)
-    if absurd:
-        search = replace(search.unheard(), analysis=None)
-    attempts = (search.apply(goal, keep, group, then=absurd) for group in groups if group != relevant)
-    return next(filter(None, attempts), None)
+def _by_groups(goal: Goal, groups: list[tuple[int, ...]], search: Search) -> Proof | None:
+    """Only the first group of hypotheses bears on the conclusion, but any other may contradict itself."""
+    absurd = None
+    if goal.conclusion is not FALSE:
+        if proof := search.apply(goal, keep, groups[0]):
+            return proof
+        absurd, search = with_lemmas([(FALSE, None)], by_signs), replace(search.unheard(), analysis=None)
+    return next(filter(None, (search.apply(goal, keep, group, then=absurd) for group in groups[1:])), None)
 
 
 def _by_plain_hypotheses(goal: Goal, search: Search) -> Proof | None:
@@ -134,6 +130,8 @@ def _by_functions(goal: Goal, search: Search) -> Proof | None:
     conditions = (goal.conclusion, *goal.hypotheses)
     if goal.conclusion.op in ("==", ">=") and ring_of(goal).ratio(goal.conclusion.args[0])[0].is_zero():
         return equal_to(ZERO)(goal, search)
+    if proof := by_separation(goal, search):
+        return proof
     defined = set(surely_defined(goal))
     for term in subterms(*conditions):
         if term.op in PIECEWISE and term in defined:

@@ -16,7 +16,7 @@ from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.polynomials import Polynomial, Ring, ring_of
 from lyapsym.kernel.terms import RELATIONS, Term, num
 
-AUXILIARY = "#"
+AUXILIARY = "@"
 """Starts the name of a variable that stands for an atom."""
 
 _VALUES = [fmpq(p, q) for p, q in ((1, 1), (2, 1), (1, 2), (3, 1), (1, 3), (3, 2), (2, 3), (10, 1), (1, 10), (7, 5))]

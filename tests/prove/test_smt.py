@@ -9,7 +9,7 @@ from lyapsym.prove.stages import Proving
 from lyapsym.prove.strategy import new_search
 from tests.kernel.goals import goal
 
-WITH_Z3 = Proving(Effort.NORMAL, 2, (with_z3,))
+WITH_Z3 = Proving(Effort.NORMAL, 2, 0.3, (with_z3,))
 CURVE = "x^3 + y^3 + x*y == 1, x >= 0, y >= 0 |- x + y <= {}"
 
 
