@@ -48,7 +48,7 @@ class Block:
 
 
 def _dot(left: Sequence[Polynomial], right: Sequence[Polynomial]) -> Polynomial:
-    return sum(a * b for a, b in zip(left, right, strict=True))
+    return sum((a * b for a, b in zip(left, right, strict=True) if b), left[0] * 0)
 
 
 def entry_count(blocks: Sequence[Block]) -> int:

@@ -18,7 +18,7 @@ from lyapsym.kernel.positivstellensatz import (
     semidefinite_form,
 )
 from lyapsym.kernel.terms import Term
-from lyapsym.prove.search import Method, Search
+from lyapsym.prove.search import Search
 from lyapsym.prove.sos.blocks import Block
 from lyapsym.prove.sos.system import Equality, Fact, Semidefinite, System, Vector, divide, variables_of
 
@@ -90,10 +90,8 @@ def _factored(gram: np.ndarray) -> list[tuple[fmpq, list[fmpq]]] | None:
     return factors
 
 
-def prove_with(
-    goal: Goal, ring: Ring, system: System, squares: list[Square], search: Search, then: Method
-) -> Proof | None:
-    """`then` proves what is left where the multiplier of the conclusion is zero."""
+def prove_with(goal: Goal, ring: Ring, system: System, squares: list[Square], search: Search) -> Proof | None:
+    """The search proves what is left: the minors of any matrix, and the goal where its multiplier is zero."""
     matrix = next((square.matrix for square in squares if square.matrix), None)
     if matrix is None:
         summands = list(_summands(ring, system, squares))
@@ -102,7 +100,7 @@ def prove_with(
         count = len(goal.hypotheses) + 1
         summands = [(weight, tuple(index % count for index in indices), root) for weight, indices, root in summands]
         multiples = tuple((index % count, cofactor) for index, cofactor in multiples)
-        return search.apply(goal, positivstellensatz, tuple(summands), multiples, vanishing, then=then)
+        return search.apply(goal, positivstellensatz, tuple(summands), multiples, vanishing)
 
     def terms(vector: Vector) -> tuple[Term, ...]:
         return tuple(ring.term(system.to_goal(entry)) for entry in vector)
@@ -114,8 +112,8 @@ def prove_with(
     for index, form in enumerate(forms, len(goal.hypotheses)):
         fact = replace(form.fact, indices=(*form.fact.indices, index))
         squares.append(Square(form.weight, fact, (system.unit.polynomial,)))
-    premises = [then(minor, search) for minor in minors]
-    premises.append(prove_with(rest, ring, system, squares, search, then))
+    premises = [search.unheard().prove(minor) for minor in minors]
+    premises.append(prove_with(rest, ring, system, squares, search))
     return Proof(semidefinite_form.__name__, data, tuple(filter(None, premises))) if all(premises) else None
 
 

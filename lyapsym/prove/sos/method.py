@@ -3,7 +3,7 @@
 import heapq
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import count
 
 import numpy as np
@@ -29,7 +29,6 @@ _MAX_STEP = 15.0
 """Work is in units of about one CPU second. This also bounds the memory of a program, to some 400 MB."""
 _MAX_PIVOTS = 4
 _MAX_REDUCTIONS = 10
-_MAX_NESTING = 2
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,8 @@ class Step:
     """What a task is about to do."""
 
     work: float
-    promising: bool = False
+    urgency: float = 1
+    """Divides the work in the ranking: low where dearer steps must follow, high once a solution is known to exist."""
 
 
 Task = Iterator["Step | tuple[System, list[Square]] | Branch"]
@@ -53,19 +53,15 @@ class Branch:
     work: float = field(default=0.0, compare=False)
 
 
-def prove_by_squares(goal: Goal, search: Search, nesting: int = 0) -> Proof | None:
-    def rest(subgoal: Goal, search: Search) -> Proof | None:
-        if nesting == _MAX_NESTING or subgoal == goal:
-            return None
-        search = search.unheard().within(Effort.QUICK)
-        return search.prove(subgoal, Effort.TRIVIAL) or prove_by_squares(subgoal, search, nesting + 1)
-
+def prove_by_squares(goal: Goal, search: Search) -> Proof | None:
+    start = search.ledger.work
     with suppress(Rejected):
         ring = ring_of(goal)
-        systems = [relevant(system) for system in read_systems(goal, ring)[:_MAX_PIVOTS]]
-        tasks = [_charts(system if nesting else with_matrices(system), search) for system in systems]
+        tasks = [_charts(with_matrices(relevant(system)), search) for system in read_systems(goal, ring)[:_MAX_PIVOTS]]
         for system, squares in _run(tasks, search):
-            if proof := prove_with(goal, ring, system, squares, search, rest):
+            # What an identity leaves may be no easier than the goal, so it must not take all the work.
+            limit = min(search.work_limit, 2 * search.ledger.work - start + Effort.QUICK.value)
+            if proof := prove_with(goal, ring, system, squares, replace(search, work_limit=limit)):
                 return proof
     return None
 
@@ -85,7 +81,7 @@ def _run(tasks: list[Task], search: Search) -> Iterator[tuple[System, list[Squar
             continue
         if isinstance(event, Step):
             branch.work = event.work
-            branch.rank += event.work * branch.handicap / (8 if event.promising else 1)
+            branch.rank += event.work * branch.handicap / event.urgency
         elif isinstance(event, Branch):
             heapq.heappush(queue, (event, next(ticket)))
         else:
@@ -117,9 +113,10 @@ def _charts(system: System, search: Search) -> Task:
 
 def _attempts(system: System, plan: Plan, seen: set[object], search: Search) -> Task:
     for blocks in plan:
-        yield Step(1e-3 + 5e-5 * len(blocks))
+        yield Step(1e-3 + sum(4e-5 + 1e-5 * len(block.basis) for block in blocks), urgency=0.3)
         if _is_new(blocks, seen, "laid out"):
-            yield Step(sum(entry_count([block]) * (3e-6 + 2e-6 * len(block.fact.polynomial)) for block in blocks))
+            work = sum(entry_count([block]) * (5e-6 + 2e-6 * len(block.fact.polynomial)) for block in blocks)
+            yield Step(work, urgency=0.15)
             program = assemble(system, blocks)
             if program and _is_new(program.blocks, seen, "pruned"):
                 yield from _solutions(system, program, search)
@@ -145,7 +142,7 @@ def _solutions(system: System, program: Program | None, search: Search) -> Task:
     for reductions in range(_MAX_REDUCTIONS):
         if program is None:
             return
-        yield Step(_cost(program), promising=reductions > 0)
+        yield Step(_cost(program), urgency=8 if reductions else 1)
         scaled = scale(program, sizes)
         solution = most_interior(scaled.matrix, program.sizes, lambda: search.remaining() <= 0)
         if solution is None:
@@ -154,6 +151,6 @@ def _solutions(system: System, program: Program | None, search: Search) -> Task:
             if squares := squares_of(system, program.blocks, grams):
                 yield system, squares
                 return
-        yield Step(_cost(program) / 2, promising=True)
+        yield Step(_cost(program) / 2, urgency=8)
         blocks = smaller_face(scaled, solution)
         program = assemble(system, blocks) if blocks else None

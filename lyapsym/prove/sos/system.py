@@ -170,6 +170,7 @@ def triangular(system: System) -> System:
         if equalities:
             reduced = divide(equalities.pop(0), equalities)
             equalities += [] if reduced.polynomial.is_zero() else [reduced]
+    equalities.sort(key=lambda equality: sum(equality.polynomial.monomial(0)))
     linear = replace(system, equalities=tuple(e for e in equalities if sum(e.polynomial.monomial(0)) == 1))
     return replace(system.mapped(linear.normal_form), equalities=tuple(equalities))
 
