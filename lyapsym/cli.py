@@ -1,6 +1,7 @@
 """The `lyapsym` command. Only the chosen subcommand is imported."""
 
 import argparse
+import gc
 import io
 import os
 import signal
@@ -71,6 +72,7 @@ def _report_fault(kind: type[BaseException], error: BaseException, trace: Traceb
 
 
 def main() -> NoReturn:
+    gc.set_threshold(100_000)  # Start-up makes no garbage worth looking for.
     sys.excepthook = _report_fault
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -52,7 +52,9 @@ def compose(report: Report, verbose: bool) -> Article:
         blocks += (
             [Heading("Guarantees"), *theorems] if theorems else [Heading("Guarantees"), Paragraph(["None is proved."])]
         )
-    remarks = [prose(sentence(note), longest) for note in report.notes] + [[_CREDIT]] * has_objective(report)
+    remarks = [prose(sentence(note), longest) for note in report.notes + report.asides] + [[_CREDIT]] * has_objective(
+        report
+    )
     if remarks:
         blocks += [Heading("Remarks"), *map(Paragraph, remarks)]
     summary = f"{report.source}, checked by lyapsym {__version__}: {findings.tally(report)}."
@@ -79,7 +81,7 @@ def _notation(report: Report) -> Text:
     names = [name for name, _, _ in variables]
     sentences = []
     if has_objective(report):
-        used = repr((report.checks, report.guarantees, report.notes))
+        used = repr((report.checks, report.guarantees, report.notes, report.asides))
         point = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
         meanings = [f"`w` stands for `{point}`"] if names and point != "w" else []
         meanings += [meaning for pattern, meaning in _NOTATION.items() if re.search(pattern, used)]

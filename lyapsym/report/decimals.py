@@ -24,6 +24,12 @@ def rounded(node: Node) -> Node | None:
     return result if is_long and len(short) < 0.85 * len(exact) else None
 
 
+def are_equal(exact: Node, short: Node) -> bool:
+    """Whether both are constants, and rounding has lost nothing."""
+    with localcontext(_WORKING):
+        return _value(exact) is not None and _value(exact) == _value(short)
+
+
 def _value(node: Node) -> Decimal | None:
     values = []
     for argument in node.args:

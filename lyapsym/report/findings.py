@@ -18,7 +18,9 @@ _ORDERS: dict[Order, str] = {
 
 
 def definition(function: Function, longest: int) -> Text:
-    return related(function.head, "=", function.brief or function.formula, longest)
+    text = function.brief or function.formula
+    is_single = text.startswith("[") and text.endswith("]") and "," not in text and text.count("[") == 1
+    return related(function.head, "=", text[1:-1] if is_single else text, longest)
 
 
 def tally(report: Report) -> str:
@@ -41,9 +43,16 @@ def trusts_solver(check: Check) -> bool:
 
 
 def shown_guarantees(report: Report, algorithm: Algorithm, verbose: bool) -> list[Guarantee]:
+    """The best, and with it the one that reaches the target soonest."""
     best = report.best(algorithm)
+    if best is None:
+        return []
     others = [found for found in report.guarantees if found.algorithm == algorithm and found is not best]
-    return [best, *(others if verbose else [])] if best else []
+    if verbose:
+        return [best, *others]
+    reaching = [(found.target.steps, found) for found in (best, *others) if found.target]
+    quickest = min(reaching, key=lambda pair: pair[0], default=(0, best))[1]
+    return [best] if quickest is best or algorithm == "flow" else [best, quickest]
 
 
 def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
@@ -93,8 +102,8 @@ def target(guarantee: Guarantee, longest: int) -> Text:
     if goal is None:
         return []
     effort = f"time {goal.steps:,}" if guarantee.algorithm == "flow" else counted(goal.steps, "step")
-    samples = f" ({counted(goal.samples, 'sample')})" if goal.samples else ""
-    step = [" of ", *related("eta", "=", goal.step, longest)] if goal.step else []
+    samples = f" ({goal.samples:,} samples)" if goal.samples not in (None, goal.steps) else ""
+    step = [" of ", *related("eta", "=", goal.step, longest)] if goal.step and goal.step != guarantee.step else []
     return [*related("F", "<=", goal.accuracy), f" after {effort}{samples}", *step]
 
 
@@ -105,7 +114,7 @@ def counterexample(check: Check, longest: int) -> Text:
     member = [*prose("for "), *related("F", "=", witness.member, longest)] if witness.member else []
     point = joined(related(name, "=", value, longest) for name, value in witness.values.items())
     place = joined([member, ["at ", *point] if point else []])
-    return joined([place, prose(witness.failure, longest)], ": ")
+    return joined([[*place, "."] if place else [], prose(sentence(witness.failure), longest)], " ")
 
 
 def repair(check: Check, longest: int) -> Text:

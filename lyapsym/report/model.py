@@ -154,6 +154,8 @@ class Report:
     """The spec with everything that was found written in."""
     certificate: dict[str, Any] | None = None
     """The evidence, ready for JSON, where it was asked for."""
+    asides: tuple[str, ...] = ()
+    """Prose: notes that only a full report has room for."""
     fault: str = ""
     """The internal error that cut the analysis short, as plain text."""
 

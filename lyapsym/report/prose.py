@@ -7,7 +7,8 @@ from lyapsym.language.errors import harmless
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import SpecError
 from lyapsym.language.tree import Node, unparse, walk
-from lyapsym.report.decimals import rounded
+from lyapsym.language.vocabulary import KEYWORDS
+from lyapsym.report.decimals import are_equal, rounded
 
 BRIEF_FORMULA = 240
 """Characters of a formula that a short report shows."""
@@ -42,6 +43,8 @@ def prose(text: str, longest: int = FULL_FORMULA) -> Text:
 
 
 def _abridged(text: str, longest: int) -> Piece:
+    if text in KEYWORDS:
+        return Code(text)
     return formula(text) if len(text) <= longest else f"(a formula of {len(text):,} characters, given by --json)"
 
 
@@ -54,6 +57,8 @@ def related(left: str, relation: str, right: str, longest: int = FULL_FORMULA) -
     short = rounded(exact)
     if short and len(unparse(short)) > longest:
         short = None
+    if short and are_equal(exact, short):
+        exact, short = min(exact, short, key=lambda node: len(unparse(node)) + 2 * (node is short)), None
     if len(right) <= longest:
         sides, relations = ((first, exact, short), f"{relation} ~=") if short else ((first, exact), relation)
         return [Node("compare", sides, relations)]

@@ -50,10 +50,13 @@ def describe_problem(report: Report, longest: int) -> Text:
     ]
     fixed = [phrase("Fix any ", _members(setting.get("param", ()))), phrase("with ", entries("assume"))]
     classes = listed(map(_function_class, setting.get("class", ())))
+    declared = declarations((*setting.get("var", ()), *setting.get("param", ())))
+    symbolic_sizes = dict.fromkeys(size for _, _, sizes in declared for size in sizes if not size.isdigit())
     sentences = [
         joined(place),
         phrase("The search narrowed the domain to ", listed([formula(part)] for part in report.found_domain)),
         joined(fixed, " ") if fixed[0] else phrase("Assume ", entries("assume")),
+        phrase("This is for every size ", listed([Node("name", value=size)] for size in symbolic_sizes)),
         phrase("Write ", entries("let")),
         phrase("Each step draws ", joined((_random(line, longest) for line in setting.get("random", ())), "; and ")),
         phrase("Each step averages ", entries("batch"), " samples"),

@@ -91,19 +91,14 @@ def render(report: Report, verbose: bool = False, stream: IO[str] | None = None)
         page.line(page.styled(problem), indent=2)
     _show_functions(page, report)
     page.heading("Conditions" if has_objective(report) else "Claims")
-    page.rows(
-        [
-            (Styled(check.verdict, _COLOURS[check.verdict]), page.styled([check.id]), _explanation(page, check))
-            for check in report.checks
-        ]
-    )
-    if report.notes:
+    _show_checks(page, report)
+    if notes := report.notes + report.asides * verbose:
         page.heading("Notes")
-        page.rows([(Styled("-"), page.styled(prose(sentence(note), page.longest))) for note in report.notes])
+        page.rows([(Styled("-"), page.styled(prose(sentence(note), page.longest))) for note in notes])
     if has_objective(report):
         _show_guarantees(page, report)
     else:
-        page.line(Styled())
+        page.line(Styled(" "))
     page.line(Styled.assemble("Verdict: ", (report.verdict, _COLOURS[report.verdict]), f". {findings.tally(report)}."))
     return page.finished()
 
@@ -126,6 +121,22 @@ def _show_functions(page: _Page, report: Report) -> None:
                 for function in shown
             ]
         )
+
+
+def _show_checks(page: _Page, report: Report) -> None:
+    gathered = [] if page.verbose else [check.id for check in report.checks if check.verdict == "assumed"]
+    rows = [
+        (
+            Styled(check.verdict.ljust(7, _GLUE), _COLOURS[check.verdict]),
+            page.styled([check.id]),
+            _explanation(page, check),
+        )
+        for check in report.checks
+        if check.id not in gathered
+    ]
+    if gathered:
+        page.rows([(Styled("assumed", _COLOURS["assumed"]), page.styled([", ".join(gathered)]))])
+    page.rows(rows)
 
 
 def _explanation(page: _Page, check: Check) -> Styled:
@@ -199,17 +210,26 @@ def render_summary(outcomes: Sequence[tuple[str, Report | SpecError]], stream: I
     page = _Page(stream)
     rows = [[Styled(title, "bold") for title in ("file", "verdict", "checks", "GD", "SGD")]]
     verdicts = []
+    folder = os.path.commonprefix([source for source, _ in outcomes]).rpartition(os.sep)[0]
     for source, outcome in outcomes:
         verdict = "error" if isinstance(outcome, SpecError) else outcome.verdict
         cells: list[Text] = [["bad input"], [], []] if isinstance(outcome, SpecError) else _summary_cells(outcome)
-        rows.append([page.styled([source]), Styled(verdict, _COLOURS[verdict]), *map(page.styled, cells)])
+        rows.append(
+            [
+                page.styled([source.removeprefix(folder + os.sep) if folder else source]),
+                Styled(verdict, _COLOURS[verdict]),
+                *map(page.styled, cells),
+            ]
+        )
         verdicts.append(verdict)
     page.rule("Summary")
     page.rows(rows)
     page.rule()
     counts = [f"{verdicts.count(verdict)} {verdict}" for verdict in _COLOURS if verdict in verdicts]
-    page.line(Styled(f"{counted(len(outcomes), 'file')}: {', '.join(counts)}."))
-    return page.finished()
+    page.line(
+        Styled(f"{counted(len(outcomes), 'file')}{f' in {harmless(folder)}' * bool(folder)}: {', '.join(counts)}.")
+    )
+    return page.finished().removeprefix("\n")
 
 
 def _summary_cells(report: Report) -> list[Text]:

@@ -99,6 +99,10 @@ class Typesetter(ABC):
                 return self.row(self.symbol("−"), self._at(args[0], _QUOTIENT, stack)), _NEG
             case "mul":
                 return self._product(args, stack), _PRODUCT
+            case "div" if _has_variable_exponent(_flat_factors(args[:1])[-1]):  # `c·q^T/2` would invite misreading.
+                *others, power = _flat_factors(args[:1])
+                above = Node("mul", tuple(others)) if others[1:] else others[0] if others else Node("number", value="1")
+                return self._product((Node("div", (above, args[1])), power), stack), _PRODUCT
             case "div" if stack:
                 return stack.fraction(self.inline(args[0]), self.inline(args[1])), _POWER
             case "div":
@@ -217,6 +221,10 @@ class StackingTypesetter(Typesetter):
 
 def _flat_factors(factors: Sequence[Node]) -> list[Node]:
     return [part for factor in factors for part in (_flat_factors(factor.args) if factor.op == "mul" else [factor])]
+
+
+def _has_variable_exponent(node: Node) -> bool:
+    return node.op == "pow" and node.args[1].op == "name"
 
 
 def _joint(left: Node, right: Node, is_bracketed: bool) -> Joint:

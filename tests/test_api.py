@@ -1,0 +1,76 @@
+import json
+import os
+import pickle
+import subprocess
+import sys
+from fractions import Fraction
+
+import pytest
+import sympy
+
+import lyapsym
+
+BOWL = """
+var x
+param a
+assume a > 0
+F(x) = a*x^2/2
+Phi(x) = F(x)
+g(z) = 2*a*z
+psi(z) = 2*a*z
+rho(z) = a
+start x = 1
+"""
+
+
+def test_text_gives_a_report_with_sympy_expressions():
+    report = lyapsym.check_text(BOWL)
+    a, x = sympy.symbols("a x")
+    assert report.check("admissible").verdict == "proved"
+    assert report.functions["Phi"].formula.sympy == a * x**2 / 2
+    assert report.best("gd").step.sympy == 1 / a
+    assert report.best("sgd") is None
+    assert pickle.loads(pickle.dumps(report)).best("gd").step.sympy == 1 / a
+
+
+def test_settings_and_a_target_take_numbers():
+    report = lyapsym.check_text(BOWL, settings={"a": Fraction(1, 4)}, target=1e-6)
+    assert report.best("gd").step.sympy == 4
+    assert report.best("gd").target.accuracy.sympy == sympy.Rational(1, 10**6)
+
+
+def test_a_refutation_is_a_report_and_bad_input_is_an_exception(tmp_path):
+    witness = lyapsym.check_text("var x\nclaim x^2 >= x").check("claim.1").witness
+    assert 0 < witness.values["x"].sympy < 1
+    with pytest.raises(lyapsym.SpecError):
+        lyapsym.check(tmp_path / "missing.lyp")
+
+
+def test_a_spec_gets_its_own_symbols_back():
+    x, z, mu = *sympy.symbols("x z", real=True), sympy.Symbol("μ", positive=True)
+    report = lyapsym.check(lyapsym.Spec(variables=[x], F=mu * x**2 / 2, Phi=x**2 / 2, g=2 * z, start={x: 1}))
+    assert report.best("gd").step.sympy == 1 / mu
+
+
+def test_a_certificate_verifies_for_its_own_spec_only(tmp_path):
+    spec, certificate = tmp_path / "bowl.lyp", tmp_path / "bowl.json"
+    spec.write_text(BOWL)
+    certificate.write_text(json.dumps(lyapsym.check(spec, certify=True).certificate))
+    assert lyapsym.verify(spec, certificate).verdict == "proved"
+    spec.write_text(BOWL.replace("rho(z) = a", "rho(z) = a/2"))
+    assert lyapsym.verify(spec, certificate).verdict == "refuted"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_an_unguarded_script_that_forks(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import os, lyapsym\n"
+        "def show(): print(lyapsym.check_text('var x\\nclaim x^2 >= 0').verdict, flush=True)\n"
+        "show()\n"
+        "if os.fork(): os.wait()\n"
+        "show()\n"
+    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, env=environment)
+    assert (done.returncode, done.stdout) == (0, "proved\n" * 3)
