@@ -9,7 +9,7 @@ from functools import partial, reduce
 import numpy as np
 
 from lyapsym.kernel.terms import RELATIONS, Term, mul
-from lyapsym.prove.numeric import Array, _integer_power, to_float
+from lyapsym.prove.numeric import Array, integer_power, to_float
 
 ROUNDING = 1e-15
 """The relative error that every value is taken to have."""
@@ -143,8 +143,8 @@ def _whole_power(exponent: int, ball: _Ball) -> _Ball:
         base, error = 1 / base, None if error is None else error / size / np.maximum(size - error, 0)
     degree = abs(exponent)
     if error is not None and degree > 1:
-        error = degree * error * _integer_power(np.abs(base) + error, degree - 1) + _UNDERFLOW
-    return _integer_power(base, degree), error
+        error = degree * error * integer_power(np.abs(base) + error, degree - 1) + _UNDERFLOW
+    return integer_power(base, degree), error
 
 
 def _root(exponent: float, ball: _Ball) -> _Ball:

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from lyapsym.estimate.envelope import Envelope
 from lyapsym.estimate.exact import identity
+from lyapsym.estimate.spectral import eigenvalue_bound
 from lyapsym.kernel.terms import Term
 
 
@@ -13,12 +14,12 @@ def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Itera
 
     Each candidate respects the points that the caller has appended to `counterexamples` by then.
     """
-    if (exact := identity(envelope)) is not None:
+    offered = set()
+    if exact := identity(envelope) or eigenvalue_bound(envelope):
+        offered.add(exact)
         yield exact
-        return
     from lyapsym.estimate.numeric import fitted  # Brings in numpy, which is slow to import.
 
-    offered = set()
     for guess in fitted(envelope, counterexamples):
         if guess not in offered:
             offered.add(guess)

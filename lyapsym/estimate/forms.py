@@ -53,7 +53,7 @@ def _growth(heights: Array, logs: Array, exponents: Array, tolerance: float, hor
     """Which of `exponents` keep up with the ratio as `heights` grows past `horizon`; None if that stays bounded."""
     middle = min(heights.max(initial=0) / 2, horizon)
     near, far = (heights > -2) & (heights <= middle), heights > middle
-    if middle < 5 or not near.any():
+    if middle < 2.5 or not near.any():
         return None
     excess = logs - exponents[:, None] * heights
     return excess[:, far].max(axis=1) <= excess[:, near].max(axis=1) + tolerance
@@ -88,7 +88,9 @@ class Fitter:
         at_infinity = _growth(heights, logs, _GROWTHS, tolerance, 14 - min(self._centre, 0))
         low = 0 if at_zero is None else _GROWTHS[at_zero].max(initial=0)
         high = max(low, 2) if at_infinity is None else _GROWTHS[at_infinity].min(initial=_GROWTHS[-1])
-        top = max(low, high)
+        if heights.min(initial=0) > -10:
+            low = 0
+        top = np.ceil(max(low, high)) if heights.max(initial=0) < 10 else max(low, high)
         return np.array(sorted({low, top, *_HALVES[(min(low, 1) <= _HALVES) & (top >= _HALVES)]}))
 
     def _terms(self, levels: Array) -> Array:
@@ -155,6 +157,9 @@ class Fitter:
             whole = whole[(np.abs(whole[:, :-1]) <= np.ceil(np.abs(exponents[:, :-1]).max(initial=0))).all(axis=1)]
             whole = self._cheapest(whole[~(whole % 1).any(axis=1)], cloud)
             form = whole if whole.cost <= rootless * form.cost else form
+        if form.exponents[:, -1].max() > 1 >= form.exponents[:, -1].min() and cloud.logs[-1].max() < self._centre + 20:
+            linear = self._cheapest(exponents[np.isin(exponents[:, -1], (0, 1))], cloud)
+            form = linear if linear.cost <= rootless * form.cost else form
         form = self._pruned(form, cloud)
         self._norm = form.log_at(self._reference)
         self._norm -= self._norm.mean()

@@ -154,8 +154,8 @@ class Landscape:
         cloud = self.measure(samples)
         if not len(cloud.ratios) or not len(self.region.free):
             return cloud
-        usual = np.sort(cloud.weights[:200])
-        self._least_weight = usual[len(usual) // 2] / self.reach**2
+        usual = np.sort(cloud.weights[cloud.tame][:200])
+        self._least_weight = usual[len(usual) // 4] / self.reach**2 if len(usual) else 0.0
         cloud = cloud._replace(tame=cloud.tame & (cloud.weights > self._least_weight))
         if not self._divisors:
             return cloud

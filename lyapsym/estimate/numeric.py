@@ -60,7 +60,7 @@ class Estimate:
             return None
         wildness = self._refit(rootless)
         for stage in range(patience):
-            if wildness > (1e3 if stage else 1e8):
+            if wildness > (1e8, 1e3, 30)[min(stage, 2)]:
                 return None
             elites = search.climb(self._form.excess, 3)
             excess = self._form.excess(elites)[0]

@@ -4,11 +4,11 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from lyapsym.estimate.coefficients import conjuncts
+from lyapsym.estimate.coefficients import coefficients_in, conjuncts
 from lyapsym.estimate.evaluation import Program
-from lyapsym.estimate.newton import descend
-from lyapsym.estimate.repair import plan
-from lyapsym.kernel.terms import Term, subterms
+from lyapsym.estimate.newton import descend, natural_scales
+from lyapsym.estimate.repair import Solver, plan
+from lyapsym.kernel.terms import Term, compare, subterms
 from lyapsym.prove.numeric import Array, to_float
 
 _DRAWS = 900
@@ -40,7 +40,7 @@ class Region:
         self._program = Program([c.args[0] for c in relations] + others, names)
         ops = np.array([c.op if c in relations else ">" for c in relations + others], str)[:, None]
         self._equations, self._closed = ops == "==", ops == ">="
-        self._leniency = 0.0
+        self._relations, self._leniency = relations, 0.0
         self._integers = [row for row, name in enumerate(names) if name in integers]
         self.params = [names.index(name) for name in params]
         self.free = np.array([row for row in range(len(names)) if row not in self.params + self._integers], int)
@@ -71,6 +71,21 @@ class Region:
     def _violation(self, points: Array) -> tuple[Array, Array]:
         violation = np.maximum(-self._margins(self.repair(points)), 0).sum(axis=0)
         return violation, np.isfinite(violation)
+
+    def edge_near(self, point: Array) -> Solver | None:
+        """A solver that holds points on a boundary near `point`, if there is one that repair does not reach."""
+        if not self._relations or not len(self.free):
+            return None
+        probes = np.repeat(point[:, None], len(self.free) + 1, axis=1)
+        probes[self.free, np.arange(len(self.free))] += 1e-6 * natural_scales(point[:, None])[self.free, 0]
+        values = self._program(probes)[0][: len(self._relations)]
+        slopes = np.abs(values[:, :-1] - values[:, -1:]) * 1e6
+        distances = np.nan_to_num(values[:, -1] / slopes.max(axis=1), nan=np.inf)
+        for place in np.argsort(distances):
+            term, name = self._relations[place].args[0], self.names[self.free[slopes[place].argmax()]]
+            if distances[place] < 0.02 and coefficients_in(term, name) is None:
+                return Solver(name, [compare(term, "==")], self.names)
+        return None
 
     def keep(self, points: Array) -> Array:
         """Those of `points` that lie in the region once repaired."""

@@ -51,12 +51,18 @@ class Solver:
             self._iterate(program, points)
 
     def _iterate(self, program: Program, points: Array) -> None:
-        for _ in range(12):
-            shifted = points.copy()
-            spacing = 1e-7 * (np.abs(points[self.row]) + 1e-3)
-            shifted[self.row] += spacing
-            here, there = program(points)[0][0], program(shifted)[0][0]
-            points[self.row] -= spacing * here / (there - here)
+        """The secant method, aimed a few rounding errors above the root."""
+        row, last = points[self.row], np.zeros(points.shape[1])
+        step = 1e-6 * (np.abs(row) + 1e-3)
+        for turn in range(16):
+            values, errors = program(points)
+            miss = values[0] - 30 * errors[0]
+            unsettled = np.abs(miss) > 10 * errors[0]
+            if unsettled.mean() < (0.1 if turn > 5 else 1e-9):
+                break
+            step = np.where(unsettled, step * miss / (last - miss) if turn else step, 0)
+            row += step
+            last = miss
 
 
 def _polynomial(value: Array, coefficients: Array) -> Array:

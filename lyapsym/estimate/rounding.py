@@ -26,12 +26,12 @@ def recognised(value: float, below: float = 1e-9, above: float = 3e-4) -> fmpq |
     best, least_chance = None, 0.06
     for shift in {0, floor(log10(value)), floor(log10(value)) + 1}:
         rest, (top, last_top), (bottom, last_bottom) = value / 10.0**shift, (1, 0), (0, 1)
-        while top * bottom < 1e6 and rest < 1e9:
+        while top * bottom < 2e4 and rest < 1e9:
             whole = floor(rest)
             top, last_top, bottom, last_bottom = whole * top + last_top, top, whole * bottom + last_bottom, bottom
             gap = top / bottom * 10.0**shift / value - 1
             chance = max(abs(gap), 1e-9) * (top * bottom) ** 1.4 * (3 if shift else 1)
-            if -below <= gap < above and chance < least_chance:
+            if -below <= gap < above and chance < least_chance and top * bottom < 2e4:
                 best, least_chance = fmpq(top, bottom) * fmpq(10) ** shift, chance
             rest = 1 / max(rest - whole, 1e-12)
     return best

@@ -26,6 +26,8 @@ class Search:
         self._centre = np.log(focus)
         self.seen = landscape.seeds(self._generator)
         """The seeds, and the elites of every later stage."""
+        usual = np.sort(self.seen.points[:, :101], axis=1)
+        self._middle = usual[:, usual.shape[1] // 2] if usual.size else ()
 
     def add(self, points: Array) -> None:
         """Looks at and all around `points`."""
@@ -43,8 +45,11 @@ class Search:
         for logs in cloud.logs[:-1]:
             niches = niches * 17 + np.rint(np.arcsinh(logs / 2))
         if not self._landscape.params:
-            for row in cloud.points[:2]:
-                niches = niches * 2 + (row > 0)
+            # Orthants about a typical point keep apart peaks that have the same height and level.
+            for row, middle in zip(
+                cloud.points[: 4 if self._landscape.level is None else 2], self._middle, strict=False
+            ):
+                niches = niches * 2 + (row > middle)
         return niches
 
     def elites(self, cloud: Cloud, score: Score) -> Cloud:
@@ -117,9 +122,16 @@ class Search:
     def polish(self, score: Score, leaders: Cloud) -> Cloud:
         """Newton's method from `leaders`, for the last digits."""
         landscape = self._landscape
+        edge = landscape.region.edge_near(leaders.points[:, 0])
+
+        def on_edge(points: Array) -> Array:
+            points = points.copy()
+            if edge:
+                edge.apply(points)
+            return points
 
         def objective(points: Array) -> tuple[Array, Array]:
-            cloud, counts = landscape.survey(points)
+            cloud, counts = landscape.survey(on_edge(points))
             scores = score(cloud)
             # A sharp peak of a ratio is a smooth trough of its reciprocal.
             return 1 / scores, counts & (scores > 0)
@@ -130,7 +142,7 @@ class Search:
 
         rows = np.arange(len(landscape.names))
         ends = descend(objective, self._pressed(leaders.points), rows, 8, gain=1e-7, scales_at=scales_at)[0]
-        found = landscape.measure(ends)
+        found = landscape.measure(on_edge(ends))
         self.seen = self.seen.join(found)
         return found
 

@@ -8,6 +8,7 @@ from flint import fmpq
 
 from lyapsym.estimate.envelope import LEVEL, Envelope
 from lyapsym.estimate.fit import guesses, supremum
+from lyapsym.estimate.numeric import fitted
 from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, subterms, var, variables
 from lyapsym.prove.numeric import compile_terms
 
@@ -79,6 +80,7 @@ EXACT = {
         c**2 / 2,
     ),
     "circle": (Envelope((compare(x**2 + y**2 - 1, "=="),), (3 * x + 4 * y,), ONE), num(5)),
+    "curved edge": (Envelope(nonnegative(2 - x**4 - y**4), (x * y + x + y,), ONE), num(3)),
     "hessian": (
         Envelope((), (10 * u**2 + 16 * u * v + 10 * v**2,), u**2 + v**2, BOOTH, direction=("u", "v")),
         num(18),
@@ -92,6 +94,7 @@ EXACT = {
 def test_first_guess_is_the_exact_answer(name):
     envelope, expected = EXACT[name]
     assert same(first(envelope), expected)
+    assert same(next(fitted(envelope, [])), expected)
 
 
 UNBOUNDED = {

@@ -1,0 +1,40 @@
+import pytest
+from flint import fmpq
+
+from lyapsym.estimate.envelope import LEVEL, Envelope
+from lyapsym.estimate.spectral import eigenvalue_bound
+from lyapsym.kernel.terms import ONE, ZERO, compare, num, var
+
+x, y = var("x"), var("y")
+BOWL = (x + 2 * y - 7) ** 2 + (2 * x + y - 5) ** 2
+SLOPE = (10 * x + 8 * y - 34) ** 2 + (8 * x + 10 * y - 38) ** 2
+LEVEL_SET = compare(74 - BOWL, ">=")
+
+
+@pytest.mark.parametrize(
+    ("envelope", "expected"),
+    [
+        (Envelope((), (SLOPE,), ONE, BOWL), 36 * LEVEL),
+        (Envelope((LEVEL_SET, compare(BOWL, ">")), (BOWL,), SLOPE), num(fmpq(1, 4))),
+        (Envelope((LEVEL_SET,), (SLOPE,), ONE), num(36 * 74)),
+        (Envelope((), (x * y, -3 * x * y), x**2 + y**2), num(fmpq(3, 2))),
+        (Envelope((), (x**2 + 2 * x * y,), x**2 + y**2), num(fmpq(33, 20))),
+        (Envelope((), (-SLOPE,), BOWL), ZERO),
+    ],
+)
+def test_eigenvalues(envelope, expected):
+    assert eigenvalue_bound(envelope) is expected
+
+
+@pytest.mark.parametrize(
+    "envelope",
+    [
+        Envelope((), (x**2 + y**2,), BOWL),
+        Envelope((), (x**2 + y**2,), (x - y) ** 2),
+        Envelope((), (x**4,), x**2),
+        Envelope((compare(x - 2 * y, ">="),), (y**2,), x**2 + y**2),
+        Envelope((), (y * x**2,), x**2, params=("y",)),
+    ],
+)
+def test_other_shapes_are_left_to_the_search(envelope):
+    assert eigenvalue_bound(envelope) is None
