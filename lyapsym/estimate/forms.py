@@ -15,6 +15,9 @@ from lyapsym.prove.numeric import Array
 
 _HALVES = np.arange(0, 12.5, 0.5)
 _GROWTHS = np.array(sorted({*_HALVES, *(np.arange(12) / 3), *(np.arange(8) / 4)}))
+_RUNGS = np.array([1, 2, 2.5, 4, np.inf])
+_RANGE = 250
+"""The logarithm of the largest coefficient worth a thought."""
 _SIMPLER = 1.05
 """A form with fewer terms, or without roots, may be this much larger."""
 
@@ -32,6 +35,9 @@ class Form(NamedTuple):
     def excess(self, cloud: Cloud) -> Array:
         """Above 1 where the form is too small."""
         return cloud.ratios * np.exp(np.minimum(-self.log_at(cloud.logs), 600))
+
+
+_HOPELESS = Form(np.zeros((0, 0)), np.zeros(0), np.inf)
 
 
 @cache
@@ -67,8 +73,9 @@ class Fitter:
         self.signed[: len(landscape.params)] = (seeds.points[landscape.region.params] < 0).any(axis=1)
         vanishing = self.signed | (seeds.logs[:-1] < -600).any(axis=1)
         monomials = _monomials(count)
-        self._monomials = monomials[~((monomials < 0) & vanishing).any(axis=1)]
         self._gaps = slice(len(landscape.params), count)
+        divides = np.isin(monomials[:, self._gaps], (0, -1, -2)).all(axis=1)
+        self._monomials = monomials[divides & ~((monomials < 0) & vanishing).any(axis=1)]
         self._units = units(landscape) if count else None
         usual = seeds.logs[:, np.argsort(np.abs(seeds.logs[:-1]).max(axis=0, initial=0) // 2.6, kind="stable")[:60]]
         self._usual = usual[:-1].mean(axis=1, keepdims=True)
@@ -101,25 +108,32 @@ class Fitter:
             return exponents
         return exponents[(np.abs(exponents @ self._units[0] - self._units[1]) < 1e-6).all(axis=1)]
 
+    def _ranks(self, exponents: Array) -> Array:
+        """How unusual each term is in the params. A gap comes after their low powers, and at first on its own."""
+        powers = np.abs(exponents[:, :-1])
+        gaps = powers[:, self._gaps].any(axis=1) * np.where(np.count_nonzero(powers, axis=1) > 1, 3, 1.5)
+        return (powers + (powers % 1 > 0)).max(axis=1, initial=0) + gaps
+
     def _dictionaries(self, cloud: Cloud) -> Iterator[Array]:
         """Ever larger sets of terms. With too wide a choice, a fit trades a sensible form for a slight gain."""
-        measured, size = self._level_exponents(cloud), 0
-        for levels in (measured, np.union1d(measured, _HALVES[:9]))[: 1 + self._has_level]:
-            exponents = self._terms(levels)
-            powers = np.abs(exponents[:, :-1])
-            ranks = (powers + (powers % 1 > 0)).max(axis=1, initial=0) + 2 * powers[:, self._gaps].any(axis=1)
-            for rank in (1, 2, 4, np.inf) if levels is measured else (4,):
-                if (ranks <= rank).sum() != size:
-                    size = (ranks <= rank).sum()
-                    yield exponents[ranks <= rank]
+        levels = self._level_exponents(cloud)
+        exponents = self._terms(levels)
+        ranks = self._ranks(exponents)
+        for size in np.unique((ranks <= _RUNGS[:, None]).sum(axis=1)):
+            yield exponents[np.argsort(ranks, kind="stable")[:size]]
+        if self._has_level:
+            exponents = self._terms(np.union1d(levels, _HALVES[:9]))
+            yield exponents[self._ranks(exponents) <= _RUNGS[-2]]
 
     def _cheapest(self, exponents: Array, cloud: Cloud) -> Form:
         if not len(exponents) or not len(cloud.ratios):
-            return Form(exponents, np.ones(len(exponents)), np.inf)
+            return _HOPELESS
         costs = np.exp(exponents @ self._reference - self._norm).mean(axis=1)
         costs *= 1 + 0.01 * np.abs(exponents[:, :-1]).sum(axis=1) + 0.1 * (exponents[:, :-1] % 1).sum(axis=1)
         logs = cloud.logs.T @ exponents.T - np.log(cloud.ratios)[:, None] - np.log(costs)
-        amounts = cover(np.exp(np.clip(logs, -250, 250)))
+        if logs.max(axis=1).min() < -_RANGE:
+            return _HOPELESS
+        amounts = cover(np.exp(np.clip(logs, -_RANGE, _RANGE)))
         used = amounts > 0
         return Form(exponents[used], (amounts / costs)[used], amounts.sum())
 
@@ -143,10 +157,10 @@ class Fitter:
 
         A form without roots is preferred unless it is `rootless` times larger.
         """
-        form, wildness, tame = Form(self._monomials[:0], np.zeros(0), np.inf), np.inf, cloud.take(cloud.tame)
+        form, wildness, tame = _HOPELESS, np.inf, cloud.take(cloud.tame)
         for exponents in self._dictionaries(cloud):
             form = self._cheapest(exponents, cloud)
-            wildness = form.cost / self._cheapest(exponents, tame).cost
+            wildness = np.inf if form is _HOPELESS else form.cost / self._cheapest(exponents, tame).cost
             if wildness < 2:
                 break
         if wildness >= 2:
@@ -154,7 +168,7 @@ class Fitter:
         if (form.exponents % 1).any():
             levels = exponents[:, -1]
             whole = self._terms(np.arange(np.floor(levels.min()), np.ceil(levels.max()) + 1))
-            whole = whole[(np.abs(whole[:, :-1]) <= np.ceil(np.abs(exponents[:, :-1]).max(initial=0))).all(axis=1)]
+            whole = whole[self._ranks(whole) <= self._ranks(exponents).max()]
             whole = self._cheapest(whole[~(whole % 1).any(axis=1)], cloud)
             form = whole if whole.cost <= rootless * form.cost else form
         if form.exponents[:, -1].max() > 1 >= form.exponents[:, -1].min() and cloud.logs[-1].max() < self._centre + 20:

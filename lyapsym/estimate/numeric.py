@@ -56,8 +56,6 @@ class Estimate:
             search.climb(self._form.excess, 4)
         if not (search.seen.ratios > 0).any():
             return Form(self._form.exponents[:0], np.zeros(0), 0.0)
-        if search.seen.ratios.max() > 1e250:
-            return None
         wildness = self._refit(rootless)
         for stage in range(patience):
             if wildness > (1e8, 1e3, 30)[min(stage, 2)]:
