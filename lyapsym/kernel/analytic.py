@@ -8,7 +8,7 @@ from lyapsym.kernel.definedness import Condition, conjunction, defined, surely_d
 from lyapsym.kernel.derivative import derivative, free_variables, smooth
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
-from lyapsym.kernel.terms import RELATIONS, Term, compare, negate, num, substitute, subterms, var
+from lyapsym.kernel.terms import RELATIONS, Term, compare, negate, substitute, subterms, var
 
 
 def _truly(goal: Goal, condition: Term) -> Goal:
@@ -82,34 +82,34 @@ def _is_falling(term: Term, x: Term, direction: int) -> bool:
     return slope is not None and slope * direction < 0
 
 
-def strictly_convex(goal: Goal, centre: tuple[tuple[str, fmpq], ...], radius: fmpq) -> Goals:
-    """In a cube about a point, g is convex, so it is least at that point if its gradient vanishes there.
+def convex(goal: Goal, centre: tuple[tuple[str, Term], ...]) -> Goals:
+    """Where the linear hypotheses hold, g is convex in some variables, so it is least where its gradient vanishes.
 
-    Subgoals: the variables lie in the cube; g is smooth in it; the value and gradient at the centre; the pivots of
-    the Hessian are positive.
+    Subgoals: the centre is defined; g is smooth; the hypotheses, value and gradient at the centre; the signs of the
+    Hessian's pivots, of which only the last may be 0.
     """
     term, relation = compared_term(goal.conclusion, ">=", ">"), goal.conclusion.op
-    point = {var(name): num(value) for name, value in centre}
-    if not free_variables(term) <= point.keys():
-        raise Rejected("the centre lacks a variable")
-    cube = tuple(compare(radius + sign * (x - at), ">=") for x, at in point.items() for sign in (1, -1))
+    point = {var(name): value for name, value in centre}
+    moving = frozenset(point)
+    if any(moving & free_variables(value) for value in point.values()):
+        raise Rejected("the centre moves")
+    fixed = tuple(h for h in goal.hypotheses if moving.isdisjoint(free_variables(h)))
+    faces = [h for h in goal.hypotheses if h.op in (">=", ">") and h not in fixed]
+    faces = [h for h in faces if all(slope_of_line(h.args[0], x) is not None for x in point)]
     gradient = [derivative(term, x) for x in point]
-    rows = [[derivative(slope, x) for x in point] for slope in gradient]
-    pivots = []
+    rows, pivots = [[derivative(slope, x) for x in point] for slope in gradient], []
     while rows:
         (pivot, *top), *rest = rows
-        pivots.append(compare(pivot, ">"))
-        rows = [
-            [entry - a * b / pivot for entry, b in zip(row[1:], top, strict=True)]
-            for a, row in zip(top, rest, strict=True)
-        ]
-    at_centre = conjunction([compare(term, relation), *(compare(slope, "==") for slope in gradient)])
+        pivots.append(compare(pivot, ">" if rest else ">="))
+        rows = [[rest[i][j + 1] - a * b / pivot for j, b in enumerate(top)] for i, a in enumerate(top)]
+    known = [part for part in surely_defined(goal) if moving.isdisjoint(free_variables(part))]
+    at_centre = conjunction([*faces, compare(term, relation), *(compare(slope, "==") for slope in gradient)])
     return (
-        showing(goal, conjunction(cube)),
-        Goal(cube, conjunction([defined(term), smooth(term, frozenset(point))])),
-        Goal((), substitute(at_centre, point)),
-        Goal(cube, conjunction(pivots)),
+        showing(goal, conjunction(defined(value, known) for value in point.values())),
+        Goal((*fixed, *faces), conjunction([defined(term, known), smooth(term, moving)])),
+        Goal(fixed, substitute(at_centre, point)),
+        Goal((*fixed, *faces), conjunction(pivots)),
     )
 
 
-RULES = (expand, change_variables, monotone, strictly_convex)
+RULES = (expand, change_variables, monotone, convex)

@@ -48,17 +48,19 @@ class Counterexamples:
         self._gradients: dict[Term, tuple[Term, list[tuple[Term, Term]]] | None] = {}
 
     def avoid(self, box: Box) -> bool:
-        return self.avoid_at_sight(box) or self._avoid_by_slopes(box)
+        if box is self.box and self.are_evidently_none():
+            return True
+        enclosure = Enclosure(box)
+        return any(map(enclosure.rules_out, self.conditions)) or self._avoid_by_slopes(box, enclosure)
 
-    def avoid_at_sight(self, box: Box) -> bool:
+    def are_evidently_none(self) -> bool:
         try:
-            return self._bounds is None or any(map(Enclosure({**self._bounds, **box}).rules_out, self.conditions))
+            return self._bounds is None or any(map(Enclosure(self._bounds).rules_out, self.conditions))
         except Empty:
             return True
 
-    def _avoid_by_slopes(self, box: Box) -> bool:
-        """The mean value theorem speaks of the whole box, so the bounds on other terms play no part."""
-        enclosure = Enclosure(box)
+    def _avoid_by_slopes(self, box: Box, enclosure: Enclosure) -> bool:
+        """By the mean value theorem. It speaks of the whole box, so only variables may be bounded."""
         for condition in self.conditions:
             if condition.op not in (">=", ">") or enclosure(condition.args[0])[0] >= 0:
                 continue

@@ -1,17 +1,20 @@
 """Points at which a goal may be tight, as exact terms."""
 
+from functools import lru_cache
+
 import numpy as np
 from flint import ctx, fmpq
 
-from lyapsym.kernel.analytic import slope_of_line
+from lyapsym.kernel.definedness import defined
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.enclosure import Enclosure
+from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
 from lyapsym.kernel.terms import PI, ZERO, Term, num, substitute, subterms
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.samples import Values
-from lyapsym.prove.analytic.shapes import folded, limit_on
+from lyapsym.prove.analytic.shapes import folded, limit_on, moving_atoms
 
 _FRACTIONS = sorted({fmpq(p, q) for q in (1, 2, 3, 4, 5, 10) for p in range(-5 * q, 5 * q + 1)}, key=abs)
 _SIMPLE = [*map(num, _FRACTIONS), *(fmpq(k, 2) * PI for k in range(-8, 9) if k)]
@@ -45,10 +48,12 @@ def zeros(goal: Goal, attempt: Attempt, x: Term) -> list[Term]:
     return [found[key] for key in sorted(found)]
 
 
-def _centres(term: Term, x: Term) -> list[Term]:
-    """The zeros of the linear parts of a term."""
-    lines = [(part, slope_of_line(part, x)) for part in subterms(term) if part.op == "add" and free_variables(part)]
-    return [folded(substitute(part, {x: ZERO}) / -slope) for part, slope in lines if slope]
+@lru_cache(maxsize=256)
+def _centres(term: Term, x: Term) -> tuple[Term, ...]:
+    """The zeros of those sums in a term that can be solved for x."""
+    sums = [part for part in subterms(term) if part.op == "add"]
+    solutions = dict.fromkeys(folded(root) for part in sums for root in _solve(part, ZERO, x))
+    return tuple(root for root in solutions if truth(defined(root)))
 
 
 def _vanishes(closed: Term) -> bool:
@@ -59,9 +64,7 @@ def _vanishes(closed: Term) -> bool:
 
 def roots(ring: Ring, factor: Polynomial, x: Term) -> list[Term]:
     """Terms for the x at which a polynomial in atoms vanishes, if x is in one atom or it has just two terms."""
-    moving = [
-        atom for atom, degree in zip(ring.atoms, factor.degrees(), strict=False) if degree and x in free_variables(atom)
-    ]
+    moving = moving_atoms(ring, factor, x)
     if len(moving) == 1:
         powers = coefficients(factor, ring.atoms.index(moving[0]))
         present = [(power, part) for power, part in enumerate(powers) if not part.is_zero()]
@@ -84,17 +87,17 @@ def _solve(term: Term, value: Term, x: Term) -> list[Term]:
     if term.op in ("add", "mul"):
         other = rest[0] if len(rest) == 1 else Term(term.op, rest)
         return _solve(inner, value - other if term.op == "add" else value / other, x)
+    if term.op == "tanh":
+        return _solve(inner, Term("log", ((1 + value) / (1 - value),)) / 2, x)
     if term.op in ("exp", "log"):
         return _solve(inner, Term("log" if term.op == "exp" else "exp", (value,)), x)
-    return _solve(inner, value ** (1 / term.args[1]), x) if term.op == "pow" and inner is term.args[0] else []
+    is_root = term.op == "pow" and inner is term.args[0] and term.args[1] is not ZERO
+    return _solve(inner, value ** (1 / term.args[1]), x) if is_root else []
 
 
 def balance(ring: Ring, factor: Polynomial, x: Term) -> Term | None:
     """For a difference of two monomials with x in several atoms, the logarithm of their quotient."""
-    if (
-        len(factor) != 2
-        or sum(bool(k) and x in free_variables(a) for a, k in zip(ring.atoms, factor.degrees(), strict=False)) < 2
-    ):
+    if len(factor) != 2 or len(moving_atoms(ring, factor, x)) < 2:
         return None
     first, second = (ring.term(ring.context.term(coefficient, powers)) for powers, coefficient in factor.terms())
     return Term("log", (-first / second,))

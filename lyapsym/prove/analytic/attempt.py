@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from lyapsym.kernel.algebra import signs
-from lyapsym.kernel.analytic_boxes import subdivide
+from lyapsym.kernel.analytic_boxes import Counterexamples, subdivide
 from lyapsym.kernel.checker import Rule
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.logic import both, keep
@@ -49,7 +50,7 @@ class Attempt:
             if goal.conclusion.op == "and":
                 self._proofs[key] = self.apply(goal, both, then=tactic)
             else:
-                self._proofs[key] = _at_sight(goal) or self._run(*key)
+                self._proofs[key] = at_sight(goal) or self._run(*key)
         return self._proofs[key]
 
     def _run(self, goal: Goal, tactic: Tactic) -> Proof | None:
@@ -94,11 +95,11 @@ class Attempt:
         return self.apply(goal, keep, indices, then=then)
 
 
-def _at_sight(goal: Goal) -> Proof | None:
-    for rule, data in ((signs, ()), (subdivide, ((0,),))):
-        try:
-            rule(goal, *data)  # type: ignore[operator]
-        except Rejected:
-            continue
-        return Proof(rule.__name__, data)
-    return None
+@lru_cache(maxsize=1 << 10)
+def at_sight(goal: Goal) -> Proof | None:
+    if Counterexamples(goal).are_evidently_none():
+        return Proof(subdivide.__name__, ((0,),))
+    try:
+        return Proof(signs.__name__, signs(goal))
+    except Rejected:
+        return None

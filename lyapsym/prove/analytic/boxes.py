@@ -1,30 +1,37 @@
 """Branch and bound, and the cube about a minimiser that it cannot cover."""
 
 import math
+from collections.abc import Iterator
 from itertools import islice, product
 
 import numpy as np
 from flint import arb, fmpq
 
-from lyapsym.kernel.analytic import strictly_convex
+from lyapsym.kernel.analytic import convex
 from lyapsym.kernel.analytic_boxes import Counterexamples, Split, halves, subdivide
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.enclosure import Box, Enclosure, around
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
-from lyapsym.kernel.terms import Term, compare, subterms
+from lyapsym.kernel.terms import Term, compare, num, subterms
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.samples import Values
 from lyapsym.prove.analytic.shapes import simplest_between, unknowns, variables_in
+from lyapsym.prove.numeric import Array
 
 _MOST_SPLITS = 20_000
+_MOST_ON_LINE = 1000
 _WORK_PER_TERM = 1.2e-5
-_FAR = 300
+_FAR = 60
 _NARROW = 1e-7
 
 
 def by_boxes(goal: Goal, attempt: Attempt, most: int = _MOST_SPLITS) -> Proof | None:
     counterexamples = Counterexamples(goal)
+    if len(counterexamples.box) == 1:
+        most = min(most, _MOST_ON_LINE)
+        if not all(map(counterexamples.avoid, _end_pieces(counterexamples.box))):
+            return None
     splits: list[Split] = []
     pending = [(counterexamples.box, 0)]
     work = _WORK_PER_TERM * sum(1 for _ in subterms(*counterexamples.conditions))
@@ -40,11 +47,26 @@ def by_boxes(goal: Goal, attempt: Attempt, most: int = _MOST_SPLITS) -> Proof | 
         x = _worst_side(counterexamples, box)
         if x is None:
             return None
-        if depth % 4 == 3 and not counterexamples.avoid_at_sight({y: around(arb(at)) for y, at in middle.items()}):
+        if depth % 4 == 3 and _is_counterexample(counterexamples, middle):
             return None
         splits.append((x.value, middle[x]))
         pending += [(half, depth + 1) for half in reversed(halves(box, x, middle[x]))]
     return Proof(subdivide.__name__, (tuple(splits),))
+
+
+def _is_counterexample(counterexamples: Counterexamples, point: dict[Term, fmpq]) -> bool:
+    """Or too nearly one for intervals."""
+    enclosure = Enclosure({x: around(arb(at)) for x, at in point.items()})
+    return not any(map(enclosure.rules_out, counterexamples.conditions))
+
+
+def _end_pieces(box: Box) -> Iterator[Box]:
+    """The smallest boxes at the two ends of an interval, where splitting most often fails."""
+    ((x, (low, high)),) = box.items()
+    for direction, end, other in ((1, low, high), (-1, high, low)):
+        step = _NARROW * (abs(end) + 1e-3)
+        inner = end + direction * step if end.is_finite() else -direction * max(arb(_FAR), -direction * other)
+        yield {x: tuple(sorted([end, min(max(inner.mid(), low), high)]))}
 
 
 def by_few_boxes(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -94,12 +116,32 @@ def around_minimiser(goal: Goal, attempt: Attempt) -> Proof | None:
     if radius is None:
         return None
     faces = [compare(radius + sign * (x - at), ">=") for x, at in centre.items() for sign in (1, -1)]
-    data = tuple((x.value, at) for x, at in centre.items()), radius
 
     def inside(goal: Goal, attempt: Attempt) -> Proof | None:
-        return attempt.apply_each(goal, strictly_convex, data, by_boxes)
+        return attempt.apply_each(goal, convex, (_as_data(centre),), by_boxes)
 
     return attempt.apply_each(goal, cases, (Term("and", tuple(faces)),), inside, by_boxes)
+
+
+def by_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
+    """For a term that is convex on the whole region, and vanishes at a simple point."""
+    samples, term = attempt.samples(goal), goal.conclusion.args[0]
+    centre = simple_zero(goal, attempt) if 1 < len(samples.variables) <= 3 else None
+    if centre is None or not (_least_curvatures(term, samples) > -1e-9).all():
+        return None
+    return attempt.apply_each(goal, convex, (_as_data(centre),), None)
+
+
+def _as_data(centre: dict[Term, fmpq]) -> tuple[tuple[str, Term], ...]:
+    return tuple((x.value, num(at)) for x, at in centre.items())
+
+
+def _least_curvatures(term: Term, values: Values) -> Array:
+    """The least eigenvalue of the Hessian at each point, or 0 where it overflows."""
+    xs = values.variables
+    hessians = np.array([[values(derivative(derivative(term, x), y))[0] for x in xs] for y in xs]).T
+    hessians[~(abs(hessians) < 1e6).all(axis=(1, 2))] = 0
+    return np.linalg.eigvalsh(hessians)[:, 0]
 
 
 def simple_zero(goal: Goal, attempt: Attempt) -> dict[Term, fmpq] | None:
@@ -121,9 +163,7 @@ def _convex_radius(term: Term, centre: dict[Term, fmpq]) -> fmpq | None:
     offsets = np.array(list(product((0, -1, 1), repeat=len(centre)))).T
     for radius in (fmpq(1, 2**k) for k in range(9)):
         values = Values(list(centre), np.array([[float(at)] for at in centre.values()]) + float(radius) * offsets)
-        hessians = np.array([[values(derivative(derivative(term, x), y))[0] for x in centre] for y in centre]).T
-        if np.isfinite(hessians).all():
-            least = np.linalg.eigvalsh(hessians)[:, 0]
-            if least[0] > 1e-9 and least.min() > least[0] / 3:
-                return radius
+        least = _least_curvatures(term, values)
+        if least[0] > 1e-9 and least.min() > least[0] / 3:
+            return radius
     return None

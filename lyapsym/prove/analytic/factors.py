@@ -1,5 +1,8 @@
 """The normal form, and products whose factors each keep one sign."""
 
+from itertools import combinations
+
+import numpy as np
 from flint import fmpq
 
 from lyapsym.kernel.algebra import identity
@@ -12,6 +15,8 @@ from lyapsym.kernel.logic import cases
 from lyapsym.kernel.polynomials import Polynomial, Ring
 from lyapsym.kernel.terms import ONE, Term, compare, num
 from lyapsym.prove.analytic.attempt import Attempt, Tactic
+from lyapsym.prove.analytic.samples import Samples
+from lyapsym.prove.analytic.shapes import variables_in
 
 
 def normal_in(goal: Goal, attempt: Attempt, term: Term, orientation: int = 1) -> tuple[Term, tuple[Term, ...]]:
@@ -63,11 +68,29 @@ def by_factors(goal: Goal, attempt: Attempt, then: Tactic | None = None) -> Proo
         elif is_strict or count < 0:
             lemmas.append(compare(factor, "!="))
     if changing:
-        test = compare(changing[0], ">=")
+        test = compare(_simple_test(samples, changing[0]), ">=")
         return attempt.apply(goal, cases, test, then=then) if test not in goal.hypotheses else None
     if scale < 0:
         return None
     return attempt.apply(goal, identity, Term("mul", (num(scale), *parts, ONE)), tuple(lemmas), then=then)
+
+
+def by_factors_or_whole(goal: Goal, attempt: Attempt) -> Proof | None:
+    return by_factors(goal, attempt) or attempt.solve(goal)
+
+
+def _simple_test(samples: Samples, factor: Term) -> Term:
+    """A variable, sum or difference that changes sign with `factor`, or else the factor itself."""
+    pairs = [x + sign * y for x, y in combinations(variables_in(factor), 2) for sign in (-1, 1)]
+    signs = samples.signs(factor)
+    alike = (line for line in (*variables_in(factor), *pairs) if np.ptp(signs * samples.signs(line)) < 2)
+    return next(alike, factor)
+
+
+def by_visible_factors(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Leaves a mere denominator where it is, as the term encloses best as written."""
+    above = sum(count for _, count in factors_of(goal.conclusion.args[0])[2] if count > 0)
+    return by_factors(goal, attempt) if above > 1 else None
 
 
 def divided(goal: Goal, attempt: Attempt, divisor: Term, quotient: Term, then: Tactic) -> Proof | None:

@@ -1,27 +1,44 @@
 """Goals in one variable, piece by piece: derivatives next to each zero, growth on the tails, and boxes between."""
 
 import math
+from functools import partial
 
 import numpy as np
 
+from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.analytic import monotone
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
-from lyapsym.kernel.terms import Term, compare, num
+from lyapsym.kernel.terms import Term, compare, num, subterms
 from lyapsym.prove.analytic.anchors import ends, position, zeros
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes
-from lyapsym.prove.analytic.shapes import simplest_between, unknowns
+from lyapsym.prove.analytic.factors import by_factors_or_whole, expanded, factors_of, normal_in
+from lyapsym.prove.analytic.roots import by_squaring, square_roots
+from lyapsym.prove.analytic.samples import Values
+from lyapsym.prove.analytic.shapes import (
+    collected,
+    functions_in,
+    is_algebraic,
+    moving_atoms,
+    simplest_between,
+    unknowns,
+)
 from lyapsym.prove.analytic.tails import by_growth
+from lyapsym.prove.search import Effort
 
 _REACH = 4.0
 _MOST_ZEROS = 9
 
 
 def along_line(goal: Goal, attempt: Attempt) -> Proof | None:
-    if len(unknowns(goal)) != 1 or goal.conclusion.op not in (">=", ">") or not attempt.is_plausible(goal):
+    if goal.conclusion.op not in (">=", ">"):
+        return attempt.solve(goal)
+    if len(unknowns(goal)) != 1 or not attempt.is_plausible(goal):
         return None
+    if is_algebraic(goal.conclusion) and (proof := attempt.search.prove(goal, Effort.TRIVIAL)):
+        return proof
     (x,) = unknowns(goal)
     low, high = attempt.samples(goal).sides[x]
     limits, tight = ends(goal, x), zeros(goal, attempt, x)
@@ -44,12 +61,40 @@ def _split(goal: Goal, attempt: Attempt, x: Term, point: Term, direction: int) -
 
 def _from_zero(goal: Goal, attempt: Attempt, x: Term, zero: Term, direction: int) -> Proof | None:
     """Follows the slope from a zero at one end, for as long as it is safely of the right sign."""
-    samples, start = attempt.samples(goal), position(zero)
-    low, high = samples.sides[x]
-    wrong = samples.signs(direction * derivative(goal.conclusion.args[0], x)) < 0
-    if wrong.any() or math.isinf(high - low):
-        reach = min(0.7 * np.min(abs(samples.points[0, wrong] - start), initial=math.inf), _REACH)
-        point = simplest_between(*sorted(start + direction * reach * share for share in (0.6, 1)))
-        return _split(goal, attempt, x, num(point), direction) if reach > 1e-4 else None
+    samples, start, term = attempt.samples(goal), position(zero), goal.conclusion.args[0]
+    end = samples.sides[x][direction > 0]
+    if any(Values([x], np.array([[start]])).signs(root.args[0]) == 0 for root in square_roots(term)):
+        return by_squaring(goal, attempt) or _shorten(goal, attempt, x, start, direction * min(abs(end - start) / 3, 1))
+    slope = direction * derivative(term, x)
+    wrong = abs(samples.points[0, samples.signs(slope) < 0] - start)
     data = x.value, zero, direction, int(goal.conclusion.op == ">")
-    return attempt.apply_each(goal, monotone, data, along_line)
+    if not wrong.size and _is_nearly_algebraic(goal, attempt, slope):
+        proof = attempt.apply_each(goal, monotone, data, partial(expanded, then=by_factors_or_whole))
+        if proof:
+            return proof
+    if not wrong.size and math.isfinite(end) and Values([x], np.array([[end]])).signs(slope) > 0:
+        return attempt.apply_each(goal, monotone, data, _along_line_collected)
+    return _shorten(goal, attempt, x, start, direction * min(0.7 * wrong.min(initial=abs(end - start)), _REACH))
+
+
+def _shorten(goal: Goal, attempt: Attempt, x: Term, start: float, reach: float) -> Proof | None:
+    point = simplest_between(*sorted([start + 0.6 * reach, start + reach]))
+    return _split(goal, attempt, x, num(point), 1 if reach > 0 else -1) if abs(reach) > 1e-4 else None
+
+
+def _is_nearly_algebraic(goal: Goal, attempt: Attempt, term: Term) -> bool:
+    """Whether each factor of the normal form is a polynomial in one atom."""
+    functions = functions_in(term)
+    if not functions or any(functions_in(function.args[0]) for function in functions):
+        return False
+    ring, _, factors = factors_of(normal_in(goal, attempt, term)[0])
+    return all(len(moving_atoms(ring, factor, unknowns(goal)[0])) < 2 for factor, count in factors if count > 0)
+
+
+def _along_line_collected(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Derivatives swell, and their like terms widen the enclosures."""
+    term = goal.conclusion.args[0]
+    shorter = collected(term)
+    if sum(1 for _ in subterms(shorter)) >= sum(1 for _ in subterms(term)):
+        return along_line(goal, attempt)
+    return attempt.apply_each(goal, identity, (shorter, (compare(shorter, goal.conclusion.op),)), along_line)

@@ -1,18 +1,19 @@
 """The order in which the arguments of analysis are tried."""
 
-from functools import partial
-
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases, cut, either, showing
+from lyapsym.kernel.polynomials import atoms
 from lyapsym.kernel.signs import POSITIVE, Signs
 from lyapsym.kernel.terms import Term, compare
+from lyapsym.prove.analytic.anchors import zeros
 from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.boxes import around_minimiser, by_boxes, by_few_boxes
+from lyapsym.prove.analytic.boxes import around_minimiser, by_boxes, by_convexity, by_few_boxes
 from lyapsym.prove.analytic.estimates import by_standard_bounds
-from lyapsym.prove.analytic.factors import by_factors, expanded
+from lyapsym.prove.analytic.factors import by_factors, by_visible_factors, expanded, normal_in
 from lyapsym.prove.analytic.line import along_line
 from lyapsym.prove.analytic.regions import by_contraposition, confine, connected, project
+from lyapsym.prove.analytic.roots import by_squaring
 from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, is_symbolic_power, unknowns
 from lyapsym.prove.analytic.slopes import by_slope
 from lyapsym.prove.analytic.substitutions import (
@@ -21,7 +22,7 @@ from lyapsym.prove.analytic.substitutions import (
     by_inner_argument,
     by_sigmoids,
 )
-from lyapsym.prove.analytic.sums import by_separation
+from lyapsym.prove.analytic.sums import by_coefficients, by_discriminant, by_separation
 from lyapsym.prove.search import Effort, Search
 
 
@@ -52,31 +53,25 @@ def _inequality(goal: Goal, attempt: Attempt) -> Proof | None:
         proof = attempt.first(goal, _trivially, _without_functions, by_few_boxes, by_contraposition)
         if proof:
             return proof
-    return attempt.first(
-        goal,
-        project,
-        confine,
-        _by_sign_of_base,
-        by_separation,
-        by_inner_argument,
-        by_factors,
-        along_line,
-        _in_several_variables,
-        partial(expanded, then=_in_normal_form),
-        by_standard_bounds,
-        by_free_functions,
-        around_minimiser,
-    )
+    if len(unknowns(goal)) == 1:
+        return attempt.first(goal, *_IN_ONE_VARIABLE)
+    return attempt.first(goal, *_IN_SEVERAL_VARIABLES)
 
 
-def _in_several_variables(goal: Goal, attempt: Attempt) -> Proof | None:
-    return attempt.first(goal, by_free_functions, by_sigmoids) if len(unknowns(goal)) > 1 else None
+def _by_only_function(goal: Goal, attempt: Attempt) -> Proof | None:
+    return by_free_functions(goal, attempt) if len(atoms(goal.conclusion)) == 1 else None
+
+
+def _by_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
+    """In terms of exp(x), or of exp(-x) where that leaves fewer atoms."""
+    forms = {orientation: normal_in(goal, attempt, goal.conclusion.args[0], orientation)[0] for orientation in (1, -1)}
+    return expanded(goal, attempt, _in_normal_form, min(forms, key=lambda side: len(atoms(forms[side]))))
 
 
 def _in_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
     if not functions_in(goal.conclusion):
         return attempt.solve(goal)
-    return attempt.first(goal, by_factors, by_separation, by_slope, by_exponential_variables)
+    return attempt.first(goal, by_factors, by_separation, by_coefficients, by_slope, by_exponential_variables)
 
 
 def _trivially(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -110,9 +105,12 @@ def _by_sign(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _by_half_lines(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Takes the two sides of a hypothesis `a != 0` in turn."""
+    """Takes the two sides of a hypothesis `a != 0`, or of a zero, in turn."""
     samples = attempt.samples(goal)
     term = next((h.args[0] for h in goal.hypotheses if h.op == "!=" and samples.sign(h.args[0]) == 0), None)
+    if term is None and len(samples.variables) == 1:
+        (x,) = samples.variables
+        term = next((x - zero for zero in zeros(goal, attempt, x) if samples.sign(x - zero) == 0), None)
     return attempt.apply(goal, cases, compare(term, ">")) if term else None
 
 
@@ -120,6 +118,35 @@ def _by_sign_of_base(goal: Goal, attempt: Attempt) -> Proof | None:
     """A symbolic power is an exponential only where its base is positive."""
     for power in filter(is_symbolic_power, functions_in(goal.conclusion)):
         test = compare(power.args[0], ">")
-        if not Signs(goal.hypotheses).of(power.args[0]) <= POSITIVE and not attempt.solve(showing(goal, test)):
+        if not Signs(goal.hypotheses).of(power.args[0]) <= POSITIVE and not _trivially(showing(goal, test), attempt):
             return attempt.apply(goal, cases, test)
     return None
+
+
+_IN_ONE_VARIABLE = (
+    confine,
+    _by_sign_of_base,
+    _by_only_function,
+    by_visible_factors,
+    along_line,
+    _by_normal_form,
+    by_standard_bounds,
+    by_free_functions,
+)
+_IN_SEVERAL_VARIABLES = (
+    project,
+    confine,
+    _by_sign_of_base,
+    by_separation,
+    by_inner_argument,
+    by_visible_factors,
+    by_coefficients,
+    by_free_functions,
+    by_sigmoids,
+    by_squaring,
+    by_standard_bounds,
+    _by_normal_form,
+    by_discriminant,
+    by_convexity,
+    around_minimiser,
+)

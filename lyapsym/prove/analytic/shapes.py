@@ -7,6 +7,7 @@ from flint import fmpq
 from lyapsym.kernel.analytic import slope_of_line
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal
+from lyapsym.kernel.polynomials import Polynomial, Ring, is_integer
 from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, substitute, subterms, var
 
 
@@ -59,6 +60,27 @@ def folded(term: Term) -> Term:
     for other in others:
         first = first + other if term.op == "add" else first * other
     return first
+
+
+def collected(term: Term) -> Term:
+    """With like terms gathered. Denominators stay whole, as they enclose better so."""
+    wholes = [
+        part
+        for part in subterms(term)
+        if part.op == "pow" and is_integer(part.args[1]) and part.args[1].value < 0 and part.args[0].op != "var"
+    ]
+    names = {part: var(f"#whole{index}") for index, part in enumerate(wholes)}
+    hidden = substitute(term, names)
+    ring = Ring(hidden)
+    numerator, denominator = ring.ratio(hidden)
+    return substitute(ring.term(numerator) / ring.term(denominator), {x: part for part, x in names.items()})
+
+
+def moving_atoms(ring: Ring, polynomial: Polynomial, x: Term) -> list[Term]:
+    """Those that occur in the polynomial and depend on x."""
+    return [
+        a for a, degree in zip(ring.atoms, polynomial.degrees(), strict=False) if degree > 0 and x in free_variables(a)
+    ]
 
 
 def simplest_between(low: float, high: float) -> fmpq:

@@ -16,7 +16,7 @@ from lyapsym.kernel.terms import ONE, ZERO, Term, compare, substitute
 from lyapsym.prove.analytic.anchors import balance, roots
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.factors import divided, factors_of, normal_in
-from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, limit_on, variables_in
+from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, limit_on, moving_atoms, variables_in
 
 _MOST_NESTED = 6
 _MOST_TERMS = 150
@@ -53,7 +53,7 @@ def by_slope(goal: Goal, attempt: Attempt) -> Proof | None:
 
 def _by_halves(goal: Goal, attempt: Attempt, moving: list[Term]) -> Proof | None:
     """A term that is even in a variable has an anchor on each side of 0."""
-    samples, term = attempt.samples(goal), goal.conclusion.args[0]
+    samples = attempt.samples(goal)
     for x in moving:
         if samples.sign(x) == 0 and len(samples.variables) > 1:
             return attempt.apply(goal, cases, compare(x, ">="))
@@ -109,8 +109,7 @@ def _anchors(goal: Goal, attempt: Attempt, ring: Ring, factors: list[Polynomial]
 
 def _difficulty(ring: Ring, factor: Polynomial, x: Term) -> tuple[int, int]:
     """Logarithms and the like are the hardest to be rid of, then exponentials that stand beside x itself."""
-    present = [atom for atom, degree in zip(ring.atoms, factor.degrees(), strict=False) if degree]
-    moving = [atom for atom in present if x in free_variables(atom)]
+    moving = moving_atoms(ring, factor, x)
     if len(moving) < 2:
         return 0, len(factor)
     return sum(0 if is_algebraic(atom) else 1 if atom.op == "exp" else 3 for atom in moving), len(factor)

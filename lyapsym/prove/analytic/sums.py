@@ -1,28 +1,31 @@
 """Sums whose parts are proved one by one: those in separate variables, and those with an easy part to drop."""
 
+from collections import defaultdict
 from functools import reduce
+from itertools import compress
 
 import numpy as np
 
-from lyapsym.kernel.algebra import identity
+from lyapsym.kernel.algebra import identity, quadratic
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
-from lyapsym.kernel.polynomials import is_integer
+from lyapsym.kernel.polynomials import Polynomial, Ring, is_integer
 from lyapsym.kernel.terms import Term, add, compare, num, substitute
-from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.attempt import Attempt, Tactic
 from lyapsym.prove.analytic.boxes import simple_zero
-from lyapsym.prove.analytic.shapes import simplest_between, variables_in
+from lyapsym.prove.analytic.factors import by_factors
+from lyapsym.prove.analytic.shapes import functions_in, simplest_between, variables_in
 
 Groups = dict[frozenset[Term], Term]
 _MOST_GROUPS = 60
 
 
-def as_sum(goal: Goal, attempt: Attempt, parts: list[Term]) -> Proof | None:
+def as_sum(goal: Goal, attempt: Attempt, parts: list[Term], then: Tactic | None = None) -> Proof | None:
     """The parts add up to the conclusion's term. The first has its sign, and none is negative."""
     lemmas = tuple(compare(part, ">=" if index else goal.conclusion.op) for index, part in enumerate(parts))
     if goal.conclusion in lemmas or any(attempt.samples(goal).sign(part) != 1 for part in parts):
         return None
-    return attempt.apply(goal, identity, Term("add", tuple(parts)), lemmas)
+    return attempt.apply(goal, identity, Term("add", tuple(parts)), lemmas, then=then)
 
 
 def by_separation(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -40,6 +43,36 @@ def by_separation(goal: Goal, attempt: Attempt) -> Proof | None:
     if not dropped or not blocks:
         return None
     return _share_constant(goal, attempt, blocks, groups.get(frozenset(), num(0)), list(dropped.values()))
+
+
+def by_coefficients(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Groups the terms by their powers of the variables outside all functions, or else of the exponentials."""
+    term = goal.conclusion.args[0]
+    ring = Ring(term)
+    numerator, denominator = ring.ratio(term)
+    inside = variables_in(*functions_in(term))
+    for chosen in ([a.op == "var" and a not in inside for a in ring.atoms], [a.op == "exp" for a in ring.atoms]):
+        groups: dict[tuple[int, ...], Polynomial] = defaultdict(int)
+        for powers, coefficient in numerator.terms():
+            groups[tuple(compress(powers, chosen))] += ring.context.term(coefficient, powers)
+        parts = [ring.term(group) / ring.term(denominator) for group in groups.values()]
+        if 1 < len(parts) <= _MOST_GROUPS and (proof := as_sum(goal, attempt, parts)):
+            return proof
+    return None
+
+
+def by_discriminant(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Removes a free variable of degree 2, such as a direction in which curvature is bounded."""
+    term = goal.conclusion.args[0]
+    ring = Ring(term)
+    numerator, denominator = ring.ratio(term)
+    bound = variables_in(*functions_in(term), *goal.hypotheses, ring.term(denominator))
+    for atom, degree in zip(ring.atoms, numerator.degrees(), strict=False):
+        if atom.op == "var" and degree == 2 and atom not in bound:
+            if not denominator.is_one():
+                return by_factors(goal, attempt)
+            return attempt.apply(goal, quadratic, atom, goal.conclusion.op == ">")
+    return None
 
 
 def _share_constant(

@@ -1,9 +1,11 @@
 """Far out on a half-line, the fastest growing monomial of the normal form settles the sign."""
 
 import math
+from functools import partial
 
 from flint import arb, fmpq
 
+from lyapsym.kernel.analytic import monotone
 from lyapsym.kernel.analytic_normal import ordered_ring
 from lyapsym.kernel.enclosure import INFINITY, Box, Enclosure
 from lyapsym.kernel.goal import Goal, Proof
@@ -11,7 +13,7 @@ from lyapsym.kernel.logic import cases
 from lyapsym.kernel.terms import ONE, Term, add, compare, mul, num, substitute
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes
-from lyapsym.prove.analytic.factors import by_factors, divided, expanded
+from lyapsym.prove.analytic.factors import by_factors, by_factors_or_whole, divided, expanded
 from lyapsym.prove.analytic.shapes import functions_in, simplest_between, unknowns
 from lyapsym.prove.analytic.sums import as_sum
 
@@ -86,10 +88,18 @@ def _from_far_enough(goal: Goal, attempt: Attempt, parts: list[Term]) -> Proof |
     else:
         return None
 
-    def beyond(goal: Goal, attempt: Attempt) -> Proof | None:
-        bounded = [part - floor for part, floor in zip(fading, floors, strict=True)]
-        return as_sum(goal, attempt, [rest, *bounded]) if fading else by_boxes(goal, attempt)
+    def fades(goal: Goal, attempt: Attempt) -> Proof | None:
+        if goal.conclusion.op != ">=" or goal.conclusion.args[0] not in bounded:
+            return attempt.solve(goal)
+        data = x.value, num(direction * cutoff), direction, 0
+        return attempt.apply_each(
+            goal, monotone, data, partial(expanded, then=by_factors_or_whole, orientation=-direction)
+        )
 
+    def beyond(goal: Goal, attempt: Attempt) -> Proof | None:
+        return as_sum(goal, attempt, [rest, *bounded], fades) if fading else by_boxes(goal, attempt)
+
+    bounded = [part - floor for part, floor in zip(fading, floors, strict=True)]
     return attempt.apply_each(goal, cases, (compare(cutoff - direction * x, ">"),), by_boxes, beyond)
 
 
