@@ -134,6 +134,8 @@ class Fitter:
         if logs.max(axis=1).min() < -_RANGE:
             return _HOPELESS
         amounts = cover(np.exp(np.clip(logs, -_RANGE, _RANGE)))
+        if not 0 < amounts.sum() < np.inf:
+            return _HOPELESS
         used = amounts > 0
         return Form(exponents[used], (amounts / costs)[used], amounts.sum())
 

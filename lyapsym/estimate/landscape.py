@@ -7,7 +7,7 @@ import numpy as np
 from lyapsym.estimate.coefficients import conjuncts, quadratic
 from lyapsym.estimate.envelope import Envelope
 from lyapsym.estimate.evaluation import Program
-from lyapsym.estimate.newton import around, derivatives, natural_scales, slide
+from lyapsym.estimate.newton import MOST_VARIABLES, around, derivatives, natural_scales, slide
 from lyapsym.estimate.region import extent, powers_of_ten, region
 from lyapsym.kernel.terms import ONE, ZERO, Term, subterms, var, variables
 from lyapsym.prove.numeric import Array
@@ -157,7 +157,7 @@ class Landscape:
         usual = np.sort(cloud.weights[cloud.tame][:200])
         self._least_weight = usual[len(usual) // 4] / self.reach**2 if len(usual) else 0.0
         cloud = cloud._replace(tame=cloud.tame & (cloud.weights > self._least_weight))
-        if not self._divisors:
+        if not self._divisors or len(self.region.free) > MOST_VARIABLES:
             return cloud
         ends, paths = zip(*map(self.region.lows, self._divisors), strict=True)
         precise = np.hstack([self.anchors, *ends])

@@ -10,6 +10,8 @@ from lyapsym.prove.numeric import Array
 Objective = Callable[[Array], tuple[Array, Array]]
 """From points to their values, and whether each point may be moved to."""
 
+MOST_VARIABLES = 64
+"""Beyond it a Hessian takes too many evaluations."""
 _SPACING = 1e-4
 _LENGTHS = np.array([1, 2, 3, 0.5, 0.2, 0.05, 0.01, 1e-3, 1, 1, 1, 1, 1])
 _DAMPINGS = np.array([1e-11] * 8 + [1e-7, 1e-4, 1e-2, 0.3, 10])
@@ -47,7 +49,7 @@ def derivatives(values: Array, size: int) -> tuple[Array, Array]:
 
 def natural_scales(points: Array) -> Array:
     sizes = np.abs(points)
-    return np.maximum(sizes, 0.03 * np.minimum(sizes.max(axis=0), 1)) + 1e-7
+    return np.maximum(sizes, 0.03 * np.minimum(sizes.max(axis=0, initial=0), 1)) + 1e-7
 
 
 def slide(height: Callable[[Array], Array], points: Array, rows: Array, spacing: float) -> Array:
@@ -74,7 +76,7 @@ def descend(
     A start stops when its value is at most `enough`, or falls by less than the fraction `gain`.
     """
     ends, moving, path = starts.copy(), np.arange(starts.shape[1]), [starts]
-    for _ in range(steps if len(free) else 0):
+    for _ in range(steps if 0 < len(free) <= MOST_VARIABLES else 0):
         if not len(moving):
             break
         points = ends[:, moving]

@@ -21,7 +21,7 @@ class Estimate:
     """The state of the search for one envelope."""
 
     def __init__(self, envelope: Envelope) -> None:
-        self._focus = envelope.focus if envelope.focus and 0 < envelope.focus < np.inf else None
+        self._focus = envelope.focus if envelope.focus and 1e-30 < envelope.focus < 1e30 else None
         self._landscape = Landscape(envelope)
         self._search = Search(self._landscape, self._focus or 1.0)
         self._fitter: Fitter | None = None

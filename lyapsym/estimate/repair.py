@@ -58,7 +58,7 @@ class Solver:
             values, errors = program(points)
             miss = values[0] - 30 * errors[0]
             unsettled = np.abs(miss) > 10 * errors[0]
-            if unsettled.mean() < (0.1 if turn > 5 else 1e-9):
+            if unsettled.sum() <= (len(row) / 10 if turn > 5 else 0):
                 break
             step = np.where(unsettled, step * miss / (last - miss) if turn else step, 0)
             row += step
