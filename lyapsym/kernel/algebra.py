@@ -12,7 +12,7 @@ from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
 from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, is_polynomial, product, ring_of
 from lyapsym.kernel.signs import Signs
-from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, substitute, subterms, var, variables
+from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, substitute, var, variables
 
 
 def relation(ring: Ring, polynomial: Polynomial, op: str) -> Term:
@@ -26,10 +26,14 @@ def violation(goal: Goal) -> Term:
     return Term("and", (*goal.hypotheses, negate(goal.conclusion)))
 
 
+def relations(condition: Term) -> list[Term]:
+    return [condition] if condition.op in RELATIONS else [found for part in condition.args for found in relations(part)]
+
+
 def is_open(goal: Goal) -> bool:
     """Whether the counterexamples evidently form an open set. If there is any, one avoids any polynomial's zeros."""
     condition = violation(goal)
-    return not any(part.op in (">=", "==") for part in subterms(condition)) and is_polynomial(condition)
+    return condition.is_polynomial and all(part.op in (">", "!=") for part in relations(condition))
 
 
 def disjunction(*parts: Term) -> Term:

@@ -11,13 +11,13 @@ from itertools import combinations, pairwise
 
 from flint import fmpq, fmpq_poly, fmpz_poly
 
-from lyapsym.kernel.algebra import is_open, violation
+from lyapsym.kernel.algebra import is_open, relations, violation
 from lyapsym.kernel.coordinates import polynomial_ring, polynomials
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals
 from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, ring_of
-from lyapsym.kernel.terms import RELATIONS, Term, subterms
+from lyapsym.kernel.terms import RELATIONS, Term
 
 Meter = Callable[[float], None]
 """Is told the rough cost of each step in seconds, before it is taken, and may raise `Rejected`."""
@@ -45,7 +45,7 @@ def univariate(goal: Goal) -> Goals:
     if len(ring.atoms) != 1:
         raise Rejected("the goal must have one variable")
     condition = violation(goal)
-    lines = {term: to_line(ring.polynomial(term), 0) for term in _compared(condition)}
+    lines = {term: to_line(ring.polynomial(term), 0) for (term,) in (part.args for part in relations(condition))}
     simple = {term: _squarefree(line) for term, line in lines.items()}
     points = separators(lines.values())
     tables = [{term: sign(line(x)) for term, line in lines.items()} for x in points]
@@ -64,10 +64,6 @@ def open_counterexample(goal: Goal, meter: Meter = _refuse_long) -> Sample | Non
         raise Rejected("the counterexamples need not form an open set")
     levels = _project(_irreducible(polynomials(goal)), set(range(len(ring.atoms))), meter)
     return next(_lift(ring, violation(goal), levels, {}, meter), None)
-
-
-def _compared(condition: Term) -> list[Term]:
-    return [part.args[0] for part in subterms(condition) if part.op in RELATIONS]
 
 
 def _may_hold(condition: Term, sign_of: Callable[[Term], int | None]) -> bool:

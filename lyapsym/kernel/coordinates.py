@@ -2,12 +2,12 @@
 
 from dataclasses import replace
 
-from lyapsym.kernel.algebra import disjunction, is_open, relation, with_relations, with_terms
+from lyapsym.kernel.algebra import disjunction, is_open, relation, relations, violation, with_relations, with_terms
 from lyapsym.kernel.definedness import conjunction
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
 from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, is_polynomial, product, ring_of
-from lyapsym.kernel.terms import RELATIONS, ZERO, Term, compare, negate, subterms, var
+from lyapsym.kernel.terms import ZERO, Term, compare, negate, var
 
 
 def polynomial_ring(goal: Goal) -> Ring:
@@ -18,7 +18,7 @@ def polynomial_ring(goal: Goal) -> Ring:
 
 def polynomials(goal: Goal) -> list[Polynomial]:
     ring = polynomial_ring(goal)
-    return [ring.polynomial(c.args[0]) for c in subterms(*goal.hypotheses, goal.conclusion) if c.op in RELATIONS]
+    return [ring.polynomial(c.args[0]) for c in dict.fromkeys(relations(violation(goal)))]
 
 
 def rotate(goal: Goal, kept: str, dropped: str, velocities: tuple[tuple[str, Term], ...]) -> Goals:
@@ -68,7 +68,7 @@ def square_out(goal: Goal, root: Term, square: Term) -> Goals:
 
     def removed(term: Term, op: str) -> Term:
         parts = coefficients(ring.polynomial(term), index)
-        if len(parts) == 1 and ring.atoms[index] not in subterms(term):
+        if len(parts) == 1 and ring.atoms[index].value not in term.names:
             return compare(term, op)
         a, b = (_horner(parts[start::2], q) for start in (0, 1))
         if b.is_zero():

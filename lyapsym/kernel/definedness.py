@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Annotated
 
 from lyapsym.kernel.goal import Goal
-from lyapsym.kernel.polynomials import is_integer
+from lyapsym.kernel.polynomials import is_condition, is_integer
 from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, subterms
 
 Condition = Annotated[Term, "condition"]
@@ -42,12 +42,12 @@ def requirement(term: Term) -> Term:
 
 
 def surely_defined(goal: Goal) -> list[Term]:
-    """Real terms that are defined at each counterexample to `goal`, outermost first."""
+    """Real terms that are defined at each counterexample to `goal`, outermost first. Polynomials are left out."""
     stack = [c.args[0] for c in conjuncts(*goal.hypotheses, negate(goal.conclusion)) if c.op in RELATIONS]
     found: dict[Term, None] = {}
     while stack:
         term = stack.pop()
-        if term not in found:
+        if term not in found and not term.is_polynomial:
             found[term] = None
             if term.op != "if":
                 stack.extend(term.args)
@@ -61,6 +61,8 @@ def defined(root: Term, known: Iterable[Term] = ()) -> Term:
 
     If `root` is a condition, the result is true where `root` is true, and false everywhere else.
     """
+    if root.is_polynomial:
+        return root if is_condition(root) else TRUE
     done = dict.fromkeys(known, TRUE)
     fails: dict[Term, Term] = {}  # For a condition: true where it is false, and false everywhere else.
     for term in subterms(root):

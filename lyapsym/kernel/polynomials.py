@@ -10,7 +10,7 @@ from typing import TypeAlias
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from lyapsym.kernel.goal import Goal, Rejected
-from lyapsym.kernel.terms import RELATIONS, Term, add, mul, num, subterms
+from lyapsym.kernel.terms import RELATIONS, Term, add, num, var, variables
 
 Polynomial: TypeAlias = fmpq_mpoly
 Ratio = tuple[Polynomial, Polynomial]
@@ -18,6 +18,7 @@ Ratio = tuple[Polynomial, Polynomial]
 MAX_DEGREE = 400
 MAX_MONOMIALS = 200_000
 MAX_BITS = 200_000
+_MAX_REMEMBERED = 20_000
 
 
 def is_integer(term: Term) -> bool:
@@ -29,13 +30,7 @@ def is_condition(term: Term) -> bool:
 
 
 def is_polynomial(*roots: Term) -> bool:
-    """Whether terms or conditions are polynomials in variables as written, and so defined everywhere."""
-    return all(
-        is_integer(term.args[1]) and term.args[1].value >= 0
-        if term.op == "pow"
-        else term.op in ("var", "num", "add", "mul") or is_condition(term)
-        for term in subterms(*roots)
-    )
+    return all(root.is_polynomial for root in roots)
 
 
 def is_atom(term: Term) -> bool:
@@ -44,6 +39,8 @@ def is_atom(term: Term) -> bool:
 
 def atoms(*roots: Term) -> list[Term]:
     """The outermost atoms of terms or conditions: variables by name, then the rest in order of appearance."""
+    if is_polynomial(*roots):
+        return list(map(var, variables(*roots)))
     seen: set[Term] = set()
     found = []
     stack = list(reversed(roots))
@@ -66,7 +63,9 @@ class Ring:
         self.context = fmpq_mpoly_ctx.get(("x", max(1, len(self.atoms))), "degrevlex")
         self.one = self.context.constant(1)
         self.generators: dict[Term, Polynomial] = dict(zip(self.atoms, self.context.gens(), strict=False))
-        self._ratios: dict[Term, Ratio] = {atom: (x, self.one) for atom, x in self.generators.items()}
+        self._ratios = _known_ratios(tuple(self.atoms))
+        if len(self._ratios) > _MAX_REMEMBERED:
+            self._ratios.clear()
 
     def ratio(self, term: Term) -> Ratio:
         """Coprime p and monic q such that, wherever `term` is defined, q != 0 and `term` = p/q."""
@@ -82,14 +81,18 @@ class Ring:
         return numerator
 
     def term(self, polynomial: Polynomial) -> Term:
-        return add(
-            mul([num(coefficient), *(atom ** int(k) for atom, k in zip(self.atoms, powers, strict=False) if k)])
-            for powers, coefficient in polynomial.terms()
-        )
+        monomials = []
+        for powers, coefficient in polynomial.terms():
+            factors = [_raised(atom, int(k)) for atom, k in zip(self.atoms, powers, strict=False) if k]
+            factors = factors if factors and coefficient == 1 else [num(coefficient), *factors]
+            monomials.append(factors[0] if len(factors) == 1 else Term("mul", tuple(factors)))
+        return add(monomials)
 
     def _convert(self, term: Term) -> Ratio:
         if term.op == "num":
             return self.one * term.value, self.one
+        if term in self.generators:
+            return self.generators[term], self.one
         if is_atom(term):
             raise Rejected("the term has an atom that is foreign to the goal")
         if term.op == "pow":
@@ -110,9 +113,20 @@ class Ring:
         return p, q
 
 
+@lru_cache(maxsize=1024)
+def _raised(atom: Term, exponent: int) -> Term:
+    return atom**exponent
+
+
 @lru_cache(maxsize=256)
 def ring_of(goal: Goal) -> Ring:
     return Ring(*goal.hypotheses, goal.conclusion)
+
+
+@lru_cache(maxsize=64)
+def _known_ratios(atoms: tuple[Term, ...]) -> dict[Term, Ratio]:
+    """Rings in the same atoms share their conversions, as the goals of one proof have most terms in common."""
+    return {}
 
 
 def coefficients(p: Polynomial, index: int) -> list[Polynomial]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import cache, reduce
+from itertools import islice
 
 from lyapsym.kernel.definedness import conjuncts
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED
@@ -17,27 +18,29 @@ class Signs:
     """What can be seen at the points where some conditions are true."""
 
     def __init__(self, conditions: Iterable[Term]) -> None:
-        self._given: dict[Term, SignSet] = {}
+        self._given: dict[tuple[Term, ...], SignSet] = {}
         self._found: dict[Term, SignSet] = {}
         relations = [condition for condition in conjuncts(*conditions) if condition.op in RELATIONS]
         for relation in relations:
             self.restrict(relation.args[0], SIGNS_ALLOWED[relation.op])
         for relation in relations:
-            self._bound_summand(relation.args[0])
+            self._bound_summand(relation.args[0], SIGNS_ALLOWED[relation.op])
 
     def restrict(self, term: Term, signs: SignSet) -> None:
         """Records that `term` is defined and has one of these signs."""
         self._found.clear()
-        self._given[term] = self._given.get(term, ANY) & signs
-        self._given[-term] = self._given.get(-term, ANY) & _product(NEGATIVE, signs)
-        if term.op == "mul" and len(term.args) == 2 and term.args[0].op == "num" and term.args[0].value != 0:
-            self.restrict(term.args[1], _product(self.of(term.args[0]), signs))
+        factors, side = _without_number(term)
+        self._given[factors] = self._given.get(factors, ANY) & _product(side, signs)
 
     def of(self, term: Term) -> SignSet:
         """Includes each sign that `term` takes where it is defined."""
         signs = self._found.get(term)
         if signs is None:
-            signs = self._found[term] = self._compute(term) & self._given.get(term, ANY)
+            signs = self._compute(term)
+            factors, side = _without_number(term)
+            if factors in self._given:
+                signs &= _product(side, self._given[factors])
+            self._found[term] = signs
         return signs
 
     def possible(self, condition: Term) -> bool:
@@ -46,13 +49,13 @@ class Signs:
             return bool(self.of(condition.args[0]) & SIGNS_ALLOWED[condition.op])
         return (all if condition.op == "and" else any)(map(self.possible, condition.args))
 
-    def _bound_summand(self, term: Term) -> None:
+    def _bound_summand(self, term: Term, signs: SignSet) -> None:
         """From x - y >= 0 and y > 0 follows x > 0."""
-        if term.op == "add" and self._given[term] <= NONNEGATIVE:
-            rising = [part for part in term.args if 1 in self.of(part)]
+        if term.op == "add" and signs <= NONNEGATIVE:
+            rising = list(islice((part for part in term.args if 1 in self.of(part)), 2))
             if len(rising) == 1:
                 others = (_product(NEGATIVE, self.of(part)) for part in term.args if part is not rising[0])
-                self.restrict(rising[0], reduce(_sum, others, self._given[term]))
+                self.restrict(rising[0], reduce(_sum, others, signs))
 
     def _compute(self, term: Term) -> SignSet:
         op = term.op
@@ -60,8 +63,14 @@ class Signs:
             return POSITIVE if term.value > 0 else NEGATIVE if term.value < 0 else NULL
         if op in ("pi", "exp", "cosh"):
             return POSITIVE
-        if op in ("add", "mul"):
-            return reduce(_sum if op == "add" else _product, map(self.of, term.args))
+        if op == "add":
+            total = NULL
+            for part in term.args:
+                if (total := _sum(total, self.of(part))) == ANY:
+                    break
+            return total
+        if op == "mul":
+            return reduce(_product, map(self.of, term.args))
         if op in ("min", "max"):
             pick = min if op == "min" else max
             return reduce(lambda a, b: frozenset(pick(x, y) for x in a for y in b), map(self.of, term.args))
@@ -84,6 +93,16 @@ class Signs:
         if exponent.value < 0:
             signs -= NULL
         return signs if exponent.value.p % 2 else frozenset(map(abs, signs))
+
+
+def _without_number(term: Term) -> tuple[tuple[Term, ...], SignSet]:
+    """The factors of `term` after a leading non-zero number, and the sign of that number."""
+    if term.op != "mul":
+        return (term,), POSITIVE
+    first = term.args[0]
+    if first.op != "num" or first.value == 0:
+        return term.args, POSITIVE
+    return term.args[1:], POSITIVE if first.value > 0 else NEGATIVE
 
 
 @cache

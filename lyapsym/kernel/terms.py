@@ -24,14 +24,20 @@ from flint import fmpq
 
 FUNCTIONS = frozenset({"exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "abs"})
 RELATIONS = frozenset({">=", ">", "==", "!="})
+_POLYNOMIAL = RELATIONS | {"num", "var", "add", "mul", "and", "or"}
+_NO_NAMES: frozenset[str] = frozenset()
 
 
 class Term:
-    __slots__ = ("__weakref__", "args", "op", "value")
+    __slots__ = ("__weakref__", "args", "is_polynomial", "names", "op", "value")
     _interned: "WeakValueDictionary[tuple[Any, ...], Term]" = WeakValueDictionary()
     op: str
     args: tuple["Term", ...]
     value: Any
+    names: frozenset[str]
+    """Of the variables in it."""
+    is_polynomial: bool
+    """Whether it is, or compares, polynomials in variables as written, and so is defined everywhere."""
 
     def __new__(cls, op: str, args: tuple["Term", ...] = (), value: Any = None) -> "Term":
         key = (op, args, (value.p, value.q) if op == "num" else value)
@@ -39,6 +45,7 @@ class Term:
         if term is None:
             term = cls._interned[key] = object.__new__(cls)
             term.op, term.args, term.value = op, args, value
+            term.names, term.is_polynomial = _summary(op, args, value)
         return term
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -60,7 +67,9 @@ class Term:
         return mul([_term(other), self])
 
     def __neg__(self) -> "Term":
-        return -1 * self
+        if self.op in ("num", "mul"):
+            return mul([_MINUS_ONE, self])
+        return Term("mul", (_MINUS_ONE, self))
 
     def __sub__(self, other: "Operand") -> "Term":
         return self + -_term(other)
@@ -78,12 +87,24 @@ class Term:
         power = _term(exponent)
         if power is ONE:
             return self
-        if self.op == "num" and power is num(-1) and self.value != 0:
+        if self.op == "num" and power is _MINUS_ONE and self.value != 0:
             return num(1 / self.value)
         return Term("pow", (self, power))
 
 
 Operand: TypeAlias = Term | int | fmpq
+
+
+def _summary(op: str, args: tuple[Term, ...], value: Any) -> tuple[frozenset[str], bool]:
+    names = frozenset([value]) if op == "var" else _NO_NAMES
+    is_polynomial = op in _POLYNOMIAL
+    if op == "pow":
+        is_polynomial = args[1].op == "num" and args[1].value.q == 1 and args[1].value >= 0
+    for argument in args:
+        is_polynomial = is_polynomial and argument.is_polynomial
+        if not argument.names <= names:
+            names = names | argument.names if names else argument.names
+    return names, is_polynomial
 
 
 def num(value: int | fmpq) -> Term:
@@ -144,20 +165,24 @@ def subterms(*roots: Term) -> Iterator[Term]:
             yield term
         elif term not in seen:
             seen.add(term)
-            stack.append((term, True))
-            stack.extend((argument, False) for argument in reversed(term.args))
+            if term.args:
+                stack.append((term, True))
+                stack += [(argument, False) for argument in reversed(term.args) if argument not in seen]
+            else:
+                yield term
 
 
 def variables(*roots: Term) -> list[str]:
-    return sorted(term.value for term in subterms(*roots) if term.op == "var")
+    return sorted(_NO_NAMES.union(*(root.names for root in roots)))
 
 
 def substitute(root: Term, replacements: Mapping[Term, Term]) -> Term:
     done: dict[Term, Term] = {}
     for term in subterms(root):
-        done[term] = replacements.get(term) or Term(term.op, tuple(done[a] for a in term.args), term.value)
+        args = tuple([done[argument] for argument in term.args])
+        done[term] = replacements.get(term) or (term if args == term.args else Term(term.op, args))
     return done[root]
 
 
-ZERO, ONE, PI = num(0), num(1), Term("pi")
+ZERO, ONE, _MINUS_ONE, PI = num(0), num(1), num(-1), Term("pi")
 TRUE, FALSE = Term("and"), Term("or")

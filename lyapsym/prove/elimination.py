@@ -55,7 +55,15 @@ def by_discriminant(system: System, search: Search) -> Proof | None:
         return None
     constrained = frozenset().union(*(fact.support for fact in system.facts))
     options = [
-        (index in constrained, len(parts[2]), parts[2].total_degree(), len(parts[1]), index, parts)
+        (
+            index in constrained,
+            index not in system.directions,
+            len(parts[2]),
+            parts[2].total_degree(),
+            len(parts[1]),
+            index,
+            parts,
+        )
         for index, degree in enumerate(system.target.degrees())
         if degree == 2 and (parts := coefficients(system.target, index))
     ]
@@ -75,11 +83,11 @@ def by_discriminant(system: System, search: Search) -> Proof | None:
     return None
 
 
-def by_hypothesis(system: System, search: Search) -> Proof | None:
+def by_hypothesis(system: System, search: Search, then: Method | None = None) -> Proof | None:
     """Divides by a hypothesis h, and proves the signs of m and r in m*h + r."""
     for _, fact, multiplier, rest, lemmas in sorted(_divisions(system, search), key=lambda option: option[0]):
         expression = as_written("add", [as_written("mul", [multiplier, fact.term]), rest])
-        if proof := search.apply(system.goal, identity, expression, lemmas):
+        if proof := search.apply(system.goal, identity, expression, lemmas, then=then):
             return proof
     return None
 

@@ -1,6 +1,7 @@
 """The order in which methods are tried on a polynomial goal whose hypotheses are relations."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import islice
 
 from lyapsym.kernel.algebra import is_open
@@ -21,6 +22,7 @@ from lyapsym.prove.symmetry import rotation_step
 from lyapsym.prove.system import Fact, System, support
 
 _MAX_GUESSES = 4
+_WORK_FOR_A_LEMMA = 0.008
 
 Attempt = Callable[[System, Search], Proof | None]
 
@@ -54,9 +56,12 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
         return attempt(_by_division, system, search.aside()) or _by_inequalities(system, search)
     if step := rotation_step(system, search):
         return step(goal, search)
-    for method, share, is_uncertain in _EXACT_METHODS:
-        work = min(search.work_left(), search.patience) if is_uncertain else search.work_left()
-        if proof := attempt(method, system, search.exact(share * work)):
+    if system.op == ">" and compare(goal.conclusion.args[0], ">=") in goal.hypotheses:
+        return search.apply(goal, contradiction)
+    exact = search.exact(search.patience / 3 if search.solvers and system.is_crowded else search.work_left())
+    for method, share, is_uncertain in _exact_methods(system):
+        work = min(exact.work_left(), search.patience) if is_uncertain else exact.work_left()
+        if proof := attempt(method, system, exact.exact(share * work)):
             return proof
     return next(filter(None, (solver(goal, search) for solver in search.solvers if not search.exhausted())), None)
 
@@ -125,17 +130,32 @@ def _by_decomposition(system: System, search: Search) -> Proof | None:
 
 
 def _by_separation(system: System, search: Search) -> Proof | None:
-    return by_separation(system.goal, search) if len(system.ring.atoms) > 2 else None
+    if len(system.ring.atoms) <= 2:
+        return None
+    return by_separation(system.goal, search, [system.ring.atoms[index].value for index in system.directions])
 
 
-_EXACT_METHODS: tuple[tuple[Attempt, float, bool], ...] = (
-    (_by_fewer_hypotheses, 0.9, False),
-    (by_discriminant, 0.9, False),
-    (_by_separation, 0.5, False),
-    (_by_division, 0.4, True),
-    (lambda system, search: by_squaring(system.goal, search), 0.9, False),
-    (_by_slope, 0.3, True),
-    (_by_contraposition, 0.3, True),
-    (_by_decomposition, 1.0, True),
-)
-"""Each with its share of the work that is left, and whether the search's patience bounds it too."""
+def _by_one_division(system: System, search: Search) -> Proof | None:
+    if system.goal.conclusion is FALSE or search.guesses >= _MAX_GUESSES:
+        return None
+    last = replace(search.unheard(), guesses=_MAX_GUESSES)
+    return by_hypothesis(system, last, then=lambda goal, search: search.exact(_WORK_FOR_A_LEMMA).prove(goal))
+
+
+def _exact_methods(system: System) -> list[tuple[Attempt, float, bool]]:
+    """Each with its share of the work that is left, and whether the search's patience bounds it too."""
+    size = len(system.ring.atoms)
+    decomposition = (_by_decomposition, 0.9, size > 2)
+    guesses: list[tuple[Attempt, float, bool]] = [
+        (_by_division, 0.5, True),
+        (_by_slope, 0.3, True),
+        (_by_contraposition, 0.3, True),
+    ]
+    return [
+        (_by_fewer_hypotheses, 0.9, False),
+        (_by_separation, 0.9, False),
+        (by_discriminant, 0.9, False),
+        (_by_one_division, 0.5, True),
+        (lambda system, search: by_squaring(system.goal, search), 0.9, False),
+        *([decomposition, *guesses] if size <= 3 else [*guesses, decomposition]),
+    ]

@@ -8,7 +8,7 @@ from typing import Any, Self
 from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Unknown, Verdict
 from lyapsym.processes import Child, Ended
 from lyapsym.prove.search import Effort
-from lyapsym.prove.stages import IN_PROCESS, UNDECIDED, Refuting, Stage, Undefined, plan
+from lyapsym.prove.stages import IN_PROCESS, UNDECIDED, Refuting, Stage, Undefined, certification_plan, plan
 
 __all__ = ["Effort", "Prover"]
 
@@ -16,8 +16,6 @@ OUT_OF_TIME = Unknown("the time ran out")
 _CRASHED = Unknown("no proof and no counterexample was found, and a solver crashed or overran its limits")
 _LANES = 2
 _SECOND_LANE_DELAY = 0.35
-_CERTIFY_SECONDS = 12
-"""Longer stages seldom succeed, and would take the time of the goals that follow."""
 _SERVER = "lyapsym.prove.stages:serve"
 
 
@@ -64,8 +62,7 @@ class Prover:
         """A proof that the kernel accepts, with extra effort where the verdict trusts z3."""
         verdict = self.decide(goal, effort)
         if isinstance(verdict, Proved) and verdict.proof is None:
-            stages = plan(goal, effort, refute=False, prove=True, trust=False)
-            verdict = self._race(goal, [stage for stage in stages if stage.seconds <= _CERTIFY_SECONDS])
+            verdict = self._race(goal, certification_plan(effort))
             if isinstance(verdict, Proved):
                 self._decided[goal] = verdict
         return verdict.proof if isinstance(verdict, Proved) else None

@@ -33,6 +33,8 @@ class _Landscape:
         self._chart, self._checks = Chart(goal), checks
         *constraints, objective = self._chart.conditions or [compare(ONE, ">=")]
         self.names = self._chart.names
+        self.is_strict = objective.op == ">="
+        """Whether the conclusion fails where its margin is 0."""
         self._integers = [row for row, name in enumerate(self.names) if name in goal.integers]
         size = _size(objective.args[0]) if objective.op in RELATIONS else ONE
         self._evaluate = compile_terms([objective, size, *constraints], self.names)
@@ -115,12 +117,14 @@ def _evolve(land: _Landscape, random: np.random.Generator, runs: int, generation
 
 
 def _examine(land: _Landscape, points: Array, outside: Array, relative: Array) -> dict[str, Term] | None:
-    candidates = np.flatnonzero((outside == 0) & (relative < -_NOISE))
+    candidates = np.flatnonzero((outside == 0) & ((relative < -_NOISE) | ((relative == 0) & land.is_strict)))
     if not len(candidates):
         return None
     # Of clear violations, those at moderate sizes are least likely to be rounding errors.
     extremity = np.abs(np.log10(np.abs(points[:, candidates]) + 1e-300 + (points[:, candidates] == 0))).max(axis=0)
-    return land.verified(points[:, candidates[np.argmin(extremity - np.log10(-relative[candidates]).clip(max=0) / 2)]])
+    return land.verified(
+        points[:, candidates[np.argmin(extremity - np.log10(_NOISE - relative[candidates]).clip(max=0) / 2)]]
+    )
 
 
 class _Strategies:

@@ -31,8 +31,9 @@ def linked_groups(names: Iterable[set[str]]) -> list[tuple[int, ...]]:
     return sorted(tuple(sorted(indices)) for _, indices in groups)
 
 
-def by_separation(goal: Goal, search: Search) -> Proof | None:
-    if goal.conclusion.op != ">=" or len(variables(goal.conclusion)) < 2:
+def by_separation(goal: Goal, search: Search, directions: Iterable[str] = ()) -> Proof | None:
+    """In a quadratic form in some `directions`, all the other variables are parameters."""
+    if goal.conclusion.op not in (">=", ">") or len(variables(goal.conclusion)) < 2:
         return None
     ring, (term,) = ring_of(goal), goal.conclusion.args
     top, bottom = ring.ratio(term)
@@ -44,7 +45,8 @@ def by_separation(goal: Goal, search: Search) -> Proof | None:
     bounded = set(variables(*goal.hypotheses))
     counts = Counter(name for own in names for name in sorted(own & bounded))
     parameters = [name for name, _ in counts.most_common(_MAX_PARAMETERS)]
-    for shared in (set(parameters[:count]) for count in range(len(parameters) + 1)):
+    sharings = [set(parameters[:count]) for count in range(len(parameters) + 1)]
+    for shared in [set(goal.conclusion.names).difference(directions), *sharings]:
         groups = [group for group in linked_groups(own - shared for own in names) if names[group[0]] - shared]
         if len(groups) > 1:
             rest = add(summand for summand, own in zip(summands, names, strict=True) if own <= shared)
@@ -63,7 +65,7 @@ def _by_parts(goal: Goal, parts: list[Term], rest: Term, search: Search) -> Proo
     """Each part takes as much of the constant as it seems to need."""
     floors = [_least_value(part, goal) if not variables(rest) and rest is not ZERO else ZERO for part in parts]
     terms = [rest + add(floors), *(part - floor for part, floor in zip(parts, floors, strict=True))]
-    lemmas = tuple(compare(term, ">=") for term in terms)
+    lemmas = (compare(terms[0], goal.conclusion.op), *(compare(term, ">=") for term in terms[1:]))
     return search.unheard().apply(goal, identity, as_written("add", terms), lemmas)
 
 

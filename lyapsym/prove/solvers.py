@@ -10,6 +10,12 @@ def with_z3(goal: Goal, search: Search) -> Proof | None:
     return decide_with_z3(goal, search)
 
 
+def with_core(goal: Goal, search: Search) -> Proof | None:
+    from lyapsym.prove.smt import prove_from_core
+
+    return prove_from_core(goal, search)
+
+
 def with_squares(goal: Goal, search: Search) -> Proof | None:
     from lyapsym.prove.sos.method import prove_by_squares
 

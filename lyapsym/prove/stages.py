@@ -3,6 +3,7 @@
 import signal
 import sys
 from dataclasses import dataclass, replace
+from importlib import import_module
 
 from lyapsym.kernel.checker import RULES, open_goals
 from lyapsym.kernel.evaluate import Point
@@ -10,7 +11,7 @@ from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Rejected, Unknown,
 from lyapsym.processes import Receive, Send
 from lyapsym.prove.atoms import is_transcendental
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Ledger, Method
-from lyapsym.prove.solvers import analytically, with_squares, with_z3
+from lyapsym.prove.solvers import analytically, with_core, with_squares, with_z3
 from lyapsym.prove.spelling import spell
 from lyapsym.prove.strategy import new_search
 from lyapsym.prove.witness import Found, Referee
@@ -101,21 +102,36 @@ _TRANSCENDENTAL: tuple[Stage, ...] = (
 )
 
 
-def plan(goal: Goal, effort: Effort, *, refute: bool, prove: bool, trust: bool = True) -> list[Stage]:
+_CERTIFYING: tuple[Stage, ...] = (
+    Proving(Effort.QUICK, 1, 0.3, (with_core,), analytically),
+    Proving(Effort.NORMAL, 2.5, 0.05, (with_core, with_squares), analytically),
+    Proving(Effort.NORMAL, 3, 3, (with_core,), analytically),
+    Proving(Effort.FULL, 12, 0.3, (with_core, with_squares), analytically),
+)
+
+
+def plan(goal: Goal, effort: Effort, *, refute: bool, prove: bool) -> list[Stage]:
     """The stages in order of preference."""
     is_analytic = is_transcendental(*goal.hypotheses, goal.conclusion)
     stages: list[Stage] = []
-    for stage in _TRANSCENDENTAL if is_analytic else _ALGEBRAIC:
-        if stage.effort.value > effort.value:
-            continue
+    for stage in _within(_TRANSCENDENTAL if is_analytic else _ALGEBRAIC, effort):
         if isinstance(stage, Refuting):
             # A glance costs less than the proofs that it shows to be hopeless.
-            stages += [stage] if refute or (trust and stage is _GLANCE) else []
-            continue
-        solvers = tuple(s for s in stage.solvers if (trust if s is with_z3 else prove))
-        if solvers or with_squares not in stage.solvers or (prove and stage.analysis):
-            stages.append(replace(stage, solvers=solvers, analysis=stage.analysis if prove else None))
+            stages += [stage] if refute or stage is _GLANCE else []
+        elif prove:
+            stages.append(stage)
+        elif with_z3 in stage.solvers and effort is not Effort.QUICK:
+            stages.append(replace(stage, solvers=(with_z3,), analysis=None))
     return stages
+
+
+def certification_plan(effort: Effort) -> list[Stage]:
+    return _within(_CERTIFYING, effort)
+
+
+def _within(stages: tuple[Stage, ...], effort: Effort) -> list[Stage]:
+    allowed = [stage for stage in stages if stage.effort.value <= effort.value]
+    return [stage if stage.seconds <= effort.value else replace(stage, seconds=effort.value) for stage in allowed]
 
 
 _METHODS = (
@@ -141,7 +157,7 @@ def method_name(proof: Proof) -> str:
 
 def serve(receive: Receive, send: Send) -> None:
     """Answers each (goal, stage) with a verdict. Dies if a stage overruns its time or its memory by far."""
-    import lyapsym.prove.refute  # noqa: F401  (The first stage needs it, and the parent is still busy.)
+    import_module("lyapsym.prove.refute")  # The first stage needs it, and the parent is still busy.
 
     if sys.platform == "linux":
         import resource

@@ -110,12 +110,14 @@ def _by_groups(goal: Goal, groups: list[tuple[int, ...]], search: Search) -> Pro
     if goal.conclusion is not FALSE:
         if proof := search.apply(goal, keep, groups[0]):
             return proof
-        absurd, search = with_lemmas([(FALSE, None)], by_signs), replace(search.unheard(), analysis=None)
+        absurd, search = with_lemmas([(FALSE, None)], by_signs), replace(search, analysis=None)
     return next(filter(None, (search.apply(goal, keep, group, then=absurd) for group in groups[1:])), None)
 
 
 def _by_plain_hypotheses(goal: Goal, search: Search) -> Proof | None:
     """Tries to do without the hypotheses that bring cases or atoms of their own."""
+    if all(hypothesis.op in RELATIONS and hypothesis.is_polynomial for hypothesis in goal.hypotheses):
+        return None
     known = set(subterms(goal.conclusion))
 
     def is_plain(hypothesis: Term) -> bool:

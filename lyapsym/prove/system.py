@@ -22,6 +22,7 @@ AUXILIARY = "@"
 _VALUES = [fmpq(p, q) for p, q in ((1, 1), (2, 1), (1, 2), (3, 1), (1, 3), (3, 2), (2, 3), (10, 1), (1, 10), (7, 5))]
 _EXTREMES = [fmpq(0), fmpq(0), fmpq(1000), fmpq(1, 1000)]
 _DRAWS = 14
+_MAX_CHOICES = 16
 _PRECISION = 256
 _TOLERANCE = fmpq(1, 10**35)
 
@@ -69,6 +70,30 @@ class System:
     @cached_property
     def samples(self) -> list[Sample]:
         return _samples(self.goal.hypotheses, tuple(self.ring.atoms))
+
+    @cached_property
+    def directions(self) -> frozenset[int]:
+        """Variables, free of the hypotheses, in which the conclusion is a quadratic form. Empty if there are none."""
+        constrained = frozenset().union(*(fact.support for fact in self.facts))
+        free = [index for index, degree in enumerate(self.target.degrees()) if degree == 2 and index not in constrained]
+        rows = {tuple(int(powers[index]) for index in free) for powers in self.target.monoms()}
+        choices: list[tuple[tuple[int, ...], list[int]]] = [((), [0] * len(rows))]
+        for column, index in enumerate(free):
+            taken = [
+                ((*chosen, index), [s + row[column] for s, row in zip(sums, rows, strict=True)])
+                for chosen, sums in choices
+            ]
+            choices = [
+                (chosen, sums)
+                for chosen, sums in (*taken, *choices)
+                if all(s <= 2 <= s + sum(row[column + 1 :]) for s, row in zip(sums, rows, strict=True))
+            ][:_MAX_CHOICES]
+        return frozenset(max((chosen for chosen, _ in choices), key=len, default=()))
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether there are so many curved boundaries that the exact methods are likely to wander."""
+        return sum(fact.polynomial.total_degree() > 1 and fact.op == ">=" for fact in self.facts) > 1
 
     def signs(self, polynomial: Polynomial) -> set[int]:
         return {sample.sign(polynomial) for sample in self.samples}
