@@ -94,6 +94,18 @@ def conjuncts(*conditions: Condition) -> Iterator[Condition]:
             yield condition
 
 
+def pinned_values(conditions: Iterable[Condition]) -> dict[Expr, Expr]:
+    """The symbols that an equation sets to a rational number, itself or through a root."""
+    values = {}
+    for condition in conjuncts(*conditions):
+        if isinstance(condition, Comparison) and condition.relation == "==":
+            for side, other in ((condition.left, condition.right), (condition.right, condition.left)):
+                base, exponent = side.as_base_exp()
+                if other.is_Rational and base.is_Symbol and (exponent == 1 or (exponent == S.Half and other >= 0)):
+                    values[base] = other ** (1 / exponent)
+    return values
+
+
 def negation(condition: Condition) -> Condition:
     match condition:
         case Junction(op, parts):

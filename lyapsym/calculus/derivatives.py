@@ -10,7 +10,7 @@ from sympy import Expr, S
 
 from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array, Eigenvalue
-from lyapsym.calculus.points import Oracle, Point, Slot, oracle_gradient
+from lyapsym.calculus.points import Oracle, Point, Slot, is_hessian, oracle_gradient
 from lyapsym.calculus.scalars import Cases, Kink, Unsupported, symbols_in
 from lyapsym.calculus.substitution import Part, all_parts
 from lyapsym.calculus.words import Atom, Block, Determinant, Entry, Inverse, Letter, Trace, Word
@@ -64,7 +64,7 @@ class Derivative:
                 return words.times(S.NegativeOne, words.times(entry, words.times(self(of), entry)))
             case Determinant(of):
                 return entry * words.trace(words.times(words.inverse(of), self(of)))
-            case Oracle(point, None, None):
+            case Oracle(point, None, None, False):
                 return oracle_gradient(point).inner(point.map(self))
             case Oracle(point, int(slot), None):
                 return oracle_gradient(point, point.map(self)).entries[slot]
@@ -130,8 +130,9 @@ def jacobian(field: Array, slots: tuple[Slot, ...]) -> Array:
     for word, coefficient in Derivative({letter: words.block_of(probe)})(field.only).terms:
         if word[-1] == probe:
             terms.append((word[:-1], coefficient))
-        elif probe in all_parts(words.block_of(word[-1])):
-            raise Unsupported("`hess(F)` needs a formula for `F`.")
+        elif is_hessian(word[-1]):
+            ((matrix, _),) = Oracle(word[-1].meaning.point, whole_hessian=True).entry().terms
+            terms.append((word[:-1] + matrix, coefficient))
         else:
             terms += [(word + words.reverse(row), c) for row, c in _partial_gradient(coefficient, Slot(probe)).terms]
     return Array.single(words.collect(letter.rows, letter.rows, terms))

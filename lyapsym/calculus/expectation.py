@@ -1,8 +1,9 @@
 """Expectations over a problem's noise, in closed form."""
 
+import math
 from collections.abc import Callable
 from fractions import Fraction
-from functools import cache, partial
+from functools import cache, cached_property, partial
 
 import sympy
 from sympy import Expr, S
@@ -26,6 +27,9 @@ from lyapsym.language import problem as spec
 Monomial = tuple[tuple[sympy.Symbol, int], ...]
 Moment = Callable[[Monomial], Expr]
 
+_FEW_ROWS = 8
+"""Up to here a mean keeps the user's squares, from which the prover gains more than from a shorter formula."""
+
 
 class Noise:
     """One `random` statement. `value` gives the scalar for a formula of the spec."""
@@ -34,9 +38,37 @@ class Noise:
         self.distribution = random.distribution
         self.keys = layout.keys([declared.name for declared in random.names])
         self.arguments = [value(argument) for argument in random.arguments]
-        self.rows = [[sympy.Rational(c) if isinstance(c, Fraction) else value(c) for c in row] for row in random.rows]
-        columns = [entry for declared in random.names for entry in layout.unknowns[declared.name].entries]
-        self.samples = [dict(zip(columns, row, strict=True)) for row in self.rows]
+        self.rows, self._value = random.rows, value
+        self._columns = [entry for declared in random.names for entry in layout.unknowns[declared.name].entries]
+
+    @cached_property
+    def samples(self) -> list[dict[Part, Expr]]:
+        rows = ([sympy.Rational(c) if isinstance(c, Fraction) else self._value(c) for c in row] for row in self.rows)
+        return [dict(zip(self._columns, row, strict=True)) for row in rows]
+
+    @cached_property
+    def _integer_columns(self) -> dict[Part, tuple[list[int], int]]:
+        """Each numeric column as integers over one denominator, in which sums over many rows are quick."""
+        found = {}
+        for key, column in zip(self._columns, zip(*self.rows, strict=True), strict=False):
+            if all(isinstance(cell, Fraction) for cell in column):
+                unit = math.lcm(*{cell.denominator for cell in column})
+                found[key] = [cell.numerator * (unit // cell.denominator) for cell in column], unit
+        return found
+
+    def ranges(self, parts: set[Part]) -> list[Condition]:
+        """Like `support` for the keys among `parts`, but only the extremes of a data set's columns."""
+        if not self.rows:
+            return self.support if parts.intersection(self.keys) else []
+        columns = [(key, cells, unit) for key, (cells, unit) in self._integer_columns.items() if key in parts]
+        return [
+            condition
+            for key, cells, unit in columns
+            for condition in (
+                at_most(sympy.Rational(min(cells), unit), key),
+                at_most(key, sympy.Rational(max(cells), unit)),
+            )
+        ]
 
     @property
     def is_continuous(self) -> bool:
@@ -54,22 +86,27 @@ class Noise:
         return [any_of(rows)] if rows else []
 
     def mean(self, expr: Expr) -> Expr:
-        if self.samples:
-            return self._mean_over(expr, self.samples)
+        if self.rows:
+            return self._mean_of_rows(expr)
         for key in self.keys:
             if key in all_parts(expr):
                 expr = self._whole_mean(expr, key) if isinstance(key, Letter) else self._scalar_mean(expr, key)
         return expr
 
-    def _mean_over(self, expr: Expr, samples: list[dict[Part, Expr]]) -> Expr:
-        def moment(monomial: Monomial) -> Expr:
-            return sympy.Add(*(sympy.Mul(*(row[x] ** k for x, k in monomial)) for row in samples)) / len(samples)
+    def _mean_of_rows(self, expr: Expr) -> Expr:
+        columns = self._integer_columns
 
-        keys = set(samples[0])
-        by_moments = _by_moments(expr, keys, moment) if len(samples) > 8 else None
-        if by_moments is not None:
-            return by_moments
-        return sympy.Add(*(Substitution(sample)(expr) for sample in samples)) / len(samples)
+        def moment(monomial: Monomial) -> Expr:
+            factors = [columns[key] for key, k in monomial for _ in range(k)]
+            total = sum(map(math.prod, zip(*(cells for cells, _ in factors), strict=True)))
+            return sympy.Rational(total, len(self.rows) * math.prod(unit for _, unit in factors))
+
+        if all_parts(expr).isdisjoint(self.keys):
+            return expr
+        if len(self.rows) > _FEW_ROWS and len(columns) == len(self.keys):
+            if (mean := _by_moments(expr, set(columns), moment)) is not None:
+                return mean
+        return _average(expr, self.samples)
 
     def _moment(self, k: int) -> Expr:
         if self.distribution == "normal":
@@ -80,7 +117,7 @@ class Noise:
 
     def _scalar_mean(self, expr: Expr, key: sympy.Symbol) -> Expr:
         if self.distribution == "choice":
-            return self._mean_over(expr, [{key: value} for value in self.arguments])
+            return _average(expr, [{key: value} for value in self.arguments])
         mean = _by_moments(expr, {key}, lambda monomial: self._moment(monomial[0][1]))
         if mean is None and self.distribution == "uniform":
             low, high = Least(*self.arguments), Greatest(*self.arguments)
@@ -112,6 +149,10 @@ class Noise:
             f"This moment of `{letter.name}` depends on coordinates, so it needs a fixed size, "
             f"such as --set {letter.rows}=3."
         )
+
+
+def _average(expr: Expr, samples: list[dict[Part, Expr]]) -> Expr:
+    return sympy.Add(*(Substitution(sample)(expr) for sample in samples)) / len(samples)
 
 
 def expectation(value: Array, noises: list[Noise]) -> Array:

@@ -63,9 +63,9 @@ class Formulas:
     def scalar(self, node: spec.Expr) -> Formula:
         return _unwrapped(self(node))
 
-    def function(self, name: str) -> Formula:
+    def function(self, name: str, raw: bool = False) -> Formula:
         """F, f or Phi at the vars."""
-        return _unwrapped(self.apply(name, self._at_vars, raw=False))
+        return _unwrapped(self.apply(name, self._at_vars, raw))
 
     @cached_property
     def noises(self) -> list[Noise]:
@@ -83,7 +83,7 @@ class Formulas:
         )
 
     def _scope(self, arguments: tuple[Array, ...], raw: bool) -> "_Scope":
-        key = (arguments, raw and self.problem.minimum is not None)
+        key = (arguments, raw and bool(self.problem.minimum or self.problem.minimum_unknown))
         if key not in self._scopes:
             names = {declared.name: value for declared, value in zip(self.problem.variables, arguments, strict=True)}
             self._scopes[key] = _Scope(self, self.layout.values | names, raw)
@@ -94,21 +94,21 @@ class Formulas:
         functions = self.problem.functions
         if name == "F" and self._objective is not None and arguments == self._at_vars:
             return Formula(Array.single(self._objective))
+        point = self.layout.point(list(arguments))
+        if name == "F" and not (is_written(self.problem) if raw else has_formula(self.problem)):
+            return Formula(Array.single(S.Zero if point == self.minimizer else Oracle(point).entry()))
         if name == "F" and self.problem.minimum and not raw:
             whole, least = self.apply(name, arguments, raw=True), self(self.problem.minimum.expr)
             return Formula(whole.value - least.value, whole.demands + least.demands)
         if name in functions:
             return self._scope(arguments, raw=name != "Phi")(functions[name].expr)
-        point = self.layout.point(list(arguments))
         if name == "Phi":
             if self._potential is None:
                 raise Unsupported("`Phi` is used where it has not been derived.")
             move, potential = self.moving_to(point), self._potential()
             return Formula(Array.single(move(potential.value)), _moved(potential.demands, move))
-        if has_formula(self.problem):
-            sample = self.apply("f", arguments, raw)
-            return Formula(expectation(sample.value, self.noises), sample.demands)
-        return Formula(Array.single(S.Zero if point == self.minimizer else Oracle(point).entry()))
+        sample = self.apply("f", arguments, raw)
+        return Formula(expectation(sample.value, self.noises), sample.demands)
 
     def derivative(self, node: spec.Expr, arguments: tuple[Array, ...], raw: bool) -> Formula:
         function = _unwrapped(self.apply(str(node.value), self._at_vars, raw))
@@ -123,6 +123,11 @@ class Formulas:
 
 
 def has_formula(problem: spec.Problem) -> bool:
+    """Whether F, less its minimum, is a formula. If not, it is known by its class."""
+    return is_written(problem) and not problem.minimum_unknown
+
+
+def is_written(problem: spec.Problem) -> bool:
     """Whether F is given, or is the mean of an f that does not itself mention F."""
     if "F" in problem.functions or "f" not in problem.functions:
         return "F" in problem.functions

@@ -134,13 +134,16 @@ def needs_matrices(parts: set[Part], hypotheses: Iterable[Condition]) -> bool:
     )
 
 
-def rotated_frame(vectors: list[Letter], parts: set[Part], hypotheses: Iterable[Condition], name: Name) -> Frame:
-    """The frame in which each of `vectors` has one coordinate more than the one before."""
+def rotated_frame(
+    vectors: list[Letter], parts: set[Part], hypotheses: Iterable[Condition], name: Name, sizes: Mapping[str, int]
+) -> Frame:
+    """The frame in which each of `vectors` has one coordinate more than the one before, up to its size."""
     values = _loose_products(vectors, parts, name)
     loose = {letter.upright for atom in values for letter in atom.meaning.word if _is_curvature(letter)}
     vectors = [letter for letter in vectors if letter not in loose]
     counts = Counter(letter.rows for letter in vectors)
-    lengths = {size: count if isinstance(size, str) else min(size, count) for size, count in counts.items()}
+    lengths = {size: min(sizes.get(size, k) if isinstance(size, str) else size, k) for size, k in counts.items()}
+    values |= {sympy.Symbol(size): sympy.Integer(n) for size, n in sizes.items()}
     frame, rank = Frame({}, lengths, values, name), Counter[Size]()
     for letter in vectors:
         rank[letter.rows] += 1
@@ -155,14 +158,10 @@ def rotated_frame(vectors: list[Letter], parts: set[Part], hypotheses: Iterable[
 
 def _length(letter: Letter, symbol: Expr, hypotheses: Iterable[Condition]) -> Expr:
     """The rational norm that a hypothesis fixes, or else the symbol."""
-    square = words.inner(words.block_of(letter), words.block_of(letter))
-    for condition in conditions.conjuncts(*hypotheses):
-        if isinstance(condition, Comparison) and condition.relation == "==":
-            for side, other in ((condition.left, condition.right), (condition.right, condition.left)):
-                if other.is_Rational and other.p >= 0 and side in (square, sympy.sqrt(square)):
-                    norm = sympy.sqrt(other) if side == square else other
-                    return norm if norm.is_Rational else symbol
-    return symbol
+    norm = sympy.sqrt(
+        words.inner(words.block_of(letter), words.block_of(letter)).xreplace(conditions.pinned_values(hypotheses))
+    )
+    return norm if norm.is_Rational else symbol
 
 
 def _is_curvature(letter: Letter) -> bool:
@@ -178,18 +177,6 @@ def _loose_products(vectors: list[Letter], parts: set[Part], name: Name) -> dict
         if len(uses) == 1 and sum(map(_is_curvature, uses[0].meaning.word)) == 1:
             values[uses[0]] = sympy.Symbol(name(uses[0]))
     return values
-
-
-def dimension_conditions(frame: Frame, parts: set[Part]) -> list[Condition]:
-    """Where a size is in a formula, a real point uses no more coordinates than that."""
-    found = []
-    for size, length in frame.lengths.items():
-        if isinstance(size, str) and sympy.Symbol(size) in parts:
-            for k in range(1, length):
-                used = [value.grid[k][0] for letter, value in frame.letters.items() if letter.rows == size]
-                unused = conditions.all_of(equal(entry, 0) for entry in used if entry != 0)
-                found.append(conditions.any_of([at_most(k + 1, sympy.Symbol(size)), unused]))
-    return found
 
 
 def fixed_frame(letters: list[Letter], sizes: Mapping[Size, int], name: Name) -> Frame:

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import product
 
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
 from lyapsym.calculus import derivatives, words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Condition, Definite, Statement, all_of, any_of, at_most, below, conjuncts
 from lyapsym.calculus.expectation import expectation
-from lyapsym.calculus.formulas import Formula, Formulas, has_formula
+from lyapsym.calculus.formulas import Formula, Formulas, has_formula, is_written
 from lyapsym.calculus.frames import Frame, fixed_frame, rotated_frame
 from lyapsym.calculus.layout import Layout
 from lyapsym.calculus.points import Oracle, Point
@@ -26,7 +26,7 @@ _LARGEST_INSTANCE = 6
 class Model:
     def __init__(self, problem: Problem, potential: Callable[[], Formula] | None = None) -> None:
         self.problem = problem
-        self.has_formula = has_formula(problem)
+        self.has_formula, self.is_written = has_formula(problem), is_written(problem)
         self.layout = Layout(problem, _centres(problem))
         self.formulas = Formulas(self.layout, potential)
         self.here = self.formulas.here
@@ -38,6 +38,8 @@ class Model:
         self._gradients: dict[Expr, Point] = {}
 
     def _show_point(self, point: Point) -> str:
+        if point == self.here:
+            return ", ".join(declared.name for declared in self.problem.variables)
         parts = zip(self.problem.variables, self.layout.arrays(point), strict=True)
         return ", ".join(self.show_value(array, len(declared.shape)) for declared, array in parts)
 
@@ -105,7 +107,21 @@ class Model:
         )
 
     def rotated_frame(self, parts: set[Part], hypotheses: Sequence[Condition]) -> Frame:
-        return rotated_frame(self.free_letters(parts), parts, hypotheses, self.show)
+        return rotated_frame(self.free_letters(parts), parts, hypotheses, self.show, {})
+
+    def real_frames(self, general: Frame, parts: set[Part], hypotheses: Sequence[Condition]) -> list[Frame]:
+        """Where a size is in a formula, a real point has no more coordinates than that.
+
+        These frames cover every size exactly: each of the small ones, and then all the rest. There are none if
+        `general` is exact already.
+        """
+        counted = {s: k for s, k in general.lengths.items() if isinstance(s, str) and Symbol(s) in parts and k > 1}
+        frames = []
+        for choice in product(*(range(1, k + 1) for k in counted.values())) if counted else ():
+            small = {size: n for size, n in zip(counted, choice, strict=True) if n < counted[size]}
+            frames.append(rotated_frame(self.free_letters(parts), parts, hypotheses, self.show, small))
+            frames[-1].facts += [at_most(k, Symbol(size)) for size, k in counted.items() if size not in small]
+        return frames
 
     def fixed_frames(self, parts: set[Part]) -> Iterator[tuple[Frame, bool]]:
         """Frames at small sizes, smallest first, each with whether it is the only size that the spec allows."""

@@ -54,14 +54,26 @@ class Point:
 
 @dataclass(frozen=True)
 class Oracle:
-    """F at a point; with `slot`, that part of its gradient; with `direction` too, of its Hessian times that."""
+    """F at a point; with `slot`, that part of its gradient; with `direction` too, of its Hessian times that.
+
+    With `whole_hessian`, the Hessian of the one vector var as a matrix.
+    """
 
     point: Point
     slot: int | None = None
     direction: Point | None = None
+    whole_hessian: bool = False
 
     def entry(self) -> Entry:
+        if self.whole_hessian:
+            size = self.point.slots[0].key.rows
+            return words.block_of(Letter(repr(self), size, size, symmetric=True, meaning=self))
         return Atom(self) if self.slot is None else self.point.slots[self.slot].named(repr(self), self)
+
+
+def is_hessian(part: object) -> bool:
+    meaning = getattr(part, "meaning", None)
+    return isinstance(meaning, Oracle) and (meaning.whole_hessian or meaning.direction is not None)
 
 
 def oracle_gradient(point: Point, direction: Point | None = None) -> Point:

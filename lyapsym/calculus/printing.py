@@ -99,12 +99,14 @@ class Printer:
 
     def _oracle(self, oracle: Oracle) -> str:
         at = self._arguments(oracle.point)
-        if oracle.slot is None:
+        if oracle.slot is None and not oracle.whole_hessian:
             return f"F({at})"
-        text = f"{'hess' if oracle.direction else 'grad'}(F)" + ("" if oracle.point == self._here else f"({at})")
+        text = f"{'hess' if oracle.direction or oracle.whole_hessian else 'grad'}(F)" + (
+            "" if oracle.point == self._here else f"({at})"
+        )
         if oracle.direction:
             text = f"({text}*{self._arguments(oracle.direction)})"
-        return text if len(oracle.point.slots) == 1 else f"{text}[{oracle.slot + 1}]"
+        return text if len(oracle.point.slots) == 1 or oracle.slot is None else f"{text}[{oracle.slot + 1}]"
 
     def _atom(self, meaning: object) -> Expr:
         match meaning:

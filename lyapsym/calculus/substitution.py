@@ -88,6 +88,6 @@ class Substitution:
                 return Array.single(self(of)).determinant()
             case Eigenvalue(of, sign):
                 return of.map(self).extreme_eigenvalue(sign)
-            case Oracle(point, slot, direction):
-                return self._oracle(Oracle(point.map(self), slot, direction and direction.map(self)))
+            case Oracle(point, slot, direction, whole):
+                return self._oracle(Oracle(point.map(self), slot, direction and direction.map(self), whole))
         return words.block_of(part) if isinstance(part, Letter) else part

@@ -13,7 +13,7 @@ from lyapsym.kernel.terms import Term
 
 FUNCTIONS = {name: getattr(sympy, name) for name in terms.FUNCTIONS - {"abs"}}
 FUNCTIONS |= {"abs": Absolute, "min": Least, "max": Greatest}
-_NAMES = {function: name for name, function in FUNCTIONS.items()}
+_NAMES = {function: name for name, function in FUNCTIONS.items()} | {sympy.Abs: "abs"}
 _RELATIONS = {"<": ">", "<=": ">=", "==": "==", "!=": "!="}
 _UNDEFINED = Term("pow", (terms.ZERO, terms.num(-1)))
 

@@ -6,16 +6,18 @@ from dataclasses import replace
 from typing import Any
 
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.job import Job
+from lyapsym.job import Job, check_ids
 from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort, Prover
-from lyapsym.report.model import Formula, Function, Guarantee, Report
+from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Report
 from lyapsym.theory import certificate, summary
 from lyapsym.theory.completion import completed, needs_search, search
 from lyapsym.theory.findings import Finding, unknown
+from lyapsym.theory.gaps import gap_notes, target_note
 from lyapsym.theory.geometry import geometry_notes
 from lyapsym.theory.ledger import Ledger
-from lyapsym.theory.study import Study, check_ids
+from lyapsym.theory.repair import repairs
+from lyapsym.theory.study import Study
 
 Publish = Callable[[Report, str], None]
 
@@ -33,9 +35,14 @@ def analyse(job: Job, prover: Prover, publish: Publish) -> Report:
         ledger.effort = Effort.FULL
     analysis.run()
     # Every check has had a fair try. The rest of the time goes to the goals that held out.
-    if ledger.effort is not Effort.FULL and ledger.undecided and not all(analysis.checked.values()):
+    if (
+        ledger.effort is not Effort.FULL
+        and ledger.undecided
+        and any(c.verdict == "unknown" for c in analysis.checked.values())
+    ):
         ledger.effort, ledger.share = Effort.FULL, 1 / min(3, len(ledger.undecided))
         analysis.run()
+    analysis.repair()
     if not job.certify:
         return analysis.report(detailed=True)
     analysis.announce("certifying the proofs")
@@ -72,6 +79,10 @@ class Analysis:
         self.names = check_ids(job.problem)
         self.checked: dict[str, Finding] = {}
         self.notes: list[str] = []
+        self._gaps: list[str] = []
+        self._geometry: list[str] = []
+        self._repairs: dict[str, Repair] = {}
+        self._summaries: dict[str, tuple[Finding | None, Check]] = {}
         self._study: Study | None = None
         self._guarantees: tuple[Guarantee, ...] = ()
         self._functions: dict[str, Function] = {}
@@ -105,7 +116,7 @@ class Analysis:
         for name in names:
             self.announce(f"checking {name}")
             found = study.check(name)
-            if not self.checked.get(name) or found:
+            if name not in self.checked or self.checked[name].verdict == "unknown":
                 self.checked[name] = found
         self._functions = summary.functions(study, self.job.problem, self.checked)
 
@@ -125,9 +136,25 @@ class Analysis:
             update()
             self.announce(activity)
         update()
-        if "R" in study.problem.functions and not self.notes:
+        with contextlib.suppress(Unsupported):
+            self._gaps = list(gap_notes(study))
+        if self.job.target is not None and len(published) == len(self._guarantees):
+            self._gaps += target_note(study, self._guarantees)
+        if "R" in study.problem.functions and not self._geometry:
             with contextlib.suppress(Unsupported):
-                self.notes += geometry_notes(study.potential)
+                self._geometry.extend(geometry_notes(study.potential))
+
+    def repair(self) -> None:
+        if self._study and any(found.refuted for found in self.checked.values()):
+            self.announce("looking for a repair")
+            self.ledger.effort = Effort.NORMAL
+            self._repairs = dict(repairs(self._study, self.checked))
+
+    def _summary(self, name: str, problem: Problem, detailed: bool) -> Check:
+        found = self.checked.get(name)
+        if detailed or name not in self._summaries or self._summaries[name][0] is not found:
+            self._summaries[name] = found, summary.check_summary(name, problem, found, self.ledger, detailed)
+        return replace(self._summaries[name][1], repair=self._repairs.get(name))
 
     def report(self, detailed: bool) -> Report:
         problem = self.job.problem
@@ -138,14 +165,13 @@ class Analysis:
             summary.statements(problem),
             tuple(Formula(item.text) for item in full.domain[len(problem.domain) :]),
             self._functions,
-            tuple(
-                summary.check_summary(name, full, self.checked.get(name), self.ledger, detailed) for name in self.names
-            ),
+            tuple(self._summary(name, full, detailed) for name in self.names),
             self._guarantees,
-            tuple(self.notes),
-            problem.result_name("T"),
-            problem.result_name("delta"),
-            self._completed_spec(full),
+            (*self.notes, *self._gaps, *self._geometry[:1]),
+            steps_name=problem.result_name("T"),
+            delta_name=problem.result_name("delta"),
+            completed_spec=self._completed_spec(full),
+            asides=tuple(self._geometry[1:]),
         )
 
     def _completed_spec(self, full: Problem) -> str:

@@ -54,11 +54,11 @@ class Assumptions:
         return self._majorant("chi")
 
     def _majorant(self, name: str) -> Majorant:
-        written, declared = self._setting.problem.functions.get(name), None
+        declared = None
         try:
-            if written is None:
+            if name not in self._setting.problem.functions:
                 return self._found(name)
-            declared = self._model.formulas.scalar(written.expr)
+            declared = self._setting.function(name)
             valid = self._setting.regularity.increasing(declared, name)
             return Majorant(declared.value, valid if valid.refuted else self._checked(name, declared.value, valid))
         except Unsupported as limit:
@@ -70,7 +70,7 @@ class Assumptions:
         needed = (
             self._objective.smooth
             if name == "psi"
-            else every([self._objective.smooth, self._objective.sample_gradient])
+            else every([self._objective.smooth, self._objective.variance_premise])
         )
         return needed.only_sufficient("It needs the gradients to exist.")
 
@@ -83,7 +83,10 @@ class Assumptions:
         wanted = self.wanted(name)
         smooth_there = off_kinks(*wanted.quantities) if name == "rho" or not premise else []
         holds = self._setting.judge.decide(self._domain, wanted.claim(function), wanted.label, smooth_there, cite=True)
-        return every([holds, valid, premise])
+        is_exact = name != "chi" or self._objective.variance_is_exact
+        return every(
+            [holds if is_exact else holds.only_sufficient("It is not above the bound that was found."), valid, premise]
+        )
 
     def _found(self, name: str) -> Majorant:
         premise = self._premise(name)

@@ -1,20 +1,24 @@
 """What a function class says: as facts about an unknown F, and as claims about a given one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Condition, all_of, at_most, below, mapped
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, mapped, parts_of
+from lyapsym.calculus.derivatives import jacobian
 from lyapsym.calculus.model import Model
-from lyapsym.calculus.points import Oracle, Point, oracle_gradient
+from lyapsym.calculus.points import Oracle, Point, is_hessian, oracle_gradient
 from lyapsym.calculus.scalars import root
 from lyapsym.calculus.substitution import Part
 
 POINTWISE = ("star_convex", "linearizable", "one_point_convex", "quadratic_growth", "pl", "kl")
 """The classes that speak of the domain. The others speak of the whole space."""
+Class = tuple[str, list[Expr], str]
+"""The name, the constants, and both as text."""
 
 
 @dataclass(frozen=True)
@@ -61,15 +65,21 @@ class Classes:
             (item.name, [model.formulas.scalar(constant).value for constant in item.constants], item.text)
             for item in model.problem.classes
         ]
+        self.establish: Callable[[], list[Class]] = lambda: [] if model.is_written else self.declared
+        """Gives the classes that F is known to be in. Beside a formula, the declared ones are only claims."""
         self.assumed: list[Fact] = []
         """What `assume` says of the vars."""
 
+    @cached_property
+    def known(self) -> list[Class]:
+        return self.establish()
+
     def constant(self, name: str) -> Expr | None:
-        return next((constants[0] for kind, constants, _ in self.declared if kind == name), None)
+        return next((constants[0] for kind, constants, _ in self.known if kind == name), None)
 
     @cached_property
     def is_convex(self) -> bool:
-        return any(name in ("convex", "strongly_convex") for name, _, _ in self.declared)
+        return any(name in ("convex", "strongly_convex") for name, _, _ in self.known)
 
     @cached_property
     def constant_signs(self) -> list[Condition]:
@@ -79,9 +89,9 @@ class Classes:
             for constant in constants
             if not constant.is_Rational
         ]
-        mu, smoothness = self.constant("strongly_convex"), self.constant("smooth")
-        if mu is not None and smoothness is not None and not self.model.has_formula:
-            signs.append(at_most(mu, smoothness))
+        first = {name: constants[0] for name, constants, _ in self.declared if constants}
+        if {"strongly_convex", "smooth"} <= first.keys() and not self.model.is_written:
+            signs.append(at_most(first["strongly_convex"], first["smooth"]))
         return signs
 
     def facts(self, parts: set[Part], in_domain: bool) -> list[Fact]:
@@ -107,7 +117,7 @@ class Classes:
     def _everywhere(self, at: Jet) -> Iterator[Fact]:
         steepness = at.slope.squared_norm
         yield Fact("", at_most(0, at.value))
-        for name, c, text in self.declared:
+        for name, c, text in self.known:
             if name == "lipschitz":
                 yield Fact(f"`{text}`", at_most(steepness, c[0] ** 2))
             elif name in ("smooth", "generalized_smooth"):
@@ -118,7 +128,7 @@ class Classes:
 
     def _on_domain(self, at: Jet) -> Iterator[Fact]:
         minimizer = self.model.formulas.minimizer
-        for name, c, text in self.declared:
+        for name, c, text in self.known:
             if name in POINTWISE:
                 yield Fact(f"`{text}`", pointwise_condition(name, c, at, minimizer))
             if name == "one_point_convex" and not self.model.problem.domain:
@@ -133,22 +143,35 @@ class Classes:
         mu, smoothness = self.constant("strongly_convex") or S.Zero, self.constant("smooth")
         if self.is_convex:
             name = "convexity" if mu == 0 else "strong convexity"
-            yield from (Fact(name, at_most(mu * distance / 2, gap)) for gap in gaps)
+            yield from (
+                Fact(name, at_most(a.value + a.slope.inner(b.point - a.point) + mu * distance / 2, b.value))
+                for a, b in ((p, q), (q, p))
+            )
         if smoothness is not None:
             yield from (Fact("the descent lemma", at_most(gap, smoothness * distance / 2)) for gap in gaps)
         if smoothness is not None and self.is_convex:
-            yield Fact("co-coercivity", at_most(turn + mu * smoothness * distance, (smoothness + mu) * monotony))
-            excess = turn + mu * smoothness * distance - 2 * mu * monotony
-            yield from (Fact("co-coercivity", at_most(excess, 2 * (smoothness - mu) * gap)) for gap in gaps)
+            for m in dict.fromkeys([S.Zero, mu]):
+                yield Fact("co-coercivity", at_most(turn + m * smoothness * distance, (smoothness + m) * monotony))
+                excess = turn + m * smoothness * distance - 2 * m * monotony
+                yield from (Fact("co-coercivity", at_most(excess, 2 * (smoothness - m) * gap)) for gap in gaps)
         elif smoothness is not None:
             yield Fact("the Lipschitz gradient", at_most(turn, smoothness**2 * distance))
         if (limit := self.constant("lipschitz")) is not None:
             yield Fact("the Lipschitz bound", at_most((q.value - p.value) ** 2, limit**2 * distance))
 
+    def _matrix_form(self, point: Point, direction: Point, form: Expr) -> Condition:
+        """Ties the Hessian's form to the matrix of which an assumption speaks."""
+        matrix = jacobian(Array.of([entry] for entry in oracle_gradient(self.model.here).entries), point.slots)
+        matrix, column = matrix.map(self.model.formulas.moving_to(point)), Array.of([x] for x in direction.entries)
+        mirrored = [] if matrix.is_whole else map(equal, matrix.entries, matrix.transpose().entries)
+        return all_of([equal(form, column.inner(matrix @ column)), *mirrored])
+
     def _curvature(self, point: Point, direction: Point, parts: set[Part]) -> Iterator[Fact]:
         image = oracle_gradient(point, direction)
         form, size = image.inner(direction), direction.squared_norm
-        for name, constants, text in self.declared:
+        if any(is_hessian(part) for fact in self.assumed for part in parts_of(fact.condition)):
+            yield Fact("", self._matrix_form(point, direction, form))
+        for name, constants, text in self.known:
             least, greatest = curvature_range(name, constants, oracle_gradient(point))
             bounds = [at_most(least * size, form)] if least is not None else []
             if greatest is not None:

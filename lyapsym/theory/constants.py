@@ -32,6 +32,8 @@ class Contraction:
         """The solution of x' = -mu x^(1 + p) from `level`."""
         if self.p == 0:
             return level * sympy.exp(-self.mu * time)
+        if level.is_Rational and (level**self.p).is_Rational:
+            return level * (1 + self.mu * self.p * level**self.p * time) ** (-1 / self.p)
         return (tidy(level**-self.p) + tidy(self.mu * self.p) * time) ** (-1 / self.p)
 
 
@@ -93,7 +95,7 @@ class Constants:
             return Bound(tidy(apply(bound.value, top)), every([bound.finding, height.finding, *premises]))
         return None
 
-    def curvature(self, level: Expr, refine: bool = True) -> Bound | None:
+    def curvature(self, level: Expr) -> Bound | None:
         """An upper bound of the Hessian of Phi. Taylor's theorem needs no lower one."""
         rho, (form, smooth) = self.assumptions.rho, self.assumptions.curvature
         if rho.finding.refuted or not smooth:
@@ -103,7 +105,7 @@ class Constants:
         if is_constant or (rho.finding and level is not EVERYWHERE):
             general = Bound(tidy(apply(rho.function, level)), rho.finding)
         is_declared = "rho" in self._setting.problem.functions
-        if general is None or (refine and level.is_number and not (is_constant or is_declared)):
+        if general is None or (level.is_number and not (is_constant or is_declared)):
             wanted = Wanted("`hess(Phi) <= rho_bar`", (), (form,), self._setting.model.direction.squared_norm)
             local = (
                 None
@@ -129,7 +131,7 @@ class Constants:
                 bound = self.on_level(Wanted(label, unsolved, (power(potential, 1 + p),), weight), level)
                 if bound and bound.value != 0:
                     return Contraction(tidy(1 / bound.value), p, bound.finding)
-                if self._setting.model.has_coordinates and p.is_Rational:
+                if self._setting.model.has_coordinates and p.is_Rational and p != 0:
                     break
         return None
 
@@ -152,12 +154,12 @@ class Constants:
                 return Bound(bound.value * LEVEL**k, bound.finding)
         return self._inference.bound(Wanted(label, self.level_set(level), (value,), level=potential))
 
-    def steepness(self, level: Expr, effort: Effort) -> Bound | None:
+    def steepness(self, level: Expr) -> Bound | None:
         """M, a bound of |grad F|^2."""
         psi = self.assumptions.psi
         if psi.finding and LEVEL not in symbols_in(psi.function):
             return Bound(psi.function, psi.finding)
-        if direct := self.on_level(Wanted("`norm(grad(F))^2 <= M`", (), (self._objective.steepness,)), level, effort):
+        if direct := self.on_level(Wanted("`norm(grad(F))^2 <= M`", (), (self._objective.steepness,)), level):
             return direct
         if psi.finding and level is not EVERYWHERE and (height := self.height(level)):
             return Bound(tidy(apply(psi.function, apply(height.value, level))), every([psi.finding, height.finding]))
@@ -169,7 +171,7 @@ class Constants:
         label = "`E[norm(grad(f))^2] <= A*D + B`"
         sampled = "f" in self._setting.problem.functions
         moment = objective.steepness + (objective.variance if sampled else apply(chi.function, objective.value))
-        premise = objective.sample_gradient if sampled else chi.finding
+        premise = objective.variance_premise if sampled else chi.finding
         on_axis = psi.function + chi.function if psi.finding and chi.finding else None
 
         def slope(b: Expr) -> Bound | None:

@@ -18,7 +18,6 @@ from sympy import Expr
 from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.scalars import root
 from lyapsym.calculus.simplify import tidy
-from lyapsym.prove.prover import Effort
 from lyapsym.theory.constants import EVERYWHERE, Constants
 from lyapsym.theory.findings import every
 from lyapsym.theory.flow import HEIGHT
@@ -99,15 +98,15 @@ def _last_iterate(constants: Constants, mean: Result, gain: Expr) -> Iterator[Re
         )
 
 
-def slow_results(constants: Constants, region: Region, effort: Effort) -> Iterator[Result]:
+def slow_results(constants: Constants, region: Region) -> Iterator[Result]:
     setting, level = constants.potential.setting, constants.start.level
     steps, own = setting.steps, setting.own_step
     # A fixed step may drift for ever, so it needs constants that hold everywhere.
     reach = EVERYWHERE if own is not None and not own.has(steps) else 2 * level
     if reach is EVERYWHERE and setting.domain:
         return
-    rho = constants.curvature(reach, refine=effort is not Effort.QUICK)
-    steepness = rho and constants.steepness(reach, effort)
+    rho = constants.curvature(reach)
+    steepness = rho and constants.steepness(reach)
     if not (rho and steepness and (staying := region.barrier(2 * level))):
         return
     drift = tidy(rho.value * steepness.value)

@@ -53,7 +53,7 @@ def rate_results(constants: Constants, rate: Rate, region: Region) -> Iterator[R
     start, setting = constants.start, constants.potential.setting
     has_rate = "R" in setting.problem.functions and setting.problem.flow_potential is None
     if has_rate and start.point and rate.is_true and constants.potential.objective.sound and region.flow:
-        bound = setting.model.at(rate.value, start.point)
+        bound = setting.plain(setting.model.at(rate.value, start.point))
         proof = ("The rate is true from every point of the domain, and the flow stays there.",)
         finding = every([constants.potential.objective.sound, rate.is_true, region.flow.finding])
         yield Result("flow", "The rate R", None, "last_F", bound, speed_of(setting, bound, TIME), finding, proof)

@@ -16,7 +16,17 @@ from lyapsym.theory.potential import Potential
 _OBJECTIVE = sympy.Symbol("F")
 
 
+def rate_in_objective(potential: Potential) -> Expr:
+    """R, with `LEVEL` in place of F."""
+    setting = potential.setting
+    rate = Formulas(setting.model.layout, objective=LEVEL).scalar(setting.problem.functions["R"].expr).value
+    if not rate.has(LEVEL) and not setting.model.moves(share := factor(rate / potential.objective.value)):
+        return LEVEL * share
+    return rate
+
+
 def geometry_notes(potential: Potential) -> Iterator[str]:
+    """The condition that the rate amounts to, and then how Theorem 1 recovers a rate of product form."""
     setting = potential.setting
     show = setting.model.show
     if setting.problem.flow_potential is not None:
@@ -25,9 +35,7 @@ def geometry_notes(potential: Potential) -> Iterator[str]:
             f"for `V = {show(tidy(potential.rate.value))}`: `F` is linearizable."
         )
         return
-    rate = Formulas(setting.model.layout, objective=LEVEL).scalar(setting.problem.functions["R"].expr).value
-    if not rate.has(LEVEL) and not setting.model.moves(share := factor(rate / potential.objective.value)):
-        rate = LEVEL * share
+    rate = rate_in_objective(potential)
 
     def sure(condition: Condition) -> bool:
         return setting.judge.holds([*setting.domain, below(0, LEVEL)], condition)

@@ -11,7 +11,7 @@ from sympy import Expr
 
 from lyapsym.calculus.conditions import Condition, all_of, at_most, below, entries_of, mapped
 from lyapsym.calculus.scalars import LEVEL, TIME, symbols_in
-from lyapsym.calculus.simplify import with_positive
+from lyapsym.calculus.simplify import factor, with_positive
 from lyapsym.calculus.terms import condition_term, to_term
 from lyapsym.kernel.evaluate import decimal, truth
 from lyapsym.report.model import Formula, Guarantee, Target
@@ -53,6 +53,9 @@ class Guarantees:
 
     def _formula(self, expr: Expr) -> Formula:
         plain = with_positive(expr, self._positive) if symbols_in(expr) else expr
+        plain = plain.xreplace(
+            {node: _as_even_power(node) for node in plain.atoms(sympy.Pow) if node.exp == self._setting.steps}
+        )
         if self._setting.steps in self._setting.chosen:
             # A high power of a fraction stays a power: written out, it could have millions of digits.
             powers = [node for node in plain.atoms(sympy.Pow) if node.exp.has(self._setting.steps)]
@@ -131,6 +134,13 @@ class Guarantees:
         size = self._setting.model.formulas.scalar(batch.expr).value if batch else sympy.S.One
         samples = high * int(size) if result.algorithm == "sgd" and size.is_Integer else None
         return Target(Formula(self._show(accuracy)), high, step, samples)
+
+
+def _as_even_power(node: Expr) -> Expr:
+    """`(a^2)^T` as `a^(2*T)`."""
+    parts = [part.as_base_exp() for part in sympy.Mul.make_args(factor(node.base))]
+    is_square = all(k.is_even for _, k in parts)
+    return sympy.Mul(*(base ** (k / 2) for base, k in parts)) ** (2 * node.exp) if is_square else node
 
 
 def _supports(name: str, check: Finding, used: set, result: Result) -> bool:

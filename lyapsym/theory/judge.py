@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import sympy
 
 from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, conjuncts, mapped, parts_of
-from lyapsym.calculus.frames import Frame, dimension_conditions, needs_matrices
+from lyapsym.calculus.frames import Frame, needs_matrices
 from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.substitution import Part, Substitution
 from lyapsym.calculus.terms import condition_term
@@ -110,7 +110,7 @@ class Judge:
         if not facts:
             return self._by_shape(question)
         answer = self._from_facts(question, facts) if question.prove else Answer(unknown(""))
-        if answer.finding or not question.refute:
+        if answer.finding or not question.refute or self.model.is_written:
             return answer
         for member in members(self.model):
             if refutation := self._refute_by(member, question):
@@ -133,17 +133,17 @@ class Judge:
             goal = frame.goal(Statement(given, statement.conclusion), self.model.problem.sizes)
             return goal, self.ledger.decide(goal, effort)
 
-        chosen = facts
+        # Few facts make an easy goal: add one at a time, each ruling out the last counterexample.
+        chosen = [fact for fact in facts if not fact.name]
         goal, verdict = decide(chosen, Effort.QUICK)
+        while isinstance(verdict, Refuted) and (
+            broken := _first_broken(facts, chosen, verdict, frame, statement.conclusion)
+        ):
+            chosen = [*chosen, broken]
+            goal, verdict = decide(chosen, Effort.QUICK)
         if isinstance(verdict, Unknown):
-            # Few facts make an easy goal: add one at a time, each ruling out the last counterexample.
-            chosen = [fact for fact in facts if not fact.name]
-            while isinstance((outcome := decide(chosen, question.effort))[1], Refuted):
-                broken = [fact for fact in facts if fact not in chosen and _breaks(outcome[1], frame, fact)]
-                if not broken:
-                    break
-                chosen = [*chosen, broken[0]]
-            goal, verdict = outcome
+            chosen = facts
+            goal, verdict = decide(chosen, question.effort)
         if isinstance(verdict, Refuted):
             return Answer(
                 unknown(f"{question.label} does not follow from what is known of `F`."), point=verdict.witness
@@ -159,7 +159,7 @@ class Judge:
 
     def _cited(self, fact: Fact) -> str:
         shown = " and ".join(f"`{self.model.show.condition(part)}`" for part in conjuncts(fact.condition))
-        return f"{fact.name}: {shown}"
+        return fact.name if len(self.model.slots) > 2 else f"{fact.name}: {shown}"
 
     def _refute_by(self, member: Member, question: Question) -> Answer | None:
         conditions = member.global_conditions(self.classes)
@@ -185,12 +185,16 @@ class Judge:
         if needs_matrices(parts, statement.hypotheses):
             return self._with_matrices(question)
         frame = self.model.rotated_frame(parts, statement.hypotheses)
-        fitting = dimension_conditions(frame, parts)
-        answer = self._in_frame(question, frame, refutes=not fitting)
-        if fitting and not answer.finding:
-            frame.facts += fitting
-            return replace(self._in_frame(question, frame), point=answer.point)
-        return answer
+        real = self.model.real_frames(frame, parts, statement.hypotheses)
+        general = self._in_frame(question, frame, refutes=not real)
+        if general.finding or not real or not (question.refute or general.point):
+            return general
+        answers = []
+        for each in real:
+            answers.append(self._in_frame(question, each))
+            if answers[-1].finding.refuted or not (answers[-1].finding or question.refute):
+                return replace(answers[-1], point=general.point)
+        return Answer(every(answer.finding for answer in answers), point=general.point)
 
     def _in_frame(self, question: Question, frame: Frame, refutes: bool = True) -> Answer:
         statement = question.statement
@@ -234,6 +238,12 @@ def _undecided(question: Question, verdict: Unknown) -> Finding:
     return unknown(f"{question.label} could not be decided: {verdict.reason.rstrip('.')}.")
 
 
-def _breaks(verdict: Refuted, frame: Frame, fact: Fact) -> bool:
-    condition = condition_term(frame.condition(fact.condition))
-    return not truth(condition, dict.fromkeys(variables(condition), ZERO) | verdict.witness)
+def _first_broken(facts: list[Fact], chosen: list[Fact], verdict: Refuted, frame: Frame, aim: Condition) -> Fact | None:
+    """Of the facts that the witness breaks, the one whose terms are most like those of the conclusion."""
+
+    def is_broken(fact: Fact) -> bool:
+        condition = condition_term(frame.condition(fact.condition))
+        return not truth(condition, dict.fromkeys(variables(condition), ZERO) | verdict.witness)
+
+    likest = sorted(facts, key=lambda fact: len(parts_of(fact.condition) ^ parts_of(aim)))
+    return next((fact for fact in likest if fact not in chosen and is_broken(fact)), None)

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import sympy
 from sympy import Expr, S
 
+from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import FALSE, Condition, at_most, below, mapped
-from lyapsym.calculus.derivatives import Derivative
+from lyapsym.calculus.derivatives import Derivative, jacobian
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import Cases, Unsupported, root
@@ -54,6 +55,9 @@ class Member:
 
     def in_place_of_oracle(self, model: Model) -> Substitution:
         def value(oracle: Oracle) -> Entry:
+            if oracle.whole_hessian:
+                slope = Array.single(model.gradient(self.formula).entries[0])
+                return model.formulas.moving_to(oracle.point)(jacobian(slope, model.slots).only)
             entry = self.formula if oracle.slot is None else model.gradient(self.formula).entries[oracle.slot]
             if oracle.direction is None:
                 return model.formulas.moving_to(oracle.point)(entry)

@@ -22,6 +22,8 @@ ASSUMED = Finding("assumed", "A hypothesis of the spec.")
 
 
 class Objective:
+    variance_is_exact = True
+
     def __init__(self, setting: Setting) -> None:
         self.setting, self._model, self._judge = setting, setting.model, setting.judge
         self._regularity, self._domain = setting.regularity, setting.domain
@@ -29,6 +31,15 @@ class Objective:
     @cached_property
     def formula(self) -> Formula:
         return self._model.formulas.function("F")
+
+    @cached_property
+    def written(self) -> Formula:
+        """F, up to a constant, as the spec gives it."""
+        return self.formula
+
+    def known_at_start(self, point: Point | None, start: list[Condition]) -> tuple[list[Condition], Finding]:
+        """What else is known of F there."""
+        return [], HOLDS
 
     @property
     def value(self) -> Expr:
@@ -85,8 +96,16 @@ class Objective:
     def variance(self) -> Expr:
         """E|grad f - grad F|^2, for the mean of a batch."""
         noise = self._model.gradient(self.sample.value) - self.gradient
-        batch = self.setting.problem.batch
-        return self._model.mean(noise.squared_norm) / (self._model.formulas.scalar(batch.expr).value if batch else 1)
+        return self._model.mean(noise.squared_norm) / self.batch
+
+    @finding
+    def variance_premise(self) -> Finding:
+        return self.sample_gradient
+
+    @cached_property
+    def batch(self) -> Expr:
+        written = self.setting.problem.batch
+        return self._model.formulas.scalar(written.expr).value if written else sympy.S.One
 
     def _support(self, formula: Formula) -> list[Condition]:
         """The range of the noise, as far as the formula has any."""
@@ -114,10 +133,8 @@ class Objective:
             sample = self.sample
             yield self.sample_gradient
             slope = along(sample.value, self._model.direction)
-            same = equal(self._model.mean(slope), along(self.value, self._model.direction))
-            yield self._judge.decide(self._domain, same, "`E[grad(f)] == grad(F)`", off_kinks(self.value))
-            if batch := self.setting.problem.batch:
-                yield self._judge.prove([], at_most(1, self._model.formulas.scalar(batch.expr).value), "`batch >= 1`")
+            same = equal(self._model.mean(slope), along(self.written.value, self._model.direction))
+            yield self._judge.decide(self._domain, same, "`E[grad(f)] == grad(F)`", off_kinks(self.written.value))
 
         return every(steps())
 
@@ -125,7 +142,8 @@ class Objective:
     def sample_gradient(self) -> Finding:
         """f is defined, and has a gradient almost surely."""
         defined = self._defined(self.sample, self._domain, "f")
-        return every([defined, self._sample_gradient_exists()]) if defined else defined
+        batch = HOLDS if self.batch.is_Integer else self._judge.prove([], at_most(1, self.batch), "`batch >= 1`")
+        return every([defined, self._sample_gradient_exists(), batch]) if defined else defined
 
     def _sample_gradient_exists(self) -> Finding:
         continuous = [k for noise in self._model.formulas.noises if noise.is_continuous for k in noise.keys]
@@ -177,21 +195,28 @@ class Objective:
             yield self._regularity.differentiable(self.value, where, "F")
             yield self._judge.decide(where, at_most(0, self.value), "`F >= 0`")
             if name in POINTWISE:
-                jet = Jet(self._model.here, self.value, self.gradient)
-                claim = pointwise_condition(name, constants, jet, self._model.formulas.minimizer)
-                yield self._judge.decide(where, claim, f"`{text}`", off_kinks(self.value))
-            elif name == "lipschitz":
-                yield self._judge.decide([], at_most(self.steepness, constants[0] ** 2), f"`{text}`")
+                yield self._pointwise_claim(name, constants, text)
             else:
-                form, _ = self._regularity.curvature(self.value, [], "F")
-                size = self._model.direction.squared_norm
-                least, greatest = curvature_range(name, constants, self.gradient)
-                bounds = [at_most(least * size, form), *([] if greatest is None else [at_most(form, greatest * size)])]
-                yield self._judge.decide([], all_of(bounds), f"the Hessian bound of `{text}`", off_kinks(form))
-                if name == "generalized_smooth":
-                    yield self._derivative_exists(Differentiated(self.value, 2, at_vars=False))
+                yield self._curvature_claim(self.value, name, constants, text)
 
         return every(steps())
+
+    def _pointwise_claim(self, name: str, constants: list[Expr], text: str) -> Finding:
+        jet = Jet(self._model.here, self.value, self.gradient)
+        claim = pointwise_condition(name, constants, jet, self._model.formulas.minimizer)
+        return self._judge.decide(self._domain, claim, f"`{text}`", off_kinks(self.value))
+
+    def _curvature_claim(self, value: Expr, name: str, constants: list[Expr], text: str) -> Finding:
+        """For a `value` that is C^1 on the whole space."""
+        slope = self._model.gradient(value)
+        if name == "lipschitz":
+            return self._judge.decide([], at_most(slope.squared_norm, constants[0] ** 2), f"`{text}`")
+        form, _ = self._regularity.curvature(value, [], "F")
+        size, (least, greatest) = self._model.direction.squared_norm, curvature_range(name, constants, slope)
+        bounds = [at_most(least * size, form), *([] if greatest is None else [at_most(form, greatest * size)])]
+        bounded = self._judge.decide([], all_of(bounds), f"the Hessian bound of `{text}`", off_kinks(form))
+        twice = self._derivative_exists(Differentiated(value, 2, False)) if name == "generalized_smooth" else HOLDS
+        return every([bounded, twice])
 
     def claim(self, written: Written) -> Finding:
         formula = self._model.formulas(written.expr)
@@ -209,7 +234,7 @@ class Objective:
     def _derivative_exists(self, taken: Differentiated) -> Finding:
         where = self._domain if taken.at_vars else []
         first = self._regularity.differentiable(taken.expr, where, "F")
-        if taken.order == 2 and first and self._model.has_formula:
+        if taken.order == 2 and first and self._model.is_written:
             slopes = along(taken.expr, self._model.direction)
             first = every([first, self._regularity.differentiable(slopes, where, "grad(F)")])
         return first if taken.at_vars else first.only_sufficient()

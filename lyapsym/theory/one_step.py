@@ -85,6 +85,11 @@ class OneStep:
             )
 
 
+def _is_explicit(constants: Constants) -> bool:
+    """A potential that is made of F gains little from a class's one-step inequality, and its goals are far larger."""
+    return constants.potential.objective.value not in constants.potential.value.free_symbols
+
+
 def one_step_results(constants: Constants, region: Region) -> Iterator[Result]:
     setting = constants.potential.setting
     classes, own = setting.judge.classes, setting.own_step
@@ -93,7 +98,7 @@ def one_step_results(constants: Constants, region: Region) -> Iterator[Result]:
         form = OneStep(constants, region, own)
         known = [(1 - own * c) ** 2 for c in (mu, smoothness) if mu is not None and smoothness is not None]
         yield from list(form.last(known)) or form.mean([own])
-    elif own is None and classes.is_convex and smoothness is not None:
+    elif own is None and classes.is_convex and smoothness is not None and _is_explicit(constants):
         yield from OneStep(constants, region, 1 / smoothness).mean([1 / smoothness], Effort.QUICK)
         if mu is not None:
             factor = ((smoothness - mu) / (smoothness + mu)) ** 2

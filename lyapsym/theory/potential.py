@@ -13,7 +13,6 @@ from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.integrals import integrate
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, power
 from lyapsym.calculus.simplify import tidy
-from lyapsym.report.model import Origin
 from lyapsym.theory.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.theory.inference import Wanted, apply
 from lyapsym.theory.objective import Objective
@@ -35,21 +34,20 @@ class Potential:
         self.objective, self.setting = objective, objective.setting
         self._model, self._judge = self.setting.model, self.setting.judge
         self._regularity, self._functions = self.setting.regularity, self.setting.problem.functions
-        self.origin: Origin = "declared" if "Phi" in self._functions else "derived"
-        self._is_integral = "Phi" not in self._functions and self.setting.problem.flow_potential is None
+        self.is_integral = "Phi" not in self._functions and self.setting.problem.flow_potential is None
 
     def sure_on(self, where: list[Condition]) -> Sure:
         return lambda condition: self._judge.holds(where, condition)
 
     @cached_property
     def rate(self) -> Formula:
-        return self._model.formulas.scalar(self._functions["R"].expr)
+        return self.setting.function("R")
 
     @cached_property
     def g(self) -> Formula:
         if "g" in self._functions:
-            return self._model.formulas.scalar(self._functions["g"].expr)
-        found = self._g_for_rate() if self._is_integral else self._g_for_potential()
+            return self.setting.function("g")
+        found = self._g_for_rate() if self.is_integral else self.g_for_potential()
         if found is None:
             raise Unsupported("No `g` was found that makes the potential admissible.")
         return Formula(found)
@@ -59,7 +57,7 @@ class Potential:
             raise Unsupported("No potential was found.")
         return next((LEVEL**q for q in (1, 2, 3, 5) if self.integral(LEVEL**q).finite), None)
 
-    def _g_for_potential(self) -> Expr | None:
+    def g_for_potential(self) -> Expr | None:
         """A power of z if one serves, or else a power that saturates."""
         value, where = self.objective.value, tuple(self.objective.unsolved)
         for level in (None, value):
@@ -114,7 +112,7 @@ class Potential:
     def formula(self) -> Formula:
         if "Phi" in self._functions:
             return self._model.formulas.function("Phi")
-        if not self._is_integral:
+        if not self.is_integral:
             return self.rate
         if self._derived.finite.refuted:
             raise Unsupported("The integral that defines `Phi` diverges.")
@@ -138,11 +136,11 @@ class Potential:
             yield self._regularity.continuous(self.value, domain, "Phi")
             yield self._regularity.differentiable(self.value, self.objective.unsolved, "Phi")
 
-        return self._if_declared(every(steps()), self._is_integral)
+        return self._if_declared(every(steps()), self.is_integral)
 
     @finding
     def check(self) -> Finding:
-        if not self._is_integral:
+        if not self.is_integral:
             return self.regular
         finite = self._derived.finite
         defined = self._regularity.defined(self.rate, [*self.setting.domain, below(0, TIME)], "R")

@@ -21,8 +21,6 @@ from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.guards import smoothness_conditions
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, kinks_in, nodes, symbols_in
-from lyapsym.calculus.simplify import factor
-from lyapsym.calculus.words import Atom
 from lyapsym.theory.findings import Finding, every, unknown
 from lyapsym.theory.judge import Judge
 
@@ -175,14 +173,22 @@ class Regularity:
         return every(self._judge.decide(shared, claim, text, crossing) for claim, text in claims)
 
     def _cone(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:
-        """Refutes differentiability where a norm vanishes, by the kink that the formula has on a line through there."""
-        for base in (node.base for node in nodes(expr) if node.is_Pow and node.exp == S.Half and self._moves(node)):
-            size = factor(base).as_coeff_Mul()[1]
-            if isinstance(size, Atom) and set(filter(self._moves, symbols_in(expr))) == {size}:
-                radius = sympy.Symbol("#radius", positive=True)
-                slope = differentiate(expr.xreplace({size: radius**2}), radius).xreplace({radius: S.Zero})
-                apex = [*interior(where), equal(size, 0), nonzero(self._model.curvature(size))]
-                return self._judge.refute(apex, equal(slope, 0), f"the smoothness of `{name}` where a norm vanishes")
+        """Refutes differentiability where a root vanishes like a norm, and the formula has a slope in that root."""
+        radius = sympy.Symbol("#radius")
+        roots = [node for node in nodes(expr) if node.is_Pow and (2 * node.exp).is_odd and self._model.moves(node)]
+        for base in dict.fromkeys(node.base for node in roots) if not kinks_in(expr) else ():
+            rest = expr.xreplace({node: radius ** (2 * node.exp) for node in roots if node.base == base})
+            smooth = smoothness_conditions(rest, 1, lambda part: self._moves(part) or part.has(radius))
+            apex = [
+                *interior(where),
+                *interior(smooth),
+                equal(radius, 0),
+                equal(base, 0),
+                below(0, self._model.curvature(base)),
+            ]
+            label = f"the smoothness of `{name}` where a norm vanishes"
+            if (cone := self._judge.refute(apex, equal(differentiate(rest, radius), 0), label)).refuted:
+                return cone
         return unknown("")
 
     def curvature(self, expr: Expr, where: Sequence[Condition], name: str) -> tuple[Expr, Finding]:

@@ -62,7 +62,7 @@ def contraction_factor(setting: Setting, factor: Expr) -> Expr:
 
 def through_height(height: Expr, bound: Expr, p: Expr) -> tuple[Expr, Speed]:
     """The bound on F from one on Phi that falls linearly (p = 0) or like T^(-1/p)."""
-    terms = [term.as_coeff_exponent(LEVEL) for term in sympy.Add.make_args(height.expand(deep=False))]
+    terms = [term.as_coeff_exponent(LEVEL) for term in sympy.Add.make_args(height)]
     value = sympy.Add(
         *(scale * sympy.Mul(*(_raised(part, k) for part in sympy.Mul.make_args(bound))) for scale, k in terms)
     )

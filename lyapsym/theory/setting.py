@@ -1,11 +1,11 @@
 """A problem's hypotheses, and the means of deciding statements under them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 
 import sympy
 
-from lyapsym.calculus.conditions import Comparison, Condition, at_most, below, conjuncts, entries_of
+from lyapsym.calculus.conditions import Comparison, Condition, at_most, below, conjuncts, entries_of, pinned_values
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.model import Model
 from lyapsym.language.problem import Position, Problem, SpecError, Written
@@ -19,7 +19,10 @@ PHI0 = sympy.Symbol("Phi0")
 
 
 class Setting:
-    def __init__(self, problem: Problem, ledger: Ledger, potential: Callable[[], Formula]) -> None:
+    def __init__(
+        self, problem: Problem, ledger: Ledger, potential: Callable[[], Formula], mended: Mapping[str, sympy.Expr]
+    ) -> None:
+        self._mended = mended
         self.problem, self.ledger = problem, ledger
         self.model = Model(problem, potential)
         self.judge = Judge(self.model, ledger)
@@ -40,6 +43,12 @@ class Setting:
         self._bounded = [(self.conditions(written), written.position) for written in problem.domain]
         self.domain = self.judge.domain = list(dict.fromkeys(c for conditions, _ in self._bounded for c in conditions))
 
+    def function(self, name: str) -> Formula:
+        """The spec's R, g, psi, rho or chi, or what a repair puts in its place."""
+        if name in self._mended:
+            return Formula(self._mended[name])
+        return self.model.formulas.scalar(self.problem.functions[name].expr)
+
     def conditions(self, written: Written) -> list[Condition]:
         """A condition holds only where it is defined, so its guards come first."""
         formula = self.model.formulas(written.expr)
@@ -49,6 +58,10 @@ class Setting:
     @cached_property
     def start(self) -> list[Condition]:
         return [condition for written in self.problem.start for condition in self.conditions(written)]
+
+    def plain(self, expr: sympy.Expr) -> sympy.Expr:
+        """With the numbers that assumptions such as `norm(v) == 1` fix."""
+        return expr.xreplace(pinned_values(self.judge.assumptions))
 
     @cached_property
     def own_step(self) -> sympy.Expr | None:
@@ -92,7 +105,7 @@ class Setting:
         _refuse_empty(self.judge, self._bounded, f"no point satisfies the domain{with_settings}")
         starts = [(self.conditions(written), written.position) for written in self.problem.start]
         _refuse_empty(self.judge, starts, f"no point satisfies the start{with_settings}")
-        if not self.model.has_formula and self.problem.has_objective:
+        if not self.model.is_written and self.problem.has_objective:
             self._refuse_empty_class()
 
     def _refuse_empty_class(self) -> None:

@@ -10,7 +10,7 @@ from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
 from lyapsym.language.problem import Expr as Node
 from lyapsym.language.problem import SpecError
-from lyapsym.theory.findings import HOLDS, Finding, finding
+from lyapsym.theory.findings import HOLDS, Finding, every, finding
 from lyapsym.theory.inference import Bound, Wanted
 from lyapsym.theory.potential import Potential
 from lyapsym.theory.setting import PHI0
@@ -45,7 +45,7 @@ class Start:
 
     def at(self, expr: Expr) -> Expr:
         assert self.point
-        return tidy(self._model.at(expr, self.point))
+        return tidy(self._setting.plain(self._model.at(expr, self.point)))
 
     def satisfies(self, conditions: list, label: str) -> Finding:
         """That every start does."""
@@ -63,10 +63,13 @@ class Start:
         return self.satisfies(domain, "the start lying in the domain") if self.is_given and domain else HOLDS
 
     def upper_bound(self, expr: Expr, name: str) -> Bound | None:
-        if self.point:
-            return Bound(self.at(expr), HOLDS)
-        where = (*self._setting.start, *self._setting.domain)
-        return self._setting.inference.bound(Wanted(f"the bound on `{name}` at the start", where, (expr,)))
+        value = self.at(expr) if self.point else expr
+        known, premise = self.potential.objective.known_at_start(self.point, self._setting.start)
+        if self.point and not known:
+            return Bound(value, HOLDS)
+        where = () if self.point else (*self._setting.start, *self._setting.domain)
+        bound = self._setting.inference.bound(Wanted(f"the bound on `{name}` at the start", (*where, *known), (value,)))
+        return bound and Bound(bound.value, every([bound.finding, premise]))
 
     @cached_property
     def level(self) -> Expr:

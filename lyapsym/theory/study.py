@@ -1,12 +1,13 @@
 """Everything that can be decided about one problem whose potential or rate is given."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 
+from sympy import Expr
+
 from lyapsym.calculus.conditions import entries_of
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.scalars import LEVEL, Least, Unsupported
 from lyapsym.language.problem import Problem
-from lyapsym.prove.prover import Effort
 from lyapsym.theory.assumptions import Assumptions
 from lyapsym.theory.constants import Constants
 from lyapsym.theory.descent import fast_results, slow_results
@@ -23,15 +24,17 @@ from lyapsym.theory.results import Result
 from lyapsym.theory.setting import Setting
 from lyapsym.theory.start import Start
 from lyapsym.theory.stochastic import stochastic_results
+from lyapsym.theory.unknown_minimum import UnknownMinimum
 
 
 class Study:
     """Nothing is worked out until it is asked for."""
 
-    def __init__(self, problem: Problem, ledger: Ledger) -> None:
+    def __init__(self, problem: Problem, ledger: Ledger, mended: Mapping[str, Expr] | None = None) -> None:
         self.problem = problem
-        self.setting = Setting(problem, ledger, lambda: self.potential.formula)
-        self.objective = Objective(self.setting)
+        self.setting = Setting(problem, ledger, lambda: self.potential.formula, mended or {})
+        is_shifted = problem.minimum_unknown and self.setting.model.is_written
+        self.objective = (UnknownMinimum if is_shifted else Objective)(self.setting)
         self.potential = Potential(self.objective)
         self.start = Start(self.potential)
         self.assumptions = Assumptions(self.start)
@@ -55,7 +58,7 @@ class Study:
         if kind == "class":
             indices = [k for k, item in enumerate(self.problem.classes) if item.name == part]
             claims = self.objective.class_claim
-            return lambda: every(map(claims, indices)) if self.setting.model.has_formula else claims(indices[0])
+            return lambda: every(map(claims, indices)) if self.setting.model.is_written else claims(indices[0])
         deciders: dict[str, Callable[[], Finding]] = {
             "objective": lambda: self.objective.check,
             "minimizer": lambda: self.objective.minimizer,
@@ -99,8 +102,11 @@ class Study:
         self._add(lambda: stochastic_results(constants, region))
         yield "improving the step for GD"
         self._add(lambda: one_step_results(constants, region))
-        has_descent = any(result.algorithm == "gd" for result in self.results)
-        self._add(lambda: slow_results(constants, region, Effort.QUICK if has_descent else Effort.NORMAL))
+        # Beside a faster theorem, the slow one is of interest only where the gradient is bounded.
+        psi = self.assumptions.psi
+        is_lipschitz = psi.finding and (isinstance(psi.function, Least) or not psi.function.has(LEVEL))
+        if is_lipschitz or not any(result.algorithm == "gd" for result in self.results):
+            self._add(lambda: slow_results(constants, region))
 
     def _add(self, theorem: Callable[[], Iterator[Result]]) -> None:
         try:
@@ -109,23 +115,3 @@ class Study:
                     self.results.append(settled)
         except Unsupported:
             return
-
-
-def check_ids(problem: Problem) -> list[str]:
-    claims = [f"claim.{k + 1}" for k in range(len(problem.claims))]
-    if not problem.has_objective:
-        return claims
-    functions = problem.functions
-    wanted = {
-        "objective": True,
-        "minimizer": problem.minimizer,
-        **{f"class.{item.name}": True for item in problem.classes},
-        "g": True,
-        **dict.fromkeys(["rate.a", "rate.b"], "R" in functions and problem.flow_potential is None),
-        "rate.bound": "R" in functions,
-        **dict.fromkeys(["potential", "admissible", "A1", "A2"], True),
-        "A3": "f" in functions or "chi" in functions,
-        "region": problem.domain,
-        "step": problem.step,
-    }
-    return [name for name, is_wanted in wanted.items() if is_wanted] + claims

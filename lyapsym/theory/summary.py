@@ -8,6 +8,7 @@ from sympy import Expr, Symbol
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import factor, length, tidy
+from lyapsym.kernel.terms import subterms
 from lyapsym.language.problem import Declaration, Problem
 from lyapsym.prove.explain import explain
 from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Origin, Step
@@ -24,7 +25,7 @@ def statements(problem: Problem) -> dict[str, tuple[str, ...]]:
     lines = {
         "var": [_declaration(item) for item in problem.variables],
         "param": [_declaration(item) for item in problem.params],
-        "random": [item.text for item in problem.randoms],
+        "random": [f"{', '.join(map(_declaration, item.names))} ~ {item.text}" for item in problem.randoms],
         "let": [f"{item.head} = {item.text}" for item in problem.lets],
         "assume": [item.text for item in problem.assumptions],
         "class": [item.text for item in problem.classes],
@@ -64,7 +65,7 @@ def check_summary(name: str, problem: Problem, found: Finding | None, ledger: Le
     if found.verdict == "proved" and not reason:
         hardest = max(
             proofs,
-            key=lambda item: (item[2].proof is None, len(repr(item[1].conclusion)) if detailed else 0),
+            key=lambda item: (item[2].proof is None, sum(1 for _ in subterms(item[1].conclusion))),
             default=None,
         )
         reason = f"By {hardest[2].method}." if hardest else "By the form of the formula."
@@ -78,7 +79,7 @@ def check_summary(name: str, problem: Problem, found: Finding | None, ledger: Le
         witness,
         found.facts,
         tuple(dict.fromkeys(steps)),
-        "" if found else wording.advice(name),
+        "" if found else wording.advice(name, witness.failure if witness else ""),
     )
 
 
@@ -87,7 +88,8 @@ def functions(study: Study, written: Problem, checked: Mapping[str, Finding]) ->
     found: dict[str, Function] = {}
     for name in ("F", "f", "R", "grad_F", "Phi", "grad_Phi", "g", "psi", "rho", "chi"):
         try:
-            found |= {name: function for function in _function(name, study, written, checked)}
+            for function in _function(name, study, written, checked):
+                found[name] = function
         except Unsupported:
             continue
     return found
@@ -101,18 +103,18 @@ def _function(name: str, study: Study, written: Problem, checked: Mapping[str, F
     if name in ("F", "f", "R") and name in given:
         yield Function(head, Formula(given[name].text), "declared")
     elif name == "F" and model.has_formula and "objective" in checked:
-        value = study.objective.value
+        value = study.setting.plain(study.objective.value)
         yield Function(
             head, Formula(model.show(tidy(value)) if length(value) < _LONGEST_GRADIENT else "E[f]"), "derived"
         )
     elif name == "grad_F" and model.has_formula and "objective" in checked:
-        yield from _gradient("F", study.objective.value, study)
+        yield from _gradient("F", study.setting.plain(study.objective.value), study)
     elif name == "Phi" and "potential" in checked:
-        value = study.potential.value
+        value = study.setting.plain(study.potential.value)
         brief = given["Phi"].text if name in given else _as_multiple(value, study)
         yield _self_contained(head, value, brief, origin if name in given else "derived", study)
     elif name == "grad_Phi" and "potential" in checked:
-        yield from _gradient("Phi", study.potential.value, study)
+        yield from _gradient("Phi", study.setting.plain(study.potential.value), study)
     elif name in ("g", *_MAJORANTS) and (name in given or _MAJORANTS.get(name, name) in checked):
         if name in given:
             value = model.formulas.scalar(given[name].expr).value
@@ -147,13 +149,16 @@ def _self_contained(head: str, value: Expr, brief: str | None, origin: Origin, s
 def _as_multiple(value: Expr, study: Study) -> str | None:
     if not study.setting.model.has_formula:
         return None
-    share = min(value / study.objective.value, factor(value / study.objective.value), key=length)
+    ratio = value / study.setting.plain(study.objective.value)
+    share = min(ratio, factor(ratio), key=length)
     return study.setting.model.show(Symbol("F") * share) if length(share) + 4 < length(value) else None
 
 
 def _gradient(name: str, value: Expr, study: Study) -> Iterator[Function]:
     model, variables = study.setting.model, study.problem.variables
-    if length(value) * len(model.slots) < _LONGEST_GRADIENT:
+    if not model.has_formula and value == study.objective.value:
+        yield Function(f"grad({name})", Formula("grad(F)"), "derived")
+    elif length(value) * len(model.slots) < _LONGEST_GRADIENT:
         arrays = model.layout.arrays(model.gradient(value).map(lambda x: tidy(x) if isinstance(x, Expr) else x))
         texts = [model.show_value(array, len(item.shape)) for array, item in zip(arrays, variables, strict=True)]
         text = texts[0] if len(variables) == 1 and variables[0].shape else f"[{', '.join(texts)}]"

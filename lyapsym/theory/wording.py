@@ -47,7 +47,9 @@ def statement(name: str, problem: Problem) -> str:
     return _STATEMENTS[name]
 
 
-def advice(name: str) -> str:
+def advice(name: str, failure: str) -> str:
+    if name == "objective" and "grad(f)" in failure:
+        return "SGD would follow a biased gradient. Centre the noise, or leave `F` out so that it is `E[f]`."
     return _ADVICE.get(name) or _ADVICE.get(name.partition(".")[0], "")
 
 

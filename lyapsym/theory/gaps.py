@@ -1,0 +1,41 @@
+"""Why an algorithm has no guarantee although the potential is admissible."""
+
+from collections.abc import Iterator
+
+from lyapsym.report.model import Guarantee
+from lyapsym.theory.study import Study
+
+
+def gap_notes(study: Study) -> Iterator[str]:
+    if not (study.potential.usable and study.start.inside):
+        return
+    covered = {result.algorithm for result in study.results}
+    for algorithm in ("gd", "sgd") if study.setting.has_noise else ("gd",):
+        if algorithm not in covered:
+            yield f"{algorithm.upper()} has no guarantee: {_cause(study, algorithm)}."
+
+
+def _cause(study: Study, algorithm: str) -> str:
+    if algorithm == "sgd" and not study.objective.unbiased:
+        return "the sample gradient is not known to be unbiased"
+    if algorithm == "sgd" and not study.assumptions.chi.finding:
+        return "it needs a bound on the noise (A3)"
+    if not study.assumptions.rho.finding:
+        return "it needs a bound on the Hessian of `Phi` (A2)"
+    if study.problem.step:
+        return "no theorem covers the step"
+    if algorithm == "gd" and not study.constants.kappa(study.start.level):
+        return "neither `norm(grad(F))^2 <= kappa*D` nor a bound on the gradient was proved, so no step is known to be stable"
+    if study.problem.domain and algorithm == "sgd":
+        return "a noisy step can jump out of the domain, so the level sets of `Phi` must keep off its edge"
+    if study.problem.domain:
+        return "its steps could not be shown to stay in the domain"
+    return "no constants with `E[norm(grad(f))^2] <= A*D + B` were proved"
+
+
+def target_note(study: Study, guarantees: tuple[Guarantee, ...]) -> Iterator[str]:
+    uncounted = [r for r, shown in zip(study.results, guarantees, strict=True) if shown.best and shown.target is None]
+    clocks = {study.setting.steps.name, "t", *(symbol.name for symbol in study.setting.chosen)}
+    free = sorted({study.setting.model.show(s) for r in uncounted for s in r.bound.free_symbols} - clocks)
+    if free:
+        yield f"To count the steps to the target, fix {' and '.join(f'`{name}`' for name in free)} with --set."

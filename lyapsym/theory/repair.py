@@ -1,0 +1,115 @@
+"""For a refuted function, the nearest one that is proved: a multiple of the user's own if one serves."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus.conditions import below
+from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.calculus.simplify import expand, length, tidy
+from lyapsym.prove.prover import Effort
+from lyapsym.report.model import Repair
+from lyapsym.theory.findings import Finding
+from lyapsym.theory.geometry import rate_in_objective
+from lyapsym.theory.inference import Wanted, apply
+from lyapsym.theory.study import Study
+
+_MAJORANTS = {"A1": "psi", "A2": "rho", "A3": "chi"}
+_MEASURES = {"mean_g": "mean(g(F))", "last_g": "g(F)", "last_F": "F"}
+
+
+def repairs(study: Study, checked: Mapping[str, Finding]) -> Iterator[tuple[str, Repair]]:
+    """One for each function, shown under the first check that refutes it."""
+    mended: set[str] = set()
+    for name in (name for name, found in checked.items() if found.refuted):
+        function = _culprit(name, study, checked)
+        if function in study.problem.functions and function not in mended:
+            mended.add(function)
+            try:
+                yield from ((name, repair) for repair in _repair(name, function, study))
+            except Unsupported:
+                continue
+
+
+def _culprit(name: str, study: Study, checked: Mapping[str, Finding]) -> str:
+    if name.startswith("rate.") or (name == "admissible" and study.potential.is_integral and not checked["rate.bound"]):
+        return "R" if study.problem.flow_potential is None else ""
+    return "g" if name in ("g", "potential", "admissible") else _MAJORANTS.get(name, "")
+
+
+def _repair(name: str, function: str, study: Study) -> Iterator[Repair]:
+    candidates = _rates(study) if function == "R" else _gs(study) if function == "g" else _majorants(function, study)
+    needed = {"R": ["rate.a", "rate.b", "rate.bound"], "g": ["g", "admissible"]}.get(function, [])
+    for shown in candidates:
+        value = apply(shown, study.objective.value) if function == "R" else shown
+        mended = Study(study.problem, study.setting.ledger, {function: value})
+        if all(mended.check(check) for check in (name, *needed)):
+            arguments = ", ".join(item.name for item in study.problem.variables)
+            if function == "R":
+                head, shown = f"R({arguments}, t)", apply(shown, sympy.Symbol(f"F({arguments})"))
+            else:
+                head = f"{function}({study.problem.result_name('z')})"
+            yield Repair(
+                f"{head} = {study.setting.model.show(shown)}", _gives(mended, "sgd" if function == "chi" else "gd")
+            )
+            return
+
+
+def _multiple(study: Study, wanted: Wanted) -> Iterator[Expr]:
+    if (bound := study.setting.inference.bound(wanted, Effort.QUICK)) and bound.value != 0:
+        yield bound.value
+
+
+def _scaled(function: Expr, scale: Expr) -> Expr:
+    return min(tidy(scale * function), expand(scale * function), key=length)
+
+
+def _majorants(function: str, study: Study) -> Iterator[Expr]:
+    if function == "chi" and "f" not in study.problem.functions:
+        return
+    wanted, own = study.assumptions.wanted(function), study.setting.function(function).value
+    assert wanted.level is not None
+    weight = wanted.weight * apply(own, wanted.level)
+    yield from (_scaled(own, scale) for scale in _multiple(study, replace(wanted, weight=weight, level=None)))
+    if bound := study.setting.inference.bound(wanted):
+        yield bound.value
+
+
+def _gs(study: Study) -> Iterator[Expr]:
+    potential, own = study.potential, study.potential.g.value
+    if potential.is_integral:
+        yield from (LEVEL**q for q in (1, 2, 3, 5) if LEVEL**q != own)
+        return
+    progress = apply(own, study.objective.value)
+    wanted = Wanted("`D >= g(F)`", tuple(study.objective.unsolved), (progress,), potential.descent)
+    yield from (_scaled(own, 1 / scale) for scale in _multiple(study, wanted))
+    if (found := potential.g_for_potential()) is not None:
+        yield found
+
+
+def _rates(study: Study) -> Iterator[Expr]:
+    """Slowed down until (b) holds at each t, and raised until it starts above F. `LEVEL` stands for F."""
+    rate, objective, unsolved = study.rate, study.objective, tuple(study.objective.unsolved)
+    slower: list[Expr] = [S.One]
+    if not rate.pointwise:
+        wanted = Wanted("(b) at each `t`", (*unsolved, below(0, TIME)), (-rate.slope,), objective.descent(rate.value))
+        slower = list(_multiple(study, wanted))
+    for delay in slower:
+        shape = rate_in_objective(study.potential).xreplace({TIME: TIME / delay})
+        yield shape
+        if rate.initial is not S.Infinity:
+            wanted = Wanted("`R >= F` at `t = 0`", unsolved, (objective.value,), rate.initial)
+            yield from (scale * shape for scale in _multiple(study, wanted))
+
+
+def _gives(study: Study, algorithm: str) -> str:
+    for _ in study.derive():
+        pass
+    results = [r for r in study.results if r.algorithm == algorithm] or study.results
+    if not results:
+        return ""
+    best = study.guarantees.published(study.guarantees.best(results), {}, None)
+    who = f"{best.algorithm.upper()} at step `{best.step}`" if best.step else "The flow"
+    return f"{who} then has `{_MEASURES[best.measure]} <= {best.bound}`."
