@@ -28,6 +28,7 @@ examples:
 
 exit status: 0 all proved, 1 something refuted, 2 bad input, 3 something unknown"""
 
+_ANALYSING = ("check", "verify", "simulate")
 _INTERRUPTED, _CLOSED_PIPE = 130, 141
 
 
@@ -78,6 +79,8 @@ def main() -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if sys.argv[2:] and sys.argv[1] in _ANALYSING and not {"-h", "--help"} & {*sys.argv}:
+            import_module("lyapsym.running.launch").start_early()  # Its import of sympy is the longest wait.
         status = run(sys.argv[1:] or ["--help"])
         sys.stdout.flush()
     except KeyboardInterrupt:

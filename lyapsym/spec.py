@@ -11,6 +11,7 @@ from lyapsym.language.problem import SpecError
 from lyapsym.language.spelling import Source
 from lyapsym.language.tree import Node, unparse
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS, POINT_FUNCTIONS, REAL_FUNCTIONS
+from lyapsym.report.products import quotient
 
 Expression = Any
 """A scalar sympy expression or condition, or a Python number."""
@@ -154,10 +155,7 @@ class _Printer:
                 below.append(self._power(base, -exponent))
             else:
                 above.append(self._power(base, exponent))
-        numerator, denominator = (
-            Node("mul", tuple(parts)) if parts[1:] else parts[0] if parts else _number(1) for parts in (above, below)
-        )
-        return Node("div", (numerator, denominator)) if below else numerator
+        return quotient(above, below)
 
     def _power(self, base: Expression, exponent: Expression) -> Node:
         if exponent is sympy.S.One:

@@ -26,6 +26,11 @@ class SpecError(Exception):
         super().__init__(message, position, hint)
         self.message, self.position, self.hint = message, position, hint
 
+    def __str__(self) -> str:
+        at = self.position
+        place = f"{at.source}:{at.line}:{at.column}: " if at else ""
+        return f"{place}{self.message}{f' ({self.hint})' if self.hint else ''}"
+
 
 @dataclass(frozen=True, eq=False)
 class Expr:

@@ -4,9 +4,11 @@ import math
 from decimal import Context, Decimal, localcontext
 
 from lyapsym.language.tree import Node, unparse, walk
+from lyapsym.report.products import factors, quotient
 
 _SIGNIFICANT = 4
 _LONG_DIGITS = 4
+_SHORT_FORMULA = 40
 _WORKING = Context(prec=120, Emin=-(10**9), Emax=10**9)
 _EXACT_FUNCTIONS = {"sqrt": Decimal.sqrt, "exp": Decimal.exp, "log": Decimal.ln, "abs": abs, "min": min, "max": max}
 _FLOAT_FUNCTIONS = {"sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"}
@@ -21,7 +23,8 @@ def rounded(node: Node) -> Node | None:
     if is_constant:
         return result if short != exact else None
     is_long = any(part.op == "number" and len(part.value) >= _LONG_DIGITS for part in walk(node))
-    return result if is_long and len(short) < 0.85 * len(exact) else None
+    is_worth_the_room = short != exact if len(exact) <= _SHORT_FORMULA else len(short) < 0.85 * len(exact)
+    return result if is_long and is_worth_the_room else None
 
 
 def are_equal(exact: Node, short: Node) -> bool:
@@ -74,7 +77,7 @@ def _round(node: Node) -> Node:
     if node.op not in ("mul", "div"):
         return Node(node.op, tuple([_round(argument) for argument in node.args]), node.value)
     coefficient, above, below = Decimal(1), [], []
-    for factor, is_above in _factors(node, True):
+    for factor, is_above in factors(node):
         if value := _value(factor):
             coefficient = coefficient * value if is_above else coefficient / value
         elif is_above:
@@ -83,20 +86,8 @@ def _round(node: Node) -> Node:
             below.append(_round(factor))
     if abs(coefficient) != 1 or not above:
         above.insert(0, _decimal(abs(coefficient)))
-    result = Node("div", (_product(above), _product(below))) if below else _product(above)
+    result = quotient(above, below)
     return Node("neg", (result,)) if coefficient < 0 else result
-
-
-def _factors(node: Node, is_above: bool) -> list[tuple[Node, bool]]:
-    if node.op == "mul":
-        return [pair for factor in node.args for pair in _factors(factor, is_above)]
-    if node.op == "div":
-        return _factors(node.args[0], is_above) + _factors(node.args[1], not is_above)
-    return [(node, is_above)]
-
-
-def _product(factors: list[Node]) -> Node:
-    return factors[0] if len(factors) == 1 else Node("mul", tuple(factors))
 
 
 def _decimal(value: Decimal) -> Node:

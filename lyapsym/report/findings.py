@@ -4,10 +4,13 @@ import re
 from collections import Counter
 
 from lyapsym.language.errors import counted
+from lyapsym.language.tree import Node, unparse, walk
 from lyapsym.report.model import Algorithm, Check, Function, Guarantee, Order, Report, Step
-from lyapsym.report.prose import Code, Text, formula, joined, listed, prose, related, sentence
+from lyapsym.report.products import abbreviated
+from lyapsym.report.prose import FULL_FORMULA, Code, Text, formula, joined, listed, prose, related, sentence
 
 ALGORITHMS: dict[Algorithm, str] = {"flow": "flow", "gd": "GD", "sgd": "SGD"}
+_SHORT_STEP = 12
 _ORDERS: dict[Order, str] = {
     "linear": "linear",
     "1/T": "order `1/T`",
@@ -68,7 +71,23 @@ def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
     measured = f"F({point})" if is_plain else f"g(F({point}))"
     if guarantee.measure == "mean_g":
         measured = f"mean({measured})"
-    return related(f"E[{measured}]" if guarantee.mode == "expectation" else measured, "<=", guarantee.bound, longest)
+    left = f"E[{measured}]" if guarantee.mode == "expectation" else measured
+    return related(left, "<=", _in_terms_of_step(report, guarantee), longest)
+
+
+def _in_terms_of_step(report: Report, guarantee: Guarantee) -> str:
+    """A long step is not spelled out again within its bound, unless that would hide how the bound falls."""
+    text = guarantee.step or ""
+    is_taken = any(re.search(r"\beta\b", entry) for entries in report.setting.values() for entry in entries)
+    if not _SHORT_STEP < len(text) < len(guarantee.bound) < FULL_FORMULA or is_taken:
+        return guarantee.bound
+    step, whole = formula(text), formula(guarantee.bound)
+    if isinstance(step, Code) or isinstance(whole, Code):
+        return guarantee.bound
+    names = {part.value for part in walk(step) if part.op == "name"}
+    if not names or report.steps_name in names:
+        return guarantee.bound
+    return unparse(abbreviated(whole, step, Node("name", value="eta")))
 
 
 def order(report: Report, guarantee: Guarantee, longest: int) -> Text:

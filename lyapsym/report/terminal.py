@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Sequence
 from typing import IO
 
@@ -20,8 +21,6 @@ from lyapsym.report.setting import describe_problem, has_objective
 from lyapsym.report.typesetting.unicode import UnicodeTypesetter
 
 _WIDEST, _FILE_WIDTH, _LABELS_WIDTH = 120, 100, 18
-_GLUED_LENGTH = 32
-"""A formula up to this long is never broken across lines."""
 _GLUE = "\ue000"  # rich breaks lines even at a no-break space.
 _COLOURS = {"proved": "green", "assumed": "cyan", "refuted": "bold red", "unknown": "yellow", "error": "bold red"}
 _EVIDENCE = {"proved": "accepted", "assumed": "assumed", "refuted": "rejected", "unknown": "missing"}
@@ -53,12 +52,17 @@ class _Page:
         for piece in text:
             if isinstance(piece, Node):
                 spelled = self._typesetter.inline(piece) if self._is_unicode else unparse(piece)
-                line.append(spelled.replace(" ", _GLUE) if len(spelled) <= _GLUED_LENGTH else spelled, style)
+                line.append(f" ≈{_GLUE}".join(map(self._glued, spelled.split(" ≈ "))), style)
             elif isinstance(piece, Code):
                 line.append(f"`{harmless(piece.text)}`", style)
             else:
                 line.append(harmless(piece), style)
         return line
+
+    def _glued(self, formula: str) -> str:
+        """A short formula is never broken across lines, and a long one not within its short brackets."""
+        unbroken = r".*" if len(formula) <= self.width // 2 - 4 else r"\([^()]{,24}\)|⟨[^⟩]{,24}⟩|‖[^ ][^‖]{,12}‖"
+        return re.sub(unbroken, lambda found: found[0].replace(" ", _GLUE), formula)
 
     def line(self, text: Styled, indent: int = 0) -> None:
         self._console.print(Padding.indent(text, indent), overflow="fold")

@@ -6,16 +6,16 @@ import time
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from typing import Any, Self
+from typing import Self
 
 from lyapsym.job import Job
 from lyapsym.language.problem import Position, Problem, SpecError
-from lyapsym.processes import Child, Ended
+from lyapsym.processes import Ended
 from lyapsym.report.model import Report
 from lyapsym.running import unfinished
+from lyapsym.running.launch import launch
 from lyapsym.running.request import Request
 
-WORKER = "lyapsym.running.worker:serve"
 _TICK = 0.03
 _READING = "reading the spec"
 
@@ -32,8 +32,7 @@ class Observer:
 
 class _Worker:
     def __init__(self) -> None:
-        self.inbox: queue.SimpleQueue[tuple[Child, Any]] = queue.SimpleQueue()
-        self.child = Child(WORKER, self.inbox)
+        self.child, self.inbox = launch()
         self.is_busy = False
 
     def run(self, request: Request, observer: Observer) -> Report:

@@ -15,6 +15,7 @@ def serve(receive: Receive, send: Send) -> None:
         from lyapsym.theory.analysis import analyse
 
         gc.freeze()
+        gc.set_threshold(50_000)
         gc.enable()
         while True:
             try:

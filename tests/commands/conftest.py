@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from lyapsym import cli
-from lyapsym.running import supervisor
+from lyapsym.running import launch as launching
 from tests.running import scripted
 
 ROOT = str(Path(__file__).parents[2])
@@ -13,8 +13,8 @@ SCRIPTED_MAIN = f"""
 import sys
 sys.path.insert(0, {ROOT!r})
 from lyapsym import cli
-from lyapsym.running import supervisor
-supervisor.WORKER = {scripted.WORKER!r}
+from lyapsym.running import launch as launching
+launching.WORKER = {scripted.WORKER!r}
 cli.main()
 """
 
@@ -36,7 +36,7 @@ def specs(tmp_path, monkeypatch):
 @pytest.fixture
 def scripted_command(monkeypatch, capsys):
     """Runs the command here, on the scripted analysis. Returns its status, output and errors."""
-    monkeypatch.setattr(supervisor, "WORKER", scripted.WORKER)
+    monkeypatch.setattr(launching, "WORKER", scripted.WORKER)
     return lambda *argv: (cli.run(list(argv)), *capsys.readouterr())
 
 

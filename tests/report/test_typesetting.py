@@ -6,9 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lyapsym.language.notation import parse_formula
-from lyapsym.language.tree import Node, unparse
+from lyapsym.language.tree import Node, substitute, unparse
 from lyapsym.report.decimals import rounded
 from lyapsym.report.model import Formula
+from lyapsym.report.products import abbreviated
 from lyapsym.report.typesetting.latex import LatexTypesetter
 from lyapsym.report.typesetting.mathml import MathmlTypesetter
 from lyapsym.report.typesetting.unicode import UnicodeTypesetter
@@ -99,3 +100,16 @@ def test_mathml_gives_each_element_its_number_of_children(tree):
 def test_decimals(text, expected):
     result = rounded(parse_formula(text))
     assert (result and unparse(result)) == expected
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(TREES, TREES)
+def test_an_abbreviation_keeps_the_value(tree, step):
+    whole = Node("add", (Node("mul", (tree, step)), Node("div", (tree, step))))
+    restored = substitute(abbreviated(whole, step, Node("name", value="eta")), {"eta": step})
+    assert value(unparse(restored)) == pytest.approx(value(unparse(whole)), nan_ok=True)
+
+
+def test_a_step_is_recognised_among_other_factors():
+    bound, step = parse_formula("(1 - 25/(9*(a + 1)*b))^T/(a + 1)"), parse_formula("1/(b*(a + 1))")
+    assert unparse(abbreviated(bound, step, Node("name", value="eta"))) == "(1 - 25*eta/9)^T/(a + 1)"

@@ -9,8 +9,9 @@ import pytest
 
 from lyapsym.language.problem import SpecError
 from lyapsym.report.model import OUT_OF_TIME
-from lyapsym.running import supervisor as supervising
+from lyapsym.running import launch
 from lyapsym.running.request import Request, read_target
+from lyapsym.running.supervisor import Supervisor
 from tests.running import scripted
 
 needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
@@ -18,8 +19,8 @@ needs_proc = pytest.mark.skipif(sys.platform != "linux", reason="looks at proces
 
 @pytest.fixture
 def supervisor(monkeypatch):
-    monkeypatch.setattr(supervising, "WORKER", scripted.WORKER)
-    with supervising.Supervisor() as made:
+    monkeypatch.setattr(launch, "WORKER", scripted.WORKER)
+    with Supervisor() as made:
         yield made
 
 

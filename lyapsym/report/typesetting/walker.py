@@ -8,6 +8,7 @@ from typing import Literal
 from lyapsym.language.spelling import Source
 from lyapsym.language.tree import Node
 from lyapsym.language.vocabulary import REAL_FUNCTIONS
+from lyapsym.report.products import quotient
 
 GREEK = {Source(glyph, "").plain: glyph for glyph in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
 REALS = Node("reals", value="R")
@@ -101,8 +102,7 @@ class Typesetter(ABC):
                 return self._product(args, stack), _PRODUCT
             case "div" if _has_variable_exponent(_flat_factors(args[:1])[-1]):  # `c·q^T/2` would invite misreading.
                 *others, power = _flat_factors(args[:1])
-                above = Node("mul", tuple(others)) if others[1:] else others[0] if others else Node("number", value="1")
-                return self._product((Node("div", (above, args[1])), power), stack), _PRODUCT
+                return self._product((quotient(others, [args[1]]), power), stack), _PRODUCT
             case "div" if stack:
                 return stack.fraction(self.inline(args[0]), self.inline(args[1])), _POWER
             case "div":
