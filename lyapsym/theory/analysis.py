@@ -11,7 +11,7 @@ from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort, Prover
 from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Report
 from lyapsym.theory import certificate, summary
-from lyapsym.theory.completion import completed, needs_search, search
+from lyapsym.theory.completion import completed, needs_search
 from lyapsym.theory.findings import Finding, unknown
 from lyapsym.theory.gaps import gap_notes, target_note
 from lyapsym.theory.geometry import geometry_notes
@@ -103,6 +103,8 @@ class Analysis:
         if not self.job.problem.has_objective:
             return
         if self._may_search:
+            from lyapsym.theory.search.strategy import search  # Brings in numpy, which is slow to import.
+
             self._may_search = False
             self.found, self.notes = search(written)
         study = self._study = Study(completed(self.job.problem, self.found), self.ledger) if self.found else written
@@ -116,6 +118,8 @@ class Analysis:
         for name in names:
             self.announce(f"checking {name}")
             found = study.check(name)
+            if self.found and name == "A2" and found.refuted:
+                found = unknown("It fails for the potential that was found, and may hold for another.")
             if name not in self.checked or self.checked[name].verdict == "unknown":
                 self.checked[name] = found
         self._functions = summary.functions(study, self.job.problem, self.checked)

@@ -1,7 +1,6 @@
 """Adding to a spec what the search found."""
 
 from lyapsym.language.problem import Problem, SpecError
-from lyapsym.theory.study import Study
 
 _SEARCHED = ("domain ", "Phi(", "g(")
 
@@ -17,9 +16,3 @@ def completed(problem: Problem, lines: list[str]) -> Problem:
     if not needs_search(problem) or not all(line.startswith(_SEARCHED) and line.isprintable() for line in lines):
         raise SpecError("only a domain, Phi and g can be added, and only to a spec with neither Phi nor R")
     return reparse(problem, "\n".join([problem.text.rstrip(), *lines]))
-
-
-def search(study: Study) -> tuple[list[str], list[str]]:
-    """Statements that complete the spec, and notes for the report."""
-    arguments = ", ".join(item.name for item in study.problem.variables)
-    return [f"Phi({arguments}) = F({arguments})"], []

@@ -3,40 +3,58 @@
 If Phi(w+) <= Phi(w) - a g(F(w)), then mean g <= Phi0/(a T). If Phi(w+) <= q Phi(w), then Phi(w_T) <= q^T Phi0.
 """
 
+import math
+import sys
 from collections.abc import Iterator, Sequence
 
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import at_most, below
+from lyapsym.calculus.model import Model
 from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.words import Atom, Trace
+from lyapsym.estimate.envelope import Envelope
+from lyapsym.kernel.terms import variables
 from lyapsym.prove.prover import Effort
-from lyapsym.theory.constants import Constants
+from lyapsym.theory.constants import EVERYWHERE, Constants
 from lyapsym.theory.findings import Finding, every
 from lyapsym.theory.flow import HEIGHT
 from lyapsym.theory.inference import Bound, Wanted, apply
+from lyapsym.theory.potential import Potential
 from lyapsym.theory.region import Region
-from lyapsym.theory.results import FLOOR, RECIPROCAL, Result, contraction_factor, positive, through_height
+from lyapsym.theory.results import FLOOR, LINEAR, RECIPROCAL, Result, contraction_factor, positive, through_height
 
 _THEOREM = "Theorem 4 (one step)"
+_LEAST_GAIN, _GAIN_WORTH_EFFORT = 1.25, 2.0
+"""Factors by which a measured step would beat the rate of Theorem 4."""
+_HIGHEST_DEGREES = {1: 64, 2: 12, 3: 6, 4: 6}
+"""Of the potential after a step, by the number of coordinates. Beyond them a proof takes too long for its gain."""
+
+
+def after_step(potential: Potential, step: Expr) -> Expr:
+    model = potential.setting.model
+    return model.at(potential.value, model.here - potential.objective.gradient.scaled(step))
 
 
 class OneStep:
     def __init__(self, constants: Constants, region: Region, step: Expr) -> None:
         self._constants, self._region, self._step = constants, region, step
         self._potential, self._setting = constants.potential, constants.potential.setting
-        self._level, model = constants.start.level, self._setting.model
-        after = model.here - self._potential.objective.gradient.scaled(step)
-        self.fall = self._potential.value - model.at(self._potential.value, after)
+        self._level = constants.start.level
+        self.fall = self._potential.value - after_step(self._potential, step)
 
-    def _multiple(self, quantity: Expr, label: str, likely: Sequence[Expr], effort: Effort) -> Bound | None:
+    def _multiple(
+        self, quantity: Expr, label: str, likely: Sequence[Expr], effort: Effort, infers: bool = True
+    ) -> Bound | None:
         """An h > 0 with `quantity <= h * fall` on the level set, where the step also lands in the domain."""
         constants, inference = self._constants, self._setting.inference
-        where = constants.level_set(self._level if self._setting.domain or self._level.is_number else S.Infinity)
+        where = constants.level_set(self._level if self._setting.domain or self._level.is_number else EVERYWHERE)
         bound = inference.first_proved(Wanted(label, where, (quantity,), self.fall), likely, effort)
-        bound = bound or constants.on_level(Wanted(label, (), (quantity,), self.fall), self._level, effort)
+        if infers and not bound:
+            bound = constants.on_level(Wanted(label, (), (quantity,), self.fall), self._level, effort)
         if bound is None or bound.value == 0:
             return None
-        premises = every([bound.finding, self._never_rises(bound.value), self._region.one_step(self._step)])
+        premises = every([bound.finding, self._never_rises(bound.value), self._region.one_step(self._step, effort)])
         return Bound(bound.value, every([self._potential.usable, premises])) if premises else None
 
     def _never_rises(self, multiple: Expr) -> Finding:
@@ -47,7 +65,7 @@ class OneStep:
         where = [*self._constants.level_set(self._level), at_most(self._potential.value, 0)]
         return judge.prove(where, at_most(0, self.fall), "a step not raising `Phi` from 0")
 
-    def mean(self, likely_gains: Sequence[Expr] = (), effort: Effort = Effort.NORMAL) -> Iterator[Result]:
+    def mean(self, likely_gains: Sequence[Expr], effort: Effort) -> Iterator[Result]:
         progress = apply(self._potential.g.value, self._potential.objective.value)
         label = "`Phi(w_next) <= Phi - a*g(F)`"
         if bound := self._multiple(progress, label, [1 / gain for gain in likely_gains], effort):
@@ -69,9 +87,11 @@ class OneStep:
                 positive(bound.value),
             )
 
-    def last(self, likely_factors: Sequence[Expr] = (), effort: Effort = Effort.NORMAL) -> Iterator[Result]:
+    def last(self, likely_factors: Sequence[Expr], effort: Effort, infers: bool = True) -> Iterator[Result]:
         label = "`Phi(w_next) <= q*Phi`"
-        bound = self._multiple(self._potential.value, label, [tidy(1 / (1 - q)) for q in likely_factors], effort)
+        bound = self._multiple(
+            self._potential.value, label, [tidy(1 / (1 - q)) for q in likely_factors], effort, infers
+        )
         if not (bound and (height := self._constants.height(self._level))):
             return
         factor = contraction_factor(self._setting, 1 - 1 / bound.value)
@@ -90,16 +110,72 @@ def _is_explicit(constants: Constants) -> bool:
     return constants.potential.objective.value not in constants.potential.value.free_symbols
 
 
-def one_step_results(constants: Constants, region: Region) -> Iterator[Result]:
+def one_step_results(constants: Constants, region: Region, earlier: Sequence[Result]) -> Iterator[Result]:
+    """`earlier` holds what Theorem 4 gave by way of Taylor's theorem."""
     setting = constants.potential.setting
     classes, own = setting.judge.classes, setting.own_step
     smoothness, mu = classes.constant("smooth"), classes.constant("strongly_convex")
+    descents = [result for result in earlier if result.algorithm == "gd"]
+    linear = next((result for result in descents if result.speed == LINEAR), None)
     if own is not None and not own.has(setting.steps) and setting.judge.holds([], below(0, own)):
-        form = OneStep(constants, region, own)
+        form, effort = OneStep(constants, region, own), Effort.QUICK if descents else Effort.NORMAL
         known = [(1 - own * c) ** 2 for c in (mu, smoothness) if mu is not None and smoothness is not None]
-        yield from list(form.last(known)) or form.mean([own])
-    elif own is None and classes.is_convex and smoothness is not None and _is_explicit(constants):
+        if linear or not descents:
+            yield from list(form.last(known, effort)) or form.mean([own], effort)
+        elif not setting.model.has_formula:
+            yield from form.mean([own], effort)
+    elif own is None and classes.is_convex and smoothness is not None:
         yield from OneStep(constants, region, 1 / smoothness).mean([1 / smoothness], Effort.QUICK)
         if mu is not None:
-            factor = ((smoothness - mu) / (smoothness + mu)) ** 2
-            yield from OneStep(constants, region, 2 / (smoothness + mu)).last([factor])
+            yield from _balanced(constants, region, mu, smoothness, Effort.NORMAL)
+    elif own is None and linear and setting.model.has_formula:
+        yield from _improved(constants, region, linear)
+
+
+def _balanced(constants: Constants, region: Region, least: Expr, greatest: Expr, effort: Effort) -> Iterator[Result]:
+    """The step that shrinks the flattest and the steepest direction alike."""
+    factor = tidy(((greatest - least) / (greatest + least)) ** 2)
+    return OneStep(constants, region, tidy(2 / (greatest + least))).last([factor], effort, infers=False)
+
+
+def _improved(constants: Constants, region: Region, linear: Result) -> Iterator[Result]:
+    """A longer step than that of a linear result, where that gains enough and the inequality is small enough."""
+    potential, level, known = constants.potential, constants.start.level, linear.constants
+    setting, least, greatest = potential.setting, tidy(known["mu"] / 2), tidy(known["rho_bar"] * known["kappa"])
+    degrees = (_degree(potential.value, setting.model), _degree(potential.objective.value, setting.model))
+    if least == greatest:
+        return
+    if degrees == (2, 2):
+        yield from _balanced(constants, region, least, greatest, Effort.QUICK)
+        return
+    if not (setting.model.has_coordinates and linear.step is not None and (linear.step * least).is_number):
+        return
+    from lyapsym.theory.line_search import STEP, best_contraction  # Brings in numpy, which is slow to import.
+
+    where = constants.level_set(level if level.is_number else EVERYWHERE)
+    size = setting.inference.envelope(Wanted("", where, (potential.value, potential.objective.value)))
+    if size is None or size[0].params or degrees[0] * (degrees[1] - 1) > _highest_degree(size[0]):
+        return
+    posed = setting.inference.envelope(Wanted("", where, (after_step(potential, STEP),), potential.value))
+    if posed and (best := best_contraction(posed[0], linear.step)):
+        gain = math.log(best.factor) / math.log(max(float(1 - known["a"] * known["mu"]), sys.float_info.min))
+        if gain > _LEAST_GAIN:
+            effort = Effort.NORMAL if gain > _GAIN_WORTH_EFFORT else Effort.QUICK
+            yield from OneStep(constants, region, best.step).last([best.factor], effort, infers=False)
+
+
+def _degree(expr: Expr, model: Model) -> int:
+    """In the vars. Whatever is no polynomial counts as a quartic."""
+    if not model.moves(expr):
+        return 0
+    if isinstance(expr, Atom) and isinstance(expr.meaning, Trace):
+        return sum(letter.upright in model.variable_keys for letter in expr.meaning.word) or 4
+    if expr.is_Add or expr.is_Mul:
+        return (max if expr.is_Add else sum)(_degree(part, model) for part in expr.args)
+    if expr.is_Pow and expr.exp.is_Integer:
+        return abs(expr.exp.p) * _degree(expr.base, model)
+    return 1 if expr.is_Symbol else 4
+
+
+def _highest_degree(envelope: Envelope) -> float:
+    return _HIGHEST_DEGREES.get(len(variables(*envelope.quantities)), 0)

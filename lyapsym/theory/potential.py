@@ -41,6 +41,8 @@ class Potential:
 
     @cached_property
     def rate(self) -> Formula:
+        if "R" not in self._functions:
+            raise Unsupported("No potential was found.")
         return self.setting.function("R")
 
     @cached_property
@@ -53,8 +55,6 @@ class Potential:
         return Formula(found)
 
     def _g_for_rate(self) -> Expr | None:
-        if "R" not in self._functions:
-            raise Unsupported("No potential was found.")
         return next((LEVEL**q for q in (1, 2, 3, 5) if self.integral(LEVEL**q).finite), None)
 
     def g_for_potential(self) -> Expr | None:
@@ -65,13 +65,16 @@ class Potential:
                 wanted = Wanted("`D >= g(F)`", where, (power(value, 1 + p),), self.descent, level)
                 if (bound := self.setting.inference.bound(wanted)) and bound.value != 0:
                     g = tidy(LEVEL ** (1 + p) / bound.value)
-                    if self._valid_g(Formula(g)):
+                    if self.is_valid_g(g):
                         return g
         return None
 
     @finding
     def valid_g(self) -> Finding:
         return self._valid_g(self.g)
+
+    def is_valid_g(self, g: Expr) -> bool:
+        return bool(self._valid_g(Formula(g)))
 
     def _valid_g(self, g: Formula) -> Finding:
         def steps() -> Iterator[Finding]:

@@ -298,13 +298,14 @@ class Region:
         product = bend.value * kappa.value
         return self._limited(proof, step, step if product == 0 else tidy(2 / product), may_shrink)
 
-    def one_step(self, step: Expr) -> Finding:
+    def one_step(self, step: Expr, effort: Effort) -> Finding:
         """A step that does not raise the potential ends in the domain."""
         level = self._start.level
         below_level = self._constants.level_set(level)[len(self._domain) :]
         label = "the level set lying in the domain"
         reasons = (
-            self._judge.prove(below_level, face, label, Effort.QUICK) or self.lands(face, step) for face in self._domain
+            self._judge.prove(below_level, face, label, Effort.QUICK) or self.lands(face, step, effort)
+            for face in self._domain
         )
         return every([self._start.inside, *reasons]).only_sufficient()
 

@@ -101,7 +101,7 @@ class Study:
         yield "finding a step for SGD"
         self._add(lambda: stochastic_results(constants, region))
         yield "improving the step for GD"
-        self._add(lambda: one_step_results(constants, region))
+        self._add(lambda: one_step_results(constants, region, tuple(self.results)))
         # Beside a faster theorem, the slow one is of interest only where the gradient is bounded.
         psi = self.assumptions.psi
         is_lipschitz = psi.finding and (isinstance(psi.function, Least) or not psi.function.has(LEVEL))

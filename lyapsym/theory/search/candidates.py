@@ -1,0 +1,159 @@
+"""What people try, in rounds: a later round is reached only if the earlier ones fall short."""
+
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import sympy
+from sympy import Expr, S
+
+from lyapsym.calculus.conditions import Comparison, below
+from lyapsym.calculus.points import Point
+from lyapsym.calculus.simplify import tidy
+from lyapsym.theory.search import structure
+from lyapsym.theory.search.gauge import Typical
+from lyapsym.theory.search.polytopes import Polytopes
+from lyapsym.theory.search.proposal import OBJECTIVE, Proposal, short_above
+from lyapsym.theory.search.terrain import Terrain, terrain_of
+from lyapsym.theory.study import Study
+
+_MOST_MINIMISERS, _MOST_BARRIER_FACES = 2, 2
+_TRAP_WEIGHTS = (1, 4, 16, 64, 256)
+_SHORT_PATH_FACTORS = (16, 4)
+"""For GD, and for the flow alone."""
+
+
+class Candidates:
+    def __init__(self, study: Study, typical: Typical) -> None:
+        self._study, self._typical, self._objective = study, typical, study.objective
+        self._setting, self._model = study.setting, study.setting.model
+        self._show = self._model.show
+
+    @cached_property
+    def terrain(self) -> Terrain | None:
+        return terrain_of(self._study, self._typical)
+
+    @cached_property
+    def distances(self) -> list[Proposal]:
+        nearly, slots = [], self._model.slots
+        if self.terrain and len(structure.coordinates(self._model)) == len(slots):
+            # Where F is flat the flow ends far from the zero, so coarse roundings are tried too.
+            for denominator in (1000, 10, 2):
+                ends = (Fraction(x).limit_denominator(denominator) for x in self.terrain.track[:, -1])
+                nearly.append(Point(tuple(map(sympy.Rational, ends)), slots))
+        points = structure.minimisers(self._objective, nearly)
+        limit = 1 if nearly and not self._typical else _MOST_MINIMISERS
+        return [
+            Proposal(structure.squared_distance(self._model, p)) for _, p in zip(range(limit), points, strict=False)
+        ]
+
+    def plain(self) -> Iterator[Proposal]:
+        """F, a root of it, the distance to a zero; the same on the start's basin; F times a barrier, for SGD."""
+        lower = structure.root_of_power(self._objective.value) if self._model.has_formula else None
+        potentials = [Proposal(), *self.distances, *([Proposal(self._show(lower))] if lower is not None else [])]
+        yield from potentials
+        for cuts in self._polytopes.improvements(not self._setting.has_noise) if self._polytopes else ():
+            yield from (potential.within(*cuts) for potential in potentials)
+        if self._setting.has_noise or self._typical:
+            yield from self._barriers()
+
+    def enclosed(self) -> Iterator[Proposal]:
+        """Basins that no level set of F bounds."""
+        yield from self._barriers()
+        if self.terrain:
+            yield from (Proposal(cuts=(self._cut(*trap),), route="trap") for trap in self._traps(self.terrain))
+            yield from self._balls(self.terrain)
+
+    def last(self) -> Iterator[Proposal]:
+        """What helps the prover rather than the rate, and what gives only a bound on the mean."""
+        if self._polytopes:
+            axes = structure.coordinates(self._model) + structure.inner_products(self._model)
+            for box in self._polytopes.boxes(len(axes)):
+                yield from (potential.within(*box) for potential in (Proposal(), *self.distances))
+        if self.terrain:
+            yield from (Proposal(self._show(trap)) for trap, _ in self._traps(self.terrain))
+
+    def bowls(self) -> Iterator[tuple[Proposal, str]]:
+        """For a spec without a start: each with the function of which a low enough level set is to be the domain."""
+        yield from ((proposal, proposal.potential) for proposal in (Proposal(), *self.distances))
+        if self._conserved:
+            yield Proposal(route="trap"), self._show(OBJECTIVE + sympy.Add(*(c**2 for c in self._conserved)) / 4)
+
+    @cached_property
+    def _polytopes(self) -> Polytopes | None:
+        terrain = self.terrain
+        if terrain is None or terrain.extent == 0:
+            return None
+        level = terrain.level
+        if self._setting.has_noise:
+            passes = terrain.height(terrain.obstacles)
+            level = max(level, 0.7 * passes[passes > level].min(initial=100 * level))
+        rings = [h for h in self._model.residuals if h.is_polynomial() and not self._model.moves(self._bend(h))]
+        curved = [h for h in rings if self._bend(h) != 0]
+        return Polytopes(terrain, self._model, [*structure.directions(self._model), *curved], level * 1.001)
+
+    def _bend(self, expr: Expr) -> Expr:
+        return tidy(self._model.curvature(expr))
+
+    def _barriers(self) -> Iterator[Proposal]:
+        """From the faces of the domain, or else from those that the flow never crosses."""
+        faces = [face for face in self._setting.domain if isinstance(face, Comparison) and self._model.moves(face.gap)]
+        gaps = [face.gap for face in faces if face.relation in ("<", "<=")] or self._invariant_gaps()
+        if not 0 < len(gaps) <= _MOST_BARRIER_FACES:
+            return
+        strict = {face.gap for face in faces if face.relation == "<"}
+        cuts = tuple(self._show.condition(below(0, gap)) for gap in gaps if gap not in strict)
+        yield from (proposal.within(*cuts) for proposal in (Proposal(), *self.distances) if cuts)
+        for offset in (S.One, S.Zero):
+            for exponent in (2, 1):
+                yield Proposal(self._show(OBJECTIVE * (offset + sympy.Add(*(h**-exponent for h in gaps)))), cuts)
+
+    def _invariant_gaps(self) -> list[Expr]:
+        """Those that keep clear of 0 along the paths."""
+        if self.terrain is None or not (faces := structure.invariant_faces(self._objective)):
+            return []
+        signed = [sign * h for h in faces for sign in (1, -1)]
+        values = self.terrain.values(signed, self.terrain.track)
+        return [h for h, row in zip(signed, values, strict=True) if row.min() > 1e-4 * row.max() > 0]
+
+    @cached_property
+    def _conserved(self) -> list[Expr]:
+        return structure.conserved_quantities(self._objective)
+
+    def _traps(self, terrain: Terrain) -> Iterator[tuple[Expr, float]]:
+        """F plus squares of conserved quantities, each with its greatest value at the start.
+
+        At the first weight the squares bend as much as F. A greater one narrows the trap, and shortens the step.
+        """
+        if not self._conserved:
+            return
+        values, point = terrain.values(self._conserved, terrain.starts), self._study.start.point
+        middles = (sympy.Rational(f"{x:.2g}") for x in (values.max(axis=1) + values.min(axis=1)) / 2)
+        centres = map(self._study.start.at, self._conserved) if point else middles
+        squares = sympy.Add(*((c - centre) ** 2 for c, centre in zip(self._conserved, centres, strict=True)))
+        slopes = sympy.Add(*(self._model.gradient(c).squared_norm for c in self._conserved))
+        balance = terrain.stiffness(terrain.track).max() / 2 / terrain.values([slopes], terrain.track).max()
+        for multiple in _TRAP_WEIGHTS if 0 < balance < np.inf else ():
+            weight = multiple * sympy.Integer(2) ** round(np.log2(balance))
+            top = terrain.height(terrain.starts) + terrain.values([weight * squares], terrain.starts)[0]
+            yield OBJECTIVE + weight * squares, top.max()
+
+    def _cut(self, bowl: Expr, top: float) -> str:
+        return self._show.condition(below(bowl, short_above(top, 0.03)))
+
+    def _balls(self, terrain: Terrain) -> Iterator[Proposal]:
+        """The least ball about the start that the path is too short to leave."""
+        if (point := self._study.start.point) is None or terrain.extent == 0:
+            return
+        rays = np.random.default_rng(0).standard_normal((len(terrain.names), 2000))
+        rays *= np.minimum(1, np.linspace(0.05, 2, rays.shape[1])) / np.linalg.norm(rays, axis=0)
+        for factor in _SHORT_PATH_FACTORS:
+            for radius in terrain.extent * 1.15 ** np.arange(1, 20):
+                square = short_above(radius**2, 0.01)
+                points = terrain.starts[:, :1] + rays * np.sqrt(float(square))
+                pull = np.nanmin(terrain.steepness(points) / terrain.height(points))
+                if terrain.contains(points).all() and 1.1 * factor * terrain.level < pull * square:
+                    ball = f"{structure.squared_distance(self._model, point)} < {square}"
+                    yield Proposal(cuts=(ball,), route="short path")
+                    return

@@ -1,0 +1,161 @@
+"""What the theorems would give for a completed spec, from measured constants instead of proved ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from sympy import Expr, S
+
+from lyapsym.calculus.conditions import Comparison, Condition, at_most, below, equal
+from lyapsym.calculus.scalars import power
+from lyapsym.theory.one_step import after_step
+from lyapsym.theory.potential import EXCESS_POWERS
+from lyapsym.theory.regularity import closure
+from lyapsym.theory.search.gauge import Gauge, Typical
+from lyapsym.theory.search.proposal import Proposal, short_above
+from lyapsym.theory.study import Study
+
+ACCURACY = 1e-6
+"""Costs are those of cutting F by this factor."""
+_NOISE = 1e-7
+_FLOW_ONLY, _SLOW = 0.0, 0.5
+_SGD_LEVELS = ((1000, 1.0), (16, 30.0))
+"""Multiples of Phi0, each with the penalty if it is the highest at which SGD is covered."""
+_NO_SGD = 1000.0
+
+
+@dataclass(frozen=True, order=True)
+class Forecast:
+    """Less is better."""
+
+    slowness: float
+    """Minus the power of T at which the bound on F falls under GD."""
+    cost: float
+    excess: Expr = field(compare=False)
+    """The least p such that a multiple of F^(1 + p) lies below D on the level set."""
+
+
+class Forecaster:
+    def __init__(self, study: Study, proposal: Proposal, typical: Typical) -> None:
+        self._study, self._proposal, self._setting = study, proposal, study.setting
+        self._model, self._gauge = study.setting.model, Gauge(study.setting, typical)
+        self._objective, self._potential = study.objective.value, study.potential.value
+        self._descent = study.potential.descent
+
+    def _at_start(self, expr: Expr) -> float:
+        start = self._study.start
+        if start.point and (value := start.at(expr)).is_number:
+            return float(value) if value.is_real else math.inf
+        return self._gauge((*self._setting.start, *self._setting.domain), expr) if start.is_given else 1.0
+
+    @cached_property
+    def level(self) -> float:
+        """Phi0, or 1 where it stays a symbol."""
+        return self._at_start(self._potential) or 1.0
+
+    def _below(self, multiple: float) -> list[Condition]:
+        if self._proposal.cuts and not self._study.start.is_given:
+            return []
+        return [at_most(self._potential, short_above(multiple * self.level, 0.001))]
+
+    def _unsolved(self, multiple: float = 1) -> tuple[Condition, ...]:
+        return (*self._setting.domain, *self._below(multiple), below(0, self._objective))
+
+    def slack(self, excess: Expr, multiple: float = 1) -> float:
+        """The supremum of F^(1 + excess)/D, up to a multiple of Phi0."""
+        where = self._unsolved(multiple)
+        return math.inf if self._rises(where) else self._gauge(where, power(self._objective, 1 + excess), self._descent)
+
+    def _rises(self, where: Sequence[Condition]) -> bool:
+        return self._potential != self._objective and self._gauge(where, -self._descent) > 0
+
+    def _least_excess(self, height: Expr) -> tuple[Expr, float] | None:
+        """The least p with height^(1 + p) <= slack * D, and that slack."""
+
+        def slack(p: Expr) -> float:
+            return self._gauge(self._unsolved(), power(height, 1 + p), self._descent)
+
+        if slack(S.Zero) == math.inf and slack(EXCESS_POWERS[-1]) == math.inf:
+            return None
+        return next(((p, slack(p)) for p in EXCESS_POWERS if 0 < slack(p) < math.inf), None)
+
+    @cached_property
+    def forecast(self) -> Forecast | None:
+        """None if condition (4) seems to fail on the level set."""
+        if self.level == math.inf or self._rises(self._unsolved()):
+            return None
+        if (admissible := self._least_excess(self._objective)) is None:
+            return None
+        excess, slack = admissible
+        target = ACCURACY * (self._at_start(self._objective) or 1.0)
+        exponent, time = self._last_point(target) or (
+            1 / float(1 + excess),
+            self.level * slack / target ** float(1 + excess),
+        )
+        most, stiffness = self._steps()
+        cost = time * stiffness ** (2 / 3) * self._noise_penalty(excess)
+        return Forecast(-min(exponent, most), cost, excess)
+
+    def _last_point(self, target: float) -> tuple[float, float] | None:
+        """The power of t at which F falls along the flow, and the time that it takes to reach the target."""
+        if (contraction := self._least_excess(self._potential)) is None:
+            return None
+        p, slack = contraction
+        for k in dict.fromkeys([1 + p, S.One]):
+            if 0 < (height := self._gauge(self._unsolved(), self._objective, power(self._potential, k))) < math.inf:
+                end = min((target / height) ** (1 / float(k)), self.level / 2)
+                if p == 0:
+                    return math.inf, slack * math.log(self.level / end)
+                return float(k / p), slack / float(p) / end ** float(p)
+        return None
+
+    def _bend(self, expr: Expr) -> float:
+        return self._gauge(self._unsolved(), self._model.curvature(expr), self._model.direction.squared_norm)
+
+    def _steps(self) -> tuple[float, float]:
+        """The highest power of T that GD allows, and how many steps stand for a unit of the flow's time."""
+        objective, where = self._study.objective, self._unsolved()
+        bend = self._bend(self._potential)
+        stiffness = bend * self._gauge(where, objective.steepness, self._descent)
+        if self._proposal.route == "trap":
+            stiffness = max(stiffness, self._bend(-self._faces[-1].gap) / 2)
+        own = self._setting.own_step
+        if own is not None and own.is_number and not float(own) * stiffness < 2:
+            factor = self._gauge(where, after_step(self._study.potential, own), self._potential)
+            return (math.inf, 1 / float(own)) if factor <= 1 + _NOISE else (_FLOW_ONLY, 1.0)
+        if own is not None and own.is_number:
+            return math.inf, 1 / float(own)
+        if "f" in self._setting.problem.functions:
+            noisy = bend * self._gauge(where, objective.steepness + objective.variance, self._descent)
+            stiffness = noisy if noisy < math.inf else stiffness
+        if stiffness < math.inf:
+            return math.inf, stiffness or 1.0
+        return _SLOW if bend < math.inf else _FLOW_ONLY, 1.0
+
+    def _noise_penalty(self, excess: Expr) -> float:
+        """SGD needs a barrier far above the start."""
+        if not self._setting.has_noise:
+            return 1.0
+        for multiple, penalty in _SGD_LEVELS:
+            edges = (self._edge(face, multiple) for face in self._faces)
+            if self.slack(excess, multiple) < math.inf and not any(self._gauge(e, 1 + self._objective) for e in edges):
+                return penalty
+        return _NO_SGD
+
+    @cached_property
+    def _faces(self) -> list[Comparison]:
+        comparisons = [face for face in self._setting.domain if isinstance(face, Comparison)]
+        return [face for face in comparisons if face.relation in ("<", "<=") and self._model.moves(face.gap)]
+
+    def _edge(self, face: Comparison, multiple: float = 1) -> Sequence[Condition]:
+        others = closure([other for other in self._setting.domain if other != face])
+        return (equal(face.gap, 0), *others, *self._below(multiple))
+
+    @property
+    def stays(self) -> bool:
+        """Whether the flow seems never to cross the edge of the domain from the level set."""
+        if self._proposal.route == "short path" or not self._study.start.is_given:
+            return True
+        approach = self._study.objective.descent
+        return all(self._gauge(self._edge(face), approach(face.gap)) < _NOISE for face in self._faces)

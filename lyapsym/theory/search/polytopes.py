@@ -1,0 +1,95 @@
+"""Basins with flat faces, or faces that are flat in inner products, fitted to samples of the level set."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import sympy
+from sympy import Expr
+
+from lyapsym.calculus.conditions import below
+from lyapsym.calculus.model import Model
+from lyapsym.prove.numeric import Array
+from lyapsym.theory.search.terrain import Terrain
+
+_SPACING = 0.06
+"""Of the offsets that a face may have, as a fraction of the paths' extent."""
+_TOLERATED_LOSS = 0.75
+_WORTHWHILE_GAIN = 1.5
+
+
+def _round_number(size: float) -> sympy.Rational:
+    """The largest of ..., 1/2, 1, 2, 5, 10, ... that is at most `size`."""
+    decade = sympy.Integer(10) ** int(np.floor(np.log10(size)))
+    return decade * max(digit for digit in (1, 2, 5) if digit == 1 or digit * decade <= size)
+
+
+class Polytopes:
+    """A polytope is an array of offsets, in units of each face's spacing. A face that is left out has inf."""
+
+    def __init__(self, terrain: Terrain, model: Model, directions: Sequence[Expr], level: float) -> None:
+        self._model, cloud, track = model, terrain.cloud(level), terrain.track
+        self._normals = [sign * direction for direction in directions for sign in (-1, 1)]
+        slopes = terrain.values([model.gradient(normal).squared_norm for normal in self._normals], track).max(axis=1)
+        self._spacings = [_round_number(_SPACING * terrain.extent * (np.sqrt(slope) or 1)) for slope in slopes]
+        obstacles = terrain.obstacles[:, terrain.height(terrain.obstacles) <= level]
+        points = np.hstack([track, obstacles, cloud.points])
+        self._on_track = np.arange(points.shape[1]) < track.shape[1]
+        self._own = np.concatenate([np.ones(track.shape[1], bool), np.zeros(obstacles.shape[1], bool), cloud.own])
+        heights, self._stiffness = terrain.height(points), terrain.stiffness(points)
+        # Near a zero of F the ratio may vanish wherever the faces are, so it is left to the forecast.
+        self._pull = np.where(heights > 0.01 * terrain.level, terrain.steepness(points) / heights, np.inf)
+        self._pull[track.shape[1] : track.shape[1] + obstacles.shape[1]] = 0
+        stepped = points - terrain.gradient(points) / max(self._stiffness[self._on_track].max(), 1e-300)
+        units = np.array(self._spacings, float)[:, None]
+        self._places, ahead = (terrain.values(self._normals, at) / units for at in (points, stepped))
+        self._needs = np.where(ahead > self._places, ahead, -np.inf)
+
+    def _inside(self, offsets: Array) -> Array:
+        return (self._places < offsets[:, None]).all(axis=0)
+
+    def _quality(self, offsets: Array) -> float:
+        """The rate of Theorem 4 with Phi = F."""
+        inside = self._inside(offsets)
+        return float(self._pull[inside].min() / self._stiffness[inside].max())
+
+    def _needed(self, offsets: Array) -> Array:
+        """Offsets that no step from inside passes."""
+        return np.ceil(self._needs[:, self._inside(offsets)].max(axis=1) + 0.6)
+
+    def _grown(self, seeds: Array) -> Array:
+        """The least polytope that holds the seeds and that GD does not leave."""
+        offsets = np.ceil(self._places[:, seeds].max(axis=1) + 0.6)
+        while ((needed := self._needed(offsets)) > offsets).any():
+            offsets = np.maximum(offsets, needed)
+        return offsets
+
+    def _pruned(self, offsets: Array) -> Array:
+        """Without the faces that do little, as each one costs proofs."""
+        least = _TOLERATED_LOSS * self._quality(offsets)
+        for face in [*reversed(range(len(offsets)))] * 2:
+            fewer = np.where(np.arange(len(offsets)) == face, np.inf, offsets)
+            if offsets[face] < np.inf and self._quality(fewer) >= least and (self._needed(fewer) <= fewer).all():
+                offsets = fewer
+        return offsets
+
+    def _cuts(self, offsets: Array) -> tuple[str, ...]:
+        cuts = []
+        for face in np.flatnonzero(offsets < np.inf):
+            normal, bound = self._normals[face], int(offsets[face]) * self._spacings[face]
+            cuts.append(below(normal, bound) if face % 2 else below(-bound, -normal))
+        return tuple(map(self._model.show.condition, cuts))
+
+    def improvements(self, inner: bool) -> Iterator[tuple[str, ...]]:
+        """The start's component, and with `inner` the least basin inside it, where they beat the whole level set."""
+        best = self._quality(np.full(len(self._normals), np.inf))
+        for seeds in (self._own, self._on_track)[: 1 + inner]:
+            offsets = self._grown(seeds)
+            if self._quality(offsets) > _WORTHWHILE_GAIN * best:
+                offsets = self._pruned(offsets)
+                best = self._quality(offsets)
+                yield self._cuts(offsets)
+
+    def boxes(self, count: int) -> Iterator[tuple[str, ...]]:
+        """The same with all faces along the first `count` directions: a bounded set suits interval arithmetic."""
+        for seeds in (self._own, self._on_track):
+            yield self._cuts(np.where(np.arange(len(self._normals)) < 2 * count, self._grown(seeds), np.inf))

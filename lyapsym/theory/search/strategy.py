@@ -1,0 +1,178 @@
+"""The search: forecast each round of candidates, and try to prove them, the best first."""
+
+import math
+import time
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+from sympy import Expr, S
+
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.simplify import tidy
+from lyapsym.language.problem import SpecError
+from lyapsym.prove.prover import Effort
+from lyapsym.theory.search.candidates import Candidates
+from lyapsym.theory.search.forecast import Forecast, Forecaster
+from lyapsym.theory.search.gauge import typical_params
+from lyapsym.theory.search.obstacles import dead_end
+from lyapsym.theory.search.proposal import Proposal, short_above
+from lyapsym.theory.search.trial import Outcome, Trials
+from lyapsym.theory.setting import PHI0
+from lyapsym.theory.study import Study
+
+_SHARE_OF_TIME = 0.75
+"""The rest is for the theorems."""
+_MOST_TRIALS = 6
+_HANDICAP_PER_CHARACTER = 0.006
+"""A longer formula must earn its place by a better constant."""
+_TOLERATED_SLACK = 100
+"""By what factor the rate may fall at a higher level, for the sake of a wider domain."""
+
+
+def search(study: Study) -> tuple[list[str], list[str]]:
+    """Statements that complete the spec, and notes for the report."""
+    ledger = study.setting.ledger
+    deadline, ledger.deadline = ledger.deadline, time.time() + _SHARE_OF_TIME * ledger.remaining
+    try:
+        with np.errstate(all="ignore"):
+            return Search(study).run()
+    except Unsupported:
+        return [], []
+    finally:
+        ledger.deadline = deadline
+
+
+class Search:
+    def __init__(self, study: Study) -> None:
+        self._study, self._setting, self._ledger = study, study.setting, study.setting.ledger
+        self._typical = typical_params(study.setting)
+        self._candidates, self._trials = Candidates(study, self._typical), Trials(study.problem, self._ledger)
+        self._best: Outcome | None = None
+        self._tried: set[Proposal] = set()
+
+    def run(self) -> tuple[list[str], list[str]]:
+        study, candidates = self._study, self._candidates
+        if study.objective.sound.refuted or study.start.inside.refuted:
+            return [], []
+        self._ledger.report_activity("searching for a potential")
+        if self._is_quadratic and self._attempt(Proposal(), S.Zero, Effort.NORMAL, -math.inf):
+            return self._result()
+        if candidates.terrain and (note := dead_end(candidates.terrain, bool(self._typical))):
+            return [], [note]
+        if self._setting.model.has_formula:
+            narrower = (candidates.enclosed, candidates.last) if study.start.is_given else (self._bowls,)
+            if any(map(self._round, (candidates.plain, *narrower))):
+                return self._result()
+        # Floats may have misjudged, and they know little of a class.
+        for proposal in self._unranked():
+            if proposal not in self._tried and self._attempt(proposal, None, Effort.NORMAL, -math.inf):
+                break
+        return self._result()
+
+    def _result(self) -> tuple[list[str], list[str]]:
+        if self._best:
+            return self._best.proposal.lines(self._study.problem), []
+        if self._setting.model.has_formula or self._study.problem.minimizer:
+            return [], []
+        return [], ["Only `F` was tried as a potential. Declare a `minimizer`, and the distance to it is tried too."]
+
+    @cached_property
+    def _is_quadratic(self) -> bool:
+        """Then F is the best potential, unless it lets the path out of the domain."""
+        model = self._setting.model
+        is_free = model.has_formula and not self._setting.domain
+        return is_free and not model.moves(tidy(model.curvature(self._study.objective.value)))
+
+    def _unranked(self) -> list[Proposal]:
+        classes = self._setting.judge.classes
+        distances = self._candidates.distances
+        if self._setting.model.has_formula:
+            return [] if self._best else [Proposal(), *distances]
+        is_gradient_dominated = any(classes.constant(name) is not None for name in ("pl", "kl"))
+        return [Proposal(), *distances] if is_gradient_dominated else [*distances, Proposal()]
+
+    def _forecaster(self, proposal: Proposal) -> Forecaster:
+        return Forecaster(self._trials.study(proposal), proposal, self._typical)
+
+    def _ranked(self, proposals: Iterable[Proposal]) -> list[tuple[Forecast, Forecaster, Proposal]]:
+        ranked = []
+        for proposal in dict.fromkeys(proposals):
+            if proposal in self._tried or self._ledger.remaining <= 0:
+                continue
+            try:
+                forecaster = self._forecaster(proposal)
+                forecast = forecaster.forecast
+            except (Unsupported, SpecError):
+                continue
+            if forecast:
+                handicap = 1 + _HANDICAP_PER_CHARACTER * min(100, len("".join([proposal.potential, *proposal.cuts])))
+                ranked.append((replace(forecast, cost=forecast.cost * handicap), forecaster, proposal))
+        return sorted(ranked, key=lambda entry: entry[0])
+
+    def _round(self, proposals: Callable[[], Iterable[Proposal]]) -> bool:
+        """Whether the search is over."""
+        for forecast, forecaster, proposal in self._ranked(proposals()):
+            if len(self._tried) >= _MOST_TRIALS or self._ledger.remaining <= 0:
+                return True
+            if self._best and (self._best.slowness, self._best.open_checks) <= (forecast.slowness, 0):
+                break
+            if forecaster.stays and self._prove(proposal, forecast, forecaster):
+                return forecast.slowness < -1 or not self._study.start.is_given
+        return False
+
+    def _prove(self, proposal: Proposal, forecast: Forecast, forecaster: Forecaster) -> bool:
+        """On the proposal's own domain if that is easy or matters, and otherwise on a level set in it."""
+        narrowed = self._narrowed(proposal, forecast, forecaster)
+        is_optional = narrowed is not None and not self._setting.has_noise
+        wanted = forecast.excess, Effort.QUICK if is_optional else Effort.NORMAL, forecast.slowness
+        if self._attempt(proposal, *wanted):
+            return True
+        return narrowed is not None and self._attempt(
+            narrowed, forecast.excess, Effort.NORMAL, forecast.slowness, False
+        )
+
+    def _attempt(
+        self, proposal: Proposal, excess: Expr | None, effort: Effort, aim: float, counts: bool = True
+    ) -> bool:
+        """Whether every check is proved, with a bound of the order that was the aim."""
+        self._tried |= {proposal} if counts else set()
+        where = f" on {', '.join(proposal.cuts)}" if proposal.cuts else ""
+        self._ledger.report_activity(f"trying Phi = {proposal.potential}{where}")
+        try:
+            outcome = self._trials.run(proposal, excess, effort)
+        except (Unsupported, SpecError):
+            return False
+        if outcome is None:
+            return False
+        self._best = min(self._best or outcome, outcome)
+        return not outcome.open_checks and outcome.slowness <= aim + 1e-9
+
+    def _narrowed(self, proposal: Proposal, forecast: Forecast, forecaster: Forecaster) -> Proposal | None:
+        if not self._study.start.is_given or proposal.route != "faces":
+            return None
+        multiple = 1.0
+        if self._setting.has_noise:
+            limit = _TOLERATED_SLACK * forecaster.slack(forecast.excess)
+            multiple = next(
+                (m for m in (256, 64, 16, 8, 4, 2) if forecaster.slack(forecast.excess, m * 1.1) < limit), 1
+            )
+        level: Expr = short_above(forecaster.level * multiple, 0.02)
+        if self._setting.model.param_keys:
+            exact = self._trials.study(proposal).start.level
+            level = level if exact.is_number else tidy(short_above(multiple, 0.1) * exact)
+        return None if level.has(PHI0) else proposal.within(f"{proposal.potential} < {self._setting.model.show(level)}")
+
+    def _bowls(self) -> Iterator[Proposal]:
+        """Each at the highest level, among the powers of 2, at which the rate is not far worse than at a low one."""
+        for proposal, bowl in self._candidates.bowls():
+            levels = [proposal.within(f"{bowl} < {S(2) ** k}") for k in range(-8, 5)]
+            lowest = self._forecaster(levels[0])
+            if forecast := lowest.forecast:
+                limit = _TOLERATED_SLACK * lowest.slack(forecast.excess)
+                failing = bisect_left(
+                    levels, True, key=lambda p: not self._forecaster(p).slack(forecast.excess) < limit
+                )
+                yield levels[max(failing - 1, 0)]
