@@ -1,6 +1,7 @@
 """Bounding functions as sums of monomials in the params and the level, and the choice of one that covers the data."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from itertools import combinations, product
 from typing import NamedTuple
@@ -11,11 +12,15 @@ from lyapsym.estimate.covering import cover
 from lyapsym.estimate.landscape import Cloud, Landscape
 from lyapsym.estimate.rounding import all_recognised
 from lyapsym.estimate.scaling import units
+from lyapsym.kernel.goal import Rejected
+from lyapsym.kernel.polynomials import Ring
 from lyapsym.prove.numeric import Array
 
 _HALVES = np.arange(0, 12.5, 0.5)
 _GROWTHS = np.array(sorted({*_HALVES, *(np.arange(12) / 3), *(np.arange(8) / 4)}))
-_RUNGS = np.array([1, 2, 2.5, 4, np.inf])
+_RUNGS = np.array([1, 1.5, 2, 2.5, 4, np.inf])
+_MOST_WORK = 10**7
+"""In entries of linear programs."""
 _RANGE = 250
 """The logarithm of the largest coefficient worth a thought."""
 _SIMPLER = 1.05
@@ -55,10 +60,31 @@ def _monomials(count: int) -> Array:
     return np.vstack(rows)
 
 
-def _growth(heights: Array, logs: Array, exponents: Array, tolerance: float, horizon: float) -> Array:
-    """Which of `exponents` keep up with the ratio as `heights` grows past `horizon`; None if that stays bounded."""
-    middle = min(heights.max(initial=0) / 2, horizon)
-    near, far = (heights > -2) & (heights <= middle), heights > middle
+def _written(landscape: Landscape) -> Array:
+    """The monomials in the params that the ratio has as written. They are the likeliest terms of its bound."""
+    ring, found = Ring(landscape.weight, *landscape.quantities), set()
+    places = [ring.atoms.index(base) if base in ring.generators else None for base in landscape.bases]
+    with suppress(Rejected):
+        for quantity in landscape.quantities if landscape.params else ():
+            tops, bottoms = (
+                {tuple(0 if place is None else int(powers[place]) for place in places) for powers in part.monoms()}
+                for part in ring.ratio(quantity / landscape.weight)
+            )
+            found |= {tuple(np.subtract(top, bottom)) for top in tops for bottom in bottoms if len(bottoms) == 1}
+    return np.array(sorted(found), float).reshape(len(found), len(places))
+
+
+def _forced(degrees: Array, target: Array) -> Array:
+    """The monomial in the params that gives each power of the level the right units, if only one does."""
+    if not target.size or np.linalg.matrix_rank(degrees[:-1], 1e-6) < len(degrees) - 1:
+        return np.zeros((0, len(degrees) - 1))
+    return np.rint(12 * (target - _GROWTHS[:, None] * degrees[-1]) @ np.linalg.pinv(degrees[:-1])) / 12 + 0.0
+
+
+def _growth(heights: Array, logs: Array, exponents: Array, tolerance: float, window: tuple[float, float]) -> Array:
+    """Which of `exponents` keep up with the ratio as `heights` grows past `window`; None if that stays bounded."""
+    middle = min(heights.max(initial=0) / 2, window[1])
+    near, far = (heights > min(window[0], middle - 8)) & (heights <= middle), heights > middle
     if middle < 2.5 or not near.any():
         return None
     excess = logs - exponents[:, None] * heights
@@ -72,17 +98,26 @@ class Fitter:
         """Which bases take both signs."""
         self.signed[: len(landscape.params)] = (seeds.points[landscape.region.params] < 0).any(axis=1)
         vanishing = self.signed | (seeds.logs[:-1] < -600).any(axis=1)
+        self._written = _written(landscape)
         monomials = _monomials(count)
+        self._units = units(landscape) if count else None
+        if self._units:
+            monomials = np.unique(np.vstack([monomials, self._written, _forced(*self._units)]), axis=0)
         self._gaps = slice(len(landscape.params), count)
         divides = np.isin(monomials[:, self._gaps], (0, -1, -2)).all(axis=1)
         self._monomials = monomials[divides & ~((monomials < 0) & vanishing).any(axis=1)]
-        self._units = units(landscape) if count else None
         usual = seeds.logs[:, np.argsort(np.abs(seeds.logs[:-1]).max(axis=0, initial=0) // 2.6, kind="stable")[:60]]
         self._usual = usual[:-1].mean(axis=1, keepdims=True)
         self._centre = np.log(focus) if focus else min(0.0, seeds.logs[-1].max())
         spread = np.resize([-1, -0.5, 0, 0.5, 1], usual.shape[1]) * (0.7 if focus else 2) * self._has_level
         self._reference = np.vstack([usual[:-1], self._centre + spread])
         self._norm = np.zeros(usual.shape[1])
+        self._work = 0
+
+    @property
+    def is_spent(self) -> bool:
+        """Whether refining further would take longer than a proof is likely to."""
+        return self._work > _MOST_WORK
 
     def _level_exponents(self, cloud: Cloud) -> Array:
         """Those between the growth of the ratio at 0 and at infinity. None is below 1 unless it must be."""
@@ -90,10 +125,11 @@ class Fitter:
             return np.zeros(1)
         cloud = cloud.take((np.abs(cloud.logs[:-1] - self._usual) < 2).all(axis=0))
         heights, logs = cloud.logs[-1] - self._centre, np.log(cloud.ratios)
-        tolerance = 2.5 if len(self._usual) else 0.6
-        at_zero = _growth(-heights, logs, -_GROWTHS, tolerance, 20 + max(self._centre, 0))
-        at_infinity = _growth(heights, logs, _GROWTHS, tolerance, 14 - min(self._centre, 0))
-        low = 0 if at_zero is None else _GROWTHS[at_zero].max(initial=0)
+        # Params blur the picture, which near 0 then tells only half powers apart.
+        grid, tolerance = (_HALVES, 2.5) if len(self._usual) else (_GROWTHS, 0.6)
+        at_zero = _growth(-heights, logs, -grid, tolerance, (-2, 20 + max(self._centre, 0)))
+        at_infinity = _growth(heights, logs, _GROWTHS, tolerance, (6, 14 - min(self._centre, 0)))
+        low = 0 if at_zero is None else grid[at_zero].max(initial=0)
         high = max(low, 2) if at_infinity is None else _GROWTHS[at_infinity].min(initial=_GROWTHS[-1])
         if heights.min(initial=0) > -10:
             low = 0
@@ -112,7 +148,9 @@ class Fitter:
         """How unusual each term is in the params. A gap comes after their low powers, and at first on its own."""
         powers = np.abs(exponents[:, :-1])
         gaps = powers[:, self._gaps].any(axis=1) * np.where(np.count_nonzero(powers, axis=1) > 1, 3, 1.5)
-        return (powers + (powers % 1 > 0)).max(axis=1, initial=0) + gaps
+        ranks = (powers + (powers % 1 > 0)).max(axis=1, initial=0) + gaps
+        is_written = (exponents[:, None, :-1] == self._written).all(axis=2).any(axis=1)
+        return np.where(is_written, np.minimum(ranks, 1.5), ranks)
 
     def _dictionaries(self, cloud: Cloud) -> Iterator[Array]:
         """Ever larger sets of terms. With too wide a choice, a fit trades a sensible form for a slight gain."""
@@ -122,7 +160,7 @@ class Fitter:
         for size in np.unique((ranks <= _RUNGS[:, None]).sum(axis=1)):
             yield exponents[np.argsort(ranks, kind="stable")[:size]]
         if self._has_level:
-            exponents = self._terms(np.union1d(levels, _HALVES[:9]))
+            exponents = self._terms(np.union1d(levels, _HALVES[levels.max() + 1 >= _HALVES]))
             yield exponents[self._ranks(exponents) <= _RUNGS[-2]]
 
     def _cheapest(self, exponents: Array, cloud: Cloud) -> Form:
@@ -131,6 +169,7 @@ class Fitter:
         costs = np.exp(exponents @ self._reference - self._norm).mean(axis=1)
         costs *= 1 + 0.01 * np.abs(exponents[:, :-1]).sum(axis=1) + 0.1 * (exponents[:, :-1] % 1).sum(axis=1)
         logs = cloud.logs.T @ exponents.T - np.log(cloud.ratios)[:, None] - np.log(costs)
+        self._work += logs.size + 20_000
         if logs.max(axis=1).min() < -_RANGE:
             return _HOPELESS
         amounts = cover(np.exp(np.clip(logs, -_RANGE, _RANGE)))

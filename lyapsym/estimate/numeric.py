@@ -45,7 +45,7 @@ class Estimate:
             if form.cost == np.inf:
                 break
             self._form = form
-            if form.excess(self._search.seen).max() < 1.0001:
+            if form.excess(self._search.seen).max() < 1.0001 or self._fitter.is_spent:
                 break
         return wildness
 
@@ -65,7 +65,7 @@ class Estimate:
             if excess < 1.02 and len(self._landscape.names):
                 excess = self._form.excess(search.polish(self._form.excess, self._leaders(elites))).max(initial=excess)
             wildness = self._refit(rootless)
-            if excess < 1.003 and (wildness < 2 or stage > 1):
+            if (excess < 1.003 and (wildness < 2 or stage > 1)) or (self._fitter and self._fitter.is_spent):
                 break
         return self._form if wildness < 2 else None
 

@@ -67,6 +67,11 @@ EXACT = {
         Envelope(nonnegative(L - 1), (x**2 + L**2 * y**2,), ONE, (x**2 + L * y**2) / 2, ("L",)),
         2 * L * z,
     ),
+    "forced by units": (
+        Envelope(positive(c), (36 * c**2 * x**10,), ONE, c * x**6, ("c",)),
+        36 * c ** fmpq(1, 3) * z ** fmpq(5, 3),
+    ),
+    "exponentials": (Envelope((), (call("sinh", x) ** 2,), ONE, call("cosh", x) - 1), 2 * z + z**2),
     "class": (Envelope(SMOOTH, (GRADIENT,), ONE, F, ("L",)), 2 * L * z),
     "several boundaries": (Envelope(ONE_POINT, (GRADIENT,), g1 * x, params=("mu", "L")), L**2 / mu),
     "dimension": (
