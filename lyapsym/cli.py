@@ -32,27 +32,28 @@ _ANALYSING = ("check", "verify", "simulate")
 _INTERRUPTED, _CLOSED_PIPE = 130, 141
 
 
-def _parser(argv: list[str]) -> argparse.ArgumentParser:
+def _parse(argv: list[str]) -> argparse.Namespace:
     layout = argparse.RawDescriptionHelpFormatter
+    if argv and argv[0] in COMMANDS:
+        command = import_module(f"lyapsym.commands.{argv[0]}")
+        parser = argparse.ArgumentParser(f"lyapsym {argv[0]}", description=command.__doc__, formatter_class=layout)
+        command.add_arguments(parser)
+        return parser.parse_intermixed_args(argv[1:], argparse.Namespace(run=command.run))
     description = "From a loss to a proved step size and rate for gradient descent and SGD."
     parser = argparse.ArgumentParser("lyapsym", description=description, epilog=_EXAMPLES, formatter_class=layout)
     parser.add_argument("--version", action="version", version=f"lyapsym {__version__}")
-    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for name, summary in COMMANDS.items():
-        subparser = subparsers.add_parser(name, help=summary, formatter_class=layout)
-        if argv[:1] == [name]:
-            command = import_module(f"lyapsym.commands.{name}")
-            subparser.description = command.__doc__
-            command.add_arguments(subparser)
-            subparser.set_defaults(run=command.run)
-    return parser
+        subparsers.add_parser(name, help=summary)
+    parser.parse_args(argv)
+    parser.print_help()
+    raise SystemExit(2)
 
 
 def run(argv: list[str]) -> int:
     """The exit status of `lyapsym ARGV...`."""
-    parser = _parser(argv)
     try:
-        arguments = parser.parse_args(argv)
+        arguments = _parse(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
     from lyapsym.language.problem import SpecError
@@ -81,7 +82,7 @@ def main() -> NoReturn:
     try:
         if sys.argv[2:] and sys.argv[1] in _ANALYSING and not {"-h", "--help"} & {*sys.argv}:
             import_module("lyapsym.running.launch").start_early()  # Its import of sympy is the longest wait.
-        status = run(sys.argv[1:] or ["--help"])
+        status = run(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = _INTERRUPTED

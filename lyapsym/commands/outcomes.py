@@ -28,6 +28,10 @@ class _Tracker(Observer):
         for observer in self._observers:
             observer.on_problem(problem)
 
+    def on_unreadable(self, request: Request, error: SpecError) -> None:
+        for observer in self._observers:
+            observer.on_unreadable(request, error)
+
     def on_tick(self, activity: str) -> None:
         self.activity = activity
         for observer in self._observers:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import NoReturn
 
-from lyapsym.commands.outcomes import BAD_INPUT
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.running.request import Request
 from lyapsym.running.supervisor import Observer
@@ -35,6 +34,7 @@ def _stamp(path: str) -> _Stamp:
 class _Files(Observer):
     def __init__(self, paths: Iterable[str]) -> None:
         self.stamps = {path: _stamp(path) for path in paths}
+        self.unreadable: list[tuple[Request, SpecError]] = []
 
     def have_changed(self) -> bool:
         return any(_stamp(path) != stamp for path, stamp in list(self.stamps.items()))
@@ -43,25 +43,25 @@ class _Files(Observer):
         for path in problem.data_files:
             self.stamps.setdefault(path, _stamp(path))
 
+    def on_unreadable(self, request: Request, error: SpecError) -> None:
+        self.unreadable.append((request, error))
+
     def on_tick(self, activity: str) -> None:
         if self.have_changed():
             raise _Saved
 
 
-def _complaints(requests: Sequence[Request]) -> list[str]:
-    complaints = []
-    for request in requests:
-        try:
-            request.read(deadline=0)
-        except SpecError as error:
-            complaints.append(str(error.args))
-    return complaints
+def _fails_alike(request: Request, earlier: SpecError) -> bool:
+    try:
+        request.read(deadline=0)
+    except SpecError as error:
+        return error.args == earlier.args
+    return False
 
 
-def _await_save(files: _Files, unread: Sequence[Request]) -> None:
+def _await_save(files: _Files) -> None:
     """The data files of a spec that could not be read are not known, so such specs are tried again now and then."""
-    complaints = _complaints(unread)
-    while complaints == _complaints(unread):
+    while all(_fails_alike(*pair) for pair in files.unreadable):
         for _ in range(_POLLS_BETWEEN_READINGS):
             if files.have_changed():
                 return
@@ -82,10 +82,10 @@ def watch(requests: Sequence[Request], check_all: Callable[[Observer], int]) -> 
         files = _Files(request.source for request in requests)
         with contextlib.suppress(_Saved):
             began = time.monotonic()
-            status = check_all(files)
+            check_all(files)
             seconds = time.monotonic() - began
             print(f"Checked in {seconds:.2f} s. Watching for a save; Ctrl-C stops.", file=sys.stderr, flush=True)
-            _await_save(files, requests if status == BAD_INPUT else ())
+            _await_save(files)
         _await_stillness(list(files.stamps))
         if sys.stdout.isatty() and os.environ.get("TERM") != "dumb":
             print(_CLEAR_SCREEN, end="", flush=True)

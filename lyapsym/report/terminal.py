@@ -94,7 +94,7 @@ def render(report: Report, verbose: bool = False, stream: IO[str] | None = None)
     if problem := describe_problem(report, page.longest):
         page.line(page.styled(problem), indent=2)
     _show_functions(page, report)
-    page.heading("Conditions" if has_objective(report) else "Claims")
+    page.heading("Checks")
     _show_checks(page, report)
     if notes := report.notes + report.asides * verbose:
         page.heading("Notes")

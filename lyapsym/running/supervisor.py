@@ -21,10 +21,13 @@ _READING = "reading the spec"
 
 
 class Observer:
-    """Follows a run. An exception from either method abandons the run."""
+    """Follows a run. An exception from any method abandons the run."""
 
     def on_problem(self, problem: Problem) -> None:
         """The spec has been read."""
+
+    def on_unreadable(self, request: Request, error: SpecError) -> None:
+        """The spec, or a file that it names, is bad input."""
 
     def on_tick(self, activity: str) -> None:
         """Called many times a second, with prose that says what is going on."""
@@ -44,7 +47,9 @@ class _Worker:
                 return unfinished.timed_out(Report(request.source), request.timeout, _READING)
             observer.on_tick(_READING)
         error = reading.exception()
-        if error and not isinstance(error, SpecError):
+        if isinstance(error, SpecError):
+            observer.on_unreadable(request, error)
+        elif error:
             if os.environ.get("LYAPSYM_DEBUG"):
                 traceback.print_exception(error)
             return unfinished.broken(Report(request.source), f"{type(error).__name__}: {error}")

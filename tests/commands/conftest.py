@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
@@ -43,14 +44,18 @@ def scripted_command(monkeypatch, capsys):
 @pytest.fixture
 def launch():
     """Starts the command as a process of its own, on the scripted analysis."""
-    started = []
+    started, timers = [], []
 
     def start(*argv, **options):
         options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
         started.append(subprocess.Popen([sys.executable, "-c", SCRIPTED_MAIN, *argv], **options))
+        timers.append(threading.Timer(60, started[-1].kill))  # A test that waits for output then fails, not hangs.
+        timers[-1].start()
         return started[-1]
 
     yield start
+    for timer in timers:
+        timer.cancel()
     for process in started:
         with process:
             process.kill()

@@ -43,6 +43,11 @@ def test_several_files_end_in_a_summary(scripted_command, specs):
     assert output.endswith("3 files: 1 proved, 1 refuted, 1 error.\n")
 
 
+def test_options_may_stand_between_files(scripted_command, specs):
+    first, second = specs("fine", "fine")
+    assert scripted_command("check", first, "--json", second)[1].count("\n") == 2
+
+
 def test_options_reach_the_analysis(scripted_command, specs):
     output = scripted_command("check", *specs("fine"), "--json", "--set", "T = 9", "--target", "1e-3")[1]
     assert json.loads(output)["notes"][2] == "1/1000 ['T'] None"
