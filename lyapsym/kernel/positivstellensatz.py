@@ -5,13 +5,14 @@ as `p^2 > 0`.
 """
 
 from dataclasses import replace
+from functools import reduce
 from itertools import combinations
 
 from flint import fmpq
 
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
-from lyapsym.kernel.polynomials import Polynomial, Ring, product
+from lyapsym.kernel.polynomials import Polynomial, Ring, power, product
 from lyapsym.kernel.terms import RELATIONS, Term, compare, negate
 
 Summand = tuple[fmpq, tuple[int, ...], Term]
@@ -21,13 +22,14 @@ Multiple = tuple[int, Term]
 Matrix = list[list[Polynomial]]
 
 MAX_MATRIX_SIZE = 5
+MAX_TOTAL_WEIGHT = 100
 
 
 def facts(goal: Goal) -> tuple[Term, ...]:
     return (*goal.hypotheses, negate(goal.conclusion))
 
 
-def ring_of(goal: Goal) -> Ring:
+def ring_of_facts(goal: Goal) -> Ring:
     """Its atoms are all defined at a counterexample, as those under an `or` need not be."""
     return Ring(*(fact for fact in facts(goal) if fact.op in RELATIONS))
 
@@ -47,7 +49,7 @@ def positivstellensatz(
     That is absurd if a summand listed in `vanishing` is plainly positive. Otherwise the goal remains, with the
     hypotheses that these summands are zero.
     """
-    ring, known = ring_of(goal), facts(goal)
+    ring, known = ring_of_facts(goal), facts(goal)
     total = ring.one * 0
     for index, cofactor in multiples:
         if known[index].op != "==":
@@ -92,7 +94,7 @@ def semidefinite_form(
     """Sylvester's criterion: v'Mv >= 0 for each vector v, if the leading minors of the symmetric matrix M are > 0,
     or all its principal minors are >= 0. The minors come first, then the goal with a new hypothesis for each vector.
     """
-    ring, size = ring_of(goal), len(entries)
+    ring, size = ring_of_facts(goal), len(entries)
     matrix = [[ring.polynomial(entry) for entry in row] for row in entries]
     if not 0 < size <= MAX_MATRIX_SIZE or matrix != [list(column) for column in zip(*matrix, strict=True)]:
         raise Rejected("the matrix is too large, or not symmetric")
@@ -100,8 +102,7 @@ def semidefinite_form(
         ">": [tuple(range(k + 1)) for k in range(size)],
         ">=": [subset for k in range(size) for subset in combinations(range(size), k + 1)],
     }[relation]
-    counterexample = assuming(goal, negate(goal.conclusion))
-    minors = [showing(counterexample, compare(ring.term(determinant(matrix, rows)), relation)) for rows in subsets]
+    minors = [_lemma(goal, ring.term(determinant(matrix, rows)), relation) for rows in subsets]
     forms = []
     for vector in vectors:
         v = [ring.polynomial(entry) for entry in vector]
@@ -110,4 +111,25 @@ def semidefinite_form(
     return *minors, replace(goal, hypotheses=(*goal.hypotheses, *forms))
 
 
-RULES = (positivstellensatz, semidefinite_form)
+def arithmetic_mean(goal: Goal, weighted: tuple[tuple[int, Term], ...], mean: Term) -> Goals:
+    """If the product of the t^w is k * mean^W, where k >= 1 and W is the sum of the w, then sum w*t >= W*mean wherever
+    every t >= 0. Those signs come first, then the goal with the difference taken from its conclusion.
+    """
+    ring, total = ring_of_facts(goal), sum(weight for weight, _ in weighted)
+    terms = [(weight, ring.polynomial(term)) for weight, term in weighted]
+    if goal.conclusion.op not in (">=", ">") or min(weight for weight, _ in terms) < 1 or total > MAX_TOTAL_WEIGHT:
+        raise Rejected("the inequality of the means needs an inequality, and small positive weights")
+    left, right = reduce(product, (power(term, weight) for weight, term in terms)), power(ring.polynomial(mean), total)
+    ratio = left.leading_coefficient() / right.leading_coefficient()
+    if ratio < 1 or left != ratio * right:
+        raise Rejected("the term is not below the geometric mean")
+    excess = sum(weight * term for weight, term in terms) - total * ring.polynomial(mean)
+    rest = ring.term(ring.polynomial(goal.conclusion.args[0]) - excess)
+    return *(_lemma(goal, ring.term(term), ">=") for _, term in terms), _lemma(goal, rest, goal.conclusion.op)
+
+
+def _lemma(goal: Goal, term: Term, relation: str) -> Goal:
+    return showing(goal, compare(term, relation))
+
+
+RULES = (positivstellensatz, semidefinite_form, arithmetic_mean)

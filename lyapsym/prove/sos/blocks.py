@@ -34,8 +34,8 @@ class Block:
                 left = weight * vector[0]
                 yield from (left * other for (other,) in self.basis[: i + 1])
             else:
-                image = [weight * _dot(row, vector) for row in self.matrix.rows]
-                yield from (_dot(image, other) for other in self.basis[: i + 1])
+                image = [weight * dot(row, vector) for row in self.matrix.rows]
+                yield from (dot(image, other) for other in self.basis[: i + 1])
 
     def combination(self, coefficients: Sequence[object]) -> Vector:
         used = [
@@ -47,7 +47,7 @@ class Block:
         return replace(self, basis=tuple(map(self.combination, combinations)))
 
 
-def _dot(left: Sequence[Polynomial], right: Sequence[Polynomial]) -> Polynomial:
+def dot(left: Sequence[Polynomial], right: Sequence[Polynomial]) -> Polynomial:
     return sum((a * b for a, b in zip(left, right, strict=True) if b), left[0] * 0)
 
 
@@ -64,7 +64,7 @@ class Layouts:
         self._generators: dict[bool, list[tuple[Fact, bool, np.ndarray]]] = {}
 
     def blocks(self, region: Region, rich: bool, local: bool = False) -> list[Block]:
-        """`rich` allows more products of facts. `local` keeps to monomials whose variables meet in some term."""
+        """`rich` allows more products of facts. `local` keeps each square to one clique of variables."""
         points: dict[bytes, np.ndarray] = {}
 
         def fitting(terms: np.ndarray) -> np.ndarray:
@@ -80,10 +80,13 @@ class Layouts:
             inside = (found + low >= region.low) & (found + high <= region.high)
             found = found[(inside & ((found >= 0) | self.geometry.invertible)).all(axis=1)]
             reach = (terms @ region.directions.T).max(axis=0)
-            found = found[(found @ region.directions.T + reach <= region.bounds + 1e-6).all(axis=1)]
-            return self._local(found) if local else found
+            return found[(found @ region.directions.T + reach <= region.bounds + 1e-6).all(axis=1)]
 
         scalars = [(fact, pivotal, fitting(terms)) for fact, pivotal, terms in self._products(rich)]
+        if local:
+            scalars = [
+                (fact, pivotal, part) for fact, pivotal, found in scalars for part in self._by_clique(fact, found)
+            ]
         matrices = [
             (matrix, [fitting(exponents(row[k])) for k, row in enumerate(matrix.rows)])
             for matrix in self.system.matrices
@@ -132,11 +135,12 @@ class Layouts:
 
         return [member for member in members if not redundant(*member)]
 
-    def _local(self, monomials: np.ndarray) -> np.ndarray:
-        occurs = np.concatenate(self.geometry.supports) != 0
-        apart = ~(occurs.T @ occurs)
-        present = monomials != 0
-        return monomials[~((present @ apart) & present).any(axis=1)]
+    def _by_clique(self, fact: Fact, monomials: np.ndarray) -> list[np.ndarray]:
+        """A fact whose variables lie in some cliques is used in those alone (Waki et al. 2006)."""
+        cliques = self.geometry.cliques
+        own = [clique for clique in cliques if clique[variables_of(fact.polynomial)].all()]
+        parts = (monomials[~monomials[:, ~clique].any(axis=1)] for clique in own or cliques)
+        return list({part.tobytes(): part for part in parts}.values())
 
     def _products(self, rich: bool) -> list[tuple[Fact, bool, np.ndarray]]:
         if rich not in self._generators:
@@ -152,7 +156,8 @@ class Layouts:
 
 def _constraint_products(system: System, rich: bool) -> list[Fact]:
     """Each constraint, and the pairs that bound the same variables; if `rich`, as many more as are affordable."""
-    constraints = system.constraints
+    minors = set() if rich else {indices for matrix in system.matrices for indices in matrix.minors}
+    constraints = [fact for fact in system.constraints if fact.indices not in minors]
     pairs = [
         a * b
         for a, b in combinations(constraints, 2)

@@ -1,7 +1,6 @@
 """From exact Gram matrices to a proof for the kernel."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from math import prod
 
 import numpy as np
@@ -10,16 +9,12 @@ from flint import fmpq, fmpz
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import Polynomial, Ring
 from lyapsym.kernel.positivstellensatz import (
-    Multiple,
-    Summand,
-    fact_polynomial,
-    facts,
     positivstellensatz,
     semidefinite_form,
 )
 from lyapsym.kernel.terms import Term
 from lyapsym.prove.search import Search
-from lyapsym.prove.sos.blocks import Block
+from lyapsym.prove.sos.blocks import Block, dot
 from lyapsym.prove.sos.system import Equality, Fact, Semidefinite, System, Vector, divide, variables_of
 
 
@@ -94,13 +89,7 @@ def prove_with(goal: Goal, ring: Ring, system: System, squares: list[Square], se
     """The search proves what is left: the minors of any matrix, and the goal where its multiplier is zero."""
     matrix = next((square.matrix for square in squares if square.matrix), None)
     if matrix is None:
-        summands = list(_summands(ring, system, squares))
-        vanishing = tuple(position for position, square in enumerate(squares) if square.vanishing)
-        multiples = _multiples(goal, ring, system, summands)
-        count = len(goal.hypotheses) + 1
-        summands = [(weight, tuple(index % count for index in indices), root) for weight, indices, root in summands]
-        multiples = tuple((index % count, cofactor) for index, cofactor in multiples)
-        return search.apply(goal, positivstellensatz, tuple(summands), multiples, vanishing)
+        return _by_identity(goal, ring, system, squares, search)
 
     def terms(vector: Vector) -> tuple[Term, ...]:
         return tuple(ring.term(system.to_goal(entry)) for entry in vector)
@@ -110,25 +99,34 @@ def prove_with(goal: Goal, ring: Ring, system: System, squares: list[Square], se
     *minors, rest = semidefinite_form(goal, *data)
     squares = [square for square in squares if square.matrix is not matrix]
     for index, form in enumerate(forms, len(goal.hypotheses)):
-        fact = replace(form.fact, indices=(*form.fact.indices, index))
+        fact = form.fact * Fact(dot([dot(row, form.root) for row in matrix.rows], form.root), (index,), strict=False)
         squares.append(Square(form.weight, fact, (system.unit.polynomial,)))
     premises = [search.unheard().prove(minor) for minor in minors]
     premises.append(prove_with(rest, ring, system, squares, search))
     return Proof(semidefinite_form.__name__, data, tuple(filter(None, premises))) if all(premises) else None
 
 
-def _summands(ring: Ring, system: System, squares: list[Square]) -> Iterator[Summand]:
+def _by_identity(goal: Goal, ring: Ring, system: System, squares: list[Square], search: Search) -> Proof | None:
     """With integer coefficients in the roots, and the weight 1 on the first summand that vanishes."""
-    parts = []
+    count = len(goal.hypotheses) + 1
+    summands, vanishing = [], []
     for square in squares:
         fact, (root,) = square.fact, square.root
         if square.vanishing and (factor := _as_fact(system, root)):
             fact, root = fact * factor * factor, root / factor.polynomial
-        root = system.to_goal(root)
-        content = _content(root)
-        parts.append((square.weight * content**2, tuple(sorted(fact.indices)), ring.term(root / content)))
-    unit = next(weight for (weight, *_), square in zip(parts, squares, strict=True) if square.vanishing)
-    return ((weight / unit, indices, root) for weight, indices, root in parts)
+        if root := system.to_goal(root):
+            vanishing += [len(summands)] if square.vanishing else []
+            indices, content = tuple(sorted(index % count for index in fact.indices)), _content(root)
+            summands.append((square.weight * content**2, indices, ring.term(root / content)))
+    if not vanishing:
+        return None
+    unit = summands[vanishing[0]][0]
+    data = (
+        tuple((weight / unit, indices, root) for weight, indices, root in summands),
+        tuple((index % count, ring.term(cofactor / unit)) for index, cofactor in _cofactors(system, squares).items()),
+        tuple(vanishing),
+    )
+    return search.apply(goal, positivstellensatz, *data)
 
 
 def _content(polynomial: Polynomial) -> fmpq:
@@ -138,15 +136,10 @@ def _content(polynomial: Polynomial) -> fmpq:
     return fmpq(numerator if polynomial.leading_coefficient() > 0 else -numerator, denominator)
 
 
-def _multiples(goal: Goal, ring: Ring, system: System, summands: list[Summand]) -> tuple[Multiple, ...]:
+def _cofactors(system: System, squares: list[Square]) -> dict[int, Polynomial]:
     """What the equalities must add for the sum to be zero."""
     if not system.equalities:
-        return ()
-    known = facts(goal)
-    total = sum(
-        prod((fact_polynomial(ring, known[index]) for index in indices), start=weight * ring.polynomial(root) ** 2)
-        for weight, indices, root in summands
-    )
-    remainder = divide(Equality(total.compose(*system.forward), {}), system.equalities)
-    cofactors = {index: system.to_goal(cofactor) for index, cofactor in remainder.cofactors.items() if len(cofactor)}
-    return tuple((index, ring.term(cofactor)) for index, cofactor in cofactors.items())
+        return {}
+    total = sum(square.weight * square.fact.polynomial * square.root[0] ** 2 for square in squares)
+    cofactors = divide(Equality(total, {}), system.equalities).cofactors
+    return {index: system.to_goal(cofactor) for index, cofactor in cofactors.items() if len(cofactor)}

@@ -41,7 +41,11 @@ def symmetric_part(system: System) -> System | None:
         if own.issuperset(variables_of(fact.polynomial))
         and not geometry.symmetry_class(exponents(fact.polynomial)).any()
     ]
-    return relevant(replace(system, inequalities=tuple(kept))) if len(kept) < len(system.inequalities) else None
+    return (
+        relevant(replace(system, inequalities=tuple(kept), matrices=()))
+        if len(kept) < len(system.inequalities)
+        else None
+    )
 
 
 def with_slacks(system: System) -> System | None:

@@ -8,41 +8,44 @@ from flint.utils.flint_exceptions import DomainError
 
 from lyapsym.kernel.polynomials import Polynomial
 from lyapsym.kernel.positivstellensatz import MAX_MATRIX_SIZE, Matrix, determinant
-from lyapsym.prove.sos.system import Semidefinite, System, ray, variables_of
+from lyapsym.prove.sos.system import Fact, Semidefinite, System, ray, variables_of
 
 _MAX_COLUMNS = 400
 
 
 def with_matrices(system: System) -> System:
+    stated = {ray(fact.polynomial): fact for fact in system.inequalities}
     found: list[Semidefinite] = []
-    explained: set[str] = set()
-    chains = [chain for fact in system.inequalities for chain in _chains(system, [[fact.polynomial]], fact.strict)]
-    for matrix, strict in sorted(chains, key=lambda chain: -len(chain[0])):
-        everything = tuple(range(len(matrix)))
-        subsets = [subset for size in everything for subset in combinations(everything, size + 1)]
-        minors = [ray(determinant(matrix, subset)) for subset in subsets]
-        stated = {ray(fact.polynomial): fact.strict for fact in system.inequalities}
-        if minors[-1] not in explained and (
-            strict or stated.keys() >= set(minors) or (len(minors) == 3 and stated[minors[0]])
-        ):
-            explained.update(minors)
-            found.append(Semidefinite(tuple(map(tuple, matrix)), ">" if strict else ">="))
+    for fact in sorted(system.inequalities, key=lambda fact: fact.polynomial.total_degree()):
+        if not any(fact.indices in matrix.minors for matrix in found):
+            largest_first = reversed(list(_borderings(system, [[fact.polynomial]])))
+            found += islice(filter(None, (_if_semidefinite(matrix, stated) for matrix in largest_first)), 1)
     return replace(system, matrices=tuple(found))
 
 
-def _chains(system: System, matrix: Matrix, strict: bool) -> Iterator[tuple[Matrix, bool]]:
-    """The matrices that border this one, a row at a time, so that each leading minor is a constraint."""
-    if len(matrix) == MAX_MATRIX_SIZE:
-        return
+def _if_semidefinite(matrix: Matrix, stated: dict[str, Fact]) -> Semidefinite | None:
+    everything = tuple(range(len(matrix)))
+    subsets = [subset for size in everything for subset in combinations(everything, size + 1)]
+    minors = {subset: stated.get(ray(determinant(matrix, subset))) for subset in subsets}
+    strict = [(fact := minors[everything[: size + 1]]) and fact.strict for size in everything]
+    if not (all(strict) or all(minors.values()) or (len(matrix) == 2 and strict[0])):
+        return None
+    indices = frozenset(fact.indices for fact in minors.values() if fact)
+    return Semidefinite(tuple(map(tuple, matrix)), ">" if all(strict) else ">=", indices)
+
+
+def _borderings(system: System, matrix: Matrix) -> Iterator[Matrix]:
+    """Adds a row and a column at a time, so that each leading minor is a constraint."""
     minor = determinant(matrix, tuple(range(len(matrix))))
-    for fact in system.constraints:
-        if fact.polynomial.total_degree() > minor.total_degree() > 0 and set(variables_of(minor)) < set(
-            variables_of(fact.polynomial)
-        ):
-            larger = _bordered(system, matrix, minor, fact.polynomial)
-            if larger:
-                yield larger, strict and fact.strict
-                yield from _chains(system, larger, strict and fact.strict)
+    for fact in system.constraints if len(matrix) < MAX_MATRIX_SIZE else ():
+        wanted = fact.polynomial
+        grows = wanted.total_degree() > minor.total_degree() > 0 and set(variables_of(minor)) < set(
+            variables_of(wanted)
+        )
+        if grows and (larger := _bordered(system, matrix, minor, wanted)):
+            yield larger
+            yield from _borderings(system, larger)
+            return
 
 
 def _bordered(system: System, matrix: Matrix, minor: Polynomial, wanted: Polynomial) -> Matrix | None:

@@ -9,25 +9,28 @@ from itertools import count
 import numpy as np
 
 from lyapsym.kernel.goal import Goal, Proof, Rejected
-from lyapsym.kernel.positivstellensatz import ring_of
+from lyapsym.kernel.positivstellensatz import ring_of_facts
 from lyapsym.prove.search import Effort, Search
 from lyapsym.prove.sos.blocks import Block, Layouts, entry_count
 from lyapsym.prove.sos.certificate import Square, prove_with, squares_of
 from lyapsym.prove.sos.charts import centred, magnitudes, relevant, symmetric_part, with_residuals, with_slacks
+from lyapsym.prove.sos.circuits import prove_by_means
 from lyapsym.prove.sos.faces import smaller_face
 from lyapsym.prove.sos.interior import most_interior
 from lyapsym.prove.sos.matrices import with_matrices
 from lyapsym.prove.sos.plans import PLANS, Plan
 from lyapsym.prove.sos.program import Program, assemble
+from lyapsym.prove.sos.reading import lifted_systems, read_systems
 from lyapsym.prove.sos.regions import Geometry, TooLarge
 from lyapsym.prove.sos.rounding import exact_grams
 from lyapsym.prove.sos.scaling import scale
-from lyapsym.prove.sos.system import System, read_systems
+from lyapsym.prove.sos.system import System
 
 _MAX_WORK = 60.0
 _MAX_STEP = 15.0
-"""Work is in units of about one CPU second. This also bounds the memory of a program, to some 400 MB."""
-_MAX_PIVOTS = 4
+"""Work is in units of about one CPU second."""
+_MAX_ENTRIES = 6_000_000
+"""Of the dense matrix of a program, which bounds its memory to some 400 MB."""
 _MAX_REDUCTIONS = 10
 
 
@@ -55,20 +58,21 @@ class Branch:
 
 def prove_by_squares(goal: Goal, search: Search) -> Proof | None:
     start = search.ledger.work
-    with suppress(Rejected):
-        ring = ring_of(goal)
-        tasks = [_charts(with_matrices(relevant(system)), search) for system in read_systems(goal, ring)[:_MAX_PIVOTS]]
-        for system, squares in _run(tasks, search):
+    # Overflow in floating point only loses a candidate.
+    with suppress(Rejected), np.errstate(all="ignore"):
+        if proof := prove_by_means(goal, search):
+            return proof
+        for system, squares in _run(_starts(goal, search), search):
             # What an identity leaves may be no easier than the goal, so it must not take all the work.
             limit = min(search.work_limit, 2 * search.ledger.work - start + Effort.QUICK.value)
-            if proof := prove_with(goal, ring, system, squares, replace(search, work_limit=limit)):
+            if proof := prove_with(goal, ring_of_facts(goal), system, squares, replace(search, work_limit=limit)):
                 return proof
     return None
 
 
-def _run(tasks: list[Task], search: Search) -> Iterator[tuple[System, list[Square]]]:
+def _run(first: Task, search: Search) -> Iterator[tuple[System, list[Square]]]:
     ticket, budget = count(), _MAX_WORK
-    queue = [(Branch(0, 1, task), next(ticket)) for task in tasks]
+    queue = [(Branch(0, 1, first), next(ticket))]
     while queue and not search.exhausted():
         branch, _ = heapq.heappop(queue)
         if branch.work > min(budget, search.work_left(), _MAX_STEP):
@@ -77,7 +81,7 @@ def _run(tasks: list[Task], search: Search) -> Iterator[tuple[System, list[Squar
         budget, branch.work = budget - branch.work, 0
         try:
             event = next(branch.task)
-        except (StopIteration, TooLarge):
+        except (StopIteration, TooLarge, np.linalg.LinAlgError, OverflowError):
             continue
         if isinstance(event, Step):
             branch.work = event.work
@@ -89,9 +93,25 @@ def _run(tasks: list[Task], search: Search) -> Iterator[tuple[System, list[Squar
         heapq.heappush(queue, (branch, next(ticket)))
 
 
-def _charts(system: System, search: Search) -> Task:
-    """A chart in which the pivot has more terms than in the first gets a smaller share of the work."""
-    terms = sum(map(len, system.polynomials)) + 1
+def _starts(goal: Goal, search: Search) -> Task:
+    systems = read_systems(goal)
+    terms = _size(systems[0])
+    yield Step(1e-3 + 2e-5 * terms)
+    yield from (Branch(0, 1, _charts(system, terms, 1, search)) for system in systems)
+    yield Step(2e-3 + 2e-5 * terms)
+    for system, handicap in zip(lifted_systems(goal), (1, 2), strict=False):
+        if len(system.pivot.polynomial) < 0.8 * len(systems[0].pivot.polynomial):
+            yield Branch(0.01 * handicap, 1, _charts(system, terms, handicap, search))
+
+
+def _size(system: System) -> int:
+    return sum(map(len, system.polynomials)) + 1
+
+
+def _charts(system: System, terms: int, handicap: float, search: Search) -> Task:
+    """A chart with more than this many terms gets a smaller share of the work, and one with fewer a larger."""
+    yield Step(1e-4 * len(system.inequalities) ** 2)
+    system = with_matrices(relevant(system))
     charts: list[tuple[Callable[[System], System | None], float]] = [
         (lambda system: system, 0),
         (symmetric_part, 2e-3),
@@ -105,10 +125,10 @@ def _charts(system: System, search: Search) -> Task:
         chart = change(system)
         if chart and (signature := frozenset(map(str, chart.polynomials))) not in known:
             known.add(signature)
-            handicap = min(max((sum(map(len, chart.polynomials)) + 1) / terms, 0.3), 3)
+            share = handicap * min(max(_size(chart) / terms, 0.3), 3)
             layouts, seen = Layouts(Geometry(chart)), set[object]()
             for plan, factor in PLANS:
-                yield Branch(0.01 * (factor - 1), handicap * factor, _attempts(chart, plan(layouts), seen, search))
+                yield Branch(0.01 * (factor - 1), share * factor, _attempts(chart, plan(layouts), seen, search))
 
 
 def _attempts(system: System, plan: Plan, seen: set[object], search: Search) -> Task:
@@ -131,6 +151,8 @@ def _is_new(blocks: list[Block], seen: set[object], stage: str) -> bool:
 
 def _cost(program: Program) -> float:
     sizes, width = np.array(program.sizes, dtype=float), entry_count(program.blocks)
+    if len(program.monomials) * width > _MAX_ENTRIES:
+        raise TooLarge
     rows = min(len(program.monomials), width)
     step = 2e-4 * len(set(program.sizes)) + rows * (8e-9 * width + 1e-10 * (sizes**3).sum() + 1e-10 * rows * width)
     return float(1e-5 * len(program.rows) + 14 * step)
@@ -147,10 +169,10 @@ def _solutions(system: System, program: Program | None, search: Search) -> Task:
         solution = most_interior(scaled.matrix, program.sizes, lambda: search.remaining() <= 0)
         if solution is None:
             return
-        if solution.margin > 1e-12 and (grams := exact_grams(scaled, solution)):
-            if squares := squares_of(system, program.blocks, grams):
-                yield system, squares
-                return
+        grams = exact_grams(scaled, solution) if solution.margin > 1e-12 else None
+        if grams and (squares := squares_of(system, program.blocks, grams)):
+            yield system, squares
+            return
         yield Step(_cost(program) / 2, urgency=8)
         blocks = smaller_face(scaled, solution)
         program = assemble(system, blocks) if blocks else None

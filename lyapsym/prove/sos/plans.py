@@ -6,6 +6,7 @@ from itertools import islice
 import numpy as np
 
 from lyapsym.prove.sos.blocks import Block, Layouts
+from lyapsym.prove.sos.regions import Region
 
 Plan = Iterator[list[Block]]
 
@@ -17,11 +18,7 @@ def hulls(layouts: Layouts) -> Plan:
     """The Newton polytope of the pivot, widened by the facts that can cancel its terms."""
     geometry = layouts.geometry
     for support in islice(geometry.closures(np.zeros((1, geometry.size), dtype=np.int64)), _MAX_CLOSURES):
-        region = geometry.hull(support)
-        if geometry.used.sum() > 4:
-            yield layouts.blocks(region, rich=False, local=True)
-        yield layouts.blocks(region, rich=False)
-        yield layouts.blocks(region, rich=True)
+        yield from _within(layouts, geometry.hull(support))
 
 
 def degrees(layouts: Layouts) -> Plan:
@@ -29,9 +26,7 @@ def degrees(layouts: Layouts) -> Plan:
     geometry = layouts.geometry
     for extra in range(0, _MAX_EXTRA_DEGREE + 1, 2):
         for boxed in (True, False):
-            region = geometry.simplex(geometry.target, extra, boxed)
-            yield layouts.blocks(region, rich=False)
-            yield layouts.blocks(region, rich=True)
+            yield from _within(layouts, geometry.simplex(geometry.target, extra, boxed))
 
 
 def denominators(layouts: Layouts) -> Plan:
@@ -40,6 +35,15 @@ def denominators(layouts: Layouts) -> Plan:
     for multiplier in geometry.denominators():
         for support in islice(geometry.closures(multiplier), 2):
             yield layouts.blocks(geometry.hull(support), rich=True)
+
+
+def _within(layouts: Layouts, region: Region) -> Plan:
+    geometry, system = layouts.geometry, layouts.system
+    if geometry.used.sum() > 3 and max(map(sum, geometry.cliques)) < geometry.used.sum() - 1:
+        yield layouts.blocks(region, rich=False, local=True)
+    if len(system.constraints) > 2 or system.matrices:
+        yield layouts.blocks(region, rich=False)
+    yield layouts.blocks(region, rich=True)
 
 
 PLANS = ((hulls, 1), (degrees, 2), (denominators, 3))

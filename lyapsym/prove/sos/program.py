@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from lyapsym.prove.sos.blocks import Block
 from lyapsym.prove.sos.interior import triangle
@@ -52,7 +52,7 @@ def assemble(system: System, blocks: Sequence[Block]) -> Program | None:
     """Less the basis elements that no solution can use. None if that leaves the pivot unused."""
     if not any(block.pivotal for block in blocks):
         return None
-    numbers: dict[tuple[object, ...], int] = {}
+    numbers: dict[tuple[fmpz, ...], int] = {}
     rows: list[int] = []
     lengths: list[int] = []
     exact: list[fmpq] = []
@@ -61,7 +61,8 @@ def assemble(system: System, blocks: Sequence[Block]) -> Program | None:
             rows += [numbers.setdefault(monomial, len(numbers)) for monomial in product.monoms()]
             exact += product.coeffs()
             lengths.append(len(product))
-    monomials = np.array([list(map(int, monomial)) for monomial in numbers], dtype=np.int64)  # type: ignore[arg-type]
+    monomials = np.array([list(map(int, monomial)) for monomial in numbers], dtype=np.int64)
+    monomials = monomials.reshape(-1, system.context.nvars())
     columns = np.repeat(np.arange(len(lengths)), lengths)
     values = np.fromiter(exact, dtype=object, count=len(exact))
     signs = np.array([value.p > 0 for value in exact], dtype=bool)

@@ -6,6 +6,7 @@ monomial denominators at no cost.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, combinations_with_replacement
 from math import gcd
 
@@ -80,7 +81,7 @@ class Geometry:
         self.target = exponents(system.pivot.polynomial if len(system.pivot.polynomial) else system.unit.polynomial)
         self.steps = np.array([1 if variable in system.signed else 2 for variable in range(size)])
         self.invertible = np.array([k in system.signed and system.signed[k].strict for k in range(size)])
-        self.equalities = [exponents(e.polynomial) for e in system.equalities if sum(e.polynomial.monomial(0)) != 1]
+        self.equalities = [exponents(e.polynomial) for e in system.equalities]
         constraints = [exponents(fact.polynomial) for fact in system.constraints]
         self.supports = [self.target, *constraints, *self.equalities]
         self.used = np.concatenate(self.supports).any(axis=0)
@@ -98,6 +99,19 @@ class Geometry:
         for row in self._parities:
             parity = parity ^ (parity[:, [row.argmax()]] * row)
         return parity
+
+    @cached_property
+    def cliques(self) -> list[np.ndarray]:
+        """The maximal cliques, as masks, of a chordal graph that joins the variables of each term."""
+        occurs = np.concatenate(self.supports) != 0
+        joined, cliques = occurs.T @ occurs, list[np.ndarray]()
+        while joined.any():
+            variable = np.where(joined.any(axis=1), joined.sum(axis=1), self.size + 1).argmin()
+            clique = joined[variable].copy()
+            cliques += [] if any((clique <= other).all() for other in cliques) else [clique]
+            joined |= np.outer(clique, clique)
+            joined[variable] = joined[:, variable] = False
+        return cliques
 
     def hull(self, support: np.ndarray) -> Region:
         """A little more than the convex hull."""

@@ -1,22 +1,16 @@
 """The facts that hold at a counterexample to a polynomial goal, in coordinates that suit the search."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any
 
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq
 
-from lyapsym.kernel.goal import Goal, Rejected
-from lyapsym.kernel.polynomials import Polynomial, Ring
-from lyapsym.kernel.positivstellensatz import fact_polynomial, facts
-from lyapsym.kernel.terms import RELATIONS, subterms
+from lyapsym.kernel.polynomials import Polynomial
 
 Vector = tuple[Polynomial, ...]
 
-_MAX_RESIDUALS = 80
 CONCLUSION = -1
 """The index of the negated conclusion among the facts, however many lemmas join the hypotheses."""
 
@@ -46,6 +40,8 @@ class Semidefinite:
 
     rows: tuple[Vector, ...]
     relation: str
+    minors: frozenset[tuple[int, ...]]
+    """The indices of the facts that are its minors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,8 +50,6 @@ class System:
     """The fact that an identity must use, as a rule the negated conclusion."""
     inequalities: tuple[Fact, ...]
     equalities: tuple[Equality, ...]
-    forward: Vector
-    """Each atom of the goal, in the variables of this system."""
     backward: Vector
     """Each variable of this system, in the atoms of the goal."""
     residuals: Vector = ()
@@ -73,12 +67,12 @@ class System:
     def signed(self) -> dict[int, Fact]:
         """The variables that a fact states to be non-negative, each with that fact."""
         ordered = sorted(self.inequalities, key=lambda fact: fact.strict)
-        return {variables_of(fact.polynomial)[0]: fact for fact in ordered if _is_sign(fact.polynomial)}
+        return {variables_of(fact.polynomial)[0]: fact for fact in ordered if is_sign(fact.polynomial)}
 
     @cached_property
     def constraints(self) -> list[Fact]:
         """The inequalities that say more than the sign of a variable."""
-        return [fact for fact in self.inequalities if not _is_sign(fact.polynomial)]
+        return [fact for fact in self.inequalities if not is_sign(fact.polynomial)]
 
     @cached_property
     def polynomials(self) -> list[Polynomial]:
@@ -106,59 +100,20 @@ class System:
             Equality(move(e.polynomial), {index: move(cofactor) for index, cofactor in e.cofactors.items()})
             for e in self.equalities
         )
-        forward, backward = tuple(map(move, self.forward)), tuple(map(self.to_goal, new_in_old))
-        return replace(self.mapped(move), equalities=equalities, forward=forward, backward=backward)
-
-    def mapped(self, move: Callable[[Polynomial], Polynomial]) -> "System":
-        """Applies `move` to all but the equalities and the coordinates."""
-        return replace(
-            self,
-            pivot=replace(self.pivot, polynomial=move(self.pivot.polynomial)),
-            inequalities=tuple(replace(fact, polynomial=move(fact.polynomial)) for fact in self.inequalities),
-            residuals=tuple(map(move, self.residuals)),
-            matrices=tuple(replace(m, rows=tuple(tuple(map(move, row)) for row in m.rows)) for m in self.matrices),
+        return System(
+            replace(self.pivot, polynomial=move(self.pivot.polynomial)),
+            tuple(replace(fact, polynomial=move(fact.polynomial)) for fact in self.inequalities),
+            equalities,
+            tuple(map(self.to_goal, new_in_old)),
+            tuple(map(move, self.residuals)),
+            tuple(
+                replace(matrix, rows=tuple(tuple(map(move, row)) for row in matrix.rows)) for matrix in self.matrices
+            ),
         )
 
 
-def read_systems(goal: Goal, ring: Ring) -> list[System]:
-    """One system for each fact that may serve as the pivot, likeliest first."""
-    inequalities, equalities = [], []
-    for index, fact in zip([*range(len(goal.hypotheses)), CONCLUSION], facts(goal), strict=True):
-        if fact.op in RELATIONS:
-            polynomial = fact_polynomial(ring, fact)
-            if fact.op == "==":
-                equalities.append(Equality(polynomial, {index: ring.one}))
-            else:
-                inequalities.append(Fact(polynomial, (index,), fact.op != ">="))
-    atoms = ring.context.gens()
-    whole = System(Fact(ring.one), tuple(inequalities), tuple(equalities), atoms, atoms, _residuals(goal, ring))
-    lexicographic = fmpq_mpoly_ctx.get(("y", len(atoms)), "lex")
-    whole = triangular(whole.changed(lexicographic.gens(), atoms))
-    conclusion = [fact for fact in whole.inequalities if fact.indices == (CONCLUSION,)]
-    if conclusion and not whole.normal_form(conclusion[0].polynomial).is_zero():
-        pivots = conclusion
-    else:
-        strict = [fact for fact in reversed(whole.inequalities) if fact.strict]
-        pivots = [*sorted(strict, key=lambda fact: _is_sign(fact.polynomial)), whole.pivot]
-    return [
-        replace(whole, pivot=pivot, inequalities=_distinct(fact for fact in whole.inequalities if fact is not pivot))
-        for pivot in pivots
-    ]
-
-
-def _residuals(goal: Goal, ring: Ring) -> Vector:
-    """The factors of the polynomials that the user named, or that the goal raises to a power."""
-    powers = [term.args[0] for term in subterms(*facts(goal)) if term.op == "pow"]
-    found = {}
-    for term in islice(dict.fromkeys((*goal.residuals, *powers)), _MAX_RESIDUALS):
-        with suppress(Rejected):
-            for factor, _ in ring.ratio(term)[0].factor()[1]:
-                found[ray(factor)] = factor
-    return tuple(found.values())
-
-
 def triangular(system: System) -> System:
-    """Orders the variables so that each equality leads with one of its own, and substitutes those that are linear."""
+    """Orders the variables so that each equality leads with one of its own, and reduces them by each other."""
     if not system.equalities:
         return system
     order = _elimination_order([equality.polynomial for equality in system.equalities])
@@ -170,9 +125,7 @@ def triangular(system: System) -> System:
         if equalities:
             reduced = divide(equalities.pop(0), equalities)
             equalities += [] if reduced.polynomial.is_zero() else [reduced]
-    equalities.sort(key=lambda equality: sum(equality.polynomial.monomial(0)))
-    linear = replace(system, equalities=tuple(e for e in equalities if sum(e.polynomial.monomial(0)) == 1))
-    return replace(system.mapped(linear.normal_form), equalities=tuple(equalities))
+    return replace(system, equalities=tuple(equalities))
 
 
 def divide(dividend: Equality, divisors: Sequence[Equality]) -> Equality:
@@ -222,16 +175,5 @@ def _elimination_order(pending: list[Polynomial]) -> list[int]:
     return order
 
 
-def _is_sign(polynomial: Polynomial) -> bool:
+def is_sign(polynomial: Polynomial) -> bool:
     return len(polynomial) == 1 and polynomial.total_degree() == 1 and polynomial.leading_coefficient() > 0
-
-
-def _distinct(inequalities: Iterable[Fact]) -> tuple[Fact, ...]:
-    """Drops repeats, and facts that are true everywhere."""
-    kept: dict[str, Fact] = {}
-    for fact in sorted(inequalities, key=lambda fact: not fact.strict):
-        polynomial = fact.polynomial
-        if polynomial.is_zero() or (polynomial.is_constant() and polynomial.leading_coefficient() > 0):
-            continue
-        kept.setdefault(ray(polynomial), fact)
-    return tuple(kept.values())
