@@ -46,6 +46,7 @@ def univariate(goal: Goal) -> Goals:
         raise Rejected("the goal must have one variable")
     condition = violation(goal)
     lines = {term: to_line(ring.polynomial(term), 0) for (term,) in (part.args for part in relations(condition))}
+    _refuse_long(isolation_cost(list(lines.values())))
     simple = {term: _squarefree(line) for term, line in lines.items()}
     points = separators(lines.values())
     tables = [{term: sign(line(x)) for term, line in lines.items()} for x in points]

@@ -50,14 +50,15 @@ def halve(goal: Goal, name: str) -> Goals:
     return (assuming(replace(with_relations(goal, halved), residuals=()), compare(var(name), sign)),)
 
 
-def square_out(goal: Goal, root: Term, square: Term) -> Goals:
-    """Removes `root`, a variable or its negative, once it is proved to be the non-negative square root of `square`."""
+def square_out(goal: Goal, name: str, root: Term, square: Term) -> Goals:
+    """Removes a variable x, where `root` is c*x + s and is proved to be the non-negative square root of `square`."""
     ring = polynomial_ring(goal)
-    r, q = ring.polynomial(root), ring.polynomial(square)
-    index = r.degrees().index(1)
-    direction = r.leading_coefficient()
-    if r * r != ring.context.gen(index) ** 2 or q.degrees()[index] > 0 or not is_polynomial(root, square):
-        raise Rejected("the root must be a variable, and its square a polynomial in the others")
+    index, q = ring.atoms.index(var(name)), ring.polynomial(square)
+    shift, slope = coefficients(ring.polynomial(root), index)
+    if not slope.is_constant() or q.degrees()[index] > 0 or not is_polynomial(root, square):
+        raise Rejected("the root must be linear in the variable, and its square a polynomial in the others")
+    in_root = list(ring.context.gens())
+    in_root[index] = (in_root[index] - shift) / slope
 
     def at_least_zero(a: Polynomial, b: Polynomial) -> Term:
         """a + b*sqrt(q) >= 0."""
@@ -67,13 +68,13 @@ def square_out(goal: Goal, root: Term, square: Term) -> Goals:
         return conjunction([disjunction(*signs), *map(disjunction, signs, gaps)])
 
     def removed(term: Term, op: str) -> Term:
-        parts = coefficients(ring.polynomial(term), index)
-        if len(parts) == 1 and ring.atoms[index].value not in term.names:
+        if name not in term.names:
             return compare(term, op)
+        parts = coefficients(ring.polynomial(term).compose(*in_root), index)
         a, b = (_horner(parts[start::2], q) for start in (0, 1))
         if b.is_zero():
             return relation(ring, a, op)
-        above, below = at_least_zero(a, b * direction), at_least_zero(-a, -b * direction)
+        above, below = at_least_zero(a, b), at_least_zero(-a, -b)
         equal = conjunction([above, below])
         return {">=": above, ">": negate(below), "==": equal, "!=": negate(equal)}[op]
 

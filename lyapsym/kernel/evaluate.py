@@ -76,6 +76,7 @@ class _Evaluation:
         self._point = point
         self._values: dict[Term, Value] = {}
         self._closed: dict[Term, Term] = {}
+        self._has_radicals = any(term.op != "num" for term in point.values())
         self.rounded = False
 
     def run(self, root: Term) -> Value:
@@ -88,8 +89,9 @@ class _Evaluation:
                 self._closed[term] = self._point[term.value] if term.op == "var" else self._close(term)
                 if not result.is_finite():
                     result = None
-                elif term.op == "add" and sign(result) is None and _vanishes(self._closed[term]):
-                    result = fmpq(0)
+                elif term.op == "add" and (sign(result) is None or self._has_radicals):
+                    exact = _as_rational(self._closed[term])
+                    result = result if exact is None else exact
             self._values[term] = result
         return self._values[root]
 
@@ -162,17 +164,20 @@ def _power(base: fmpq | arb, exponent: fmpq | arb, is_literal_integer: bool) -> 
     return arb(base) ** (exponent.numerator if is_literal_integer else arb(exponent))
 
 
-def _vanishes(closed: Term) -> bool:
-    """Whether a defined closed term is 0 by the laws of a field and the definition of a root."""
+def _as_rational(closed: Term) -> fmpq | None:
+    """The value of a defined closed term, if the laws of a field and the definition of a root make it rational."""
     roots = [t for t in subterms(closed) if t.op == "pow" and t.args[1].op == "num" and not is_integer(t.args[1])]
     try:
         ring = Ring(closed, *roots, *(root.args[0] for root in roots))
-        rest = ring.ratio(closed)[0]
+        top, bottom = ring.ratio(closed)
         for root in reversed(roots):
             base, exponent = root.args
             p, q = ring.ratio(base ** int(exponent.value.p))
             relation = power(ring.generators[root], int(exponent.value.q)) * q - p
-            rest = pseudo_divide(rest, relation, ring.atoms.index(root))[2]
-        return rest.is_zero()
+            scale, _, top = pseudo_divide(top, relation, ring.atoms.index(root))
+            bottom *= scale
     except Rejected:
-        return False
+        return None
+    if top.is_zero() or (top.is_constant() and bottom.is_constant()):
+        return top.leading_coefficient() / bottom.leading_coefficient()
+    return None

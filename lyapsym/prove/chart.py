@@ -6,10 +6,11 @@ from lyapsym.kernel.algebra import violation
 from lyapsym.kernel.definedness import conjuncts
 from lyapsym.kernel.evaluate import Point, is_witness
 from lyapsym.kernel.goal import Goal, Rejected
-from lyapsym.kernel.polynomials import Ring
+from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
 from lyapsym.kernel.terms import Term, add, compare, num, substitute, var, variables
 from lyapsym.prove.equalities import solvable_variables
 from lyapsym.prove.rounding import approximation, folded, simplest
+from lyapsym.prove.system import support
 
 _MAX_DENOMINATOR = 41
 
@@ -64,9 +65,9 @@ def _solution(term: Term, solved: set[Term], integers: frozenset[str]) -> dict[T
             for order, (variable, parts) in enumerate(solvable_variables(ring, ring.ratio(term)[0]))
             if len(parts) <= 3 and variable not in solved
         ]
+        if not options:
+            return _solution_under_root(ring, ring.ratio(term)[0], solved, integers)
     except Rejected:
-        return None
-    if not options:
         return None
     *_, variable, (c, b, *leading) = min(options)
     if not leading:
@@ -74,3 +75,14 @@ def _solution(term: Term, solved: set[Term], integers: frozenset[str]) -> dict[T
     centre = -b / (2 * leading[0])
     radius = (centre**2 - c / leading[0]) ** fmpq(1, 2)
     return {variable: Term("if", (compare(variable, ">="), centre + radius, centre - radius))}
+
+
+def _solution_under_root(
+    ring: Ring, polynomial: Polynomial, solved: set[Term], integers: frozenset[str]
+) -> dict[Term, Term] | None:
+    """Solves c + b*sqrt(q) == 0 as q == (c/b)^2, if no other atom is in the way."""
+    roots = [ring.atoms[index] for index in support(polynomial) if ring.atoms[index].op != "var"]
+    if len(roots) != 1 or roots[0].op != "pow" or roots[0].args[1] is not num(fmpq(1, 2)):
+        return None
+    c, b, *higher = map(ring.term, coefficients(polynomial, ring.atoms.index(roots[0])))
+    return None if higher else _solution(roots[0].args[0] - (c / b) ** 2, solved, integers)

@@ -12,7 +12,7 @@ from lyapsym.kernel.signs import NEGATIVE, POSITIVE, Signs
 from lyapsym.kernel.terms import TRUE, Term, compare
 from lyapsym.prove.search import Method, Search
 from lyapsym.prove.shifting import as_written
-from lyapsym.prove.steps import dropping, equal_to, is_easy, with_lemmas
+from lyapsym.prove.steps import applying, dropping, equal_to, is_easy, with_lemmas
 from lyapsym.prove.system import Fact, System, support
 
 
@@ -117,6 +117,35 @@ def _divisions(system: System, search: Search) -> Iterator[tuple[tuple[int, ...]
                         lemmas[0] = TRUE if ratios[0][1].is_one() else compare(ring.term(ratios[0][1]), "!=")
                     rank = (not rest.is_zero(), fact.op != "==", len(support(rest)), degree, len(rest))
                     yield rank, fact, multiplier, remainder, tuple(lemma for lemma in lemmas if lemma is not TRUE)
+
+
+def bound_step(system: System) -> Method | None:
+    """Removes a variable that is linear, and that only one bound or one interval of fixed length constrains."""
+    ring, op = system.ring, system.op
+    bounding = (">=", ">") if op == ">=" else (">=",)
+    for index, degree in enumerate(system.target.degrees() if op in (">=", ">") else ()):
+        facts = [fact for fact in system.facts if index in fact.support]
+        if degree != 1 or len(facts) not in (1, 2) or any(fact.op not in bounding for fact in facts):
+            continue
+        bounds = [coefficients(fact.polynomial, index) for fact in facts]
+        if not all(len(bound) == 2 and bound[1].is_constant() for bound in bounds):
+            continue
+        constant, slope = coefficients(system.target, index)
+        ends = [-rest / lead for rest, lead in bounds]
+        values = [ring.term(constant + slope * end) for end in ends]
+        if len(facts) == 1:
+            rise = ring.term(slope / bounds[0][1])
+            parts, lemmas = [[rise, facts[0].term], [values[0]]], (compare(values[0], op), compare(rise, ">="))
+        else:
+            # Each bound, divided by its value at the other end, is the weight of that end.
+            spans = [rest + lead * end for (rest, lead), end in zip(bounds, reversed(ends), strict=True)]
+            if op == ">" or not all(span.is_constant() and span.leading_coefficient() > 0 for span in spans):
+                continue
+            parts = [[facts[k].term, 1 / ring.term(spans[k]), values[1 - k]] for k in (0, 1)]
+            lemmas = (compare(values[0], op), compare(values[1], op))
+        expression = as_written("add", [as_written("mul", part) for part in parts])
+        return applying(identity, expression, lemmas)
+    return None
 
 
 def by_slope(system: System, search: Search) -> Proof | None:

@@ -12,7 +12,7 @@ from lyapsym.kernel.logic import contradiction, contrapose
 from lyapsym.kernel.signs import Signs
 from lyapsym.kernel.terms import FALSE, Term, compare, negate
 from lyapsym.prove.decomposition import by_cells
-from lyapsym.prove.elimination import by_discriminant, by_factors, by_hypothesis, by_slope, projection_step
+from lyapsym.prove.elimination import bound_step, by_discriminant, by_factors, by_hypothesis, by_slope, projection_step
 from lyapsym.prove.search import Search
 from lyapsym.prove.separation import by_separation
 from lyapsym.prove.shifting import by_shifting
@@ -56,9 +56,15 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
         return attempt(_by_division, system, search.aside()) or _by_inequalities(system, search)
     if step := rotation_step(system, search):
         return step(goal, search)
+    if (step := bound_step(system)) and (proof := step(goal, search)):
+        return proof
+    if proof := attempt(_by_separation, system, search if system.directions else search.exact(search.patience)):
+        return proof
     if system.op == ">" and compare(goal.conclusion.args[0], ">=") in goal.hypotheses:
         return search.apply(goal, contradiction)
-    exact = search.exact(search.patience / 3 if search.solvers and system.is_crowded else search.work_left())
+    exact = search.exact(
+        search.patience * (1 / 3 if system.is_crowded else 12) if search.solvers else search.work_left()
+    )
     for method, share, is_uncertain in _exact_methods(system):
         work = min(exact.work_left(), search.patience) if is_uncertain else exact.work_left()
         if proof := attempt(method, system, exact.exact(share * work)):
@@ -153,7 +159,6 @@ def _exact_methods(system: System) -> list[tuple[Attempt, float, bool]]:
     ]
     return [
         (_by_fewer_hypotheses, 0.9, False),
-        (_by_separation, 0.9, False),
         (by_discriminant, 0.9, False),
         (_by_one_division, 0.5, True),
         (lambda system, search: by_squaring(system.goal, search), 0.9, False),

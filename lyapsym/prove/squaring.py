@@ -27,27 +27,29 @@ def by_squaring(goal: Goal, search: Search) -> Proof | None:
     for term, polynomial in equations.items():
         for index in sorted(support(polynomial)):
             parts, variable = coefficients(polynomial, index), ring.atoms[index]
-            if len(parts) == 3 and parts[1].is_zero() and parts[2].is_constant():
+            if len(parts) == 3 and parts[2].is_constant():
                 uses = sum(index in support(other) for other in equations.values())
                 is_named_root = variable.value.startswith(AUXILIARY)
-                rank = (not is_named_root, variable not in even, uses, len(signs.of(variable)), -index)
-                options.append((rank, variable, term, ring.term(parts[2])))
+                rank = (not is_named_root, variable not in even, uses, len(parts[1]), len(signs.of(variable)), -index)
+                options.append((rank, variable, term, parts))
     if not options:
         # The square of a variable may be all that an equation needs to be solved.
         wanted = {ring.atoms[index] for polynomial in equations.values() for index in support(polynomial)}
         return next((by_halving(goal, variable, search) for variable in even if variable in wanted), None)
-    _, root, equation, lead = min(options, key=lambda option: option[0])
-    if root in even:
-        return by_halving(goal, root, search)
-    square = -substitute(equation, {root: ZERO}) / lead
+    _, variable, equation, (_, middle, top) = min(options, key=lambda option: option[0])
+    if variable in even:
+        return by_halving(goal, variable, search)
+    lead, shift = ring.term(top), ring.term(middle / (2 * top))
+    root, square = variable + shift, -substitute(equation, {variable: ZERO}) / lead
+    square = square if shift is ZERO else square + shift**2
 
     def need(subgoal: Goal, search: Search) -> Proof | None:
         return by_signs(subgoal, search) or equal_to(as_written("mul", [equation, 1 / lead]))(subgoal, search)
 
     def squared_out(subgoal: Goal, search: Search) -> Proof | None:
         side = 1 if Signs(subgoal.hypotheses).of(root) <= NONNEGATIVE else -1
-        restoring = search.restoring({root.value: side * square ** fmpq(1, 2)})
-        return restoring.branch(subgoal, square_out, (side * root, square), _at_once_or_by_cases, need)
+        restoring = search.restoring({variable.value: side * square ** fmpq(1, 2) - shift})
+        return restoring.branch(subgoal, square_out, (variable.value, side * root, square), _at_once_or_by_cases, need)
 
     if signs.of(root) <= NONNEGATIVE or signs.of(root) <= NONPOSITIVE:
         return squared_out(goal, search)

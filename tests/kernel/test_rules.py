@@ -81,7 +81,7 @@ TWINS = [
     (step("halve", "x", then=[SIGNS]), "x^4 + x^2 >= 0", "x^4 + x^3 >= 0"),
     (step("halve", "x", then=[SIGNS]), "x^2 >= 0", "x^2 > 0"),
     (
-        step("square_out", term("r"), term("x"), then=[SIGNS, SIGNS, UNIVARIATE]),
+        step("square_out", "r", term("r"), term("x"), then=[SIGNS, SIGNS, UNIVARIATE]),
         "r >= 0, r^2 == x |- 2*r <= x + 1",
         "r >= 0, r^2 == x |- 2*r < x + 1",
     ),
