@@ -4,16 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lyapsym.api import check, check_text, verify
+    from lyapsym.api import check, check_text, simulate_spec, verify
     from lyapsym.language.problem import SpecError
     from lyapsym.report.model import Check, Formula, Guarantee, Report
     from lyapsym.spec import Spec
 
 __version__ = "0.1.0"
-__all__ = ["Check", "Formula", "Guarantee", "Report", "Spec", "SpecError", "check", "check_text", "verify"]
+__all__ = [
+    "Check",
+    "Formula",
+    "Guarantee",
+    "Report",
+    "Spec",
+    "SpecError",
+    "check",
+    "check_text",
+    "simulate_spec",
+    "verify",
+]
 
 _HOMES = {
-    **dict.fromkeys(("check", "check_text", "verify"), "api"),
+    **dict.fromkeys(("check", "check_text", "simulate_spec", "verify"), "api"),
     **dict.fromkeys(("Check", "Formula", "Guarantee", "Report"), "report.model"),
     "Spec": "spec",
     "SpecError": "language.problem",

@@ -12,8 +12,10 @@ from lyapsym.language.vocabulary import POINT_FUNCTIONS
 from lyapsym.report.model import Formula, Report, Scope
 from lyapsym.running.request import DEFAULT_TIMEOUT, Request, read_target
 from lyapsym.running.supervisor import Supervisor
+from lyapsym.simulate.plan import DEFAULT_RUNS
 
 if TYPE_CHECKING:
+    from lyapsym.simulate.results import Simulation
     from lyapsym.spec import Spec
 
 FilePath = str | os.PathLike[str]
@@ -39,11 +41,7 @@ def check(
     `timeout`, `settings` and `target` are the command's `--timeout`, `--set` and `--target`.
     `certify` fills in `Report.certificate`.
     """
-    request = _request(timeout, settings, target, certify)
-    if isinstance(spec, str | os.PathLike):
-        return _run(replace(request, source=os.fspath(spec)), {})
-    text, symbols = spec.translate()
-    return _run(replace(request, text=text), symbols)
+    return _run(*_about(spec, _request(timeout, settings, target, certify)))
 
 
 def check_text(
@@ -59,6 +57,24 @@ def check_text(
     return _run(replace(_request(timeout, settings, target, certify), text=text, folder=Path(folder)), {})
 
 
+def simulate_spec(
+    spec: "FilePath | Spec",
+    *,
+    steps: int | None = None,
+    runs: int = DEFAULT_RUNS,
+    seed: int = 0,
+    timeout: float = DEFAULT_TIMEOUT,
+    settings: Settings | None = None,
+) -> "Simulation":
+    """Checks a spec, and runs gradient flow, GD and SGD beside its bounds, as `lyapsym simulate` does."""
+    from lyapsym.running.simulation import prepared
+    from lyapsym.simulate.experiment import run_experiment
+
+    asked, symbols = _about(spec, _request(timeout, settings))
+    request, problem, plan = prepared(asked, steps, runs, seed)
+    return run_experiment(problem, _run(request, symbols), plan)
+
+
 def verify(
     spec: FilePath, certificate: FilePath, *, timeout: float = DEFAULT_TIMEOUT, settings: Settings | None = None
 ) -> Report:
@@ -70,6 +86,14 @@ def _request(timeout: float, settings: Settings | None, target: Value | None = N
     fixed = {str(name): str(value) for name, value in (settings or {}).items()}
     accuracy = None if target is None else read_target(str(target))
     return Request("<spec>", settings=fixed, timeout=timeout, target=accuracy, certify=certify)
+
+
+def _about(spec: "FilePath | Spec", request: Request) -> tuple[Request, dict[str, Any]]:
+    """With the user's own sympy symbols."""
+    if isinstance(spec, str | os.PathLike):
+        return replace(request, source=os.fspath(spec)), {}
+    text, symbols = spec.translate()
+    return replace(request, text=text), symbols
 
 
 def _run(request: Request, symbols: dict[str, Any]) -> Report:

@@ -14,6 +14,7 @@ from lyapsym import __version__
 
 COMMANDS = {
     "check": "prove or refute a spec, and print its step sizes and rates",
+    "simulate": "run gradient flow, GD and SGD beside the proved bounds",
     "verify": "re-check a certificate, with no search and no solver",
     "catalog": "list the shipped specs, or print one",
 }

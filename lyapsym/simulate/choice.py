@@ -1,0 +1,124 @@
+"""Picks what the spec leaves open: sizes, params, a member of the class, and the start."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from itertools import islice, product
+
+import numpy as np
+
+from lyapsym.language.problem import Declaration, Expr, SpecError
+from lyapsym.simulate.feasible import guess, holds, least, satisfying
+from lyapsym.simulate.instance import Field, Instance
+from lyapsym.simulate.members import candidates
+from lyapsym.simulate.packing import Packing
+from lyapsym.simulate.plan import DEFAULT_DELTA, Plan
+from lyapsym.simulate.subject import Subject, comparisons, names_in
+from lyapsym.simulate.tape import real
+
+MOST_ENTRIES = 10**7
+"""Of the params, and of the vars and draws of all the runs together."""
+_OTHER_SIZES = (3, 2, 1, 5, 6, 8, 10, 16, 32, 64, 100, 1000)
+_ATTEMPTS, _HOPEFUL_ATTEMPTS = 24, 4
+
+
+def choose(subject: Subject, plan: Plan, generator: np.random.Generator) -> Instance:
+    """An instance under which the conditions of all the guarantees hold, or failing that as many as were found to."""
+    chooser, obstacle = _Chooser(subject, plan, generator), "values that satisfy `assume`"
+    found: list[tuple[int, Instance]] = []
+    for sized in chooser.sized():
+        if not (fixed := chooser.with_params(sized)):
+            continue
+        if not (complete := chooser.with_objective(fixed)):
+            obstacle = "member of the class among the functions that it knows"
+        elif best := chooser.with_start(complete):
+            found.append(best)
+            if best[0] == len(subject.promises) or len(found) == _HOPEFUL_ATTEMPTS:
+                break
+        else:
+            obstacle = "point that satisfies `start` and `domain`"
+    if not found:
+        raise SpecError(f"the simulation found no {obstacle}", hint="fix params and sizes with --set")
+    return max(found, key=lambda pair: pair[0])[1]
+
+
+class _Chooser:
+    def __init__(self, subject: Subject, plan: Plan, generator: np.random.Generator) -> None:
+        self._subject, self._plan, self._generator = subject, plan, generator
+        problem = self._problem = subject.problem
+        variables = {declared.name for declared in problem.variables}
+        assumed = list(comparisons(written.expr for written in problem.assumptions))
+        self._on_objective = [condition for condition in assumed if variables & names_in(condition)]
+        self._assumed = [condition for condition in assumed if condition not in self._on_objective]
+        positive = [c for item in problem.classes for c in item.constants if names_in(c)]
+        positive += [problem.step.expr] if problem.step else []
+        self._assumed += [Expr("compare", (Expr("zero"), value), "<") for value in positive]
+        self._domain = list(comparisons(written.expr for written in problem.domain))
+        self._counts = sorted(names_in(problem.batch.expr) - set(problem.sizes)) if problem.batch else []
+
+    def sized(self) -> Iterator[Instance]:
+        """One for each attempt, with whole numbers for the sizes and for the params of `batch`."""
+        report, wholes = self._subject.report, [*self._problem.sizes, *self._counts]
+        blank, delta = Instance(self._subject, {}), self._problem.settings.get(report.delta_name)
+        chance = blank.value(delta.expr) if delta else real(DEFAULT_DELTA)
+        blank = blank.having({report.delta_name: chance, report.steps_name: real(self._plan.steps)})
+        limits = [c for c in self._assumed if names_in(c) <= {*wholes} and not any(side.shape for side in c.args)]
+        options = islice(product((self._plan.size, *_OTHER_SIZES), repeat=len(wholes)), 5000)
+        sized = (replace(blank, sizes=dict(zip(wholes, option, strict=True))) for option in options)
+        allowed = list(islice((instance for instance in sized if holds(instance, limits)), _ATTEMPTS))
+        for attempt in range(_ATTEMPTS if allowed else 0):
+            instance = allowed[max(0, attempt - _ATTEMPTS // 2) % len(allowed)]
+            if Packing([*self._problem.params, *self._problem.variables], instance.sizes).size > MOST_ENTRIES:
+                raise SpecError(
+                    f"the params and vars have more than {MOST_ENTRIES:,} entries", hint="set smaller sizes"
+                )
+            yield instance
+
+    def with_params(self, instance: Instance) -> Instance | None:
+        params = [declared for declared in self._problem.params if declared.name not in self._counts]
+        return satisfying(self._guessed(instance, params), params, self._assumed)
+
+    def with_objective(self, instance: Instance) -> Instance | None:
+        problem, packing = self._problem, instance.packing
+        anywhere = self._guessed(instance, problem.variables).start
+        if "F" in self._subject.functions:
+            if not problem.minimum_unknown:
+                return instance
+            loss = instance.tape(self._subject.objective, packing.names)
+            return replace(instance, minimum=min(least(loss, packing, first)[1] for first in (anywhere, 0 * anywhere)))
+        centre = (
+            packing.join([instance.value(item.expr) for item in problem.minimizer]) if problem.minimizer else anywhere
+        )
+        classes = {item.name: [instance.number(constant) for constant in item.constants] for item in problem.classes}
+        for member in candidates(classes, centre, self._generator):
+            trial = replace(instance, member=member)
+            points = member.probes(self._generator)
+            for condition in self._domain:
+                points = points[Field(trial, condition)(points)]
+            assumed = (Field(trial, condition)(packing.projected(points)).all() for condition in self._on_objective)
+            if member.meets_inequalities(classes, points) and all(assumed):
+                return trial
+        return None
+
+    def with_start(self, instance: Instance) -> tuple[int, Instance] | None:
+        """With the number of guarantees that apply."""
+        problem, subject = self._problem, self._subject
+        needed = [*self._domain, *comparisons(written.expr for written in problem.start)]
+        started = satisfying(self._guessed(instance, problem.variables), problem.variables, needed)
+        if started and "Phi0" in problem.settings and "Phi" in subject.functions:
+            needed.append(Expr("compare", (subject.functions["Phi"], problem.settings["Phi0"].expr), "<="))
+            started = satisfying(started, problem.variables, needed)
+        if not started:
+            return None
+        promises = sorted(subject.promises, key=lambda promise: not promise.guarantee.best)
+        wishes = [promise.conditions for promise in promises]
+        if not problem.start and "Phi" in subject.functions:
+            # From a high potential the proved steps are so small that little would be seen to happen.
+            wishes.insert(0, (Expr("compare", (subject.functions["Phi"], Expr("number", value=Fraction(1))), "<"),))
+        for wish in wishes:
+            if moved := started if holds(started, wish) else satisfying(started, problem.variables, [*needed, *wish]):
+                started, needed = moved, [*needed, *wish]
+        return sum(holds(started, promise.conditions) for promise in promises), started
+
+    def _guessed(self, instance: Instance, unknowns: Sequence[Declaration]) -> Instance:
+        return instance.having({declared.name: guess(declared, instance, self._generator) for declared in unknowns})

@@ -1,0 +1,136 @@
+"""From a checked spec to runs beside each of its bounds."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+
+from lyapsym.language.problem import Declaration, Expr, Problem
+from lyapsym.report.model import Algorithm, Report
+from lyapsym.simulate import evidence
+from lyapsym.simulate.choice import choose
+from lyapsym.simulate.dynamics import Dynamics, Trace
+from lyapsym.simulate.instance import Instance
+from lyapsym.simulate.plan import Plan
+from lyapsym.simulate.results import Curve, Simulation, Status
+from lyapsym.simulate.subject import Promise, Subject, names_in
+from lyapsym.simulate.tape import Array
+
+_TIMES = 150
+_LANES_PER_DECADE = 2
+_FLOW_DECADES = 4
+
+_Lane = tuple[float, int]
+
+
+def run_experiment(
+    problem: Problem, report: Report, plan: Plan, progress: Callable[[str], None] = lambda activity: None
+) -> Simulation:
+    """`report` is that of `problem`. Raises SpecError where no instance can be found."""
+    with np.errstate(all="ignore"):
+        progress("choosing values")
+        choosing, drawing = (np.random.Generator(np.random.SFC64([plan.seed, stream])) for stream in range(2))
+        instance = choose(Subject(problem, report), plan, choosing)
+        experiment = _Experiment(instance, plan, Dynamics(instance, progress), drawing)
+        curves = (*experiment.flow(), *experiment.discrete("gd"), *experiment.discrete("sgd"))
+        start = {declared.name: _plain(instance, declared) for declared in problem.variables}
+        member = instance.member.description if instance.member else None
+        resolution = experiment.dynamics.resolution
+        return Simulation(
+            report, plan.steps, plan.runs, plan.seed, _picked(instance), start, member, resolution, curves, instance
+        )
+
+
+def _plain(instance: Instance, declared: Declaration) -> Array:
+    value = instance.values[declared.name][0]
+    return value.reshape(value.shape[: len(declared.shape)])
+
+
+def _picked(instance: Instance) -> dict[str, Array]:
+    subject, report = instance.subject, instance.subject.report
+    values = {name: np.array(size) for name, size in instance.sizes.items()}
+    values |= {d.name: _plain(instance, d) for d in subject.problem.params if d.name not in values}
+    if any(guarantee.mode == "probability" for guarantee in report.guarantees):
+        values[report.delta_name] = instance.values[report.delta_name].reshape(())
+    if subject.level and any(guarantee.constants.get("Phi0") == "Phi0" for guarantee in report.guarantees):
+        values["Phi0"] = np.array(instance.number(subject.level))
+    return values
+
+
+class _Experiment:
+    def __init__(self, instance: Instance, plan: Plan, dynamics: Dynamics, generator: np.random.Generator) -> None:
+        self._instance, self._plan, self.dynamics, self._generator = instance, plan, dynamics, generator
+        self._subject, self._clock = instance.subject, instance.subject.report.steps_name
+        self._delta = instance.values[self._subject.report.delta_name].item()
+        ends = plan.steps / 10 ** (np.arange(1 + _LANES_PER_DECADE * np.log10(plan.steps)) / _LANES_PER_DECADE)
+        self._lengths = np.unique(np.rint(ends).astype(int))
+        """Where the step depends on the number of steps, each of these gets runs of its own."""
+        decades = 10 ** np.arange(len(str(plan.steps)))
+        self._times = np.unique([*np.rint(np.geomspace(1, plan.steps, _TIMES)).astype(int), *self._lengths, *decades])
+
+    def flow(self) -> Iterator[Curve]:
+        last = np.ceil(np.log10(self._flow_time()))
+        trace = self.dynamics.flow(10 ** np.linspace(last - _FLOW_DECADES, last, 40 * _FLOW_DECADES + 1))
+        for promise in self._promises("flow") or [None]:
+            rows = np.flatnonzero(self._applies(promise, trace.times))
+            yield self._curve("flow", promise, [(np.nan, trace, rows)])
+
+    def discrete(self, algorithm: Algorithm) -> Iterator[Curve]:
+        problem = self._subject.problem
+        cases: list[tuple[Promise | None, Expr | None]] = [(p, p.step) for p in self._promises(algorithm)]
+        if not cases and problem.step and (algorithm == "gd" or problem.functions.keys() & {"f", "chi"}):
+            cases = [(None, problem.step.expr)]
+        wanted = [(promise, self._lanes(promise, step)) for promise, step in cases if step]
+        lanes = sorted({lane for _, parts in wanted for lane, _ in parts}, key=lambda lane: (-lane[1], lane[0]))
+        if not lanes:
+            traces = []
+        elif algorithm == "gd":
+            traces = self.dynamics.descent(lanes, self._times)
+        else:
+            traces = self.dynamics.stochastic_descent(lanes, self._times, self._plan.runs, self._generator)
+        for promise, parts in wanted:
+            yield self._curve(algorithm, promise, [(lane[0], traces[lanes.index(lane)], rows) for lane, rows in parts])
+
+    def _promises(self, algorithm: Algorithm) -> list[Promise]:
+        return [promise for promise in self._subject.promises if promise.guarantee.algorithm == algorithm]
+
+    def _flow_time(self) -> float:
+        """As far as GD gets, and at least long beside the time in which F falls at first."""
+        instance = self._instance
+        slope = instance.objective.gradient(instance.start)
+        spans = [30 * instance.objective(instance.start) / (slope @ slope)]
+        spans += [
+            self._plan.steps * instance.number(p.step) for p in self._promises("gd") if p.step and p.guarantee.best
+        ]
+        return max((span for span in spans if 0 < span < 1e100), default=10.0)
+
+    def _applies(self, promise: Promise | None, times: Array) -> Array:
+        tests = [self._instance.along(c, promise.clock, times) for c in promise.conditions] if promise else []
+        return np.all([np.ones(len(times), bool), *tests], axis=0)
+
+    def _lanes(self, promise: Promise | None, step: Expr) -> list[tuple[_Lane, Array]]:
+        """The runs that a guarantee needs, each with the indices of the times that it supplies."""
+        if self._clock not in names_in(step):
+            rows = np.flatnonzero(self._applies(promise, self._times))
+            return [((self._instance.number(step), self._plan.steps), rows)] if len(rows) else []
+        lengths = self._lengths[self._applies(promise, self._lengths)]
+        pairs = zip(self._instance.along(step, self._clock, lengths).tolist(), lengths.tolist(), strict=True)
+        return [(lane, np.flatnonzero(self._times == lane[1])) for lane in pairs]
+
+    def _curve(
+        self, algorithm: Algorithm, promise: Promise | None, parts: Sequence[tuple[float, Trace, Array]]
+    ) -> Curve:
+        guarantee, empty = promise.guarantee if promise else None, np.empty(0)
+        if not any(len(rows) for _, _, rows in parts):
+            return Curve(algorithm, guarantee, "inapplicable", empty, empty, empty, empty, empty, empty)
+        measure, mode = (guarantee.measure, guarantee.mode) if guarantee else ("last_F", "expectation")
+        times = np.concatenate([trace.times[rows] for _, trace, rows in parts])
+        values = np.concatenate([trace.measures[measure][rows] for _, trace, rows in parts])
+        steps = np.concatenate([np.full(len(rows), step) for step, _, rows in parts])
+        status: Status = "unbounded"
+        bounds = np.full(len(times), np.nan)
+        if promise:
+            bounds = self._instance.along(promise.bound, promise.clock, times)
+            status = "broken" if evidence.contradicts(values, bounds, mode, self._delta) else "holds"
+        spread = np.quantile(values, (0.1, 0.9), axis=-1, method="inverted_cdf")
+        observed = evidence.observed(values, mode, self._delta)
+        return Curve(algorithm, guarantee, status, times, steps, observed, bounds, spread, parts[-1][1].path)

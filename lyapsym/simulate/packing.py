@@ -1,0 +1,62 @@
+"""Named reals, vectors and matrices as one flat point."""
+
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from lyapsym.language.problem import Declaration, Shape
+from lyapsym.simulate.tape import Array, Operation
+
+
+def dimensions(shape: Shape, sizes: Mapping[str, int]) -> tuple[int, int]:
+    """Rows and columns."""
+    rows, columns, *_ = *(sizes[size] if isinstance(size, str) else size for size in shape), 1, 1
+    return rows, columns
+
+
+class Packing:
+    """A symmetric matrix keeps all its entries, so that the flat inner product is that of the spec."""
+
+    def __init__(self, declarations: Sequence[Declaration], sizes: Mapping[str, int]) -> None:
+        self.declarations = declarations
+        self.names = [declared.name for declared in declarations]
+        self._shapes = [dimensions(declared.shape, sizes) for declared in declarations]
+        ends = [0, *accumulate(rows * columns for rows, columns in self._shapes)]
+        self._parts = [slice(*pair) for pair in pairwise(ends)]
+        self.size = ends[-1]
+
+    def split(self, points: Array) -> list[Array]:
+        """From the axes (..., size) to values of a tape."""
+        lead = points.shape[:-1]
+        return [
+            points[..., part].reshape(*lead, 1, *shape) for part, shape in zip(self._parts, self._shapes, strict=True)
+        ]
+
+    def join(self, values: Sequence[Array]) -> Array:
+        """The reverse of `split`, which also projects onto the symmetric matrices where they are declared."""
+        return self._flat(values)[..., 0, :]
+
+    def named(self, point: Array) -> dict[str, Array]:
+        return dict(zip(self.names, self.split(point), strict=True))
+
+    def projected(self, points: Array) -> Array:
+        return self.join(self.split(points))
+
+    @property
+    def operation(self) -> Operation:
+        """From the names' values to one column."""
+        return Operation(
+            lambda *values: self._flat(values)[..., None],
+            lambda which, adjoint, *_: self.split(self.projected(adjoint[..., 0]))[which][..., 0, :, :],
+        )
+
+    def _flat(self, values: Sequence[Array]) -> Array:
+        parts = []
+        for declared, value in zip(self.declarations, values, strict=True):
+            value = (value + np.swapaxes(value, -1, -2)) / 2 if declared.symmetric else value
+            parts.append(value.reshape(*value.shape[:-2], -1))
+        if len(parts) == 1:
+            return parts[0]
+        lead = np.broadcast_shapes(*(part.shape[:-1] for part in parts))
+        return np.concatenate([np.broadcast_to(part, (*lead, part.shape[-1])) for part in parts], -1)

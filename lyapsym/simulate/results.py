@@ -1,0 +1,81 @@
+"""What a simulation saw."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from lyapsym.report.model import Algorithm, Guarantee, Report
+from lyapsym.simulate.instance import Instance
+from lyapsym.simulate.tape import Array
+
+Status = Literal["holds", "broken", "inapplicable", "unbounded"]
+
+
+@dataclass(frozen=True)
+class Curve:
+    """One guarantee beside the runs, at the times at which its conditions hold."""
+
+    algorithm: Algorithm
+    guarantee: Guarantee | None
+    """None for runs about which nothing is proved. They show F at the last point."""
+    status: Status
+    times: Array
+    """Numbers of steps, or for the flow its time."""
+    steps: Array
+    """The step size of the runs behind each time. NaN for the flow."""
+    observed: Array
+    """For SGD the mean over the runs, or for a bound that holds with probability 1 - delta, that quantile."""
+    bounds: Array
+    spread: Array
+    """The 10% and the 90% quantile over the runs."""
+    path: Array
+    """The first two entries of the points of one run, from the start."""
+
+    @property
+    def ratios(self) -> Array:
+        with np.errstate(all="ignore"):
+            return np.where(self.observed == 0, 0.0, self.observed / self.bounds)
+
+    @property
+    def closest(self) -> int:
+        """The index of the time at which the runs come nearest to the bound, or go furthest past it."""
+        return int(np.argmax(self.ratios))
+
+    @property
+    def is_featured(self) -> bool:
+        return len(self.times) > 0 and (self.guarantee is None or self.guarantee.best or self.status == "broken")
+
+
+@dataclass(frozen=True)
+class Simulation:
+    report: Report
+    steps: int
+    runs: int
+    seed: int
+    values: dict[str, Array]
+    """The sizes and params that were picked, and delta and Phi0 where the bounds use them."""
+    start: dict[str, Array]
+    member: str | None
+    """In words: the function that stands for a class."""
+    resolution: float
+    """Values of F below this are rounding noise, and count as 0."""
+    curves: tuple[Curve, ...]
+    instance: Instance = field(repr=False)
+
+    @property
+    def broken(self) -> list[Curve]:
+        """Each of these is a fault in lyapsym."""
+        return [curve for curve in self.curves if curve.status == "broken"]
+
+    def plot(self, path: str | Path) -> None:
+        """Writes the figure as .png, .svg or .pdf. Needs matplotlib."""
+        from lyapsym.simulate.drawing import drawn, figure_format
+
+        Path(path).write_bytes(drawn(self, figure_format(str(path))))
+
+    def __str__(self) -> str:
+        from lyapsym.simulate.terminal import render
+
+        return render(self)

@@ -1,0 +1,106 @@
+"""A checked spec and the formulas of its report, as typed expressions."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from lyapsym.language.assembly import Assembly
+from lyapsym.language.notation import parse_formula, parse_statements
+from lyapsym.language.outline import Outline
+from lyapsym.language.problem import Expr, Problem, SpecError
+from lyapsym.language.resolver import Scope
+from lyapsym.report.model import Guarantee, Report
+
+LEVEL = "#level"
+"""The name under which a tape takes the argument of g and chi."""
+
+
+@dataclass(frozen=True)
+class Promise:
+    """A guarantee whose formulas are in the params, the start and `clock`."""
+
+    guarantee: Guarantee
+    clock: str
+    step: Expr | None
+    bound: Expr
+    conditions: tuple[Expr, ...]
+
+
+class Subject:
+    def __init__(self, written: Problem, report: Report) -> None:
+        self.report = report
+        text = report.completed_spec or written.text
+        settings = {name: value.text for name, value in written.settings.items()}
+        assembly = Assembly(Outline(parse_statements(text, written.source)), written.source, settings)
+        self.problem = problem = assembly.problem(text, None if written.folder is None else Path(written.folder))
+        self._resolver, store = assembly.resolver, assembly.store
+        self._names = {
+            name: store.leaf("name", name, (), "result", None) for name in (report.steps_name, report.delta_name, "t")
+        }
+        self._names[problem.result_name("z")] = store.make("level", (), (), None)
+        self.functions = {name: function.expr for name, function in problem.functions.items()}
+        for name in ("Phi", "g"):
+            if name not in self.functions and name in report.functions:
+                self.functions[name] = self.read(report.functions[name].formula)
+        if "Phi" in self.functions:
+            # The least level that the theorems allow gives the tightest bounds. It must be positive.
+            self._names["Phi0"] = store.make("max", (self.functions["Phi"], self.read("1e-30")), (), None)
+        if "Phi0" in problem.settings:
+            self._names["Phi0"] = problem.settings["Phi0"].expr
+        self.level = self._names.get("Phi0")
+        self.promises = [self._promise(guarantee) for guarantee in report.guarantees]
+        sample = self.functions.get("f")
+        if (
+            "F" not in self.functions
+            and sample
+            and not any(node.op != "name" and node.value == "F" for node in nodes([sample]))
+        ):
+            self.functions["F"] = Expr("expect", (sample,))
+        variables = tuple(self._resolver.names[declared.name] for declared in problem.variables)
+        self.objective = Expr("apply", variables, "F")
+        self._closed_forms: dict[Expr, Expr] = {}
+
+    def read(self, text: str) -> Expr:
+        scope = Scope("a result", variables=True, randoms=True).binding(self._names)
+        return self._resolver.resolve(parse_formula(text), scope)
+
+    def closed_form(self, mean: Expr) -> Expr:
+        """An expectation with the randoms integrated out."""
+        from lyapsym.calculus.model import Model  # Late, as only this needs sympy.
+        from lyapsym.calculus.scalars import Unsupported
+
+        if mean not in self._closed_forms:
+            try:
+                model = Model(self.problem)
+                text = model.show_value(model.formulas(mean).value, len(mean.shape))
+            except Unsupported as limit:
+                raise SpecError(f"cannot simulate this expectation: {limit}", mean.position) from None
+            self._closed_forms[mean] = self.read(text)
+        return self._closed_forms[mean]
+
+    def _promise(self, guarantee: Guarantee) -> Promise:
+        return Promise(
+            guarantee,
+            "t" if guarantee.algorithm == "flow" else self.report.steps_name,
+            None if guarantee.step is None else self.read(guarantee.step),
+            self.read(guarantee.bound),
+            tuple(comparisons(self.read(condition) for condition in guarantee.conditions)),
+        )
+
+
+def nodes(roots: Iterable[Expr]) -> set[Expr]:
+    waiting, seen = list(roots), set()
+    while waiting:
+        if (node := waiting.pop()) not in seen:
+            seen.add(node)
+            waiting.extend(node.args)
+    return seen
+
+
+def names_in(*roots: Expr) -> set[str]:
+    return {str(node.value) for node in nodes(roots) if node.op == "name"}
+
+
+def comparisons(conditions: Iterable[Expr]) -> Iterator[Expr]:
+    for condition in conditions:
+        yield from comparisons(condition.args) if condition.op == "and" else [condition]

@@ -1,0 +1,124 @@
+"""A simulation for a terminal or a pipe. The user's words never pass through rich's markup."""
+
+import io
+from typing import IO
+
+import numpy as np
+from rich.console import Console, RenderableType
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from lyapsym.language.errors import counted, harmless
+from lyapsym.simulate import chart, wording
+from lyapsym.simulate.results import Curve, Simulation
+from lyapsym.simulate.wording import number
+
+_WIDEST, _TABLE_WIDTH, _NARROWEST_CHART = 100, 42, 28
+_LAST_ROWS = chart.HEIGHT - 2
+
+
+def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
+    destination = Console(file=stream) if stream else Console(file=io.StringIO(), width=_WIDEST)
+    is_coloured = stream is not None and stream.isatty() and not (destination.no_color or destination.is_dumb_terminal)
+    buffer, width = io.StringIO(), min(max(destination.width, _TABLE_WIDTH + 2), _WIDEST)
+    colours = "standard" if is_coloured else None
+    console = Console(
+        file=buffer, width=width, force_terminal=True, force_jupyter=False, color_system=colours, _environ={}
+    )  # type: ignore[arg-type]
+    report = simulation.report
+    console.print(Text.assemble((harmless(report.title or report.source), "bold")))
+    console.print(Padding.indent(_setting(simulation), 2))
+    for algorithm, name in wording.NAMES.items():
+        curves = [curve for curve in simulation.curves if curve.algorithm == algorithm]
+        if curves:
+            console.print(Text(f"\n{name}", "bold"))
+        for curve in sorted(curves, key=lambda curve: not curve.is_featured):
+            console.print(Padding.indent(_summary(simulation, curve), 2))
+            if curve.is_featured:
+                detail = _detail(simulation, curve, width - 2, destination.encoding.startswith("utf"))
+                console.print(Padding.indent(detail, 2))
+    console.print()
+    for line in _conclusion(simulation):
+        console.print(line)
+    return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
+
+
+def _setting(simulation: Simulation) -> Table:
+    rows = {
+        "set": ", ".join(simulation.report.setting.get("set", ())),
+        "values": wording.assignments(simulation.values),
+        "F": simulation.member,
+        "start": wording.assignments(simulation.start),
+        "seed": str(simulation.seed),
+    }
+    table = Table.grid(padding=(0, 2, 0, 0))
+    table.add_column(style="dim")
+    table.add_column(overflow="fold")
+    for label, text in rows.items():
+        if text:
+            table.add_row(label, Text(harmless(text)))
+    return table
+
+
+def _summary(simulation: Simulation, curve: Curve) -> Text:
+    source = curve.guarantee.theorem if curve.guarantee else "No bound is proved"
+    if curve.status == "inapplicable":
+        conditions = ", ".join(curve.guarantee.conditions) if curve.guarantee else ""
+        return Text(f"{source}: not run" + f", as it needs {harmless(conditions)}" * bool(conditions) + ".", "yellow")
+    statistic = wording.statistic(simulation, curve) if curve.algorithm == "sgd" else ""
+    about = ", ".join(filter(None, (wording.quantity(simulation, curve), statistic, wording.step(simulation, curve))))
+    line = Text(f"{source}: {about}.")
+    if curve.guarantee and not curve.is_featured:
+        at = curve.closest
+        line.append(
+            f" Nearest at {wording.clock(simulation, curve)} = {number(curve.times[at])}: "
+            f"{number(curve.observed[at])} against {number(curve.bounds[at])}, ratio {number(curve.ratios[at], 2)}.",
+            "dim",
+        )
+    return line + Text(" BROKEN", "bold red") if curve.status == "broken" else line
+
+
+def _detail(simulation: Simulation, curve: Curve, width: int, is_unicode: bool) -> RenderableType:
+    observed, bound = chart.marks(is_unicode)
+    table = Table(box=None, pad_edge=False, header_style="dim")
+    table.add_column(Text(wording.clock(simulation, curve)), justify="right")
+    table.add_column(Text.assemble((observed, chart.OBSERVED_STYLE), " observed"), justify="right")
+    if curve.guarantee:
+        table.add_column(Text.assemble((bound, chart.BOUND_STYLE), " bound"), justify="right")
+        table.add_column("ratio", justify="right")
+    decades = np.flatnonzero(np.isclose(np.log10(curve.times), np.rint(np.log10(curve.times)), 0, 1e-9))
+    for at in sorted({*decades[-_LAST_ROWS:], curve.closest if curve.guarantee else 0, len(curve.times) - 1}):
+        cells = (curve.times[at], curve.observed[at], curve.bounds[at], curve.ratios[at])
+        table.add_row(*map(number, cells[: len(table.columns)]))
+    if width < _TABLE_WIDTH + _NARROWEST_CHART or len(curve.times) < 2:
+        return table
+    both = Table.grid()
+    both.add_column(width=_TABLE_WIDTH)
+    both.add_row(table, chart.chart(curve, width - _TABLE_WIDTH, simulation.resolution, is_unicode))
+    return both
+
+
+def _conclusion(simulation: Simulation) -> list[Text]:
+    report, lines = simulation.report, []
+    for verdict, colour in (("refuted", "red"), ("unknown", "yellow")):
+        if names := [check.id for check in report.checks if check.verdict == verdict]:
+            lines.append(
+                Text.assemble((verdict.capitalize(), colour), f": {', '.join(names)}. `lyapsym check` says why.")
+            )
+    if simulation.broken:
+        return [
+            *lines,
+            Text("FAULT IN LYAPSYM: the runs contradict a bound that it proved.", "bold red reverse"),
+            *(Text(wording.fault(simulation, curve), "red") for curve in simulation.broken),
+            Text("Do not rely on this spec's guarantees. Please report the spec and this command."),
+        ]
+    held = sum(curve.status == "holds" for curve in simulation.curves)
+    if not held:
+        return [*lines, Text("There is no bound to compare with.", "yellow")]
+    floor = f" Values of F below {number(simulation.resolution, 1)} are rounding noise, and show as 0."
+    is_reached = simulation.resolution > 0 and any((curve.observed == 0).any() for curve in simulation.curves)
+    return [
+        *lines,
+        Text.assemble((f"{counted(held, 'bound')} compared, none broken.", "bold green"), floor * is_reached),
+    ]
