@@ -19,9 +19,11 @@ from lyapsym.kernel.terms import Term, variables
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.findings import Finding, every
 from lyapsym.theory.judge import Judge, Question
+from lyapsym.theory.matrix_bounds import matrix_bound
 from lyapsym.theory.regularity import Regularity
 
 _MOST_UNDECIDED = 2
+_LEAST_GAIN = 1.1
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,16 @@ class Wanted:
     level: Expr | None = None
     focus: Expr | None = None
     """The level that matters most."""
+    known: Expr | None = None
+    """A constant that is proved to serve. A guess that is hardly better is not worth a proof."""
+
+    @property
+    def exprs(self) -> list[Expr]:
+        return [*self.quantities, self.weight, *([] if self.level is None else [self.level])]
+
+    @property
+    def parts(self) -> set[Part]:
+        return parts_of(*self.hypotheses).union(*map(visible_parts, self.exprs))
 
     def claim(self, h: Expr) -> Condition:
         value = h if self.level is None else apply(h, self.level)
@@ -75,6 +87,10 @@ class Inference:
         return self._judge.prove([], at_most(0, h), "the sign of a constant")
 
     def _search(self, wanted: Wanted, effort: Effort | None) -> Bound | None:
+        if needs_matrices(wanted.parts, []) and self._model.has_formula:
+            found = matrix_bound(self._judge, wanted, self._symbols)
+            if found or self._model.problem.sizes:
+                return found and self._if_increasing(*found)
         posed = self.envelope(wanted)
         if posed is None:
             return None
@@ -86,6 +102,8 @@ class Inference:
             h = h.xreplace({s: meanings[s.name] for s in symbols_in(h) if s.name in meanings})
             if not symbols_in(h) <= {LEVEL}.union(*map(symbols_in, meanings.values())):
                 continue
+            if wanted.known is not None and (h / wanted.known).is_number and h / wanted.known * _LEAST_GAIN > 1:
+                break
             # A guess that the prover cannot settle quickly gives way to a safer one, with more room in it.
             last = undecided == _MOST_UNDECIDED - 1
             level = effort if last or effort is Effort.QUICK else Effort.NORMAL
@@ -105,9 +123,10 @@ class Inference:
 
     def envelope(self, wanted: Wanted) -> tuple[Envelope, dict[str, Expr]] | None:
         """The question in coordinates, and what each name that h may use stands for."""
-        model = self._model
-        exprs = [*wanted.quantities, wanted.weight, *([] if wanted.level is None else [wanted.level])]
+        model, exprs = self._model, wanted.exprs
         hypotheses = self._judge.completed(Statement(wanted.hypotheses, FALSE)).hypotheses
+        if not needs_matrices(wanted.parts, []):
+            hypotheses = tuple(h for h in hypotheses if not needs_matrices(parts_of(h), [h]))
         parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
         hypotheses += tuple(fact.condition for fact in self._judge.facts_for(hypotheses, parts))
         parts |= parts_of(*hypotheses)
@@ -135,11 +154,16 @@ class Inference:
         )
         return envelope, meanings
 
-    def _constants(self, frame: Frame, parts: set[Part]) -> dict[str, Expr]:
+    @property
+    def _symbols(self) -> frozenset[Expr]:
+        """The scalars that a bound may use."""
         problem = self._model.problem
-        symbols = [*self._model.param_keys, *map(sympy.Symbol, (*problem.sizes, "Phi0", problem.result_name("delta")))]
-        found: dict[str, Expr] = {key.name: key for key in symbols if isinstance(key, sympy.Symbol)}
-        for key in symbols:
+        keys = [*self._model.param_keys, *map(sympy.Symbol, (*problem.sizes, "Phi0", problem.result_name("delta")))]
+        return frozenset(key for key in keys if isinstance(key, sympy.Symbol))
+
+    def _constants(self, frame: Frame, parts: set[Part]) -> dict[str, Expr]:
+        found: dict[str, Expr] = {symbol.name: symbol for symbol in sorted(self._symbols, key=str)}
+        for key in self._model.param_keys:
             if isinstance(key, Letter) and key in parts and key in frame.letters:
                 length, *others = frame.letters[key].entries
                 if length.is_Symbol and length.is_nonnegative and not any(other != 0 for other in others):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 
 import sympy
 
@@ -10,7 +11,6 @@ from lyapsym.calculus.frames import Frame, needs_matrices
 from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.substitution import Part, Substitution
 from lyapsym.calculus.terms import condition_term
-from lyapsym.calculus.words import Letter
 from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import ZERO, Term, variables
@@ -18,6 +18,7 @@ from lyapsym.prove.prover import Effort
 from lyapsym.theory.classes import Classes, Fact
 from lyapsym.theory.findings import HOLDS, Finding, every, unknown
 from lyapsym.theory.ledger import Ledger
+from lyapsym.theory.matrix_proofs import MatrixProofs
 from lyapsym.theory.members import CURVATURE, WIDTH, Member, members
 from lyapsym.theory.witnesses import Counterexample
 
@@ -47,6 +48,7 @@ class Judge:
     def __init__(self, model: Model, ledger: Ledger) -> None:
         self.model, self.ledger = model, ledger
         self.classes = Classes(model)
+        self.matrices = MatrixProofs(model, ledger)
         self.assumptions: list[Condition] = []
         """Hypotheses of every statement."""
         self.domain: list[Condition] = []
@@ -87,6 +89,11 @@ class Judge:
     def example(self, conditions: Iterable[Condition]) -> Answer:
         """Proved if nothing satisfies the conditions, and refuted, with a point, if something does."""
         return self.ask(Question(Statement(tuple(conditions), FALSE), "emptiness", Effort.QUICK))
+
+    def is_satisfiable(self, conditions: Iterable[Condition]) -> bool:
+        """A point is known. Few members of a class are at hand, so there it is enough that none is ruled out."""
+        example = self.example(conditions)
+        return example.finding.refuted or (not self.model.has_formula and example.point is not None)
 
     def ask(self, question: Question) -> Answer:
         if question not in self._answers:
@@ -211,7 +218,12 @@ class Judge:
 
     def _with_matrices(self, question: Question) -> Answer:
         statement = question.statement
-        if question.prove and (finding := self._for_all_sizes(question)):
+        # Most false statements fail at size 1, where that takes no time to see.
+        for frame, _ in islice(self.model.fixed_frames(statement.parts), bool(self.model.problem.sizes)):
+            answer = self._in_frame(replace(question, effort=Effort.TRIVIAL, prove=False), frame)
+            if answer.point is not None:
+                return answer
+        if question.prove and (finding := self.matrices.prove(statement, question.label, question.effort)):
             return Answer(finding)
         for frame, is_only_size in self.model.fixed_frames(statement.parts):
             if is_only_size:
@@ -223,15 +235,6 @@ class Judge:
         size = next(iter(self.model.problem.sizes), None)
         advice = f" Try a fixed size, such as --set {size}=3." if size else ""
         return Answer(unknown(f"No matrix inequality known here gives {question.label}.{advice}"))
-
-    def _for_all_sizes(self, question: Question) -> Finding:
-        statement = question.statement
-        if not any(isinstance(part, Letter) for part in parts_of(statement.conclusion)):
-            scalar = tuple(h for h in statement.hypotheses if not needs_matrices(parts_of(h), [h]))
-            smaller = replace(question, statement=Statement(scalar, statement.conclusion), refute=False)
-            if not needs_matrices(smaller.statement.parts, scalar) and (finding := self._by_shape(smaller).finding):
-                return finding
-        return unknown("")
 
 
 def _undecided(question: Question, verdict: Unknown) -> Finding:

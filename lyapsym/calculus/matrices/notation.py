@@ -1,0 +1,35 @@
+"""What the spec's own way of writing suggests to a relaxation. None of it is assumed to be true of anything."""
+
+from dataclasses import dataclass
+
+from sympy import Expr
+
+from lyapsym.calculus.layout import formula_nodes
+from lyapsym.calculus.matrices.quantities import Name
+from lyapsym.calculus.model import Model
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.substitution import Part, visible_parts
+from lyapsym.calculus.words import Block
+
+
+@dataclass(frozen=True)
+class Notation:
+    show: Name
+    blocks: tuple[Block, ...] = ()
+    """The sums of matrices or vectors, those under a norm first."""
+    sums: tuple[Expr, ...] = ()
+    """Scalars that are worth keeping whole."""
+    directions: frozenset[Part] = frozenset()
+
+
+def notation_of(model: Model) -> Notation:
+    nodes = list(formula_nodes(model.problem))
+    written = [node.args[0] for node in nodes if node.op == "norm"] + [node for node in nodes if node.op == "add"]
+    directions = frozenset().union(*map(visible_parts, model.direction.entries))
+    try:
+        entries = [entry for node in written if node.shape for entry in model.formulas(node).value.entries]
+        named = [model.formulas.function(name).value for name in ("F", "Phi") if name in model.problem.functions]
+    except Unsupported:
+        return Notation(model.show, directions=directions)
+    blocks = dict.fromkeys(entry for entry in entries if isinstance(entry, Block) and len(entry.terms) > 1)
+    return Notation(model.show, tuple(blocks), (*named, *model.residuals), directions)
