@@ -39,6 +39,11 @@ class Array:
         return [entry for row in self.grid for entry in row]
 
     @property
+    def scalars(self) -> list[Expr]:
+        """The entries of an array that has coordinates."""
+        return self.entries
+
+    @property
     def only(self) -> Entry:
         ((entry,),) = self.grid
         return entry
@@ -94,7 +99,7 @@ class Array:
             return Atom(Eigenvalue(self, sign))
         if len(self.grid) == 1:
             return self.only
-        (a, b), (_, c) = self.grid
+        a, b, _, c = self.scalars
         return (a + c + sign * root((a - c) ** 2 + 4 * b**2)) / 2
 
 

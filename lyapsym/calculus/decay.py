@@ -113,6 +113,8 @@ class Switch:
     time: Expr
     before: Expr
     after: Expr
+    lead: Expr
+    """A function of t that is positive before `time` and negative after it."""
 
 
 def switch(expr: Expr, kink: Kink, sure: Sure) -> Switch:
@@ -131,9 +133,9 @@ def switch(expr: Expr, kink: Kink, sure: Sure) -> Switch:
             (((a, b), p),) = ratio.factors
             time, fall = merge_powers(factor((power(threshold, 1 / p) - a) / b)), -p
         if time is not None and sure(below(0, fall)):
-            return Switch(time, above, otherwise)
+            return Switch(time, above, otherwise, test)
         if time is not None and sure(below(fall, 0)):
-            return Switch(time, otherwise, above)
+            return Switch(time, otherwise, above, -test)
     raise Unsupported("The time at which the rate changes branch has no closed form.")
 
 

@@ -21,7 +21,7 @@ from lyapsym.calculus.terms import from_term, to_term
 from lyapsym.calculus.words import Atom, Block, Entry, Letter, Trace
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.polynomials import Ring
-from lyapsym.kernel.terms import add, mul, num
+from lyapsym.kernel.terms import Term, add, mul, num
 from lyapsym.language import problem as spec
 
 Monomial = tuple[tuple[sympy.Symbol, int], ...]
@@ -103,16 +103,16 @@ class Noise:
 
         if all_parts(expr).isdisjoint(self.keys):
             return expr
-        if len(self.rows) > _FEW_ROWS and len(columns) == len(self.keys):
-            if (mean := _by_moments(expr, set(columns), moment)) is not None:
-                return mean
+        by_moments = len(self.rows) > _FEW_ROWS and len(columns) == len(self.keys)
+        if by_moments and (mean := _by_moments(expr, set(columns), moment)) is not None:
+            return mean
         return _average(expr, self.samples)
 
     def _moment(self, k: int) -> Expr:
         if self.distribution == "normal":
             return S.Zero if k % 2 else sympy.factorial2(k - 1)
         if self.distribution == "uniform":
-            return _uniform_moment(*self.arguments, k)
+            return _uniform_moment(self.arguments[0], self.arguments[1], k)
         return sympy.Add(*(value**k for value in self.arguments)) / len(self.arguments)
 
     def _scalar_mean(self, expr: Expr, key: sympy.Symbol) -> Expr:
@@ -207,7 +207,7 @@ def _polynomial_mean(expr: Expr, depends: set[Expr], moment: Moment) -> Expr:
     except Rejected as error:
         raise Unsupported("The expectation is too large to expand.") from error
     symbols = {to_term(symbol): symbol for symbol in symbols_in(expr) & depends}
-    groups: dict[Monomial, list] = {}
+    groups: dict[Monomial, list[Term]] = {}
     for powers, coefficient in numerator.terms():
         factors = [(atom, int(k)) for atom, k in zip(ring.atoms, powers, strict=False) if k]
         monomial = tuple((symbols[atom], k) for atom, k in factors if atom in symbols)

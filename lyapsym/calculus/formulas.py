@@ -239,7 +239,7 @@ class _Scope:
         relation, (first, second) = str(node.value), node.args
         if relation in ("==", "!=") and first.shape:
             if left.is_whole:
-                same = equal((right - left).inner(right - left), 0)
+                same: Condition = equal((right - left).inner(right - left), 0)
             else:
                 same = all_of(map(equal, left.entries, right.entries))
             return same if relation == "==" else conditions.negation(same)

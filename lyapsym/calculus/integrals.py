@@ -43,7 +43,9 @@ def integrate(expr: Expr, sure: Sure, low: Expr = S.Zero, high: Expr = S.Infinit
         late = integrate(change.before, sure, low, change.time) + integrate(change.after, sure, change.time, high)
         if sure(at_most(low, change.time)):
             return late
-        return _by_cases(change.time - low, late, integrate(change.after, sure, low, high))
+        # The time of a switch between exponentials is a logarithm, which is undefined at more points than the test.
+        pending = change.lead.xreplace({TIME: low}) if change.time.has(sympy.log) else change.time - low
+        return _by_cases(pending, late, integrate(change.after, sure, low, high))
     try:
         terms = [simple for term in terms_of(expr, sure) for simple in _on_one_line(term)]
     except Unsupported:
@@ -88,6 +90,8 @@ def _on_one_line(term: Decay) -> list[Decay]:
 
 def _term_integral(term: Decay, low: Expr, high: Expr) -> Integral:
     endless = high is S.Infinity
+    converges: Condition
+    diverges: Condition
     if term.rate != 0:
         m, k = int(term.degree), term.rate
 

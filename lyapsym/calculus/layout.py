@@ -127,13 +127,13 @@ def _split_sizes(problem: Problem) -> set[int]:
     """The numeric sizes that get coordinates. The others stay whole, which costs the same at any size."""
     nodes = list(formula_nodes(problem))
     declared = (*problem.variables, *problem.params, *_drawn(problem))
-    shapes = [item.shape for item in (*declared, *nodes)]
-    sizes = {size for shape in shapes for size in shape if isinstance(size, int)} | {1}
+    shapes = [item.shape for item in declared] + [node.shape for node in nodes]
+    sizes: set[Size] = {size for shape in shapes for size in shape if isinstance(size, int)}
     matrix_sizes = {size for d in (*problem.variables, *problem.params) if len(d.shape) == 2 for size in d.shape}
     # Trace inequalities serve a matrix var better than its entries do, even at size 2.
     square_vars = {d.shape[0] for d in problem.variables if len(d.shape) == 2 and d.shape[0] == d.shape[1]}
-    split: set[Size] = {size for size in sizes if size < _SMALLEST_WHOLE_VECTOR and size not in square_vars} | {1}
-    split |= {size for size in sizes & matrix_sizes if size <= _SMALLEST_WHOLE_VECTOR and size not in square_vars}
+    small = {size for size in sizes - square_vars if int(size) <= _SMALLEST_WHOLE_VECTOR}
+    split: set[Size] = {1, *(size for size in small if size != _SMALLEST_WHOLE_VECTOR or size in matrix_sizes)}
     for random in problem.randoms:
         for item in random.names:
             if random.distribution != "normal" or item.symmetric:

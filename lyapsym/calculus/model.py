@@ -129,7 +129,7 @@ class Model:
         letters = [part for part in parts if isinstance(part, Letter)]
         used = {size for x in letters for size in (x.rows, x.columns)}
         numeric = {size for size in used.union(*shapes) if isinstance(size, int)}
-        if any(size > _LARGEST_INSTANCE for size in used & numeric):
+        if any(size > _LARGEST_INSTANCE for size in numeric if size in used):
             return
         names = self.problem.sizes
         choices = sorted(product((1, 2), repeat=len(names)), key=sum)[:8] + [(3,) * len(names)] * bool(names)

@@ -54,6 +54,9 @@ def merge_powers(expr: Expr) -> Expr:
     for part in sympy.Mul.make_args(expr):
         base, exponent = (part, S.One) if part.is_Rational else part.as_base_exp()
         exponents[base] = exponents.get(base, S.Zero) + exponent
+    for base in [base for base in exponents if isinstance(base, Absolute)]:
+        if exponents.get(base.args[0], S.One).is_even:
+            exponents[base] += exponents.pop(base.args[0])
     return sympy.Mul(*(base ** (k if k.is_Rational else factor(k)) for base, k in exponents.items()))
 
 

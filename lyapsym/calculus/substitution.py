@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import lru_cache, reduce
+from typing import TypeAlias
 
 import sympy
 from sympy import Expr
@@ -12,7 +13,7 @@ from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import symbols_in
 from lyapsym.calculus.words import Atom, Block, Determinant, Entry, Inverse, Letter, Trace, Word
 
-Part = sympy.Symbol | Letter
+Part: TypeAlias = sympy.Symbol | Letter
 
 
 def visible_parts(entry: Entry) -> set[Part]:

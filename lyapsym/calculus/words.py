@@ -6,7 +6,7 @@ is a letter with one column. Every scalar that they make, such as an inner produ
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy
 from sympy import Expr, S
@@ -49,7 +49,7 @@ class Block:
     """The empty word is the identity."""
 
 
-Entry = Expr | Block
+Entry: TypeAlias = Expr | Block
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ def trace_of(word: Word, size: Size) -> Expr:
 
 
 def constant_letter(entries: sympy.ImmutableMatrix) -> Letter:
-    return Letter(str(entries.tolist()), *entries.shape, entries == entries.T, meaning=Constant(entries))
+    return Letter(str(entries.tolist()), entries.rows, entries.cols, entries == entries.T, meaning=Constant(entries))
 
 
 def constant_value(letter: Letter) -> sympy.ImmutableMatrix:

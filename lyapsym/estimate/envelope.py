@@ -26,4 +26,3 @@ class Envelope:
     """The level at which h should be smallest, where one matters most."""
     direction: tuple[str, ...] = ()
     """Variables in which the quantities are quadratic forms and `weight` is the sum of squares, as for a Hessian."""
-    residuals: tuple[Term, ...] = ()

@@ -15,7 +15,8 @@ from lyapsym.theory.start import Start
 
 @dataclass(frozen=True)
 class Majorant:
-    function: Expr | None
+    function: Expr
+    """None where none was found."""
     finding: Finding
 
 

@@ -122,6 +122,7 @@ class Classes:
                 yield Fact(f"`{text}`", at_most(steepness, c[0] ** 2))
             elif name in ("smooth", "generalized_smooth"):
                 _, limit = curvature_range(name, c, at.slope)
+                assert limit is not None
                 yield Fact(f"self-bounding, from `{text}`", at_most(steepness, 2 * limit * at.value))
             elif name == "strongly_convex":
                 yield Fact(f"the PŁ inequality, from `{text}`", pointwise_condition("pl", c, at, None))

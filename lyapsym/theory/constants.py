@@ -104,9 +104,9 @@ class Constants:
         general = None
         if is_constant or (rho.finding and level is not EVERYWHERE):
             general = Bound(tidy(apply(rho.function, level)), rho.finding)
-        is_declared = "rho" in self._setting.problem.functions
-        if general is None or (level.is_number and not (is_constant or is_declared)):
-            wanted = Wanted("`hess(Phi) <= rho_bar`", (), (form,), self._setting.model.direction.squared_norm)
+        if general is None or (level.is_number and not is_constant):
+            size = self._setting.model.direction.squared_norm
+            wanted = Wanted("`hess(Phi) <= rho_bar`", (), (form,), size, known=general and general.value)
             local = (
                 None
                 if level is EVERYWHERE and rho.finding
@@ -127,12 +127,21 @@ class Constants:
         unsolved = (below(0, self._objective.value),)
         through_g = apply(self.potential.g.value, self._objective.value)
         for p in self._excess_powers():
+            known = self._slack_of_g(p)
             for weight in (self.potential.descent, through_g):
-                bound = self.on_level(Wanted(label, unsolved, (power(potential, 1 + p),), weight), level)
+                wanted = Wanted(label, unsolved, (power(potential, 1 + p),), weight, known=known and known.value)
+                bound = self.on_level(wanted, level) or known
                 if bound and bound.value != 0:
                     return Contraction(tidy(1 / bound.value), p, bound.finding)
                 if self._setting.model.has_coordinates and p.is_Rational and p != 0:
                     break
+        return None
+
+    def _slack_of_g(self, p: Expr) -> Bound | None:
+        """Where Phi is F and g is a multiple of this power, condition (4) is a contraction already."""
+        slack = tidy(LEVEL ** (1 + p) / self.potential.g.value)
+        if self.potential.value == self._objective.value and slack.is_Rational and self.potential.usable:
+            return Bound(slack, self.potential.usable)
         return None
 
     def _excess_powers(self) -> Iterator[Expr]:

@@ -21,7 +21,7 @@ def flow_results(constants: Constants, region: Region) -> Iterator[Result]:
     level = constants.start.level
     base, conditions = every([constants.potential.usable, region.flow.finding]), region.flow.conditions
     falls = "Along the flow `F` falls, and `Phi` falls at the rate `D >= g(F)`."
-    proof = (falls, "Integrating up to time `t` gives `t*g(F) <= Phi0`.")
+    proof: tuple[str, ...] = (falls, "Integrating up to time `t` gives `t*g(F) <= Phi0`.")
     yield Result(
         "flow", "Theorem 1", None, "last_g", level / TIME, RECIPROCAL, base, proof, {"Phi0": level}, conditions
     )

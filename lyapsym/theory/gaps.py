@@ -25,7 +25,7 @@ def _cause(study: Study, algorithm: str) -> str:
     if study.problem.step:
         return "no theorem covers the step"
     if algorithm == "gd" and not study.constants.kappa(study.start.level):
-        return "neither `norm(grad(F))^2 <= kappa*D` nor a bound on the gradient was proved, so no step is known to be stable"
+        return "no step is known to be stable without `norm(grad(F))^2 <= kappa*D` or a bound on the gradient"
     if study.problem.domain and algorithm == "sgd":
         return "a noisy step can jump out of the domain, so the level sets of `Phi` must keep off its edge"
     if study.problem.domain:

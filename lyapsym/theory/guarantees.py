@@ -12,8 +12,10 @@ from sympy import Expr
 from lyapsym.calculus.conditions import Condition, all_of, at_most, below, entries_of, mapped
 from lyapsym.calculus.scalars import LEVEL, TIME, symbols_in
 from lyapsym.calculus.simplify import factor, with_positive
+from lyapsym.calculus.substitution import Substitution
 from lyapsym.calculus.terms import condition_term, to_term
 from lyapsym.kernel.evaluate import decimal, truth
+from lyapsym.kernel.goal import Goal
 from lyapsym.report.model import Formula, Guarantee, Target
 from lyapsym.theory.findings import Finding
 from lyapsym.theory.inference import apply
@@ -113,7 +115,7 @@ class Guarantees:
             result.bound, apply(g, accuracy)
         )
         delta = {self._setting.delta: self._setting.delta_value}
-        wanted = mapped(all_of([enough, *result.conditions]), lambda side: side.xreplace(delta))
+        wanted = mapped(all_of([enough, *result.conditions]), Substitution(delta))
         if not set().union(*map(symbols_in, entries_of(wanted))) <= {steps}:
             return None
         term = condition_term(wanted)
@@ -143,7 +145,7 @@ def _as_even_power(node: Expr) -> Expr:
     return sympy.Mul(*(base ** (k / 2) for base, k in parts)) ** (2 * node.exp) if is_square else node
 
 
-def _supports(name: str, check: Finding, used: set, result: Result) -> bool:
+def _supports(name: str, check: Finding, used: set[tuple[str, Goal]], result: Result) -> bool:
     if name.startswith(("claim", "step")) or (name == "A3" and result.algorithm != "sgd"):
         return False
     if name == "objective" or check.verdict == "assumed" or name == "region":

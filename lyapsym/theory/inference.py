@@ -150,7 +150,6 @@ class Inference:
             goal.integers,
             float(wanted.focus) if wanted.focus is not None and wanted.focus.is_number else None,
             self._direction(wanted, terms[count]),
-            tuple(to_term(frame.scalar(residual)) for residual in model.residuals_for(parts)),
         )
         return envelope, meanings
 
@@ -165,7 +164,7 @@ class Inference:
         found: dict[str, Expr] = {symbol.name: symbol for symbol in sorted(self._symbols, key=str)}
         for key in self._model.param_keys:
             if isinstance(key, Letter) and key in parts and key in frame.letters:
-                length, *others = frame.letters[key].entries
+                length, *others = frame.letters[key].scalars
                 if length.is_Symbol and length.is_nonnegative and not any(other != 0 for other in others):
                     found[length.name] = root(words.inner(words.block_of(key), words.block_of(key)))
         return found

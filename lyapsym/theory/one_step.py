@@ -13,8 +13,8 @@ from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.words import Atom, Trace
-from lyapsym.estimate.envelope import Envelope
 from lyapsym.kernel.terms import variables
+from lyapsym.prove.atoms import is_transcendental
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.constants import EVERYWHERE, Constants
 from lyapsym.theory.findings import Finding, every
@@ -60,7 +60,7 @@ class OneStep:
     def _never_rises(self, multiple: Expr) -> Finding:
         """A positive constant multiple shows this. One that grows with the level may be 0 where Phi is."""
         judge, ranges = self._setting.judge, self._setting.result_ranges(multiple)
-        if self._level.is_number and self._setting.model.has_coordinates:
+        if not ranges:
             return judge.prove(ranges, below(0, multiple), "the sign of a constant")
         where = [*self._constants.level_set(self._level), at_most(self._potential.value, 0)]
         return judge.prove(where, at_most(0, self.fall), "a step not raising `Phi` from 0")
@@ -142,40 +142,44 @@ def _improved(constants: Constants, region: Region, linear: Result) -> Iterator[
     """A longer step than that of a linear result, where that gains enough and the inequality is small enough."""
     potential, level, known = constants.potential, constants.start.level, linear.constants
     setting, least, greatest = potential.setting, tidy(known["mu"] / 2), tidy(known["rho_bar"] * known["kappa"])
-    degrees = (_degree(potential.value, setting.model), _degree(potential.objective.value, setting.model))
     if least == greatest:
         return
-    if degrees == (2, 2):
+    if degree(potential.value, setting.model) == degree(potential.objective.value, setting.model) == 2:
         yield from _balanced(constants, region, least, greatest, Effort.QUICK)
         return
-    if not (setting.model.has_coordinates and linear.step is not None and (linear.step * least).is_number):
+    if linear.step is None or not (linear.step * least).is_number or (most := effort_for_step(potential)) is None:
         return
     from lyapsym.theory.line_search import STEP, best_contraction  # Brings in numpy, which is slow to import.
 
     where = constants.level_set(level if level.is_number else EVERYWHERE)
-    size = setting.inference.envelope(Wanted("", where, (potential.value, potential.objective.value)))
-    if size is None or size[0].params or degrees[0] * (degrees[1] - 1) > _highest_degree(size[0]):
-        return
     posed = setting.inference.envelope(Wanted("", where, (after_step(potential, STEP),), potential.value))
     if posed and (best := best_contraction(posed[0], linear.step)):
         gain = math.log(best.factor) / math.log(max(float(1 - known["a"] * known["mu"]), sys.float_info.min))
         if gain > _LEAST_GAIN:
-            effort = Effort.NORMAL if gain > _GAIN_WORTH_EFFORT else Effort.QUICK
+            effort = most if gain > _GAIN_WORTH_EFFORT else Effort.QUICK
             yield from OneStep(constants, region, best.step).last([best.factor], effort, infers=False)
 
 
-def _degree(expr: Expr, model: Model) -> int:
+def effort_for_step(potential: Potential) -> Effort | None:
+    """What the inequality for a whole step deserves, by its size. None where it has params, or is out of reach."""
+    model, objective = potential.setting.model, potential.objective.value
+    posed = model.has_coordinates and potential.setting.inference.envelope(Wanted("", (), (potential.value, objective)))
+    if not posed or posed[0].params:
+        return None
+    before, after = posed[0].quantities[0], degree(potential.value, model) * (degree(objective, model) - 1)
+    if after > _HIGHEST_DEGREES.get(len(variables(*posed[0].quantities)), 0):
+        return None
+    return Effort.QUICK if is_transcendental(before) else Effort.NORMAL
+
+
+def degree(expr: Expr, model: Model) -> int:
     """In the vars. Whatever is no polynomial counts as a quartic."""
     if not model.moves(expr):
         return 0
     if isinstance(expr, Atom) and isinstance(expr.meaning, Trace):
         return sum(letter.upright in model.variable_keys for letter in expr.meaning.word) or 4
     if expr.is_Add or expr.is_Mul:
-        return (max if expr.is_Add else sum)(_degree(part, model) for part in expr.args)
+        return (max if expr.is_Add else sum)(degree(part, model) for part in expr.args)
     if expr.is_Pow and expr.exp.is_Integer:
-        return abs(expr.exp.p) * _degree(expr.base, model)
+        return abs(expr.exp.p) * degree(expr.base, model)
     return 1 if expr.is_Symbol else 4
-
-
-def _highest_degree(envelope: Envelope) -> float:
-    return _HIGHEST_DEGREES.get(len(variables(*envelope.quantities)), 0)

@@ -1,6 +1,6 @@
 """The potential, given or derived from a rate, with g and condition (4)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.integrals import integrate
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, power
 from lyapsym.calculus.simplify import tidy
+from lyapsym.prove.prover import Effort
 from lyapsym.theory.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.theory.inference import Wanted, apply
 from lyapsym.theory.objective import Objective
@@ -27,6 +28,20 @@ class Derived:
     value: Expr
     finite: Finding
     """That `value` is the integral of g(R)."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Slack(Wanted):
+    """`F^exponent <= h*D`, claimed in the form of condition (4), so that one proof serves both."""
+
+    objective: Expr
+    exponent: Expr
+
+    def g(self, h: Expr) -> Expr:
+        return tidy(LEVEL**self.exponent / h)
+
+    def claim(self, h: Expr) -> Condition:
+        return at_most(apply(self.g(h), self.objective), self.weight) if h != 0 else super().claim(h)
 
 
 class Potential:
@@ -57,17 +72,20 @@ class Potential:
     def _g_for_rate(self) -> Expr | None:
         return next((LEVEL**q for q in (1, 2, 3, 5) if self.integral(LEVEL**q).finite), None)
 
-    def g_for_potential(self) -> Expr | None:
+    def g_for_potential(self, excesses: Sequence[Expr] = EXCESS_POWERS, effort: Effort = Effort.NORMAL) -> Expr | None:
         """A power of z if one serves, or else a power that saturates."""
+        for wanted in self.wanted_g(excesses):
+            bound = self.setting.inference.bound(wanted, effort)
+            if bound and bound.value != 0 and self.is_valid_g(g := wanted.g(bound.value)):
+                return g
+        return None
+
+    def wanted_g(self, excesses: Sequence[Expr]) -> Iterator[_Slack]:
         value, where = self.objective.value, tuple(self.objective.unsolved)
         for level in (None, value):
-            for p in EXCESS_POWERS:
-                wanted = Wanted("`D >= g(F)`", where, (power(value, 1 + p),), self.descent, level)
-                if (bound := self.setting.inference.bound(wanted)) and bound.value != 0:
-                    g = tidy(LEVEL ** (1 + p) / bound.value)
-                    if self.is_valid_g(g):
-                        return g
-        return None
+            for p in excesses:
+                quantities = (power(value, 1 + p),)
+                yield _Slack("`D >= g(F)`", where, quantities, self.descent, level, objective=value, exponent=1 + p)
 
     @finding
     def valid_g(self) -> Finding:

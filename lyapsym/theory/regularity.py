@@ -128,9 +128,8 @@ class Regularity:
             terms = [*kinked, expr - sympy.Add(*kinked)]
             if termwise := every(self._regular(term, order, where, name, ignored) for term in terms):
                 return termwise
-        elif expr.is_Mul and not self._moves(expr.args[0]) and not expr.args[0].args and kinked:
-            if scaled := self._regular(expr / expr.args[0], order, where, name, ignored):
-                return scaled
+        elif kinked and expr.is_Mul and expr.args[0].is_Rational:
+            return self._regular(expr / expr.args[0], order, where, name, ignored)
         found = self.pieces(expr, name, splits)
         label = f"the {'smoothness' if order else 'continuity'} of `{name}`"
         smooth = every(self._smooth_piece(piece, order, where, label) for piece in found)
@@ -197,12 +196,10 @@ class Regularity:
         Where the base of a power vanishes the formula is taken as a piece of its own, without that power.
         """
         regular = self.differentiable(expr, where, name)
-        for node in nodes(expr):
-            if node.is_Pow and not node.exp.is_Integer and self._model.moves(node.base):
-                if not self._judge.holds(where, below(0, node.base)) and not self._judge.holds(
-                    where, below(2, node.exp)
-                ):
-                    expr = expr.xreplace({node: Cases(node.base, node, S.Zero)})
+        powers = [x for x in nodes(expr) if x.is_Pow and not x.exp.is_Integer and self._model.moves(x.base)]
+        for node in reversed(powers):
+            if not (self._judge.holds(where, below(0, node.base)) or self._judge.holds(where, below(2, node.exp))):
+                expr = expr.xreplace({node: Cases(node.base, node, S.Zero)})
         return self._model.curvature(expr), regular
 
     def increasing(self, formula: Formula, name: str) -> Finding:

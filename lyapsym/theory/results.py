@@ -36,7 +36,8 @@ RECIPROCAL, SQUARE_ROOT = Speed.of_power(S.One), Speed.of_power(S.Half)
 class Result:
     algorithm: Algorithm
     theorem: str
-    step: Expr | None
+    step: Expr
+    """None for the flow."""
     measure: Measure
     bound: Expr
     speed: Speed

@@ -5,9 +5,10 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import all_of, at_most, mapped
+from lyapsym.calculus.conditions import Condition, all_of, at_most, mapped
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.words import Entry
 from lyapsym.language.problem import Expr as Node
 from lyapsym.language.problem import SpecError
 from lyapsym.theory.findings import HOLDS, Finding, every, finding
@@ -26,7 +27,7 @@ class Start:
     def point(self) -> Point | None:
         """The start, where equations fix all of it."""
         formulas, layout = self._model.formulas, self._model.layout
-        known = {}
+        known: dict[Entry, Entry] = {}
         for left, right in self._equations():
             if left.op == "name" or (left.op == "index" and left.args[0].op == "name"):
                 for unknown, value in zip(formulas(left).value.entries, formulas(right).value.entries, strict=True):
@@ -47,7 +48,7 @@ class Start:
         assert self.point
         return tidy(self._setting.plain(self._model.at(expr, self.point)))
 
-    def satisfies(self, conditions: list, label: str) -> Finding:
+    def satisfies(self, conditions: list[Condition], label: str) -> Finding:
         """That every start does."""
         if self.point and (
             holds := self._judge.prove(
@@ -79,6 +80,8 @@ class Start:
             level = self._model.formulas.scalar(chosen.expr).value
             if self.is_given and self.inside and not self.satisfies([at_most(potential, level)], "`Phi <= Phi0`"):
                 raise SpecError(f"--set Phi0={chosen.text} is not an upper bound of Phi at the start")
+            if self._judge.example([*self._setting.domain, at_most(potential, level)]).finding:
+                raise SpecError(f"--set Phi0={chosen.text} is below Phi at every point of the domain")
             return level
         bound = self.upper_bound(potential, "Phi") if self.is_given and self.inside else None
         if bound is None or bound.value.has(sympy.zoo, sympy.nan) or self._judge.holds([], at_most(bound.value, 0)):

@@ -197,7 +197,7 @@ def _local_results(constants: Constants, region: Region) -> Iterator[Result]:
         ),
         (
             _FLATTENED,
-            "By Markov's inequality for the stopped sum, the path stays in `S(b)` and the sum of `D` is below `3*b/eta`.",
+            "By Markov's inequality, the path stays in `S(b)` and the sum of `D` stays below `3*b/eta`.",
         ),
         {"Phi0": level, "b": b, "rho_bar": rho.value, "A": noise.a, "B": noise.b},
         conditions,
