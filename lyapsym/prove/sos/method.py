@@ -11,12 +11,13 @@ import numpy as np
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.positivstellensatz import ring_of_facts
 from lyapsym.prove.search import Effort, Search
-from lyapsym.prove.sos.blocks import Block, Layouts, entry_count
+from lyapsym.prove.sos.blocks import Block, entry_count
 from lyapsym.prove.sos.certificate import Square, prove_with, squares_of
 from lyapsym.prove.sos.charts import centred, magnitudes, relevant, symmetric_part, with_residuals, with_slacks
 from lyapsym.prove.sos.circuits import prove_by_means
 from lyapsym.prove.sos.faces import smaller_face
 from lyapsym.prove.sos.interior import most_interior
+from lyapsym.prove.sos.layouts import Layouts
 from lyapsym.prove.sos.matrices import with_matrices
 from lyapsym.prove.sos.plans import PLANS, Plan
 from lyapsym.prove.sos.program import Program, assemble
@@ -127,19 +128,29 @@ def _charts(system: System, terms: int, handicap: float, search: Search) -> Task
             known.add(signature)
             share = handicap * min(max(_size(chart) / terms, 0.3), 3)
             layouts, seen = Layouts(Geometry(chart)), set[object]()
+            delay = share * (0.01 + 1e-4 * _size(chart))
             for plan, factor in PLANS:
-                yield Branch(0.01 * (factor - 1), share * factor, _attempts(chart, plan(layouts), seen, search))
+                yield Branch(delay * (factor - 1), share * factor, _attempts(layouts, plan, seen, search))
 
 
-def _attempts(system: System, plan: Plan, seen: set[object], search: Search) -> Task:
-    for blocks in plan:
-        yield Step(1e-3 + sum(4e-5 + 1e-5 * len(block.basis) for block in blocks), urgency=0.3)
-        if _is_new(blocks, seen, "laid out"):
-            work = sum(entry_count([block]) * (5e-6 + 2e-6 * len(block.fact.polynomial)) for block in blocks)
-            yield Step(work, urgency=0.15)
+def _attempts(layouts: Layouts, plan: Callable[[Layouts], Plan], seen: set[object], search: Search) -> Task:
+    """A layout is paid for after its program is solved, so that it holds back only the larger layouts."""
+    system, before, swell = layouts.system, layouts.work, _swell(layouts.system)
+    for blocks in plan(layouts):
+        laid_out = layouts.work - before
+        if blocks and _is_new(blocks, seen, "laid out"):
+            terms = sum(entry_count([block]) * (2 + swell * len(block.fact.polynomial)) for block in blocks)
+            yield Step(2e-4 + 2e-6 * terms, urgency=0.3)
             program = assemble(system, blocks)
             if program and _is_new(program.blocks, seen, "pruned"):
                 yield from _solutions(system, program, search)
+        yield Step(laid_out, urgency=0.4)
+        before = layouts.work
+
+
+def _swell(system: System) -> float:
+    """A guess at how many terms a monomial has in normal form."""
+    return 1 + sum(len(equality.polynomial) for equality in system.equalities) / 2
 
 
 def _is_new(blocks: list[Block], seen: set[object], stage: str) -> bool:
@@ -155,7 +166,7 @@ def _cost(program: Program) -> float:
         raise TooLarge
     rows = min(len(program.monomials), width)
     step = 2e-4 * len(set(program.sizes)) + rows * (8e-9 * width + 1e-10 * (sizes**3).sum() + 1e-10 * rows * width)
-    return float(1e-5 * len(program.rows) + 14 * step)
+    return float(3e-6 * len(program.rows) + 14 * step)
 
 
 def _solutions(system: System, program: Program | None, search: Search) -> Task:
@@ -164,7 +175,7 @@ def _solutions(system: System, program: Program | None, search: Search) -> Task:
     for reductions in range(_MAX_REDUCTIONS):
         if program is None:
             return
-        yield Step(_cost(program), urgency=8 if reductions else 1)
+        yield Step(_cost(program), urgency=8 if reductions else 1.5)
         scaled = scale(program, sizes)
         solution = most_interior(scaled.matrix, program.sizes, lambda: search.remaining() <= 0)
         if solution is None:

@@ -5,7 +5,8 @@ from itertools import islice
 
 import numpy as np
 
-from lyapsym.prove.sos.blocks import Block, Layouts
+from lyapsym.prove.sos.blocks import Block
+from lyapsym.prove.sos.layouts import Layouts
 from lyapsym.prove.sos.regions import Region
 
 Plan = Iterator[list[Block]]
@@ -39,7 +40,7 @@ def denominators(layouts: Layouts) -> Plan:
 
 def _within(layouts: Layouts, region: Region) -> Plan:
     geometry, system = layouts.geometry, layouts.system
-    if geometry.used.sum() > 3 and max(map(sum, geometry.cliques)) < geometry.used.sum() - 1:
+    if geometry.used.sum() > 3 and geometry.cliques.sum(axis=1).max() < geometry.used.sum() - 1:
         yield layouts.blocks(region, rich=False, local=True)
     if len(system.constraints) > 2 or system.matrices:
         yield layouts.blocks(region, rich=False)

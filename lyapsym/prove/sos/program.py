@@ -69,20 +69,30 @@ def assemble(system: System, blocks: Sequence[Block]) -> Program | None:
     return _pruned(Program(list(blocks), monomials, np.array(rows, dtype=np.int64), columns, values, signs))
 
 
+def surviving(rows: np.ndarray, first: np.ndarray, second: np.ndarray, signs: np.ndarray, count: int) -> np.ndarray:
+    """A monomial that comes only from diagonal entries, all with one sign, forces those entries to be zero.
+
+    Each term of each entry is given by its monomial's row, the two of the `count` basis elements, and its sign.
+    """
+    alive = np.ones(count, dtype=bool)
+    while len(rows):
+        rising, falling = np.zeros((2, rows.max() + 1), dtype=bool)
+        crossed = first != second
+        rising[rows[crossed | signs]] = falling[rows[crossed | ~signs]] = True
+        doomed = first[(rising != falling)[rows]]
+        if not len(doomed):
+            break
+        alive[doomed] = False
+        live = alive[first] & alive[second]
+        rows, first, second, signs = rows[live], first[live], second[live], signs[live]
+    return alive
+
+
 def _pruned(program: Program) -> Program | None:
-    """A monomial that comes only from diagonal entries, all with one sign, forces those entries to be zero."""
     left, right = program.ends()
     first, second = left[program.columns], right[program.columns]
-    alive = np.ones(sum(program.sizes), dtype=bool)
-    while True:
-        live = alive[first] & alive[second]
-        rising, falling = np.zeros((2, len(program.monomials)), dtype=bool)
-        rising[program.rows[live & ((first != second) | program.signs)]] = True
-        falling[program.rows[live & ((first != second) | ~program.signs)]] = True
-        doomed = live & (rising != falling)[program.rows]
-        if not doomed.any():
-            break
-        alive[first[doomed]] = False
+    alive = surviving(program.rows, first, second, program.signs, sum(program.sizes))
+    live = alive[first] & alive[second]
     blocks, flags = [], iter(alive.tolist())
     for block in program.blocks:
         if basis := tuple(vector for vector in block.basis if next(flags)):

@@ -101,7 +101,7 @@ class Geometry:
         return parity
 
     @cached_property
-    def cliques(self) -> list[np.ndarray]:
+    def cliques(self) -> np.ndarray:
         """The maximal cliques, as masks, of a chordal graph that joins the variables of each term."""
         occurs = np.concatenate(self.supports) != 0
         joined, cliques = occurs.T @ occurs, list[np.ndarray]()
@@ -111,7 +111,7 @@ class Geometry:
             cliques += [] if any((clique <= other).all() for other in cliques) else [clique]
             joined |= np.outer(clique, clique)
             joined[variable] = joined[:, variable] = False
-        return cliques
+        return np.array(cliques)
 
     def hull(self, support: np.ndarray) -> Region:
         """A little more than the convex hull."""

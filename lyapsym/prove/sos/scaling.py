@@ -34,20 +34,21 @@ def scale(program: Program, magnitudes: np.ndarray) -> Scaled:
     logarithms += powers[first] + powers[second] + (first != second)
     tallest = np.full(len(program.monomials), -np.inf)
     np.maximum.at(tallest, program.rows, logarithms)
+    rows = _independent_rows(program, ratios)
     matrix = np.zeros((len(program.monomials), len(left)))
-    matrix[program.rows, program.columns] = [p * pow(q, _PRIME - 2, _PRIME) % _PRIME for p, q in ratios]
-    rows = _independent_rows(matrix)
     matrix[program.rows, program.columns] = np.where(program.signs, 1, -1) * np.exp2(logarithms - tallest[program.rows])
     return Scaled(program, rows, matrix[rows], powers)
 
 
-def _independent_rows(residues: np.ndarray) -> np.ndarray:
+def _independent_rows(program: Program, ratios: list[tuple[int, int]]) -> np.ndarray:
     """Modulo a prime, the rows of A depend on each other as those of A D A' do, for nearly every diagonal D."""
-    count, width = residues.shape
-    present = residues != 0
-    if present[:, present.sum(axis=0) == 1].any(axis=1).all():
+    count, lengths = len(program.monomials), np.bincount(program.columns)
+    if len(np.unique(program.rows[lengths[program.columns] == 1])) == count:
         return np.arange(count)
-    mixed = residues.astype(np.int64) * np.random.default_rng(0).integers(1, _PRIME, width) % _PRIME
+    inverses = {q: pow(q, _PRIME - 2, _PRIME) for q in {q for _, q in ratios}}
+    residues = np.zeros((count, len(lengths)))
+    residues[program.rows, program.columns] = [p * inverses[q] % _PRIME for p, q in ratios]
+    mixed = residues.astype(np.int64) * np.random.default_rng(0).integers(1, _PRIME, len(lengths)) % _PRIME
     square = (residues @ mixed.T.astype(float)).astype(np.int64) % _PRIME
     echelon, rank = nmod_mat(count, count, square.ravel().tolist(), _PRIME).rref()
     pivots: list[int] = []
