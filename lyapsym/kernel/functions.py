@@ -95,6 +95,9 @@ def _enclosure(term: Term) -> list[Term]:
 
 def _tangents(term: Term) -> list[Term]:
     """Terms that are non-negative wherever `term` is defined."""
+    if term.op == "pow":
+        base, exponent = term.args
+        return [exponent * (exponent - 1) * (term - 1 - exponent * (base - 1))]
     if term.op not in ("exp", "log", "sin", "tanh", "atan", "cos"):
         return []
     (x,) = term.args

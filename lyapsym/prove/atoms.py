@@ -28,11 +28,13 @@ def _is_root(term: Term) -> bool:
 
 
 def by_atoms(goal: Goal, search: Search, with_tangents: bool = False) -> Proof | None:
+    terms = surely_defined(goal)
+    search.charge(2e-5 * len(terms) + 5e-6 * len(terms) * sum(map(is_atom, terms)))
     named = applying(normalise, then=applying(ranges, with_tangents, then=_by_naming))
     method = applying(domain, then=named if any(atom.op != "var" for atom in ring_of(goal).atoms) else _by_clearing)
     signs = Signs(goal.hypotheses)
     lemmas = []
-    for term in surely_defined(goal):
+    for term in terms:
         if term.op == "pow" and term.args[1].op != "num" and not signs.of(term.args[0]) <= NONPOSITIVE:
             # The laws of symbolic powers need a positive base.
             positive = compare(term.args[0], ">")

@@ -9,7 +9,7 @@ from lyapsym.kernel.goal import Proof
 from lyapsym.kernel.logic import cases
 from lyapsym.kernel.polynomials import Polynomial, coefficients, lowest_terms, product, pseudo_divide
 from lyapsym.kernel.signs import NEGATIVE, POSITIVE, Signs
-from lyapsym.kernel.terms import TRUE, Term, compare
+from lyapsym.kernel.terms import TRUE, Term, add, compare
 from lyapsym.prove.search import Method, Search
 from lyapsym.prove.shifting import as_written
 from lyapsym.prove.steps import applying, dropping, equal_to, is_easy, with_lemmas
@@ -47,6 +47,23 @@ def by_factors(system: System, search: Search) -> Proof | None:
         if proof := search.apply(system.goal, identity, as_written("mul", [*terms, *parts]), needs):
             return proof
     return None
+
+
+def by_completing_squares(system: System, search: Search) -> Proof | None:
+    """Writes a polynomial of degree 2 as a sum of squares, as Lagrange does."""
+    ring, rest, squares = system.ring, system.target, []
+    if rest.total_degree() != 2:
+        return None
+    search.charge(1e-6 * len(ring.atoms) * len(rest))
+    for index in sorted(support(rest)):
+        if rest.degrees()[index] == 2:
+            _, b, a = coefficients(rest, index)
+            if a.leading_coefficient() < 0:
+                return None
+            root = ring.context.gen(index) + b / (2 * a)
+            rest -= a * root**2
+            squares.append(ring.term(a) * ring.term(root) ** 2)
+    return search.apply(system.goal, identity, add([*squares, ring.term(rest)]), ())
 
 
 def by_discriminant(system: System, search: Search) -> Proof | None:
@@ -120,17 +137,19 @@ def _divisions(system: System, search: Search) -> Iterator[tuple[tuple[int, ...]
 
 
 def bound_step(system: System) -> Method | None:
-    """Removes a variable that is linear, and that only one bound or one interval of fixed length constrains."""
+    """Removes a linear variable at its one bound on the side that matters, or at the ends of a fixed interval."""
     ring, op = system.ring, system.op
     bounding = (">=", ">") if op == ">=" else (">=",)
     for index, degree in enumerate(system.target.degrees() if op in (">=", ">") else ()):
         facts = [fact for fact in system.facts if index in fact.support]
-        if degree != 1 or len(facts) not in (1, 2) or any(fact.op not in bounding for fact in facts):
-            continue
-        bounds = [coefficients(fact.polynomial, index) for fact in facts]
-        if not all(len(bound) == 2 and bound[1].is_constant() for bound in bounds):
+        if degree != 1 or not all(fact.op in bounding and _is_bound(fact, index) for fact in facts):
             continue
         constant, slope = coefficients(system.target, index)
+        if system.samples and not {-1, 1} <= system.signs(slope):
+            facts = [fact for fact in facts if system.seems(slope * fact.polynomial.derivative(index), ">=")]
+        if len(facts) not in (1, 2):
+            continue
+        bounds = [coefficients(fact.polynomial, index) for fact in facts]
         ends = [-rest / lead for rest, lead in bounds]
         values = [ring.term(constant + slope * end) for end in ends]
         if len(facts) == 1:
@@ -146,6 +165,10 @@ def bound_step(system: System) -> Method | None:
         expression = as_written("add", [as_written("mul", part) for part in parts])
         return applying(identity, expression, lemmas)
     return None
+
+
+def _is_bound(fact: Fact, index: int) -> bool:
+    return fact.polynomial.derivative(index).is_constant()
 
 
 def by_slope(system: System, search: Search) -> Proof | None:

@@ -6,7 +6,7 @@ from lyapsym.kernel.checker import RULES
 from lyapsym.kernel.definedness import totalised
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import coefficients, ring_of
-from lyapsym.kernel.terms import ONE, ZERO, Term, num, substitute, subterms, var
+from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, num, substitute, subterms, var
 from lyapsym.prove.shifting import as_written
 from lyapsym.prove.spelling import spell
 
@@ -27,6 +27,8 @@ _SILENT = frozenset(
         "ranges",
     }
 )
+_CASES = frozenset({"pieces", "cases", "alternatives", "factorise"})
+_SPOKEN = frozenset({"generalise", "clear", "substitution", "identity", "quadratic", "positivstellensatz"})
 
 
 class _NotByHand(Exception):
@@ -34,7 +36,7 @@ class _NotByHand(Exception):
 
 
 def explain(goal: Goal, proof: Proof) -> str:
-    """One step a line, for a proof that the kernel accepts. Empty if it is long, or has no identity to show."""
+    """One step a line, with formulas between backticks. Empty if the proof is long, or has no identity to show."""
     try:
         lines = list(dict.fromkeys(_lines(totalised(goal), proof, {})))
     except _NotByHand:
@@ -44,43 +46,54 @@ def explain(goal: Goal, proof: Proof) -> str:
 
 
 def _lines(goal: Goal, proof: Proof, meanings: dict[Term, Term]) -> Iterator[str]:
-    def show(term: Term) -> str:
-        if _length(term) > _MAX_CHARACTERS:
+    def show(*sides: Term) -> str:
+        if any(_length(side) > _MAX_CHARACTERS for side in sides):
             raise _NotByHand
-        return spell(substitute(term, meanings))
+        return f"`{' = '.join(spell(substitute(side, meanings)) for side in sides)}`"
 
     rule, data = proof.rule, proof.data
-    if rule not in _SILENT and rule not in _SPOKEN:
+    if rule not in _SILENT | _CASES | _SPOKEN:
         raise _NotByHand
     subgoals = RULES[rule](goal, *data)
     steps = list(zip(subgoals, proof.premises, strict=True))
     if rule == "generalise":
         meanings = meanings | {var(name): substitute(term, meanings) for name, term in data[0]}
-    elif rule in ("pieces", "cases", "alternatives", "factorise"):
-        for subgoal, premise in steps:
-            case = " and ".join(show(h) for h in subgoal.hypotheses[-1:])
-            yield from (f"where {case}: {line}" for line in _lines(subgoal, premise, meanings))
-        return
-    elif rule in ("clear", "substitution"):
+    elif rule == "substitution":
         steps = steps[-1:]
-        if rule == "substitution":
-            yield f"put {show(data[0])} = {show(data[1])}"
-        elif subgoals[-1].conclusion is not goal.conclusion and subgoals[-1].conclusion.args:
-            yield f"without denominators, the goal is {show(subgoals[-1].conclusion)}"
-    elif rule == "identity" and show(goal.conclusion.args[0]) != show(data[0]):
-        yield f"{show(goal.conclusion.args[0])} = {show(data[0])}"
+        yield f"put {show(*data)}"
+    elif rule == "clear":
+        steps, conclusion = steps[-1:], subgoals[-1].conclusion
+        if conclusion is not goal.conclusion and conclusion.args:
+            yield f"without denominators, the goal is {show(conclusion)}"
+    elif rule == "identity" and _says_something(goal, data[0]):
+        yield show(goal.conclusion.args[0], data[0])
     elif rule == "quadratic":
-        yield f"{show(goal.conclusion.args[0])} = {show(_completed_square(goal, data[0]))}"
+        yield show(goal.conclusion.args[0], _completed_square(goal, data[0]))
     elif rule == "positivstellensatz":
-        yield " = ".join(map(show, _sides(goal, data[0], data[1])))
+        yield show(*_sides(goal, data[0], data[1]))
     for subgoal, premise in steps:
-        yield from _lines(subgoal, premise, meanings)
+        case = [h for h in subgoal.hypotheses[-1:] if rule in _CASES and h not in goal.hypotheses]
+        for line in _lines(subgoal, premise, meanings):
+            yield f"where {show(*case)}: {line}" if case else line
 
 
-_SPOKEN = frozenset(
-    {"generalise", "pieces", "cases", "alternatives", "factorise", "clear", "substitution"}
-    | {"identity", "quadratic", "positivstellensatz"}
-)
+def _says_something(goal: Goal, expression: Term) -> bool:
+    """Not if the identity only collects terms, or restates a hypothesis."""
+    term = goal.conclusion.args[0]
+    given = {hypothesis.args[0] for hypothesis in goal.hypotheses if hypothesis.op in RELATIONS}
+    while expression.op in ("add", "mul") and expression not in given:
+        parts = [part for part in expression.args if part.op != "num" or (expression.op == "add" and part is not ZERO)]
+        if len(parts) != 1:
+            break
+        expression = parts[0]
+    return (
+        expression not in given and expression is not term and any(map(_multiplies_a_sum, subterms(term, expression)))
+    )
+
+
+def _multiplies_a_sum(term: Term) -> bool:
+    factors = [part for part in term.args if part.op != "num"] if term.op in ("mul", "pow") else []
+    return any(part.op == "add" for part in factors) and (term.op == "pow" or len(factors) > 1)
 
 
 def _length(root: Term) -> int:

@@ -12,7 +12,15 @@ from lyapsym.kernel.logic import contradiction, contrapose
 from lyapsym.kernel.signs import Signs
 from lyapsym.kernel.terms import FALSE, Term, compare, negate
 from lyapsym.prove.decomposition import by_cells
-from lyapsym.prove.elimination import bound_step, by_discriminant, by_factors, by_hypothesis, by_slope, projection_step
+from lyapsym.prove.elimination import (
+    bound_step,
+    by_completing_squares,
+    by_discriminant,
+    by_factors,
+    by_hypothesis,
+    by_slope,
+    projection_step,
+)
 from lyapsym.prove.search import Search
 from lyapsym.prove.separation import by_separation
 from lyapsym.prove.shifting import by_shifting
@@ -44,6 +52,8 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
         search.suggest(point)
     if counterexamples:
         return None
+    if proof := attempt(by_completing_squares, system, search):
+        return proof
     if len(system.ring.atoms) == 1:
         search.charge(isolation_cost([to_line(polynomial, 0) for polynomial in system.polynomials]))
         if proof := search.apply(goal, univariate):

@@ -8,7 +8,7 @@ from typing import Any, Self
 from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Unknown, Verdict
 from lyapsym.processes import Child, Ended
 from lyapsym.prove.search import Effort
-from lyapsym.prove.stages import IN_PROCESS, UNDECIDED, Refuting, Stage, Undefined, certification_plan, plan
+from lyapsym.prove.stages import IN_PROCESS, TOO_DEEP, UNDECIDED, Refuting, Stage, Undefined, certification_plan, plan
 
 __all__ = ["Effort", "Prover"]
 
@@ -84,8 +84,8 @@ class Prover:
                 waiting = [key for key in _needed(stages, results) if key not in self._busy.values()]
                 for position in waiting[: (_LANES if now >= second_lane else 1) - len(self._busy)]:
                     child = self._idle.pop(0) if self._idle else Child(_SERVER, self._inbox)
-                    child.send((goal, stages[position]))
                     self._busy[child] = position
+                    child.send((goal, stages[position]))
                 for position, result in self._receive(
                     min(self.deadline, second_lane if now < second_lane else now + 9)
                 ):
@@ -93,6 +93,8 @@ class Prover:
                     if isinstance(result, Unknown):
                         self._failed[goal, stages[position]] = result
             return verdict
+        except RecursionError:
+            return TOO_DEEP
         finally:
             self._stop_busy()
 

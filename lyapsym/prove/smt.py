@@ -12,8 +12,8 @@ from lyapsym.prove.search import Search
 from lyapsym.prove.steps import keeping
 from lyapsym.prove.system import closed_form
 
-_STEPS_PER_SECOND = 1_500_000
-_MILLISECONDS_PER_SECOND = 3000
+_STEPS_PER_SECOND = 3_500_000
+_MILLISECONDS_PER_SECOND = 5000
 """z3 does not count all its work, so the clock stops it too, but late enough that load seldom changes an answer."""
 _GLIMPSE = 0.05
 _COMPARISONS = {">=": ">=", ">": ">", "==": "=", "!=": "distinct"}

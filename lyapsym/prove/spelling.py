@@ -3,7 +3,7 @@
 from flint import fmpq
 
 from lyapsym.kernel.polynomials import is_integer
-from lyapsym.kernel.terms import RELATIONS, Term, num
+from lyapsym.kernel.terms import RELATIONS, ZERO, Term, num
 
 _SUM, _PRODUCT, _POWER, _ATOM = range(4)
 
@@ -29,7 +29,9 @@ def _spelled(term: Term) -> tuple[str, int]:
     if term.op == "num":
         return str(term.value), _SUM if term.value < 0 else _ATOM if is_integer(term) else _PRODUCT
     if term.op == "add":
-        texts = [_inside(part, _PRODUCT) if part.op == "add" else spell(part) for part in term.args]
+        texts = [
+            _inside(part, _PRODUCT) if part.op == "add" else spell(part) for part in term.args if part is not ZERO
+        ] or ["0"]
         texts.sort(key=lambda text: text.startswith("-"))
         return texts[0] + "".join(f" - {t[1:]}" if t.startswith("-") else f" + {t}" for t in texts[1:]), _SUM
     if term.op == "mul" or _is_reciprocal(term):

@@ -17,6 +17,7 @@ from lyapsym.prove.strategy import new_search
 from lyapsym.prove.witness import Found, Referee
 
 UNDECIDED = Unknown("no proof and no counterexample was found")
+TOO_DEEP = Unknown("the formula is nested too deeply")
 _MEMORY_BYTES = 900 * 2**20
 _IMPORT_SECONDS = 2
 
@@ -54,7 +55,7 @@ class Proving:
         except Rejected as error:
             return Unknown(f"the kernel refused a proof: {error}")
         except RecursionError:
-            return Unknown("the formula is nested too deeply")
+            return TOO_DEEP
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 import json
 import random
+from pathlib import Path
 
 import pytest
 from flint import fmpq
@@ -68,3 +69,11 @@ def test_random_damage_gives_nothing_but_a_rejection():
         entry[generator.randrange(len(entry))] = generator.choice(junk)
         with pytest.raises(Rejected):
             check(false_goal, from_data(data))
+
+
+def test_the_manual_shows_a_valid_proof():
+    manual = (Path(__file__).parents[2] / "docs" / "prover.md").read_text(encoding="utf-8")
+    proof = from_data(json.loads(manual.split("```json")[1].split("```")[0]))
+    check(goal("x^2 + y^2 >= 2*x*y"), proof)
+    with pytest.raises(Rejected):
+        check(goal("x^2 + y^2 > 2*x*y"), proof)
