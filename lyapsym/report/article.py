@@ -12,7 +12,6 @@ from lyapsym.report.prose import FULL_FORMULA, Text, joined, listed, prose, rela
 from lyapsym.report.setting import declarations, describe_problem, has_objective
 
 _LONGEST = 1200
-_STEPS_SHOWN = 4
 _NAMES = {"flow": "gradient flow", "gd": "gradient descent", "sgd": "stochastic gradient descent"}
 _ROLES = {
     "F": "The objective",
@@ -25,12 +24,22 @@ _ROLES = {
     "rho": "The bound on the potential's curvature",
     "chi": "The bound on the noise",
 }
+_IN_FULL = {
+    "g": "`g` is continuous and non-decreasing, `g(0) = 0`, and `g(z) > 0` for `z > 0`",
+    "rate.a": "`R >= 0`, and `R` is non-increasing in `t` with limit 0",
+    "rate.b": "wherever `F > 0`, the integral over `t > 0` of ∂`R`/∂`t` + `dot(grad(R), grad(F))` is non-negative",
+    "rate.bound": "the gradient flow from any `w0` has `F(w(t)) <= R(w0, t)` for as long as it is in the domain",
+    "potential": "`Phi` is finite, non-negative and continuous, and C¹ where `F > 0`",
+    "admissible": "`dot(grad(Phi), grad(F)) >= g(F)` wherever `F > 0`",
+}
+"""Statements that a terminal has room only to hint at."""
 _NOTATION = {
     r"\bD\b": "`D = dot(grad(Phi), grad(F))`",
     r"\bPhi0\b": "`Phi0` is a positive number with `Phi(w0) <= Phi0`",
     r"\bS\(": "`S(c)` is the part of the domain where `Phi <= c`",
     r"\bZ\(": "`Z(c)` is an upper bound of `F` on `S(c)`",
     r"norm\(hess": "the norm of a Hessian is the operator norm",
+    r"\brho_bar\b": "`rho_bar` bounds `norm(hess(Phi))` on a level set that holds the path",
     r"\bw_next\b": "`w_next = w - eta*grad(F(w))`",
 }
 _CREDIT = (
@@ -42,7 +51,7 @@ _CREDIT = (
 
 def compose(report: Report, verbose: bool) -> Article:
     longest = FULL_FORMULA if verbose else _LONGEST
-    blocks = [*_setting(report, longest), *_conditions(report, verbose, longest), *_shortfalls(report, longest)]
+    blocks = [*_setting(report, longest), *_conditions(report, longest), *_shortfalls(report, longest)]
     theorems = [
         _theorem(report, guarantee, longest)
         for algorithm in findings.ALGORITHMS
@@ -85,6 +94,8 @@ def _notation(report: Report) -> Text:
         point = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
         meanings = [f"`w` stands for `{point}`"] if names and point != "w" else []
         meanings += [meaning for pattern, meaning in _NOTATION.items() if re.search(pattern, used)]
+        if any(guarantee.mode == "probability" for guarantee in report.guarantees):
+            meanings.append(f"`0 < {report.delta_name} < 1`")
         sentences += [f"Throughout, {'; '.join(meanings)}."] if meanings else []
     if any(len(sizes) == 2 or kind == "symmetric" for _, kind, sizes in everything):
         sentences.append(
@@ -93,36 +104,38 @@ def _notation(report: Report) -> Text:
     return prose(" ".join(sentences))
 
 
-def _conditions(report: Report, verbose: bool, longest: int) -> list[Block]:
+def _conditions(report: Report, longest: int) -> list[Block]:
     assumed = [check for check in report.checks if check.verdict == "assumed"]
     proved = [check for check in report.checks if check.verdict == "proved"]
     blocks: list[Block] = []
     if assumed:
         blocks += [Heading("Hypotheses"), Paragraph(["These are assumed, not proved."]), _statements(assumed, longest)]
     if proved:
-        opening = f"In the setting above{', and under the hypotheses' if assumed else ''}, the following hold."
+        opening = (
+            f"In the setting above{', and under the hypotheses' if assumed else ''}, the following hold on the domain."
+        )
         trust = (
             "Where a part is certified, its proof was re-checked in exact or interval arithmetic by lyapsym’s kernel."
         )
-        proofs = Items([(check.id, _proof_of(check, verbose, longest)) for check in proved])
+        facts = joined(findings.facts(report, longest), " ")
+        preamble = joined([[trust], ["These standard facts are used. ", *facts] if facts else []], " ")
+        proofs = Items([(check.id, _proof_of(check, longest)) for check in proved])
         body: list[Block] = [Paragraph([opening]), _statements(proved, longest)]
         name = "conditions" if has_objective(report) else "claims"
         kind = "Lemma" if has_objective(report) else "Theorem"
-        blocks += [Heading(name.capitalize()), Statement(kind, name, body, [Paragraph([trust]), proofs])]
+        blocks += [Heading(name.capitalize()), Statement(kind, name, body, [Paragraph(preamble), proofs])]
     return blocks
 
 
 def _statements(checks: list[Check], longest: int) -> Items:
-    return Items([(check.id, [prose(sentence(check.statement), longest)]) for check in checks])
+    return Items([(check.id, [prose(sentence(_IN_FULL.get(check.id, check.statement)), longest)]) for check in checks])
 
 
-def _proof_of(check: Check, verbose: bool, longest: int) -> list[Text]:
-    facts = listed(prose(fact.rstrip("."), longest) for fact in check.facts)
+def _proof_of(check: Check, longest: int) -> list[Text]:
+    is_said_by_a_step = any(check.reason == f"By {step.method}." for step in check.steps)
+    reason = prose("" if is_said_by_a_step else sentence(check.reason), longest)
     trust = "This rests on the solver z3." if findings.trusts_solver(check) else "Certified."
-    opening = joined([prose(sentence(check.reason), longest), ["It uses ", *facts, "."] if facts else [], [trust]], " ")
-    steps = check.steps if verbose else check.steps[:_STEPS_SHOWN]
-    rest: list[Text] = [[f"--verbose lists all {len(check.steps)} steps."]] if len(steps) < len(check.steps) else []
-    return [opening, *(findings.step_of_proof(step, longest) for step in steps), *rest]
+    return [joined([reason, *findings.steps_of_proof(check, longest), [trust]], " ")]
 
 
 def _shortfalls(report: Report, longest: int) -> list[Block]:
@@ -162,12 +175,12 @@ def _theorem(report: Report, guarantee: Guarantee, longest: int) -> Statement:
     body += [Paragraph([*lead, ","]), Display([*findings.bound(report, guarantee, longest), "."])]
     if target := findings.target(guarantee, longest):
         body.append(Paragraph(["In particular, ", *target, "."]))
-    constants = findings.constants(guarantee, longest)
+    constants = findings.constants(report, guarantee, longest)
     basis: list[Text] = [
         [f"The lemma gives {_labels(proved)}."] if proved else [],
         [f"We apply lyapsym’s {guarantee.theorem}", *([", with ", *constants] if constants else []), "."],
     ]
-    argument = prose(" ".join(map(sentence, guarantee.proof)), longest)
+    argument = findings.argument(report, guarantee, longest)
     return Statement(
         "Theorem",
         _NAMES[guarantee.algorithm],

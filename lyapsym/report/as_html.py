@@ -1,5 +1,6 @@
 """Reports as one HTML page that needs no network and no script, or as a fragment for a notebook."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 
@@ -8,7 +9,7 @@ from lyapsym.language.tree import Node
 from lyapsym.report.article import compose
 from lyapsym.report.blocks import Block, Display, Heading, Items, Paragraph, fits_stacked
 from lyapsym.report.model import Report
-from lyapsym.report.prose import Code, Text
+from lyapsym.report.prose import Text, spelled
 from lyapsym.report.typesetting.mathml import MathmlTypesetter
 
 _STYLE = """<style>
@@ -84,11 +85,5 @@ def _block(block: Block, typesetter: MathmlTypesetter) -> str:
 
 
 def _text(text: Text, typesetter: MathmlTypesetter) -> str:
-    return "".join(
-        typesetter.breakable(piece)
-        if isinstance(piece, Node)
-        else f"<code>{escape(harmless(piece.text))}</code>"
-        if isinstance(piece, Code)
-        else escape(piece)
-        for piece in text
-    )
+    html = spelled(text, escape, typesetter.breakable, lambda code: f"<code>{escape(code)}</code>")
+    return re.sub("</math>([.,;:])", r"<mtext>\1</mtext></math>", html)  # Or a line could start with the mark.

@@ -3,12 +3,11 @@
 import textwrap
 from collections.abc import Sequence
 
-from lyapsym.language.errors import harmless
 from lyapsym.language.tree import Node
 from lyapsym.report.article import compose
 from lyapsym.report.blocks import Block, Display, Heading, Items, Paragraph, fits_stacked
 from lyapsym.report.model import Report
-from lyapsym.report.prose import Code, Text
+from lyapsym.report.prose import Text, spelled
 from lyapsym.report.typesetting.latex import LatexTypesetter, escape
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
@@ -64,7 +63,8 @@ def _block(block: Block, typesetter: LatexTypesetter) -> str:
             ]
             return _environment("description", "\\setlength{\\itemsep}{0pt}\n" + "\n".join(items) + "\n")
     statement = _environment(block.kind.lower(), _blocks(block.body, typesetter), f"[{escape(block.name)}]")
-    return statement + "\n" + _environment("proof", _blocks(block.proof, typesetter))
+    proof = _blocks(block.proof, typesetter).replace("\n\\end{description}", "\\qedhere\n\\end{description}")
+    return statement + "\n" + _environment("proof", proof)
 
 
 def _environment(name: str, body: str, option: str = "") -> str:
@@ -72,11 +72,6 @@ def _environment(name: str, body: str, option: str = "") -> str:
 
 
 def _text(text: Text, typesetter: LatexTypesetter) -> str:
-    return "".join(
-        f"${typesetter.inline(piece)}$"
-        if isinstance(piece, Node)
-        else rf"\texttt{{{escape(harmless(piece.text))}}}"
-        if isinstance(piece, Code)
-        else escape(piece)
-        for piece in text
+    return spelled(
+        text, escape, lambda node: f"${typesetter.inline(node)}$", lambda code: rf"\texttt{{{escape(code)}}}"
     )

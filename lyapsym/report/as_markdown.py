@@ -3,12 +3,11 @@
 import re
 from collections.abc import Sequence
 
-from lyapsym.language.errors import harmless
 from lyapsym.language.tree import Node
 from lyapsym.report.article import compose
 from lyapsym.report.blocks import Block, Display, Heading, Items, Paragraph, fits_stacked
 from lyapsym.report.model import Report
-from lyapsym.report.prose import Code, Text
+from lyapsym.report.prose import Text, spelled
 from lyapsym.report.typesetting.latex import LatexTypesetter
 
 
@@ -47,11 +46,6 @@ def _block(block: Block, typesetter: LatexTypesetter) -> str:
 
 
 def _text(text: Text, typesetter: LatexTypesetter) -> str:
-    return "".join(
-        f"${typesetter.inline(piece)}$"
-        if isinstance(piece, Node)
-        else f"`{harmless(piece.text).replace('`', '‘')}`"
-        if isinstance(piece, Code)
-        else _escape(piece)
-        for piece in text
+    return spelled(
+        text, _escape, lambda node: f"${typesetter.inline(node)}$", lambda code: f"`{code.replace('`', '‘')}`"
     )

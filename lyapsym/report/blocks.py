@@ -52,4 +52,4 @@ class Article:
 
 def fits_stacked(node: Node) -> bool:
     """A stacked fraction cannot be broken across lines, so a long formula is set flat."""
-    return all(len(unparse(side)) <= _LONGEST_STACKED for side in (node.args if node.op == "compare" else [node]))
+    return len(unparse(node)) <= _LONGEST_STACKED

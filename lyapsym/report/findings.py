@@ -4,10 +4,11 @@ import re
 from collections import Counter
 
 from lyapsym.language.errors import counted
-from lyapsym.language.tree import Node, unparse, walk
-from lyapsym.report.model import Algorithm, Check, Function, Guarantee, Order, Report, Step
+from lyapsym.language.tree import Node, substitute, unparse, walk
+from lyapsym.report.model import Algorithm, Check, Function, Guarantee, Order, Report
 from lyapsym.report.products import abbreviated
 from lyapsym.report.prose import FULL_FORMULA, Code, Text, formula, joined, listed, prose, related, sentence
+from lyapsym.report.setting import names_in_use
 
 ALGORITHMS: dict[Algorithm, str] = {"flow": "flow", "gd": "GD", "sgd": "SGD"}
 _SHORT_STEP = 12
@@ -64,7 +65,7 @@ def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
         if guarantee.algorithm == "flow"
         else "w_t"
         if guarantee.measure == "mean_g"
-        else f"w_{report.steps_name}"
+        else f"w[{report.steps_name}]"
     )
     g = report.functions.get("g")
     is_plain = guarantee.measure == "last_F" or (g is not None and g.formula == "z")
@@ -78,8 +79,7 @@ def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
 def _in_terms_of_step(report: Report, guarantee: Guarantee) -> str:
     """A long step is not spelled out again within its bound, unless that would hide how the bound falls."""
     text = guarantee.step or ""
-    is_taken = any(re.search(r"\beta\b", entry) for entries in report.setting.values() for entry in entries)
-    if not _SHORT_STEP < len(text) < len(guarantee.bound) < FULL_FORMULA or is_taken:
+    if not _SHORT_STEP < len(text) < len(guarantee.bound) < FULL_FORMULA or "eta" in names_in_use(report):
         return guarantee.bound
     step, whole = formula(text), formula(guarantee.bound)
     if isinstance(step, Code) or isinstance(whole, Code):
@@ -107,8 +107,22 @@ def conditions(guarantee: Guarantee) -> Text:
     return listed([formula(condition)] for condition in guarantee.conditions)
 
 
-def constants(guarantee: Guarantee, longest: int) -> Text:
-    return listed(related(name, "=", value, longest) for name, value in guarantee.constants.items())
+def constants(report: Report, guarantee: Guarantee, longest: int) -> Text:
+    primed = _primed_constants(report, guarantee)
+    known = [(primed.get(name, name), value) for name, value in guarantee.constants.items()]
+    return listed(related(name, "=", value, longest) for name, value in known if name != value)
+
+
+def argument(report: Report, guarantee: Guarantee, longest: int) -> Text:
+    primed = {name: Node("name", value=new) for name, new in _primed_constants(report, guarantee).items()}
+    text = prose(" ".join(map(sentence, guarantee.proof)), longest)
+    return [substitute(piece, primed) if isinstance(piece, Node) else piece for piece in text]
+
+
+def _primed_constants(report: Report, guarantee: Guarantee) -> dict[str, str]:
+    """A theorem's `mu` is not the spec's `mu`, so it is shown with a prime."""
+    taken = names_in_use(report)
+    return {name: f"{name}_" for name in guarantee.constants if name in taken and name != "Phi0"}
 
 
 def mentions_start_level(guarantees: list[Guarantee]) -> bool:
@@ -142,9 +156,25 @@ def repair(check: Check, longest: int) -> Text:
     return joined([[Code(check.repair.line), " holds."], prose(sentence(check.repair.gives), longest)], " ")
 
 
-def step_of_proof(step: Step, longest: int) -> Text:
-    trust = "certified" if step.certified else "not certified"
-    return prose(
-        f"{sentence(step.statement)[:-1]}: {step.method.rstrip('.')} ({trust}). {sentence(step.identity)}".strip(),
-        longest,
-    )
+def steps_of_proof(check: Check, longest: int) -> list[Text]:
+    """A sentence for each step that has an identity to show, and one for all the other steps of each method."""
+    groups: dict[tuple[str, bool, str], list[str]] = {}
+    for step in check.steps:
+        statement = step.statement.rstrip(".")
+        lowered = statement[:1].lower() + statement[1:] if re.match("[A-Z][a-z ]", statement) else statement
+        groups.setdefault((step.method, step.certified, step.identity), []).append(lowered)
+    texts = []
+    for (method, certified, identity), statements in groups.items():
+        opening = f"By {method}{'' if certified else ' (not certified)'}: {'; '.join(statements)}."
+        reading = f" To check it by hand: {'; '.join(identity.rstrip('.').splitlines())}." if identity else ""
+        texts.append(prose(opening + reading, longest))
+    return texts
+
+
+def facts(report: Report, longest: int) -> list[Text]:
+    """Each class fact or matrix inequality once, with the checks that draw on it."""
+    users: dict[str, list[str]] = {}
+    for check in report.checks:
+        for fact in check.facts:
+            users.setdefault(sentence(fact)[:-1], []).append(check.id)
+    return [prose(f"{fact} (for {', '.join(names)}).", longest) for fact, names in users.items()]

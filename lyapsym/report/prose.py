@@ -1,6 +1,6 @@
 """Text that no format has spelled yet: words, formula trees and code, side by side."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from lyapsym.language.errors import harmless
@@ -30,8 +30,8 @@ def formula(text: str) -> Node | Code:
     try:
         node = parse_formula(text)
     except SpecError:
-        return Code(harmless(text))
-    return Code(harmless(text)) if any(part.op in ("string", "span") for part in walk(node)) else node
+        return Code(text)
+    return Code(text) if any(part.op in ("string", "span") for part in walk(node)) else node
 
 
 def prose(text: str, longest: int = FULL_FORMULA) -> Text:
@@ -51,7 +51,7 @@ def _abridged(text: str, longest: int) -> Piece:
 def related(left: str, relation: str, right: str, longest: int = FULL_FORMULA) -> Text:
     """`left relation right`, with decimals beside long constants, or in their place where they are too long."""
     first = formula(left)
-    exact = formula(right) if len(right) <= 10 * FULL_FORMULA else Code(right)
+    exact = formula(right) if len(right) <= 2 * FULL_FORMULA else Code(right)
     if isinstance(first, Code) or isinstance(exact, Code):
         return [first, f" {relation} ", _abridged(right, longest)]
     short = rounded(exact)
@@ -65,6 +65,20 @@ def related(left: str, relation: str, right: str, longest: int = FULL_FORMULA) -
     if short:
         return [Node("compare", (first, short), relation), " (rounded; --json has it exactly)"]
     return [first, f" {relation} ", _abridged(right, longest)]
+
+
+def spelled(
+    text: Text, words: Callable[[str], str], mathematics: Callable[[Node], str], code: Callable[[str], str]
+) -> str:
+    """The text in one format, given how that format spells each kind of piece."""
+    return "".join(
+        mathematics(piece)
+        if isinstance(piece, Node)
+        else code(harmless(piece.text))
+        if isinstance(piece, Code)
+        else words(piece)
+        for piece in text
+    )
 
 
 def sentence(text: str) -> str:

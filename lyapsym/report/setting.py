@@ -30,6 +30,10 @@ def declarations(lines: tuple[str, ...]) -> list[tuple[str, str, list[str]]]:
     return [(match[1], match[2] or "real", re.findall(r"\w+", match[3] or "")) for match in found]
 
 
+def names_in_use(report: Report) -> set[str]:
+    return {name for entries in report.setting.values() for entry in entries for name in re.findall(r"\w+", entry)}
+
+
 def has_objective(report: Report) -> bool:
     return any(not check.id.startswith("claim.") and check.id != "analysis" for check in report.checks)
 
@@ -49,6 +53,7 @@ def describe_problem(report: Report, longest: int) -> Text:
         phrase("starting from ", entries("start")),
     ]
     fixed = [phrase("Fix any ", _members(setting.get("param", ()))), phrase("with ", entries("assume"))]
+    is_class_assumed = any(check.id.startswith("class.") and check.verdict == "assumed" for check in report.checks)
     classes = listed(map(_function_class, setting.get("class", ())))
     declared = declarations((*setting.get("var", ()), *setting.get("param", ())))
     symbolic_sizes = dict.fromkeys(size for _, _, sizes in declared for size in sizes if not size.isdigit())
@@ -60,7 +65,7 @@ def describe_problem(report: Report, longest: int) -> Text:
         phrase("Write ", entries("let")),
         phrase("Each step draws ", joined((_random(line, longest) for line in setting.get("random", ())), "; and ")),
         phrase("Each step averages ", entries("batch"), " samples"),
-        phrase("`F` is claimed to be " if "F" in report.functions else "`F` is any function that is ", classes),
+        phrase("`F` is any function that is " if is_class_assumed else "`F` is said to be ", classes),
         phrase("It has a minimiser at ", entries("minimizer")),
         prose("Below, `F` is measured from its infimum")
         if setting.get("minimum") == ("unknown",)
@@ -100,7 +105,7 @@ def _random(line: str, longest: int) -> Text:
     if isinstance(node, Node) and node.value == "uniform":
         return [*drawn, f"{opening}uniform on ", Node("list", node.args)]
     if isinstance(node, Node) and node.value == "choice":
-        manner = " uniformly from " if node.args[0].op == "list" or not has_entries else f"{opening}one of "
+        manner = f"{opening}uniform on the values " if node.args[0].op != "list" else " uniformly from the rows "
         return [*drawn, manner, *joined([choice] for choice in node.args)]
     if law.startswith("rows"):
         return [*drawn, " uniformly from the rows of ", harmless(law.removeprefix("rows").strip("() "))]

@@ -16,7 +16,7 @@ from lyapsym.language.problem import SpecError
 from lyapsym.language.tree import Node, unparse
 from lyapsym.report import findings
 from lyapsym.report.model import Algorithm, Check, Guarantee, Report
-from lyapsym.report.prose import BRIEF_FORMULA, FULL_FORMULA, Code, Text, joined, prose, related, sentence
+from lyapsym.report.prose import BRIEF_FORMULA, FULL_FORMULA, Text, joined, prose, related, sentence, spelled
 from lyapsym.report.setting import describe_problem, has_objective
 from lyapsym.report.typesetting.unicode import UnicodeTypesetter
 
@@ -48,16 +48,11 @@ class _Page:
         self.longest = FULL_FORMULA if verbose else BRIEF_FORMULA
 
     def styled(self, text: Text, style: str = "") -> Styled:
-        line = Styled()
-        for piece in text:
-            if isinstance(piece, Node):
-                spelled = self._typesetter.inline(piece) if self._is_unicode else unparse(piece)
-                line.append(f" ≈{_GLUE}".join(map(self._glued, spelled.split(" ≈ "))), style)
-            elif isinstance(piece, Code):
-                line.append(f"`{harmless(piece.text)}`", style)
-            else:
-                line.append(harmless(piece), style)
-        return line
+        return Styled.assemble((spelled(text, harmless, self._mathematics, "`{}`".format), style))
+
+    def _mathematics(self, node: Node) -> str:
+        formula = self._typesetter.inline(node) if self._is_unicode else unparse(node)
+        return f" ≈{_GLUE}".join(map(self._glued, formula.split(" ≈ ")))
 
     def _glued(self, formula: str) -> str:
         """A short formula is never broken across lines, and a long one not within its short brackets."""
@@ -96,9 +91,11 @@ def render(report: Report, verbose: bool = False, stream: IO[str] | None = None)
     _show_functions(page, report)
     page.heading("Checks")
     _show_checks(page, report)
-    if notes := report.notes + report.asides * verbose:
-        page.heading("Notes")
-        page.rows([(Styled("-"), page.styled(prose(sentence(note), page.longest))) for note in notes])
+    notes = [prose(sentence(note), page.longest) for note in report.notes + report.asides * verbose]
+    for heading, entries in (("Facts used", findings.facts(report, page.longest)), ("Notes", notes)):
+        if entries:
+            page.heading(heading)
+            page.rows([(Styled("-"), page.styled(entry)) for entry in entries])
     if has_objective(report):
         _show_guarantees(page, report)
     else:
@@ -154,8 +151,7 @@ def _explanation(page: _Page, check: Check) -> Styled:
     elif page.verbose and check.verdict == "proved":
         opening.append(Styled("Certified.", "green"))
     details = [
-        ("Uses", joined((prose(fact.rstrip("."), page.longest) for fact in check.facts), "; "), "dim"),
-        *(("Step", findings.step_of_proof(step, page.longest), "dim") for step in check.steps if page.verbose),
+        *(("Step", step, "dim") for step in (findings.steps_of_proof(check, page.longest) if page.verbose else ())),
         ("Counterexample", findings.counterexample(check, page.longest), "red"),
         ("Advice", prose(sentence(check.advice), page.longest), "yellow"),
         ("Repair", findings.repair(check, page.longest), "green"),
@@ -204,8 +200,8 @@ def _guarantee_lines(page: _Page, report: Report, guarantee: Guarantee) -> list[
     if page.verbose or guarantee.algorithm != "flow":
         lines.append(("by", page.styled([basis], "dim")))
     if page.verbose:
-        lines.append(("with", page.styled(findings.constants(guarantee, page.longest))))
-        lines.append(("proof", page.styled(prose(" ".join(map(sentence, guarantee.proof))), "dim")))
+        lines.append(("with", page.styled(findings.constants(report, guarantee, page.longest))))
+        lines.append(("proof", page.styled(findings.argument(report, guarantee, page.longest), "dim")))
     return [(label, text) for label, text in lines if text]
 
 

@@ -79,6 +79,10 @@ class _Converter:
             return sympy.pi if node.value == "pi" else self._symbols.get(node.value, sympy.Symbol(node.value))
         if node.op == "call" and node.value in ("grad", "hess"):
             return self._derivative(node)
+        if node.op == "call" and node.value.partition("_")[0] == "flow" and self._variables:
+            point = self._symbols.get(node.value.partition("_")[2] or self._variables[0].value)
+            if point is not None and _is_matrix(point):
+                return sympy.MatrixSymbol(unparse(node), *point.shape)
         if node.op == "sum":
             first, last = (int(self.convert(end)) for end in node.args[:2])
             indices = ({node.value: Node("number", value=str(index))} for index in range(first, last + 1))
@@ -109,7 +113,10 @@ class _Converter:
 
     def _expanded(self, use: Node) -> Node:
         head, body = map(parse_formula, self._definitions[use.value])
-        formals = {formal.value: actual for formal, actual in zip(head.args, use.args, strict=False)}
+        actuals = use.args
+        if len(actuals) == 1 < len(head.args):  # `V(flow(t))`, with several vars.
+            actuals = tuple(Node("call", actuals[0].args, f"flow_{name.value}") for name in self._variables)
+        formals = {formal.value: actual for formal, actual in zip(head.args, actuals, strict=False)}
         return substitute(self._written_out(body), formals)
 
     def _written_out(self, node: Node) -> Node:

@@ -66,6 +66,12 @@ def test_text_explains_a_failure():
         assert expected in text
 
 
+def test_a_theorems_constant_is_told_apart_from_the_specs_own():
+    text = replace(PROVED, setting={"param": ("mu",)}, steps_name="T_").render(verbose=True)
+    for expected in ("μ′ = 5", "η·μ′/2", "F(w_T′)"):
+        assert expected in text
+
+
 def test_colour_is_for_terminals_that_want_it(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)

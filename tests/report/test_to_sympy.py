@@ -39,3 +39,10 @@ def test_matrices_do_not_commute():
 def test_the_gradient_of_an_unknown_function_of_a_vector_is_a_vector():
     scope = Scope({"var": ("w : vector(d)",)})
     assert convert("F(w)*grad(F) + w", scope).shape == (sympy.Symbol("d"), 1)
+
+
+def test_the_flow_stands_for_every_var():
+    scope = Scope({"var": ("x", "y"), "let": ("V(a, b) = a*b",)})
+    assert not convert("V(flow(t))", scope).has(x, y)
+    scope = Scope({"var": ("w : vector(d)",), "let": ("V(u) = norm(u - w)^2",)})
+    assert convert("V(flow(t))", scope).has(sympy.Trace)

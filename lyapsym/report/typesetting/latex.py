@@ -9,7 +9,8 @@ from lyapsym.report.typesetting.walker import GREEK, Joint, StackingTypesetter
 _MATH = {glyph: rf"\{name}" for name, glyph in GREEK.items()} | {
     **{"ε": r"\varepsilon", "φ": r"\varphi", "−": "-", "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "≈": r"\approx"},
     **{"∈": r"\in", "×": r"\times", "·": r"\cdot", "∇": r"\nabla", "∑": r"\sum", "⊤": r"\top", "∞": r"\infty"},
-    **{"ℝ": r"\mathbb{R}", "𝔼": r"\mathbb{E}", "⟨": r"\langle", "⟩": r"\rangle", "‖": r"\Vert", "→": r"\to"},
+    **{"ℝ": r"\mathbb{R}", "𝔼": r"\mathbb{E}", "⟨": r"\langle", "⟩": r"\rangle", "‖": r"\Vert", "′": "{}'"},
+    **{"→": r"\to", "∘": r"\circ", "⊂": r"\subset", "≺": r"\prec", "ℓ": r"\ell"},
     **{"√": r"\surd", "∂": r"\partial", "∫": r"\int", "±": r"\pm", "⪯": r"\preceq", "⪰": r"\succeq", "≻": r"\succ"},
 }
 _BARS = {"||": (r"\lvert", r"\rvert"), "‖‖": (r"\lVert", r"\rVert")}

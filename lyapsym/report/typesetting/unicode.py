@@ -6,7 +6,7 @@ from lyapsym.report.typesetting.walker import Joint, Typesetter
 
 _RAISED = dict(zip("0123456789−+⊤", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁺ᵀ", strict=True))
 _LOWERED = dict(zip("0123456789", "₀₁₂₃₄₅₆₇₈₉", strict=True))
-_TOKEN = re.compile(r"[^\W\d⁰¹²³⁴⁵⁶⁷⁸⁹]+|[0-9.]+")
+_TOKEN = re.compile(r"[^\W\d⁰¹²³⁴⁵⁶⁷⁸⁹]+′?|[0-9.]+")
 _SYMBOLS = {"𝔼": "E", "∑": "Σ"}  # Terminal fonts often lack the first, and draw the second too wide.
 
 

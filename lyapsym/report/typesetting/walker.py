@@ -145,6 +145,10 @@ class Typesetter(ABC):
         )
 
     def _name(self, name: str) -> _Set:
+        if (stem := name.rstrip("_")) != name:  # As in `T_`, for a result whose usual name the spec has taken.
+            return self.row(
+                self._at(Node("name", value=stem), _ATOM), *[self.symbol("′")] * (len(name) - len(stem))
+            ), _POWER
         found = _NAME.fullmatch(name)
         if not found:
             return self.letters(name), _ATOM
