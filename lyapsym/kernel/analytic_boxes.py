@@ -19,7 +19,7 @@ def subdivide(goal: Goal, splits: tuple[Split, ...]) -> tuple[Goal, ...]:
         box = pending.pop()
         if isinstance(split, tuple):
             pending += reversed(halves(box, var(split[0]), split[1]))
-        elif not counterexamples.avoid(box):
+        elif not counterexamples.avoid(Enclosure(box)):
             raise Rejected("intervals do not settle a box")
     if pending:
         raise Rejected("the boxes do not cover the domain")
@@ -47,11 +47,11 @@ class Counterexamples:
         self.box: Box = {x: (self._bounds or {}).get(x, LINE) for x in sorted(variables, key=repr)}
         self._gradients: dict[Term, tuple[Term, list[tuple[Term, Term]]] | None] = {}
 
-    def avoid(self, box: Box) -> bool:
-        if box is self.box and self.are_evidently_none():
+    def avoid(self, enclosure: Enclosure) -> bool:
+        """Whether none lies in the enclosure's box, which bounds variables only."""
+        if enclosure.box is self.box and self.are_evidently_none():
             return True
-        enclosure = Enclosure(box)
-        return any(map(enclosure.rules_out, self.conditions)) or self._avoid_by_slopes(box, enclosure)
+        return any(map(enclosure.rules_out, self.conditions)) or self._avoid_by_slopes(enclosure)
 
     def are_evidently_none(self) -> bool:
         try:
@@ -59,8 +59,9 @@ class Counterexamples:
         except Empty:
             return True
 
-    def _avoid_by_slopes(self, box: Box, enclosure: Enclosure) -> bool:
-        """By the mean value theorem. It speaks of the whole box, so only variables may be bounded."""
+    def _avoid_by_slopes(self, enclosure: Enclosure) -> bool:
+        """By the mean value theorem, on a box where the term is smooth."""
+        box = enclosure.box
         for condition in self.conditions:
             if condition.op not in (">=", ">") or enclosure(condition.args[0])[0] >= 0:
                 continue

@@ -9,12 +9,14 @@ from collections.abc import Callable
 
 from flint import fmpq
 
+from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.polynomials import Polynomial, Ring, atoms, is_integer, lowest_terms, power, product
 from lyapsym.kernel.terms import ONE, PI, ZERO, Term, add, mul, num
 
 _LARGEST_MULTIPLE = {"exp": 24, "cos": 8}
 _LARGEST_FACTORED = 1 << 48
 _PASSES = 4
+_MOST_MONOMIALS = 1000
 
 
 def normal_form(term: Term, is_positive: Callable[[Term], bool], orientation: int = 1) -> Term:
@@ -39,6 +41,8 @@ def _expanded(term: Term) -> Term:
         ring = ordered_ring(add([term, *(law[1] for law in map(_power_law, ring.atoms) if law)]))
     (p, r), (q, s) = (_reduced(ring, side) for side in ring.ratio(term))
     p, q = lowest_terms(product(p, s), product(q, r))
+    if len(p) + len(q) > _MOST_MONOMIALS:
+        raise Rejected("the normal form is too large")
     return ZERO if p.is_zero() else ring.term(p) / ring.term(q)
 
 

@@ -125,15 +125,15 @@ class Enclosure:
     """Speaks of the points at which each term of `box` is defined and within its bounds. May raise `Empty`."""
 
     def __init__(self, box: Box) -> None:
-        self._box = box
+        self.box = box
         self._known: dict[Term, Interval] = {}
 
     def __call__(self, term: Term) -> Interval:
         interval = self._known.get(term)
         if interval is None:
             interval = self._compute(term)
-            if term in self._box:
-                interval = meet(interval, self._box[term])
+            if term in self.box:
+                interval = meet(interval, self.box[term])
             self._known[term] = interval
         return interval
 

@@ -1,6 +1,7 @@
 """Points at which a goal may be tight, as exact terms."""
 
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 from flint import ctx, fmpq
@@ -17,6 +18,8 @@ from lyapsym.prove.analytic.samples import Values
 from lyapsym.prove.analytic.shapes import folded, limit_on, moving_atoms
 
 _FRACTIONS = sorted({fmpq(p, q) for q in (1, 2, 3, 4, 5, 10) for p in range(-5 * q, 5 * q + 1)}, key=abs)
+_HALVES = [num(fraction) for fraction in _FRACTIONS if fraction.q <= 2]
+_GRID = 2000
 _SIMPLE = [*map(num, _FRACTIONS), *(fmpq(k, 2) * PI for k in range(-8, 9) if k)]
 
 
@@ -48,10 +51,26 @@ def zeros(goal: Goal, attempt: Attempt, x: Term) -> list[Term]:
     return [found[key] for key in sorted(found)]
 
 
+def simple_zero(goal: Goal, attempt: Attempt) -> dict[Term, Term] | None:
+    """A point with simple coordinates, within the limits on the variables, where the conclusion's term seems to vanish."""
+    samples, term = attempt.samples(goal), goal.conclusion.args[0]
+    reach = int(_GRID ** (1 / len(samples.variables)))
+    axes = []
+    for x, (low, high) in samples.sides.items():
+        places = {position(at): at for at in (*_HALVES[:1], *_centres(term, x), *_HALVES)}
+        axes.append([(place, at) for place, at in places.items() if low <= place <= high][:reach])
+    grid = np.array(list(product(*([place for place, _ in axis] for axis in axes)))).reshape(-1, len(axes)).T
+    value, error = Values(samples.variables, grid)(term)
+    found = np.flatnonzero(abs(value) <= error)
+    if not found.size:
+        return None
+    return {x: dict(axis)[place] for x, axis, place in zip(samples.variables, axes, grid[:, found[0]], strict=True)}
+
+
 @lru_cache(maxsize=256)
 def _centres(term: Term, x: Term) -> tuple[Term, ...]:
     """The zeros of those sums in a term that can be solved for x."""
-    sums = [part for part in subterms(term) if part.op == "add"]
+    sums = [part for part in subterms(term) if part.op == "add" and free_variables(part) == {x}]
     solutions = dict.fromkeys(folded(root) for part in sums for root in _solve(part, ZERO, x))
     return tuple(root for root in solutions if truth(defined(root)))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any
 
 from lyapsym.kernel.algebra import signs
@@ -17,7 +17,7 @@ from lyapsym.prove.search import Search
 
 Tactic = Callable[[Goal, "Attempt"], Proof | None]
 
-_STEP = 4e-4
+_STEP = 5e-4
 """The work of one tactic, in seconds."""
 _DEPTH = 30
 
@@ -39,8 +39,13 @@ class Attempt:
         return self._samples[key]
 
     def is_plausible(self, goal: Goal) -> bool:
-        """Of a goal whose conclusion is an inequality."""
-        return not unknowns(goal) or self.samples(goal).sign(goal.conclusion.args[0]) == 1
+        """False if floats show a counterexample."""
+        if not unknowns(goal) or goal.conclusion.op not in (">=", ">", "!="):
+            return True
+        samples, (term,) = self.samples(goal), goal.conclusion.args
+        if goal.conclusion.op != ">=" and samples.vanishes_at_corner(term):
+            return False
+        return goal.conclusion.op == "!=" or samples.sign(term) == 1
 
     def solve(self, goal: Goal, tactic: Tactic | None = None) -> Proof | None:
         """Takes the parts of a conclusion in turn, and gives those that are not evident to `tactic`."""
@@ -51,6 +56,8 @@ class Attempt:
                 self._proofs[key] = self.apply(goal, both, then=tactic)
             else:
                 self._proofs[key] = at_sight(goal) or self._run(*key)
+            if self._proofs[key] is None and self.search.exhausted():
+                return self._proofs.pop(key)
         return self._proofs[key]
 
     def _run(self, goal: Goal, tactic: Tactic) -> Proof | None:
@@ -93,6 +100,21 @@ class Attempt:
         if len(indices) == len(goal.hypotheses):
             return self.solve(goal, then)
         return self.apply(goal, keep, indices, then=then)
+
+
+def sparing(tactic: Tactic) -> Tactic:
+    """For a tactic that may lead far astray: it gets half the work that is left."""
+
+    @wraps(tactic)
+    def limited(goal: Goal, attempt: Attempt) -> Proof | None:
+        search = attempt.search
+        attempt.search = replace(search, work_limit=search.work_limit - search.work_left() / 2)
+        try:
+            return tactic(goal, attempt)
+        finally:
+            attempt.search = search
+
+    return limited
 
 
 @lru_cache(maxsize=1 << 10)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 from flint import arb, fmpq
@@ -13,15 +13,16 @@ from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.enclosure import Box, Enclosure, around
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
-from lyapsym.kernel.terms import Term, compare, num, subterms
+from lyapsym.kernel.terms import Term, compare
+from lyapsym.prove.analytic.anchors import position, simple_zero
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.samples import Values
-from lyapsym.prove.analytic.shapes import simplest_between, unknowns, variables_in
+from lyapsym.prove.analytic.shapes import simplest_between, size, unknowns, variables_in
 from lyapsym.prove.numeric import Array
 
 _MOST_SPLITS = 20_000
 _MOST_ON_LINE = 1000
-_WORK_PER_TERM = 1.2e-5
+_WORK_PER_TERM = 1.5e-5
 _FAR = 60
 _NARROW = 1e-7
 
@@ -30,21 +31,22 @@ def by_boxes(goal: Goal, attempt: Attempt, most: int = _MOST_SPLITS) -> Proof | 
     counterexamples = Counterexamples(goal)
     if len(counterexamples.box) == 1:
         most = min(most, _MOST_ON_LINE)
-        if not all(map(counterexamples.avoid, _end_pieces(counterexamples.box))):
+        if not all(counterexamples.avoid(Enclosure(piece)) for piece in _end_pieces(counterexamples.box)):
             return None
     splits: list[Split] = []
     pending = [(counterexamples.box, 0)]
-    work = _WORK_PER_TERM * sum(1 for _ in subterms(*counterexamples.conditions))
+    work = _WORK_PER_TERM * size(*counterexamples.conditions)
     while pending:
         attempt.search.charge(work)
         box, depth = pending.pop()
-        if counterexamples.avoid(box):
+        enclosure = Enclosure(box)
+        if counterexamples.avoid(enclosure):
             splits.append(0)
             continue
         if len(splits) > most:
             return None
         middle = {x: _middle(float(low), float(high)) for x, (low, high) in box.items()}
-        x = _worst_side(counterexamples, box)
+        x = _worst_side(counterexamples, enclosure)
         if x is None:
             return None
         if depth % 4 == 3 and _is_counterexample(counterexamples, middle):
@@ -81,9 +83,9 @@ def _middle(low: float, high: float) -> fmpq:
     return simplest_between(low + 0.35 * (high - low), high - 0.35 * (high - low))
 
 
-def _worst_side(counterexamples: Counterexamples, box: Box) -> Term | None:
+def _worst_side(counterexamples: Counterexamples, enclosure: Enclosure) -> Term | None:
     """The variable that adds most to the width of the enclosure, or None where splitting is hopeless."""
-    sides = {x: (float(low), float(high)) for x, (low, high) in box.items()}
+    sides = {x: (float(low), float(high)) for x, (low, high) in enclosure.box.items()}
     widths = {
         x: high - low for x, (low, high) in sides.items() if high - low > _NARROW * max(abs(low), abs(high), 1e-3)
     }
@@ -94,7 +96,7 @@ def _worst_side(counterexamples: Counterexamples, box: Box) -> Term | None:
     first = counterexamples.conditions[0] if widths else None
     gradient = counterexamples.gradient(first.args[0]) if len(widths) > 1 and first.op in (">=", ">") else None
     if gradient:
-        enclosure, widest = Enclosure(box), max(widths.values())
+        widest = max(widths.values())
         effects = {
             x: float(enclosure(slope)[1] - enclosure(slope)[0]) * widths[x] for x, slope in gradient[1] if x in widths
         }
@@ -123,6 +125,14 @@ def around_minimiser(goal: Goal, attempt: Attempt) -> Proof | None:
     return attempt.apply_each(goal, cases, (Term("and", tuple(faces)),), inside, by_boxes)
 
 
+def on_open_region(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Boxes reach to infinity, which serves where the goal has room to spare and grows."""
+    samples = attempt.samples(goal)
+    if len(samples.variables) > 3 or np.isfinite(list(samples.sides.values())).all():
+        return None
+    return by_boxes(goal, attempt, 1500) if simple_zero(goal, attempt) is None else None
+
+
 def by_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
     """For a term that is convex on the whole region, and vanishes at a simple point."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
@@ -132,37 +142,23 @@ def by_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
     return attempt.apply_each(goal, convex, (_as_data(centre),), None)
 
 
-def _as_data(centre: dict[Term, fmpq]) -> tuple[tuple[str, Term], ...]:
-    return tuple((x.value, num(at)) for x, at in centre.items())
+def _as_data(centre: dict[Term, Term]) -> tuple[tuple[str, Term], ...]:
+    return tuple((x.value, at) for x, at in centre.items())
 
 
 def _least_curvatures(term: Term, values: Values) -> Array:
-    """The least eigenvalue of the Hessian at each point, or 0 where it overflows."""
+    """The least eigenvalue of the Hessian at each point, or 0 where it may overflow."""
     xs = values.variables
     hessians = np.array([[values(derivative(derivative(term, x), y))[0] for x in xs] for y in xs]).T
-    hessians[~(abs(hessians) < 1e6).all(axis=(1, 2))] = 0
+    hessians[~(abs(hessians) < 1e6).all(axis=(1, 2)) | (abs(values.points) > 30).any(axis=0)] = 0
     return np.linalg.eigvalsh(hessians)[:, 0]
 
 
-def simple_zero(goal: Goal, attempt: Attempt) -> dict[Term, fmpq] | None:
-    """A point with coordinates in halves, near the samples, at which the conclusion's term seems to vanish."""
-    samples = attempt.samples(goal)
-    halves_ = sorted(range(-8, 9), key=abs)
-    axes = [[k for k in halves_ if low <= k / 2 <= high] for low, high in samples.sides.values()]
-    reach = max(2, int(5000 ** (1 / len(axes))))
-    grid = np.array(list(islice(product(*(axis[:reach] for axis in axes)), 5000))).reshape(-1, len(axes)).T
-    value, error = Values(samples.variables, grid / 2)(goal.conclusion.args[0])
-    zeros = grid[:, abs(value) <= error]
-    if not zeros.size:
-        return None
-    return {x: fmpq(int(k), 2) for x, k in zip(samples.variables, zeros[:, 0], strict=True)}
-
-
-def _convex_radius(term: Term, centre: dict[Term, fmpq]) -> fmpq | None:
+def _convex_radius(term: Term, centre: dict[Term, Term]) -> fmpq | None:
     """That of a cube in which the Hessian keeps a good part of its least eigenvalue."""
     offsets = np.array(list(product((0, -1, 1), repeat=len(centre)))).T
     for radius in (fmpq(1, 2**k) for k in range(9)):
-        values = Values(list(centre), np.array([[float(at)] for at in centre.values()]) + float(radius) * offsets)
+        values = Values(list(centre), np.array([[position(at)] for at in centre.values()]) + float(radius) * offsets)
         least = _least_curvatures(term, values)
         if least[0] > 1e-9 and least.min() > least[0] / 3:
             return radius

@@ -1,10 +1,12 @@
 """Puts standard bounds for functions. Samples choose among them, and each is then proved like any other goal."""
 
 from lyapsym.kernel.goal import Goal, Proof
-from lyapsym.kernel.polynomials import Ring, atoms
-from lyapsym.kernel.terms import ONE, Term, num, substitute
+from lyapsym.kernel.logic import cut
+from lyapsym.kernel.polynomials import atoms
+from lyapsym.kernel.terms import ONE, Term, compare, num, substitute
 from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.shapes import functions_in, is_symbolic_power
+from lyapsym.prove.analytic.shapes import cancelled, functions_in, is_algebraic, is_symbolic_power
+from lyapsym.prove.analytic.substitutions import as_variables
 from lyapsym.prove.analytic.sums import as_sum
 
 
@@ -51,7 +53,34 @@ def by_standard_bounds(goal: Goal, attempt: Attempt) -> Proof | None:
 
 def _loss(term: Term, function: Term, bound: Term) -> Term:
     """What `term` loses when `bound` is put for `function`, with their difference as a factor."""
-    difference = term - substitute(term, {function: bound})
-    ring = Ring(difference)
-    numerator, denominator = ring.ratio(difference / (function - bound))
-    return ring.term(numerator) / ring.term(denominator) * (function - bound)
+    return cancelled((term - substitute(term, {function: bound})) / (function - bound)) * (function - bound)
+
+
+def _sector(function: Term) -> list[Term]:
+    """Non-negative terms that tie a function to its argument, and are of degree 2 at most in the two."""
+    t = function.args[0]
+    if function.op == "log" and t.op == "cosh":
+        lower, _, _, upper = _log_cosh(t.args[0])
+        return [function - lower, upper - function, *_sector(Term("tanh", t.args))]
+    if function.op in ("tanh", "atan"):
+        return [function * (t - function)]
+    return [t**2 - function**2] if function.op == "sin" else []
+
+
+def by_sectors(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Keeps of each function only its sector, and leaves the rest to polynomial methods."""
+    facts = {
+        compare(fact, ">="): None
+        for f in atoms(goal.conclusion)
+        if not is_algebraic(f) and f.args
+        for fact in _sector(f)
+    }
+    if not facts:
+        return None
+
+    def freed(goal: Goal, attempt: Attempt) -> Proof | None:
+        return as_variables(
+            goal, attempt, [a for a in atoms(goal.conclusion, *facts) if not is_algebraic(a)], keep_all=True
+        )
+
+    return attempt.apply_each(goal, cut, (Term("and", tuple(facts)),), freed)

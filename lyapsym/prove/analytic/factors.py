@@ -7,7 +7,7 @@ from flint import fmpq
 
 from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.analytic import expand
-from lyapsym.kernel.analytic_normal import normal_form, ordered_ring
+from lyapsym.kernel.analytic_normal import normal_form
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.enclosure import Enclosure
 from lyapsym.kernel.goal import Goal, Proof
@@ -16,7 +16,9 @@ from lyapsym.kernel.polynomials import Polynomial, Ring
 from lyapsym.kernel.terms import ONE, Term, compare, num
 from lyapsym.prove.analytic.attempt import Attempt, Tactic
 from lyapsym.prove.analytic.samples import Samples
-from lyapsym.prove.analytic.shapes import variables_in
+from lyapsym.prove.analytic.shapes import fraction, size, variables_in
+
+_WORK_PER_TERM = 5e-5
 
 
 def normal_in(goal: Goal, attempt: Attempt, term: Term, orientation: int = 1) -> tuple[Term, tuple[Term, ...]]:
@@ -31,7 +33,9 @@ def normal_in(goal: Goal, attempt: Attempt, term: Term, orientation: int = 1) ->
         positives.update({candidate: None} if found else {})
         return bool(found)
 
-    return normal_form(term, is_positive, orientation), tuple(positives)
+    normal = normal_form(term, is_positive, orientation)
+    attempt.search.charge(_WORK_PER_TERM * size(term, normal))
+    return normal, tuple(positives)
 
 
 def expanded(goal: Goal, attempt: Attempt, then: Tactic, orientation: int = 1) -> Proof | None:
@@ -43,8 +47,8 @@ def expanded(goal: Goal, attempt: Attempt, then: Tactic, orientation: int = 1) -
 
 def factors_of(term: Term) -> tuple[Ring, fmpq, list[tuple[Polynomial, int]]]:
     """A number and powers of irreducible polynomials whose product is `term`."""
-    ring = ordered_ring(term)
-    (top, above), (bottom, below) = (side.factor() for side in ring.ratio(term))
+    ring, *sides = fraction(term)
+    (top, above), (bottom, below) = (side.factor() for side in sides)
     return ring, top / bottom, [(f, int(k)) for f, k in above] + [(f, -int(k)) for f, k in below]
 
 

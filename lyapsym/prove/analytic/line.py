@@ -7,10 +7,12 @@ import numpy as np
 
 from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.analytic import monotone
+from lyapsym.kernel.definedness import defined
 from lyapsym.kernel.derivative import derivative
+from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
-from lyapsym.kernel.terms import Term, compare, num, subterms
+from lyapsym.kernel.terms import Term, compare, num, substitute
 from lyapsym.prove.analytic.anchors import ends, position, zeros
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes
@@ -23,8 +25,10 @@ from lyapsym.prove.analytic.shapes import (
     is_algebraic,
     moving_atoms,
     simplest_between,
+    size,
     unknowns,
 )
+from lyapsym.prove.analytic.substitutions import toward_singular_end
 from lyapsym.prove.analytic.tails import by_growth
 from lyapsym.prove.search import Effort
 
@@ -51,7 +55,18 @@ def along_line(goal: Goal, attempt: Attempt) -> Proof | None:
         return _split(goal, attempt, x, num(simplest_between(0.6 * low + 0.4 * high, 0.4 * low + 0.6 * high)), 1)
     if tight:
         return _from_zero(goal, attempt, x, tight[0], 1 if tight[0] is limits.get(1) else -1)
-    return by_boxes(goal, attempt) or (by_growth(goal, attempt) if math.isinf(high - low) else None)
+    proof = by_boxes(goal, attempt)
+    if proof:
+        return proof
+    singular = [
+        side for side, end in limits.items() if truth(defined(substitute(goal.conclusion.args[0], {x: end}))) is False
+    ]
+    if not singular:
+        return by_growth(goal, attempt) if math.isinf(high - low) else None
+    side = singular[0]
+    if high - low > 0.25:
+        return _shorten(goal, attempt, x, position(limits[side]), side * min((high - low) / 2, 0.25))
+    return toward_singular_end(goal, attempt, limits[side], side)
 
 
 def _split(goal: Goal, attempt: Attempt, x: Term, point: Term, direction: int) -> Proof | None:
@@ -95,6 +110,6 @@ def _along_line_collected(goal: Goal, attempt: Attempt) -> Proof | None:
     """Derivatives swell, and their like terms widen the enclosures."""
     term = goal.conclusion.args[0]
     shorter = collected(term)
-    if sum(1 for _ in subterms(shorter)) >= sum(1 for _ in subterms(term)):
+    if size(shorter) >= size(term):
         return along_line(goal, attempt)
     return attempt.apply_each(goal, identity, (shorter, (compare(shorter, goal.conclusion.op),)), along_line)

@@ -1,26 +1,29 @@
 """The order in which the arguments of analysis are tried."""
 
+from lyapsym.kernel.algebra import substitution
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases, cut, either, showing
 from lyapsym.kernel.polynomials import atoms
 from lyapsym.kernel.signs import POSITIVE, Signs
-from lyapsym.kernel.terms import Term, compare
+from lyapsym.kernel.terms import Term, compare, num
 from lyapsym.prove.analytic.anchors import zeros
-from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.boxes import around_minimiser, by_boxes, by_convexity, by_few_boxes
-from lyapsym.prove.analytic.estimates import by_standard_bounds
+from lyapsym.prove.analytic.attempt import Attempt, sparing
+from lyapsym.prove.analytic.boxes import around_minimiser, by_boxes, by_convexity, by_few_boxes, on_open_region
+from lyapsym.prove.analytic.estimates import by_sectors, by_standard_bounds
 from lyapsym.prove.analytic.factors import by_factors, by_visible_factors, expanded, normal_in
 from lyapsym.prove.analytic.line import along_line
 from lyapsym.prove.analytic.regions import by_contraposition, confine, connected, project
 from lyapsym.prove.analytic.roots import by_squaring
-from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, is_symbolic_power, unknowns
+from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, is_symbolic_power, simplest_between, unknowns
+from lyapsym.prove.analytic.sigmoids import by_sigmoids, by_tanh
 from lyapsym.prove.analytic.slopes import by_slope
 from lyapsym.prove.analytic.substitutions import (
     by_exponential_variables,
     by_free_functions,
     by_inner_argument,
-    by_sigmoids,
+    by_logarithms,
+    by_reciprocal,
 )
 from lyapsym.prove.analytic.sums import by_coefficients, by_discriminant, by_separation
 from lyapsym.prove.search import Effort, Search
@@ -33,9 +36,10 @@ def prove_analytically(goal: Goal, search: Search) -> Proof | None:
 
 
 def _any_goal(goal: Goal, attempt: Attempt) -> Proof | None:
+    if not attempt.is_plausible(goal):
+        return None
     if all(map(is_algebraic, (goal.conclusion, *goal.hypotheses))):
-        is_worthwhile = goal.conclusion.op not in (">=", ">") or attempt.is_plausible(goal)
-        return attempt.search.prove(goal, Effort.NORMAL) if is_worthwhile else None
+        return attempt.search.prove(goal, Effort.NORMAL)
     relevant = connected(goal)
     if len(relevant) < len(unknowns(goal)) and len(attempt.samples(goal)):
         return attempt.keeping(goal, lambda hypothesis: free_variables(hypothesis) <= relevant)
@@ -45,7 +49,10 @@ def _any_goal(goal: Goal, attempt: Attempt) -> Proof | None:
         return attempt.first(goal, _trivially, _by_one_part, by_few_boxes, by_contraposition, by_boxes)
     if goal.conclusion.op == "!=":
         return attempt.first(goal, _by_sign, _trivially, _by_half_lines)
-    return _inequality(goal, attempt) if attempt.is_plausible(goal) else None
+    for x, (low, high) in attempt.samples(goal).sides.items():
+        if low == high:
+            return attempt.apply(goal, substitution, x, num(simplest_between(low, high)))
+    return _inequality(goal, attempt)
 
 
 def _inequality(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -71,7 +78,15 @@ def _by_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
 def _in_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
     if not functions_in(goal.conclusion):
         return attempt.solve(goal)
-    return attempt.first(goal, by_factors, by_separation, by_coefficients, by_slope, by_exponential_variables)
+    return attempt.first(
+        goal, by_factors, by_separation, by_coefficients, by_logarithms, by_slope, by_exponential_variables, _on_circles
+    )
+
+
+def _on_circles(goal: Goal, attempt: Attempt) -> Proof | None:
+    """A polynomial in sines and cosines alone is a polynomial on circles."""
+    is_periodic = all(atom.op in ("sin", "cos") for atom in atoms(goal.conclusion))
+    return attempt.search.prove(goal, Effort.NORMAL) if is_periodic else None
 
 
 def _trivially(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -127,26 +142,31 @@ _IN_ONE_VARIABLE = (
     confine,
     _by_sign_of_base,
     _by_only_function,
+    sparing(by_tanh),
     by_visible_factors,
-    along_line,
-    _by_normal_form,
+    sparing(along_line),
+    sparing(_by_normal_form),
+    sparing(by_reciprocal),
     by_standard_bounds,
     by_free_functions,
 )
 _IN_SEVERAL_VARIABLES = (
     project,
+    by_inner_argument,
     confine,
     _by_sign_of_base,
     by_separation,
-    by_inner_argument,
+    by_tanh,
     by_visible_factors,
-    by_coefficients,
-    by_free_functions,
-    by_sigmoids,
-    by_squaring,
-    by_standard_bounds,
+    sparing(by_coefficients),
+    sparing(by_free_functions),
+    sparing(by_sigmoids),
+    sparing(by_squaring),
+    sparing(by_standard_bounds),
+    sparing(by_sectors),
+    sparing(by_discriminant),
+    sparing(by_convexity),
+    sparing(around_minimiser),
     _by_normal_form,
-    by_discriminant,
-    by_convexity,
-    around_minimiser,
+    on_open_region,
 )

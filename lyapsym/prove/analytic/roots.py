@@ -3,12 +3,11 @@
 from flint import fmpq
 
 from lyapsym.kernel.goal import Goal, Proof
-from lyapsym.kernel.logic import cut
 from lyapsym.kernel.polynomials import Ring, atoms, coefficients
 from lyapsym.kernel.terms import Term, add, compare, substitute
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.shapes import fresh_variables, functions_in
-from lyapsym.prove.analytic.substitutions import in_new_variables
+from lyapsym.prove.analytic.substitutions import by_pattern
 
 
 def square_roots(term: Term) -> list[Term]:
@@ -17,7 +16,7 @@ def square_roots(term: Term) -> list[Term]:
 
 
 def by_squaring(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Writes the term as a + b, where b has the root as a factor. One of them outweighs the other, or both are signed."""
+    """Writes the term as a + b, where b has the root as a factor. Both are non-negative, or the larger one is."""
     term, samples = goal.conclusion.args[0], attempt.samples(goal)
     if not square_roots(term):
         return None
@@ -37,10 +36,4 @@ def by_squaring(goal: Goal, attempt: Attempt) -> Proof | None:
     else:
         return None
     meanings = {compare(values[b] if new is b else old, ">="): compare(new, ">=") for old, new in facts.items()}
-
-    def generally(goal: Goal, attempt: Attempt) -> Proof | None:
-        return in_new_variables(
-            goal, attempt, values, {**meanings, goal.conclusion: compare(a + b, goal.conclusion.op)}.get
-        )
-
-    return attempt.apply_each(goal, cut, (Term("and", tuple(meanings)),), generally)
+    return by_pattern(goal, attempt, values, meanings, compare(a + b, goal.conclusion.op))

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import islice, product
 
 import numpy as np
 
@@ -104,6 +105,15 @@ class Samples(Values):
         chosen = points[:, self._random.integers(points.shape[1], size=count)]
         steps = self._random.normal(size=chosen.shape) * 10 ** self._random.uniform(-3.5, 0, count)
         return chosen + steps * (abs(chosen).max(axis=0) + 0.1)
+
+    def vanishes_at_corner(self, term: Term) -> bool:
+        """Random points miss the zeros that make a strict inequality false. These are often at 0 or at an end."""
+        axes = [
+            dict.fromkeys(at for at in (0.0, *side, 1.0) if abs(at) <= 5 and at * 16 % 1 == 0)
+            for side in self.sides.values()
+        ]
+        corners = np.array(list(islice(product(*axes), 300))).T
+        return bool((Values(self.variables, corners[:, self._margin(corners)[0] >= 0])(term)[0] == 0).any())
 
     def extreme(self, x: Term, direction: int) -> float:
         """About the furthest that x goes in a direction."""

@@ -5,10 +5,13 @@ from functools import lru_cache
 from flint import fmpq
 
 from lyapsym.kernel.analytic import slope_of_line
+from lyapsym.kernel.analytic_normal import ordered_ring
 from lyapsym.kernel.derivative import free_variables
-from lyapsym.kernel.goal import Goal
+from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.polynomials import Polynomial, Ring, is_integer
 from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, substitute, subterms, var
+
+_MOST_MONOMIALS = 400
 
 
 def is_transcendental(term: Term) -> bool:
@@ -62,6 +65,24 @@ def folded(term: Term) -> Term:
     return first
 
 
+def fraction(term: Term) -> tuple[Ring, Polynomial, Polynomial]:
+    """The ring of a term, its numerator and its denominator, unless they are too large to work with."""
+    ring = ordered_ring(term)
+    numerator, denominator = ring.ratio(term)
+    if len(numerator) + len(denominator) > _MOST_MONOMIALS:
+        raise Rejected("the term is too large to expand")
+    return ring, numerator, denominator
+
+
+def cancelled(term: Term) -> Term:
+    ring, numerator, denominator = fraction(term)
+    return ring.term(numerator) / ring.term(denominator)
+
+
+def size(*terms: Term) -> int:
+    return sum(1 for _ in subterms(*terms))
+
+
 def collected(term: Term) -> Term:
     """With like terms gathered. Denominators stay whole, as they enclose better so."""
     wholes = [
@@ -70,10 +91,7 @@ def collected(term: Term) -> Term:
         if part.op == "pow" and is_integer(part.args[1]) and part.args[1].value < 0 and part.args[0].op != "var"
     ]
     names = {part: var(f"#whole{index}") for index, part in enumerate(wholes)}
-    hidden = substitute(term, names)
-    ring = Ring(hidden)
-    numerator, denominator = ring.ratio(hidden)
-    return substitute(ring.term(numerator) / ring.term(denominator), {x: part for part, x in names.items()})
+    return substitute(cancelled(substitute(term, names)), {x: part for part, x in names.items()})
 
 
 def moving_atoms(ring: Ring, polynomial: Polynomial, x: Term) -> list[Term]:

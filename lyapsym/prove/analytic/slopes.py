@@ -7,7 +7,6 @@ from functools import partial
 import numpy as np
 
 from lyapsym.kernel.analytic import monotone
-from lyapsym.kernel.analytic_normal import ordered_ring
 from lyapsym.kernel.derivative import derivative, free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
@@ -16,7 +15,7 @@ from lyapsym.kernel.terms import ONE, ZERO, Term, compare, substitute
 from lyapsym.prove.analytic.anchors import balance, roots
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.factors import divided, factors_of, normal_in
-from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, limit_on, moving_atoms, variables_in
+from lyapsym.prove.analytic.shapes import fraction, functions_in, is_algebraic, limit_on, moving_atoms, variables_in
 
 _MOST_NESTED = 6
 _MOST_TERMS = 150
@@ -35,8 +34,7 @@ class _Plan:
 def by_slope(goal: Goal, attempt: Attempt) -> Proof | None:
     """For a polynomial in the atoms of the normal form. A divisor that isolates an atom makes the slope simpler."""
     term = goal.conclusion.args[0]
-    ring = ordered_ring(term)
-    polynomial, denominator = ring.ratio(term)
+    ring, polynomial, denominator = fraction(term)
     if attempt.derivatives >= _MOST_NESTED or not denominator.is_one() or len(polynomial) > _MOST_TERMS:
         return None
     moving = variables_in(*functions_in(term))
@@ -53,9 +51,10 @@ def by_slope(goal: Goal, attempt: Attempt) -> Proof | None:
 
 def _by_halves(goal: Goal, attempt: Attempt, moving: list[Term]) -> Proof | None:
     """A term that is even in a variable has an anchor on each side of 0."""
-    samples = attempt.samples(goal)
+    samples, term = attempt.samples(goal), goal.conclusion.args[0]
     for x in moving:
-        if samples.sign(x) == 0 and len(samples.variables) > 1:
+        is_even = not samples.signs(term - substitute(term, {x: -x})).any()
+        if is_even and samples.sign(x) == 0 and len(samples.variables) > 1:
             return attempt.apply(goal, cases, compare(x, ">="))
     return None
 

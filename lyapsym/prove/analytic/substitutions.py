@@ -2,9 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial, reduce
-
-from flint import fmpq
+from functools import partial
 
 from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.analytic import change_variables
@@ -12,17 +10,21 @@ from lyapsym.kernel.analytic_normal import ordered_ring
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.enclosure import Empty, Enclosure, bounds
 from lyapsym.kernel.goal import Goal, Proof, Rejected
-from lyapsym.kernel.polynomials import Ring, atoms, coefficients, is_condition, is_polynomial
+from lyapsym.kernel.logic import cut
+from lyapsym.kernel.polynomials import Ring, atoms, coefficients, is_atom, is_condition, is_polynomial
 from lyapsym.kernel.signs import POSITIVE, Signs
-from lyapsym.kernel.terms import Term, add, compare, negate, substitute
+from lyapsym.kernel.terms import Term, add, compare, negate, substitute, var
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.shapes import (
+    cancelled,
     fresh_variables,
     functions_in,
     is_algebraic,
     simplest_between,
+    unknowns,
     variables_in,
 )
+from lyapsym.prove.search import Effort
 
 Rewrite = Callable[[Term], Term | None]
 """Gives a term or condition in the new variables, or None if it has no such form."""
@@ -41,14 +43,35 @@ def in_new_variables(
     pairs.append((negate(goal.conclusion), negate(conclusion)))
     originals = {substitute(new, values): old for old, new in pairs}
     data = hypotheses, conclusion, tuple((x.value, value) for x, value in values.items())
-    return attempt.apply_each(goal, change_variables, data, partial(_as_before, originals), None)
+    return attempt.apply_each(
+        goal, change_variables, data, partial(_as_before, originals, negate(goal.conclusion)), None
+    )
 
 
-def _as_before(originals: dict[Term, Term], goal: Goal, attempt: Attempt) -> Proof | None:
+def by_pattern(
+    goal: Goal, attempt: Attempt, values: dict[Term, Term], lemmas: dict[Term, Term], conclusion: Term
+) -> Proof | None:
+    """Proves some lemmas, then that their forms in the new variables give the `conclusion` in those variables."""
+
+    def generally(goal: Goal, attempt: Attempt) -> Proof | None:
+        return in_new_variables(goal, attempt, values, {**lemmas, goal.conclusion: conclusion}.get)
+
+    return attempt.apply_each(goal, cut, (Term("and", tuple(lemmas)),), generally)
+
+
+def restated(goal: Goal, attempt: Attempt, conclusion: Term) -> Proof | None:
+    """Proves another way of writing the conclusion, with the same normal form."""
+    (old,), (new,) = goal.conclusion.args, conclusion.args
+    lemmas = conclusion, compare(old - new, "==")
+    return attempt.apply(goal, identity, Term("add", (new, old - new)), lemmas)
+
+
+def _as_before(originals: dict[Term, Term], denial: Term, goal: Goal, attempt: Attempt) -> Proof | None:
     """Proves a rewritten hypothesis from its original."""
     original = originals.get(goal.conclusion)
     if original is None or original.op not in (">=", ">", "!=", "=="):
-        return attempt.solve(goal)
+        plain = attempt.search.prove(goal, Effort.TRIVIAL) if goal.conclusion.op == ">" else None
+        return plain or attempt.keeping(goal, lambda hypothesis: hypothesis is not denial)
     change = goal.conclusion.args[0] - original.args[0]
     return attempt.apply(goal, identity, Term("add", (original.args[0], change)), (compare(change, "=="),))
 
@@ -58,13 +81,52 @@ def _range(goal: Goal, x: Term, value: Term) -> list[Term]:
         interval = Enclosure(bounds(list(goal.hypotheses)))(value)
     except Empty as error:
         raise Rejected("no point satisfies the hypotheses") from error
-    facts = [compare(x, ">")] if Signs(goal.hypotheses).of(value) <= POSITIVE else []
+    is_positive = interval[0] <= 0 and Signs(goal.hypotheses).of(value) <= POSITIVE
+    facts = [compare(x, ">")] if is_positive else []
     for side, end in zip((1, -1), map(float, interval), strict=True):
-        if math.isfinite(end):
+        if math.isfinite(end) and not (is_positive and side == 1):
             slack = 0 if (end * 16).is_integer() else (abs(end) + 1e-6) * (1e-4 if free_variables(value) else 1e-8)
             limit = simplest_between(*sorted(end - side * slack * k for k in (1, 2)))
             facts.append(compare(side * (x - limit), ">" if value.op == "tanh" and abs(limit) == 1 else ">="))
     return facts
+
+
+def by_reciprocal(goal: Goal, attempt: Attempt) -> Proof | None:
+    """For one variable: a goal that is tight at infinity is tight at 0 in 1/x, where a derivative argument can start."""
+    (x,), t = unknowns(goal), var("#reciprocal")
+    low, high = attempt.samples(goal).sides[x]
+    if x is t or math.isfinite(high - low) or low < 0 < high:
+        return None
+    fact = compare(t if low >= 0 else -t, ">")
+    return in_new_variables(goal, attempt, {t: 1 / x}, _only_conclusion(goal, {x: 1 / t}), (fact,))
+
+
+def toward_singular_end(goal: Goal, attempt: Attempt, end: Term, direction: int) -> Proof | None:
+    """For one variable: an end where the term is undefined, as x*log(x) is at 0, moves off to infinity."""
+    (x,), t = unknowns(goal), var("#depth")
+    rewrite = _only_conclusion(goal, {x: end + direction * Term("exp", (-t,))})
+    return None if x is t else in_new_variables(goal, attempt, {t: -Term("log", (direction * (x - end),))}, rewrite)
+
+
+def _only_conclusion(goal: Goal, replacements: dict[Term, Term]) -> Rewrite:
+    return {goal.conclusion: substitute(goal.conclusion, replacements)}.get
+
+
+def by_logarithms(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Compares two products of powers by their logarithms."""
+    term = goal.conclusion.args[0]
+    if (
+        term.op != "add"
+        or len(term.args) != 2
+        or all(is_polynomial(f.args[0]) for f in functions_in(term) if f.op == "exp")
+    ):
+        return None
+    larger, smaller = sorted(term.args, key=attempt.samples(goal).sign, reverse=True)
+    a, b = fresh_variables(goal, 2)
+    values = {a: Term("log", (larger,)), b: Term("log", (-smaller,))}
+    relation = goal.conclusion.op
+    lemmas = {compare(values[a] - values[b], relation): compare(a - b, relation)}
+    return by_pattern(goal, attempt, values, lemmas, compare(Term("exp", (a,)) - Term("exp", (b,)), relation))
 
 
 def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -99,7 +161,9 @@ def _without(x: Term, degree: int, power: Term, term: Term) -> Term | None:
         return term
     if term is x:
         return power if degree == 1 else None
-    if is_condition(term) or term.op not in ("add", "mul", "pow") or term in atoms(term):
+    if degree == 1 and not is_condition(term) and is_polynomial(term) and term.op == "add":
+        return cancelled(substitute(term, {x: power}))
+    if is_condition(term) or is_atom(term) or degree == 1:
         parts = tuple(_without(x, degree, power, part) for part in term.args)
         return None if None in parts else Term(term.op, tuple(filter(None, parts)))
     ring = Ring(term, x)
@@ -111,31 +175,25 @@ def _without(x: Term, degree: int, power: Term, term: Term) -> Term | None:
             return None
         known = {atom: new for atom, new in inner.items() if new}
         sides.append(add(substitute(c, known) * (power ** (k // degree) if k else 1) for k, c in found))
-    return _cancelled(sides[0] / sides[1])
+    return cancelled(sides[0] / sides[1])
 
 
-def _cancelled(term: Term) -> Term:
-    ring = ordered_ring(term)
-    numerator, denominator = ring.ratio(term)
-    return ring.term(numerator) / ring.term(denominator)
-
-
-def _renaming(replacements: dict[Term, Term], lost: frozenset[Term], condition: Term) -> Term | None:
-    renamed = substitute(condition, replacements)
-    return renamed if lost.isdisjoint(free_variables(renamed)) else None
-
-
-def _as_variables(goal: Goal, attempt: Attempt, terms: list[Term]) -> Proof | None:
+def as_variables(goal: Goal, attempt: Attempt, terms: list[Term], keep_all: bool = False) -> Proof | None:
+    """Drops the hypotheses on variables that the conclusion loses, or with `keep_all` only those that are not algebraic."""
     replacements = dict(zip(terms, fresh_variables(goal, len(terms)), strict=True))
     lost = free_variables(goal.conclusion) - free_variables(substitute(goal.conclusion, replacements))
-    values = {x: term for term, x in replacements.items()}
-    return in_new_variables(goal, attempt, values, partial(_renaming, replacements, lost))
+
+    def rewrite(condition: Term) -> Term | None:
+        renamed = substitute(condition, replacements)
+        return renamed if (is_algebraic(renamed) if keep_all else lost.isdisjoint(free_variables(renamed))) else None
+
+    return in_new_variables(goal, attempt, {x: term for term, x in replacements.items()}, rewrite)
 
 
 def by_free_functions(goal: Goal, attempt: Attempt) -> Proof | None:
     """Keeps only the range of each function."""
     opaque = [atom for atom in atoms(goal.conclusion) if not is_algebraic(atom)]
-    return _as_variables(goal, attempt, opaque) if opaque else None
+    return as_variables(goal, attempt, opaque) if opaque else None
 
 
 def by_exponential_variables(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -144,38 +202,5 @@ def by_exponential_variables(goal: Goal, attempt: Attempt) -> Proof | None:
         if function.op == "exp" and not functions_in(function.args[0]):
             rest = substitute(goal.conclusion, {function: Term("pi")})
             if free_variables(function).isdisjoint(free_variables(rest)):
-                return _as_variables(goal, attempt, [function])
+                return as_variables(goal, attempt, [function])
     return None
-
-
-_DOUBLED = {"exp": 1, "cosh": 1, "sinh": 1, "tanh": 2}
-
-
-def by_sigmoids(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Takes w = tanh(t/2) for each argument t. Sigmoids and their derivatives are polynomials in it."""
-    opaque = [atom for atom in atoms(goal.conclusion) if not is_algebraic(atom) and free_variables(atom)]
-    if not opaque or any(atom.op not in _DOUBLED or not is_polynomial(atom.args[0]) for atom in opaque):
-        return None
-    families: dict[Term, dict[Term, fmpq]] = {}
-    for atom in opaque:
-        ring = ordered_ring(atom.args[0])
-        polynomial = ring.polynomial(atom.args[0])
-        if polynomial.is_zero():
-            return None
-        scale = polynomial.leading_coefficient()
-        families.setdefault(ring.term(polynomial / scale), {})[atom] = scale * _DOUBLED[atom.op]
-    values, replacements = {}, {}
-    for w, (argument, members) in zip(fresh_variables(goal, len(families)), families.items(), strict=True):
-        unit = reduce(fmpq.gcd, members.values(), fmpq(0))
-        values[w] = Term("tanh", (unit / 2 * argument,))
-        for atom, multiple in members.items():
-            e = ((1 + w) / (1 - w)) ** (multiple / unit)
-            forms = {"exp": e, "cosh": (e + 1 / e) / 2, "sinh": (e - 1 / e) / 2, "tanh": (e - 1) / (e + 1)}
-            replacements[atom] = forms[atom.op]
-    conclusion = compare(_cancelled(substitute(goal.conclusion.args[0], replacements)), goal.conclusion.op)
-    kept = free_variables(conclusion)
-
-    def rewrite(condition: Term) -> Term | None:
-        return conclusion if condition is goal.conclusion else condition if free_variables(condition) <= kept else None
-
-    return in_new_variables(goal, attempt, values, rewrite)

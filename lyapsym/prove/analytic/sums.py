@@ -9,12 +9,12 @@ import numpy as np
 from lyapsym.kernel.algebra import identity, quadratic
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
-from lyapsym.kernel.polynomials import Polynomial, Ring, is_integer
+from lyapsym.kernel.polynomials import Polynomial, is_integer
 from lyapsym.kernel.terms import Term, add, compare, num, substitute
+from lyapsym.prove.analytic.anchors import simple_zero
 from lyapsym.prove.analytic.attempt import Attempt, Tactic
-from lyapsym.prove.analytic.boxes import simple_zero
 from lyapsym.prove.analytic.factors import by_factors
-from lyapsym.prove.analytic.shapes import functions_in, simplest_between, variables_in
+from lyapsym.prove.analytic.shapes import fraction, functions_in, simplest_between, variables_in
 
 Groups = dict[frozenset[Term], Term]
 _MOST_GROUPS = 60
@@ -48,8 +48,7 @@ def by_separation(goal: Goal, attempt: Attempt) -> Proof | None:
 def by_coefficients(goal: Goal, attempt: Attempt) -> Proof | None:
     """Groups the terms by their powers of the variables outside all functions, or else of the exponentials."""
     term = goal.conclusion.args[0]
-    ring = Ring(term)
-    numerator, denominator = ring.ratio(term)
+    ring, numerator, denominator = fraction(term)
     inside = variables_in(*functions_in(term))
     for chosen in ([a.op == "var" and a not in inside for a in ring.atoms], [a.op == "exp" for a in ring.atoms]):
         groups: dict[tuple[int, ...], Polynomial] = defaultdict(int)
@@ -64,8 +63,7 @@ def by_coefficients(goal: Goal, attempt: Attempt) -> Proof | None:
 def by_discriminant(goal: Goal, attempt: Attempt) -> Proof | None:
     """Removes a free variable of degree 2, such as a direction in which curvature is bounded."""
     term = goal.conclusion.args[0]
-    ring = Ring(term)
-    numerator, denominator = ring.ratio(term)
+    ring, numerator, denominator = fraction(term)
     bound = variables_in(*functions_in(term), *goal.hypotheses, ring.term(denominator))
     for atom, degree in zip(ring.atoms, numerator.degrees(), strict=False):
         if atom.op == "var" and degree == 2 and atom not in bound:
@@ -82,7 +80,7 @@ def _share_constant(
     first, *others = blocks
     zero = simple_zero(goal, attempt)
     if zero is not None:
-        floors = [substitute(block, {x: num(at) for x, at in zero.items()}) for block in others]
+        floors = [substitute(block, zero) for block in others]
     else:
         samples = attempt.samples(goal)
         least = np.array([np.fmin.reduce(samples(part)[0], initial=np.inf) for part in (constant, *blocks)])

@@ -6,15 +6,15 @@ from functools import partial
 from flint import arb, fmpq
 
 from lyapsym.kernel.analytic import monotone
-from lyapsym.kernel.analytic_normal import ordered_ring
 from lyapsym.kernel.enclosure import INFINITY, Box, Enclosure
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
 from lyapsym.kernel.terms import ONE, Term, add, compare, mul, num, substitute
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes
+from lyapsym.prove.analytic.estimates import by_standard_bounds
 from lyapsym.prove.analytic.factors import by_factors, by_factors_or_whole, divided, expanded
-from lyapsym.prove.analytic.shapes import functions_in, simplest_between, unknowns
+from lyapsym.prove.analytic.shapes import fraction, functions_in, simplest_between, unknowns
 from lyapsym.prove.analytic.sums import as_sum
 
 _FAR = arb(10**9)
@@ -40,13 +40,13 @@ def _half_line(goal: Goal, attempt: Attempt) -> tuple[Term, int, float]:
 def _by_leading_terms(goal: Goal, attempt: Attempt) -> Proof | None:
     if goal.conclusion.op not in (">=", ">"):
         return attempt.solve(goal)
-    return by_factors(goal, attempt, _by_leading_terms) or _by_leading_term(goal, attempt)
+    # A standard bound turns log(1 + exp(-x)), which intervals see as merely small, into exp(-x).
+    return attempt.first(goal, partial(by_factors, then=_by_leading_terms), _by_leading_term, by_standard_bounds)
 
 
 def _by_leading_term(goal: Goal, attempt: Attempt) -> Proof | None:
     x, direction, start = _half_line(goal, attempt)
-    ring = ordered_ring(goal.conclusion)
-    numerator, denominator = ring.ratio(goal.conclusion.args[0])
+    ring, numerator, denominator = fraction(goal.conclusion.args[0])
     if not denominator.is_one() or len(numerator) < 2:
         return None
     tail, far = Enclosure(_beyond(x, direction, start)), Enclosure({x: (direction * _FAR, direction * _FAR)})

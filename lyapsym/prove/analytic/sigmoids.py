@@ -1,0 +1,101 @@
+"""Sigmoids and their derivatives are polynomials in w = tanh(t/2), however they are written."""
+
+from functools import reduce
+
+from flint import fmpq
+
+from lyapsym.kernel.derivative import free_variables
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.polynomials import atoms, is_integer, is_polynomial
+from lyapsym.kernel.terms import Term, compare, mul, num, substitute, subterms
+from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.factors import factors_of
+from lyapsym.prove.analytic.shapes import cancelled, fraction, fresh_variables, is_algebraic
+from lyapsym.prove.analytic.substitutions import in_new_variables, restated
+
+_RATE = {"exp": 1, "cosh": 1, "sinh": 1, "tanh": 2}
+"""Each is a rational function of exp(rate*argument)."""
+
+
+def _families(functions: list[Term]) -> dict[Term, dict[Term, int]] | None:
+    """Terms t, each with the functions that are rational in exp(k*t) for an integer k."""
+    rates: dict[Term, dict[Term, fmpq]] = {}
+    for function in functions:
+        if function.op not in _RATE or not is_polynomial(function.args[0]):
+            return None
+        ring, polynomial, _ = fraction(function.args[0])
+        if polynomial.is_constant():
+            return None
+        scale = polynomial.leading_coefficient()
+        rates.setdefault(ring.term(polynomial / scale), {})[function] = scale * _RATE[function.op]
+    units = {argument: reduce(fmpq.gcd, members.values(), fmpq(0)) for argument, members in rates.items()}
+    return {unit * t: {f: int(rate / unit) for f, rate in rates[t].items()} for t, unit in units.items()}
+
+
+def _in_terms_of(w: Term, members: dict[Term, int]) -> dict[Term, Term]:
+    def form(op: str, e: Term) -> Term:
+        return {"exp": e, "cosh": (e + 1 / e) / 2, "sinh": (e - 1 / e) / 2, "tanh": (e - 1) / (e + 1)}[op]
+
+    return {function: form(function.op, ((1 + w) / (1 - w)) ** k) for function, k in members.items()}
+
+
+def by_sigmoids(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Takes a free variable w for each argument."""
+    families = _families([atom for atom in atoms(goal.conclusion) if not is_algebraic(atom) and free_variables(atom)])
+    if not families:
+        return None
+    values, replacements = {}, {}
+    for w, (t, members) in zip(fresh_variables(goal, len(families)), families.items(), strict=True):
+        values[w] = Term("tanh", (t / 2,))
+        replacements |= _in_terms_of(w, members)
+    conclusion = compare(cancelled(substitute(goal.conclusion.args[0], replacements)), goal.conclusion.op)
+    kept = free_variables(conclusion)
+
+    def rewrite(condition: Term) -> Term | None:
+        return conclusion if condition is goal.conclusion else condition if free_variables(condition) <= kept else None
+
+    return in_new_variables(goal, attempt, values, rewrite)
+
+
+def by_tanh(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Writes quotients such as sinh(t)/cosh(t) through tanh, where t occurs once and intervals are tight."""
+    done: dict[Term, Term] = {}
+    for term in subterms(goal.conclusion):
+        parts = tuple(done[part] for part in term.args)
+        done[term] = Term(term.op, parts, term.value)
+        if term.op == "mul":
+            done[term] = _with_tanh(parts) or done[term]
+    return restated(goal, attempt, done[goal.conclusion]) if done[goal.conclusion] is not goal.conclusion else None
+
+
+def _with_tanh(factors: tuple[Term, ...]) -> Term | None:
+    """For a product whose denominator is a power of cosh(t), or of a sum of exponentials of t."""
+    for factor in factors:
+        if factor.op != "pow" or not is_integer(factor.args[1]) or factor.args[1].value >= 0:
+            continue
+        (t, *others) = _families(atoms(factor)) or [None]
+        if t is None or others:
+            continue
+        related = [part for part in factors if atoms(part) and _is_rational_in(part, factor)]
+        if len(related) > 1 and (polynomial := _tanh_polynomial(mul(related))):
+            rest = (*(part for part in factors if part not in related), polynomial)
+            return _with_tanh(rest) or mul(rest)
+    return None
+
+
+def _is_rational_in(part: Term, other: Term) -> bool:
+    return len(_families(atoms(part, other)) or ()) == 1
+
+
+def _tanh_polynomial(term: Term) -> Term | None:
+    ((t, members),) = (_families(atoms(term)) or {}).items()
+    w = Term("tanh", (t / 2,))
+    forms = [_in_terms_of(w, members)]
+    if all(function.op in ("sinh", "cosh") and k == 1 for function, k in members.items()):
+        cosh = Term("cosh", (t,))
+        forms.append({f: cosh if f.op == "cosh" else cosh * Term("tanh", (t,)) for f in members})
+    for form in forms:
+        ring, scale, factors = factors_of(substitute(term, form))
+        if all(count > 0 for _, count in factors):
+            return mul([num(scale), *(ring.term(factor) ** count for factor, count in factors)])
+    return None
