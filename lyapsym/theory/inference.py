@@ -7,9 +7,10 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus import words
-from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, at_most, parts_of
+from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, at_most, mapped, parts_of
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.frames import Frame, needs_matrices
+from lyapsym.calculus.matrices.flat import flattening
 from lyapsym.calculus.scalars import LEVEL, root, symbols_in
 from lyapsym.calculus.substitution import Part, visible_parts
 from lyapsym.calculus.terms import from_term, to_term
@@ -79,6 +80,14 @@ class Inference:
                 return self._if_increasing(candidate, finding)
         return None
 
+    def majorant(self, wanted: Wanted) -> Bound | None:
+        """For matrices, from inequalities alone."""
+        found = matrix_bound(self._judge, wanted, self._symbols)
+        return found and self._if_increasing(*found)
+
+    def _all_hypotheses(self, wanted: Wanted) -> tuple[Condition, ...]:
+        return self._judge.completed(Statement(wanted.hypotheses, FALSE)).hypotheses
+
     def _if_increasing(self, h: Expr, finding: Finding) -> Bound | None:
         valid = self._regularity.increasing(Formula(h), "h") if LEVEL in symbols_in(h) else self._non_negative(h)
         return Bound(h, every([finding, valid])) if valid else None
@@ -88,9 +97,9 @@ class Inference:
 
     def _search(self, wanted: Wanted, effort: Effort | None) -> Bound | None:
         if needs_matrices(wanted.parts, []) and self._model.has_formula:
-            found = matrix_bound(self._judge, wanted, self._symbols)
-            if found or self._model.problem.sizes:
-                return found and self._if_increasing(*found)
+            is_flat = flattening(wanted.parts | parts_of(*self._judge.assumptions), self._all_hypotheses(wanted))
+            if not is_flat and ((found := self.majorant(wanted)) or self._model.problem.sizes):
+                return found
         posed = self.envelope(wanted)
         if posed is None:
             return None
@@ -124,12 +133,15 @@ class Inference:
     def envelope(self, wanted: Wanted) -> tuple[Envelope, dict[str, Expr]] | None:
         """The question in coordinates, and what each name that h may use stands for."""
         model, exprs = self._model, wanted.exprs
-        hypotheses = self._judge.completed(Statement(wanted.hypotheses, FALSE)).hypotheses
+        hypotheses = self._all_hypotheses(wanted)
         if not needs_matrices(wanted.parts, []):
             hypotheses = tuple(h for h in hypotheses if not needs_matrices(parts_of(h), [h]))
         parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
         hypotheses += tuple(fact.condition for fact in self._judge.facts_for(hypotheses, parts))
         parts |= parts_of(*hypotheses)
+        if flat := flattening(parts, hypotheses):
+            exprs, hypotheses = list(map(flat, exprs)), tuple(mapped(h, flat) for h in hypotheses)
+            parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
         if not needs_matrices(parts, hypotheses):
             frame = model.rotated_frame(parts, hypotheses)
         elif frames := [frame for frame, _ in model.fixed_frames(parts)]:

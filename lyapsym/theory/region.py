@@ -144,13 +144,19 @@ class Region:
             return trap
         return self._segments.shortened(face, step, may_shrink, bool(self._directly(face)))
 
+    def _caps_potential(self, face: Condition) -> bool:
+        is_inequality = isinstance(face, Comparison) and face.relation in ("<", "<=")
+        return is_inequality and face.left == self._potential.value and not self._model.moves(face.right)
+
     def one_step(self, step: Expr, effort: Effort) -> Finding:
         """A step that does not raise the potential ends in the domain."""
         level = self._start.level
         below_level = self._constants.level_set(level)[len(self._domain) :]
         label = "the level set lying in the domain"
         reasons = (
-            self._judge.prove(below_level, face, label, Effort.QUICK) or self._segments.lands(face, step, effort)
+            self._judge.prove(below_level, face, label, Effort.QUICK)
+            or self._segments.lands(face, step, effort, whole=False)
             for face in self._domain
+            if not self._caps_potential(face)
         )
         return every([self._start.inside, *reasons]).only_sufficient()

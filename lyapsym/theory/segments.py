@@ -36,11 +36,11 @@ class Segments:
             Staying(proof, step=limit) if may_shrink and self._judge.holds(ranges, at_most(limit, step)) else NO_REASON
         )
 
-    def lands(self, face: Condition, step: Expr, effort: Effort = Effort.NORMAL) -> Finding:
-        """Every step from the level set, with its whole segment, keeps to this face."""
+    def lands(self, face: Condition, step: Expr, effort: Effort = Effort.NORMAL, whole: bool = True) -> Finding:
+        """Every step from the level set, with its `whole` segment or only its end, keeps to this face."""
         level = self._start.level
         is_flat = isinstance(face, Comparison) and is_polynomial(face.gap) and self._model.curvature(face.gap) == 0
-        share, ranges = (S.One, []) if is_flat else (_SHARE, [at_most(0, _SHARE), at_most(_SHARE, 1)])
+        share, ranges = (S.One, []) if is_flat or not whole else (_SHARE, [at_most(0, _SHARE), at_most(_SHARE, 1)])
         moved = self._model.formulas.moving_to(self._model.here - self._objective.gradient.scaled(share * step))
         where = [*self._constants.level_set(level), *self._setting.result_ranges(step), *ranges]
         return self._judge.prove(where, mapped(face, moved), "each step staying in the domain", effort)

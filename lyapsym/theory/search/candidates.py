@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import sympy
@@ -15,6 +16,7 @@ from lyapsym.theory.search import structure
 from lyapsym.theory.search.gauge import Typical
 from lyapsym.theory.search.polytopes import Polytopes
 from lyapsym.theory.search.proposal import OBJECTIVE, Proposal, short_above
+from lyapsym.theory.search.templates import REACH, Template
 from lyapsym.theory.search.terrain import Terrain, terrain_of
 from lyapsym.theory.study import Study
 
@@ -35,18 +37,30 @@ class Candidates:
         return terrain_of(self._study, self._typical)
 
     @cached_property
+    def _zeros(self) -> list[Point]:
+        """Exact zeros of F: the one nearest to where the flow ends, if that is known."""
+        model, terrain = self._model, self.terrain
+        if terrain is None:
+            return list(islice(structure.minimisers(self._objective, []), _MOST_MINIMISERS))
+        # Where F is flat the flow ends far from the zero, so coarse roundings are tried too.
+        nearly = [self._end(terrain, denominator) for denominator in (1000, 10, 2)] if self._axes else []
+        zeros = list(structure.minimisers(self._objective, nearly))
+        gaps = terrain.values([(model.here - zero).squared_norm for zero in zeros], terrain.track[:, -1:])
+        return [zeros[gaps.argmin()]] if zeros else []
+
+    def _end(self, terrain: Terrain, denominator: int) -> Point:
+        values = (sympy.Rational(Fraction(x).limit_denominator(denominator)) for x in terrain.track[:, -1])
+        return Point(tuple(values), self._model.slots)
+
+    @cached_property
+    def _axes(self) -> list[sympy.Symbol]:
+        """The coordinates, if they make up all of the vars."""
+        axes = structure.coordinates(self._model)
+        return axes if len(axes) == len(self._model.slots) else []
+
+    @cached_property
     def distances(self) -> list[Proposal]:
-        nearly, slots = [], self._model.slots
-        if self.terrain and len(structure.coordinates(self._model)) == len(slots):
-            # Where F is flat the flow ends far from the zero, so coarse roundings are tried too.
-            for denominator in (1000, 10, 2):
-                ends = (Fraction(x).limit_denominator(denominator) for x in self.terrain.track[:, -1])
-                nearly.append(Point(tuple(map(sympy.Rational, ends)), slots))
-        points = structure.minimisers(self._objective, nearly)
-        limit = 1 if nearly and not self._typical else _MOST_MINIMISERS
-        return [
-            Proposal(structure.squared_distance(self._model, p)) for _, p in zip(range(limit), points, strict=False)
-        ]
+        return [Proposal(structure.squared_distance(self._model, zero)) for zero in self._zeros]
 
     def plain(self) -> Iterator[Proposal]:
         """F, a root of it, the distance to a zero; the same on the start's basin; F times a barrier, for SGD."""
@@ -55,15 +69,32 @@ class Candidates:
         yield from potentials
         for cuts in self._polytopes.improvements(not self._setting.has_noise) if self._polytopes else ():
             yield from (potential.within(*cuts) for potential in potentials)
-        if self._setting.has_noise or self._typical:
-            yield from self._barriers()
+        if self._setting.has_noise:
+            yield from self._barriers(2)
 
     def enclosed(self) -> Iterator[Proposal]:
         """Basins that no level set of F bounds."""
-        yield from self._barriers()
+        yield from self._barriers(2)
         if self.terrain:
             yield from (Proposal(cuts=(self._cut(*trap),), route="trap") for trap in self._traps(self.terrain))
             yield from self._balls(self.terrain)
+
+    def fitted(self) -> Iterator[Proposal]:
+        """Polynomials that are fitted to the flow: potentials about an exact zero, and otherwise faces."""
+        yield from self._barriers(1)
+        terrain = self.terrain
+        if terrain is None or terrain.extent == 0 or len(self._axes) < 2 or self._model.param_keys:
+            return
+        exact = [zero for zero in self._zeros if all(entry.is_Rational for entry in zero.entries)]
+        centre = exact[0] if exact else self._end(terrain, 100)
+        template = Template(terrain, self._axes, centre.entries)
+        ball = (
+            f"{structure.squared_distance(self._model, centre)} < {short_above((REACH * template.radius) ** 2, 0.001)}"
+        )
+        for bowl in islice(template.potentials(), 2):
+            cuts = (ball,) if self._model.moves(self._bend(bowl)) else ()
+            top = terrain.values([bowl], terrain.starts).max()
+            yield Proposal(self._show(bowl), cuts) if exact else Proposal(cuts=(*cuts, self._cut(bowl, top)))
 
     def last(self) -> Iterator[Proposal]:
         """What helps the prover rather than the rate, and what gives only a bound on the mean."""
@@ -91,12 +122,18 @@ class Candidates:
             level = max(level, 0.7 * passes[passes > level].min(initial=100 * level))
         rings = [h for h in self._model.residuals if h.is_polynomial() and not self._model.moves(self._bend(h))]
         curved = [h for h in rings if self._bend(h) != 0]
-        return Polytopes(terrain, self._model, [*structure.directions(self._model), *curved], level * 1.001)
+        return Polytopes(
+            terrain,
+            self._model,
+            [*structure.directions(self._model), *curved],
+            level * 1.001,
+            next(iter(self._zeros), None),
+        )
 
     def _bend(self, expr: Expr) -> Expr:
         return tidy(self._model.curvature(expr))
 
-    def _barriers(self) -> Iterator[Proposal]:
+    def _barriers(self, exponent: int) -> Iterator[Proposal]:
         """From the faces of the domain, or else from those that the flow never crosses."""
         faces = [face for face in self._setting.domain if isinstance(face, Comparison) and self._model.moves(face.gap)]
         gaps = [face.gap for face in faces if face.relation in ("<", "<=")] or self._invariant_gaps()
@@ -106,8 +143,7 @@ class Candidates:
         cuts = tuple(self._show.condition(below(0, gap)) for gap in gaps if gap not in strict)
         yield from (proposal.within(*cuts) for proposal in (Proposal(), *self.distances) if cuts)
         for offset in (S.One, S.Zero):
-            for exponent in (2, 1):
-                yield Proposal(self._show(OBJECTIVE * (offset + sympy.Add(*(h**-exponent for h in gaps)))), cuts)
+            yield Proposal(self._show(OBJECTIVE * (offset + sympy.Add(*(h**-exponent for h in gaps)))), cuts)
 
     def _invariant_gaps(self) -> list[Expr]:
         """Those that keep clear of 0 along the paths."""
@@ -152,7 +188,8 @@ class Candidates:
             for radius in terrain.extent * 1.15 ** np.arange(1, 20):
                 square = short_above(radius**2, 0.01)
                 points = terrain.starts[:, :1] + rays * np.sqrt(float(square))
-                pull = np.nanmin(terrain.steepness(points) / terrain.height(points))
+                heights = terrain.height(points)
+                pull = np.nanmin(np.where(heights <= 1.05 * terrain.level, terrain.steepness(points) / heights, np.inf))
                 if terrain.contains(points).all() and 1.1 * factor * terrain.level < pull * square:
                     ball = f"{structure.squared_distance(self._model, point)} < {square}"
                     yield Proposal(cuts=(ball,), route="short path")

@@ -9,7 +9,7 @@ from sympy import Expr, S
 
 from lyapsym.calculus.conditions import Comparison, Condition, at_most, below, equal
 from lyapsym.calculus.scalars import power
-from lyapsym.theory.one_step import after_step
+from lyapsym.theory.one_step import after_step, degree, effort_for_step
 from lyapsym.theory.potential import EXCESS_POWERS
 from lyapsym.theory.regularity import closure
 from lyapsym.theory.search.gauge import Gauge, Typical
@@ -23,6 +23,8 @@ _FLOW_ONLY, _SLOW = 0.0, 0.5
 _SGD_LEVELS = ((1000, 1.0), (16, 30.0))
 """Multiples of Phi0, each with the penalty if it is the highest at which SGD is covered."""
 _NO_SGD = 1000.0
+_ONE_STEP_GAIN = 2.0
+"""Of a quadratic potential, for which the one-step form is most often proved."""
 
 
 @dataclass(frozen=True, order=True)
@@ -129,6 +131,8 @@ class Forecaster:
         if "f" in self._setting.problem.functions:
             noisy = bend * self._gauge(where, objective.steepness + objective.variance, self._descent)
             stiffness = noisy if noisy < math.inf else stiffness
+        if degree(self._potential, self._model) == 2 and effort_for_step(self._study.potential):
+            stiffness /= _ONE_STEP_GAIN
         if stiffness < math.inf:
             return math.inf, stiffness or 1.0
         return _SLOW if bend < math.inf else _FLOW_ONLY, 1.0

@@ -8,13 +8,16 @@ from sympy import Expr
 
 from lyapsym.calculus.conditions import below
 from lyapsym.calculus.model import Model
+from lyapsym.calculus.points import Point
+from lyapsym.calculus.simplify import tidy
 from lyapsym.prove.numeric import Array
 from lyapsym.theory.search.terrain import Terrain
 
 _SPACING = 0.06
 """Of the offsets that a face may have, as a fraction of the paths' extent."""
 _TOLERATED_LOSS = 0.75
-_WORTHWHILE_GAIN = 1.5
+_WORTHWHILE_GAIN = 2
+_MOST_FACES = 6
 
 
 def _round_number(size: float) -> sympy.Rational:
@@ -26,8 +29,12 @@ def _round_number(size: float) -> sympy.Rational:
 class Polytopes:
     """A polytope is an array of offsets, in units of each face's spacing. A face that is left out has inf."""
 
-    def __init__(self, terrain: Terrain, model: Model, directions: Sequence[Expr], level: float) -> None:
-        self._model, cloud, track = model, terrain.cloud(level), terrain.track
+    def __init__(
+        self, terrain: Terrain, model: Model, directions: Sequence[Expr], level: float, zero: Point | None
+    ) -> None:
+        """`zero` is where the paths end, if that is known exactly."""
+        self._terrain, self._model, self._zero = terrain, model, zero
+        cloud, track = terrain.cloud(level), terrain.track
         self._normals = [sign * direction for direction in directions for sign in (-1, 1)]
         slopes = terrain.values([model.gradient(normal).squared_norm for normal in self._normals], track).max(axis=1)
         self._spacings = [_round_number(_SPACING * terrain.extent * (np.sqrt(slope) or 1)) for slope in slopes]
@@ -76,8 +83,15 @@ class Polytopes:
         cuts = []
         for face in np.flatnonzero(offsets < np.inf):
             normal, bound = self._normals[face], int(offsets[face]) * self._spacings[face]
+            bound = self._in_params(normal, bound)
             cuts.append(below(normal, bound) if face % 2 else below(-bound, -normal))
         return tuple(map(self._model.show.condition, cuts))
+
+    def _in_params(self, normal: Expr, bound: Expr) -> Expr:
+        """Where the zero moves with the params, the face moves in proportion."""
+        unit = tidy(self._model.at(normal, self._zero)) if self._zero else sympy.S.One
+        size = 0 if unit.is_number else self._terrain.values([unit], self._terrain.starts)[0, 0]
+        return sympy.Rational(f"{float(bound) / size:.2g}") * unit if abs(size) > 1e-9 else bound
 
     def improvements(self, inner: bool) -> Iterator[tuple[str, ...]]:
         """The start's component, and with `inner` the least basin inside it, where they beat the whole level set."""
@@ -86,8 +100,9 @@ class Polytopes:
             offsets = self._grown(seeds)
             if self._quality(offsets) > _WORTHWHILE_GAIN * best:
                 offsets = self._pruned(offsets)
-                best = self._quality(offsets)
-                yield self._cuts(offsets)
+                if np.isfinite(offsets).sum() <= _MOST_FACES:
+                    best = self._quality(offsets)
+                    yield self._cuts(offsets)
 
     def boxes(self, count: int) -> Iterator[tuple[str, ...]]:
         """The same with all faces along the first `count` directions: a bounded set suits interval arithmetic."""

@@ -3,7 +3,7 @@
 import math
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -14,6 +14,7 @@ from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import tidy
 from lyapsym.language.problem import SpecError
 from lyapsym.prove.prover import Effort
+from lyapsym.theory.potential import EXCESS_POWERS
 from lyapsym.theory.search.candidates import Candidates
 from lyapsym.theory.search.forecast import Forecast, Forecaster
 from lyapsym.theory.search.gauge import typical_params
@@ -26,7 +27,7 @@ from lyapsym.theory.study import Study
 _SHARE_OF_TIME = 0.75
 """The rest is for the theorems."""
 _MOST_TRIALS = 6
-_HANDICAP_PER_CHARACTER = 0.006
+_HANDICAP_PER_CHARACTER, _HANDICAP_PER_CUT = 0.005, 1.35
 """A longer formula must earn its place by a better constant."""
 _TOLERATED_SLACK = 100
 """By what factor the rate may fall at a higher level, for the sake of a wider domain."""
@@ -58,17 +59,19 @@ class Search:
         if study.objective.sound.refuted or study.start.inside.refuted:
             return [], []
         self._ledger.report_activity("searching for a potential")
-        if self._is_quadratic and self._attempt(Proposal(), S.Zero, Effort.NORMAL, -math.inf):
+        if self._is_quadratic and self._attempt(Proposal(), [S.Zero]):
             return self._result()
         if candidates.terrain and (note := dead_end(candidates.terrain, bool(self._typical))):
             return [], [note]
         if self._setting.model.has_formula:
-            narrower = (candidates.enclosed, candidates.last) if study.start.is_given else (self._bowls,)
+            narrower = (
+                (candidates.enclosed, candidates.fitted, candidates.last) if study.start.is_given else (self._bowls,)
+            )
             if any(map(self._round, (candidates.plain, *narrower))):
                 return self._result()
         # Floats may have misjudged, and they know little of a class.
         for proposal in self._unranked():
-            if proposal not in self._tried and self._attempt(proposal, None, Effort.NORMAL, -math.inf):
+            if proposal not in self._tried and self._attempt(proposal, EXCESS_POWERS):
                 break
         return self._result()
 
@@ -108,7 +111,8 @@ class Search:
             except (Unsupported, SpecError):
                 continue
             if forecast:
-                handicap = 1 + _HANDICAP_PER_CHARACTER * min(100, len("".join([proposal.potential, *proposal.cuts])))
+                length = min(len(proposal.potential), 40)
+                handicap = (1 + _HANDICAP_PER_CHARACTER * length) * _HANDICAP_PER_CUT ** len(proposal.cuts)
                 ranked.append((replace(forecast, cost=forecast.cost * handicap), forecaster, proposal))
         return sorted(ranked, key=lambda entry: entry[0])
 
@@ -124,25 +128,31 @@ class Search:
         return False
 
     def _prove(self, proposal: Proposal, forecast: Forecast, forecaster: Forecaster) -> bool:
-        """On the proposal's own domain if that is easy or matters, and otherwise on a level set in it."""
-        narrowed = self._narrowed(proposal, forecast, forecaster)
-        is_optional = narrowed is not None and not self._setting.has_noise
-        wanted = forecast.excess, Effort.QUICK if is_optional else Effort.NORMAL, forecast.slowness
-        if self._attempt(proposal, *wanted):
+        """On the domain as it was written if that works, and otherwise on a level set in it."""
+        self._tried.add(proposal)
+        narrowed, aim = self._narrowed(proposal, forecast, forecaster), forecast.slowness
+        if narrowed is None:
+            return self._attempt(proposal, [forecast.excess], aim)
+        has_noise = self._setting.has_noise
+        # SGD gains by a wide domain, and a written one is likely to be bounded. Otherwise it is not worth a long proof.
+        effort = Effort.NORMAL if has_noise or self._setting.domain else Effort.QUICK
+        if (has_noise or not proposal.cuts) and self._attempt(proposal, [forecast.excess], aim, effort, insists=True):
             return True
-        return narrowed is not None and self._attempt(
-            narrowed, forecast.excess, Effort.NORMAL, forecast.slowness, False
-        )
+        return self._attempt(narrowed, [forecast.excess], aim)
 
     def _attempt(
-        self, proposal: Proposal, excess: Expr | None, effort: Effort, aim: float, counts: bool = True
+        self,
+        proposal: Proposal,
+        excesses: Sequence[Expr],
+        aim: float = -math.inf,
+        effort: Effort = Effort.NORMAL,
+        insists: bool = False,
     ) -> bool:
         """Whether every check is proved, with a bound of the order that was the aim."""
-        self._tried |= {proposal} if counts else set()
         where = f" on {', '.join(proposal.cuts)}" if proposal.cuts else ""
         self._ledger.report_activity(f"trying Phi = {proposal.potential}{where}")
         try:
-            outcome = self._trials.run(proposal, excess, effort)
+            outcome = self._trials.run(proposal, excesses, effort, insists)
         except (Unsupported, SpecError):
             return False
         if outcome is None:

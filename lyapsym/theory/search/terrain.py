@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 
 import numpy as np
 import sympy
@@ -14,7 +15,7 @@ from lyapsym.calculus.frames import fixed_frame
 from lyapsym.calculus.terms import condition_term, from_term, to_term
 from lyapsym.calculus.words import Letter
 from lyapsym.estimate.region import region
-from lyapsym.kernel.terms import Term
+from lyapsym.kernel.terms import ZERO, Term
 from lyapsym.prove.numeric import Array, compile_terms
 from lyapsym.theory.search.gauge import Typical
 from lyapsym.theory.study import Study
@@ -45,11 +46,8 @@ class Terrain:
         lengths = {letter.rows: max(2, sum(other.rows == letter.rows for other in letters)) for letter in letters}
         self._frame = fixed_frame(letters, lengths, model.show)
         self._axes = [axis for slot in model.slots for axis in self._entries(slot.key)]
-        constants = [axis for key in model.param_keys for axis in self._entries(key)]
-        sizes = [sympy.Symbol(size) for size in study.problem.sizes]
-        self._params = {x: from_term(typical[x.name]) if x.name in typical else S.Zero for x in (*constants, *sizes)}
-        for size in sizes:
-            self._frame.values.pop(size, None)
+        self._frame.values.clear()
+        self._params = self._param_values(typical)
         self.names = tuple(axis.name for axis in self._axes)
         self._objective = self._plain(study.objective.value)
         self._slopes = [differentiate(self._objective, axis) for axis in self._axes]
@@ -57,6 +55,19 @@ class Terrain:
         self.gradient = self._compiled(self._slopes)
         self._height = self._compiled([self._objective])
         self._margin = compile_terms([self._condition(self._setting.domain)], self.names)
+
+    def _param_values(self, typical: Typical) -> dict[Expr, Expr]:
+        """`typical` is a point of the rotated frame, which has no name for a coordinate that the spec fixes."""
+        model = self._setting.model
+        rotated = model.rotated_frame(set(model.param_keys), self._setting.judge.assumptions)
+        values: dict[Expr, Expr] = {size: size for size in map(sympy.Symbol, model.problem.sizes)}
+        for key in model.param_keys:
+            known = rotated.letters[key].entries if isinstance(key, Letter) else [key]
+            values |= zip_longest(self._entries(key), known, fillvalue=S.Zero)
+        return {
+            axis: from_term(typical.get(value.name, ZERO)) if value.is_Symbol else value
+            for axis, value in values.items()
+        }
 
     def _entries(self, key: sympy.Symbol | Letter) -> Sequence[sympy.Symbol]:
         return self._frame.letters[key].entries if isinstance(key, Letter) else [key]
@@ -143,8 +154,8 @@ class Terrain:
 
     @cached_property
     def extent(self) -> float:
-        """How far the paths reach."""
-        return float(np.linalg.norm(np.ptp(self.track, axis=1)))
+        """How far the longest path reaches."""
+        return float(max(np.linalg.norm(np.ptp(path, axis=1)) for path in self.paths))
 
     def scattered(self, count: int, least: float, most: float) -> Array:
         """Points around the paths, at distances between these multiples of their extent."""

@@ -1,12 +1,12 @@
 """Putting a proposal through the checks and Theorem 4, to see what is really proved of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.scalars import LEVEL, power
-from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.scalars import LEVEL
 from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.completion import completed
@@ -14,9 +14,10 @@ from lyapsym.theory.descent import fast_results, slow_results
 from lyapsym.theory.inference import Wanted, apply
 from lyapsym.theory.ledger import Ledger
 from lyapsym.theory.one_step import one_step_results
-from lyapsym.theory.potential import EXCESS_POWERS
 from lyapsym.theory.search.proposal import Proposal
 from lyapsym.theory.study import Study
+
+_CHECKS = {"psi": "A1", "rho": "A2", "chi": "A3"}
 
 
 @dataclass(frozen=True, order=True)
@@ -36,49 +37,47 @@ class Trials:
     def study(self, proposal: Proposal) -> Study:
         return Study(completed(self._problem, proposal.lines(self._problem)), self._ledger)
 
-    def admissible(self, proposal: Proposal, excess: Expr | None, effort: Effort) -> Proposal | None:
+    def _admissible(
+        self, study: Study, proposal: Proposal, excesses: Sequence[Expr], effort: Effort
+    ) -> Proposal | None:
         """With a g for which condition (4) is proved. For the user's own g, the potential is scaled to suit it."""
-        study = self.study(proposal)
-        objective, descent, setting = study.objective, study.potential.descent, study.setting
-        label, where, show = "`D >= g(F)`", tuple(objective.unsolved), setting.model.show
+        objective, potential, setting = study.objective, study.potential, study.setting
+        show, kl = setting.model.show, [c for name, c, _ in setting.judge.classes.known if name == "kl"]
         if "g" in self._problem.functions:
-            wanted = Wanted(label, where, (apply(study.potential.g.value, objective.value),), descent)
+            needed = (apply(potential.g.value, objective.value),)
+            wanted = Wanted("`D >= g(F)`", tuple(objective.unsolved), needed, potential.descent)
             bound = setting.inference.bound(wanted, effort)
             if bound is None or bound.value == 0:
                 return None
-            scaled = show(bound.value * sympy.Symbol(f"({proposal.potential})"))
-            return proposal if bound.value == 1 else replace(proposal, potential=scaled)
-        for name, constants, _ in setting.judge.classes.declared:
-            if name == "kl" and proposal.potential == "F" and not setting.model.has_formula:
-                return replace(proposal, g=show(constants[0] * LEVEL ** (1 + constants[1])))
-        for p in EXCESS_POWERS if excess is None else (excess,):
-            for level in (None, objective.value):
-                wanted = Wanted(label, where, (power(objective.value, 1 + p),), descent, level)
-                if (bound := setting.inference.bound(wanted, effort)) and bound.value != 0:
-                    if g := self._increasing(study, bound.value, 1 + p):
-                        return replace(proposal, g=show(g))
-        return None
+            name = proposal.potential if proposal.potential.isalpha() else f"({proposal.potential})"
+            return proposal if bound.value == 1 else replace(proposal, potential=show(bound.value * sympy.Symbol(name)))
+        if kl and potential.value == objective.value:
+            return replace(proposal, g=show(kl[0][0] * LEVEL ** (1 + kl[0][1])))
+        g = potential.g_for_potential(excesses, effort)
+        return None if g is None else replace(proposal, g=show(g))
 
-    def _increasing(self, study: Study, slack: Expr, exponent: Expr) -> Expr | None:
-        g = tidy(LEVEL**exponent / slack)
-        return g if study.potential.is_valid_g(g) else None
+    def _is_plausible(self, study: Study, wanted: Wanted) -> bool:
+        posed = study.setting.inference.envelope(wanted)
+        return posed is not None and next(self._ledger.guesses(posed[0], []), None) is not None
 
-    def run(self, proposal: Proposal, excess: Expr | None, effort: Effort) -> Outcome | None:
-        """Below NORMAL effort it gives up at the first function that is not found, as another domain is to follow."""
-        if (full := self.admissible(proposal, excess, effort)) is None:
+    def run(self, proposal: Proposal, excesses: Sequence[Expr], effort: Effort, insists: bool) -> Outcome | None:
+        """With `insists`, it gives up as early as it can if some check would stay open."""
+        study, functions = self.study(proposal), self._problem.functions
+        names = [name for name in ("rho", "psi", *["chi"] * ("f" in functions)) if name not in functions]
+        if insists:
+            majorants = [study.assumptions.wanted(name) for name in names]
+            has_g = "g" in functions or any(self._is_plausible(study, w) for w in study.potential.wanted_g(excesses))
+            if not (has_g and all(self._is_plausible(study, wanted) for wanted in majorants)):
+                return None
+            if not all(study.setting.inference.bound(wanted, effort) for wanted in majorants):
+                return None
+        if (full := self._admissible(study, proposal, excesses, effort)) is None:
             return None
         study = self.study(full)
-        noise = ["chi"] if "f" in self._problem.functions else []
-        missing = 0
-        for name in ("rho", "psi", *noise):
-            if name not in self._problem.functions:
-                missing += not study.setting.inference.bound(study.assumptions.wanted(name), effort)
-                if missing and effort is Effort.QUICK:
-                    return None
         if not (study.check("g") and study.check("admissible") and study.check("region")):
             return None
-        missing += not study.check("A2") and not missing
-        return Outcome(-self._exponent(study), missing, full)
+        open_checks = sum(not study.check(_CHECKS[name]) for name in dict.fromkeys(["rho", *names]))
+        return Outcome(-self._exponent(study), open_checks, full)
 
     def _exponent(self, study: Study) -> float:
         """Of the best bound for GD. One on g(F) counts as the bound on F that it implies near 0."""
