@@ -40,7 +40,10 @@ def has_objective(report: Report) -> bool:
 
 def describe_problem(report: Report, longest: int) -> Text:
     def entries(keyword: str) -> Text:
-        return listed(prose(f"`{entry}`", longest) for entry in report.setting.get(keyword, ()))
+        lines = report.setting.get(keyword, ())
+        if keyword == "assume":  # `--set L=2` leaves `2 > 0` of `L > 0`.
+            lines = tuple(line for line in lines if re.search(r"\b[^\W\d]", line))
+        return listed(prose(f"`{line}`", longest) for line in lines)
 
     def phrase(before: str, text: Text, after: str = "") -> Text:
         return [*prose(before), *text, *prose(after)] if text else []

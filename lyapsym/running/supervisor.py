@@ -75,7 +75,9 @@ class _Worker:
                 continue
             self.is_busy = False
             if isinstance(message, SpecError):
-                raise message
+                # The worker is given a certificate's content, but not the name of its file.
+                fallback = None if request.evidence_path is None else Position(request.evidence_path, 1, 1)
+                raise SpecError(message.message, message.position or fallback, message.hint)
             return message
         return unfinished.timed_out(partial, request.timeout, activity)
 

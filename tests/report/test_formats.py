@@ -72,6 +72,11 @@ def test_a_theorems_constant_is_told_apart_from_the_specs_own():
         assert expected in text
 
 
+def test_an_assumption_that_a_setting_has_settled_is_left_out():
+    text = replace(REFUTED, setting={"param": ("r",), "assume": ("2e3 > 0", "r > 0")}).render()
+    assert "Fix any r ∈ ℝ with r > 0." in text
+
+
 def test_colour_is_for_terminals_that_want_it(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
