@@ -30,6 +30,8 @@ from lyapsym.prove.symmetry import rotation_step
 from lyapsym.prove.system import Fact, System, support
 
 _MAX_GUESSES = 4
+_SHARE_OF_A_SOLVER = 0.8
+_PATIENCES_BEFORE_SOLVERS = 4
 _WORK_FOR_A_LEMMA = 0.008
 
 Attempt = Callable[[System, Search], Proof | None]
@@ -72,14 +74,26 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
         return proof
     if system.op == ">" and compare(goal.conclusion.args[0], ">=") in goal.hypotheses:
         return search.apply(goal, contradiction)
-    exact = search.exact(
-        search.patience * (1 / 3 if system.is_crowded else 12) if search.solvers else search.work_left()
-    )
+    if system.is_large:
+        return _by_solvers(goal, search) or _exactly(system, search)
+    return _exactly(system, search) or _by_solvers(goal, search)
+
+
+def _by_solvers(goal: Goal, search: Search) -> Proof | None:
+    for solver in search.solvers:
+        share = 1 if solver is search.solvers[-1] else _SHARE_OF_A_SOLVER
+        if not search.exhausted() and (proof := attempt(solver, goal, search.limited(share * search.work_left()))):
+            return proof
+    return None
+
+
+def _exactly(system: System, search: Search) -> Proof | None:
+    exact = search.exact(_PATIENCES_BEFORE_SOLVERS * search.patience if search.solvers else search.work_left())
     for method, share, is_uncertain in _exact_methods(system):
         work = min(exact.work_left(), search.patience) if is_uncertain else exact.work_left()
         if proof := attempt(method, system, exact.exact(share * work)):
             return proof
-    return next(filter(None, (solver(goal, search) for solver in search.solvers if not search.exhausted())), None)
+    return None
 
 
 def _idle_hypotheses(system: System) -> list[Term]:

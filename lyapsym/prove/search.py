@@ -86,11 +86,14 @@ class Search:
         if effort is Effort.TRIVIAL:
             return replace(self.exact(effort.value), effort=effort)
         deadline = min(self.deadline, time.process_time() + CLOCK_SLACK * effort.value)
-        return replace(self, effort=effort, deadline=deadline, work_limit=self._limit(effort.value))
+        return replace(self.limited(effort.value), effort=effort, deadline=deadline)
+
+    def limited(self, work: float) -> "Search":
+        return replace(self, work_limit=min(self.work_limit, self.ledger.work + work))
 
     def exact(self, work: float) -> "Search":
         """A search by exact algebra alone."""
-        return replace(self, solvers=(), analysis=None, work_limit=self._limit(work))
+        return replace(self.limited(work), solvers=(), analysis=None)
 
     def aside(self, work: float = Effort.TRIVIAL.value) -> "Search":
         """An exact search for a lemma that may well be false, though the goal is true."""
@@ -141,9 +144,6 @@ class Search:
                 return None
             premises.append(premise)
         return Proof(rule.__name__, data, tuple(premises))
-
-    def _limit(self, work: float) -> float:
-        return min(self.work_limit, self.ledger.work + work)
 
 
 Method = Callable[[Goal, Search], Proof | None]

@@ -79,17 +79,17 @@ Stage = Proving | Refuting
 IN_PROCESS = Proving(Effort.TRIVIAL, 0.06, 0.04)
 _GLANCE, _LOOK = Refuting(Effort.QUICK, 0.2, 18, 40), Refuting(Effort.NORMAL, 1.5, 48, 250)
 _COMB = Refuting(Effort.FULL, 10, 240, 500)
-_BOTH = (with_z3, with_squares)
+_BOTH = (with_squares, with_z3)
 _ALGEBRAIC: tuple[Stage, ...] = (
     _GLANCE,
-    Proving(Effort.QUICK, 1, 0.08, (with_z3,)),
+    Proving(Effort.QUICK, 1.3, 0.08, _BOTH),
     _LOOK,
-    Proving(Effort.NORMAL, 2.5, 0.03, (with_squares,)),
-    Proving(Effort.NORMAL, 2, 0.6, (with_z3,)),
-    Proving(Effort.FULL, 12, 0.1, (with_squares,)),
-    Proving(Effort.FULL, 12, 3, (with_z3,)),
+    Proving(Effort.NORMAL, 2.5, 0.01, (with_squares,)),
+    Proving(Effort.NORMAL, 2.5, 0.5, (with_z3,)),
+    Proving(Effort.FULL, 12, 0.01, (with_squares,)),
+    Proving(Effort.FULL, 12, 2, (with_z3,)),
     _COMB,
-    Proving(Effort.FULL, 120, 1, (with_squares,)),
+    Proving(Effort.FULL, 120, 0.1, (with_squares,)),
     Proving(Effort.FULL, 300, 60, (with_z3,)),
 )
 _TRANSCENDENTAL: tuple[Stage, ...] = (
@@ -104,8 +104,7 @@ _TRANSCENDENTAL: tuple[Stage, ...] = (
 
 
 _CERTIFYING: tuple[Stage, ...] = (
-    Proving(Effort.QUICK, 1, 0.3, (with_core,), analytically),
-    Proving(Effort.NORMAL, 2.5, 0.05, (with_core, with_squares), analytically),
+    Proving(Effort.QUICK, 2.5, 0.1, (with_core, with_squares), analytically),
     Proving(Effort.NORMAL, 3, 3, (with_core,), analytically),
     Proving(Effort.FULL, 12, 0.3, (with_core, with_squares), analytically),
 )

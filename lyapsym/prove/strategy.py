@@ -27,7 +27,7 @@ def new_search(
     effort: Effort,
     work: float | None = None,
     patience: float = 0.1,
-    solvers: tuple[Method, ...] = (with_z3, with_squares),
+    solvers: tuple[Method, ...] = (with_squares, with_z3),
     analysis: Method | None = analytically,
 ) -> Search:
     """A search in this process. Nothing can stop a solver that overruns here, so products go through `Prover`."""

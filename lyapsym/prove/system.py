@@ -91,9 +91,11 @@ class System:
         return frozenset(max((chosen for chosen, _ in choices), key=len, default=()))
 
     @property
-    def is_crowded(self) -> bool:
-        """Whether there are so many curved boundaries that the exact methods are likely to wander."""
-        return sum(fact.polynomial.total_degree() > 1 and fact.op == ">=" for fact in self.facts) > 1
+    def is_large(self) -> bool:
+        """Whether there are so many variables or curved boundaries that the exact methods are likely to wander."""
+        curved = sum(fact.polynomial.total_degree() > 1 and fact.op == ">=" for fact in self.facts)
+        equations = sum(fact.op == "==" for fact in self.facts)
+        return curved > 1 or len(self.ring.atoms) - equations - max(0, len(self.directions) - 1) > 3
 
     def signs(self, polynomial: Polynomial) -> set[int]:
         return {sample.sign(polynomial) for sample in self.samples}

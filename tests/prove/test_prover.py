@@ -10,6 +10,8 @@ from lyapsym.kernel.checker import check
 from lyapsym.kernel.goal import Proved, Refuted, Unknown
 from lyapsym.prove import prover as module
 from lyapsym.prove.prover import OUT_OF_TIME, Effort, Prover
+from lyapsym.prove.solvers import with_z3
+from lyapsym.prove.stages import Proving
 from tests.kernel.goals import goal, term
 
 FOR_A_CHILD = goal("log(1 + exp(x)) >= 1/1000")
@@ -77,7 +79,8 @@ def test_false_asks_for_a_point(prover):
     assert prover.decide(goal("x > 1, y == 2*x |- false")) == Refuted({"x": term("2"), "y": term("4")})
 
 
-def test_certify_replaces_a_proof_that_trusts_z3(prover):
+def test_certify_replaces_a_proof_that_trusts_z3(prover, monkeypatch):
+    script(monkeypatch, Proving(Effort.QUICK, 1, solvers=(with_z3,)))
     cubic = goal("x^3 + y^3 + x*y == 1, x >= 0, y >= 0 |- x + y <= 2")
     assert prover.decide(cubic) == Proved("z3", None)
     check(cubic, prover.certify(cubic))
