@@ -31,7 +31,7 @@ def chart(curve: Curve, width: int, floor: float, is_unicode: bool) -> Text:
         for column, height in enumerate(np.interp(places, positions, heights)):
             if np.isfinite(height):
                 cells[round((top - height) / (top - bottom) * (HEIGHT - 1))][column] = Text(mark, style)
-    labels = {0: f"1e{top:.0f}", HEIGHT - 1: f"1e{bottom:.0f}"}
+    labels = {0: f"1e{int(top)}", HEIGHT - 1: f"1e{int(bottom)}"}
     axis = "│" if is_unicode else "|"
     lines = [Text.assemble((f"{labels.get(row, ''):>{_LABEL}} {axis}", "dim"), *cells[row]) for row in range(HEIGHT)]
     first, last = number(curve.times[0]), number(curve.times[-1])

@@ -11,7 +11,7 @@ from lyapsym.language.problem import Declaration, Expr, SpecError
 from lyapsym.simulate.feasible import guess, holds, least, satisfying
 from lyapsym.simulate.instance import Field, Instance
 from lyapsym.simulate.members import candidates
-from lyapsym.simulate.packing import Packing
+from lyapsym.simulate.packing import Packing, dimensions
 from lyapsym.simulate.plan import DEFAULT_DELTA, Plan
 from lyapsym.simulate.subject import Subject, comparisons, names_in
 from lyapsym.simulate.tape import real
@@ -19,7 +19,7 @@ from lyapsym.simulate.tape import real
 MOST_ENTRIES = 10**7
 """Of the params, and of the vars and draws of all the runs together."""
 _OTHER_SIZES = (3, 2, 1, 5, 6, 8, 10, 16, 32, 64, 100, 1000)
-_ATTEMPTS, _HOPEFUL_ATTEMPTS = 24, 4
+_ATTEMPTS, _HOPEFUL_ATTEMPTS, _GUESSES = 24, 4, 4
 
 
 def choose(subject: Subject, plan: Plan, generator: np.random.Generator) -> Instance:
@@ -62,6 +62,7 @@ class _Chooser:
         blank, delta = Instance(self._subject, {}), self._problem.settings.get(report.delta_name)
         chance = blank.value(delta.expr) if delta else real(DEFAULT_DELTA)
         blank = blank.having({report.delta_name: chance, report.steps_name: real(self._plan.steps)})
+        yield from self._witnessed(blank, wholes)
         limits = [c for c in self._assumed if names_in(c) <= {*wholes} and not any(side.shape for side in c.args)]
         options = islice(product((self._plan.size, *_OTHER_SIZES), repeat=len(wholes)), 5000)
         sized = (replace(blank, sizes=dict(zip(wholes, option, strict=True))) for option in options)
@@ -75,8 +76,23 @@ class _Chooser:
             yield instance
 
     def with_params(self, instance: Instance) -> Instance | None:
-        params = [declared for declared in self._problem.params if declared.name not in self._counts]
-        return satisfying(self._guessed(instance, params), params, self._assumed)
+        params = [declared for declared in self._problem.params if declared.name not in instance.values]
+        params = [declared for declared in params if declared.name not in self._counts]
+        # A guess that must be moved ends at the edge of what is allowed, as with mu all but equal to L.
+        guesses = [self._guessed(instance, params) for _ in range(_GUESSES)]
+        first = next((trial for trial in guesses if holds(trial, self._assumed)), guesses[0])
+        return satisfying(first, params, self._assumed, room=0.2)
+
+    def _witnessed(self, blank: Instance, wholes: Sequence[str]) -> Iterator[Instance]:
+        """The sizes and params of a witness, at which its failure can be seen."""
+        params = [declared.name for declared in self._problem.params if declared.name not in wholes]
+        for values in self._subject.witnesses.values():
+            if values.keys() >= {*wholes, *params}:
+                sized = replace(blank, sizes={name: round(blank.number(values[name])) for name in wholes})
+                given = {name: sized.value(values[name]) for name in params}
+                shapes = {item.name: dimensions(item.shape, sized.sizes) for item in self._problem.params}
+                if all(value.shape[1:] == shapes[name] for name, value in given.items()):
+                    yield sized.having(given)
 
     def with_objective(self, instance: Instance) -> Instance | None:
         problem, packing = self._problem, instance.packing
@@ -103,7 +119,8 @@ class _Chooser:
     def with_start(self, instance: Instance) -> tuple[int, Instance] | None:
         """With the number of guarantees that apply."""
         problem, subject = self._problem, self._subject
-        needed = [*self._domain, *comparisons(written.expr for written in problem.start)]
+        is_outside = problem.start and any(c.id == "region" and c.verdict == "refuted" for c in subject.report.checks)
+        needed = [*([] if is_outside else self._domain), *comparisons(written.expr for written in problem.start)]
         started = satisfying(self._guessed(instance, problem.variables), problem.variables, needed)
         if started and "Phi0" in problem.settings and "Phi" in subject.functions:
             needed.append(Expr("compare", (subject.functions["Phi"], problem.settings["Phi0"].expr), "<="))

@@ -17,7 +17,7 @@ from lyapsym.simulate.tape import Array
 
 _TIMES = 150
 _LANES_PER_DECADE = 2
-_FLOW_DECADES = 4
+_FLOW_TIMES_PER_DECADE = 30
 
 _Lane = tuple[float, int]
 
@@ -68,8 +68,8 @@ class _Experiment:
         self._times = np.unique([*np.rint(np.geomspace(1, plan.steps, _TIMES)).astype(int), *self._lengths, *decades])
 
     def flow(self) -> Iterator[Curve]:
-        last = np.ceil(np.log10(self._flow_time()))
-        trace = self.dynamics.flow(10 ** np.linspace(last - _FLOW_DECADES, last, 40 * _FLOW_DECADES + 1))
+        first, last = self._flow_decades()
+        trace = self.dynamics.flow(10 ** np.linspace(first, last, _FLOW_TIMES_PER_DECADE * (last - first) + 1))
         for promise in self._promises("flow") or [None]:
             rows = np.flatnonzero(self._applies(promise, trace.times))
             yield self._curve("flow", promise, [(np.nan, trace, rows)])
@@ -93,15 +93,15 @@ class _Experiment:
     def _promises(self, algorithm: Algorithm) -> list[Promise]:
         return [promise for promise in self._subject.promises if promise.guarantee.algorithm == algorithm]
 
-    def _flow_time(self) -> float:
-        """As far as GD gets, and at least long beside the time in which F falls at first."""
+    def _flow_decades(self) -> tuple[int, int]:
+        """From early to late beside the time in which F falls at first, and at least as far as GD gets."""
         instance = self._instance
         slope = instance.objective.gradient(instance.start)
-        spans = [30 * instance.objective(instance.start) / (slope @ slope)]
-        spans += [
-            self._plan.steps * instance.number(p.step) for p in self._promises("gd") if p.step and p.guarantee.best
-        ]
-        return max((span for span in spans if 0 < span < 1e100), default=10.0)
+        pace = np.log10(instance.objective(instance.start) / (slope @ slope))
+        middle = round(pace) if abs(pace) < 100 else 0
+        steps = [instance.number(p.step) for p in self._promises("gd") if p.step and p.guarantee.best]
+        reaches = [np.ceil(np.log10(self._plan.steps * step)) for step in steps if 0 < step < 1e100]
+        return middle - 2, int(max([middle + 3, *reaches]))
 
     def _applies(self, promise: Promise | None, times: Array) -> Array:
         tests = [self._instance.along(c, promise.clock, times) for c in promise.conditions] if promise else []

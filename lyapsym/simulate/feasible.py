@@ -12,7 +12,8 @@ from lyapsym.simulate.packing import Packing, dimensions
 from lyapsym.simulate.subject import names_in
 from lyapsym.simulate.tape import Array, Tape
 
-_MARGINS = (0.2, 0.02, 1e-3, 1e-5, 1e-9, 0.0)
+_SHARES = (1, 0.1, 1e-2, 1e-4, 1e-8, 0)
+"""Of the room that is asked for."""
 _UNDEFINED = 1e30
 
 
@@ -20,7 +21,7 @@ def guess(declared: Declaration, instance: Instance, generator: np.random.Genera
     """A random value of about unit size. A symmetric matrix is positive definite, with distinct eigenvalues."""
     rows, columns = dimensions(declared.shape, instance.sizes)
     if not declared.shape:
-        return generator.uniform(0.3, 3, (1, 1, 1))
+        return np.exp(generator.uniform(-1.5, 1.5, (1, 1, 1)))
     entries = generator.standard_normal((1, rows, columns)) / np.sqrt(rows)
     if not declared.symmetric:
         return entries
@@ -33,8 +34,10 @@ def holds(instance: Instance, conditions: Sequence[Expr]) -> bool:
     return all(instance.value(condition).all() for condition in conditions)
 
 
-def satisfying(instance: Instance, unknowns: Sequence[Declaration], conditions: Sequence[Expr]) -> Instance | None:
-    """Moves the unknowns from their values in `instance` until the comparisons hold."""
+def satisfying(
+    instance: Instance, unknowns: Sequence[Declaration], conditions: Sequence[Expr], room: float = 0.02
+) -> Instance | None:
+    """Moves the unknowns from their values in `instance` until the comparisons hold, by `room` if they can."""
     free = {declared.name: declared for declared in unknowns}
     for left, right in _equations(conditions):
         if left.op == "name" and left.value in free and free.keys().isdisjoint(names_in(right)):
@@ -46,7 +49,7 @@ def satisfying(instance: Instance, unknowns: Sequence[Declaration], conditions: 
         return instance
     packing = Packing(list(free.values()), instance.sizes)
     first = packing.join([instance.values[name] for name in free])
-    for margin in _MARGINS:
+    for margin in (room * share for share in _SHARES):
         shortfalls = [_shortfall(condition, margin) for condition in movable]
         penalty = instance.tape(Expr("add", (Expr("zero"), *shortfalls)), packing.names)
         point, missing = least(penalty, packing, first)

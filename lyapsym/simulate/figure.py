@@ -64,6 +64,8 @@ def _caption(simulation: Simulation) -> str:
 
 def _draw_curve(axes: Axes, simulation: Simulation, curve: Curve) -> None:
     colour, marker = COLOURS[curve.algorithm], "o" if len(curve.times) < 20 else ""
+    title = ", ".join(filter(None, (wording.NAMES[curve.algorithm], wording.step(simulation, curve))))
+    curve = curve.above(simulation.resolution)
     shown = np.concatenate([curve.observed, curve.bounds])
     shown = shown[(shown > simulation.resolution) & (shown < 1e100)]
     seen = curve.observed[np.isin(curve.observed, shown)]
@@ -82,7 +84,6 @@ def _draw_curve(axes: Axes, simulation: Simulation, curve: Curve) -> None:
     if curve.algorithm == "sgd" and simulation.runs > 1:
         band = np.clip(curve.spread, low / 10, 1e101)
         axes.fill_between(curve.times, *band, color=colour, alpha=0.2, linewidth=0, label="10% to 90% of the runs")
-    title = ", ".join(filter(None, (wording.NAMES[curve.algorithm], wording.step(simulation, curve))))
     is_broken = curve.status == "broken"
     axes.set_title(title + ": BOUND BROKEN" * is_broken, color="red" if is_broken else "black")
     axes.set_xlabel("time t" if curve.algorithm == "flow" else f"steps {wording.clock(simulation, curve)}")

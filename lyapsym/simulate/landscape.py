@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from lyapsym.language.errors import harmless
-from lyapsym.language.problem import SpecError
 from lyapsym.simulate.instance import Field
 from lyapsym.simulate.results import Simulation
 from lyapsym.simulate.tape import Array
@@ -95,18 +94,18 @@ class _Landscape:
         self.witnesses = dict(self._witnesses())
 
     def _witnesses(self) -> Iterator[tuple[str, Array]]:
-        """One for each point. It is drawn at the params of the run, which need not be its own."""
-        packing, seen = self._instance.packing, set()
-        for check in self._subject.report.checks:
-            texts = tuple(check.witness.values.get(name, "") for name in packing.names) if check.witness else ("",)
-            if all(texts) and texts not in seen:
-                seen.add(texts)
-                try:
-                    point = np.concatenate([self._instance.value(self._subject.read(text)).ravel() for text in texts])
-                except SpecError:  # The root of a polynomial has no spelling in the spec language.
-                    continue
-                if len(point) == packing.size and np.isfinite(point).all():
-                    yield check.id, point
+        """One for each point, of those whose params are the run's."""
+        instance, names, seen = self._instance, self._instance.packing.names, set()
+        for check, written in self._subject.witnesses.items():
+            values = {name: instance.value(expr).ravel() for name, expr in written.items()}
+            params = [
+                item.name for item in self._subject.problem.params if item.name in values.keys() & instance.values
+            ]
+            if values.keys() >= {*names} and all(np.array_equal(values[p], instance.values[p].ravel()) for p in params):
+                point = np.concatenate([values[name] for name in names])
+                if len(point) == instance.packing.size and np.isfinite(point).all() and tuple(point) not in seen:
+                    seen.add(tuple(point))
+                    yield check, point
 
     def coordinates(self) -> list[str]:
         declared = self._subject.problem.variables
@@ -125,7 +124,7 @@ class _Landscape:
         return inside, inside & (_in_parts(potential, points) <= level)
 
     def window(self) -> tuple[Array, Array]:
-        """The corners of a box about the paths, the witnesses and the nearby part of the level set."""
+        """A box about the paths, the witnesses, and what is near of the level set and the domain's edge."""
         start = self._instance.start
         visited = np.vstack([start, *self.paths.values()])
         scale = np.abs(start).max() + 1
@@ -135,8 +134,11 @@ class _Landscape:
         span = np.ptp(marked, axis=0).max() or 1.0
         sides = np.linspace(marked.min(0) - 4 * span, marked.max(0) + 4 * span, 81).T
         points = np.stack(np.meshgrid(*sides), -1).reshape(-1, len(start))
-        marked = np.vstack([marked, points[self.regions(points)[1]]])
+        inside, below = self.regions(points)
+        outside = points[~inside]
+        nearest = outside[np.argsort(np.linalg.norm(outside - near[-1], axis=-1))[:1]]
+        marked = np.vstack([marked, points[below], nearest])
         low, high = marked.min(0), marked.max(0)
         room = (high - low).max() or 1.0
-        pad = room * (1.6 if len(start) == 1 and self._subject.problem.domain else 0.25)
+        pad = room * (0.9 if len(start) == 1 and len(outside) else 0.25)
         return low - pad, high + pad

@@ -1,6 +1,6 @@
 """What a simulation saw."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
@@ -42,6 +42,13 @@ class Curve:
     def closest(self) -> int:
         """The index of the time at which the runs come nearest to the bound, or go furthest past it."""
         return int(np.argmax(self.ratios))
+
+    def above(self, floor: float) -> "Curve":
+        """Up to where both the runs and the bound have sunk below `floor` for good, or past the worst break."""
+        alive = np.flatnonzero((self.observed > floor) | (self.bounds > floor))
+        kept = slice(max(alive.max(initial=0), self.closest) + 2)
+        columns = {name: getattr(self, name)[..., kept] for name in ("times", "steps", "observed", "bounds", "spread")}
+        return replace(self, **columns)
 
     @property
     def is_featured(self) -> bool:

@@ -1,7 +1,9 @@
 """A checked spec and the formulas of its report, as typed expressions."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from lyapsym.language.assembly import Assembly
@@ -48,7 +50,10 @@ class Subject:
         if "Phi0" in problem.settings:
             self._names["Phi0"] = problem.settings["Phi0"].expr
         self.level = self._names.get("Phi0")
-        self.promises = [self._promise(guarantee) for guarantee in report.guarantees]
+        try:
+            self.promises = [self._promise(guarantee) for guarantee in report.guarantees]
+        except SpecError as error:  # The user's input is not to blame.
+            raise RuntimeError(f"a guarantee cannot be read back: {error.message}") from error
         sample = self.functions.get("f")
         if (
             "F" not in self.functions
@@ -63,6 +68,16 @@ class Subject:
     def read(self, text: str) -> Expr:
         scope = Scope("a result", variables=True, randoms=True).binding(self._names)
         return self._resolver.resolve(parse_formula(text), scope)
+
+    @cached_property
+    def witnesses(self) -> dict[str, dict[str, Expr]]:
+        """By check, those that are about the spec's own F and can be spelled in its language."""
+        found = {}
+        for check in self.report.checks:
+            if check.witness and check.witness.member is None:
+                with suppress(SpecError):
+                    found[check.id] = {name: self.read(text) for name, text in check.witness.values.items()}
+        return found
 
     def closed_form(self, mean: Expr) -> Expr:
         """An expectation with the randoms integrated out."""

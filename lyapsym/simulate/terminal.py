@@ -36,7 +36,9 @@ def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
         for curve in sorted(curves, key=lambda curve: not curve.is_featured):
             console.print(Padding.indent(_summary(simulation, curve), 2))
             if curve.is_featured:
-                detail = _detail(simulation, curve, width - 2, destination.encoding.startswith("utf"))
+                detail = _detail(
+                    simulation, curve.above(simulation.resolution), width - 2, destination.encoding.startswith("utf")
+                )
                 console.print(Padding.indent(detail, 2))
     console.print()
     for line in _conclusion(simulation):
@@ -117,6 +119,8 @@ def _conclusion(simulation: Simulation) -> list[Text]:
     if not held:
         return [*lines, Text("There is no bound to compare with.", "yellow")]
     floor = f" Values of F below {number(simulation.resolution, 1)} are rounding noise, and show as 0."
+    if any(curve.algorithm == "sgd" and (curve.ratios > 1).any() for curve in simulation.curves):
+        lines.append(Text("Where a ratio for SGD is above 1, it is within the chance error of this many runs."))
     is_reached = simulation.resolution > 0 and any((curve.observed == 0).any() for curve in simulation.curves)
     return [
         *lines,

@@ -1,0 +1,72 @@
+"""Every printed bound of the catalog holds in real runs, and a wrong one does not."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from lyapsym.job import Job
+from lyapsym.language.reader import read_problem
+from lyapsym.prove.prover import Prover
+from lyapsym.report.model import Formula
+from lyapsym.simulate.experiment import run_experiment
+from lyapsym.simulate.plan import Plan
+from lyapsym.theory import descent, stochastic
+from lyapsym.theory.analysis import analyse
+from tests.catalog import NAMES, PATIENCE, path_of, report_of
+
+
+def simulations(name, report):
+    """At sizes 1 to 6, each with params, a member and a start of its own."""
+    problem = read_problem(path_of(name))
+    for size in range(1, 7 if problem.sizes or problem.params else 2):
+        yield run_experiment(problem, report, Plan(steps=100, runs=200, seed=size, size=size))
+
+
+def broken_theorems(name, report):
+    curves = [curve for simulation in simulations(name, report) for curve in simulation.broken]
+    return {(curve.algorithm, curve.guarantee.theorem) for curve in curves}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_bound_holds(name):
+    report, compared = report_of(name), set()
+    for simulation in simulations(name, report):
+        assert not simulation.broken, str(simulation)
+        compared |= {id(curve.guarantee) for curve in simulation.curves if curve.status == "holds"}
+    assert compared and compared == set(map(id, report.guarantees))
+
+
+@pytest.mark.parametrize(
+    ("name", "algorithm", "factor"),
+    [
+        ("quartic-bowl", "flow", "0.999"),
+        ("quartic-bowl", "gd", "0.999"),
+        ("good-initialisation", "flow", "0.9"),
+        ("polyak-lojasiewicz", "gd", "1/2"),
+        ("strongly-convex", "gd", "1/4"),
+        ("convex-lipschitz", "gd", "1/10"),
+        ("least-squares", "sgd", "1/2"),
+        ("multiplicative-noise", "sgd", "1/3"),
+        ("double-well", "sgd", "1/30"),
+        ("phase-retrieval", "gd", "1/5"),
+    ],
+)
+def test_bound_that_is_too_small_is_caught(name, algorithm, factor):
+    report = report_of(name)
+    own = [found for found in report.guarantees if found.algorithm == algorithm]
+    scaled = tuple(replace(found, bound=Formula(f"{factor}*({found.bound})")) for found in own)
+    assert broken_theorems(name, replace(report, guarantees=scaled))
+
+
+@pytest.mark.parametrize(
+    ("theorem", "expected"),
+    [(descent, ("gd", "Theorem 4 (last iterate)")), (stochastic, ("sgd", "Theorem 5 (global)"))],
+)
+def test_wrong_constant_in_a_theorem_is_caught(monkeypatch, theorem, expected):
+    """The theorem claims the contraction of five steps for each step."""
+    monkeypatch.setattr(theorem, "contraction_factor", lambda setting, factor: factor**5)
+    with Prover() as prover:
+        job = Job(read_problem(path_of("multiplicative-noise")), time.time() + PATIENCE)
+        report = analyse(job, prover, lambda *_: None)
+    assert broken_theorems("multiplicative-noise", report) == {expected}

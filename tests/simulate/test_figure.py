@@ -1,0 +1,38 @@
+import xml.etree.ElementTree as ElementTree
+
+import pytest
+from matplotlib.figure import Figure
+
+from lyapsym.report.model import Check, Formula, Witness
+from lyapsym.simulate.landscape import draw_landscape
+from tests.simulate.specs import promised, simulated
+
+TITLE = r"<b>50% of $\frac{x$ [bold]"
+LINE = f'title "{TITLE}"\nvar x\nF(x) = x^2\nPhi(x) = x^2\ndomain x > -1/2\nstart x = 1\n'
+PLANE = "var w : vector(2)\nF(w) = norm(w)^2\nPhi(w) = F(w)\ndomain w[1] > -1/2\nstart w = [1, 1]\n"
+DESCENT = promised("gd", "1/4", "last_F", "2/4^T")
+
+
+@pytest.mark.parametrize(("suffix", "magic"), [("png", b"\x89PNG"), ("PDF", b"%PDF")])
+def test_formats(tmp_path, suffix, magic):
+    simulated(LINE + "step 5", steps=1000).plot(tmp_path / f"figure.{suffix}")
+    assert (tmp_path / f"figure.{suffix}").read_bytes().startswith(magic)
+
+
+def test_title_stays_text(tmp_path):
+    simulation = simulated(LINE, DESCENT)
+    simulation.plot(tmp_path / "figure.svg")
+    assert not any(element.tag.endswith("}b") for element in ElementTree.parse(tmp_path / "figure.svg").iter())
+    assert r"50% of $\frac{x$ [bold]" in (tmp_path / "figure.svg").read_text(encoding="utf-8")
+    assert TITLE in str(simulation)
+
+
+@pytest.mark.parametrize(("text", "witness", "place"), [(LINE, {"x": "3"}, [3, 9]), (PLANE, {"w": "[3, 4]"}, [3, 4])])
+def test_landscape_shows_domain_level_set_path_and_witness(text, witness, place):
+    check = Check("A1", "refuted", "", witness=Witness({name: Formula(value) for name, value in witness.items()}))
+    axes = Figure().add_subplot()
+    draw_landscape(axes, simulated(text, DESCENT, checks=(check,)))
+    labels = {label.get_text() for label in axes.get_legend().get_texts()}
+    assert labels >= {"Gradient flow", "GD", "start", "outside the domain", r"$\Phi \leq \Phi_0$"}
+    (marker,) = (line for line in axes.lines if line.get_label() == "witness against A1")
+    assert marker.get_xydata().tolist() == [place] and axes.get_xlim()[1] > 3 and axes.get_ylim()[1] > place[1]
