@@ -14,7 +14,7 @@ from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
 from lyapsym.theory.search import structure
 from lyapsym.theory.search.gauge import Typical
-from lyapsym.theory.search.polytopes import Polytopes
+from lyapsym.theory.search.polytopes import COARSE, FINE, Polytopes
 from lyapsym.theory.search.proposal import OBJECTIVE, Proposal, short_above
 from lyapsym.theory.search.templates import REACH, Template
 from lyapsym.theory.search.terrain import Terrain, terrain_of
@@ -60,7 +60,10 @@ class Candidates:
 
     @cached_property
     def distances(self) -> list[Proposal]:
-        return [Proposal(structure.squared_distance(self._model, zero)) for zero in self._zeros]
+        """For a class it is halved, as is the custom."""
+        texts = [structure.squared_distance(self._model, zero) for zero in self._zeros]
+        halved = [f"({text})/2" if " + " in text else f"{text}/2" for text in texts]
+        return [*map(Proposal, texts if self._model.has_formula else halved)]
 
     def plain(self) -> Iterator[Proposal]:
         """F, a root of it, the distance to a zero; the same on the start's basin; F times a barrier, for SGD."""
@@ -79,13 +82,21 @@ class Candidates:
             yield from (Proposal(cuts=(self._cut(*trap),), route="trap") for trap in self._traps(self.terrain))
             yield from self._balls(self.terrain)
 
+    def finer(self) -> Iterator[Proposal]:
+        """For a path that passes close to a saddle, or to the edge of the domain."""
+        yield from self._barriers(1)
+        for cuts in polytopes.improvements(inner=True) if (polytopes := self._spaced(FINE)) else ():
+            yield from (potential.within(*cuts) for potential in (Proposal(), *self.distances))
+
     def fitted(self) -> Iterator[Proposal]:
         """Polynomials that are fitted to the flow: potentials about an exact zero, and otherwise faces."""
-        yield from self._barriers(1)
         terrain = self.terrain
         if terrain is None or terrain.extent == 0 or len(self._axes) < 2 or self._model.param_keys:
             return
-        exact = [zero for zero in self._zeros if all(entry.is_Rational for entry in zero.entries)]
+        bends = np.linalg.eigvalsh(terrain.hessians(terrain.track[:, -1:]))[0]
+        if bends[0] <= 1e-6 * bends[-1]:
+            return
+        exact = self._zeros
         centre = exact[0] if exact else self._end(terrain, 100)
         template = Template(terrain, self._axes, centre.entries)
         ball = (
@@ -113,6 +124,9 @@ class Candidates:
 
     @cached_property
     def _polytopes(self) -> Polytopes | None:
+        return self._spaced(COARSE)
+
+    def _spaced(self, spacing: float) -> Polytopes | None:
         terrain = self.terrain
         if terrain is None or terrain.extent == 0:
             return None
@@ -128,6 +142,7 @@ class Candidates:
             [*structure.directions(self._model), *curved],
             level * 1.001,
             next(iter(self._zeros), None),
+            spacing,
         )
 
     def _bend(self, expr: Expr) -> Expr:

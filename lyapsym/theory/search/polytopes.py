@@ -11,10 +11,12 @@ from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
 from lyapsym.prove.numeric import Array
+from lyapsym.theory.search.proposal import HANDICAP_PER_CUT
 from lyapsym.theory.search.terrain import Terrain
 
-_SPACING = 0.06
-"""Of the offsets that a face may have, as a fraction of the paths' extent."""
+COARSE, FINE = 0.06, 0.015
+"""Spacings of the offsets that a face may have, as fractions of the paths' extent."""
+_CLEARANCE = 0.6
 _TOLERATED_LOSS = 0.75
 _WORTHWHILE_GAIN = 2
 _MOST_FACES = 6
@@ -30,14 +32,20 @@ class Polytopes:
     """A polytope is an array of offsets, in units of each face's spacing. A face that is left out has inf."""
 
     def __init__(
-        self, terrain: Terrain, model: Model, directions: Sequence[Expr], level: float, zero: Point | None
+        self,
+        terrain: Terrain,
+        model: Model,
+        directions: Sequence[Expr],
+        level: float,
+        zero: Point | None,
+        spacing: float,
     ) -> None:
         """`zero` is where the paths end, if that is known exactly."""
         self._terrain, self._model, self._zero = terrain, model, zero
         cloud, track = terrain.cloud(level), terrain.track
         self._normals = [sign * direction for direction in directions for sign in (-1, 1)]
         slopes = terrain.values([model.gradient(normal).squared_norm for normal in self._normals], track).max(axis=1)
-        self._spacings = [_round_number(_SPACING * terrain.extent * (np.sqrt(slope) or 1)) for slope in slopes]
+        self._spacings = [_round_number(spacing * terrain.extent * (np.sqrt(slope) or 1)) for slope in slopes]
         obstacles = terrain.obstacles[:, terrain.height(terrain.obstacles) <= level]
         points = np.hstack([track, obstacles, cloud.points])
         self._on_track = np.arange(points.shape[1]) < track.shape[1]
@@ -61,11 +69,12 @@ class Polytopes:
 
     def _needed(self, offsets: Array) -> Array:
         """Offsets that no step from inside passes."""
-        return np.ceil(self._needs[:, self._inside(offsets)].max(axis=1) + 0.6)
+        return np.ceil(self._needs[:, self._inside(offsets)].max(axis=1) + _CLEARANCE)
 
-    def _grown(self, seeds: Array) -> Array:
-        """The least polytope that holds the seeds and that GD does not leave."""
-        offsets = np.ceil(self._places[:, seeds].max(axis=1) + 0.6)
+    def _grown(self, seeds: Array, directions: Sequence[int]) -> Array:
+        """The least polytope along these directions that holds the seeds and that GD does not leave."""
+        is_used = np.isin(np.arange(len(self._normals)) // 2, directions)
+        offsets = np.where(is_used, np.ceil(self._places[:, seeds].max(axis=1) + _CLEARANCE), np.inf)
         while ((needed := self._needed(offsets)) > offsets).any():
             offsets = np.maximum(offsets, needed)
         return offsets
@@ -93,18 +102,22 @@ class Polytopes:
         size = 0 if unit.is_number else self._terrain.values([unit], self._terrain.starts)[0, 0]
         return sympy.Rational(f"{float(bound) / size:.2g}") * unit if abs(size) > 1e-9 else bound
 
+    def _merit(self, offsets: Array) -> float:
+        faces = np.isfinite(offsets).sum()
+        return self._quality(offsets) / HANDICAP_PER_CUT**faces if faces <= _MOST_FACES else 0.0
+
     def improvements(self, inner: bool) -> Iterator[tuple[str, ...]]:
         """The start's component, and with `inner` the least basin inside it, where they beat the whole level set."""
-        best = self._quality(np.full(len(self._normals), np.inf))
+        best, count = self._quality(np.full(len(self._normals), np.inf)), len(self._normals) // 2
+        groups = [*([k] for k in range(count)), range(len(self._terrain.names)), range(count)]
         for seeds in (self._own, self._on_track)[: 1 + inner]:
-            offsets = self._grown(seeds)
-            if self._quality(offsets) > _WORTHWHILE_GAIN * best:
-                offsets = self._pruned(offsets)
-                if np.isfinite(offsets).sum() <= _MOST_FACES:
-                    best = self._quality(offsets)
-                    yield self._cuts(offsets)
+            grown = (self._grown(seeds, group) for group in groups)
+            pruned = [self._pruned(offsets) for offsets in grown if self._quality(offsets) > _WORTHWHILE_GAIN * best]
+            # A polytope with many faces may be invariant for the samples only, so the runner-up is offered too.
+            offered = sorted({self._cuts(o): self._merit(o) for o in pruned}.items(), key=lambda item: -item[1])[:2]
+            yield from (cuts for cuts, merit in offered if merit > best)
+            best = max([best, *(merit for _, merit in offered)])
 
     def boxes(self, count: int) -> Iterator[tuple[str, ...]]:
         """The same with all faces along the first `count` directions: a bounded set suits interval arithmetic."""
-        for seeds in (self._own, self._on_track):
-            yield self._cuts(np.where(np.arange(len(self._normals)) < 2 * count, self._grown(seeds), np.inf))
+        return (self._cuts(self._grown(seeds, range(count))) for seeds in (self._own, self._on_track))

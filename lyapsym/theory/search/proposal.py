@@ -5,10 +5,14 @@ from typing import Literal
 
 import sympy
 
+from lyapsym.estimate.rounding import rounded_up
 from lyapsym.language.problem import Problem
 
 OBJECTIVE = sympy.Symbol("F")
 """Stands for F in a formula that is to be printed."""
+HANDICAP_PER_CUT = 1.35
+"""The factor by which a face must improve the rate, to pay for its proofs and for the reader's time."""
+_HANDICAP_PER_CHARACTER = 0.005
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,10 @@ class Proposal:
     def within(self, *cuts: str) -> "Proposal":
         return replace(self, cuts=(*self.cuts, *cuts))
 
+    @property
+    def handicap(self) -> float:
+        return (1 + _HANDICAP_PER_CHARACTER * min(len(self.potential), 40)) * HANDICAP_PER_CUT ** len(self.cuts)
+
     def lines(self, problem: Problem) -> list[str]:
         arguments = ", ".join(item.name for item in problem.variables)
         domain = [f"domain {', '.join(self.cuts)}"] if self.cuts else []
@@ -32,6 +40,4 @@ class Proposal:
 
 def short_above(value: float, room: float) -> sympy.Rational:
     """A short decimal that exceeds the positive `value` by about the fraction `room`."""
-    from lyapsym.estimate.rounding import rounded_up
-
     return sympy.Rational(str(rounded_up(value, room)))

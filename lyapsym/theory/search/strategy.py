@@ -27,8 +27,6 @@ from lyapsym.theory.study import Study
 _SHARE_OF_TIME = 0.75
 """The rest is for the theorems."""
 _MOST_TRIALS = 6
-_HANDICAP_PER_CHARACTER, _HANDICAP_PER_CUT = 0.005, 1.35
-"""A longer formula must earn its place by a better constant."""
 _TOLERATED_SLACK = 100
 """By what factor the rate may fall at a higher level, for the sake of a wider domain."""
 
@@ -65,7 +63,9 @@ class Search:
             return [], [note]
         if self._setting.model.has_formula:
             narrower = (
-                (candidates.enclosed, candidates.fitted, candidates.last) if study.start.is_given else (self._bowls,)
+                (candidates.enclosed, candidates.finer, candidates.fitted, candidates.last)
+                if study.start.is_given
+                else (self._bowls,)
             )
             if any(map(self._round, (candidates.plain, *narrower))):
                 return self._result()
@@ -111,9 +111,7 @@ class Search:
             except (Unsupported, SpecError):
                 continue
             if forecast:
-                length = min(len(proposal.potential), 40)
-                handicap = (1 + _HANDICAP_PER_CHARACTER * length) * _HANDICAP_PER_CUT ** len(proposal.cuts)
-                ranked.append((replace(forecast, cost=forecast.cost * handicap), forecaster, proposal))
+                ranked.append((replace(forecast, cost=forecast.cost * proposal.handicap), forecaster, proposal))
         return sorted(ranked, key=lambda entry: entry[0])
 
     def _round(self, proposals: Callable[[], Iterable[Proposal]]) -> bool:

@@ -40,6 +40,9 @@ def minimisers(objective: Objective, nearly: Sequence[Point]) -> Iterator[Point]
         yield model.formulas.minimizer
     elif model.has_formula:
         for point in dict.fromkeys([*nearly, *_plain_points(model), *_solved_points(objective)]):
+            # A root or pi in the potential would cost the prover more than the potential could gain.
+            if any(isinstance(x, Expr) and x.is_number and not x.is_Rational for x in point.entries):
+                continue
             value = tidy(model.at(objective.value, point))
             if value == 0 or (not value.is_number and judge.holds([], equal(value, 0))):
                 yield point

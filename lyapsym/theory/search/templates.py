@@ -17,11 +17,11 @@ from lyapsym.theory.search.terrain import Terrain
 
 _HIGHEST_DEGREES = {2: 6, 3: 4, 4: 2, 5: 2, 6: 2}
 """By the number of coordinates."""
-_SAMPLES = 2500
+_SAMPLES = 1600
 _OUTER_LEVEL = 1.1
 _FLATTEST, _STEEPEST = 0.05, 60
 """Bounds of V over the squared distance from the centre, in units of the start's distance."""
-_LENIENCIES = (1, 5, 25, 125)
+_LENIENCIES = (3, 20, 120)
 _DIGITS = 3
 REACH = 1.5
 """The samples fill a ball this many times as wide as the paths, and V is high on its edge."""

@@ -1,14 +1,16 @@
 """Putting a proposal through the checks and Theorem 4, to see what is really proved of it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 import sympy
 from sympy import Expr
 
+from lyapsym.calculus.conditions import at_most
 from lyapsym.calculus.scalars import LEVEL
 from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort
+from lyapsym.theory.classes import Classes
 from lyapsym.theory.completion import completed
 from lyapsym.theory.descent import fast_results, slow_results
 from lyapsym.theory.inference import Wanted, apply
@@ -30,6 +32,17 @@ class Outcome:
     proposal: Proposal = field(compare=False)
 
 
+def _stated_by_class(classes: Classes, is_objective: bool) -> Iterator[Expr]:
+    """The g that a class's own inequality gives, for F or for half the squared distance. A fit would only come near."""
+    for name, constants, _ in () if classes.model.has_formula else classes.known:
+        if name in ("convex", "strongly_convex", "star_convex", "linearizable") and not is_objective:
+            yield LEVEL / (constants[0] if name == "linearizable" else 1)
+        if name in ("strongly_convex", "pl") and is_objective:
+            yield 2 * constants[0] * LEVEL
+        if name == "kl" and is_objective:
+            yield constants[0] * LEVEL ** (1 + constants[1])
+
+
 class Trials:
     def __init__(self, problem: Problem, ledger: Ledger) -> None:
         self._problem, self._ledger = problem, ledger
@@ -42,7 +55,7 @@ class Trials:
     ) -> Proposal | None:
         """With a g for which condition (4) is proved. For the user's own g, the potential is scaled to suit it."""
         objective, potential, setting = study.objective, study.potential, study.setting
-        show, kl = setting.model.show, [c for name, c, _ in setting.judge.classes.known if name == "kl"]
+        show = setting.model.show
         if "g" in self._problem.functions:
             needed = (apply(potential.g.value, objective.value),)
             wanted = Wanted("`D >= g(F)`", tuple(objective.unsolved), needed, potential.descent)
@@ -51,8 +64,10 @@ class Trials:
                 return None
             name = proposal.potential if proposal.potential.isalpha() else f"({proposal.potential})"
             return proposal if bound.value == 1 else replace(proposal, potential=show(bound.value * sympy.Symbol(name)))
-        if kl and potential.value == objective.value:
-            return replace(proposal, g=show(kl[0][0] * LEVEL ** (1 + kl[0][1])))
+        for g in _stated_by_class(setting.judge.classes, potential.value == objective.value):
+            claim = at_most(apply(g, objective.value), potential.descent)
+            if setting.judge.prove(objective.unsolved, claim, "`D >= g(F)`", Effort.QUICK):
+                return replace(proposal, g=show(g))
         g = potential.g_for_potential(excesses, effort)
         return None if g is None else replace(proposal, g=show(g))
 
