@@ -5,12 +5,16 @@ from functools import cached_property
 
 from sympy import Expr
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.conditions import at_most
+from lyapsym.calculus.matrices.quantities import atoms_in
+from lyapsym.calculus.scalars import LEVEL, Unsupported
 from lyapsym.theory.findings import Finding, every, unknown
 from lyapsym.theory.inference import Wanted
 from lyapsym.theory.objective import ASSUMED
 from lyapsym.theory.regularity import off_kinks
 from lyapsym.theory.start import Start
+
+_FEW_TRACES = 8
 
 
 @dataclass(frozen=True)
@@ -83,11 +87,22 @@ class Assumptions:
             return premise
         wanted = self.wanted(name)
         smooth_there = off_kinks(*wanted.quantities) if name == "rho" or not premise else []
-        holds = self._setting.judge.decide(self._domain, wanted.claim(function), wanted.label, smooth_there, cite=True)
+        holds = self._above_majorant(wanted, function) or self._setting.judge.decide(
+            self._domain, wanted.claim(function), wanted.label, smooth_there, cite=True
+        )
         is_exact = name != "chi" or self._objective.variance_is_exact
         return every(
             [holds if is_exact else holds.only_sufficient("It is not above the bound that was found."), valid, premise]
         )
+
+    def _above_majorant(self, wanted: Wanted, function: Expr) -> Finding | None:
+        """Many traces make too large a goal, but have a bound term by term."""
+        if self._model.has_coordinates or len(atoms_in(*wanted.quantities)) <= _FEW_TRACES:
+            return None
+        if not (self._model.has_formula and (bound := self._setting.inference.majorant(wanted))):
+            return None
+        covers = self._setting.judge.prove([at_most(0, LEVEL)], at_most(bound.value, function), wanted.label)
+        return every([bound.finding, covers])
 
     def _found(self, name: str) -> Majorant:
         premise = self._premise(name)

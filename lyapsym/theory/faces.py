@@ -5,6 +5,7 @@ from functools import cached_property
 
 from sympy import Expr, S
 
+from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import (
     Comparison,
     Condition,
@@ -116,11 +117,10 @@ class Faces:
     def low_barrier(self, face: Condition, level: Expr) -> Staying:
         """A barrier if the level, which depends on Phi0 or delta, is low enough, and some start is that low."""
         potential, cleared = self._potential.value, self.cleared(self._potential.value)
-        if not (cleared and isinstance(face, Comparison) and level.has(PHI0, self._setting.delta)):
+        if not (cleared and isinstance(face, Comparison | Definite) and level.has(PHI0, self._setting.delta)):
             return NO_REASON
-        bound = self._setting.inference.bound(
-            Wanted(_APART, (*self.closed, equal(face.gap, 0)), (cleared[1],), cleared[0])
-        )
+        gap = face.gap if isinstance(face, Comparison) else Array.single(face.block).extreme_eigenvalue(-1)
+        bound = self._setting.inference.bound(Wanted(_APART, (*self.closed, equal(gap, 0)), (cleared[1],), cleared[0]))
         if bound is None or bound.value == 0:
             return NO_REASON
         low = below(level, tidy(1 / bound.value))

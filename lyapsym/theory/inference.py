@@ -98,7 +98,8 @@ class Inference:
     def _search(self, wanted: Wanted, effort: Effort | None) -> Bound | None:
         if needs_matrices(wanted.parts, []) and self._model.has_formula:
             is_flat = flattening(wanted.parts | parts_of(*self._judge.assumptions), self._all_hypotheses(wanted))
-            if not is_flat and ((found := self.majorant(wanted)) or self._model.problem.sizes):
+            # At a fixed size the entries may give a check its bound. A constant has cheaper routes.
+            if not is_flat and ((found := self.majorant(wanted)) or self._model.problem.sizes or effort is not None):
                 return found
         posed = self.envelope(wanted)
         if posed is None:

@@ -8,6 +8,7 @@ import sympy
 
 from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, conjuncts, mapped, parts_of
 from lyapsym.calculus.frames import Frame, needs_matrices
+from lyapsym.calculus.matrices.flat import flattening
 from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.substitution import Part, Substitution
 from lyapsym.calculus.terms import condition_term
@@ -18,7 +19,7 @@ from lyapsym.prove.prover import Effort
 from lyapsym.theory.classes import Classes, Fact
 from lyapsym.theory.findings import HOLDS, Finding, every, unknown
 from lyapsym.theory.ledger import Ledger
-from lyapsym.theory.matrix_proofs import MatrixProofs
+from lyapsym.theory.matrix_proofs import MatrixProofs, obstacle
 from lyapsym.theory.members import CURVATURE, WIDTH, Member, members
 from lyapsym.theory.witnesses import Counterexample
 
@@ -129,6 +130,9 @@ class Judge:
         hypotheses = (*statement.hypotheses, *(fact.condition for fact in facts))
         whole = replace(question, statement=Statement(hypotheses, statement.conclusion), refute=False)
         parts = whole.statement.parts
+        if flat := flattening(parts, hypotheses):
+            flat_facts = [replace(fact, condition=mapped(fact.condition, flat)) for fact in facts]
+            return self._from_facts(replace(question, statement=statement.map(flat)), flat_facts)
         if needs_matrices(parts, hypotheses):
             answer = self._by_shape(whole)
             names = tuple(fact.name for fact in facts if fact.name)
@@ -218,6 +222,12 @@ class Judge:
 
     def _with_matrices(self, question: Question) -> Answer:
         statement = question.statement
+        if question.prove and (flat := flattening(statement.parts, statement.hypotheses)):
+            vectors = statement.map(flat)
+            frame = self.model.rotated_frame(vectors.parts, vectors.hypotheses)
+            answer = self._in_frame(replace(question, statement=vectors, refute=False), frame)
+            if answer.finding or not question.refute:
+                return answer
         # Most false statements fail at size 1, where that takes no time to see.
         for frame, _ in islice(self.model.fixed_frames(statement.parts), bool(self.model.problem.sizes)):
             answer = self._in_frame(replace(question, effort=Effort.TRIVIAL, prove=False), frame)
@@ -234,7 +244,9 @@ class Judge:
                     return answer
         size = next(iter(self.model.problem.sizes), None)
         advice = f" Try a fixed size, such as --set {size}=3." if size else ""
-        return Answer(unknown(f"No matrix inequality known here gives {question.label}.{advice}"))
+        return Answer(
+            unknown(f"No matrix inequality known here gives {question.label}{obstacle(self.model, statement)}.{advice}")
+        )
 
 
 def _undecided(question: Question, verdict: Unknown) -> Finding:

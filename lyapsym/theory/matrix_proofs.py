@@ -1,8 +1,8 @@
 """Proving a statement about matrices for every size, by relaxing it to scalar goals."""
 
-from collections.abc import Iterator
-from functools import cached_property
-
+from collections.abc import Iterable, Iterator
+from functools import cache, cached_property
+from itertools import chain
 
 from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array
@@ -18,16 +18,18 @@ from lyapsym.calculus.conditions import (
     negation,
     parts_of,
 )
-from lyapsym.calculus.frames import Frame, needs_matrices
+from lyapsym.calculus.frames import Frame
 from lyapsym.calculus.guards import invertible
+from lyapsym.calculus.matrices.congruence import congruences
+from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.inequalities import Inequality
 from lyapsym.calculus.matrices.letters import restatements
 from lyapsym.calculus.matrices.notation import Notation, notation_of
-from lyapsym.calculus.matrices.quantities import atoms_of
-from lyapsym.calculus.matrices.relaxation import Relaxation, ScalarStatement
+from lyapsym.calculus.matrices.quantities import atoms_of, words_of
+from lyapsym.calculus.matrices.relaxation import Relaxation, ScalarStatement, has_blocks, is_scalar
 from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.terms import condition_term
-from lyapsym.calculus.words import Determinant, Inverse
+from lyapsym.calculus.words import Block, Determinant, Inverse, Trace
 from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Goal, Proved, Refuted, Verdict
 from lyapsym.kernel.terms import Term, variables
@@ -36,12 +38,16 @@ from lyapsym.theory.findings import HOLDS, Finding, every, unknown
 from lyapsym.theory.ledger import Ledger
 
 _NO_PROOF = unknown("")
+_MOST_LONG_TRIES = 2
+_MOST_SCALARS = 9
+"""A goal in more than these is proved at once or not at all."""
 
 
 class MatrixProofs:
     def __init__(self, model: Model, ledger: Ledger) -> None:
         self._model, self._ledger = model, ledger
         self._verdicts: dict[tuple[Statement, Effort | None], tuple[Goal, Verdict]] = {}
+        self._definites: dict[tuple[tuple[Condition, ...], Block], Finding] = {}
 
     @cached_property
     def _notation(self) -> Notation:
@@ -56,8 +62,29 @@ class MatrixProofs:
                 lemmas.append(Finding("proved", steps=(("a sign that the matrix inequalities need", goal),)))
             return isinstance(verdict, Proved)
 
-        for restated in restatements(statement, self._notation.blocks, self._model.show):
+        @cache
+        def is_definite(block: Block) -> bool:
+            proof = self._definite(statement.hypotheses, block)
+            lemmas.extend([proof] if proof else [])
+            return bool(proof)
+
+        plain, show = statement.map(simplified), self._model.show
+        for restated in chain(
+            congruences(plain, show, is_definite), restatements(plain, self._notation.blocks, show, is_definite)
+        ):
             yield Relaxation(restated, self._notation, holds)
+
+    def _definite(self, hypotheses: tuple[Condition, ...], block: Block) -> Finding:
+        """Only from the semidefinite hypotheses and those on scalars, so that it cannot lead back to itself."""
+        order = Definite(block, strict=True)
+        if order in hypotheses:
+            return HOLDS
+        given = tuple(h for h in hypotheses if isinstance(h, Definite) or is_scalar(h))
+        if (given, block) not in self._definites:
+            self._definites[given, block] = _NO_PROOF
+            label = f"`{self._model.show.condition(order)}`"
+            self._definites[given, block] = self.prove(with_probe(Statement(given, order)), label, Effort.QUICK)
+        return self._definites[given, block]
 
     def prove(self, statement: Statement, label: str, effort: Effort | None) -> Finding:
         """Proved or unknown."""
@@ -80,55 +107,63 @@ class MatrixProofs:
     ) -> Finding:
         if conclusion in hypotheses:
             return HOLDS
-        if isinstance(conclusion, Junction) and conclusion.parts and isinstance(conclusion.parts[0], Comparison):
-            first, *others = conclusion.parts
-            if not any(isinstance(part, Junction) for part in others):
-                rest = others[0] if len(others) == 1 else Junction("or", tuple(others))
-                return self._prove_one((*hypotheses, negation(first)), rest, label, effort)
-        if not atoms_of(conclusion):
-            scalar = tuple(h for h in hypotheses if not needs_matrices(parts_of(h), [h]))
-            goal, verdict = self._decide(Statement(scalar, conclusion), effort)
-            if isinstance(verdict, Proved):
-                return Finding("proved", steps=((label, goal),))
-            if not isinstance(verdict, Refuted) and conclusion != FALSE:
-                return _NO_PROOF
-        orders, lemmas = self._definite_sums(hypotheses, conclusion, label)
-        for relaxation in self.relaxations(Statement((*hypotheses, *orders), conclusion), lemmas):
-            for attempt in relaxation.attempts():
-                found = [HOLDS]
-                for scalar_statement in attempt:
-                    found += [self.settle(scalar_statement, label, effort)] if found[-1] else []
-                if found[-1]:
-                    return every([*lemmas, *found])
+        if isinstance(conclusion, Junction) and len(conclusion.parts) == 2:
+            first, second = conclusion.parts
+            if isinstance(first, Comparison) and isinstance(second, Comparison) and first.gap.is_polynomial():
+                return self._prove_one((*hypotheses, negation(first)), second, label, effort)
+        if has_blocks(conclusion):
+            return _NO_PROOF
+        if conclusion == FALSE:
+            effort = Effort.TRIVIAL
+        elif is_scalar(conclusion):
+            goal, verdict = self._decide(Statement(tuple(filter(is_scalar, hypotheses)), conclusion), effort)
+            if not isinstance(verdict, Refuted):
+                return Finding("proved", steps=((label, goal),)) if isinstance(verdict, Proved) else _NO_PROOF
+        orders, lemmas = self._definite_sums(hypotheses, conclusion)
+        relaxations = self.relaxations(Statement((*hypotheses, *orders), conclusion), lemmas)
+        attempts: Iterable[list[ScalarStatement]] = (a for relaxation in relaxations for a in relaxation.attempts())
+        # Every way gets a quick try before any gets a long one.
+        for level in dict.fromkeys([Effort.TRIVIAL if effort is Effort.TRIVIAL else Effort.QUICK, effort]):
+            undecided = []
+            for attempt in attempts:
+                found = every(self.settle(scalar_statement, label, level) for scalar_statement in attempt)
+                if found:
+                    return every([*lemmas, found])
+                undecided += [] if found.refuted else [attempt]
+            attempts = undecided[:_MOST_LONG_TRIES]
         return _NO_PROOF
 
     def _definite_sums(
-        self, hypotheses: tuple[Condition, ...], conclusion: Condition, label: str
+        self, hypotheses: tuple[Condition, ...], conclusion: Condition
     ) -> tuple[list[Condition], list[Finding]]:
         """That what is under a determinant is positive definite, where it is more than a letter."""
         blocks = [atom.meaning.of for atom in atoms_of(conclusion) if isinstance(atom.meaning, Determinant)]
         compound = [b for b in blocks if sum(len(word) for word, _ in b.terms) > 1 and words.transpose(b) == b]
-        orders = [Definite(block, strict=True) for block in compound]
-        proofs = {o: self.prove(with_probe(Statement(hypotheses, o)), label, Effort.QUICK) for o in orders}
-        return [order for order in orders if proofs[order]], [proof for proof in proofs.values() if proof]
+        proofs = {block: proof for block in compound if (proof := self._definite(hypotheses, block))}
+        return [Definite(block, strict=True) for block in proofs], list(proofs.values())
 
     def settle(self, statement: ScalarStatement, label: str, effort: Effort | None) -> Finding:
-        """Few facts make an easy goal: add those that rule out the last counterexample, until there is none."""
+        """Few facts make an easy goal: add those that rule out the last counterexample, until there is none.
+
+        That it is refuted says nothing of the matrices.
+        """
         chosen: list[Inequality] = []
         while True:
             hypotheses = (*statement.hypotheses, *(fact.condition for fact in chosen))
-            goal, verdict = self._decide(Statement(hypotheses, statement.conclusion), effort)
+            scalars = Statement(hypotheses, statement.conclusion)
+            goal, verdict = self._decide(scalars, effort if len(scalars.parts) <= _MOST_SCALARS else Effort.TRIVIAL)
             if isinstance(verdict, Proved):
                 rules = dict.fromkeys([*statement.rules, *(fact.rule for fact in chosen if fact.rule)])
                 return Finding("proved", steps=((label, goal),), facts=tuple(rules))
             others = [fact for fact in statement.facts if fact not in chosen]
             added = _objections(others, verdict.witness) if isinstance(verdict, Refuted) else others
             if not added:
-                return _NO_PROOF
+                return Finding("refuted") if isinstance(verdict, Refuted) else _NO_PROOF
             chosen += added
 
     def _decide(self, statement: Statement, effort: Effort | None) -> tuple[Goal, Verdict]:
         if (statement, effort) not in self._verdicts:
+            assert all(map(is_scalar, (statement.conclusion, *statement.hypotheses)))
             signed = Relaxation.with_signs(statement)
             goal = Frame({}, {}, {}, self._model.show).goal(signed, self._model.problem.sizes)
             self._verdicts[statement, effort] = goal, self._ledger.decide(goal, effort, refute=False)
@@ -142,3 +177,11 @@ def _objections(facts: list[Inequality], witness: dict[str, Term]) -> list[Inequ
     broken = [fact for fact in facts if not unset[fact] and not truth(terms[fact], witness)]
     fewest = min((count for count in unset.values() if count), default=None)
     return broken or [fact for fact in facts if unset[fact] == fewest]
+
+
+def obstacle(model: Model, statement: Statement) -> str:
+    """Prose: what in the conclusion is furthest from the inequalities."""
+    atoms = atoms_of(statement.conclusion)
+    atoms.sort(key=lambda atom: (isinstance(atom.meaning, Trace), -sum(map(len, words_of(atom)))))
+    names = [f"`{model.show(atom).replace('#', '')}`" for atom in atoms[:2]]
+    return f", which holds {' and '.join(names)}" if names else ""

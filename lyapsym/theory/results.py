@@ -9,10 +9,13 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import Condition, at_most, below
 from lyapsym.calculus.decay import terms_of, time_kink
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Greatest, Least, Unsupported
-from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.simplify import length, tidy
 from lyapsym.report.model import Algorithm, Measure, Mode, Order
 from lyapsym.theory.findings import Finding
 from lyapsym.theory.setting import Setting
+
+_LONGEST_FACTOR = 120
+"""The sign of a longer formula is not worth the search."""
 
 
 @dataclass(frozen=True)
@@ -56,9 +59,10 @@ def positive(*values: Expr) -> tuple[Condition, ...]:
 def contraction_factor(setting: Setting, factor: Expr) -> Expr:
     """A negative factor means that one step ends the work."""
     factor = tidy(factor)
-    return (
-        factor if setting.judge.holds(setting.result_ranges(factor), at_most(0, factor)) else Greatest(factor, S.Zero)
+    is_plain = length(factor) <= _LONGEST_FACTOR and setting.judge.holds(
+        setting.result_ranges(factor), at_most(0, factor)
     )
+    return factor if is_plain else Greatest(factor, S.Zero)
 
 
 def through_height(height: Expr, bound: Expr, p: Expr) -> tuple[Expr, Speed]:

@@ -6,10 +6,20 @@ from dataclasses import dataclass, replace
 import sympy
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Comparison, Condition, Statement, all_of, at_most, below, conjuncts, equal
-from lyapsym.calculus.matrices.diagonalise import DIAGONALISATION, Basis, pointwise
+from lyapsym.calculus.conditions import (
+    Comparison,
+    Condition,
+    Statement,
+    all_of,
+    at_most,
+    below,
+    conjuncts,
+    equal,
+    nonzero,
+)
+from lyapsym.calculus.matrices.diagonalise import pointwise
 from lyapsym.calculus.matrices.majorants import TERMWISE, Constants, Majorants
-from lyapsym.calculus.matrices.quantities import atoms_in, extreme, frobenius_norm, is_letter_norm, is_simple
+from lyapsym.calculus.matrices.quantities import atoms_in, extreme, frobenius_norm, is_letter_norm
 from lyapsym.calculus.matrices.relaxation import Relaxation, ScalarStatement
 from lyapsym.calculus.scalars import LEVEL, symbols_in
 from lyapsym.calculus.simplify import expand, factor, fraction, with_positive
@@ -43,28 +53,27 @@ def ratios(relaxation: Relaxation, reserves: Sequence[Expr]) -> Iterator[Ratio]:
     """For a relaxation of what `posed` made. A bound that vanishes with the level comes first."""
     parts = conjuncts(relaxation.statement.conclusion)
     level, weight, *quantities = (part.right for part in parts if isinstance(part, Comparison))
+    quantities = [relaxation.opened(quantity, kept=atoms_in(level, weight)) for quantity in quantities]
     atoms = atoms_in(weight, *quantities)
-    candidates: list[Basis | None] = [*relaxation.bases(atoms)]
-    candidates.insert(0 if all(map(is_simple, atoms)) else len(candidates), None)
+    candidates = relaxation.ways(atoms)
     for scale, full_weight in [(LEVEL, level * weight)] * (level != 0 and weight == 1) + [(S.One, weight)]:
         for basis in candidates:
             terms = [pointwise(expr, basis) if basis else [expr] for expr in (full_weight, *quantities)]
             if any(len(each) > 1 for each in terms):
                 continue
             exprs = [each[0] for each in terms]
-            if any(_is_compound(a) and a not in atoms_in(level) for a in atoms_in(exprs[0])) and any(
-                atoms_in(expand(expr / exprs[0])) for expr in exprs[1:]
-            ):
-                continue
-            present = atoms_in(*exprs, level)
+            present, kept = atoms_in(*exprs, level), atoms_in(exprs[0], level)
+            is_opaque = any(_is_compound(atom) and atom not in atoms_in(level) for atom in kept)
+            if is_opaque and any(atoms_in(expand(expr / exprs[0])) for expr in exprs[1:]):
+                continue  # No inequality here bounds such a weight from below.
             sign = relaxation.scalar(at_most(0, exprs[0]), basis, [*present, *atoms_in(*reserves)])
             yield Ratio(
                 tuple(map(relaxation.plain, exprs[1:])),
                 relaxation.plain(exprs[0]),
                 None if level == 0 else relaxation.plain(level),
                 scale,
-                replace(sign, rules=(DIAGONALISATION,) * bool(basis)),
-                frozenset(relaxation.plain(atom) for atom in atoms_in(*exprs[1:]) if _is_compound(atom)),
+                sign,
+                frozenset(relaxation.plain(atom) for atom in sign.atoms if _is_compound(atom) and atom not in kept),
             )
 
 
@@ -81,7 +90,7 @@ def param_constants(letters: Sequence[Letter]) -> list[Expr]:
 def majorant(
     ratio: Ratio, symbols: frozenset[Expr], reserves: frozenset[Expr], holds: Callable[[Condition], bool]
 ) -> tuple[Expr, ScalarStatement] | None:
-    """h, in `symbols` and if need be in `reserves`, and a sign that is still to be proved."""
+    """h, in `symbols` and if need be in `reserves`, and the signs that are still to be proved."""
     facts = [fact.condition for fact in ratio.sign.facts]
     signs = [fact for fact in facts if isinstance(fact, Comparison) and fact.left == 0 and fact.right.is_Symbol]
     positive = frozenset(sign.right for sign in signs if sign.relation == "<")
@@ -91,16 +100,23 @@ def majorant(
     facts += [] if ratio.level is None else [equal(ratio.level, LEVEL)]
     whole = Majorants(facts, Constants(symbols, holds, non_negative, positive, reserves))
     hidden = ratio.traces.union(*map(symbols_in, directions))
-    weight, bounds = -whole.without_logarithms(-square), []
+    weight, h = -whole.without_logarithms(-square), S.Zero
+    if expand(weight) == 0:
+        return None
+    premises = [at_most(0, weight)]
     for quantity in map(whole.without_logarithms, ratio.quantities):
-        if symbols_in(quantity) & hidden and symbols_in(expand(quantity / weight)) & hidden:
-            quantity = whole.hiding(hidden).upper(_spread(quantity))
-        if quantity is None or weight == 0 or (bound := whole.upper(_spread(quantity / weight))) is None:
+        if symbols_in(expand(quantity / weight)) & hidden:
+            open_part, rest = _split(quantity, hidden)
+            if (size := whole.hiding(hidden).upper(open_part)) is None:
+                return None
+            quantity = size + rest
+        if (bound := whole.upper(_spread(quantity / weight))) is None:
             return None
-        bounds.append(bound)
+        h = whole.greater(h, bound)
+        premises.append(nonzero(fraction(quantity / weight)[1]))
     used = (fact.rule for fact in ratio.sign.facts if fact.rule and fact.condition in whole.used)
-    sign = replace(ratio.sign, conclusion=at_most(0, weight), rules=(*ratio.sign.rules, *used, TERMWISE))
-    h = _cover(bounds) * ratio.scale
+    sign = replace(ratio.sign, conclusion=all_of(dict.fromkeys(premises)), rules=(*ratio.sign.rules, *used, TERMWISE))
+    h *= ratio.scale
     return with_positive(h, [x for x in sorted(symbols_in(h) & symbols, key=str) if holds(below(0, x))]), sign
 
 
@@ -120,10 +136,8 @@ def _as_square(weight: Expr, constants: frozenset[Expr]) -> tuple[Expr, tuple[Ex
     return (_WEIGHT**2, weight.args) if weight.is_Add and squares else (weight, ())
 
 
-def _cover(bounds: list[Expr]) -> Expr:
-    """At least each of these sums of non-negative terms."""
-    greatest: dict[Expr, Expr] = {}
-    for bound in bounds:
-        for term, coefficient in bound.as_coefficients_dict().items():
-            greatest[term] = max(coefficient, greatest.get(term, S.Zero))
-    return sympy.Add(*(coefficient * term for term, coefficient in greatest.items()))
+def _split(quantity: Expr, hidden: frozenset[Expr]) -> tuple[Expr, Expr]:
+    """The terms that hold one of these symbols, and the others."""
+    terms = sympy.Add.make_args(_spread(quantity))
+    holding = sympy.Add(*(term for term in terms if symbols_in(term) & hidden))
+    return holding, sympy.Add(*terms) - holding

@@ -48,6 +48,9 @@ class Basis:
     def eigenvalue(self, index: str) -> Expr:
         return Atom(AnyEigenvalue(self.left if index == "i" else self.right, index))
 
+    def reads(self, atoms: Sequence[Atom]) -> list[Atom]:
+        return [atom for atom in atoms if _linear(atom, self) is not None or _bilinear(atom, self) is not None]
+
     def diagonal_entries(self) -> dict[Word, Expr]:
         return {word: Atom(Element(min(word, reverse(word), key=repr), "i, i")) for word in self.carriers}
 
@@ -88,15 +91,12 @@ def _linear(atom: Atom, basis: Basis) -> Expr | None:
     return None
 
 
-def _reads(basis: Basis, atoms: Sequence[Atom]) -> list[Atom]:
-    return [atom for atom in atoms if _linear(atom, basis) is not None or _bilinear(atom, basis) is not None]
-
-
 def pointwise(expr: Expr, basis: Basis) -> list[Expr]:
     """`expr` is a mean of values of the first formula, plus a sum of values of the second, if there is one."""
     numerator, denominator = fraction(expr)
-    readable = _reads(basis, atoms_in(numerator))
+    readable = basis.reads(atoms_in(numerator))
     readable.sort(key=lambda atom: (is_letter_norm(atom) or isinstance(atom.meaning, Total), not _linear(atom, basis)))
+    count = words.size_value(basis.size or 1)
     mean, rest = [], []
     for term in sympy.Add.make_args(numerator):
         powers = term.as_powers_dict()
@@ -108,11 +108,11 @@ def pointwise(expr: Expr, basis: Basis) -> list[Expr]:
         elif basis.is_weighted:
             mean.append(term / atom * _bilinear(atom, basis))
         elif (linear := _linear(atom, basis)) is not None:
-            mean.append(term / atom * linear * words.size_value(basis.size))
+            mean.append(term / atom * linear * count)
         else:
             rest.append(term / atom * _bilinear(atom, basis))
             if basis.size is not None:
-                mean.append(term / atom * _bilinear(atom, basis, True) * words.size_value(basis.size))
+                mean.append(term / atom * _bilinear(atom, basis, True) * count)
     return [sympy.Add(*terms) / denominator for terms in ([mean, rest] if rest else [mean])]
 
 
@@ -140,11 +140,12 @@ def bases(atoms: Sequence[Atom], pivots: Sequence[Pivot]) -> list[Basis]:
 
 def _best(candidates: list[Basis], atoms: Sequence[Atom]) -> list[Basis]:
     """Leaves out a basis that reads nothing more than another does, or only norms."""
-    reads = {basis: set(_reads(basis, atoms)) for basis in candidates}
+    reads = {basis: set(basis.reads(atoms)) for basis in candidates}
     kept: list[Basis] = []
-    for basis in sorted(candidates, key=lambda basis: (-len(reads[basis]), len(basis.left + basis.right))):
+    for basis in sorted(candidates, key=lambda b: (-len(reads[b]), len(b.carriers), bool(b.left) + bool(b.right))):
         is_useful = len(reads[basis]) > 1 or not all(map(is_letter_norm, reads[basis]))
-        if is_useful and not any(reads[basis] <= reads[other] for other in kept):
+        rivals = [other for other in kept if other.size == basis.size or reads[other] != reads[basis]]
+        if is_useful and not any(reads[basis] <= reads[other] for other in rivals):
             kept.append(basis)
     return kept[:_MOST_BASES]
 

@@ -23,7 +23,7 @@ from lyapsym.calculus.matrices.quantities import (
     word_block,
 )
 from lyapsym.calculus.matrices.spectra import Spectra
-from lyapsym.calculus.words import Atom, Determinant, Letter, Trace, Word
+from lyapsym.calculus.words import Atom, Determinant, Inverse, Letter, Trace, Word
 
 RAYLEIGH = "Rayleigh quotients: `dot(v, P*v)` is between the extreme eigenvalues of `P` for a unit vector `v`"
 ONE_TERM = "one term of a sum over the eigenvalues is at most the sum, if no term is negative"
@@ -58,8 +58,7 @@ class Library:
             yield from self._eigenvalue(pivot, atom)
             yield from _between(RAYLEIGH, extreme(pivot, -1), atom, extreme(pivot, 1), optional=True)
             if len(pivot) == 2:
-                is_greatest = isinstance(atom.meaning, Eigenvalue) and atom.meaning.sign > 0
-                yield Inequality(RAYLEIGH, (equal if is_greatest else at_most)(atom, extreme(pivot, 1)))
+                yield Inequality(RAYLEIGH, at_most(atom, extreme(pivot, 1)))
             return
         match atom.meaning:
             case Trace(word):
@@ -75,7 +74,7 @@ class Library:
             case Determinant(block):
                 yield from self._determinant(atom, block)
             case Eigenvalue(of) if of.is_whole and len(of.entries) == 1:
-                vector = words.block_of(Letter(f"#eigenvector{self._sums.index(atom)}", of.only.rows, 1))
+                vector = self._spectra.eigenvector(atom, of.only.rows)
                 yield Inequality(RAYLEIGH, equal(words.inner(vector, vector), 1))
                 yield Inequality(RAYLEIGH, equal(words.inner(vector, words.times(of.only, vector)), atom))
 
@@ -92,7 +91,7 @@ class Library:
                 yield Inequality(ONE_TERM, at_most(summand(total, pivot, value), total))
 
     def _operator_norm(self, atom: Atom, letter: Letter) -> Iterator[Inequality]:
-        """It is an eigenvalue or minus one, or for a letter that is not symmetric the root of one of each Gram matrix."""
+        """It is the size of an eigenvalue, or else the root of an eigenvalue of each Gram matrix."""
         yield Inequality(SUBMULTIPLICATIVE, at_most(atom, frobenius_norm(letter)), optional=True)
         if not letter.symmetric:
             yield from (fact for pivot in grams(letter) for fact in self._eigenvalue(pivot, atom**2))
@@ -177,7 +176,16 @@ class Library:
                 for end in (start, start + 1):
                     left, middle, right = turn[:start], turn[start:end], turn[end:]
                     if self._spectra.is_semidefinite(middle):
+                        yield from self._against_inverse(atom, left, middle, right)
                         first = words.trace_of(left + middle + words.reverse(left), size)
                         second = words.trace_of(words.reverse(right) + middle + right, size)
                         if atom not in (first, second):
                             yield Inequality(CAUCHY_SCHWARZ, at_most(atom**2, first * second), optional=True)
+
+    def _against_inverse(self, atom: Atom, left: Word, middle: Word, right: Word) -> Iterator[Inequality]:
+        """The word as X' inv(P) X, against X' P X."""
+        if middle and isinstance(inverse := middle[0].meaning, Inverse) and left == words.reverse(right):
+            ends = [word_block(side) for side in (right, left) if side]
+            outer = words.times(*ends) if ends else words.identity(inverse.of.rows)
+            other = words.trace(words.times(inverse.of, outer))
+            yield Inequality(CAUCHY_SCHWARZ, at_most(words.trace(outer) ** 2, atom * other), optional=True)

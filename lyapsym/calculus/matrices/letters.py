@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import lru_cache, partial, reduce
 
 import sympy
 from sympy import Expr, S
@@ -10,6 +10,7 @@ from sympy import Expr, S
 from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Eigenvalue
 from lyapsym.calculus.conditions import Condition, Definite, Statement, mapped
+from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.pivots import grams, is_vector
 from lyapsym.calculus.matrices.quantities import (
     Name,
@@ -18,13 +19,14 @@ from lyapsym.calculus.matrices.quantities import (
     atoms_of,
     extreme,
     frobenius_norm,
+    is_linear,
     pivot_of,
     word_block,
 )
 from lyapsym.calculus.scalars import nodes
 from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import Substitution, visible_parts
-from lyapsym.calculus.words import Atom, Block, Constant, Entry, Letter, Word
+from lyapsym.calculus.words import Atom, Block, Constant, Entry, Inverse, Letter, Word
 
 _SPECTRUM_PRECISION = sympy.Rational(1, 256)
 
@@ -38,18 +40,21 @@ class Restated:
     change: Callable[[Entry], Entry] = lambda entry: entry
 
 
-def restatements(statement: Statement, blocks: Sequence[Block], show: Name) -> list[Restated]:
-    """Each implies the statement. The one with residuals for letters comes first, unless it has more traces."""
+def restatements(
+    statement: Statement, blocks: Sequence[Block], show: Name, is_definite: Callable[[Block], bool]
+) -> list[Restated]:
+    """Each implies the statement. The one with the fewest traces comes first, and one with far more is left out."""
     bounds = [bound for part in sorted(statement.parts, key=repr) for bound in _known_spectrum(part)]
     plain = best = Restated(Statement((*statement.hypotheses, *bounds), statement.conclusion), blocks=tuple(blocks))
     worse = []
     for block in blocks:
-        trials = sorted(_eliminations(best, block, show), key=_cost)
+        trials = sorted(_eliminations(best, block, show, is_definite), key=_cost)
         if trials and _cost(trials[0])[0] <= _cost(best)[0]:
             best = trials[0]
         else:
             worse += trials[:1]
-    return [plain, *worse[:1]] if best is plain else [best, plain]
+    others = worse[:1] if best is plain else [plain]
+    return [best, *(other for other in others if _cost(other)[0] <= _cost(best)[0] + 1)]
 
 
 def _cost(restated: Restated) -> tuple[int, int]:
@@ -57,19 +62,19 @@ def _cost(restated: Restated) -> tuple[int, int]:
     return len(atoms_of(*conditions)), sum(isinstance(condition, Definite) for condition in conditions)
 
 
-def _eliminations(before: Restated, written: Block, show: Name) -> Iterator[Restated]:
-    """For each letter that the block holds once, and by itself."""
+def _eliminations(
+    before: Restated, written: Block, show: Name, is_definite: Callable[[Block], bool]
+) -> Iterator[Restated]:
     block, statement = before.change(written), before.statement
-    if not visible_parts(block) <= statement.parts:
+    if not {part for part in visible_parts(block) if getattr(part, "meaning", None) is None} <= statement.parts:
         return
-    for word, coefficient in block.terms:
-        if len(word) == 1 and coefficient.is_Rational and not isinstance(word[0].meaning, words.Inverse):
-            letter, rest = word[0].upright, words.minus(block, words.times(coefficient, word_block(word)))
-            if letter in visible_parts(rest) or letter in before.residuals or not any(w for w, _ in rest.terms):
-                continue
-            residual = Letter(f"({show(written)})", block.rows, block.columns, words.transpose(block) == block)
-            value = words.times(1 / coefficient, words.minus(words.block_of(residual), rest))
-            change = _change(letter, words.transpose(value) if word[0].transposed else value, block, residual)
+    inverted = [part for part in visible_parts(block) - statement.parts if isinstance(part.meaning, Inverse)]
+    if not all(is_definite(part.meaning.of) for part in sorted(inverted, key=repr)):
+        return
+    residual = Letter(f"({show(written)})", block.rows, block.columns, words.transpose(block) == block)
+    for letter, value in _solutions(block, words.block_of(residual), is_definite):
+        if letter not in before.residuals and residual not in statement.parts:
+            change = _change(letter, value, block, residual)
             kept = [h for h in statement.hypotheses if isinstance(h, Definite)]
             given = (*statement.hypotheses, *_own_spectrum(letter, statement))
             hypotheses = tuple(dict.fromkeys([*(mapped(h, change) for h in given), *kept]))
@@ -79,6 +84,26 @@ def _eliminations(before: Restated, written: Block, show: Name) -> Iterator[Rest
                 tuple(other for other in before.blocks if other != written),
                 partial(_in_turn, before.change, change),
             )
+
+
+def _solutions(block: Block, residual: Block, is_definite: Callable[[Block], bool]) -> Iterator[tuple[Letter, Block]]:
+    """Solves `block == residual` for each letter that it holds once: by itself, or else between definite letters."""
+    has_lone = any(len(word) == 1 and not isinstance(word[0].meaning, Inverse) for word, _ in block.terms)
+    for word, coefficient in block.terms:
+        if not word or not coefficient.is_Rational or (has_lone and len(word) > 1):
+            continue
+        rest = words.minus(block, words.times(coefficient, word_block(word)))
+        for k, letter in enumerate(word):
+            others = [words.block_of(other) for other in word[:k] + word[k + 1 :]]
+            is_alone = not any(letter.upright in visible_parts(entry) for entry in (rest, *others))
+            is_shift = not others and not any(other for other, _ in rest.terms)
+            if not is_alone or is_shift or isinstance(letter.meaning, Inverse):
+                continue
+            if all(words.transpose(other) == other and is_definite(other) for other in others):
+                inverses = list(map(words.inverse, others))
+                difference = words.times(1 / coefficient, words.minus(residual, rest))
+                value = reduce(words.times, [*reversed(inverses[:k]), difference, *reversed(inverses[k:])])
+                yield letter.upright, words.transpose(value) if letter.transposed else value
 
 
 def _in_turn(first: Callable[[Entry], Entry], second: Callable[[Entry], Entry], entry: Entry) -> Entry:
@@ -96,11 +121,11 @@ def _change(letter: Letter, value: Block, block: Block, residual: Letter) -> Cal
     @lru_cache(maxsize=1024)
     def change(entry: Entry) -> Entry:
         if isinstance(entry, Block):
-            return substitution(entry)
+            return simplified(substitution(entry))
         # The square comes first: the trace of a literal is a number, in which no letter can be replaced.
         entry = abbreviated(entry, square, short)
         changed = substitution(entry.xreplace({norm: stand_in}) if norm.is_Pow and not norm.is_number else entry)
-        return entry if changed == entry else _at_sums(changed, expand)
+        return entry if changed == entry else _at_sums(simplified(changed), expand)
 
     return change
 
@@ -134,18 +159,13 @@ def with_totals(statement: Statement, blocks: Sequence[Block], sums: Sequence[Ex
     """The squared norms of the blocks, and the sums that are linear in their atoms, each as one scalar."""
     totals = [Total(words.inner(block, block), block) for block in blocks] + [Total(value) for value in sums]
     for total in totals:
-        if len(atoms_in(total.value)) > 1 and _is_linear(total.value):
+        if len(atoms_in(total.value)) > 1 and is_linear(total.value):
             statement = statement.map(partial(_with_total, total))
     return statement
 
 
 def _with_total(total: Total, entry: Entry) -> Entry:
     return entry if isinstance(entry, Block) else abbreviated(entry, total.value, Atom(total))
-
-
-def _is_linear(value: Expr) -> bool:
-    terms = [term for term in sympy.Add.make_args(value) if atoms_in(term)]
-    return all(len(atoms := atoms_in(term)) == 1 and not atoms_in(term / atoms[0]) for term in terms)
 
 
 def _order(block: Block, bound: Expr, sign: int) -> Definite:
@@ -166,7 +186,7 @@ def _own_spectrum(letter: Letter, statement: Statement) -> Iterator[Condition]:
 
 def _known_spectrum(part: sympy.Symbol | Letter) -> list[Condition]:
     meaning = getattr(part, "meaning", None)
-    if isinstance(meaning, Eigenvalue) and meaning.of.is_whole and not pivot_of(part):
+    if isinstance(part, Atom) and isinstance(meaning, Eigenvalue) and meaning.of.is_whole and not pivot_of(part):
         return [_order(meaning.of.only, part, meaning.sign)] if len(meaning.of.entries) == 1 else []
     if isinstance(meaning, Constant) and not is_vector(part):
         return [bound for pivot in ([(part,)] if part.symmetric else grams(part)) for bound in _enclosure(pivot)]

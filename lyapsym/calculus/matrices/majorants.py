@@ -60,7 +60,7 @@ class Majorants:
         if expr.is_Pow and expr.exp.is_Rational:
             base = self._size(expr.base) if expr.exp > 0 else self._reciprocal(expr.base)
             return None if base is None else base ** abs(expr.exp)
-        return None
+        return self._size(expr.args[0]) if isinstance(expr, Absolute) else None
 
     def without_logarithms(self, expr: Expr) -> Expr:
         """At least `expr`, by `1 - 1/x <= log(x) <= (x + 1)/2 - 2/(x + 1)`. Both are tight at 1."""
@@ -78,7 +78,7 @@ class Majorants:
     def _size(self, expr: Expr) -> Expr | None:
         above = self.upper(expr)
         under = None if above is None else self.upper(-expr)
-        return None if under is None else self._greater(above, under)
+        return None if under is None else self.greater(above, under)
 
     def _reciprocal(self, expr: Expr) -> Expr | None:
         """A bound of `1/expr`. If there is one, `expr` is positive."""
@@ -103,7 +103,7 @@ class Majorants:
             return None
         bounds = [bound for term in moving if self._is_non_negative(term) and (bound := self._reciprocal(term))]
         floor = fixed - loss + sympy.Add(*(1 / bound for bound in bounds if not bound.has(LEVEL)))
-        if (plain := self._reciprocal(floor)) is not None:
+        if self._is_constant(floor) and (plain := self._reciprocal(floor)) is not None:
             return plain
         if not bounds or not self._is_non_negative(fixed - loss):
             return None
@@ -129,7 +129,8 @@ class Majorants:
             return True
         if expr.is_Mul and expr.args[0].is_Rational and expr.args[0] < 0 and self._is_non_negative(-expr):
             return False
-        return isinstance(expr, Absolute) or (self._is_constant(expr) and self._constants.holds(at_most(0, expr)))
+        is_plain = isinstance(expr, Absolute | sympy.exp)
+        return is_plain or (self._is_constant(expr) and self._constants.holds(at_most(0, expr)))
 
     def _bound(self, target: Expr) -> Expr | None:
         """Of a symbol, of minus one, or of the reciprocal of one, which is then positive."""
@@ -165,12 +166,16 @@ class Majorants:
             best = other if best.is_number and other.is_number and self._constants.holds(below(other, best)) else best
         return best
 
-    def _greater(self, a: Expr, b: Expr) -> Expr:
+    def greater(self, a: Expr, b: Expr) -> Expr:
         """At least each of two bounds."""
         for one, other in ((a, b), (b, a)):
             if one in (0, other) or (a.is_number and b.is_number and self._constants.holds(at_most(one, other))):
                 return other
-        return a + b
+        first, second = a.as_coefficients_dict(), b.as_coefficients_dict()
+        terms = list(dict.fromkeys([*first, *second]))
+        if not all(map(self._is_non_negative, terms)):
+            return a + b
+        return sympy.Add(*(max(first[term], second[term]) * term for term in terms))
 
     @cached_property
     def _gaps(self) -> dict[Expr, list[tuple[Expr, Condition]]]:
@@ -222,11 +227,11 @@ class Majorants:
         for cases in self._cases:
             bounds = [case._bound(target) for case in cases]
             if None not in bounds:
-                yield self._greater(*bounds)
+                yield self.greater(*bounds)
 
     @cached_property
     def _cases(self) -> list[list["Majorants"]]:
-        """The facts that are choices. And where a norm can undo a lower bound, whether it does more than half of that."""
+        """The facts that are choices. And where a norm can undo a lower bound, whether it undoes half of it."""
         choices = [fact.parts for fact in self._facts if isinstance(fact, Junction) and len(fact.parts) == 2]
         for gap in dict.fromkeys(gap for gaps in self._gaps.values() for gap, _ in gaps):
             floor = -sympy.Add(*filter(self._is_constant, sympy.Add.make_args(gap)))

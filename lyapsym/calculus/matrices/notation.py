@@ -16,7 +16,7 @@ from lyapsym.calculus.words import Block
 class Notation:
     show: Name
     blocks: tuple[Block, ...] = ()
-    """The sums of matrices or vectors, those under a norm first."""
+    """The sums of matrices or vectors, those under a norm first and the gradient last."""
     sums: tuple[Expr, ...] = ()
     """Scalars that are worth keeping whole."""
     directions: frozenset[Part] = frozenset()
@@ -29,6 +29,7 @@ def notation_of(model: Model) -> Notation:
     try:
         entries = [entry for node in written if node.shape for entry in model.formulas(node).value.entries]
         named = [model.formulas.function(name).value for name in ("F", "Phi") if name in model.problem.functions]
+        entries += model.gradient(named[0]).entries if "F" in model.problem.functions else ()
     except Unsupported:
         return Notation(model.show, directions=directions)
     blocks = dict.fromkeys(entry for entry in entries if isinstance(entry, Block) and len(entry.terms) > 1)

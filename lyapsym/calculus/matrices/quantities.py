@@ -1,4 +1,4 @@
-"""The scalars in which a relaxation speaks of matrices, and their names in a goal."""
+"""The scalars in which a relaxation speaks of matrices."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -136,31 +136,10 @@ def is_simple(atom: Atom) -> bool:
     return is_letter_norm(atom) or not isinstance(atom.meaning, Trace | LogDeterminant)
 
 
-def plain_value(atom: Atom, show: Name) -> Expr:
-    """The atom in a symbol of its own, which is non-negative if it is a norm."""
-    match atom.meaning:
-        case Trace(word) if is_letter_norm(atom):
-            return _length(f"norm({show(words.block_of(word[0].upright))})") ** 2
-        case Total(_, Block() as root):
-            return _length(f"norm({show(root)})") ** 2
-        case Total(value):
-            return sympy.Symbol(
-                f"({show(value.xreplace({part: plain_value(part, show) for part in atoms_in(value)}))})"
-            )
-        case OperatorNorm(of):
-            return _length(f"operator_norm({show(words.block_of(of))})")
-        case AnyEigenvalue(pivot, index):
-            return sympy.Symbol(f"lambda_{index}({show(word_block(pivot))})")
-        case LogDeterminant(of):
-            return sympy.Symbol(f"log(det({show(of)}))")
-        case Element(word, index):
-            return sympy.Symbol(f"({show(word_block(word))})[{index}]")
-    return sympy.Symbol(show(atom))
-
-
-def _length(name: str) -> sympy.Symbol:
-    return sympy.Symbol(name, nonnegative=True)
-
-
 def pivots_of(*atoms: Atom) -> list[Pivot]:
     return pivots_in(word for atom in atoms for word in words_of(atom))
+
+
+def is_linear(value: Expr) -> bool:
+    terms = [term for term in sympy.Add.make_args(value) if atoms_in(term)]
+    return all(len(atoms := atoms_in(term)) == 1 and not atoms_in(term / atoms[0]) for term in terms)

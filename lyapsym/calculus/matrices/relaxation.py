@@ -1,7 +1,7 @@
 """A statement about matrices as statements about scalars, with the inequalities that may serve them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import sympy
@@ -15,13 +15,16 @@ from lyapsym.calculus.conditions import (
     all_of,
     at_most,
     entries_of,
+    equal,
     mapped,
     parts_of,
 )
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.matrices.diagonalise import DIAGONALISATION, Basis, bases, pointwise
+from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.inequalities import DETERMINANT, RAYLEIGH, Inequality, Library
 from lyapsym.calculus.matrices.letters import Restated, with_totals
+from lyapsym.calculus.matrices.names import Names
 from lyapsym.calculus.matrices.notation import Notation
 from lyapsym.calculus.matrices.pivots import pivots_in
 from lyapsym.calculus.matrices.quantities import (
@@ -30,15 +33,18 @@ from lyapsym.calculus.matrices.quantities import (
     atoms_in,
     atoms_of,
     extreme,
+    is_linear,
     is_simple,
     pivot_of,
     pivots_of,
-    plain_value,
 )
 from lyapsym.calculus.matrices.spectra import Spectra
 from lyapsym.calculus.scalars import nodes, symbols_in
+from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import visible_parts
-from lyapsym.calculus.words import Atom, Block, Determinant, Entry, Letter
+from lyapsym.calculus.words import Atom, Block, Determinant, Entry
+
+_FEW_ATOMS = 3
 
 
 @dataclass(frozen=True)
@@ -49,31 +55,31 @@ class ScalarStatement:
     facts: tuple[Inequality, ...]
     conclusion: Condition
     rules: tuple[str, ...] = ()
+    atoms: tuple[Atom, ...] = ()
+    """What its symbols stand for."""
 
 
 class Relaxation:
     def __init__(self, restated: Restated, notation: Notation, holds: Callable[[Statement], bool]) -> None:
         """`holds` proves statements about scalars."""
         statement, self._holds, self._directions = restated.statement, holds, notation.directions | restated.residuals
-        self._plain_value = cache(lambda atom: plain_value(atom, notation.show))
-        self._assumed = [h for h in statement.hypotheses if not any(map(_has_matrices, entries_of(h)))]
+        self._names = Names(notation.show)
+        self._assumed = [h for h in statement.hypotheses if is_scalar(h)]
         orders = [h for h in statement.hypotheses if isinstance(h, Definite)]
-        bounded = {part for part in parts_of(*orders) if isinstance(part, Letter)} - restated.residuals
-        self.spectra = Spectra(orders, bounded, self.follows)
+        self.spectra = Spectra(orders, self.follows)
+        self.spectra.bound(parts_of(*orders) - restated.residuals)
         blocks = [restated.change(block) for block in restated.blocks]
-        totals = [self._with_logarithms(restated.change(value)) for value in notation.sums]
+        totals = [self._with_logarithms(simplified(restated.change(value))) for value in notation.sums]
         self.statement = with_totals(statement.map(self._with_logarithms), blocks, totals)
-        scalar = [h for h in self.statement.hypotheses if not any(isinstance(e, Block) for e in entries_of(h))]
-        self._given = [h for h in scalar if h not in self._assumed]
+        self._given = [h for h in self.statement.hypotheses if not has_blocks(h) and h not in self._assumed]
         self.atoms = atoms_of(self.statement.conclusion, *self._given)
         for atom in self.atoms:
-            if isinstance(atom.meaning, Total):
-                bounded |= {part for part in visible_parts(atom.meaning.value) if isinstance(part, Letter)}
-            bounded |= {letter.upright for letter in pivot_of(atom)}
+            within = visible_parts(atom.meaning.value) if isinstance(atom.meaning, Total) else set(pivot_of(atom))
+            self.spectra.bound(within - self._directions)
         self._about = cache(lambda atom, sums: list(dict.fromkeys(Library(self.spectra, list(sums)).about(atom))))
 
     def plain(self, expr: Expr) -> Expr:
-        return expr.xreplace({atom: self._plain_value(atom) for atom in atoms_in(expr)})
+        return expr.xreplace({atom: self._names.value(atom) for atom in atoms_in(expr)})
 
     def follows(self, known: Sequence[Condition], conclusion: Condition) -> bool:
         return self._holds(self.with_signs(Statement((*self._assumed, *known), conclusion).map(self.plain)))
@@ -81,7 +87,7 @@ class Relaxation:
     @staticmethod
     def with_signs(statement: Statement) -> Statement:
         """Says that norms are not negative."""
-        norms = sorted((symbol for symbol in statement.parts if symbol.is_nonnegative), key=str)
+        norms = sorted((symbol for symbol in statement.parts if getattr(symbol, "is_nonnegative", False)), key=str)
         return Statement((*statement.hypotheses, *(at_most(0, norm) for norm in norms)), statement.conclusion)
 
     def _with_logarithms(self, entry: Entry) -> Entry:
@@ -92,15 +98,25 @@ class Relaxation:
         for node in nodes(entry):
             if isinstance(node, sympy.log):
                 powers = [factor.as_base_exp() for factor in sympy.Mul.make_args(node.args[0])]
-                meanings = [(getattr(base, "meaning", None), exponent) for base, exponent in powers]
-                if all(isinstance(m, Determinant) and self.spectra.is_definite(m.of) for m, _ in meanings):
-                    found[node] = sympy.Add(*(k * Atom(LogDeterminant(m.of)) for m, k in meanings))
+                logarithms = [self._logarithm(base) for base, _ in powers]
+                if atoms_in(node) and None not in logarithms:
+                    found[node] = sympy.Add(*(k * value for (_, k), value in zip(powers, logarithms, strict=True)))
         return entry.xreplace(found)
 
-    def bases(self, atoms: Sequence[Atom]) -> list[Basis]:
-        """Nothing is known of the eigenvalues of a residual or a direction."""
+    def _logarithm(self, base: Expr) -> Expr | None:
+        if isinstance(meaning := getattr(base, "meaning", None), Determinant):
+            return Atom(LogDeterminant(meaning.of)) if self.spectra.is_definite(meaning.of) else None
+        return sympy.log(base) if base.is_Rational and base > 0 else None
+
+    def ways(self, atoms: Sequence[Atom], is_product: bool = False) -> list[Basis | None]:
+        """The bases to try, likeliest first. None keeps each atom whole, which suits a product of a few."""
         pivots = [pivot for pivot in pivots_of(*atoms) if pivot[0].upright not in self._directions]
-        return bases(atoms, sorted(pivots, key=lambda pivot: pivot[0].upright not in self.spectra.bounded))
+        found = bases(atoms, sorted(pivots, key=lambda pivot: pivot[0].upright not in self.spectra.bounded))
+        if all(map(is_simple, atoms)):
+            return [None, *found]
+        is_covered = found and found[0].is_weighted and found[0].reads(atoms) == list(atoms)
+        is_direct = not is_covered and len(atoms) <= (_FEW_ATOMS if is_product else 1)
+        return [None, *found] if is_direct else [*found, None]
 
     def attempts(self) -> Iterator[list[ScalarStatement]]:
         """The statement holds if all those of any one list do."""
@@ -110,17 +126,29 @@ class Relaxation:
             pivots = pivots_in(word for order in self.spectra.orders for word, _ in order.block.terms)
             yield [self.scalar(conclusion, also=atoms_in(*(extreme(pivot, -1) for pivot in pivots)))]
             return
-        plain = [self.scalar(conclusion)]
-        if all(map(is_simple, atoms)):
-            yield plain
-        for basis in self.bases(atoms) if isinstance(conclusion, Comparison) and conclusion.relation != "!=" else ():
-            mean, *rest = pointwise(conclusion.gap, basis)
-            mean = self._at_one_eigenvalue(mean, basis) if conclusion.relation != "==" else mean
-            weak = "==" if conclusion.relation == "==" else "<="
-            claims = [Comparison(S.Zero, conclusion.relation, mean), *(Comparison(S.Zero, weak, gap) for gap in rest)]
-            yield [replace(self.scalar(claim, basis), rules=(DIAGONALISATION,)) for claim in claims]
-        if not all(map(is_simple, atoms)):
-            yield plain
+        ways: list[Basis | None] = [None]
+        if isinstance(conclusion, Comparison) and conclusion.relation != "!=":
+            ways = self.ways(atoms, is_product=not is_linear(expand(conclusion.gap)))
+        for basis in ways:
+            claims = [conclusion] if basis is None else self._pointwise(conclusion, basis)
+            yield [self.scalar(claim, basis) for claim in claims]
+        if (opened := mapped(conclusion, self.opened)) != conclusion:
+            yield [self.scalar(opened)]
+
+    def _pointwise(self, conclusion: Condition, basis: Basis) -> list[Condition]:
+        assert isinstance(conclusion, Comparison)
+        mean, *rest = pointwise(conclusion.gap, basis)
+        if conclusion.relation == "==":
+            return [equal(0, gap) for gap in (mean, *rest)]
+        first = Comparison(S.Zero, conclusion.relation, self._at_one_eigenvalue(mean, basis))
+        return [first, *(at_most(0, gap) for gap in rest)]
+
+    def opened(self, expr: Expr, kept: Sequence[Atom] = ()) -> Expr:
+        """With the traces of each total of which no hypothesis speaks."""
+        totals = [
+            a for a in atoms_in(expr) if isinstance(a.meaning, Total) and a not in (*kept, *atoms_of(*self._given))
+        ]
+        return expr.xreplace({total: total.meaning.value for total in totals})
 
     def _at_one_eigenvalue(self, gap: Expr, basis: Basis) -> Expr:
         """What rises, or falls, with each of two eigenvalues of one pivot is least where they are the same."""
@@ -145,15 +173,17 @@ class Relaxation:
             for fact in self._about(atom, sums):
                 facts.append(fact)
                 present += [] if fact.optional else [new for new in atoms_of(fact.condition) if new not in present]
-        stated = {fact.condition: fact.rule for fact in reversed(facts) if set(atoms_of(fact.condition)) <= {*present}}
-        named = [
-            Inequality(stated[c], mapped(c, self.plain))
-            for c in dict.fromkeys(f.condition for f in facts)
-            if c in stated
-        ]
-        named[len(self._given) :] = [fact for fact in named[len(self._given) :] if not _is_evident(fact.condition)]
+        named: dict[Condition, Inequality] = {}
+        for fact in facts:
+            if set(atoms_of(fact.condition)) <= set(present):
+                condition = mapped(fact.condition, self.plain)
+                if not _is_evident(condition):
+                    named.setdefault(condition, Inequality(fact.rule, condition))
         rules = (DETERMINANT,) * any(isinstance(atom.meaning, LogDeterminant) for atom in self.atoms)
-        return ScalarStatement(tuple(self._assumed), tuple(named), mapped(conclusion, self.plain), rules)
+        rules += (DIAGONALISATION,) * bool(basis)
+        return ScalarStatement(
+            tuple(self._assumed), tuple(named.values()), mapped(conclusion, self.plain), rules, tuple(present)
+        )
 
 
 def _is_evident(condition: Condition) -> bool:
@@ -164,5 +194,9 @@ def _is_evident(condition: Condition) -> bool:
     return scale == 0 or (scale > 0 and all(base.is_Symbol and base.is_nonnegative for base in bases))
 
 
-def _has_matrices(entry: Entry) -> bool:
-    return isinstance(entry, Block) or any(isinstance(symbol, Atom) for symbol in symbols_in(entry))
+def has_blocks(condition: Condition) -> bool:
+    return any(isinstance(entry, Block) for entry in entries_of(condition))
+
+
+def is_scalar(condition: Condition) -> bool:
+    return not has_blocks(condition) and not atoms_of(condition)

@@ -1,6 +1,7 @@
 """What semidefinite hypotheses say of eigenvalues, and the range of the quadratic form of a word."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 import sympy
 from sympy import Expr, S
@@ -16,17 +17,27 @@ from lyapsym.calculus.matrices.quantities import (
     pivot_of,
     word_block,
 )
-from lyapsym.calculus.words import Atom, Block, Inverse, Letter, Word
+from lyapsym.calculus.words import Atom, Block, Inverse, Letter, Word, block_of
+from lyapsym.language.problem import Size
 
 Follows = Callable[[Sequence[Condition], Condition], bool]
 """Whether a comparison of scalars is proved from these, and from what is assumed of the params."""
 
 
 class Spectra:
-    def __init__(self, orders: Sequence[Definite], bounded: set[Letter], follows: Follows) -> None:
-        """A letter that is not `bounded` has its Frobenius norm for the bound of its operator norm."""
-        self.orders, self.bounded, self.follows = orders, bounded, follows
+    def __init__(self, orders: Sequence[Definite], follows: Follows) -> None:
+        self.orders, self.follows = orders, follows
+        self.bounded: set[Letter] = set()
         self._signs: dict[tuple[Pivot, Expr, bool], bool] = {}
+        self._eigenvectors: dict[Atom, Block] = {}
+
+    def bound(self, parts: Iterable[object]) -> None:
+        """Something is known of the spectra of these letters. For any other, the Frobenius norm has to serve."""
+        self.bounded |= {part.upright for part in parts if isinstance(part, Letter)}
+
+    def eigenvector(self, eigenvalue: Atom, size: Size) -> Block:
+        name = f"#eigenvector_{len(self._eigenvectors) + 1}"
+        return self._eigenvectors.setdefault(eigenvalue, block_of(Letter(name, size, 1)))
 
     def diagonal(self, pivot: Pivot, eigenvalue: Expr, entries: Mapping[Word, Expr] = {}) -> Iterator[Condition]:
         """Each hypothesis, as a quadratic form at a unit eigenvector. `entries` has the forms of some words there."""
@@ -65,7 +76,7 @@ class Spectra:
     def is_definite(self, block: Block, strict: bool = True) -> bool:
         """Whether the block is a positive function of a pivot, or a hypothesis."""
         return any(order.block == block and order.strict >= strict for order in self.orders) or any(
-            self.is_positive(pivot, lambda x, pivot=pivot: block_function(block, pivot, x), strict)
+            self.is_positive(pivot, partial(block_function, block, pivot), strict)
             for pivot in pivots_in(word for word, _ in block.terms)
         )
 
