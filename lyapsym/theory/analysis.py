@@ -109,10 +109,17 @@ class Analysis:
             self.found, self.notes = search(written)
         study = self._study = Study(completed(self.job.problem, self.found), self.ledger) if self.found else written
         self.names = check_ids(study.problem)
+        if study.problem.domain[len(written.problem.domain) :] and not self._is_inhabited(study):
+            self.checked = dict.fromkeys(self.names, unknown("No point of the narrowed domain is known.")) | self.checked
+            return
         self._check(study, [name for name in self.names if not name.startswith((*_ON_THE_WHOLE_DOMAIN, "step"))])
         if derive:
             self._derive(study)
         self._check(study, [name for name in self.names if name == "step"])
+
+    def _is_inhabited(self, study: Study) -> bool:
+        """On an empty domain everything would hold. With a start, `region` rules that out."""
+        return study.start.is_given or study.setting.judge.is_satisfiable(study.setting.domain)
 
     def _check(self, study: Study, names: list[str]) -> None:
         for name in names:

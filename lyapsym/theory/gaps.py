@@ -38,4 +38,4 @@ def target_note(study: Study, guarantees: tuple[Guarantee, ...]) -> Iterator[str
     clocks = {study.setting.steps.name, "t", *(symbol.name for symbol in study.setting.chosen)}
     free = sorted({study.setting.model.show(s) for r in uncounted for s in r.bound.free_symbols} - clocks)
     if free:
-        yield f"To count the steps to the target, fix {' and '.join(f'`{name}`' for name in free)} with --set."
+        yield f"To count the steps to the target, fix {', '.join(f'`{name}`' for name in free)} with --set."

@@ -2,11 +2,15 @@
 
 import time
 from collections.abc import Callable, Iterator
+from weakref import WeakKeyDictionary
 
 from lyapsym.estimate.envelope import Envelope
 from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import Term
 from lyapsym.prove.prover import Effort, Prover
+
+_GUESSED: WeakKeyDictionary[Prover, dict[Envelope, Term]] = WeakKeyDictionary()
+"""Kept for as long as a prover keeps its verdicts, so that checking an edited spec repeats neither."""
 
 
 class Ledger:
@@ -22,7 +26,8 @@ class Ledger:
         self.refuted: dict[Goal, Refuted] = {}
         self.undecided: set[Goal] = set()
         """Goals of checks on which more effort might tell."""
-        self.guessed: dict[Envelope, Term] = {}
+        self.guessed: dict[Envelope, Term] = _GUESSED.setdefault(prover, {}) if prover else {}
+        """The guesses that were proved."""
         self.report_activity: Callable[[str], None] = lambda activity: None
 
     @property

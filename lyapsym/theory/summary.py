@@ -79,7 +79,7 @@ def check_summary(name: str, problem: Problem, found: Finding | None, ledger: Le
         witness,
         found.facts,
         tuple(dict.fromkeys(steps)),
-        "" if found else wording.advice(name, witness.failure if witness else ""),
+        "" if found else wording.advice(name, problem, witness.failure if witness else ""),
     )
 
 

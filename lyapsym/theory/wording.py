@@ -1,6 +1,7 @@
 """What each check states, and what its failure means."""
 
 from lyapsym.language.problem import Problem
+from lyapsym.theory.completion import needs_search
 
 _STATEMENTS = {
     "objective": "`F` is defined, C¹ and non-negative",
@@ -47,7 +48,9 @@ def statement(name: str, problem: Problem) -> str:
     return _STATEMENTS[name]
 
 
-def advice(name: str, failure: str) -> str:
+def advice(name: str, problem: Problem, failure: str) -> str:
+    if name in ("g", "potential", "admissible", "A2") and needs_search(problem):
+        return "Try another `start`, a `domain` about a minimiser, or a `Phi` of your own." * (name == "admissible")
     if name == "objective" and "grad(f)" in failure:
         return "SGD would follow a biased gradient. Centre the noise, or leave `F` out so that it is `E[f]`."
     return _ADVICE.get(name) or _ADVICE.get(name.partition(".")[0], "")

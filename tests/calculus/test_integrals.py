@@ -1,0 +1,64 @@
+"""Closed forms against quadrature."""
+
+import mpmath
+import pytest
+import sympy
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from lyapsym.calculus.integrals import integrate
+from lyapsym.calculus.scalars import TIME, Greatest, Least, Unsupported
+from lyapsym.calculus.terms import condition_term, to_term
+from lyapsym.kernel.evaluate import decimal, truth
+
+POSITIVE = st.integers(1, 12).map(lambda k: sympy.Rational(k, 4))
+EXPONENTIALS = st.builds(lambda c, k, m: c * TIME**m * sympy.exp(-k * TIME), POSITIVE, POSITIVE, st.integers(0, 2))
+POWERS = st.builds(lambda c, a, b, p: c * (a + b * TIME) ** -(p + 2), POSITIVE, POSITIVE, POSITIVE, POSITIVE)
+FALLING = POWERS | st.builds(lambda c, k: c * sympy.exp(-k * TIME), POSITIVE, POSITIVE)
+RATES = st.one_of(
+    st.builds(sympy.Add, EXPONENTIALS, POWERS),
+    st.builds(Least, POSITIVE, FALLING),
+    st.builds(lambda c, k: Greatest(c * sympy.exp(-k * TIME), sympy.exp(-4 * TIME)), POSITIVE, POSITIVE),
+    st.builds(lambda c, k: 1 / (c + sympy.exp(k * TIME)), POSITIVE, POSITIVE),
+    st.builds(lambda a, b: 1 / ((a + TIME) * (1 + b * TIME) ** 2), POSITIVE, POSITIVE),
+)
+
+
+def sure(condition):
+    return bool(truth(condition_term(condition)))
+
+
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(RATES)
+def test_closed_forms_match_quadrature(rate):
+    result = integrate(rate, sure)
+    plain, tail = (
+        sympy.lambdify(TIME, rate, [{"Least": min, "Greatest": max}, module]) for module in ("math", "mpmath")
+    )
+    expected = mpmath.fp.quad(plain, [0, *(1.05**k for k in range(-140, 90))]) + mpmath.quad(
+        tail, [1.05**89, mpmath.inf]
+    )
+    assert sure(result.converges)
+    assert not sure(result.diverges)
+    assert float(decimal(to_term(result.value), digits=12)) == pytest.approx(float(expected), rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    "rate", [1 / (1 + TIME), TIME**-2, (1 + TIME) / ((2 + TIME) * (3 + TIME)), sympy.exp(TIME / 9)]
+)
+def test_a_divergent_integral_is_known_as_such(rate):
+    result = integrate(rate, sure)
+    assert sure(result.diverges)
+    assert not sure(result.converges)
+
+
+def test_terms_that_diverge_only_apart_are_not_called_divergent():
+    assert not sure(integrate(1 / (1 + TIME) - 1 / (2 + TIME), sure).diverges)
+
+
+@pytest.mark.parametrize(
+    "rate", [TIME ** sympy.Rational(9, 2) * sympy.log(TIME), sympy.sqrt(2 - TIME) * sympy.exp(-TIME)]
+)
+def test_what_has_no_rule_is_refused(rate):
+    with pytest.raises(Unsupported):
+        integrate(rate, sure)
