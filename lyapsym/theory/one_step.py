@@ -124,12 +124,10 @@ def one_step_results(constants: Constants, region: Region, earlier: Sequence[Res
             yield from list(form.last(known, effort)) or form.mean([own], effort)
         elif not setting.model.has_formula:
             yield from form.mean([own], effort)
-    elif own is None and classes.is_convex and smoothness is not None:
+    elif own is None and classes.is_convex and smoothness is not None and _is_explicit(constants):
         yield from OneStep(constants, region, 1 / smoothness).mean([1 / smoothness], Effort.QUICK)
         if mu is not None:
-            # With F as the potential the inequality has two points of the class in it, and seldom a quick proof.
-            is_objective = constants.potential.value == constants.potential.objective.value
-            yield from _balanced(constants, region, mu, smoothness, Effort.QUICK if is_objective else Effort.NORMAL)
+            yield from _balanced(constants, region, mu, smoothness, Effort.NORMAL)
     elif own is None and linear and setting.model.has_formula:
         yield from _improved(constants, region, linear)
 
