@@ -67,7 +67,7 @@ def tidy(expr: Expr) -> Expr:
         return expr
     if isinstance(expr, Kink):
         return expr.func(*map(tidy, expr.args))
-    return min(expr, factor(expr), key=length)
+    return min(expr, expand(expr) if expr.is_number else factor(expr), key=length)
 
 
 def length(expr: Expr) -> int:

@@ -9,7 +9,7 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import Condition, all_of, at_most, below, entries_of, mapped
+from lyapsym.calculus.conditions import FALSE, Condition, all_of, at_most, below, entries_of, mapped
 from lyapsym.calculus.scalars import LEVEL, TIME, symbols_in
 from lyapsym.calculus.simplify import factor, with_positive
 from lyapsym.calculus.substitution import Substitution
@@ -20,6 +20,7 @@ from lyapsym.report.model import Formula, Guarantee, Target
 from lyapsym.theory.findings import Finding
 from lyapsym.theory.inference import apply
 from lyapsym.theory.potential import Potential
+from lyapsym.theory.regularity import interior
 from lyapsym.theory.results import Result
 from lyapsym.theory.setting import PHI0
 
@@ -94,7 +95,8 @@ class Guarantees:
 
     def _late_value(self, result: Result) -> float:
         """Its logarithm, at params that the spec allows. Where that is no number, results keep their order."""
-        sample = self._judge.example(below(0, key) for key in self._positive[4:]).point or {}
+        strict = [c for c in interior(self._judge.assumptions) if c != FALSE]
+        sample = self._judge.example(strict).point or {}
         clock = {self._setting.steps.name: 10**4, TIME.name: 100, self._setting.delta.name: sympy.S.Half}
         point = {s.name: to_term(sympy.S.One * clock.get(s.name, 1)) for s in symbols_in(result.bound)} | sample
         digits = decimal(to_term(result.bound), point)
