@@ -52,7 +52,7 @@ def zeros(goal: Goal, attempt: Attempt, x: Term) -> list[Term]:
 
 
 def simple_zero(goal: Goal, attempt: Attempt) -> dict[Term, Term] | None:
-    """A point with simple coordinates, within the limits on the variables, where the conclusion's term seems to vanish."""
+    """A simple point, within the limits on the variables, where the conclusion's term seems to vanish."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
     reach = int(_GRID ** (1 / len(samples.variables)))
     axes = []

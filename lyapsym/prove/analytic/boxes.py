@@ -17,7 +17,14 @@ from lyapsym.kernel.terms import Term, compare
 from lyapsym.prove.analytic.anchors import position, simple_zero
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.samples import Values
-from lyapsym.prove.analytic.shapes import simplest_between, size, unknowns, variables_in
+from lyapsym.prove.analytic.shapes import (
+    functions_in,
+    is_symbolic_power,
+    simplest_between,
+    size,
+    unknowns,
+    variables_in,
+)
 from lyapsym.prove.numeric import Array
 
 _MOST_SPLITS = 20_000
@@ -93,7 +100,7 @@ def _worst_side(counterexamples: Counterexamples, enclosure: Enclosure) -> Term 
     if nearness:
         nearest = min(nearness, key=nearness.__getitem__)
         return nearest if nearness[nearest] < _FAR else None
-    first = counterexamples.conditions[0] if widths else None
+    first = counterexamples.conditions[0]
     gradient = counterexamples.gradient(first.args[0]) if len(widths) > 1 and first.op in (">=", ">") else None
     if gradient:
         widest = max(widths.values())
@@ -136,7 +143,9 @@ def on_open_region(goal: Goal, attempt: Attempt) -> Proof | None:
 def by_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
     """For a term that is convex on the whole region, and vanishes at a simple point."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
-    centre = simple_zero(goal, attempt) if 1 < len(samples.variables) <= 3 else None
+    if not 1 < len(samples.variables) <= 3 or any(map(is_symbolic_power, functions_in(term))):
+        return None
+    centre = simple_zero(goal, attempt)
     if centre is None or not (_least_curvatures(term, samples) > -1e-9).all():
         return None
     return attempt.apply_each(goal, convex, (_as_data(centre),), None)

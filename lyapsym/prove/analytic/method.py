@@ -167,6 +167,7 @@ _IN_SEVERAL_VARIABLES = (
     sparing(by_discriminant),
     sparing(by_convexity),
     sparing(around_minimiser),
+    sparing(by_factors),
     _by_normal_form,
     on_open_region,
 )

@@ -1,18 +1,18 @@
 """Simpler hypotheses: a box in place of a level set, and none on variables that the conclusion lacks."""
 
 import math
+from collections.abc import Iterator
 
 from lyapsym.kernel.definedness import conjunction
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import contrapose, cut, showing
-from lyapsym.kernel.terms import Term, compare
-from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.kernel.terms import TRUE, Term, compare
+from lyapsym.prove.analytic.attempt import Attempt, sparing
 from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes
 from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, limit_on, simplest_between, variables_in
 
-_UNBOUNDED = 1e4
-_MARGIN = 2e-3
+_MARGINS = (2e-3, 0.04)
 
 
 def connected(goal: Goal) -> frozenset[Term]:
@@ -34,25 +34,34 @@ def confine(goal: Goal, attempt: Attempt) -> Proof | None:
     curved = [h for h in goal.hypotheses if h.op != "!=" and not _is_limit(h)]
     if not curved:
         return None
-    samples, limits = attempt.samples(goal), []
-    for x in variables_in(*curved):
-        furthest = [samples.extreme(x, direction) for direction in (-1, 1)]
-        margin = _MARGIN * min(furthest[1] - furthest[0], max(map(abs, furthest)), _UNBOUNDED)
-        for direction, reached, side in zip((-1, 1), furthest, samples.sides[x], strict=True):
-            margin_here = min(margin, _MARGIN * (abs(reached) + 1)) * (1 if len(samples.variables) == 1 else 2)
-            if abs(reached) < _UNBOUNDED and direction * (side - reached) > 5 * margin_here > 0:
-                limit = simplest_between(*sorted(reached + direction * margin_here * k for k in (1, 2)))
-                limits.append(compare(direction * (limit - x), ">="))
+    samples = attempt.samples(goal)
+    extents = {x: (samples.extreme(x, -1), samples.extreme(x, 1)) for x in variables_in(*curved)}
+
+    def without_curved(goal: Goal, attempt: Attempt) -> Proof | None:
+        return attempt.keeping(goal, lambda hypothesis: hypothesis not in curved)
 
     def within(goal: Goal, attempt: Attempt) -> Proof | None:
-        plain = attempt.keeping(goal, lambda h: h not in curved)
-        return plain or (attempt.solve(goal) if limits else None)
+        return attempt.first(goal, sparing(without_curved)) or attempt.solve(goal)
 
-    if not limits:
-        return within(goal, attempt)
-    return attempt.apply_each(goal, cut, (conjunction(limits),), _outside_level_set, within)
+    for margin in _MARGINS:
+        limits = conjunction(limit for x in extents for limit in _limits(x, extents[x], samples.sides[x], margin))
+        if limits is TRUE:
+            break
+        if attempt.solve(showing(goal, limits), _outside_level_set):
+            return attempt.apply_each(goal, cut, (limits,), _outside_level_set, within)
+    return attempt.first(goal, sparing(without_curved))
 
 
+def _limits(x: Term, extent: tuple[float, float], sides: tuple[float, float], margin: float) -> Iterator[Term]:
+    """Simple bounds a little beyond the extent of x, where these are clearly tighter than its present sides."""
+    for direction, reached, side in zip((-1, 1), extent, sides, strict=True):
+        room = margin * min(extent[1] - extent[0], max(map(abs, extent)), abs(reached) + 1)
+        if math.isfinite(reached) and direction * (side - reached) > 5 * room > 0:
+            limit = simplest_between(*sorted(reached + direction * room * k for k in (1, 2)))
+            yield compare(direction * (limit - x), ">=")
+
+
+@sparing
 def _outside_level_set(goal: Goal, attempt: Attempt) -> Proof | None:
     if all(map(is_algebraic, goal.hypotheses)):
         return attempt.search.prove(goal)

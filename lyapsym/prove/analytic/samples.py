@@ -12,6 +12,7 @@ from lyapsym.prove.numeric import Array, compile_terms, operation, to_float
 
 _ROUNDING = 2e-15
 _ENOUGH = 100
+_FAR = 1e4
 
 
 class Values:
@@ -116,10 +117,12 @@ class Samples(Values):
         return bool((Values(self.variables, corners[:, self._margin(corners)[0] >= 0])(term)[0] == 0).any())
 
     def extreme(self, x: Term, direction: int) -> float:
-        """About the furthest that x goes in a direction."""
+        """About the furthest that x goes in a direction, which may be infinite."""
         row, points = self.variables.index(x), self.points
-        for _ in range(6):
+        reached: list[float] = []
+        while len(reached) < 4 or (len(reached) < 40 and _FAR > reached[-1] > reached[-4] + 2e-4 * abs(reached[-1])):
             best = points[:, np.argsort(-direction * points[row], kind="stable")[:3]]
             points = self._near(best, 150 * len(self.variables))
             points = np.hstack([best, points[:, self._margin(points)[0] >= 0]])
-        return direction * float((direction * points[row]).max())
+            reached.append(float((direction * points[row]).max()))
+        return direction * (reached[-1] if reached[-1] < _FAR else np.inf)

@@ -44,7 +44,8 @@ def by_sigmoids(goal: Goal, attempt: Attempt) -> Proof | None:
     families = _families([atom for atom in atoms(goal.conclusion) if not is_algebraic(atom) and free_variables(atom)])
     if not families:
         return None
-    values, replacements = {}, {}
+    values: dict[Term, Term] = {}
+    replacements: dict[Term, Term] = {}
     for w, (t, members) in zip(fresh_variables(goal, len(families)), families.items(), strict=True):
         values[w] = Term("tanh", (t / 2,))
         replacements |= _in_terms_of(w, members)

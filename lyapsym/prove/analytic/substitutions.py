@@ -1,12 +1,11 @@
 """Changes of variable: to a shared inner argument, and to the values of functions."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.analytic import change_variables
-from lyapsym.kernel.analytic_normal import ordered_ring
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.enclosure import Empty, Enclosure, bounds
 from lyapsym.kernel.goal import Goal, Proof, Rejected
@@ -17,6 +16,7 @@ from lyapsym.kernel.terms import Term, add, compare, negate, substitute, var
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.shapes import (
     cancelled,
+    fraction,
     fresh_variables,
     functions_in,
     is_algebraic,
@@ -92,7 +92,7 @@ def _range(goal: Goal, x: Term, value: Term) -> list[Term]:
 
 
 def by_reciprocal(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For one variable: a goal that is tight at infinity is tight at 0 in 1/x, where a derivative argument can start."""
+    """For one variable: a goal that is tight at infinity is tight at 0 in 1/x, where slopes can start."""
     (x,), t = unknowns(goal), var("#reciprocal")
     low, high = attempt.samples(goal).sides[x]
     if x is t or math.isfinite(high - low) or low < 0 < high:
@@ -130,44 +130,50 @@ def by_logarithms(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Takes an argument in several variables, such as x - y or x^2 + y^2, as a variable in place of one of them."""
+    """Takes an argument such as x - y, x^2 + y^2 or x/c as a variable, in place of one of its own."""
     arguments = [f.args[0] for f in functions_in(goal.conclusion) if not functions_in(f.args[0])]
     alone = variables_in(*(argument for argument in arguments if len(free_variables(argument)) == 1))
     (t,) = fresh_variables(goal, 1)
     for argument in dict.fromkeys(arguments):
-        ring = ordered_ring(argument)
-        polynomial, denominator = ring.ratio(argument)
-        if len(free_variables(argument)) < 2 or not denominator.is_one() or any(a.op != "var" for a in ring.atoms):
-            continue
-        polynomial -= polynomial[(0,) * len(ring.atoms)]
-        for index, x in enumerate(ring.atoms):
-            rest, *middle, leading = coefficients(polynomial, index) if polynomial.degrees()[index] else [None, None]
-            if x in alone or rest is None or not leading.is_constant() or not all(c.is_zero() for c in middle):
+        for x, degree, value, power in _solutions(argument, t):
+            is_linear = degree == 1 and is_polynomial(power, value)
+            rewrite = partial(_without, x, degree, power, is_linear)
+            conclusion = None if x in alone else rewrite(goal.conclusion)
+            if conclusion is None:
                 continue
-            scale, degree = leading.leading_coefficient(), len(middle) + 1
-            power = t - ring.term(rest / scale)
-            rewrite = partial(_without, x, degree, power)
-            conclusion = rewrite(goal.conclusion)
-            if conclusion is not None:
-                is_tied = degree % 2 == 0 and not free_variables(conclusion).isdisjoint(ring.atoms)
-                facts = (compare(power, ">="),) if is_tied else ()
-                return in_new_variables(goal, attempt, {t: ring.term(polynomial / scale)}, rewrite, facts)
+            is_tied = not free_variables(conclusion).isdisjoint(free_variables(argument))
+            if is_polynomial(power, value) or len(free_variables(conclusion)) < len(free_variables(goal.conclusion)):
+                facts = (compare(power, ">="),) if is_tied and degree % 2 == 0 else ()
+                return in_new_variables(goal, attempt, {t: value}, rewrite, facts)
     return None
 
 
-def _without(x: Term, degree: int, power: Term, term: Term) -> Term | None:
-    """`term` with `power` for x^degree, if that removes x."""
+def _solutions(argument: Term, t: Term) -> Iterator[tuple[Term, int, Term, Term]]:
+    """x, k, the argument up to a shift and a scale, and x^k in terms of t, which stands for that."""
+    ring, numerator, denominator = fraction(argument)
+    if len(free_variables(argument)) < 2 or any(atom.op != "var" for atom in ring.atoms):
+        return
+    if denominator.is_one():
+        numerator -= numerator[(0,) * len(ring.atoms)]
+    for x in variables_in(ring.term(numerator)):
+        rest, *middle, leading = coefficients(numerator, ring.atoms.index(x))
+        if all(part.is_zero() for part in middle) and x not in free_variables(ring.term(denominator)):
+            scale, below = leading.leading_coefficient(), ring.term(denominator)
+            power = (t * below - ring.term(rest / scale)) / ring.term(leading / scale)
+            yield x, len(middle) + 1, ring.term(numerator / scale) / below, power
+
+
+def _without(x: Term, degree: int, power: Term, as_written: bool, term: Term) -> Term | None:
+    """`term` with `power` for x^degree, if that removes x. With `as_written`, only polynomial sums are expanded."""
     if x not in free_variables(term):
         return term
     if term is x:
         return power if degree == 1 else None
-    if degree == 1 and not is_condition(term) and is_polynomial(term) and term.op == "add":
-        return cancelled(substitute(term, {x: power}))
-    if is_condition(term) or is_atom(term) or degree == 1:
-        parts = tuple(_without(x, degree, power, part) for part in term.args)
+    if is_condition(term) or is_atom(term) or (as_written and not (term.op == "add" and is_polynomial(term))):
+        parts = tuple(_without(x, degree, power, as_written, part) for part in term.args)
         return None if None in parts else Term(term.op, tuple(filter(None, parts)))
     ring = Ring(term, x)
-    inner = {atom: _without(x, degree, power, atom) for atom in ring.atoms if atom is not x}
+    inner = {atom: _without(x, degree, power, as_written, atom) for atom in ring.atoms if atom is not x}
     sides = []
     for side in ring.ratio(term):
         found = [(k, ring.term(c)) for k, c in enumerate(coefficients(side, ring.atoms.index(x))) if not c.is_zero()]
@@ -179,7 +185,7 @@ def _without(x: Term, degree: int, power: Term, term: Term) -> Term | None:
 
 
 def as_variables(goal: Goal, attempt: Attempt, terms: list[Term], keep_all: bool = False) -> Proof | None:
-    """Drops the hypotheses on variables that the conclusion loses, or with `keep_all` only those that are not algebraic."""
+    """Drops the hypotheses on variables that the conclusion loses, or with `keep_all` the transcendental ones."""
     replacements = dict(zip(terms, fresh_variables(goal, len(terms)), strict=True))
     lost = free_variables(goal.conclusion) - free_variables(substitute(goal.conclusion, replacements))
 

@@ -1,6 +1,7 @@
 """Sums whose parts are proved one by one: those in separate variables, and those with an easy part to drop."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from functools import reduce
 from itertools import compress
 
@@ -10,11 +11,12 @@ from lyapsym.kernel.algebra import identity, quadratic
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import Polynomial, is_integer
-from lyapsym.kernel.terms import Term, add, compare, num, substitute
+from lyapsym.kernel.terms import ZERO, Term, add, compare, num, substitute
 from lyapsym.prove.analytic.anchors import simple_zero
 from lyapsym.prove.analytic.attempt import Attempt, Tactic
-from lyapsym.prove.analytic.factors import by_factors
-from lyapsym.prove.analytic.shapes import fraction, functions_in, simplest_between, variables_in
+from lyapsym.prove.analytic.factors import by_factors, normal_in
+from lyapsym.prove.analytic.samples import Samples
+from lyapsym.prove.analytic.shapes import cancelled, fraction, functions_in, simplest_between, variables_in
 
 Groups = dict[frozenset[Term], Term]
 _MOST_GROUPS = 60
@@ -29,20 +31,26 @@ def as_sum(goal: Goal, attempt: Attempt, parts: list[Term], then: Tactic | None 
 
 
 def by_separation(goal: Goal, attempt: Attempt) -> Proof | None:
-    term = goal.conclusion.args[0]
+    """Splits the term into blocks with no variable in common. Non-negative terms that tie blocks are dropped."""
+    term, samples = goal.conclusion.args[0], attempt.samples(goal)
     if len(free_variables(term)) < 2:
         return None
-    groups = _groups(term)
+    zero = simple_zero(goal, attempt)
+
+    def at_zero(part: Term) -> Term:
+        return normal_in(goal, attempt, substitute(part, zero))[0] if zero else ZERO
+
+    groups = _groups(term, at_zero)
+    constant, dropped = groups.pop(frozenset(), ZERO), []
+    if len(_blocks(groups)) < 2:
+        dropped = [groups.pop(key) for key in list(groups) if len(key) > 1 and samples.sign(groups[key]) == 1]
     blocks = _blocks(groups)
-    if len(blocks) > 1:
-        return _share_constant(goal, attempt, blocks, groups.get(frozenset(), num(0)), [])
-    # Terms that couple variables may be dropped if they are not negative.
-    samples = attempt.samples(goal)
-    dropped = {key: part for key, part in groups.items() if len(key) > 1 and samples.sign(part) == 1}
-    blocks = _blocks({key: part for key, part in groups.items() if key not in dropped})
-    if not dropped or not blocks:
+    if not blocks or len(blocks) + len(dropped) < 2:
         return None
-    return _share_constant(goal, attempt, blocks, groups.get(frozenset(), num(0)), list(dropped.values()))
+    first, *others = blocks
+    floors = list(map(at_zero, others)) if zero else _floors(samples, constant, blocks)
+    parts = [add([first, constant, *floors]), *(block - floor for block, floor in zip(others, floors, strict=True))]
+    return as_sum(goal, attempt, parts + dropped)
 
 
 def by_coefficients(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -73,46 +81,42 @@ def by_discriminant(goal: Goal, attempt: Attempt) -> Proof | None:
     return None
 
 
-def _share_constant(
-    goal: Goal, attempt: Attempt, blocks: list[Term], constant: Term, dropped: list[Term]
-) -> Proof | None:
-    """Gives each block as much of the constant as it needs, and the first block the rest."""
-    first, *others = blocks
-    zero = simple_zero(goal, attempt)
-    if zero is not None:
-        floors = [substitute(block, zero) for block in others]
-    else:
-        samples = attempt.samples(goal)
-        least = np.array([np.fmin.reduce(samples(part)[0], initial=np.inf) for part in (constant, *blocks)])
-        slack = least.sum() / len(blocks)
-        if not 0 < slack < np.inf:
-            slack = 0.0
-        if not np.isfinite(least).all():
-            return None
-        floors = [num(simplest_between(low - 1.1 * slack, low - 0.9 * slack)) for low in least[2:]]
-        # A block that only tends to 0 needs none of the constant.
-        if constant.op == "num" and constant.value == 0 and least.min() >= 0:
-            floors = [constant] * len(others)
-    parts = [add([first, constant, *floors]), *(block - floor for block, floor in zip(others, floors, strict=True))]
-    return as_sum(goal, attempt, parts + dropped)
+def _floors(samples: Samples, constant: Term, blocks: list[Term]) -> list[Term]:
+    """A number below each block but the first. They share the room that the whole sum has to spare."""
+    least = np.array([np.fmin.reduce(samples(part)[0], initial=np.inf) for part in (constant, *blocks)])
+    # A block that only tends to 0 has no room, and needs none.
+    if not np.isfinite(least).all() or (constant is ZERO and least.min() >= 0):
+        return [ZERO] * (len(blocks) - 1)
+    room = max(least.sum(), 0) / len(blocks)
+    return [num(simplest_between(low - 1.1 * room, low - 0.9 * room)) for low in least[2:]]
 
 
-def _groups(term: Term) -> Groups:
+def _groups(term: Term, at_zero: Callable[[Term], Term]) -> Groups:
     """Terms that add up to `term`, one for each set of variables. Terms in one variable stay as written."""
     whole = {free_variables(term): term}
     if len(free_variables(term)) < 2:
         return whole
     if term.op == "add":
-        return _gathered([item for part in term.args for item in _groups(part).items()])
+        return _gathered([item for part in term.args for item in _groups(part, at_zero).items()])
     if term.op == "mul":
-        factors = list(map(_groups, term.args))
+        factors = [_centred(_groups(part, at_zero), at_zero) for part in term.args]
     elif term.op == "pow" and is_integer(term.args[1]) and 1 <= term.args[1].value <= 4:
-        factors = [_groups(term.args[0])] * int(term.args[1].value)
+        factors = [_centred(_groups(term.args[0], at_zero), at_zero)] * int(term.args[1].value)
     else:
         return whole
     if not 1 < np.prod([float(len(factor)) for factor in factors]) <= _MOST_GROUPS:
         return whole
     return reduce(_product, factors)
+
+
+def _centred(groups: Groups, at_zero: Callable[[Term], Term]) -> Groups:
+    """Shares out the constant of a sum of losses, so that each loss vanishes at the minimiser and keeps its sign."""
+    if frozenset() not in groups or len(groups) < 3:
+        return groups
+    values = {key: at_zero(part) for key, part in groups.items() if key}
+    constant = cancelled(add([groups[frozenset()], *values.values()]))
+    centred = {key: groups[key] - value for key, value in values.items()}
+    return centred if constant is ZERO else {frozenset(): constant, **centred}
 
 
 def _product(first: Groups, second: Groups) -> Groups:
