@@ -70,7 +70,8 @@ def _by_parts(goal: Goal, parts: list[Term], rest: Term, search: Search) -> Proo
 
 
 def _least_value(part: Term, goal: Goal) -> Term:
-    names, least = variables(part), None
+    names = variables(part)
+    least: tuple[fmpq, dict[str, Term]] | None = None
     for values in islice(product(_LIKELY_MINIMISERS, repeat=len(names)), _MAX_POINTS):
         point = dict(zip(names, values, strict=True))
         found = value(part, point)

@@ -88,7 +88,7 @@ class System:
                 for chosen, sums in (*taken, *choices)
                 if all(s <= 2 <= s + sum(row[column + 1 :]) for s, row in zip(sums, rows, strict=True))
             ][:_MAX_CHOICES]
-        return frozenset(max((chosen for chosen, _ in choices), key=len, default=()))
+        return max((frozenset(chosen) for chosen, _ in choices), key=len, default=frozenset())
 
     @property
     def is_large(self) -> bool:
