@@ -92,7 +92,15 @@ class Region:
             (self._tangent(face) or self._receding(face) or self._inwards(face)) if self._has_side(face) else NO_REASON
         )
 
+    def _is_trap(self, face: Condition) -> bool:
+        """Whether it caps F plus a conserved quantity. A level set of F is unlikely to keep off such a face."""
+        if not (self._has_side(face) and self._model.moves(face.gap + self._objective.value)):
+            return False
+        return expand(self._objective.descent(face.gap) + self._objective.steepness) == 0
+
     def _flow_off(self, face: Condition) -> Staying:
+        if self._is_trap(face) and (direct := self._directly(face)):
+            return direct
         barriers = (self._faces.barrier(face, potential, level) for potential, level in self._flow_levels)
         reason = next(filter(None, barriers), NO_REASON) or self._directly(face)
         if not reason and self._potential.usable and not self._start.is_given:
@@ -126,7 +134,8 @@ class Region:
         level, reasons, shorter = self._start.level, [Staying(self._start.inside)], step
         for face in self._faces.all if self._start.inside else ():
             reason = (
-                self._faces.barrier(face, self._potential.value, level)
+                (self._descent_off(face, shorter, may_shrink) if self._is_trap(face) else NO_REASON)
+                or self._faces.barrier(face, self._potential.value, level)
                 or self._descent_off(face, shorter, may_shrink)
                 or self._faces.low_barrier(face, level)
             )

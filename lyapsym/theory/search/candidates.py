@@ -16,7 +16,6 @@ from lyapsym.theory.search import structure
 from lyapsym.theory.search.gauge import Typical
 from lyapsym.theory.search.polytopes import COARSE, FINE, Polytopes
 from lyapsym.theory.search.proposal import OBJECTIVE, Proposal, short_above
-from lyapsym.theory.search.templates import REACH, Template
 from lyapsym.theory.search.terrain import Terrain, terrain_of
 from lyapsym.theory.study import Study
 
@@ -96,6 +95,8 @@ class Candidates:
         bends = np.linalg.eigvalsh(terrain.hessians(terrain.track[:, -1:]))[0]
         if bends[0] <= 1e-6 * bends[-1]:
             return
+        from lyapsym.theory.search.templates import REACH, Template  # Few searches get this far, and pay for scipy.
+
         exact = self._zeros
         centre = exact[0] if exact else self._end(terrain, 100)
         template = Template(terrain, self._axes, centre.entries)

@@ -36,6 +36,8 @@ class Forecast:
     cost: float
     excess: Expr = field(compare=False)
     """The least p such that a multiple of F^(1 + p) lies below D on the level set."""
+    time: float = field(compare=False)
+    """That the flow needs."""
 
 
 class Forecaster:
@@ -97,7 +99,7 @@ class Forecaster:
         )
         most, stiffness = self._steps()
         cost = time * stiffness ** (2 / 3) * self._noise_penalty(excess)
-        return Forecast(-min(exponent, most), cost, excess)
+        return Forecast(-min(exponent, most), cost, excess, time)
 
     def _last_point(self, target: float) -> tuple[float, float] | None:
         """The power of t at which F falls along the flow, and the time that it takes to reach the target."""

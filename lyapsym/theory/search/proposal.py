@@ -29,7 +29,8 @@ class Proposal:
 
     @property
     def handicap(self) -> float:
-        return (1 + _HANDICAP_PER_CHARACTER * min(len(self.potential), 40)) * HANDICAP_PER_CUT ** len(self.cuts)
+        faces = len(self.cuts) + (self.route == "trap")
+        return (1 + _HANDICAP_PER_CHARACTER * min(len(self.potential), 40)) * HANDICAP_PER_CUT**faces
 
     def lines(self, problem: Problem) -> list[str]:
         arguments = ", ".join(item.name for item in problem.variables)

@@ -14,6 +14,7 @@ from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import tidy
 from lyapsym.language.problem import SpecError
 from lyapsym.prove.prover import Effort
+from lyapsym.theory.one_step import degree
 from lyapsym.theory.potential import EXCESS_POWERS
 from lyapsym.theory.search.candidates import Candidates
 from lyapsym.theory.search.forecast import Forecast, Forecaster
@@ -26,7 +27,9 @@ from lyapsym.theory.study import Study
 
 _SHARE_OF_TIME = 0.75
 """The rest is for the theorems."""
-_MOST_TRIALS = 6
+_MOST_TRIALS, _FEW_COORDINATES = 6, 4
+_TOLERATED_DELAY, _TRADING_PENALTY = 1.3, 10
+"""A better step for GD is not to be bought with a worse bound for the flow than F itself gives."""
 _TOLERATED_SLACK = 100
 """By what factor the rate may fall at a higher level, for the sake of a wider domain."""
 
@@ -57,8 +60,10 @@ class Search:
         if study.objective.sound.refuted or study.start.inside.refuted:
             return [], []
         self._ledger.report_activity("searching for a potential")
-        if self._is_quadratic and self._attempt(Proposal(), [S.Zero]):
-            return self._result()
+        if self._is_quadratic:
+            self._attempt(Proposal(), [S.Zero])
+            if self._best:
+                return self._result()
         if candidates.terrain and (note := dead_end(candidates.terrain, bool(self._typical))):
             return [], [note]
         if self._setting.model.has_formula:
@@ -84,10 +89,12 @@ class Search:
 
     @cached_property
     def _is_quadratic(self) -> bool:
-        """Then F is the best potential, unless it lets the path out of the domain."""
-        model = self._setting.model
-        is_free = model.has_formula and not self._setting.domain
-        return is_free and not model.moves(tidy(model.curvature(self._study.objective.value)))
+        """Then F is the best potential, unless it lets the path out of the domain, or the noise favours another."""
+        model, objective = self._setting.model, self._study.objective
+        if not model.has_formula or self._setting.domain or degree(objective.value, model) != 2:
+            return False
+        is_sampled = "f" in self._study.problem.functions and len(model.slots) <= _FEW_COORDINATES
+        return not (is_sampled and model.moves(tidy(objective.variance)))
 
     def _unranked(self) -> list[Proposal]:
         classes = self._setting.judge.classes
@@ -101,7 +108,7 @@ class Search:
         return Forecaster(self._trials.study(proposal), proposal, self._typical)
 
     def _ranked(self, proposals: Iterable[Proposal]) -> list[tuple[Forecast, Forecaster, Proposal]]:
-        ranked = []
+        ranked, usual = [], None
         for proposal in dict.fromkeys(proposals):
             if proposal in self._tried or self._ledger.remaining <= 0:
                 continue
@@ -111,7 +118,10 @@ class Search:
             except (Unsupported, SpecError):
                 continue
             if forecast:
-                ranked.append((replace(forecast, cost=forecast.cost * proposal.handicap), forecaster, proposal))
+                usual = forecast if proposal == Proposal() else usual
+                trades = usual is not None and forecast.time > _TOLERATED_DELAY * usual.time
+                cost = forecast.cost * proposal.handicap * (_TRADING_PENALTY if trades else 1)
+                ranked.append((replace(forecast, cost=cost), forecaster, proposal))
         return sorted(ranked, key=lambda entry: entry[0])
 
     def _round(self, proposals: Callable[[], Iterable[Proposal]]) -> bool:

@@ -1,5 +1,6 @@
 """The objective in floating point, at typical params: where the flow goes from the start, and what lies around it."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -136,7 +137,8 @@ class Terrain:
             fastest = max(fastest, speed)
             if not (speed > _AT_REST * fastest and self.contains(points[-1])):
                 break
-            solver.step()
+            with warnings.catch_warnings(action="ignore"):  # A failure just ends the path.
+                solver.step()
             points.append(solver.y.copy())
         return np.array(points).T
 
