@@ -22,11 +22,14 @@ class Chart:
         conditions, solved = conjuncts(violation(goal)), set[Term]()
         for position in range(len(conditions)):
             condition = conditions[position]
-            solution = _solution(condition.args[0], solved, goal.integers) if condition.op == "==" else None
+            is_pinched = condition.op == ">=" and compare(-condition.args[0], ">=") in conditions
+            is_equation = condition.op == "==" or is_pinched
+            solution = _solution(condition.args[0], solved, goal.integers) if is_equation else None
             if solution:
-                conditions = [substitute(other, solution) for other in conditions]
                 # All that is left of the equation is that its solution must exist.
-                conditions[position] = compare(0 * add(solution.values()), ">=")
+                spent = (condition, compare(-condition.args[0], ">="))
+                exists = compare(0 * add(solution.values()), ">=")
+                conditions = [exists if other in spent else substitute(other, solution) for other in conditions]
                 self._solutions = {name: substitute(term, solution) for name, term in self._solutions.items()}
                 solved |= set(solution)
         self.conditions = conditions

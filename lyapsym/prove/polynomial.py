@@ -88,7 +88,11 @@ def _by_solvers(goal: Goal, search: Search) -> Proof | None:
 
 
 def _exactly(system: System, search: Search) -> Proof | None:
-    exact = search.exact(_PATIENCES_BEFORE_SOLVERS * search.patience if search.solvers else search.work_left())
+    work = search.work_left()
+    if search.solvers:
+        # In the plane, a decomposition is more likely to succeed than a solver.
+        work = _SHARE_OF_A_SOLVER * work if len(system.ring.atoms) <= 2 else _PATIENCES_BEFORE_SOLVERS * search.patience
+    exact = search.exact(work)
     for method, share, is_uncertain in _exact_methods(system):
         work = min(exact.work_left(), search.patience) if is_uncertain else exact.work_left()
         if proof := attempt(method, system, exact.exact(share * work)):
@@ -97,14 +101,21 @@ def _exactly(system: System, search: Search) -> Proof | None:
 
 
 def _idle_hypotheses(system: System) -> list[Term]:
-    """Those that are evident, by themselves or, for a `!=`, from the inequalities."""
+    """Those that are evident by themselves, from a tighter bound or, for a `!=`, from the inequalities."""
     hypotheses = system.goal.hypotheses
     plain, informed = Signs(()), Signs(hypothesis for hypothesis in hypotheses if hypothesis.op != "!=")
     return [
         hypotheses[fact.index]
         for fact in system.facts
         if not (fact.support and (informed if fact.op == "!=" else plain).possible(negate(hypotheses[fact.index])))
+        or any(_is_weaker(fact, other) for other in system.facts)
     ]
+
+
+def _is_weaker(fact: Fact, other: Fact) -> bool:
+    """Whether both are inequalities, and `fact` is `other` with a positive number added."""
+    gap = fact.polynomial - other.polynomial
+    return gap.is_constant() and gap.leading_coefficient() > 0 and {fact.op, other.op} <= {">=", ">"}
 
 
 def _by_inequalities(system: System, search: Search) -> Proof | None:

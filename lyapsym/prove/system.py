@@ -95,7 +95,9 @@ class System:
         """Whether there are so many variables or curved boundaries that the exact methods are likely to wander."""
         curved = sum(fact.polynomial.total_degree() > 1 and fact.op == ">=" for fact in self.facts)
         equations = sum(fact.op == "==" for fact in self.facts)
-        return curved > 1 or len(self.ring.atoms) - equations - max(0, len(self.directions) - 1) > 3
+        return (curved > 1 and len(self.ring.atoms) > 2) or len(self.ring.atoms) - equations - max(
+            0, len(self.directions) - 1
+        ) > 3
 
     def signs(self, polynomial: Polynomial) -> set[int]:
         return {sample.sign(polynomial) for sample in self.samples}
@@ -150,6 +152,9 @@ def _samples(hypotheses: tuple[Term, ...], atoms: tuple[Term, ...]) -> list[Samp
         """Variables that hypotheses determine, or bound linearly, are best drawn after the others."""
         if atoms and atoms[index].value.startswith(AUXILIARY):
             return 2, int(atoms[index].value[1:])
+        solved = [fact.polynomial.degrees()[index] for fact in facts if fact.op == "==" and index in fact.support]
+        if solved and max(solved) <= 2:
+            return 1, 2 + generator.random()
         degrees = [fact.polynomial.degrees()[index] for fact in facts if len(fact.support) > 1]
         return 1, generator.random() + 0.5 * (max(degrees, default=0) == 1)
 

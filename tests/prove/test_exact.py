@@ -26,6 +26,7 @@ TWINS = {
     "unit vector": ("v^2 == 1, v >= {} |- v*x == x", 0, -1),
     "circle": ("x^2 + y^2 == 1 |- x + y <= {}", 1.42, 1.41),
     "circle under a root": ("sqrt((x - 1)^2 + y^2) == 1/2 |- x^2 + y^2 + y <= {}", 2.37, 2.36),
+    "edge of a level set": ("y^2 + (x^2 - 1)^2 <= 1/2 |- y^2 + (x^2 - 1)^2 < {}", 0.51, 0.5),
     "flat piece": ("z > {} |- max(z - 1e-9, 0) > 0", 1e-9, 0),
     "linear in a size": ("d >= 1 |- d*(x^4 + y^4) + 1 >= {}*x*y", 2.8, 2.9),
     "separable sum": ("(x^2 - 1)^2 + abs(y - 1) + (z^2 - 1)^2 + max(u, 0) + 1 >= {}", 1, 1.01),
