@@ -91,18 +91,21 @@ def determinant(matrix: Matrix, indices: tuple[int, ...], columns: tuple[int, ..
 def semidefinite_form(
     goal: Goal, entries: tuple[tuple[Term, ...], ...], relation: str, vectors: tuple[tuple[Term, ...], ...]
 ) -> Goals:
-    """Sylvester's criterion: v'Mv >= 0 for each vector v, if the leading minors of the symmetric matrix M are > 0,
-    or all its principal minors are >= 0. The minors come first, then the goal with a new hypothesis for each vector.
+    """Sylvester's criterion: v'Mv >= 0 for each vector v, if the determinant of the symmetric matrix M is >= 0, and
+    either its other leading minors are > 0 or its other principal minors are >= 0, as `relation` says.
+
+    The minors come first, then the goal with a new hypothesis for each vector.
     """
     ring, size = ring_of_facts(goal), len(entries)
     matrix = [[ring.polynomial(entry) for entry in row] for row in entries]
     if not 0 < size <= MAX_MATRIX_SIZE or matrix != [list(column) for column in zip(*matrix, strict=True)]:
         raise Rejected("the matrix is too large, or not symmetric")
     subsets = {
-        ">": [tuple(range(k + 1)) for k in range(size)],
-        ">=": [subset for k in range(size) for subset in combinations(range(size), k + 1)],
+        ">": [tuple(range(k)) for k in range(1, size)],
+        ">=": [subset for k in range(1, size) for subset in combinations(range(size), k)],
     }[relation]
     minors = [_lemma(goal, ring.term(determinant(matrix, rows)), relation) for rows in subsets]
+    minors.append(_lemma(goal, ring.term(determinant(matrix, tuple(range(size)))), ">="))
     forms = []
     for vector in vectors:
         v = [ring.polynomial(entry) for entry in vector]
@@ -120,7 +123,7 @@ def arithmetic_mean(goal: Goal, weighted: tuple[tuple[int, Term], ...], mean: Te
     if goal.conclusion.op not in (">=", ">") or min(weight for weight, _ in terms) < 1 or total > MAX_TOTAL_WEIGHT:
         raise Rejected("the inequality of the means needs an inequality, and small positive weights")
     left, right = reduce(product, (power(term, weight) for weight, term in terms)), power(ring.polynomial(mean), total)
-    ratio = left.leading_coefficient() / right.leading_coefficient()
+    ratio = left.leading_coefficient() / right.leading_coefficient() if right else 0
     if ratio < 1 or left != ratio * right:
         raise Rejected("the term is not below the geometric mean")
     excess = sum(weight * term for weight, term in terms) - total * ring.polynomial(mean)

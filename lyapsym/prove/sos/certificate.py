@@ -4,18 +4,22 @@ from dataclasses import dataclass
 from math import prod
 
 import numpy as np
-from flint import fmpq, fmpz
+from flint import fmpq
 
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import Polynomial, Ring
 from lyapsym.kernel.positivstellensatz import (
+    Summand,
     positivstellensatz,
+    ring_of_facts,
     semidefinite_form,
 )
 from lyapsym.kernel.terms import Term
 from lyapsym.prove.search import Search
 from lyapsym.prove.sos.blocks import Block, dot
-from lyapsym.prove.sos.system import Equality, Fact, Semidefinite, System, Vector, divide, variables_of
+from lyapsym.prove.sos.system import Equality, Fact, Semidefinite, System, Vector, content, divide, variables_of
+
+_SHARES = [fmpq(1, 2**bits) for bits in (1, 4, 12, 28, 60)]
 
 
 @dataclass(frozen=True)
@@ -28,27 +32,34 @@ class Square:
     """Whether the proof goes on from this summand's being zero."""
 
 
-def squares_of(system: System, blocks: list[Block], grams: list[np.ndarray]) -> list[Square] | None:
+@dataclass(frozen=True)
+class Identity:
+    """Summands that add up to zero, modulo the equalities of the system."""
+
+    system: System
+    squares: list[Square]
+
+
+def identity_of(system: System, blocks: list[Block], grams: list[np.ndarray]) -> Identity | None:
     """None unless the Gram matrices are all positive definite."""
     singled = _telling_elements(system, blocks)
     squares = []
     for position, (block, gram) in enumerate(zip(blocks, grams, strict=True)):
         elements = [element for place, element in singled if place == position]
-        factors = _factored(gram)
-        if factors is None:
-            return None
-        share = min(weight / gram[k, k] for k, (weight, _) in enumerate(factors))
-        share = fmpq(1, 2 ** int((1 / share).floor()).bit_length()) if len(gram) > 1 else fmpq(1)
-        while elements and len(gram) > 1:
+        if len(gram) == 1 and gram[0, 0] > 0:
+            squares.append(Square(gram[0, 0], block.fact, block.basis[0], block.matrix, vanishing=bool(elements)))
+            continue
+        # A definite matrix can spare a share of its diagonal, which makes summands of the telling elements alone.
+        for share in _SHARES if elements else _SHARES[:1]:
             lessened = gram.copy()
-            lessened[elements, elements] = gram[elements, elements] * (1 - share)
+            lessened[elements, elements] *= np.array([1 - share])
             if factors := _factored(lessened):
                 break
-            share /= 16
+        else:
+            return None
         squares += [Square(share * gram[k, k], block.fact, block.basis[k], vanishing=True) for k in elements]
-        if factors and not (elements and len(gram) == 1):
-            squares += [Square(weight, block.fact, block.combination(row), block.matrix) for weight, row in factors]
-    return squares
+        squares += [Square(weight, block.fact, block.combination(row), block.matrix) for weight, row in factors]
+    return Identity(system, squares)
 
 
 def _telling_elements(system: System, blocks: list[Block]) -> list[tuple[int, int]]:
@@ -85,8 +96,9 @@ def _factored(gram: np.ndarray) -> list[tuple[fmpq, list[fmpq]]] | None:
     return factors
 
 
-def prove_with(goal: Goal, ring: Ring, system: System, squares: list[Square], search: Search) -> Proof | None:
+def prove_with(goal: Goal, identity: Identity, search: Search) -> Proof | None:
     """The search proves what is left: the minors of any matrix, and the goal where its multiplier is zero."""
+    ring, system, squares = ring_of_facts(goal), identity.system, identity.squares
     matrix = next((square.matrix for square in squares if square.matrix), None)
     if matrix is None:
         return _by_identity(goal, ring, system, squares, search)
@@ -102,22 +114,23 @@ def prove_with(goal: Goal, ring: Ring, system: System, squares: list[Square], se
         fact = form.fact * Fact(dot([dot(row, form.root) for row in matrix.rows], form.root), (index,), strict=False)
         squares.append(Square(form.weight, fact, (system.unit.polynomial,)))
     premises = [search.unheard().prove(minor) for minor in minors]
-    premises.append(prove_with(rest, ring, system, squares, search))
+    premises.append(prove_with(rest, Identity(system, squares), search))
     return Proof(semidefinite_form.__name__, data, tuple(filter(None, premises))) if all(premises) else None
 
 
 def _by_identity(goal: Goal, ring: Ring, system: System, squares: list[Square], search: Search) -> Proof | None:
     """With integer coefficients in the roots, and the weight 1 on the first summand that vanishes."""
     count = len(goal.hypotheses) + 1
-    summands, vanishing = [], []
+    summands: list[Summand] = []
+    vanishing = []
     for square in squares:
         fact, (root,) = square.fact, square.root
         if square.vanishing and (factor := _as_fact(system, root)):
             fact, root = fact * factor * factor, root / factor.polynomial
         if root := system.to_goal(root):
             vanishing += [len(summands)] if square.vanishing else []
-            indices, content = tuple(sorted(index % count for index in fact.indices)), _content(root)
-            summands.append((square.weight * content**2, indices, ring.term(root / content)))
+            indices, divisor = tuple(sorted(index % count for index in fact.indices)), content(root)
+            summands.append((square.weight * divisor**2, indices, ring.term(root / divisor)))
     if not vanishing:
         return None
     unit = summands[vanishing[0]][0]
@@ -127,13 +140,6 @@ def _by_identity(goal: Goal, ring: Ring, system: System, squares: list[Square], 
         tuple(vanishing),
     )
     return search.apply(goal, positivstellensatz, *data)
-
-
-def _content(polynomial: Polynomial) -> fmpq:
-    numerator, denominator = fmpz(0), fmpz(1)
-    for coefficient in polynomial.coeffs():
-        numerator, denominator = numerator.gcd(coefficient.p), denominator.lcm(coefficient.q)
-    return fmpq(numerator if polynomial.leading_coefficient() > 0 else -numerator, denominator)
 
 
 def _cofactors(system: System, squares: list[Square]) -> dict[int, Polynomial]:

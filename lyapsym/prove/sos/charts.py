@@ -2,19 +2,29 @@
 
 from collections.abc import Iterable
 from dataclasses import replace
+from math import comb
 
-import numpy as np
 from flint import fmpq
 
 from lyapsym.kernel.polynomials import Polynomial
 from lyapsym.prove.sos.regions import Geometry, exponents
 from lyapsym.prove.sos.system import Fact, System, top_coefficient, triangular, variables_of
+from lyapsym.prove.sos.units import in_natural_units, magnitudes
 from lyapsym.prove.sos.zeros import rational_zero
 
 _MAX_GROWTH = 4
+_MAX_TERMS = 200_000
+_MAX_DEGREE = 30
 
 
-def relevant(system: System) -> System:
+def simplified(system: System) -> System:
+    """Undoes a shift or a change of units that only lengthens the facts."""
+    system = _relevant(system)
+    shifted = with_residuals(system, affine=True)
+    return in_natural_units(shifted if shifted and shifted.size < 0.6 * system.size else system)
+
+
+def _relevant(system: System) -> System:
     """Less the facts that share no variable with the pivot, even by way of other facts."""
     reached = set(variables_of(system.pivot.polynomial))
     if not reached:
@@ -41,11 +51,9 @@ def symmetric_part(system: System) -> System | None:
         if own.issuperset(variables_of(fact.polynomial))
         and not geometry.symmetry_class(exponents(fact.polynomial)).any()
     ]
-    return (
-        relevant(replace(system, inequalities=tuple(kept), matrices=()))
-        if len(kept) < len(system.inequalities)
-        else None
-    )
+    if len(kept) == len(system.inequalities):
+        return None
+    return _relevant(replace(system, inequalities=tuple(kept), matrices=()))
 
 
 def with_slacks(system: System) -> System | None:
@@ -68,12 +76,14 @@ def with_slacks(system: System) -> System | None:
     return triangular(replace(system, inequalities=tuple(needed)))
 
 
-def with_residuals(system: System) -> System | None:
+def with_residuals(system: System, affine: bool = False) -> System | None:
     """Makes a variable of each residual that can be solved for one, so that its zeros are at the origin."""
     free = set(variables_of(system.pivot.polynomial)) - system.signed.keys()
     count, limit = len(free), _MAX_GROWTH * len(system.pivot.polynomial)
     for position in sorted(range(len(system.residuals)), key=lambda k: system.residuals[k].total_degree()):
         residual = system.residuals[position]
+        if affine and residual.total_degree() > 1:
+            break
         if len(residual) > 1 and (choice := _solvable(system, residual, sorted(free))):
             renamed = _renamed(system, residual, *choice)
             if len(renamed.pivot.polynomial) <= limit:
@@ -84,7 +94,7 @@ def with_residuals(system: System) -> System | None:
 
 def centred(system: System) -> System | None:
     """Moves the origin to a point where the goal is tight, so that its order of vanishing shows in the monomials."""
-    point = rational_zero(system, magnitudes(system))
+    point = rational_zero(system, magnitudes(system)) if variables_of(system.pivot.polynomial) else None
     if point is None:
         return None
     pairs = list(zip(system.context.gens(), point, strict=True))
@@ -98,12 +108,19 @@ def _solvable(system: System, polynomial: Polynomial, allowed: Iterable[int]) ->
         (variable, slope)
         for variable in allowed
         if polynomial.degrees()[variable] == 1
+        and _substitutes_cheaply(system, polynomial, variable)
         and (slope := top_coefficient(polynomial, variable))
         and not any(
             equality.polynomial.monomial(0)[variable] and variable in system.signed for equality in system.equalities
         )
     ]
     return min(choices, key=lambda choice: (choice[0] in system.signed, degrees[choice[0]]), default=None)
+
+
+def _substitutes_cheaply(system: System, polynomial: Polynomial, variable: int) -> bool:
+    degree = max(int(other.degrees()[variable]) for other in (*system.polynomials, *system.residuals))
+    terms = comb(len(polynomial) - 1 + degree, degree) * system.size
+    return terms <= _MAX_TERMS and degree * polynomial.total_degree() <= _MAX_DEGREE
 
 
 def _renamed(system: System, polynomial: Polynomial, variable: int, slope: fmpq) -> System:
@@ -121,16 +138,3 @@ def _evident(system: System, fact: Fact) -> bool:
         coefficient > 0 and all(power % 2 == 0 or k in system.signed for k, power in enumerate(monomial))
         for monomial, coefficient in fact.polynomial.terms()
     )
-
-
-def magnitudes(system: System) -> np.ndarray:
-    """The binary logarithms of the variables at which the terms of each fact are most nearly equal."""
-    size = system.context.nvars()
-    rows, heights = [np.eye(size) / 2], [np.zeros(size)]
-    for polynomial in system.polynomials:
-        if len(polynomial) > 1:
-            terms = exponents(polynomial)
-            logarithms = np.array([c.p.bit_length() - c.q.bit_length() for c in polynomial.coeffs()])
-            rows.append(terms - terms.mean(axis=0))
-            heights.append(logarithms.mean() - logarithms)
-    return np.linalg.lstsq(np.concatenate(rows), np.concatenate(heights))[0]

@@ -20,7 +20,7 @@ _MAX_CIRCUITS = 4
 
 
 def prove_by_means(goal: Goal, search: Search) -> Proof | None:
-    if goal.conclusion.op not in (">=", ">") or search.guesses:
+    if goal.conclusion.op not in (">=", ">"):
         return None
     ring = ring_of_facts(goal)
     target = ring.polynomial(goal.conclusion.args[0])
@@ -28,7 +28,7 @@ def prove_by_means(goal: Goal, search: Search) -> Proof | None:
         return None
     for _, (weighted, mean) in zip(range(_MAX_CIRCUITS), _circuits(goal, ring, target), strict=False):
         data = tuple((weight, ring.term(term)) for weight, term in weighted), ring.term(mean)
-        if proof := search.guessing().aside(Effort.QUICK.value / 3).apply(goal, arithmetic_mean, *data):
+        if proof := search.unheard().within(Effort.QUICK).apply(goal, arithmetic_mean, *data):
             return proof
     return None
 
@@ -63,6 +63,8 @@ def _circuits(goal: Goal, ring: Ring, target: Polynomial) -> Iterator[tuple[list
             parts.append((spare, origin, constant / spare if constant > 0 else -constant / sum(weights)))
         size = _root_below(prod(coefficient**weight for weight, _, coefficient in parts), total)
         for coefficient in [min(size, abs(owed) / total) * (1 if owed > 0 else -1)] if owed else [size, -size]:
+            if not coefficient:
+                break
             yield (
                 [(w, ring.context.from_dict({m: c})) for w, m, c in parts],
                 ring.context.from_dict({monomial: coefficient}),

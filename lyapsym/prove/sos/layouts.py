@@ -164,8 +164,9 @@ class _Fitting:
         parity = anchor % steps
         if parity.tobytes() not in self._points:
             points = self._points[parity.tobytes()] = region.points(parity, steps)
-            self.work += 3e-5 * len(steps) + 3e-8 * len(points) * len(region.bounds)
+            self.work += 3e-5 * len(steps) + 3e-9 * points.size * len(region.bounds)
         found = self._points[parity.tobytes()] - anchor
+        self.work += 1e-8 * found.size
         inside = (found + low >= region.low) & (found + high <= region.high)
         found = found[(inside & ((found >= 0) | self._geometry.invertible)).all(axis=1)]
         reach = (terms @ region.directions.T).max(axis=0)

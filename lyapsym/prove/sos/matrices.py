@@ -1,16 +1,17 @@
 """Recognises a positive semidefinite matrix in the hypotheses that bound its minors."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import combinations, islice, permutations, product
+from itertools import combinations, combinations_with_replacement, islice, permutations
 
+from flint import fmpq_mat
 from flint.utils.flint_exceptions import DomainError
 
 from lyapsym.kernel.polynomials import Polynomial
 from lyapsym.kernel.positivstellensatz import MAX_MATRIX_SIZE, Matrix, determinant
-from lyapsym.prove.sos.system import Fact, Semidefinite, System, ray, variables_of
+from lyapsym.prove.sos.system import Fact, Semidefinite, System, Vector, ray, variables_of
 
-_MAX_COLUMNS = 400
+_MAX_COLUMNS = 60
 
 
 def with_matrices(system: System) -> System:
@@ -27,8 +28,8 @@ def _if_semidefinite(matrix: Matrix, stated: dict[str, Fact]) -> Semidefinite | 
     everything = tuple(range(len(matrix)))
     subsets = [subset for size in everything for subset in combinations(everything, size + 1)]
     minors = {subset: stated.get(ray(determinant(matrix, subset))) for subset in subsets}
-    strict = [(fact := minors[everything[: size + 1]]) and fact.strict for size in everything]
-    if not (all(strict) or all(minors.values()) or (len(matrix) == 2 and strict[0])):
+    strict = [(fact := minors[everything[: size + 1]]) and fact.strict for size in everything[:-1]]
+    if not (all(strict) or all(minors.values())):
         return None
     indices = frozenset(fact.indices for fact in minors.values() if fact)
     return Semidefinite(tuple(map(tuple, matrix)), ">" if all(strict) else ">=", indices)
@@ -51,17 +52,40 @@ def _borderings(system: System, matrix: Matrix) -> Iterator[Matrix]:
 def _bordered(system: System, matrix: Matrix, minor: Polynomial, wanted: Polynomial) -> Matrix | None:
     """The determinant is `minor * corner` plus a form in the new column, so the remainders by `minor` must agree."""
     remainder = wanted % minor
-    for column in islice(_columns(system, matrix, minor, wanted), _MAX_COLUMNS if len(remainder) else 0):
-        larger = [[*row, entry] for row, entry in zip(matrix, column, strict=True)] + [[*column, 0 * minor]]
-        form = determinant(larger, tuple(range(len(larger))))
+    for entries in islice(_columns(system, matrix, minor, wanted), _MAX_COLUMNS if remainder else 0):
+        column = _rescaled(matrix, entries, minor, remainder)
+        form = _form(matrix, column)
         if ray(form % minor) == ray(remainder):
             ratio = (form % minor).leading_coefficient() / remainder.leading_coefficient()
-            larger[-1][-1] = (ratio * wanted - form) / minor
-            return larger if len(larger[-1][-1]) else None
+            corner = (ratio * wanted - form) / minor
+            return _with_border(matrix, column, corner) if corner else None
     return None
 
 
-def _columns(system: System, matrix: Matrix, minor: Polynomial, wanted: Polynomial) -> Iterator[list[Polynomial]]:
+def _with_border(matrix: Matrix, column: Sequence[Polynomial], corner: Polynomial) -> Matrix:
+    return [[*row, entry] for row, entry in zip(matrix, column, strict=True)] + [[*column, corner]]
+
+
+def _form(matrix: Matrix, column: Sequence[Polynomial]) -> Polynomial:
+    return determinant(_with_border(matrix, column, 0 * column[0]), tuple(range(len(matrix) + 1)))
+
+
+def _rescaled(matrix: Matrix, entries: Vector, minor: Polynomial, remainder: Polynomial) -> Vector:
+    """The form is linear in the products of the entries' unknown scales, and those with the first give them all."""
+    pairs = list(combinations_with_replacement(range(len(entries)), 2))
+    forms = {pair: _form(matrix, [entry * (k in pair) for k, entry in enumerate(entries)]) % minor for pair in pairs}
+    parts = [forms[i, j] if i == j else forms[i, j] - forms[i, i] - forms[j, j] for i, j in pairs]
+    monomials = list(dict.fromkeys(monomial for part in parts for monomial in part.monoms()))
+    table = fmpq_mat(
+        len(monomials), len(parts) + 1, [p[monomial] for monomial in monomials for p in (*parts, remainder)]
+    )
+    solved, rank = table.rref()
+    if rank != len(parts) or solved[rank - 1, rank - 1] != 1 or not solved[0, rank]:
+        return entries
+    return tuple(entry * (solved[k, rank] / solved[0, rank]) for k, entry in enumerate(entries))
+
+
+def _columns(system: System, matrix: Matrix, minor: Polynomial, wanted: Polynomial) -> Iterator[Vector]:
     fresh = set(variables_of(wanted)) - set(variables_of(minor))
     pool = [system.context.gen(variable) for variable in sorted(fresh)]
     pool += [
@@ -73,9 +97,7 @@ def _columns(system: System, matrix: Matrix, minor: Polynomial, wanted: Polynomi
                 pool.insert(0, (square / square.leading_coefficient()).sqrt())
             except (DomainError, ZeroDivisionError):
                 continue
-    for entries in permutations(pool, len(matrix)):
-        for signs in product((1, -1), repeat=len(matrix) - 1):
-            yield [sign * entry for sign, entry in zip((1, *signs), entries, strict=True)]
+    return permutations(pool, len(matrix))
 
 
 def _possible_squares(system: System, first: Polynomial, wanted: Polynomial) -> Iterator[Polynomial]:

@@ -1,10 +1,8 @@
 """Tries identities of growing size in several coordinates, cheapest first, within a budget of work."""
 
-import heapq
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import count
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,8 +10,8 @@ from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.positivstellensatz import ring_of_facts
 from lyapsym.prove.search import Effort, Search
 from lyapsym.prove.sos.blocks import Block, entry_count
-from lyapsym.prove.sos.certificate import Square, prove_with, squares_of
-from lyapsym.prove.sos.charts import centred, magnitudes, relevant, symmetric_part, with_residuals, with_slacks
+from lyapsym.prove.sos.certificate import identity_of, prove_with
+from lyapsym.prove.sos.charts import centred, simplified, symmetric_part, with_residuals, with_slacks
 from lyapsym.prove.sos.circuits import prove_by_means
 from lyapsym.prove.sos.faces import smaller_face
 from lyapsym.prove.sos.interior import most_interior
@@ -25,78 +23,35 @@ from lyapsym.prove.sos.reading import lifted_systems, read_systems
 from lyapsym.prove.sos.regions import Geometry, TooLarge
 from lyapsym.prove.sos.rounding import exact_grams
 from lyapsym.prove.sos.scaling import scale
+from lyapsym.prove.sos.schedule import Branch, Step, Task, identities
 from lyapsym.prove.sos.system import System
+from lyapsym.prove.sos.units import magnitudes
 
-_MAX_WORK = 60.0
-_MAX_STEP = 15.0
-"""Work is in units of about one CPU second."""
 _MAX_ENTRIES = 6_000_000
 """Of the dense matrix of a program, which bounds its memory to some 400 MB."""
 _MAX_REDUCTIONS = 10
-
-
-@dataclass(frozen=True)
-class Step:
-    """What a task is about to do."""
-
-    work: float
-    urgency: float = 1
-    """Divides the work in the ranking: low where dearer steps must follow, high once a solution is known to exist."""
-
-
-Task = Iterator["Step | tuple[System, list[Square]] | Branch"]
-"""Announces each step before it takes it, and yields any identity that it finds and any task that it starts."""
-
-
-@dataclass(order=True)
-class Branch:
-    rank: float
-    """The work that it will have had after its next step, times its handicap."""
-    handicap: float = field(compare=False)
-    task: Task = field(compare=False)
-    work: float = field(default=0.0, compare=False)
+_MAX_VARIABLES = 64
 
 
 def prove_by_squares(goal: Goal, search: Search) -> Proof | None:
+    if len(ring_of_facts(goal).atoms) > _MAX_VARIABLES:
+        return None
     start = search.ledger.work
     # Overflow in floating point only loses a candidate.
     with suppress(Rejected), np.errstate(all="ignore"):
         if proof := prove_by_means(goal, search):
             return proof
-        for system, squares in _run(_starts(goal, search), search):
+        for identity in identities(_starts(goal, search), search):
             # What an identity leaves may be no easier than the goal, so it must not take all the work.
             limit = min(search.work_limit, 2 * search.ledger.work - start + Effort.QUICK.value)
-            if proof := prove_with(goal, ring_of_facts(goal), system, squares, replace(search, work_limit=limit)):
+            if proof := prove_with(goal, identity, replace(search, work_limit=limit)):
                 return proof
     return None
 
 
-def _run(first: Task, search: Search) -> Iterator[tuple[System, list[Square]]]:
-    ticket, budget = count(), _MAX_WORK
-    queue = [(Branch(0, 1, first), next(ticket))]
-    while queue and not search.exhausted():
-        branch, _ = heapq.heappop(queue)
-        if branch.work > min(budget, search.work_left(), _MAX_STEP):
-            continue
-        search.charge(branch.work)
-        budget, branch.work = budget - branch.work, 0
-        try:
-            event = next(branch.task)
-        except (StopIteration, TooLarge, np.linalg.LinAlgError, OverflowError):
-            continue
-        if isinstance(event, Step):
-            branch.work = event.work
-            branch.rank += event.work * branch.handicap / event.urgency
-        elif isinstance(event, Branch):
-            heapq.heappush(queue, (event, next(ticket)))
-        else:
-            yield event
-        heapq.heappush(queue, (branch, next(ticket)))
-
-
 def _starts(goal: Goal, search: Search) -> Task:
     systems = read_systems(goal)
-    terms = _size(systems[0])
+    terms = systems[0].size
     yield Step(1e-3 + 2e-5 * terms)
     yield from (Branch(0, 1, _charts(system, terms, 1, search)) for system in systems)
     yield Step(2e-3 + 2e-5 * terms)
@@ -105,19 +60,17 @@ def _starts(goal: Goal, search: Search) -> Task:
             yield Branch(0.01 * handicap, 1, _charts(system, terms, handicap, search))
 
 
-def _size(system: System) -> int:
-    return sum(map(len, system.polynomials)) + 1
-
-
 def _charts(system: System, terms: int, handicap: float, search: Search) -> Task:
     """A chart with more than this many terms gets a smaller share of the work, and one with fewer a larger."""
-    yield Step(1e-4 * len(system.inequalities) ** 2)
-    system = with_matrices(relevant(system))
+    curved = sum(fact.polynomial.total_degree() > 1 for fact in system.inequalities)
+    changing = 2e-3 + 2e-7 * system.size * system.context.nvars() ** 2
+    yield Step(1e-4 * curved * len(system.inequalities) + 5e-5 * system.size + changing)
+    system = with_matrices(simplified(system))
     charts: list[tuple[Callable[[System], System | None], float]] = [
         (lambda system: system, 0),
         (symmetric_part, 2e-3),
-        (with_slacks, 2e-3),
-        (with_residuals, 2e-3),
+        (with_slacks, changing),
+        (with_residuals, changing),
         (centred, 0.02 + 2e-5 * terms * system.context.nvars() ** 2),
     ]
     known = set()
@@ -126,9 +79,9 @@ def _charts(system: System, terms: int, handicap: float, search: Search) -> Task
         chart = change(system)
         if chart and (signature := frozenset(map(str, chart.polynomials))) not in known:
             known.add(signature)
-            share = handicap * min(max(_size(chart) / terms, 0.3), 3)
+            share = handicap * min(max(chart.size / terms, 0.3), 3)
             layouts, seen = Layouts(Geometry(chart)), set[object]()
-            delay = share * (0.01 + 1e-4 * _size(chart))
+            delay = share * (0.01 + 1e-4 * chart.size)
             for plan, factor in PLANS:
                 yield Branch(delay * (factor - 1), share * factor, _attempts(layouts, plan, seen, search))
 
@@ -181,8 +134,8 @@ def _solutions(system: System, program: Program | None, search: Search) -> Task:
         if solution is None:
             return
         grams = exact_grams(scaled, solution) if solution.margin > 1e-12 else None
-        if grams and (squares := squares_of(system, program.blocks, grams)):
-            yield system, squares
+        if grams and (identity := identity_of(system, program.blocks, grams)):
+            yield identity
             return
         yield Step(_cost(program) / 2, urgency=8)
         blocks = smaller_face(scaled, solution)

@@ -83,9 +83,11 @@ def _read(goal: Goal, ring: Ring, backward: tuple[Polynomial, ...], *definitions
 
 
 def _residuals(goal: Goal, ring: Ring) -> tuple[Polynomial, ...]:
-    """The polynomials that the user named, or that the goal raises to a power."""
+    """The polynomials that the user named, that the goal raises to a power, or that shift a variable."""
     powers = [term.args[0] for term in subterms(*facts(goal)) if term.op == "pow" and term.args[0].op != "var"]
-    terms = islice(dict.fromkeys((*goal.residuals, *powers)), _MAX_RESIDUALS)
+    factors = [part for term in subterms(goal.conclusion) if term.op == "mul" for part in term.args]
+    shifts = [part for part in factors if part.op == "add" and [term.op for term in part.args] == ["num", "var"]]
+    terms = islice(dict.fromkeys((*goal.residuals, *powers, *shifts)), _MAX_RESIDUALS)
     return tuple({ray(monic): monic for term in terms if (monic := _monic(ring, term))}.values())
 
 

@@ -96,9 +96,7 @@ class Geometry:
     def symmetry_class(self, monomials: np.ndarray) -> np.ndarray:
         """Two monomials need not share a square unless these rows agree (Löfberg 2009)."""
         parity = monomials % 2
-        for row in self._parities:
-            parity = parity ^ (parity[:, [row.argmax()]] * row)
-        return parity
+        return (parity + parity[:, self._parities.argmax(axis=1)] @ self._parities) % 2
 
     @cached_property
     def cliques(self) -> np.ndarray:
@@ -135,8 +133,8 @@ class Geometry:
         """Growing supports: the pivot's times the multiplier, then those of the facts that can cancel a term of it."""
         support = minkowski_sum(self.target, multiplier)
         needy = minkowski_sum(self._split(self.system.pivot.polynomial, 1), multiplier)
-        moves = [(exponents(f.polynomial), f.polynomial) for f in self.system.constraints]
-        moves = [(terms, self._split(p, -1), self._split(p, 1), self.steps) for terms, p in moves]
+        constraints = [fact.polynomial for fact in self.system.constraints]
+        moves = [(exponents(p), self._split(p, -1), self._split(p, 1), self.steps) for p in constraints]
         for terms in self.equalities:
             moves.append((terms, terms[terms.any(axis=1)], terms, np.ones_like(self.steps)))
         while True:
@@ -195,9 +193,11 @@ class Geometry:
         return np.concatenate([directions, -directions])
 
 
-def _echelon_modulo_two(rows: np.ndarray) -> list[np.ndarray]:
-    rows, echelon = rows % 2, []
+def _echelon_modulo_two(rows: np.ndarray) -> np.ndarray:
+    """Reduced, and without its zero rows."""
+    rows, echelon = rows % 2, rows[:0]
     while len(rows := rows[rows.any(axis=1)]):
-        echelon.append(rows[0])
-        rows = rows ^ (rows[:, [rows[0].argmax()]] * rows[0])
+        row = rows[0]
+        rows, echelon = (part ^ (part[:, [row.argmax()]] * row) for part in (rows, echelon))
+        echelon = np.vstack([echelon, row])
     return echelon

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from flint import fmpq
+from flint import fmpq, fmpz
 
 from lyapsym.kernel.polynomials import Polynomial
 
@@ -78,6 +78,10 @@ class System:
     def polynomials(self) -> list[Polynomial]:
         return [part.polynomial for part in (self.pivot, *self.inequalities)] + [e.polynomial for e in self.equalities]
 
+    @cached_property
+    def size(self) -> int:
+        return sum(map(len, self.polynomials)) + 1
+
     def normal_form(self, polynomial: Polynomial) -> Polynomial:
         """The remainder on division by the equalities. It is linear in the polynomial."""
         previous = None
@@ -92,9 +96,12 @@ class System:
 
     def changed(self, old_in_new: Sequence[Polynomial], new_in_old: Sequence[Polynomial]) -> "System":
         """The same facts after an invertible change of variables."""
+        same_ring = old_in_new[0].context() is self.context
+        fixed = {k for k, x in enumerate(self.context.gens()) if same_ring and old_in_new[k] == x}
 
         def move(polynomial: Polynomial) -> Polynomial:
-            return polynomial.compose(*old_in_new)
+            untouched = same_ring and fixed.issuperset(variables_of(polynomial))
+            return polynomial if untouched else polynomial.compose(*old_in_new)
 
         equalities = tuple(
             Equality(move(e.polynomial), {index: move(cofactor) for index, cofactor in e.cofactors.items()})
@@ -104,7 +111,7 @@ class System:
             replace(self.pivot, polynomial=move(self.pivot.polynomial)),
             tuple(replace(fact, polynomial=move(fact.polynomial)) for fact in self.inequalities),
             equalities,
-            tuple(map(self.to_goal, new_in_old)),
+            tuple(self.backward[k] if k in fixed else self.to_goal(new) for k, new in enumerate(new_in_old)),
             tuple(map(move, self.residuals)),
             tuple(
                 replace(matrix, rows=tuple(tuple(map(move, row)) for row in matrix.rows)) for matrix in self.matrices
@@ -120,7 +127,7 @@ def triangular(system: System) -> System:
     order += [variable for variable in range(system.context.nvars()) if variable not in order]
     gens = system.context.gens()
     system = system.changed([gens[order.index(k)] for k in range(len(order))], [gens[k] for k in order])
-    equalities = list(system.equalities)
+    equalities = [equality for equality in system.equalities if equality.polynomial]
     for _ in system.equalities * 2:
         if equalities:
             reduced = divide(equalities.pop(0), equalities)
@@ -147,6 +154,14 @@ def variables_of(polynomial: Polynomial) -> list[int]:
 def ray(polynomial: Polynomial) -> str:
     """A key that two polynomials share if each is a positive multiple of the other."""
     return str(polynomial / (abs(polynomial.leading_coefficient()) or 1))
+
+
+def content(polynomial: Polynomial) -> fmpq:
+    """Dividing by it leaves coprime integer coefficients, of which the first is positive."""
+    numerator, denominator = fmpz(0), fmpz(1)
+    for coefficient in polynomial.coeffs():
+        numerator, denominator = numerator.gcd(coefficient.p), denominator.lcm(coefficient.q)
+    return fmpq(numerator if polynomial.leading_coefficient() > 0 else -numerator, denominator)
 
 
 def top_coefficient(polynomial: Polynomial, variable: int) -> fmpq | None:
