@@ -12,8 +12,8 @@ NUMERICS = {"numpy", "scipy", "flint"}
 ALLOWED = {
     "language": {"lark"},
     "kernel": {"flint"},
-    "prove": {"kernel", "z3", "clarabel", *NUMERICS},
-    "estimate": {"kernel", "prove", "clarabel", *NUMERICS},
+    "prove": {"kernel", "z3", *NUMERICS},
+    "estimate": {"kernel", "prove", *NUMERICS},
     "calculus": {"language", "kernel", "sympy", "flint"},
     "theory": {"language", "kernel", "prove", "estimate", "calculus", "report", "sympy", *NUMERICS},
     "report": {"language", "rich", "sympy", "mpmath"},
