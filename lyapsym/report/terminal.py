@@ -6,7 +6,7 @@ import re
 from collections.abc import Sequence
 from typing import IO
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text as Styled
@@ -26,7 +26,7 @@ _COLOURS = {"proved": "green", "assumed": "cyan", "refuted": "bold red", "unknow
 _EVIDENCE = {"proved": "accepted", "assumed": "assumed", "refuted": "rejected", "unknown": "missing"}
 
 
-class _Page:
+class Page:
     """Lays text out for a stream, without writing to it. The user's words never pass through rich's markup."""
 
     def __init__(self, stream: IO[str] | None, steps_name: str = "T", verbose: bool = False) -> None:
@@ -42,7 +42,7 @@ class _Page:
             color_system="standard" if is_coloured and not os.environ.get("NO_COLOR") else None,
             _environ={},
         )
-        self._is_unicode = destination.encoding.startswith("utf")
+        self.is_unicode = destination.encoding.startswith("utf")
         self._typesetter = UnicodeTypesetter(steps_name)
         self.verbose = verbose
         self.longest = FULL_FORMULA if verbose else BRIEF_FORMULA
@@ -51,7 +51,7 @@ class _Page:
         return Styled.assemble((spelled(text, harmless, self._mathematics, "`{}`".format), style))
 
     def _mathematics(self, node: Node) -> str:
-        formula = self._typesetter.inline(node) if self._is_unicode else unparse(node)
+        formula = self._typesetter.inline(node) if self.is_unicode else unparse(node)
         return f" ≈{_GLUE}".join(map(self._glued, formula.split(" ≈ ")))
 
     def _glued(self, formula: str) -> str:
@@ -59,14 +59,14 @@ class _Page:
         unbroken = r".*" if len(formula) <= self.width // 2 - 4 else r"\([^()]{,24}\)|⟨[^⟩]{,24}⟩|‖[^ ][^‖]{,12}‖"
         return re.sub(unbroken, lambda found: found[0].replace(" ", _GLUE), formula)
 
-    def line(self, text: Styled, indent: int = 0) -> None:
+    def line(self, text: RenderableType, indent: int = 0) -> None:
         self._console.print(Padding.indent(text, indent), overflow="fold")
 
     def heading(self, title: str) -> None:
         self._console.print(Styled(f"\n{title}", "bold"))
 
     def rule(self, title: str = "") -> None:
-        stroke = "━" if self._is_unicode else "="
+        stroke = "━" if self.is_unicode else "="
         opening = f"\n{stroke * 2} {title} " if title else "\n"
         self._console.print(Styled(opening.ljust(self.width + 1, stroke)[0 if title else 1 :], "bold blue"))
 
@@ -84,7 +84,7 @@ class _Page:
 
 def render(report: Report, verbose: bool = False, stream: IO[str] | None = None) -> str:
     """The derivation, fitted to `stream`, or as plain text for a file."""
-    page = _Page(stream, report.steps_name, verbose)
+    page = Page(stream, report.steps_name, verbose)
     _show_title(page, report)
     if problem := describe_problem(report, page.longest):
         page.line(page.styled(problem), indent=2)
@@ -104,12 +104,12 @@ def render(report: Report, verbose: bool = False, stream: IO[str] | None = None)
     return page.finished()
 
 
-def _show_title(page: _Page, report: Report) -> None:
+def _show_title(page: Page, report: Report) -> None:
     source = page.styled([f"  {report.source}"], "dim") if report.title else Styled()
     page.line(page.styled([report.title or report.source], "bold") + source)
 
 
-def _show_functions(page: _Page, report: Report) -> None:
+def _show_functions(page: Page, report: Report) -> None:
     shown = [function for name, function in report.functions.items() if page.verbose or name != "grad_F"]
     if shown:
         page.heading("Functions")
@@ -124,7 +124,7 @@ def _show_functions(page: _Page, report: Report) -> None:
         )
 
 
-def _show_checks(page: _Page, report: Report) -> None:
+def _show_checks(page: Page, report: Report) -> None:
     gathered = [] if page.verbose else [check.id for check in report.checks if check.verdict == "assumed"]
     rows = [
         (
@@ -140,7 +140,7 @@ def _show_checks(page: _Page, report: Report) -> None:
     page.rows(rows)
 
 
-def _explanation(page: _Page, check: Check) -> Styled:
+def _explanation(page: Page, check: Check) -> Styled:
     is_settled = check.verdict in ("proved", "assumed")
     opening = [
         page.styled(prose(sentence(check.statement), page.longest)),
@@ -160,7 +160,7 @@ def _explanation(page: _Page, check: Check) -> Styled:
     return Styled("\n").join([Styled(" ").join(filter(None, opening)), *lines])
 
 
-def _show_guarantees(page: _Page, report: Report) -> None:
+def _show_guarantees(page: Page, report: Report) -> None:
     page.rule("Guarantees")
     rows: list[tuple[Styled, Styled, Styled]] = []
     shown: list[Guarantee] = []
@@ -182,7 +182,7 @@ def _is_expected(report: Report, algorithm: Algorithm) -> bool:
     return algorithm == "gd" or (algorithm == "sgd" and any(check.id == "A3" for check in report.checks))
 
 
-def _guarantee_lines(page: _Page, report: Report, guarantee: Guarantee) -> list[tuple[str, Styled]]:
+def _guarantee_lines(page: Page, report: Report, guarantee: Guarantee) -> list[tuple[str, Styled]]:
     is_prominent = guarantee.algorithm != "flow" and guarantee is report.best(guarantee.algorithm)
     emphasis = "bold green" if is_prominent else ""
     manner = joined([findings.chance(report, guarantee), findings.order(report, guarantee, page.longest)], "; ")
@@ -207,7 +207,7 @@ def _guarantee_lines(page: _Page, report: Report, guarantee: Guarantee) -> list[
 
 def render_summary(outcomes: Sequence[tuple[str, Report | SpecError]], stream: IO[str] | None = None) -> str:
     """A row for each file."""
-    page = _Page(stream)
+    page = Page(stream)
     rows = [[Styled(title, "bold") for title in ("file", "verdict", "checks", "GD", "SGD")]]
     verdicts = []
     folder = os.path.commonprefix([source for source, _ in outcomes]).rpartition(os.sep)[0]
@@ -241,7 +241,7 @@ def _summary_cells(report: Report) -> list[Text]:
 
 def render_verification(report: Report, stream: IO[str] | None = None) -> str:
     """What the kernel made of the evidence for each check."""
-    page = _Page(stream, report.steps_name)
+    page = Page(stream, report.steps_name)
     _show_title(page, report)
     page.heading("Evidence")
     rows = []

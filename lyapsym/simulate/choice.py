@@ -121,7 +121,10 @@ class _Chooser:
         problem, subject = self._problem, self._subject
         is_outside = problem.start and any(c.id == "region" and c.verdict == "refuted" for c in subject.report.checks)
         needed = [*([] if is_outside else self._domain), *comparisons(written.expr for written in problem.start)]
-        started = satisfying(self._guessed(instance, problem.variables), problem.variables, needed)
+        # A bound for a set of starts is tightest at its far edge, which is where a distant guess enters the set.
+        guesses = [self._guessed(instance, problem.variables, scale) for scale in ((1, 5) if problem.start else (1,))]
+        starts = filter(None, (satisfying(trial, problem.variables, needed) for trial in guesses))
+        started = max(starts, key=lambda trial: instance.objective(trial.start), default=None)
         if started and "Phi0" in problem.settings and "Phi" in subject.functions:
             needed.append(Expr("compare", (subject.functions["Phi"], problem.settings["Phi0"].expr), "<="))
             started = satisfying(started, problem.variables, needed)
@@ -137,5 +140,7 @@ class _Chooser:
                 started, needed = moved, [*needed, *wish]
         return sum(holds(started, promise.conditions) for promise in promises), started
 
-    def _guessed(self, instance: Instance, unknowns: Sequence[Declaration]) -> Instance:
-        return instance.having({declared.name: guess(declared, instance, self._generator) for declared in unknowns})
+    def _guessed(self, instance: Instance, unknowns: Sequence[Declaration], scale: float = 1) -> Instance:
+        return instance.having(
+            {declared.name: scale * guess(declared, instance, self._generator) for declared in unknowns}
+        )

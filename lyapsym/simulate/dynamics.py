@@ -45,7 +45,7 @@ class Dynamics:
         solver = method(
             lambda _, point: -self._objective.gradient(point), 0, self._start, times[-1], rtol=1e-11, atol=1e-14 * scale
         )
-        points = []
+        points: list[Array] = []
         for _ in range(_MOST_FLOW_STEPS):
             if solver.status != "running" or solver.step() is not None:
                 break

@@ -70,7 +70,7 @@ class _Experiment:
     def flow(self) -> Iterator[Curve]:
         first, last = self._flow_decades()
         trace = self.dynamics.flow(10 ** np.linspace(first, last, _FLOW_TIMES_PER_DECADE * (last - first) + 1))
-        for promise in self._promises("flow") or [None]:
+        for promise in (*self._promises("flow"),) or (None,):
             rows = np.flatnonzero(self._applies(promise, trace.times))
             yield self._curve("flow", promise, [(np.nan, trace, rows)])
 

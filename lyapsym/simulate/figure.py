@@ -57,7 +57,7 @@ def render(simulation: Simulation, format: str) -> bytes:
 
 
 def _caption(simulation: Simulation) -> str:
-    reals = wording.assignments({name: value for name, value in simulation.values.items() if not value.ndim})
+    reals = wording.assignments({name: value for name, value in wording.picked(simulation).items() if not value.ndim})
     parts = [*simulation.report.setting.get("set", ()), reals, simulation.member and f"F is {simulation.member}"]
     return shortened(harmless("; ".join(filter(None, parts))), 400)
 

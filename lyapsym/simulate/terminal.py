@@ -1,66 +1,45 @@
 """A simulation for a terminal or a pipe. The user's words never pass through rich's markup."""
 
-import io
 from typing import IO
 
 import numpy as np
-from rich.console import Console, RenderableType
-from rich.padding import Padding
+from rich.console import RenderableType
 from rich.table import Table
 from rich.text import Text
 
 from lyapsym.language.errors import counted, harmless
+from lyapsym.report.terminal import Page
 from lyapsym.simulate import chart, wording
 from lyapsym.simulate.results import Curve, Simulation
 from lyapsym.simulate.wording import number
 
-_WIDEST, _TABLE_WIDTH, _NARROWEST_CHART = 100, 42, 28
+_TABLE_WIDTH, _NARROWEST_CHART = 42, 28
 _LAST_ROWS = chart.HEIGHT - 2
 
 
 def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
-    destination = Console(file=stream) if stream else Console(file=io.StringIO(), width=_WIDEST)
-    is_coloured = stream is not None and stream.isatty() and not (destination.no_color or destination.is_dumb_terminal)
-    buffer, width = io.StringIO(), min(max(destination.width, _TABLE_WIDTH + 2), _WIDEST)
-    colours = "standard" if is_coloured else None
-    console = Console(
-        file=buffer, width=width, force_terminal=True, force_jupyter=False, color_system=colours, _environ={}
-    )  # type: ignore[arg-type]
-    report = simulation.report
-    console.print(Text.assemble((harmless(report.title or report.source), "bold")))
-    console.print(Padding.indent(_setting(simulation), 2))
-    for algorithm, name in wording.NAMES.items():
-        curves = [curve for curve in simulation.curves if curve.algorithm == algorithm]
-        if curves:
-            console.print(Text(f"\n{name}", "bold"))
-        for curve in sorted(curves, key=lambda curve: not curve.is_featured):
-            console.print(Padding.indent(_summary(simulation, curve), 2))
-            if curve.is_featured:
-                detail = _detail(
-                    simulation, curve.above(simulation.resolution), width - 2, destination.encoding.startswith("utf")
-                )
-                console.print(Padding.indent(detail, 2))
-    console.print()
-    for line in _conclusion(simulation):
-        console.print(line)
-    return "".join(line.rstrip() + "\n" for line in buffer.getvalue().splitlines())
-
-
-def _setting(simulation: Simulation) -> Table:
-    rows = {
-        "set": ", ".join(simulation.report.setting.get("set", ())),
-        "values": wording.assignments(simulation.values),
+    page, report = Page(stream), simulation.report
+    page.line(page.styled([report.title or report.source], "bold"))
+    setting = {
+        "set": ", ".join(report.setting.get("set", ())),
+        "values": wording.assignments(wording.picked(simulation)),
         "F": simulation.member,
         "start": wording.assignments(simulation.start),
         "seed": str(simulation.seed),
     }
-    table = Table.grid(padding=(0, 2, 0, 0))
-    table.add_column(style="dim")
-    table.add_column(overflow="fold")
-    for label, text in rows.items():
-        if text:
-            table.add_row(label, Text(harmless(text)))
-    return table
+    page.rows([(Text(label, "dim"), page.styled([text])) for label, text in setting.items() if text])
+    for algorithm, name in wording.NAMES.items():
+        curves = [curve for curve in simulation.curves if curve.algorithm == algorithm]
+        if curves:
+            page.heading(name)
+        for curve in sorted(curves, key=lambda curve: not curve.is_featured):
+            page.line(_summary(simulation, curve), indent=2)
+            if curve.is_featured:
+                shown = curve.above(simulation.resolution)
+                page.line(_detail(simulation, shown, page.width - 2, page.is_unicode), indent=2)
+    for line in (Text(), *_conclusion(simulation)):
+        page.line(line)
+    return page.finished()
 
 
 def _summary(simulation: Simulation, curve: Curve) -> Text:

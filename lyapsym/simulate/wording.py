@@ -17,6 +17,12 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
 
 
+def picked(simulation: Simulation) -> dict[str, Array]:
+    """The values that the user did not set."""
+    settings = simulation.instance.subject.problem.settings
+    return {name: value for name, value in simulation.values.items() if name not in settings}
+
+
 def assignments(values: Mapping[str, Array]) -> str:
     return ", ".join(f"{name} = {_value(value)}" for name, value in values.items())
 
