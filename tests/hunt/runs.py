@@ -1,0 +1,220 @@
+"""Real runs of the flow, GD and SGD in floats, held against the bounds. A run is a column."""
+
+import numpy as np
+from scipy.integrate import RK45
+
+from tests.hunt.instance import symbols_of
+from tests.hunt.numeric import Tape, Undefined, mp
+from tests.hunt.obligations import Obligation
+from tests.hunt.search import shortfalls
+from tests.hunt.terms import BeyondReach, slope
+
+_HORIZONS, _NOISY_RUNS, _FLOW_STEPS = (1, 2, 3, 8, 40), 150, 30
+
+
+def _outside(space):
+    """Rounding may take a path that nears the edge a little beyond it."""
+    shortfall = shortfalls(space.conditions, space.symbols)
+    return lambda points: shortfall(points) > 1e-6 * (1 + abs(points[: len(space.symbols) - 2]).max(axis=0))
+
+
+def flow(space, starts):
+    """Yields the points, `t` included, after each step of Dormand and Prince's method. Each run has its own step."""
+    instance = space.instance
+    rows, clock = [space.rows[symbol] for symbol in instance.coordinates], space.rows[instance.time]
+    tape = Tape([-part for part in instance.gradient(instance.function("F"))], space.symbols)
+
+    def velocity(position):
+        trial = points.copy()
+        trial[rows] = position
+        return tape(trial)
+
+    points, step = starts.copy(), np.full(starts.shape[1], 1e-3)
+    points[clock] = 0
+    slopes = np.zeros((7, len(rows), starts.shape[1]))
+    slopes[0] = velocity(points[rows])
+    for _ in range(_FLOW_STEPS):
+        here = points[rows]
+        for stage, weights in enumerate([*RK45.A[1:], RK45.B], 1):
+            there = here + step * np.einsum("s,src->rc", weights[:stage], slopes[:stage])
+            slopes[stage] = velocity(there)
+        error = abs(step * np.einsum("s,src->rc", RK45.E, slopes)).max(axis=0)
+        error = np.nan_to_num(error / (1e-7 * abs(there - here).max(axis=0) + 1e-13), nan=1e9)
+        points = points.copy()
+        points[rows], points[clock] = np.where(error <= 1, there, here), points[clock] + step * (error <= 1)
+        slopes[0] = np.where(error <= 1, slopes[6], slopes[0])
+        step = np.minimum(step * np.clip(0.8 * error**-0.25, 0.05, 8), 1e6)
+        yield points
+
+
+def _discounted(values, first, tolerance):
+    """F, less what rounding could have added to it."""
+    return np.maximum(values * (1 - tolerance) - 1e-4 * tolerance * (1 + abs(first)), 0)
+
+
+class FlowWithinRate(Obligation):
+    def __init__(self, label, space, rate):
+        super().__init__(label, space)
+        self.rate, self.value = rate, space.instance.function("F")
+
+    def _broken(self, starts):
+        space = self.space
+        value, rate, outside = Tape([self.value], space.symbols), Tape([self.rate], space.symbols), _outside(space)
+        clock, first, timed = space.rows[space.instance.time], value(starts)[0], starts.copy()
+        inside, broken = np.ones(starts.shape[1], bool), np.zeros(starts.shape[1], bool)
+        for points in flow(space, starts):
+            timed[clock] = points[clock]
+            inside &= shortfalls(space.conditions, space.symbols)(points) == 0 if space.conditions else ~outside(points)
+            broken |= inside & (points[clock] > 0) & (_discounted(value(points)[0], first, 1e-4) > rate(timed)[0])
+        return broken
+
+    def suspects(self):
+        starts = self.space.points[:, :60]
+        return [*map(self.space.point, starts[:, self._broken(starts)].T[:3]), *self.space.sample(3)]
+
+    def _fails_at(self, point, run=True):
+        """Over a moment, F falls by t times the square of its gradient."""
+        instance, moment = self.space.instance, mp.mpf(10) ** -40
+        try:
+            fallen = point(self.value) - moment * point(instance.descent(self.value))
+            if fallen - point.moved({instance.time: moment})(self.rate) > moment**1.5 * abs(fallen) > 0:
+                return True
+        except Undefined:
+            return False
+        return self._broken(np.array([[float(point(symbol))] for symbol in self.space.symbols]))[0]
+
+
+class Runs:
+    """Each method returns what went wrong, or None."""
+
+    def __init__(self, statements):
+        self.instance, self.domain, self._starts = statements.instance, statements.domain, statements.starts
+        instance, self._random = self.instance, self.domain.random
+        self.symbols = [*self.domain.symbols, instance.steps, instance.delta, instance.first_level]
+        self._rows = [self.domain.rows[symbol] for symbol in instance.coordinates]
+        self._value, self._outside = self._tape(statements.value), _outside(self.domain)
+        self._paths = {}
+
+    def _tape(self, term):
+        tape = Tape([term], self.symbols)
+        return lambda points: tape(points)[0]
+
+    def _settings(self, conditions, count):
+        """Starts, each with its params, T, delta and Phi0."""
+        starts = self._starts.points[:, abs(self._starts.points[:-2]).max(axis=0, initial=0) < 300]
+        if not starts.size:
+            raise BeyondReach("no start was found")
+        random, size = self._random, 400
+        points = np.vstack([starts[:, random.integers(starts.shape[1], size=size)], np.ones((3, size))])
+        points[-3], points[-2] = random.choice(_HORIZONS, size), random.choice([0.1, 0.5, 0.9], size)
+        level = self._tape(self.instance.function("Phi"))(points) if "Phi" in self.instance.definitions else 1.0
+        points[-1] = np.maximum(level, 1e-6) * random.choice([1, 1, 1, 3], size)
+        allowed = points[:, shortfalls(self.instance.conditions(conditions), self.symbols)(points) == 0]
+        if not allowed.size:
+            raise BeyondReach("no start meets the conditions")
+        return allowed[:, :count]
+
+    def _flow(self, conditions):
+        if conditions not in self._paths:
+            starts = self._settings(conditions, 40)
+            self._paths[conditions] = starts, list(flow(self.domain, starts))
+        return self._paths[conditions]
+
+    def _where(self, points, broken):
+        column = points[:, np.argmax(broken)]
+        return ", ".join(f"{symbol.value} = {x:.17g}" for symbol, x in zip(self.symbols, column, strict=True))
+
+    def region(self, conditions):
+        starts, path = self._flow(conditions)
+        left = np.any([self._outside(points) for points in path], axis=0)
+        return f"the flow leaves the domain from {self._where(starts, left)}" if left.any() else None
+
+    def guarantee(self, guarantee):
+        level = self.instance.level
+        g = Tape([level if guarantee.measure == "last_F" else self.instance.at("g", level)], self.symbols)
+
+        def measure(points, first, tolerance):
+            levels = points.copy()
+            levels[self.domain.rows[level]] = _discounted(self._value(points), first, tolerance)
+            return g(levels)[0]
+
+        bound = self._tape(self.instance.read(guarantee.bound))
+        return (self._along_flow if guarantee.algorithm == "flow" else self._along_steps)(guarantee, measure, bound)
+
+    def _along_flow(self, guarantee, measure, bound):
+        starts, path = self._flow(guarantee.conditions)
+        first, timed, clock = self._value(starts), starts.copy(), self.domain.rows[self.instance.time]
+        for points in path:
+            timed[clock] = points[clock]
+            if (broken := (points[clock] > 0) & ~(measure(points, first, 1e-4) <= bound(timed))).any():
+                return f"the bound fails from {self._where(timed, broken)}"
+        return self.region(guarantee.conditions)
+
+    def _along_steps(self, guarantee, measure, bound):
+        is_noisy = guarantee.algorithm == "sgd"
+        settings = self._settings(guarantee.conditions, 6 if is_noisy else 120)
+        if is_noisy:
+            settings = settings[:, settings[-3] > 1] if "log(" in guarantee.step else settings
+        repeats = _NOISY_RUNS if is_noisy else 1
+        points = np.repeat(settings, repeats, axis=1)
+        step, first, horizon = self._tape(self.instance.read(guarantee.step))(points), self._value(points), points[-3]
+        if not (step > 0).all():
+            return f"the step is not positive at {self._where(points, ~(step > 0))}"
+        gradient = (
+            self._sample_gradient()
+            if is_noisy
+            else Tape(self.instance.gradient(self.instance.function("F")), self.symbols)
+        )
+        mean, left = np.zeros(len(step)), np.zeros(len(step), bool)
+        for k in range(int(horizon.max(initial=0))):
+            if guarantee.measure == "mean_g":
+                mean += np.where(k < horizon, measure(points, first, 1e-8) / horizon, 0)
+            direction = gradient(points)
+            # The formula of a gradient may be undefined at a minimiser that a step hits exactly.
+            direction[:, np.isnan(direction).any(axis=0) & (self._value(points) == 0)] = 0
+            points[self._rows] -= np.where(k < horizon, step * direction, 0)
+            left |= self._outside(points)
+        results = np.where(left, np.inf, mean if guarantee.measure == "mean_g" else measure(points, first, 1e-8))
+        broken = _exceeds(results.reshape(-1, repeats), bound(settings), guarantee.mode, settings[-2])
+        return f"the bound fails from {self._where(settings, broken)}" if broken.any() else None
+
+    def _sample_gradient(self):
+        instance, random = self.instance, self._random
+        if "f" not in instance.definitions:
+            value = instance.function("F")
+            tape = Tape([instance.at("chi", value) / len(self._rows), *instance.gradient(value)], self.symbols)
+
+            def worst_allowed(points):
+                rows = tape(points)
+                return rows[1:] + np.sqrt(abs(rows[0])) * random.choice([-1, 1], rows[1:].shape)
+
+            return worst_allowed
+        if instance.batch.op != "number":
+            raise BeyondReach("a symbolic batch")
+        noises = symbols_of(instance.noises)
+        tape = Tape([slope(instance.function("f"), symbol) for symbol in instance.coordinates], self.symbols + noises)
+        laws = [
+            (law, Tape([x for row in args for x in row], self.symbols), len(group))
+            for group, law, args in instance.draws
+        ]
+
+        def drawn(points):
+            count = points.shape[1]
+            for law, arguments, width in laws:
+                if law == "choice":
+                    rows = arguments(points).reshape(-1, width, count)
+                    yield rows[random.integers(len(rows), size=count), :, np.arange(count)].T
+                else:
+                    yield random.normal(size=count) if law == "normal" else random.uniform(*arguments(points))
+
+        size = int(instance.batch.value)
+        return lambda points: sum(tape(np.vstack([points, *drawn(points)])) for _ in range(size)) / size
+
+
+def _exceeds(results, bound, mode, delta):
+    """Beyond what chance explains: five standard errors."""
+    count = results.shape[1]
+    if mode == "expectation":
+        return ~(results.mean(axis=1) - 5 * results.std(axis=1) / count**0.5 <= bound)
+    failures = (~(results <= bound[:, None])).mean(axis=1)
+    return failures > (delta + 5 * np.sqrt(delta * (1 - delta) / count) if mode == "probability" else 0)
