@@ -61,7 +61,7 @@ class _Experiment:
         self._instance, self._plan, self.dynamics, self._generator = instance, plan, dynamics, generator
         self._subject, self._clock = instance.subject, instance.subject.report.steps_name
         self._delta = instance.values[self._subject.report.delta_name].item()
-        ends = plan.steps / 10 ** (np.arange(1 + _LANES_PER_DECADE * np.log10(plan.steps)) / _LANES_PER_DECADE)
+        ends = plan.steps / 10 ** (np.arange(1 + int(_LANES_PER_DECADE * np.log10(plan.steps))) / _LANES_PER_DECADE)
         self._lengths = np.unique(np.rint(ends).astype(int))
         """Where the step depends on the number of steps, each of these gets runs of its own."""
         decades = 10 ** np.arange(len(str(plan.steps)))

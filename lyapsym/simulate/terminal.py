@@ -37,7 +37,7 @@ def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
             if curve.is_featured:
                 shown = curve.above(simulation.resolution)
                 page.line(_detail(simulation, shown, page.width - 2, page.is_unicode), indent=2)
-    for line in (Text(), *_conclusion(simulation)):
+    for line in (Text(" "), *_conclusion(simulation)):
         page.line(line)
     return page.finished()
 

@@ -27,6 +27,13 @@ def test_step_that_depends_on_the_length_gets_a_run_for_each():
     assert curve.observed == pytest.approx((1 - 1 / curve.times) ** (2 * curve.times) / 2)
 
 
+@pytest.mark.parametrize("steps", [1, 2, 4, 11, 50])
+def test_times_run_from_one_step_to_the_last(steps):
+    guarantees = promised("gd", "1/2", "mean_g", "2/T"), promised("gd", "1/T", "last_F", "1")
+    _, fixed, varying = simulated(BOWL, *guarantees, steps=steps).curves
+    assert fixed.times[0] == 1 <= varying.times[0] and fixed.times[-1] == varying.times[-1] == steps
+
+
 @pytest.mark.parametrize(
     ("text", "mean"),
     [
