@@ -23,6 +23,8 @@ class _Scalars(StrPrinter):
     def _print_Absolute(self, expr: Expr) -> str:
         return f"abs({self._print(expr.args[0])})"
 
+    _print_Abs = _print_Absolute
+
     def _print_Least(self, expr: Expr) -> str:
         return f"min({self.stringify(expr.args, ', ')})"
 
@@ -113,7 +115,9 @@ class Printer:
             case Trace(word):
                 half = len(word) // 2
                 if reverse(word[:half]) == word[half:]:
-                    return sympy.Symbol(f"norm({_bare(self._word(word[half:]))})", nonnegative=True) ** 2
+                    side = min(word[half:], word[:half], key=lambda side: sum(x.transposed for x in side))
+                    side = word[half:] if word[0].rows == 1 else side
+                    return sympy.Symbol(f"norm({_bare(self._word(side))})", nonnegative=True) ** 2
                 if word[0].rows == 1:
                     return sympy.Symbol(f"dot({_bare(self._letter(word[0]))}, {_bare(self._word(word[1:]))})")
                 return sympy.Symbol(f"trace({_bare(self._word(word))})")

@@ -6,9 +6,9 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, mapped, nonzero, parts_of
+from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, nonzero, parts_of
 from lyapsym.calculus.derivatives import along, differentiate
-from lyapsym.calculus.formulas import Differentiated, Formula
+from lyapsym.calculus.formulas import Differentiated, Formula, moved
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import all_parts
@@ -68,7 +68,7 @@ class Objective:
     @finding
     def smooth(self) -> Finding:
         def steps() -> Iterator[Finding]:
-            yield self._defined(self.formula, self._domain, "F")
+            yield self._regularity.defined(self.formula, self._domain, "F")
             yield self._regularity.differentiable(self.value, self._domain, "F")
 
         return every(steps())
@@ -107,21 +107,12 @@ class Objective:
         written = self.setting.problem.batch
         return self._model.formulas.scalar(written.expr).value if written else sympy.S.One
 
-    def _support(self, formula: Formula) -> list[Condition]:
-        """The range of the noise, as far as the formula has any."""
-        parts = all_parts(formula.value) if isinstance(formula.value, Expr) else parts_of(formula.value)
-        parts = parts | parts_of(*(guard.condition for guard in formula.guards))
-        return [c for noise in self._model.formulas.noises if parts.intersection(noise.keys) for c in noise.support]
-
-    def _defined(self, formula: Formula, where: list[Condition], name: str) -> Finding:
-        return self._with_noise(formula, where, lambda region: self._regularity.defined(formula, region, name))
-
     def _with_noise(
         self, formula: Formula, where: list[Condition], decide: Callable[[list[Condition]], Finding]
     ) -> Finding:
-        """First for all values of the noise, which is far smaller a goal than a data set's rows make."""
+        """For all values of the noise, or else for those that it takes."""
         result = decide(where)
-        support = [] if result else self._support(formula)
+        support = [] if result else self._model.support(all_parts(formula.value))
         return decide([*where, *support]) if support else result
 
     @finding
@@ -141,9 +132,8 @@ class Objective:
     @finding
     def sample_gradient(self) -> Finding:
         """f is defined, and has a gradient almost surely."""
-        defined = self._defined(self.sample, self._domain, "f")
-        batch = HOLDS if self.batch.is_Integer else self._judge.prove([], at_most(1, self.batch), "`batch >= 1`")
-        return every([defined, self._sample_gradient_exists(), batch]) if defined else defined
+        defined = self._regularity.defined(self.sample, self._domain, "f")
+        return every([defined, self._sample_gradient_exists()]) if defined else defined
 
     def _sample_gradient_exists(self) -> Finding:
         continuous = [k for noise in self._model.formulas.noises if noise.is_continuous for k in noise.keys]
@@ -166,7 +156,9 @@ class Objective:
             self._domain,
             lambda where: self._regularity.differentiable(self.sample.value, where, "f", ignored),
         )
-        return exists.only_sufficient("`grad(f)` could not be shown to exist almost surely.") if continuous else exists
+        if all(noise.is_listed for noise in self._model.formulas.noises):
+            return exists
+        return exists.only_sufficient("`grad(f)` could not be shown to exist almost surely.")
 
     @finding
     def check(self) -> Finding:
@@ -181,8 +173,9 @@ class Objective:
             return ASSUMED
         move = self._model.formulas.moving_to(point)
         guards = [guard for item in self.setting.problem.minimizer for guard in self._model.formulas(item.expr).guards]
-        conditions = [*(guard.condition for guard in guards), *(mapped(g.condition, move) for g in self.formula.guards)]
-        return self._judge.decide([], all_of([*conditions, equal(move(self.value), 0)]), "`F == 0` at the minimizer")
+        there = Formula(move(self.value), (*guards, *moved(self.formula.demands, move)))
+        defined = self._regularity.defined(there, [], "minimizer")
+        return every([defined, self._judge.decide([], equal(there.value, 0), "`F == 0` at the minimizer")])
 
     def class_claim(self, index: int) -> Finding:
         if not self._model.has_formula:
@@ -191,7 +184,7 @@ class Objective:
         where = self._domain if name in POINTWISE else []
 
         def steps() -> Iterator[Finding]:
-            yield self._defined(self.formula, where, "F")
+            yield self._regularity.defined(self.formula, where, "F")
             yield self._regularity.differentiable(self.value, where, "F")
             yield self._judge.decide(where, at_most(0, self.value), "`F >= 0`")
             if name in POINTWISE:
@@ -220,11 +213,11 @@ class Objective:
 
     def claim(self, written: Written) -> Finding:
         formula = self._model.formulas(written.expr)
-        where = [*self._domain, *self._support(formula)]
+        where = [*self._domain, *self._model.support(parts_of(formula.value))]
         taken = [demand for demand in formula.demands if isinstance(demand, Differentiated)]
 
         def steps() -> Iterator[Finding]:
-            yield self._regularity.defined(formula, where, "claim")
+            yield self._regularity.defined(formula, self._domain, "claim")
             yield from map(self._derivative_exists, taken)
             smooth_there = off_kinks(*(demand.expr for demand in taken))
             yield self._judge.decide(where, formula.value, "the claim", smooth_there, cite=True)
@@ -237,4 +230,4 @@ class Objective:
         if taken.order == 2 and first and self._model.is_written:
             slopes = along(taken.expr, self._model.direction)
             first = every([first, self._regularity.differentiable(slopes, where, "grad(F)")])
-        return first if taken.at_vars else first.only_sufficient()
+        return first if taken.at_vars and not taken.in_branch else first.only_sufficient()

@@ -5,9 +5,20 @@ from functools import cached_property
 
 import sympy
 
-from lyapsym.calculus.conditions import Comparison, Condition, at_most, below, conjuncts, entries_of, pinned_values
+from lyapsym.calculus.conditions import (
+    Comparison,
+    Condition,
+    any_of,
+    at_most,
+    below,
+    conjuncts,
+    entries_of,
+    parts_of,
+    pinned_values,
+)
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.model import Model
+from lyapsym.calculus.scalars import Unsupported
 from lyapsym.language.problem import Position, Problem, SpecError, Written
 from lyapsym.theory.classes import Fact
 from lyapsym.theory.inference import Inference
@@ -39,6 +50,8 @@ class Setting:
                 self._assumed.append((conditions, written.position))
         if signs := self.judge.classes.constant_signs:
             self._assumed.append((signs, problem.classes[-1].position))
+        if problem.batch and not (size := self.model.formulas.scalar(problem.batch.expr).value).is_Integer:
+            self._assumed.append(([at_most(1, size)], problem.batch.position))
         self.judge.assumptions = [condition for conditions, _ in self._assumed for condition in conditions]
         self._bounded = [(self.conditions(written), written.position) for written in problem.domain]
         self.domain = self.judge.domain = list(dict.fromkeys(c for conditions, _ in self._bounded for c in conditions))
@@ -52,7 +65,8 @@ class Setting:
     def conditions(self, written: Written) -> list[Condition]:
         """A condition holds only where it is defined, so its guards come first."""
         formula = self.model.formulas(written.expr)
-        guards = [guard.condition for guard in formula.guards if not self.judge.holds([], guard.condition)]
+        needed = [guard.condition for guard in formula.guards]
+        guards = [c for c in needed if not self.judge.holds(self.model.support(parts_of(c)), c)]
         return list(conjuncts(*guards, formula.value))
 
     @cached_property
@@ -66,6 +80,11 @@ class Setting:
     @cached_property
     def own_step(self) -> sympy.Expr | None:
         return self.problem.step and self.model.formulas.scalar(self.problem.step.expr).value
+
+    @cached_property
+    def step_guards(self) -> tuple[Condition, ...]:
+        step = self.problem.step
+        return tuple(guard.condition for guard in self.model.formulas(step.expr).guards) if step else ()
 
     @cached_property
     def chosen(self) -> dict[sympy.Symbol, sympy.Expr]:
@@ -98,6 +117,7 @@ class Setting:
 
     def refuse_contradictions(self) -> None:
         """Under hypotheses that nothing satisfies, everything would be proved."""
+        self._require_plain_powers()
         with_settings = " with the values given by --set" * bool(self.problem.settings)
         _refuse_empty(
             Judge(self.model, self.ledger), self._assumed, f"no values satisfy these assumptions{with_settings}"
@@ -107,6 +127,17 @@ class Setting:
         _refuse_empty(self.judge, starts, f"no point satisfies the start{with_settings}")
         if not self.model.is_written and self.problem.has_objective:
             self._refuse_empty_class()
+
+    def _require_plain_powers(self) -> None:
+        """A negative base is allowed where its exponent happens to be an integer, but a goal would skip such points."""
+        judge, plain = Judge(self.model, self.ledger), list(self.judge.classes.constant_signs)
+        for lines in (self.problem.assumptions, self.problem.domain, self.problem.start):
+            powers = [(line, g) for line in lines for g in self.model.formulas(line.expr).guards if g.genuine]
+            doubtful = [line for line, _ in powers]
+            plain += [c for line in lines if line not in doubtful for c in self.conditions(line)]
+            for line, guard in powers:
+                if not judge.holds(plain, any_of([guard.condition, *guard.genuine])):
+                    raise Unsupported(f"In `{line.text}` a power needs its base to be stated positive.")
 
     def _refuse_empty_class(self) -> None:
         classes = self.judge.classes
