@@ -6,10 +6,10 @@ from functools import reduce
 from flint import arb, fmpq
 
 from lyapsym.kernel.algebra import with_terms
-from lyapsym.kernel.definedness import surely_defined
+from lyapsym.kernel.definedness import defined, surely_defined
 from lyapsym.kernel.evaluate import value
 from lyapsym.kernel.goal import Goal, Rejected
-from lyapsym.kernel.logic import Goals, assuming
+from lyapsym.kernel.logic import Goals, assuming, showing
 from lyapsym.kernel.polynomials import Ring, atoms, is_atom, is_integer, lowest_terms
 from lyapsym.kernel.signs import NONNEGATIVE, NONPOSITIVE, POSITIVE, Signs
 from lyapsym.kernel.terms import ONE, PI, ZERO, Term, add, compare, mul, negate, num, subterms
@@ -108,6 +108,18 @@ def _tangents(term: Term) -> list[Term]:
     return [term - 1 + x**2 / 2] if term.op == "cos" else [x**2 - term**2]
 
 
+def superadditive(goal: Goal, power: Term, parts: tuple[Term, ...]) -> Goals:
+    """(a + b + ...)^p >= a^p + b^p + ... for a number p >= 1, once the parts are proved non-negative."""
+    base, exponent = power.args
+    ring = Ring(base, *parts)
+    if power.op != "pow" or exponent.op != "num" or exponent.value < 1 or ring.ratio(base) != ring.ratio(add(parts)):
+        raise Rejected("the term is not a power, of degree at least 1, of the sum of the parts")
+    known = surely_defined(goal)
+    needs = [defined(base, known), *(defined(compare(part, ">="), known) for part in parts)]
+    gap = power - add(part**exponent for part in parts)
+    return *(showing(goal, need) for need in needs), assuming(goal, compare(gap, ">="))
+
+
 def normalise(goal: Goal) -> Goals:
     """Writes powers, exponentials and logarithms as products and sums of shared atoms."""
     split = _rewritten(goal, _Splitter(Signs(goal.hypotheses)).rewrite)
@@ -116,11 +128,11 @@ def normalise(goal: Goal) -> Goals:
 
 def _rewritten(goal: Goal, rewrite: Callable[[Term, Term], Term]) -> Goal:
     """Puts `rewrite(term, term with its arguments rewritten)` for each surely defined term, from the inside out."""
-    defined = set(surely_defined(goal))
+    known = set(surely_defined(goal))
     done: dict[Term, Term] = {}
     for term in subterms(*goal.hypotheses, goal.conclusion):
         done[term] = Term(term.op, tuple(done[argument] for argument in term.args), term.value)
-        if term in defined:
+        if term in known:
             done[term] = rewrite(term, done[term])
     return with_terms(goal, done)
 
@@ -239,4 +251,4 @@ def _shared(goal: Goal, signs: Signs) -> Goal:
     return _rewritten(goal, rewrite)
 
 
-RULES = (pieces, ranges, normalise)
+RULES = (pieces, ranges, superadditive, normalise)

@@ -136,6 +136,7 @@ def _by_fewer_hypotheses(system: System, search: Search) -> Proof | None:
         return None
     wanted = support(system.target)
     tests: list[Callable[[Fact], bool]] = [
+        lambda fact: fact.op == "==" and len(fact.support) == 1,  # The enclosure of a constant root often does.
         lambda fact: fact.polynomial.total_degree() > 1,
         lambda fact: not fact.support <= wanted and fact.polynomial.total_degree() > 1,
         lambda fact: not fact.support <= wanted,

@@ -8,17 +8,21 @@ from flint import fmpq
 
 from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.evaluate import sign, value
+from lyapsym.kernel.functions import superadditive
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import ring_of
-from lyapsym.kernel.terms import ZERO, Term, add, compare, num, substitute, var, variables
+from lyapsym.kernel.signs import NONPOSITIVE, Signs
+from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, num, substitute, var, variables
 from lyapsym.prove.rounding import folded
 from lyapsym.prove.search import Search
 from lyapsym.prove.shifting import as_written
+from lyapsym.prove.steps import applying, dropping, equal_to, keeping, with_lemmas
 
 _LIKELY_MINIMISERS = [num(fmpq(p, 2)) for p in (0, 2, -2, 4, 1, -4, 6)]
 _MAX_POINTS = 50
 _MAX_MONOMIALS = 400
 _MAX_PARAMETERS = 2
+_MANY_VARIABLES = 3
 
 
 def linked_groups(names: Iterable[set[str]]) -> list[tuple[int, ...]]:
@@ -79,3 +83,40 @@ def _least_value(part: Term, goal: Goal) -> Term:
         if is_lower and value(Term("and", goal.hypotheses), point) is not False:
             least = found, point
     return ZERO if least is None else folded(substitute(part, {var(name): x for name, x in least[1].items()}))
+
+
+def by_superadditivity(goal: Goal, search: Search) -> Proof | None:
+    """Bounds a power of a separable sum from below by the sum of the powers, which is separable too."""
+    if goal.conclusion.op != ">=" or len(goal.conclusion.names) < _MANY_VARIABLES:
+        return None
+    summands = _opened(goal.conclusion.args[0])
+    for position, summand in enumerate(summands):
+        weight, power = summand.args if summand.op == "mul" and len(summand.args) == 2 else (ONE, summand)
+        if weight.op != "num" or weight.value <= 0 or power.op != "pow" or power.args[1].op != "num":
+            continue
+        inner, exponent = _opened(power.args[0]), power.args[1]
+        groups = linked_groups(set(term.names) for term in inner)
+        if exponent.value > 1 and len(groups) >= _MANY_VARIABLES:
+            parts = tuple(add(inner[index] for index in group) for group in groups)
+            powers = add(part**exponent for part in parts)
+            rest = add([*summands[:position], weight * powers, *summands[position + 1 :]])
+            expression = as_written("add", [as_written("mul", [weight, power - powers]), rest])
+            finish = applying(identity, expression, (compare(rest, ">="),), then=keeping(goal.hypotheses.__contains__))
+            return search.unheard().branch(goal, superadditive, (power, parts), finish)
+    return None
+
+
+def by_weakening(goal: Goal, search: Search) -> Proof | None:
+    """From x^2 + y^2 + z^2 <= 1, keeps x^2 <= 1 for a conclusion about x alone."""
+    wanted = goal.conclusion.names
+    for hypothesis in goal.hypotheses if wanted else ():
+        if hypothesis.op not in (">=", ">") or len(hypothesis.names - wanted) < _MANY_VARIABLES - 1:
+            continue
+        summands, signs = _opened(hypothesis.args[0]), Signs(goal.hypotheses)
+        foreign = [s for s in summands if s.names and not s.names & wanted and signs.of(s) <= NONPOSITIVE]
+        rest = add(summand for summand in summands if summand not in foreign)
+        if len(hypothesis.names - rest.names) >= _MANY_VARIABLES - 1:
+            expression = as_written("add", [hypothesis.args[0], *(-summand for summand in foreign)])
+            lemma = compare(rest, hypothesis.op), equal_to(expression)
+            return with_lemmas([lemma], dropping(hypothesis))(goal, search.unheard())
+    return None

@@ -16,11 +16,12 @@ from lyapsym.prove.atoms import by_atoms, is_transcendental
 from lyapsym.prove.equalities import equality_step
 from lyapsym.prove.polynomial import prove_polynomial
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Method, Search
-from lyapsym.prove.separation import by_separation, linked_groups
+from lyapsym.prove.separation import by_separation, by_superadditivity, by_weakening, linked_groups
 from lyapsym.prove.solvers import analytically, with_squares, with_z3
-from lyapsym.prove.steps import by_signs, dropping, equal_to, keeping, with_lemmas
+from lyapsym.prove.steps import attempt, by_signs, dropping, equal_to, keeping, with_lemmas
 
 _MAX_DEPTH = 60
+_SHARE_OF_A_SHORTCUT = 0.8
 
 
 def new_search(
@@ -82,8 +83,9 @@ def _take_apart(goal: Goal, search: Search) -> Proof | None:
         return _by_groups(goal, [tuple(i - 1 for i in group if i) for group in (relevant, *others)], search)
     if step := equality_step(goal, search):
         return step(goal, search)
-    if proof := _by_plain_hypotheses(goal, search):
-        return proof
+    for method in (_by_plain_hypotheses, by_weakening, by_superadditivity):
+        if proof := attempt(method, goal, search.limited(_SHARE_OF_A_SHORTCUT * search.work_left())):
+            return proof
     choices = [(len(h.args), index) for index, h in enumerate(goal.hypotheses) if h.op == "or"]
     if choices:
         signs = Signs(goal.hypotheses)

@@ -78,6 +78,11 @@ TWINS = [
         "(x^2 + y^2)^2 + 1 >= 2*(x^2 + y^2)",
         "(x^2 + y^2)^2 + 1 >= 2*x^2 + 3*y^2",
     ),
+    (
+        step("superadditive", term("(x + y)^3"), (term("x"), term("y")), then=[SIGNS] * 4),
+        "x >= 0, y >= 0 |- (x + y)^3 >= x^3 + y^3",
+        "x >= 0 |- (x + y)^3 >= x^3 + y^3",
+    ),
     (step("halve", "x", then=[SIGNS]), "x^4 + x^2 >= 0", "x^4 + x^3 >= 0"),
     (step("halve", "x", then=[SIGNS]), "x^2 >= 0", "x^2 > 0"),
     (
