@@ -9,8 +9,8 @@ from sympy import Expr, S
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Comparison, Condition, all_of, any_of, at_most, below, equal, nonzero
 from lyapsym.calculus.scalars import nodes
-from lyapsym.calculus.substitution import visible_parts
-from lyapsym.calculus.words import Inverse
+from lyapsym.calculus.substitution import Part, visible_parts
+from lyapsym.calculus.words import Block, Inverse
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,10 @@ def smoothness_conditions(expr: Expr, order: int, moves: Callable[[Expr], bool])
             guards += power_guards(sympy.sin(node.args[0]), S.NegativeOne)
         elif node in (S.ComplexInfinity, S.NaN, S.ImaginaryUnit):
             guards += power_guards(S.Zero, S.NegativeOne)
-    inverses = [part.meaning for part in sorted(visible_parts(expr), key=repr) if _is_inverse(part)]
-    guards += [invertible(Array.single(inverse.of)) for inverse in inverses]
+    guards += [invertible(Array.single(block)) for block in inverted_in(visible_parts(expr))]
     return list(dict.fromkeys(guard.condition for guard in guards if not guard.is_evident))
 
 
-def _is_inverse(part: object) -> bool:
-    return isinstance(getattr(part, "meaning", None), Inverse)
+def inverted_in(parts: set[Part]) -> list[Block]:
+    meanings = (getattr(part, "meaning", None) for part in sorted(parts, key=repr))
+    return [meaning.of for meaning in meanings if isinstance(meaning, Inverse)]

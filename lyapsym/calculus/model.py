@@ -9,7 +9,7 @@ from sympy import Expr, S, Symbol
 from lyapsym.calculus import derivatives, words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Condition, Definite, Statement, all_of, any_of, at_most, below, conjuncts
-from lyapsym.calculus.expectation import expectation
+from lyapsym.calculus.expectation import Noise, expectation
 from lyapsym.calculus.formulas import Formula, Formulas, has_formula, is_written
 from lyapsym.calculus.frames import Frame, fixed_frame, rotated_frame
 from lyapsym.calculus.layout import Layout
@@ -63,6 +63,13 @@ class Model:
     def at(self, expr: Expr, point: Point) -> Expr:
         return self.formulas.moving_to(point)(expr)
 
+    def noises_in(self, parts: set[Part]) -> list[Noise]:
+        return [noise for noise in self.formulas.noises if parts.intersection(noise.keys)]
+
+    def support(self, parts: set[Part]) -> list[Condition]:
+        """The range of the noise among these parts."""
+        return [condition for noise in self.noises_in(parts) for condition in noise.support]
+
     def mean(self, expr: Expr) -> Expr:
         return expectation(Array.single(expr), self.formulas.noises).only
 
@@ -100,10 +107,14 @@ class Model:
 
     def free_letters(self, parts: set[Part]) -> list[Letter]:
         """Those that need coordinates: params, vars, the unknown objective's gradients, then directions."""
-        declared = [*self.param_keys, *(slot.key for slot in self.slots)]
+        declared = [key.name for key in (*self.param_keys, *(slot.key for slot in self.slots))]
         free = [p for p in parts if isinstance(p, Letter) and (p.meaning is None or isinstance(p.meaning, Oracle))]
         return sorted(
-            free, key=lambda x: (declared.index(x) if x in declared else len(declared) + (x.meaning is None), repr(x))
+            free,
+            key=lambda x: (
+                declared.index(x.name) if x.name in declared else len(declared) + (x.meaning is None),
+                repr(x),
+            ),
         )
 
     def rotated_frame(self, parts: set[Part], hypotheses: Sequence[Condition]) -> Frame:

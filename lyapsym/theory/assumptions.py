@@ -5,11 +5,11 @@ from functools import cached_property
 
 from sympy import Expr
 
-from lyapsym.calculus.conditions import at_most
 from lyapsym.calculus.matrices.quantities import atoms_in
-from lyapsym.calculus.scalars import LEVEL, Unsupported
+from lyapsym.calculus.scalars import Unsupported
 from lyapsym.theory.findings import Finding, every, unknown
 from lyapsym.theory.inference import Wanted
+from lyapsym.theory.matrix_bounds import covers
 from lyapsym.theory.objective import ASSUMED
 from lyapsym.theory.regularity import off_kinks
 from lyapsym.theory.start import Start
@@ -71,7 +71,8 @@ class Assumptions:
 
     def _premise(self, name: str) -> Finding:
         if name == "rho":
-            return self.curvature[1]
+            smooth = self.curvature[1]
+            return smooth if self.potential.is_own else smooth.only_sufficient("The potential is not smooth enough.")
         needed = (
             self._objective.smooth
             if name == "psi"
@@ -101,8 +102,7 @@ class Assumptions:
             return None
         if not (self._model.has_formula and (bound := self._setting.inference.majorant(wanted))):
             return None
-        covers = self._setting.judge.prove([at_most(0, LEVEL)], at_most(bound.value, function), wanted.label)
-        return every([bound.finding, covers])
+        return every([bound.finding, covers(self._setting.judge, function, bound.value, wanted.label)])
 
     def _found(self, name: str) -> Majorant:
         premise = self._premise(name)

@@ -1,19 +1,26 @@
 """Finding a bound that holds for matrices of every size, which samples at one size could not show."""
 
+from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING
 
+import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import at_most
-from lyapsym.calculus.matrices.bounds import majorant, param_constants, posed, ratios
+from lyapsym.calculus.conditions import all_of, at_most, below
+from lyapsym.calculus.matrices.bounds import Ratio, majorant, param_constants, posed, ratios
+from lyapsym.calculus.scalars import LEVEL, symbols_in
+from lyapsym.calculus.simplify import with_positive
 from lyapsym.calculus.words import Letter
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.findings import Finding, every
 from lyapsym.theory.judge import Judge
+from lyapsym.theory.matrix_proofs import MatrixProofs
 
 if TYPE_CHECKING:
     from lyapsym.theory.inference import Wanted
+
+_LARGEST_EXPONENT = 7
 
 
 def matrix_bound(judge: Judge, wanted: "Wanted", symbols: frozenset[Expr]) -> tuple[Expr, Finding] | None:
@@ -31,9 +38,35 @@ def matrix_bound(judge: Judge, wanted: "Wanted", symbols: frozenset[Expr]) -> tu
     relaxation = next(proofs.relaxations(statement, lemmas))
     meanings = {relaxation.plain(reserve): reserve for reserve in reserves}
     holds = cache(partial(relaxation.follows, []))
+    small = []
     for ratio in ratios(relaxation, reserves):
+        small += [ratio] if wanted.level is None and ratio.is_small(symbols) else []
         if found := majorant(ratio, symbols, frozenset(meanings), holds):
             h, sign = found
             if proof := proofs.settle(sign, label, Effort.QUICK):
                 return h.xreplace(meanings), every([*lemmas, proof])
-    return None
+    found_number = _power_of_two(proofs, small[0], label) if small else None
+    return found_number and (found_number[0], every([*lemmas, found_number[1]]))
+
+
+def _power_of_two(proofs: MatrixProofs, ratio: Ratio, label: str) -> tuple[Expr, Finding] | None:
+    """The prover sees more of one eigenvalue than bounds term by term do."""
+    best, low, high = None, -_LARGEST_EXPONENT, _LARGEST_EXPONENT + 1
+    while low < high:
+        exponent = (low + high) // 2 if best else _LARGEST_EXPONENT
+        h = sympy.Integer(2) ** exponent
+        claim = all_of(at_most(quantity, h * ratio.weight) for quantity in ratio.quantities)
+        if proof := proofs.settle(replace(ratio.sign, conclusion=claim), label, Effort.QUICK):
+            best, high = (h, proof), exponent
+        else:
+            low = exponent + 1
+    return best
+
+
+def covers(judge: Judge, declared: Expr, found: Expr, label: str) -> Finding:
+    """That a declared function is at least one that was found, of which it may be a copy with its roots merged."""
+    gap = declared - found
+    signs = {x: judge.prove([], below(0, x), label, Effort.QUICK) for x in sorted(symbols_in(gap) - {LEVEL}, key=str)}
+    positive = {symbol: proof for symbol, proof in signs.items() if proof}
+    claim = at_most(0, with_positive(gap, [*positive, LEVEL]))
+    return every([*positive.values(), judge.prove([at_most(0, LEVEL)], claim, label, Effort.QUICK)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import cache, cached_property
-from itertools import chain
+from itertools import chain, islice
 
 from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array
@@ -19,7 +19,7 @@ from lyapsym.calculus.conditions import (
     parts_of,
 )
 from lyapsym.calculus.frames import Frame
-from lyapsym.calculus.guards import invertible
+from lyapsym.calculus.guards import inverted_in, invertible
 from lyapsym.calculus.matrices.congruence import congruences
 from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.inequalities import Inequality
@@ -29,7 +29,7 @@ from lyapsym.calculus.matrices.quantities import atoms_of, words_of
 from lyapsym.calculus.matrices.relaxation import Relaxation, ScalarStatement, has_blocks, is_scalar
 from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.terms import condition_term
-from lyapsym.calculus.words import Block, Determinant, Inverse, Trace
+from lyapsym.calculus.words import Block, Determinant, Trace
 from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Goal, Proved, Refuted, Verdict
 from lyapsym.kernel.terms import Term, variables
@@ -38,7 +38,7 @@ from lyapsym.theory.findings import HOLDS, Finding, every, unknown
 from lyapsym.theory.ledger import Ledger
 
 _NO_PROOF = unknown("")
-_MOST_LONG_TRIES = 2
+_MOST_QUICK_TRIES = _MOST_LONG_TRIES = 2
 _MOST_SCALARS = 9
 """A goal in more than these is proved at once or not at all."""
 
@@ -97,8 +97,7 @@ class MatrixProofs:
     def inverses_exist(self, statement: Statement, label: str) -> Finding:
         """A hypothesis that holds is defined, so only the conclusion's own inverses are in doubt."""
         plain = [h for h in conjuncts(*statement.hypotheses) if not isinstance(h, Junction)]
-        parts = sorted(parts_of(statement.conclusion) - parts_of(*plain), key=repr)
-        inverted = [part.meaning.of for part in parts if isinstance(getattr(part, "meaning", None), Inverse)]
+        inverted = inverted_in(parts_of(statement.conclusion) - parts_of(*plain))
         guards = [invertible(Array.single(block)).condition for block in inverted]
         return self.prove(Statement(statement.hypotheses, all_of(guards)), label, Effort.QUICK) if guards else HOLDS
 
@@ -122,6 +121,7 @@ class MatrixProofs:
         orders, lemmas = self._definite_sums(hypotheses, conclusion)
         relaxations = self.relaxations(Statement((*hypotheses, *orders), conclusion), lemmas)
         attempts: Iterable[list[ScalarStatement]] = (a for relaxation in relaxations for a in relaxation.attempts())
+        attempts = islice(attempts, _MOST_QUICK_TRIES if effort in (Effort.TRIVIAL, Effort.QUICK) else None)
         # Every way gets a quick try before any gets a long one.
         for level in dict.fromkeys([Effort.TRIVIAL if effort is Effort.TRIVIAL else Effort.QUICK, effort]):
             undecided = []
@@ -147,6 +147,7 @@ class MatrixProofs:
 
         That it is refuted says nothing of the matrices.
         """
+        statement = statement.without_norms()
         chosen: list[Inequality] = []
         while True:
             hypotheses = (*statement.hypotheses, *(fact.condition for fact in chosen))

@@ -42,6 +42,11 @@ class Ratio:
     traces: frozenset[Expr]
     """The scalars that stand for traces other than norms."""
 
+    def is_small(self, constants: frozenset[Expr]) -> bool:
+        """Whether each quantity over the weight is a function of one and the same scalar, such as an eigenvalue."""
+        moving = set().union(*(symbols_in(expand(quantity / self.weight)) for quantity in self.quantities))
+        return len(moving) == 1 and moving.isdisjoint(constants | self.traces)
+
 
 def posed(hypotheses: Sequence[Condition], quantities: Sequence[Expr], weight: Expr, level: Expr | None) -> Statement:
     """The formulas as a statement, to be restated together."""

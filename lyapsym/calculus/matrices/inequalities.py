@@ -179,7 +179,7 @@ class Library:
                         yield from self._against_inverse(atom, left, middle, right)
                         first = words.trace_of(left + middle + words.reverse(left), size)
                         second = words.trace_of(words.reverse(right) + middle + right, size)
-                        if atom not in (first, second):
+                        if atom not in (first, second) and (left or not any(map(is_vector, word))):
                             yield Inequality(CAUCHY_SCHWARZ, at_most(atom**2, first * second), optional=True)
 
     def _against_inverse(self, atom: Atom, left: Word, middle: Word, right: Word) -> Iterator[Inequality]:

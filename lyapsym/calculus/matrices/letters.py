@@ -9,7 +9,8 @@ from sympy import Expr, S
 
 from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Eigenvalue
-from lyapsym.calculus.conditions import Condition, Definite, Statement, mapped
+from lyapsym.calculus.conditions import Condition, Definite, Statement, mapped, parts_of
+from lyapsym.calculus.guards import inverted_in
 from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.pivots import grams, is_vector
 from lyapsym.calculus.matrices.quantities import (
@@ -66,10 +67,10 @@ def _eliminations(
     before: Restated, written: Block, show: Name, is_definite: Callable[[Block], bool]
 ) -> Iterator[Restated]:
     block, statement = before.change(written), before.statement
-    if not {part for part in visible_parts(block) if getattr(part, "meaning", None) is None} <= statement.parts:
+    compared = parts_of(statement.conclusion, *(h for h in statement.hypotheses if not isinstance(h, Definite)))
+    if any(isinstance(part, Letter) and part.meaning is None for part in visible_parts(block) - compared):
         return
-    inverted = [part for part in visible_parts(block) - statement.parts if isinstance(part.meaning, Inverse)]
-    if not all(is_definite(part.meaning.of) for part in sorted(inverted, key=repr)):
+    if not all(map(is_definite, inverted_in(visible_parts(block) - statement.parts))):
         return
     residual = Letter(f"({show(written)})", block.rows, block.columns, words.transpose(block) == block)
     for letter, value in _solutions(block, words.block_of(residual), is_definite):

@@ -50,6 +50,8 @@ class Majorants:
             return _combined(sympy.Add, map(self.upper, [fixed, *(x for x in expr.args if not self._is_constant(x))]))
         if expr.is_Symbol or (-expr).is_Symbol:
             return self._bound(expr)
+        if expr.is_Mul and (cancelled := self._by_leading_terms(expr)) is not None:
+            return cancelled
         if expr.is_Mul:
             unsigned = [factor for factor in expr.args if not self._is_non_negative(factor)]
             signed = [factor for factor in expr.args if factor not in unsigned]
@@ -57,10 +59,19 @@ class Majorants:
                 signed, unsigned = [*signed, -unsigned[0]], [-unsigned[1]]
             bound = self.upper if len(unsigned) == 1 else self._size
             return _combined(sympy.Mul, [*map(self.upper, signed), *map(bound, unsigned)])
-        if expr.is_Pow and expr.exp.is_Rational:
-            base = self._size(expr.base) if expr.exp > 0 else self._reciprocal(expr.base)
-            return None if base is None else base ** abs(expr.exp)
-        return self._size(expr.args[0]) if isinstance(expr, Absolute) else None
+        if isinstance(expr, Absolute):
+            return self._size(expr.args[0])
+        return self._size(expr) if expr.is_Pow and expr.exp.is_Rational else None
+
+    def _by_leading_terms(self, product: Expr) -> Expr | None:
+        """`x^3/(x + 1)^2` is at most `x`, which grows less than `x^3` does."""
+        powers = dict(factor.as_base_exp() for factor in product.args)
+        for base, exponent in powers.items():
+            if base.is_Add and exponent.is_Integer and exponent < 0 and all(map(self._is_non_negative, base.args)):
+                for x in [term for term in base.args if term.is_Symbol and _is_natural(powers.get(term, 0) + exponent)]:
+                    if self._is_non_negative(product):
+                        return self.upper(product * (x / base) ** exponent)
+        return None
 
     def without_logarithms(self, expr: Expr) -> Expr:
         """At least `expr`, by `1 - 1/x <= log(x) <= (x + 1)/2 - 2/(x + 1)`. Both are tight at 1."""
@@ -76,6 +87,13 @@ class Majorants:
         return sympy.Add(*terms)
 
     def _size(self, expr: Expr) -> Expr | None:
+        """A bound of the absolute value."""
+        if expr.is_Pow and expr.exp.is_Rational and not self._is_constant(expr):
+            base = self._size(expr.base) if expr.exp > 0 else self._reciprocal(expr.base)
+            base = self._reciprocal(-expr.base) if base is None and expr.exp < 0 and expr.base.is_Add else base
+            return None if base is None else base ** abs(expr.exp)
+        if isinstance(expr, Absolute):
+            return self.upper(expr)
         above = self.upper(expr)
         under = None if above is None else self.upper(-expr)
         return None if under is None else self.greater(above, under)
@@ -258,6 +276,10 @@ class Majorants:
         other = Majorants(facts, constants)
         other.used, other._may_split = self.used, False
         return other
+
+
+def _is_natural(number: Expr) -> bool:
+    return number.is_Integer and number.p >= 0
 
 
 @lru_cache(maxsize=1024)

@@ -1,7 +1,7 @@
 """A statement about matrices as statements about scalars, with the inequalities that may serve them."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy
@@ -40,7 +40,7 @@ from lyapsym.calculus.matrices.quantities import (
 )
 from lyapsym.calculus.matrices.spectra import Spectra
 from lyapsym.calculus.scalars import nodes, symbols_in
-from lyapsym.calculus.simplify import expand
+from lyapsym.calculus.simplify import expand, fraction
 from lyapsym.calculus.substitution import visible_parts
 from lyapsym.calculus.words import Atom, Block, Determinant, Entry
 
@@ -57,6 +57,19 @@ class ScalarStatement:
     rules: tuple[str, ...] = ()
     atoms: tuple[Atom, ...] = ()
     """What its symbols stand for."""
+
+    def without_norms(self) -> "ScalarStatement":
+        """Takes out of the conclusion each norm that is a factor of it, unless a hypothesis might make that 0."""
+        if not (isinstance(self.conclusion, Comparison) and self.conclusion.relation == "<="):
+            return self
+        numerator, denominator = fraction(self.conclusion.gap)
+        given = [fact.condition for fact in self.facts if not fact.rule]
+        limited = parts_of(*(c for c in given if not (isinstance(c, Comparison) and c.left == 0 and c.relation == "<")))
+        terms = [dict(part.as_base_exp() for part in sympy.Mul.make_args(x)) for x in sympy.Add.make_args(numerator)]
+        norms = [x for x in terms[0] if x.is_Symbol and x.is_nonnegative and x not in limited]
+        powers = {x: [term.get(x, S.Zero) for term in terms] for x in norms}
+        common = sympy.Mul(*(x ** min(found) for x, found in powers.items() if all(k.is_Integer for k in found)))
+        return self if common == 1 else replace(self, conclusion=at_most(0, expand(numerator / common) / denominator))
 
 
 class Relaxation:
