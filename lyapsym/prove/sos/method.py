@@ -8,6 +8,7 @@ import numpy as np
 
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.positivstellensatz import ring_of_facts
+from lyapsym.prove.refute import find_witness
 from lyapsym.prove.search import Effort, Search
 from lyapsym.prove.sos.blocks import Block, entry_count
 from lyapsym.prove.sos.certificate import identity_of, prove_with
@@ -54,10 +55,20 @@ def _starts(goal: Goal, search: Search) -> Task:
     terms = systems[0].size
     yield Step(1e-3 + 2e-5 * terms)
     yield from (Branch(0, 1, _charts(system, terms, 1, search)) for system in systems)
+    yield Branch(0.01, 0.5, _doubt(goal, terms, search))
     yield Step(2e-3 + 2e-5 * terms)
     for system, handicap in zip(lifted_systems(goal), (1, 2), strict=False):
         if len(system.pivot.polynomial) < 0.8 * len(systems[0].pivot.polynomial):
             yield Branch(0.01 * handicap, 1, _charts(system, terms, handicap, search))
+
+
+def _doubt(goal: Goal, terms: int, search: Search) -> Task:
+    """A lemma that another method guessed may be false, and would take the whole budget."""
+    yield Step(0.03 + 2e-5 * terms)
+    witness = find_witness(goal, 18, 40, checks=10)
+    if witness is not None:
+        search.suggest(witness)
+        raise Rejected("the goal is false")
 
 
 def _charts(system: System, terms: int, handicap: float, search: Search) -> Task:

@@ -146,8 +146,16 @@ def test_the_proof_is_the_same_on_every_run():
 
 def test_the_work_stays_within_its_budget():
     search = new_search(Effort.NORMAL, 0.2, solvers=(prove_by_squares,))
+    assert (
+        prove_by_squares(goal("x^2 + y^2 + z^2 == 1 |- (x + y + z + w)^12 + w^14 + 3 >= w^5 + x^9*y"), search) is None
+    )
+    assert 0.05 < search.ledger.work <= 0.2
+
+
+def test_a_false_goal_ends_the_search_early():
+    search = new_search(Effort.NORMAL, 10, solvers=(prove_by_squares,))
     assert prove_by_squares(goal("x*y*z >= 1 |- (x + y + z + w)^6 >= w^5 + x"), search) is None
-    assert 0.1 < search.ledger.work <= 0.2
+    assert search.ledger.work < 1
 
 
 @pytest.mark.parametrize(
