@@ -111,9 +111,9 @@ class _Rewriter:
     def _power(self, base: Term, exponent: Term) -> Term:
         if base in (ZERO, ONE):
             return base
-        if exponent.op == "num" and base.op not in ("num", "exp"):
+        if exponent.op == "num" and not _is_exponential(base):
             return _root(base, exponent.value)
-        if base.op == "exp" or (base.value > 0 if base.op == "num" else self._is_positive(base)):
+        if _is_exponential(base) or self._is_positive(base):
             return self._exp(exponent * self._log(base))
         return Term("pow", (base, exponent))
 
@@ -176,6 +176,15 @@ class _Rewriter:
         self._units[function, monomial] = known / ratio.q
         self.stale |= ratio.q > 1
         return num(known / ratio.q), int(ratio.p)
+
+
+def _is_exponential(term: Term) -> bool:
+    """Whether the term is a product of integer powers of exponentials and positive numbers, and so positive."""
+    if term.op == "mul":
+        return all(map(_is_exponential, term.args))
+    if term.op == "pow":
+        return is_integer(term.args[1]) and _is_exponential(term.args[0])
+    return term.op == "exp" or (term.op == "num" and term.value > 0)
 
 
 def _root(base: Term, exponent: fmpq) -> Term:

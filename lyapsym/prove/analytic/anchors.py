@@ -15,7 +15,7 @@ from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
 from lyapsym.kernel.terms import PI, ZERO, Term, num, substitute, subterms
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.samples import Values
-from lyapsym.prove.analytic.shapes import folded, limit_on, moving_atoms
+from lyapsym.prove.analytic.shapes import folded, functions_in, limit_on, moving_atoms
 
 _FRACTIONS = sorted({fmpq(p, q) for q in (1, 2, 3, 4, 5, 10) for p in range(-5 * q, 5 * q + 1)}, key=abs)
 _HALVES = [num(fraction) for fraction in _FRACTIONS if fraction.q <= 2]
@@ -39,11 +39,11 @@ def ends(goal: Goal, x: Term) -> dict[int, Term]:
 def zeros(goal: Goal, attempt: Attempt, x: Term) -> list[Term]:
     """In a goal with one variable: simple points of its closed interval where the conclusion's term vanishes."""
     term, (low, high) = goal.conclusion.args[0], attempt.samples(goal).sides[x]
-    named = [*ends(goal, x).values(), *_centres(term, x)]
-    positions = np.array([*map(position, named), *_SIMPLE_POSITIONS])
+    limits, centres = ends(goal, x).values(), _centres(term, x)
+    candidates = [*limits, *_SIMPLE, *centres]
+    positions = np.array([*map(position, limits), *_SIMPLE_POSITIONS, *map(position, centres)]).clip(-1e100, 1e100)
     value, error = Values([x], positions[None])(term)
     found: dict[float, Term] = {}
-    candidates = [*named, *_SIMPLE]
     for index in np.flatnonzero((abs(value) <= error) & (low - 1e-12 <= positions) & (positions <= high + 1e-12)):
         key = round(positions[index], 9)
         if key not in found and _vanishes(substitute(term, {x: candidates[index]})):
@@ -115,8 +115,13 @@ def _solve(term: Term, value: Term, x: Term) -> list[Term]:
 
 
 def balance(ring: Ring, factor: Polynomial, x: Term) -> Term | None:
-    """For a difference of two monomials with x in several atoms, the logarithm of their quotient."""
-    if len(factor) != 2 or len(moving_atoms(ring, factor, x)) < 2:
+    """A term with the same zeros that may be simpler: for a sum of logarithms, or a difference of two monomials."""
+    moving = moving_atoms(ring, factor, x)
+    if len(moving) < 2:
+        return None
+    if factor.total_degree() == 1 and all(atom.op == "log" for atom in moving):
+        return Term("exp", (ring.term(factor),)) - 1
+    if len(factor) != 2 or not any(atom.op == "exp" and functions_in(atom.args[0]) for atom in moving):
         return None
     first, second = (ring.term(ring.context.term(coefficient, powers)) for powers, coefficient in factor.terms())
     return Term("log", (-first / second,))

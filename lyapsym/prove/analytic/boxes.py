@@ -29,7 +29,7 @@ from lyapsym.prove.numeric import Array
 
 _MOST_SPLITS = 20_000
 _MOST_ON_LINE = 1000
-_WORK_PER_TERM = 1.5e-5
+_WORK_PER_TERM = 9e-6
 _FAR = 60
 _NARROW = 1e-7
 

@@ -16,7 +16,7 @@ from lyapsym.kernel.polynomials import Polynomial, Ring
 from lyapsym.kernel.terms import ONE, Term, compare, num
 from lyapsym.prove.analytic.attempt import Attempt, Tactic
 from lyapsym.prove.analytic.samples import Samples
-from lyapsym.prove.analytic.shapes import fraction, size, variables_in
+from lyapsym.prove.analytic.shapes import fraction, size, unknowns, variables_in
 
 _WORK_PER_TERM = 5e-5
 
@@ -79,8 +79,13 @@ def by_factors(goal: Goal, attempt: Attempt, then: Tactic | None = None) -> Proo
     return attempt.apply(goal, identity, Term("mul", (num(scale), *parts, ONE)), tuple(lemmas), then=then)
 
 
-def by_factors_or_whole(goal: Goal, attempt: Attempt) -> Proof | None:
-    return by_factors(goal, attempt) or attempt.solve(goal)
+def by_normal_factors(goal: Goal, attempt: Attempt, orientation: int = 1) -> Proof | None:
+    """For a derivative, or a value at an anchor, in which much cancels."""
+    return expanded(goal, attempt, _by_factors_or_whole, orientation) if attempt.is_plausible(goal) else None
+
+
+def _by_factors_or_whole(goal: Goal, attempt: Attempt) -> Proof | None:
+    return (by_factors(goal, attempt) if unknowns(goal) else None) or attempt.solve(goal)
 
 
 def _simple_test(samples: Samples, factor: Term) -> Term:

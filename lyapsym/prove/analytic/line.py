@@ -1,7 +1,6 @@
 """Goals in one variable, piece by piece: derivatives next to each zero, growth on the tails, and boxes between."""
 
 import math
-from functools import partial
 
 import numpy as np
 
@@ -16,11 +15,12 @@ from lyapsym.kernel.terms import Term, compare, num, substitute
 from lyapsym.prove.analytic.anchors import ends, position, zeros
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes
-from lyapsym.prove.analytic.factors import by_factors_or_whole, expanded, factors_of, normal_in
+from lyapsym.prove.analytic.factors import by_factors, by_normal_factors, factors_of, normal_in
 from lyapsym.prove.analytic.roots import by_squaring, square_roots
 from lyapsym.prove.analytic.samples import Values
 from lyapsym.prove.analytic.shapes import (
     collected,
+    fraction,
     functions_in,
     is_algebraic,
     moving_atoms,
@@ -64,6 +64,11 @@ def along_line(goal: Goal, attempt: Attempt) -> Proof | None:
     if not singular:
         return by_growth(goal, attempt) if math.isinf(high - low) else None
     side = singular[0]
+    ring, _, denominator = fraction(goal.conclusion.args[0])
+    if not truth(compare(substitute(ring.term(denominator), {x: limits[side]}), "!=")) and not denominator.is_one():
+        proof = by_factors(goal, attempt, along_line)
+        if proof:
+            return proof
     if high - low > 0.25:
         return _shorten(goal, attempt, x, position(limits[side]), side * min((high - low) / 2, 0.25))
     return toward_singular_end(goal, attempt, limits[side], side)
@@ -84,7 +89,7 @@ def _from_zero(goal: Goal, attempt: Attempt, x: Term, zero: Term, direction: int
     wrong = abs(samples.points[0, samples.signs(slope) < 0] - start)
     data = x.value, zero, direction, int(goal.conclusion.op == ">")
     if not wrong.size and _is_nearly_algebraic(goal, attempt, slope):
-        proof = attempt.apply_each(goal, monotone, data, partial(expanded, then=by_factors_or_whole))
+        proof = attempt.apply_each(goal, monotone, data, by_normal_factors)
         if proof:
             return proof
     if not wrong.size and math.isfinite(end) and Values([x], np.array([[end]])).signs(slope) > 0:

@@ -1,6 +1,7 @@
 """The order in which the arguments of analysis are tried."""
 
 from lyapsym.kernel.algebra import substitution
+from lyapsym.kernel.definedness import conjunction, conjuncts
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases, cut, either, showing
@@ -109,8 +110,12 @@ def _without_functions(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _by_one_part(goal: Goal, attempt: Attempt) -> Proof | None:
-    count = len(goal.conclusion.args) if goal.conclusion.op == "or" else 0
-    return next(filter(None, (attempt.apply(goal, either, index) for index in range(count))), None)
+    """Proves what all the parts of a disjunction ask for, if anything, and else one of the parts."""
+    parts = [conjuncts(part) for part in goal.conclusion.args] if goal.conclusion.op == "or" else []
+    shared = [need for part in parts[:1] for need in part if all(need in other for other in parts)]
+    if shared:
+        return attempt.apply_each(goal, cut, (conjunction(shared),), _trivially)
+    return next(filter(None, (attempt.apply(goal, either, index) for index in range(len(parts)))), None)
 
 
 def _by_sign(goal: Goal, attempt: Attempt) -> Proof | None:

@@ -8,7 +8,7 @@ from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import contrapose, cut, showing
 from lyapsym.kernel.terms import TRUE, Term, compare
-from lyapsym.prove.analytic.attempt import Attempt, sparing
+from lyapsym.prove.analytic.attempt import Attempt, at_sight, sparing
 from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes
 from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, limit_on, simplest_between, variables_in
 
@@ -34,6 +34,9 @@ def confine(goal: Goal, attempt: Attempt) -> Proof | None:
     curved = [h for h in goal.hypotheses if h.op != "!=" and not _is_limit(h)]
     if not curved:
         return None
+    idle = [hypothesis for hypothesis in curved if at_sight(Goal((), hypothesis))]
+    if idle:
+        return attempt.keeping(goal, lambda hypothesis: hypothesis not in idle)
     samples = attempt.samples(goal)
     extents = {x: (samples.extreme(x, -1), samples.extreme(x, 1)) for x in variables_in(*curved)}
 

@@ -10,11 +10,11 @@ from lyapsym.kernel.analytic import monotone
 from lyapsym.kernel.derivative import derivative, free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
-from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
+from lyapsym.kernel.polynomials import Polynomial, Ring, atoms, coefficients
 from lyapsym.kernel.terms import ONE, ZERO, Term, compare, substitute
 from lyapsym.prove.analytic.anchors import balance, roots
-from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.factors import divided, factors_of, normal_in
+from lyapsym.prove.analytic.attempt import Attempt, sparing
+from lyapsym.prove.analytic.factors import by_normal_factors, divided, factors_of, normal_in
 from lyapsym.prove.analytic.shapes import fraction, functions_in, is_algebraic, limit_on, moving_atoms, variables_in
 
 _MOST_NESTED = 6
@@ -24,7 +24,7 @@ _PLANS_TRIED = 2
 
 @dataclass(frozen=True)
 class _Plan:
-    difficulty: tuple[int, int]
+    difficulty: tuple[int, int, int]
     x: Term
     divisor: Term
     quotient: Term
@@ -43,20 +43,25 @@ def by_slope(goal: Goal, attempt: Attempt) -> Proof | None:
     )
     attempt.derivatives += 1
     try:
-        tactics = [partial(_follow, plan) for plan in plans[:_PLANS_TRIED]]
-        return attempt.first(goal, *tactics) or (None if plans else _by_halves(goal, attempt, moving))
+        tactics = [sparing(partial(_follow, plan)) for plan in plans[:_PLANS_TRIED]]
+        tactics.insert(int(any(plan.difficulty[:2] == (0, 0) for plan in plans)), sparing(_by_halves))
+        return attempt.first(goal, *tactics)
     finally:
         attempt.derivatives -= 1
 
 
-def _by_halves(goal: Goal, attempt: Attempt, moving: list[Term]) -> Proof | None:
+def _by_halves(goal: Goal, attempt: Attempt) -> Proof | None:
     """A term that is even in a variable has an anchor on each side of 0."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
-    for x in moving:
+    for x in variables_in(*functions_in(term)):
         is_even = not samples.signs(term - substitute(term, {x: -x})).any()
         if is_even and samples.sign(x) == 0 and len(samples.variables) > 1:
-            return attempt.apply(goal, cases, compare(x, ">="))
+            return attempt.apply_each(goal, cases, (compare(x, ">"),), None, partial(_off_zero, x))
     return None
+
+
+def _off_zero(x: Term, goal: Goal, attempt: Attempt) -> Proof | None:
+    return attempt.apply(goal, cases, compare(-x, ">"))
 
 
 def _plans(goal: Goal, attempt: Attempt, ring: Ring, polynomial: Polynomial, x: Term) -> Iterator[_Plan]:
@@ -72,7 +77,7 @@ def _plans(goal: Goal, attempt: Attempt, ring: Ring, polynomial: Polynomial, x: 
             if (signs * samples.signs(x - anchor) >= 0).all() and samples.sign(value) == 1:
                 is_defined = np.isfinite(samples(value)[0]) | ~np.isfinite(samples(quotient)[0])
                 if is_defined.mean() > 0.9 and samples.signs(substitute(divisor, {x: anchor})).mean() > 0.5:
-                    worst = max((_difficulty(slope_ring, factor, x) for factor in above), default=(0, 0))
+                    worst = max((_difficulty(slope_ring, factor, x) for factor in above), default=(0, 0, 0))
                     yield _Plan(worst, x, divisor, quotient, anchor)
                     break
 
@@ -98,27 +103,31 @@ def _anchors(goal: Goal, attempt: Attempt, ring: Ring, factors: list[Polynomial]
     limits = [limit[1] for hypothesis in reversed(goal.hypotheses) if (limit := limit_on(hypothesis, x))]
     yield from dict.fromkeys([*limits, ZERO, ONE, *others, *(-y for y in others)])
     for factor in factors:
-        logarithm = balance(ring, factor, x)
-        if logarithm is None:
+        other_form = balance(ring, factor, x)
+        if other_form is None:
             yield from roots(ring, factor, x)
         else:
-            log_ring, _, parts = factors_of(normal_in(goal, attempt, logarithm)[0])
-            yield from (root for part, _ in parts for root in roots(log_ring, part, x))
+            other_ring, _, parts = factors_of(normal_in(goal, attempt, other_form)[0])
+            yield from (root for part, count in parts if count > 0 for root in roots(other_ring, part, x))
 
 
-def _difficulty(ring: Ring, factor: Polynomial, x: Term) -> tuple[int, int]:
+def _difficulty(ring: Ring, factor: Polynomial, x: Term) -> tuple[int, int, int]:
     """Logarithms and the like are the hardest to be rid of, then exponentials that stand beside x itself."""
     moving = moving_atoms(ring, factor, x)
-    if len(moving) < 2:
-        return 0, len(factor)
-    return sum(0 if is_algebraic(atom) else 1 if atom.op == "exp" else 3 for atom in moving), len(factor)
+    weight = sum(0 if is_algebraic(atom) else 1 if atom.op == "exp" else 3 for atom in moving)
+    bystanders = sum(atom.op not in ("var", "exp") and atom not in moving for atom in atoms(ring.term(factor)))
+    return 0 if len(moving) < 2 or balance(ring, factor, x) else weight, bystanders, len(factor)
 
 
 def _follow(plan: _Plan, goal: Goal, attempt: Attempt) -> Proof | None:
     def on_side(direction: int, goal: Goal, attempt: Attempt) -> Proof | None:
         samples, term = attempt.samples(goal), goal.conclusion.args[0]
         is_tight = goal.conclusion.op == ">" and not samples.signs(substitute(term, {plan.x: plan.anchor})).any()
-        return attempt.apply(goal, monotone, plan.x.value, plan.anchor, direction, int(is_tight))
+        data = plan.x.value, plan.anchor, direction, int(is_tight)
+        *conditions, _, _ = monotone(goal, *data)
+        if not all(map(attempt.solve, conditions)):
+            return None
+        return attempt.apply_each(goal, monotone, data, by_normal_factors, by_normal_factors)
 
     def on_quotient(goal: Goal, attempt: Attempt) -> Proof | None:
         side = attempt.samples(goal).sign(plan.x - plan.anchor)

@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterator
 from functools import partial
 
+from flint import fmpq
+
 from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.analytic import change_variables
 from lyapsym.kernel.derivative import free_variables
@@ -12,7 +14,7 @@ from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.logic import cut
 from lyapsym.kernel.polynomials import Ring, atoms, coefficients, is_atom, is_condition, is_polynomial
 from lyapsym.kernel.signs import POSITIVE, Signs
-from lyapsym.kernel.terms import Term, add, compare, negate, substitute, var
+from lyapsym.kernel.terms import Term, add, compare, negate, num, substitute, var
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.shapes import (
     cancelled,
@@ -20,6 +22,7 @@ from lyapsym.prove.analytic.shapes import (
     fresh_variables,
     functions_in,
     is_algebraic,
+    limit_on,
     simplest_between,
     unknowns,
     variables_in,
@@ -97,19 +100,20 @@ def by_reciprocal(goal: Goal, attempt: Attempt) -> Proof | None:
     low, high = attempt.samples(goal).sides[x]
     if x is t or math.isfinite(high - low) or low < 0 < high:
         return None
-    fact = compare(t if low >= 0 else -t, ">")
-    return in_new_variables(goal, attempt, {t: 1 / x}, _only_conclusion(goal, {x: 1 / t}), (fact,))
+    direction, facts = (1 if low >= 0 else -1), []
+    for hypothesis in goal.hypotheses:
+        side, limit = limit_on(hypothesis, x) or (0, x)
+        if side == direction and limit.op == "num" and direction * limit.value > 0:
+            facts.append(compare(direction * (1 / limit - t), hypothesis.op))
+    rewrite = {goal.conclusion: _without(x, 1, 1 / t, False, goal.conclusion)}.get
+    return in_new_variables(goal, attempt, {t: 1 / x}, rewrite, (compare(direction * t, ">"), *facts))
 
 
 def toward_singular_end(goal: Goal, attempt: Attempt, end: Term, direction: int) -> Proof | None:
     """For one variable: an end where the term is undefined, as x*log(x) is at 0, moves off to infinity."""
     (x,), t = unknowns(goal), var("#depth")
-    rewrite = _only_conclusion(goal, {x: end + direction * Term("exp", (-t,))})
+    rewrite = {goal.conclusion: substitute(goal.conclusion, {x: end + direction * Term("exp", (-t,))})}.get
     return None if x is t else in_new_variables(goal, attempt, {t: -Term("log", (direction * (x - end),))}, rewrite)
-
-
-def _only_conclusion(goal: Goal, replacements: dict[Term, Term]) -> Rewrite:
-    return {goal.conclusion: substitute(goal.conclusion, replacements)}.get
 
 
 def by_logarithms(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -130,14 +134,14 @@ def by_logarithms(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Takes an argument such as x - y, x^2 + y^2 or x/c as a variable, in place of one of its own."""
+    """Takes an argument such as x - y, x^2 + y^2, its root or x/c as a variable, in place of one of its own."""
     arguments = [f.args[0] for f in functions_in(goal.conclusion) if not functions_in(f.args[0])]
     alone = variables_in(*(argument for argument in arguments if len(free_variables(argument)) == 1))
     (t,) = fresh_variables(goal, 1)
     for argument in dict.fromkeys(arguments):
         for x, degree, value, power in _solutions(argument, t):
             is_linear = degree == 1 and is_polynomial(power, value)
-            rewrite = partial(_without, x, degree, power, is_linear)
+            rewrite = partial(_in_terms_of, {value: t}, x, degree, power, is_linear)
             conclusion = None if x in alone else rewrite(goal.conclusion)
             if conclusion is None:
                 continue
@@ -150,17 +154,24 @@ def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:
 
 def _solutions(argument: Term, t: Term) -> Iterator[tuple[Term, int, Term, Term]]:
     """x, k, the argument up to a shift and a scale, and x^k in terms of t, which stands for that."""
-    ring, numerator, denominator = fraction(argument)
+    is_root = argument.op == "pow" and argument.args[1] is num(fmpq(1, 2))
+    ring, numerator, denominator = fraction(argument.args[0] if is_root else argument)
     if len(free_variables(argument)) < 2 or any(atom.op != "var" for atom in ring.atoms):
         return
-    if denominator.is_one():
+    if denominator.is_one() and not is_root:
         numerator -= numerator[(0,) * len(ring.atoms)]
     for x in variables_in(ring.term(numerator)):
         rest, *middle, leading = coefficients(numerator, ring.atoms.index(x))
         if all(part.is_zero() for part in middle) and x not in free_variables(ring.term(denominator)):
-            scale, below = leading.leading_coefficient(), ring.term(denominator)
-            power = (t * below - ring.term(rest / scale)) / ring.term(leading / scale)
-            yield x, len(middle) + 1, ring.term(numerator / scale) / below, power
+            scale, below = 1 if is_root else leading.leading_coefficient(), ring.term(denominator)
+            power = ((t**2 if is_root else t) * below - ring.term(rest / scale)) / ring.term(leading / scale)
+            yield x, len(middle) + 1, argument if is_root else ring.term(numerator / scale) / below, power
+
+
+def _in_terms_of(
+    named: dict[Term, Term], x: Term, degree: int, power: Term, as_written: bool, term: Term
+) -> Term | None:
+    return _without(x, degree, power, as_written, substitute(term, named))
 
 
 def _without(x: Term, degree: int, power: Term, as_written: bool, term: Term) -> Term | None:

@@ -10,10 +10,10 @@ from lyapsym.kernel.enclosure import INFINITY, Box, Enclosure
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
 from lyapsym.kernel.terms import ONE, Term, add, compare, mul, num, substitute
-from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.attempt import Attempt, sparing
 from lyapsym.prove.analytic.boxes import by_boxes
 from lyapsym.prove.analytic.estimates import by_standard_bounds
-from lyapsym.prove.analytic.factors import by_factors, by_factors_or_whole, divided, expanded
+from lyapsym.prove.analytic.factors import by_factors, by_normal_factors, divided, expanded
 from lyapsym.prove.analytic.shapes import fraction, functions_in, simplest_between, unknowns
 from lyapsym.prove.analytic.sums import as_sum
 
@@ -41,7 +41,9 @@ def _by_leading_terms(goal: Goal, attempt: Attempt) -> Proof | None:
     if goal.conclusion.op not in (">=", ">"):
         return attempt.solve(goal)
     # A standard bound turns log(1 + exp(-x)), which intervals see as merely small, into exp(-x).
-    return attempt.first(goal, partial(by_factors, then=_by_leading_terms), _by_leading_term, by_standard_bounds)
+    return attempt.first(
+        goal, partial(by_factors, then=_by_leading_terms), _by_leading_term, sparing(by_standard_bounds)
+    )
 
 
 def _by_leading_term(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -92,9 +94,7 @@ def _from_far_enough(goal: Goal, attempt: Attempt, parts: list[Term]) -> Proof |
         if goal.conclusion.op != ">=" or goal.conclusion.args[0] not in bounded:
             return attempt.solve(goal)
         data = x.value, num(direction * cutoff), direction, 0
-        return attempt.apply_each(
-            goal, monotone, data, partial(expanded, then=by_factors_or_whole, orientation=-direction)
-        )
+        return attempt.apply_each(goal, monotone, data, partial(by_normal_factors, orientation=-direction))
 
     def beyond(goal: Goal, attempt: Attempt) -> Proof | None:
         return as_sum(goal, attempt, [rest, *bounded], fades) if fading else by_boxes(goal, attempt)
