@@ -11,7 +11,7 @@ from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort, Prover
 from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Report
 from lyapsym.theory import certificate, summary
-from lyapsym.theory.completion import completed, needs_search
+from lyapsym.theory.completion import completed_study, needs_search
 from lyapsym.theory.findings import Finding, unknown
 from lyapsym.theory.gaps import gap_notes, target_note
 from lyapsym.theory.geometry import geometry_notes
@@ -107,10 +107,12 @@ class Analysis:
 
             self._may_search = False
             self.found, self.notes = search(written)
-        study = self._study = Study(completed(self.job.problem, self.found), self.ledger) if self.found else written
+        study = self._study = completed_study(self.job.problem, self.found, self.ledger) if self.found else written
         self.names = check_ids(study.problem)
         if study.problem.domain[len(written.problem.domain) :] and not self._is_inhabited(study):
-            self.checked = dict.fromkeys(self.names, unknown("No point of the narrowed domain is known.")) | self.checked
+            self.checked = (
+                dict.fromkeys(self.names, unknown("No point of the narrowed domain is known.")) | self.checked
+            )
             return
         self._check(study, [name for name in self.names if not name.startswith((*_ON_THE_WHOLE_DOMAIN, "step"))])
         if derive:
@@ -127,6 +129,8 @@ class Analysis:
             found = study.check(name)
             if self.found and name == "A2" and found.refuted:
                 found = unknown("It fails for the potential that was found, and may hold for another.")
+            if self.found and name == "region" and found and not study.has_known_point:
+                found = unknown("The domain that was found is not known to hold a point.")
             if name not in self.checked or self.checked[name].verdict == "unknown":
                 self.checked[name] = found
         self._functions = summary.functions(study, self.job.problem, self.checked)

@@ -12,6 +12,7 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.terms import approximately
 from lyapsym.calculus.words import Atom, Trace
 from lyapsym.kernel.terms import variables
 from lyapsym.prove.atoms import is_transcendental
@@ -120,7 +121,8 @@ def one_step_results(constants: Constants, region: Region, earlier: Sequence[Res
     if own is not None and not own.has(setting.steps) and setting.judge.holds([], below(0, own)):
         form, effort = OneStep(constants, region, own), Effort.QUICK if descents else Effort.NORMAL
         known = [(1 - own * c) ** 2 for c in (mu, smoothness) if mu is not None and smoothness is not None]
-        if linear or not descents:
+        is_small = not setting.model.has_formula or _is_quadratic(constants) or effort_for_step(constants.potential)
+        if not descents or (linear and is_small):
             yield from list(form.last(known, effort)) or form.mean([own], effort)
         elif not setting.model.has_formula:
             yield from form.mean([own], effort)
@@ -130,6 +132,11 @@ def one_step_results(constants: Constants, region: Region, earlier: Sequence[Res
             yield from _balanced(constants, region, mu, smoothness, Effort.NORMAL)
     elif own is None and linear and setting.model.has_formula:
         yield from _improved(constants, region, linear)
+
+
+def _is_quadratic(constants: Constants) -> bool:
+    potential, model = constants.potential, constants.potential.setting.model
+    return degree(potential.value, model) == degree(potential.objective.value, model) == 2
 
 
 def _balanced(constants: Constants, region: Region, least: Expr, greatest: Expr, effort: Effort) -> Iterator[Result]:
@@ -144,7 +151,7 @@ def _improved(constants: Constants, region: Region, linear: Result) -> Iterator[
     setting, least, greatest = potential.setting, tidy(known["mu"] / 2), tidy(known["rho_bar"] * known["kappa"])
     if least == greatest:
         return
-    if degree(potential.value, setting.model) == degree(potential.objective.value, setting.model) == 2:
+    if _is_quadratic(constants):
         yield from _balanced(constants, region, least, greatest, Effort.QUICK)
         return
     if linear.step is None or not (linear.step * least).is_number or (most := effort_for_step(potential)) is None:
@@ -154,7 +161,7 @@ def _improved(constants: Constants, region: Region, linear: Result) -> Iterator[
     where = constants.level_set(level if level.is_number else EVERYWHERE)
     posed = setting.inference.envelope(Wanted("", where, (after_step(potential, STEP),), potential.value))
     if posed and (best := best_contraction(posed[0], linear.step)):
-        gain = math.log(best.factor) / math.log(max(float(1 - known["a"] * known["mu"]), sys.float_info.min))
+        gain = math.log(best.factor) / math.log(max(approximately(1 - known["a"] * known["mu"]), sys.float_info.min))
         if gain > _LEAST_GAIN:
             effort = most if gain > _GAIN_WORTH_EFFORT else Effort.QUICK
             yield from OneStep(constants, region, best.step).last([best.factor], effort, infers=False)

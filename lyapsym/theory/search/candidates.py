@@ -21,8 +21,7 @@ from lyapsym.theory.study import Study
 
 _MOST_MINIMISERS, _MOST_BARRIER_FACES = 2, 2
 _TRAP_WEIGHTS = (1, 4, 16, 64, 256)
-_SHORT_PATH_FACTORS = (16, 4)
-"""For GD, and for the flow alone."""
+_SHORT_FOR_GD, _SHORT_FOR_FLOW = 16, 4
 
 
 class Candidates:
@@ -79,7 +78,7 @@ class Candidates:
         yield from self._barriers(2)
         if self.terrain:
             yield from (Proposal(cuts=(self._cut(*trap),), route="trap") for trap in self._traps(self.terrain))
-            yield from self._balls(self.terrain)
+            yield from self._ball(self.terrain, _SHORT_FOR_GD)
 
     def finer(self) -> Iterator[Proposal]:
         """For a path that passes close to a saddle, or to the edge of the domain."""
@@ -117,6 +116,9 @@ class Candidates:
         if self.terrain:
             yield from (Proposal(self._show(trap)) for trap, _ in self._traps(self.terrain))
 
+    def flow_only(self) -> Iterator[Proposal]:
+        return self._ball(self.terrain, _SHORT_FOR_FLOW) if self.terrain else iter(())
+
     def bowls(self) -> Iterator[tuple[Proposal, str]]:
         """For a spec without a start: each with the function of which a low enough level set is to be the domain."""
         yield from ((proposal, proposal.potential) for proposal in (Proposal(), *self.distances))
@@ -140,7 +142,7 @@ class Candidates:
         return Polytopes(
             terrain,
             self._model,
-            [*structure.directions(self._model), *curved],
+            [*structure.directions(self._model, spacing == FINE), *curved],
             level * 1.001,
             next(iter(self._zeros), None),
             spacing,
@@ -194,19 +196,18 @@ class Candidates:
     def _cut(self, bowl: Expr, top: float) -> str:
         return self._show.condition(below(bowl, short_above(top, 0.03)))
 
-    def _balls(self, terrain: Terrain) -> Iterator[Proposal]:
+    def _ball(self, terrain: Terrain, factor: int) -> Iterator[Proposal]:
         """The least ball about the start that the path is too short to leave."""
         if (point := self._study.start.point) is None or terrain.extent == 0:
             return
         rays = np.random.default_rng(0).standard_normal((len(terrain.names), 2000))
         rays *= np.minimum(1, np.linspace(0.05, 2, rays.shape[1])) / np.linalg.norm(rays, axis=0)
-        for factor in _SHORT_PATH_FACTORS:
-            for radius in terrain.extent * 1.15 ** np.arange(1, 20):
-                square = short_above(radius**2, 0.01)
-                points = terrain.starts[:, :1] + rays * np.sqrt(float(square))
-                heights = terrain.height(points)
-                pull = np.nanmin(np.where(heights <= 1.05 * terrain.level, terrain.steepness(points) / heights, np.inf))
-                if terrain.contains(points).all() and 1.1 * factor * terrain.level < pull * square:
-                    ball = f"{structure.squared_distance(self._model, point)} < {square}"
-                    yield Proposal(cuts=(ball,), route="short path")
-                    return
+        for radius in terrain.extent * 1.15 ** np.arange(1, 20):
+            square = short_above(radius**2, 0.01)
+            points = terrain.starts[:, :1] + rays * np.sqrt(float(square))
+            heights = terrain.height(points)
+            pull = np.nanmin(np.where(heights <= 1.05 * terrain.level, terrain.steepness(points) / heights, np.inf))
+            if terrain.contains(points).all() and 1.1 * factor * terrain.level < pull * square:
+                ball = f"{structure.squared_distance(self._model, point)} < {square}"
+                yield Proposal(cuts=(ball,), route="short path")
+                return

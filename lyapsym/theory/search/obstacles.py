@@ -17,7 +17,7 @@ def dead_end(terrain: Terrain, has_params: bool) -> str | None:
         end = path[:, -1]
         origin = f"from {_place(terrain, path[:, 0])}" if len(terrain.paths) > 1 else "from the start"
         opening = f"Run numerically{' at one choice of the params' * has_params}, the flow {origin}"
-        if np.isfinite(end).all() and not terrain.contains(end):
+        if np.isfinite(end).all() and terrain.has_left(end):
             return f"{opening} leaves the domain near {_place(terrain, end)}. Widen the domain."
         if terrain.is_stuck(path):
             bends = np.linalg.eigvalsh(terrain.hessians(path[:, -1:]))[0]

@@ -54,13 +54,16 @@ class Polytopes:
         # Near a zero of F the ratio may vanish wherever the faces are, so it is left to the forecast.
         self._pull = np.where(heights > 0.01 * terrain.level, terrain.steepness(points) / heights, np.inf)
         self._pull[track.shape[1] : track.shape[1] + obstacles.shape[1]] = 0
-        stepped = points - terrain.gradient(points) / max(self._stiffness[self._on_track].max(), 1e-300)
+        stepped = points - terrain.gradient(points) * terrain.step
         units = np.array(self._spacings, float)[:, None]
         self._places, ahead = (terrain.values(self._normals, at) / units for at in (points, stepped))
         self._needs = np.where(ahead > self._places, ahead, -np.inf)
 
     def _inside(self, offsets: Array) -> Array:
-        return (self._places < offsets[:, None]).all(axis=0)
+        inside = np.ones(self._places.shape[1], bool)
+        for face in np.flatnonzero(offsets < np.inf):
+            inside &= self._places[face] < offsets[face]
+        return inside
 
     def _quality(self, offsets: Array) -> float:
         """The rate of Theorem 4 with Phi = F."""
@@ -69,7 +72,9 @@ class Polytopes:
 
     def _needed(self, offsets: Array) -> Array:
         """Offsets that no step from inside passes."""
-        return np.ceil(self._needs[:, self._inside(offsets)].max(axis=1) + _CLEARANCE)
+        inside = np.flatnonzero(self._inside(offsets))
+        needs = [row[inside].max() if offset < np.inf else 0 for row, offset in zip(self._needs, offsets, strict=True)]
+        return np.ceil(np.array(needs) + _CLEARANCE)
 
     def _grown(self, seeds: Array, directions: Sequence[int]) -> Array:
         """The least polytope along these directions that holds the seeds and that GD does not leave."""

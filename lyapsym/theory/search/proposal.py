@@ -24,6 +24,9 @@ class Proposal:
     """Why the path should stay there. The last cut of a trap is a level of a second potential."""
     g: str | None = None
 
+    def __str__(self) -> str:
+        return f"`Phi = {self.potential}`" + (f" on `{', '.join(self.cuts)}`" if self.cuts else "")
+
     def within(self, *cuts: str) -> "Proposal":
         return replace(self, cuts=(*self.cuts, *cuts))
 

@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 from sympy import Expr, S
@@ -53,10 +54,12 @@ class Search:
         self._typical = typical_params(study.setting)
         self._candidates, self._trials = Candidates(study, self._typical), Trials(study.problem, self._ledger)
         self._best: Outcome | None = None
-        self._tried: set[Proposal] = set()
+        self._seen: set[Proposal] = set()
+        self._tried: dict[Proposal, Forecast] = {}
+        """Each on its narrowest domain, the most promising first."""
 
     def run(self) -> tuple[list[str], list[str]]:
-        study, candidates = self._study, self._candidates
+        study = self._study
         if study.objective.sound.refuted or study.start.inside.refuted:
             return [], []
         self._ledger.report_activity("searching for a potential")
@@ -64,28 +67,34 @@ class Search:
             self._attempt(Proposal(), [S.Zero])
             if self._best:
                 return self._result()
-        if candidates.terrain and (note := dead_end(candidates.terrain, bool(self._typical))):
+        if (terrain := self._candidates.terrain) and (note := dead_end(terrain, bool(self._typical))):
             return [], [note]
-        if self._setting.model.has_formula:
-            narrower = (
-                (candidates.enclosed, candidates.finer, candidates.fitted, candidates.last)
-                if study.start.is_given
-                else (self._bowls,)
-            )
-            if any(map(self._round, (candidates.plain, *narrower))):
-                return self._result()
-        # Floats may have misjudged, and they know little of a class.
-        for proposal in self._unranked():
-            if proposal not in self._tried and self._attempt(proposal, EXCESS_POWERS):
-                break
+        if not (self._setting.model.has_formula and any(map(self._round, self._rounds))):
+            # Floats may have misjudged, and they know little of a class.
+            any(self._attempt(proposal, EXCESS_POWERS) for proposal in self._unranked())
+        for proposal, forecast in islice(self._tried.items(), 0 if self._best else 1):
+            self._attempt(proposal, [forecast.excess], effort=Effort.FULL)
         return self._result()
+
+    @property
+    def _rounds(self) -> list[Callable[[], Iterable[Proposal]]]:
+        given = self._candidates
+        if not self._study.start.is_given:
+            return [given.plain, self._bowls]
+        return [given.plain, given.enclosed, given.finer, given.fitted, given.last, given.flow_only]
 
     def _result(self) -> tuple[list[str], list[str]]:
         if self._best:
             return self._best.proposal.lines(self._study.problem), []
-        if self._setting.model.has_formula or self._study.problem.minimizer:
-            return [], []
-        return [], ["Only `F` was tried as a potential. Declare a `minimizer`, and the distance to it is tried too."]
+        if promising := next(iter(self._tried), None):
+            return [], [f"Numerically {promising} seems to serve, but that could not be proved."]
+        if not (self._setting.model.has_formula or self._study.problem.minimizer):
+            return [], [
+                "Only `F` was tried as a potential. Declare a `minimizer`, and the distance to it is tried too."
+            ]
+        if self._setting.model.has_formula and not self._study.start.is_given:
+            return [], ["Give a `start`, and a basin around it is searched for."]
+        return [], []
 
     @cached_property
     def _is_quadratic(self) -> bool:
@@ -109,9 +118,12 @@ class Search:
 
     def _ranked(self, proposals: Iterable[Proposal]) -> list[tuple[Forecast, Forecaster, Proposal]]:
         ranked, usual = [], None
-        for proposal in dict.fromkeys(proposals):
-            if proposal in self._tried or self._ledger.remaining <= 0:
+        for proposal in proposals:
+            if self._ledger.remaining <= 0:
+                break
+            if proposal in self._seen:
                 continue
+            self._seen.add(proposal)
             try:
                 forecaster = self._forecaster(proposal)
                 forecast = forecaster.forecast
@@ -137,8 +149,8 @@ class Search:
 
     def _prove(self, proposal: Proposal, forecast: Forecast, forecaster: Forecaster) -> bool:
         """On the domain as it was written if that works, and otherwise on a level set in it."""
-        self._tried.add(proposal)
         narrowed, aim = self._narrowed(proposal, forecast, forecaster), forecast.slowness
+        self._tried[narrowed or proposal] = forecast
         if narrowed is None:
             return self._attempt(proposal, [forecast.excess], aim)
         has_noise = self._setting.has_noise
@@ -157,8 +169,7 @@ class Search:
         insists: bool = False,
     ) -> bool:
         """Whether every check is proved, with a bound of the order that was the aim."""
-        where = f" on {', '.join(proposal.cuts)}" if proposal.cuts else ""
-        self._ledger.report_activity(f"trying Phi = {proposal.potential}{where}")
+        self._ledger.report_activity(f"trying {proposal}".replace("`", ""))
         try:
             outcome = self._trials.run(proposal, excesses, effort, insists)
         except (Unsupported, SpecError):

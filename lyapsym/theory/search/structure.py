@@ -103,10 +103,10 @@ def inner_products(model: Model) -> list[Expr]:
     return [words.inner(a, b) for a, b in pairs if (a.rows, a.columns) == (b.rows, b.columns)]
 
 
-def directions(model: Model) -> list[Expr]:
+def directions(model: Model, steep: bool = False) -> list[Expr]:
     """Functions whose level sets may bound a basin, the plainest first."""
     axes = coordinates(model)
-    slopes = {2: ((1, 1), (1, 2), (2, 1)), 3: ((1, 1),), 4: ((1, 1),)}.get(len(axes), ())
+    slopes = {2: ((1, 1), (1, 2), (2, 1), *[(1, 4), (4, 1)] * steep), 3: ((1, 1),), 4: ((1, 1),)}.get(len(axes), ())
     slanted = [a * x + sign * b * y for a, b in slopes for x, y in combinations(axes, 2) for sign in (1, -1)]
     return [*axes, *inner_products(model), *slanted]
 

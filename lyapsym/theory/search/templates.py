@@ -60,10 +60,8 @@ class Template:
     def _fit(self, basis: Sequence[Expr], leniency: float) -> tuple[float, Array]:
         terrain, points, squares = self._terrain, self._points, self._squares
         values, slopes = terrain.values(basis, points).T, terrain.gradient(points)
-        falls = sum(
-            terrain.values([differentiate(term, axis) for term in basis], points) * slope
-            for axis, slope in zip(self._axes, slopes, strict=True)
-        ).T
+        partials = [terrain.values([differentiate(term, axis) for term in basis], points) for axis in self._axes]
+        falls = np.einsum("atp,ap->pt", partials, slopes)
         pace = np.sqrt(terrain.steepness(terrain.track).max()) / self.radius
         excuses = leniency * self._gaps**2 * squares
         at_starts, outer = terrain.values(basis, terrain.starts).T, values[self._is_outside]

@@ -94,6 +94,10 @@ class Terrain:
     def contains(self, points: Array) -> Array:
         return self._margin(points)[0] >= 0
 
+    def has_left(self, point: Array) -> bool:
+        """Whether it lies outside the domain by more than the integration can be off."""
+        return not self._margin(point)[0] >= -1e-6 * (1 + np.abs(point).max())
+
     @cached_property
     def _bends(self) -> Callable[[Array], Array]:
         return self._compiled([differentiate(slope, axis) for slope in self._slopes for axis in self._axes])
@@ -135,7 +139,7 @@ class Terrain:
         while solver.status == "running" and len(points) < _MOST_FLOW_STEPS:
             speed = self.steepness(points[-1])
             fastest = max(fastest, speed)
-            if not (speed > _AT_REST * fastest and self.contains(points[-1])):
+            if not (speed > _AT_REST * fastest and not self.has_left(points[-1])):
                 break
             with warnings.catch_warnings(action="ignore"):  # A failure just ends the path.
                 solver.step()
@@ -153,6 +157,14 @@ class Terrain:
     def track(self) -> Array:
         """The points of all paths."""
         return np.hstack(self.paths)
+
+    @property
+    def step(self) -> float:
+        """The user's own, or the longest that Theorem 4 could allow."""
+        own = self._setting.own_step
+        if own is not None and own.is_number:
+            return float(own)
+        return 1 / max(float(self.stiffness(self.track).max()), 1e-300)
 
     @cached_property
     def extent(self) -> float:

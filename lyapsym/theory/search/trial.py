@@ -11,7 +11,7 @@ from lyapsym.calculus.scalars import LEVEL
 from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.classes import Classes
-from lyapsym.theory.completion import completed
+from lyapsym.theory.completion import completed, completed_study
 from lyapsym.theory.descent import fast_results, slow_results
 from lyapsym.theory.inference import Wanted, apply
 from lyapsym.theory.ledger import Ledger
@@ -88,7 +88,7 @@ class Trials:
                 return None
         if (full := self._admissible(study, proposal, excesses, effort)) is None:
             return None
-        study = self.study(full)
+        study = completed_study(self._problem, full.lines(self._problem), self._ledger)
         if not (study.check("g") and study.check("admissible") and study.check("region")):
             return None
         open_checks = sum(not study.check(_CHECKS[name]) for name in dict.fromkeys(["rho", *names]))
