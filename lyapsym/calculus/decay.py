@@ -38,6 +38,11 @@ class Decay:
     def degree(self) -> Expr:
         return sympy.Add(*(p for _, p in self.factors))
 
+    @property
+    def live_factors(self) -> list[Condition]:
+        """Where these hold, no factor is 0 for all t."""
+        return [below(0, a + b) for (a, b), _ in self.factors]
+
     def __mul__(self, other: "Decay") -> "Decay":
         exponents = dict(self.factors)
         for line, p in other.factors:
@@ -153,7 +158,12 @@ def tends_to_zero(expr: Expr, sure: Sure) -> tuple[Condition, Condition]:
         return (FALSE, all_of([])) if limit is S.Infinity else (equal(limit, 0), below(0, limit))
     stays = [
         all_of(
-            [below(0, x.scale), at_most(x.rate, 0), *(any_of([equal(b, 0), at_most(0, p)]) for (_, b), p in x.factors)]
+            [
+                below(0, x.scale),
+                at_most(x.rate, 0),
+                *x.live_factors,
+                *(any_of([equal(b, 0), at_most(0, p)]) for (_, b), p in x.factors),
+            ]
         )
         for x in terms
     ]
@@ -206,6 +216,8 @@ def _limit(expr: Expr, sure: Sure, known: Callable[[Expr, Sure], Expr | None]) -
     elif expr.is_Pow and expand(args[0]) == 0 and sure(below(args[1], 0)):
         line = _line(expr.base)
         value = S.Infinity if line and sure(below(0, line[1])) else None
+    elif expr.is_Pow and args[1] == 0:  # 0^0 is no limit.
+        value = S.One if sure(below(0, args[0])) else None
     else:
         guards = power_guards(*args) if expr.is_Pow else function_guards(type(expr).__name__, args[0])
         value = expr.func(*args) if all(sure(guard.condition) for guard in guards) else None

@@ -75,6 +75,11 @@ class Noise:
         return self.distribution in ("normal", "uniform")
 
     @property
+    def is_listed(self) -> bool:
+        """Whether each value in `support` is drawn with a positive probability."""
+        return not self.is_continuous and not any(isinstance(key, Letter) for key in self.keys)
+
+    @property
     def support(self) -> list[Condition]:
         """What is known of a sample. Of a vector that is kept whole, nothing."""
         scalars = [key for key in self.keys if not isinstance(key, Letter)]

@@ -17,7 +17,7 @@ from lyapsym.calculus.conditions import Comparison, Condition, all_of, any_of, e
 from lyapsym.calculus.derivatives import gradient, jacobian
 from lyapsym.calculus.expectation import Noise, expectation
 from lyapsym.calculus.guards import Guard, function_guards, invertible, power_guards
-from lyapsym.calculus.layout import Layout, descendants
+from lyapsym.calculus.layout import Layout, descendants, distribution_nodes
 from lyapsym.calculus.points import Oracle, Point
 from lyapsym.calculus.scalars import LEVEL, Absolute, Unsupported, power, root
 from lyapsym.calculus.substitution import Substitution
@@ -32,6 +32,7 @@ class Differentiated:
     expr: Expr
     order: int
     at_vars: bool
+    in_branch: bool = False
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,10 @@ class Formula:
     @property
     def guards(self) -> list[Guard]:
         return [demand for demand in self.demands if isinstance(demand, Guard)]
+
+    @property
+    def derivatives(self) -> list[Differentiated]:
+        return [demand for demand in self.demands if isinstance(demand, Differentiated)]
 
 
 class Formulas:
@@ -71,6 +76,11 @@ class Formulas:
     def noises(self) -> list[Noise]:
         return [Noise(random, self.layout, lambda node: self.scalar(node).value) for random in self.problem.randoms]
 
+    def demands_of_draw(self, name: str) -> tuple[Guard | Differentiated, ...]:
+        """A random name is defined only where its distribution is."""
+        randoms = [random for random in self.problem.randoms if any(item.name == name for item in random.names)]
+        return tuple(d for random in randoms for node in distribution_nodes(random) for d in self(node).demands)
+
     @cached_property
     def minimizer(self) -> Point | None:
         written = self.problem.minimizer
@@ -96,7 +106,9 @@ class Formulas:
             return Formula(Array.single(self._objective))
         point = self.layout.point(list(arguments))
         if name == "F" and not (is_written(self.problem) if raw else has_formula(self.problem)):
-            return Formula(Array.single(S.Zero if point == self.minimizer else Oracle(point).entry()))
+            excess = S.Zero if point == self.minimizer else Oracle(point).entry()
+            least = self.scalar(self.problem.minimum.expr) if raw and self.problem.minimum else Formula(S.Zero)
+            return Formula(Array.single(excess + least.value), least.demands)
         if name == "F" and self.problem.minimum and not raw:
             whole, least = self.apply(name, arguments, raw=True), self(self.problem.minimum.expr)
             return Formula(whole.value - least.value, whole.demands + least.demands)
@@ -106,7 +118,7 @@ class Formulas:
             if self._potential is None:
                 raise Unsupported("`Phi` is used where it has not been derived.")
             move, potential = self.moving_to(point), self._potential()
-            return Formula(Array.single(move(potential.value)), _moved(potential.demands, move))
+            return Formula(Array.single(move(potential.value)), moved(potential.demands, move))
         sample = self.apply("f", arguments, raw)
         return Formula(expectation(sample.value, self.noises), sample.demands)
 
@@ -119,7 +131,7 @@ class Formulas:
         at_vars = arguments == self._at_vars
         move = (lambda entry: entry) if at_vars else self.moving_to(self.layout.point(list(arguments)))
         taken = Differentiated(function.value, 1 + (node.op == "hess"), at_vars)
-        return Formula(value.map(move), (*_moved(function.demands, move), taken))
+        return Formula(value.map(move), (*moved(function.demands, move), taken))
 
 
 def has_formula(problem: spec.Problem) -> bool:
@@ -138,7 +150,7 @@ def _unwrapped(formula: Formula) -> Formula:
     return Formula(formula.value.only, formula.demands)
 
 
-def _moved(demands: tuple[Guard | Differentiated, ...], move: Callable[..., Any]) -> tuple[Guard | Differentiated, ...]:
+def moved(demands: tuple[Guard | Differentiated, ...], move: Callable[..., Any]) -> tuple[Guard | Differentiated, ...]:
     return tuple(
         Guard(conditions.mapped(d.condition, move), d.needs, tuple(conditions.mapped(c, move) for c in d.genuine))
         if isinstance(d, Guard)
@@ -177,6 +189,8 @@ class _Scope:
                 return Formula(self._compare(node, *args))
             case "and":
                 return Formula(all_of(args))
+            case "name" if node.value in self._names:
+                return Formula(self._names[str(node.value)], self._formulas.demands_of_draw(str(node.value)))
         value = self._value(node, args)
         return Formula(value if isinstance(value, Array) else Array.single(value), tuple(_guards(node, args)))
 
@@ -185,7 +199,7 @@ class _Scope:
             case "number", _:
                 return sympy.Rational(node.value)
             case "name", _:
-                return self._names.get(str(node.value)) or sympy.Symbol(node.value)
+                return sympy.Symbol(node.value)
             case ("pi" | "level", _):
                 return S.Pi if node.op == "pi" else LEVEL
             case "add", _:
@@ -263,7 +277,7 @@ def _only_if(condition: Condition, branch: Formula) -> Formula:
     demands = [
         replace(demand, condition=any_of([conditions.negation(condition), demand.condition]))
         if isinstance(demand, Guard)
-        else demand
+        else replace(demand, in_branch=True)
         for demand in branch.demands
     ]
     return Formula(branch.value, tuple(demands))

@@ -8,7 +8,7 @@ from sympy import Expr, S
 
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Comparison, Condition, all_of, any_of, at_most, below, equal, nonzero
-from lyapsym.calculus.scalars import nodes
+from lyapsym.calculus.scalars import Cases, nodes
 from lyapsym.calculus.substitution import Part, visible_parts
 from lyapsym.calculus.words import Block, Inverse
 
@@ -58,7 +58,11 @@ def smoothness_conditions(expr: Expr, order: int, moves: Callable[[Expr], bool])
     eigenvalues are left to the derivative, which refuses them.
     """
     guards: list[Guard] = []
+    # A constant may choose a branch to avoid a pole. That it is defined is checked elsewhere.
+    chosen = {part for node in nodes(expr) if isinstance(node, Cases) and not moves(node) for part in nodes(node)}
     for node in nodes(expr):
+        if node in chosen:
+            continue
         if node.is_Pow:
             base, exponent = node.args
             if exponent.is_Integer or not moves(node):

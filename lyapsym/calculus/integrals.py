@@ -120,7 +120,7 @@ def _term_integral(term: Decay, low: Expr, high: Expr) -> Integral:
     return Integral(
         value,
         any_of([converges, absent]),
-        all_of([below(0, term.scale), *(below(0, a + b) for (a, b), _ in term.factors), diverges]),
+        all_of([below(0, term.scale), *term.live_factors, diverges]),
     )
 
 

@@ -10,7 +10,7 @@ from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.points import Point, Slot
 from lyapsym.calculus.words import Block, Entry, Letter
-from lyapsym.language.problem import Declaration, Expr, Problem, Shape, Size
+from lyapsym.language.problem import Declaration, Expr, Problem, Random, Shape, Size
 
 _SMALLEST_WHOLE_VECTOR = 3
 
@@ -109,7 +109,19 @@ def _drawn(problem: Problem) -> list[Declaration]:
 
 def formula_nodes(problem: Problem) -> Iterator[Expr]:
     written = (*problem.functions.values(), *problem.assumptions, *problem.domain, *problem.start, *problem.claims)
-    return descendants([item.expr for item in (*written, *problem.minimizer)])
+    options = filter(None, (problem.minimum, problem.step, problem.batch))
+    return descendants(
+        [
+            *(item.expr for item in (*written, *problem.minimizer, *options)),
+            *(let.expr for let in problem.lets if let.expr),
+            *(constant for item in problem.classes for constant in item.constants),
+            *(node for random in problem.randoms for node in distribution_nodes(random)),
+        ]
+    )
+
+
+def distribution_nodes(random: Random) -> list[Expr]:
+    return [*random.arguments, *(cell for row in random.rows for cell in row if isinstance(cell, Expr))]
 
 
 def descendants(roots: list[Expr]) -> Iterator[Expr]:

@@ -79,7 +79,7 @@ def power(base: Expr, exponent: Expr) -> Expr:
     if exponent.is_Rational and not exponent.is_Integer:
         scale, rest = base.as_coeff_Mul()
         factors = [factor.as_base_exp() for factor in sympy.Mul.make_args(rest)]
-        if scale.p > 0 and all(k.is_Integer and k.p % 2 == 0 for _, k in factors):
+        if scale.is_positive and all(k.is_Integer and k.p % 2 == 0 for _, k in factors):
             return scale**exponent * sympy.Mul(*(Absolute(b) ** (k * exponent) for b, k in factors))
     return base**exponent
 

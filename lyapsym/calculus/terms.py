@@ -1,5 +1,6 @@
 """Between sympy expressions and the kernel's terms."""
 
+import math
 from functools import lru_cache, reduce
 
 import sympy
@@ -9,6 +10,7 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import Comparison, Condition, Junction
 from lyapsym.calculus.scalars import Absolute, Cases, Greatest, Least, symbols_in
 from lyapsym.kernel import terms
+from lyapsym.kernel.evaluate import decimal
 from lyapsym.kernel.terms import Term
 
 FUNCTIONS = {name: getattr(sympy, name) for name in terms.FUNCTIONS - {"abs"}}
@@ -37,6 +39,11 @@ def to_term(expr: Expr) -> Term:
         return to_term(sympy.cos(expr.args[0])) / to_term(sympy.sin(expr.args[0]))
     # What is left is sympy's word for a division by zero or the root of a negative number.
     return {S.Pi: terms.PI, S.Exp1: Term("exp", (terms.ONE,))}.get(expr, _UNDEFINED)
+
+
+def approximately(number: Expr) -> float:
+    """NaN where it is undefined. `float` fails on a kink of an irrational number."""
+    return float(number) if number.is_Rational else float(decimal(to_term(number), digits=15) or math.nan)
 
 
 def condition_term(condition: Condition) -> Term:

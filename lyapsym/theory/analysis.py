@@ -129,8 +129,6 @@ class Analysis:
             found = study.check(name)
             if self.found and name == "A2" and found.refuted:
                 found = unknown("It fails for the potential that was found, and may hold for another.")
-            if self.found and name == "region" and found and not study.has_known_point:
-                found = unknown("The domain that was found is not known to hold a point.")
             if name not in self.checked or self.checked[name].verdict == "unknown":
                 self.checked[name] = found
         self._functions = summary.functions(study, self.job.problem, self.checked)

@@ -1,11 +1,12 @@
 """What a function class says: as facts about an unknown F, and as claims about a given one."""
 
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
-from sympy import Expr, S
+from sympy import Expr, Rational, S
 
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, mapped, parts_of
@@ -19,6 +20,7 @@ POINTWISE = ("star_convex", "linearizable", "one_point_convex", "quadratic_growt
 """The classes that speak of the domain. The others speak of the whole space."""
 Class = tuple[str, list[Expr], str]
 """The name, the constants, and both as text."""
+_ROOM = Rational(9, 10)
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,15 @@ class Classes:
     def known(self) -> list[Class]:
         return self.establish()
 
+    @cached_property
+    def roomy(self) -> "Classes | None":
+        """A slightly wider class, where this one has one curvature only: samples would miss its equations."""
+        if self.constant("smooth") is None or self.constant("smooth") != self.constant("strongly_convex"):
+            return None
+        wider = copy(self)
+        wider.known = [(name, [c[0] * _ROOM] if name == "strongly_convex" else c, text) for name, c, text in self.known]
+        return wider
+
     def constant(self, name: str) -> Expr | None:
         return next((constants[0] for kind, constants, _ in self.known if kind == name), None)
 
@@ -93,6 +104,14 @@ class Classes:
         if {"strongly_convex", "smooth"} <= first.keys() and not self.model.is_written:
             signs.append(at_most(first["strongly_convex"], first["smooth"]))
         return signs
+
+    def may_be_empty_at(self, parts: set[Part]) -> bool:
+        """Whether some values of these params might leave no function in the class. Most classes hold F = 0."""
+        growing = ("strongly_convex", "one_point_convex", "quadratic_growth")
+        if self.model.is_written or not (self.assumed or any(name in growing for name, _, _ in self.declared)):
+            return False
+        tied = parts_of(*self.constant_signs, *(fact.condition for fact in self.assumed))
+        return bool(parts & tied & set(self.model.param_keys))
 
     def facts(self, parts: set[Part], in_domain: bool) -> list[Fact]:
         """About each point at which a statement with these parts takes F. `in_domain` is about the vars."""

@@ -1,5 +1,6 @@
 """The constants of the theorems, each on a level set S(c) of the potential."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -10,6 +11,7 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import Condition, at_most, below
 from lyapsym.calculus.scalars import LEVEL, TIME, power, symbols_in
 from lyapsym.calculus.simplify import merge_powers, tidy
+from lyapsym.calculus.terms import approximately
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.assumptions import Assumptions
 from lyapsym.theory.findings import Finding, every
@@ -58,8 +60,8 @@ class Constants:
         """It may be a little larger than S(level), to have a rational edge."""
         if level is EVERYWHERE:
             return tuple(self._setting.domain)
-        if level.is_number and not level.is_Rational:
-            rounded = sympy.Rational(f"{float(level) * 1.002:.3g}") * sympy.Rational(201, 200)
+        if level.is_number and not level.is_Rational and math.isfinite(size := approximately(level)):
+            rounded = sympy.Rational(f"{size * 1.002:.3g}") * sympy.Rational(201, 200)
             level = rounded if self._judge.holds([], at_most(level, rounded)) else level
         return (*self._setting.domain, *self._setting.result_ranges(level), at_most(self.potential.value, level))
 

@@ -13,7 +13,7 @@ mean g <= Phi0/(eta T) + eta rho M/2, which is least at eta = sqrt(2 Phi0/(rho M
 from collections.abc import Iterator
 from dataclasses import replace
 
-from sympy import Expr
+from sympy import Expr, Rational
 
 from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.scalars import root
@@ -81,12 +81,15 @@ def _last_iterate(constants: Constants, mean: Result, gain: Expr) -> Iterator[Re
         potential = contraction.flow(level, gain * setting.steps)
     bound, speed = through_height(height.value, potential, contraction.p)
     if speed != FLOOR:
+        if gain.has(setting.steps):  # The flow's time is then eta*T.
+            exponent = Rational(1 if contraction.p == 0 else speed.exponent).limit_denominator()
+            speed = speed_of(setting, (mean.step * setting.steps) ** -exponent, setting.steps)
         yield replace(
             mean,
             theorem="Theorem 4 (last iterate)",
             measure="last_F",
             bound=bound,
-            speed=speed if not gain.has(setting.steps) else mean.speed,
+            speed=speed,
             finding=every([mean.finding, contraction.finding, height.finding]),
             proof=(
                 *mean.proof[:2],

@@ -57,6 +57,8 @@ def _condition_note(rate: Expr, sure: Sure, show: Callable[[Expr], str], uses_po
             "a PŁ-type inequality with the potential in place of `F` on the left."
         )
     speed = merge_powers(tidy(-initial_value(differentiate(rate, TIME), sure)))
+    if speed.has(-S.Infinity) or sure(below(speed, 0)):
+        return "Geometrically, the rate says nothing of the gradient: it rises at first."
     inequality = f"`norm(grad(F))^2 >= {show(speed)}`"
     scale, exponent = speed.as_coeff_exponent(LEVEL)
     kind = "the gradient inequality"

@@ -9,7 +9,7 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import FALSE, Condition, all_of, at_most, below, entries_of, mapped
+from lyapsym.calculus.conditions import FALSE, Condition, Junction, all_of, at_most, below, entries_of, mapped, parts_of
 from lyapsym.calculus.scalars import LEVEL, TIME, symbols_in
 from lyapsym.calculus.simplify import factor, with_positive
 from lyapsym.calculus.substitution import Substitution
@@ -23,6 +23,7 @@ from lyapsym.theory.potential import Potential
 from lyapsym.theory.regularity import interior
 from lyapsym.theory.results import Result
 from lyapsym.theory.setting import PHI0
+from lyapsym.theory.start import Start
 
 _MOST_STEPS = 10**30
 
@@ -33,16 +34,35 @@ class Guarantees:
         self._judge, self._show = self._setting.judge, self._setting.model.show
 
     def settled(self, result: Result) -> Result | None:
-        """Without the conditions that always hold. None if the others cannot, or restrict the params."""
+        """Without the conditions that always hold. None if the others cannot, or cannot be written down."""
         open_conditions = []
-        for condition in dict.fromkeys(result.conditions):
+        guards = () if result.step is None else self._setting.step_guards
+        for condition in dict.fromkeys((*guards, *result.conditions)):
             ranges = self._setting.result_ranges(*entries_of(condition))
             if not self._judge.holds(ranges, condition):
                 open_conditions.append(condition)
+        if any(isinstance(condition, Junction) for condition in open_conditions):
+            return None
         fixed = [mapped(condition, self._with_chosen) for condition in open_conditions]
         if fixed and self._judge.example([*self._setting.result_ranges(*entries_of(*fixed)), *fixed]).finding:
             return None
         return replace(result, conditions=tuple(open_conditions))
+
+    def is_attainable(self, result: Result, start: Start) -> bool:
+        """Whether its conditions restrict only the start, T and delta, and some choice of those meets them."""
+        setting, conditions = self._setting, [mapped(c, self._with_chosen) for c in result.conditions]
+        if not conditions:
+            return True
+        params = {*setting.model.param_keys, *map(sympy.Symbol, setting.problem.sizes)}
+        for condition in (c for c in conditions if params & parts_of(c)):
+            # Such a condition is easiest for a low start, or for so many steps that the step is only just positive.
+            easiest = below(0, result.step) if setting.steps in parts_of(condition) else condition
+            easiest = mapped(easiest, Substitution({PHI0: sympy.S.Zero}))
+            if not self._judge.holds([at_most(2, setting.steps), *setting.result_ranges(setting.delta)], easiest):
+                return False
+        ranges = setting.result_ranges(*entries_of(*conditions))
+        starts = [*setting.domain, *setting.start, at_most(self._potential.value, start.level)]
+        return self._judge.is_satisfiable([*ranges, *conditions, *starts * (PHI0 in parts_of(*conditions))])
 
     def _with_chosen(self, expr: Expr) -> Expr:
         return expr.xreplace(self._setting.chosen)

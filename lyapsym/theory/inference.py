@@ -13,11 +13,12 @@ from lyapsym.calculus.frames import Frame, needs_matrices
 from lyapsym.calculus.matrices.flat import flattening
 from lyapsym.calculus.scalars import LEVEL, root, symbols_in
 from lyapsym.calculus.substitution import Part, visible_parts
-from lyapsym.calculus.terms import from_term, to_term
+from lyapsym.calculus.terms import approximately, from_term, to_term
 from lyapsym.calculus.words import Letter
 from lyapsym.estimate.envelope import Envelope
 from lyapsym.kernel.terms import Term, variables
 from lyapsym.prove.prover import Effort
+from lyapsym.theory.classes import Classes
 from lyapsym.theory.findings import Finding, every
 from lyapsym.theory.judge import Judge, Question
 from lyapsym.theory.matrix_bounds import matrix_bound
@@ -71,7 +72,10 @@ class Inference:
 
     def bound(self, wanted: Wanted, effort: Effort | None = Effort.NORMAL) -> Bound | None:
         if (wanted, effort) not in self._found:
-            self._found[wanted, effort] = self._search(wanted, effort)
+            found = self._search(wanted, effort)
+            if not found and self._judge.facts_for((), wanted.parts) and (wider := self._judge.classes.roomy):
+                found = self._search(wanted, effort, wider)
+            self._found[wanted, effort] = found
         return self._found[wanted, effort]
 
     def first_proved(self, wanted: Wanted, candidates: Iterable[Expr], effort: Effort | None) -> Bound | None:
@@ -89,19 +93,19 @@ class Inference:
         return self._judge.completed(Statement(wanted.hypotheses, FALSE)).hypotheses
 
     def _if_increasing(self, h: Expr, finding: Finding) -> Bound | None:
-        valid = self._regularity.increasing(Formula(h), "h") if LEVEL in symbols_in(h) else self._non_negative(h)
+        valid = self._regularity.increasing(Formula(h), "bound") if LEVEL in symbols_in(h) else self._non_negative(h)
         return Bound(h, every([finding, valid])) if valid else None
 
     def _non_negative(self, h: Expr) -> Finding:
         return self._judge.prove([], at_most(0, h), "the sign of a constant")
 
-    def _search(self, wanted: Wanted, effort: Effort | None) -> Bound | None:
+    def _search(self, wanted: Wanted, effort: Effort | None, sampled: Classes | None = None) -> Bound | None:
         if needs_matrices(wanted.parts, []) and self._model.has_formula:
             is_flat = flattening(wanted.parts | parts_of(*self._judge.assumptions), self._all_hypotheses(wanted))
             # At a fixed size the entries may give a check its bound. A constant has cheaper routes.
             if not is_flat and ((found := self.majorant(wanted)) or self._model.problem.sizes or effort is not None):
                 return found
-        posed = self.envelope(wanted)
+        posed = self.envelope(wanted, sampled)
         if posed is None:
             return None
         envelope, meanings = posed
@@ -112,7 +116,8 @@ class Inference:
             h = h.xreplace({s: meanings[s.name] for s in symbols_in(h) if s.name in meanings})
             if not symbols_in(h) <= {LEVEL}.union(*map(symbols_in, meanings.values())):
                 continue
-            if wanted.known is not None and (h / wanted.known).is_number and h / wanted.known * _LEAST_GAIN > 1:
+            share = None if wanted.known is None else h / wanted.known
+            if share is not None and share.is_number and approximately(share) * _LEAST_GAIN > 1:
                 break
             # A guess that the prover cannot settle quickly gives way to a safer one, with more room in it.
             last = undecided == _MOST_UNDECIDED - 1
@@ -131,14 +136,14 @@ class Inference:
                 undecided += 1
         return None
 
-    def envelope(self, wanted: Wanted) -> tuple[Envelope, dict[str, Expr]] | None:
+    def envelope(self, wanted: Wanted, classes: Classes | None = None) -> tuple[Envelope, dict[str, Expr]] | None:
         """The question in coordinates, and what each name that h may use stands for."""
         model, exprs = self._model, wanted.exprs
         hypotheses = self._all_hypotheses(wanted)
         if not needs_matrices(wanted.parts, []):
             hypotheses = tuple(h for h in hypotheses if not needs_matrices(parts_of(h), [h]))
         parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
-        hypotheses += tuple(fact.condition for fact in self._judge.facts_for(hypotheses, parts))
+        hypotheses += tuple(fact.condition for fact in self._judge.facts_for(hypotheses, parts, classes))
         parts |= parts_of(*hypotheses)
         if flat := flattening(parts, hypotheses):
             exprs, hypotheses = list(map(flat, exprs)), tuple(mapped(h, flat) for h in hypotheses)
@@ -161,7 +166,7 @@ class Inference:
             None if wanted.level is None else terms[-1],
             tuple(meanings),
             goal.integers,
-            float(wanted.focus) if wanted.focus is not None and wanted.focus.is_number else None,
+            approximately(wanted.focus) if wanted.focus is not None and wanted.focus.is_number else None,
             self._direction(wanted, terms[count]),
         )
         return envelope, meanings

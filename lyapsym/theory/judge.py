@@ -107,17 +107,24 @@ class Judge:
             tuple(dict.fromkeys(conjuncts(*self.assumptions, *statement.hypotheses))), statement.conclusion
         )
 
-    def facts_for(self, hypotheses: Sequence[Condition], parts: set[Part]) -> list[Fact]:
+    def facts_for(
+        self, hypotheses: Sequence[Condition], parts: set[Part], classes: Classes | None = None
+    ) -> list[Fact]:
         if self.model.has_formula:
             return []
-        return self.classes.facts(parts, in_domain=set(self.domain) <= set(hypotheses))
+        return (classes or self.classes).facts(parts, in_domain=set(self.domain) <= set(hypotheses))
 
     def _with_classes(self, question: Question) -> Answer:
         statement = question.statement
         facts = self.facts_for(statement.hypotheses, statement.parts)
-        if not facts:
-            return self._by_shape(question)
-        answer = self._from_facts(question, facts) if question.prove else Answer(unknown(""))
+        if facts:
+            answer = self._from_facts(question, facts) if question.prove else Answer(unknown(""))
+        else:
+            answer = self._by_shape(question)
+            if not (answer.finding.refuted and self.classes.may_be_empty_at(parts_of(statement.conclusion))):
+                return answer
+            reason = f"{question.label} fails only for constants at which no member of the class is known."
+            answer = Answer(unknown(reason), point=answer.point)
         if answer.finding or not question.refute or self.model.is_written:
             return answer
         for member in members(self.model):

@@ -8,7 +8,7 @@ import numpy as np
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.terms import to_term
+from lyapsym.calculus.terms import approximately, to_term
 from lyapsym.estimate.envelope import Envelope
 from lyapsym.estimate.evaluation import Program
 from lyapsym.estimate.fit import supremum
@@ -48,7 +48,7 @@ def _at_step(envelope: Envelope, step: Expr) -> Envelope:
 
 def best_contraction(envelope: Envelope, safe_step: Expr) -> Contraction | None:
     """The envelope's quantity is the potential after a step of size STEP, and its weight is the potential before."""
-    steps = float(safe_step) * _MULTIPLES
+    steps = approximately(safe_step) * _MULTIPLES
     with np.errstate(all="ignore"):
         landscape = Landscape(_at_step(envelope, safe_step))
         points = landscape.seeds(np.random.default_rng(0)).points

@@ -214,15 +214,17 @@ class Objective:
     def claim(self, written: Written) -> Finding:
         formula = self._model.formulas(written.expr)
         where = [*self._domain, *self._model.support(parts_of(formula.value))]
-        taken = [demand for demand in formula.demands if isinstance(demand, Differentiated)]
 
         def steps() -> Iterator[Finding]:
             yield self._regularity.defined(formula, self._domain, "claim")
-            yield from map(self._derivative_exists, taken)
-            smooth_there = off_kinks(*(demand.expr for demand in taken))
+            yield self.derivatives_exist(formula)
+            smooth_there = off_kinks(*(demand.expr for demand in formula.derivatives))
             yield self._judge.decide(where, formula.value, "the claim", smooth_there, cite=True)
 
         return every(steps())
+
+    def derivatives_exist(self, formula: Formula) -> Finding:
+        return every(map(self._derivative_exists, formula.derivatives))
 
     def _derivative_exists(self, taken: Differentiated) -> Finding:
         where = self._domain if taken.at_vars else []

@@ -153,6 +153,7 @@ class Potential:
         def steps() -> Iterator[Finding]:
             domain = self.setting.domain
             yield self._regularity.defined(self.formula, domain, "Phi")
+            yield self.objective.derivatives_exist(self.formula)
             yield self._judge.decide(domain, at_most(0, self.value), "`Phi >= 0`")
             yield self._regularity.continuous(self.value, domain, "Phi")
             yield self._regularity.differentiable(self.value, self.objective.unsolved, "Phi")
@@ -169,8 +170,15 @@ class Potential:
             return defined if defined.refuted else self._if_declared(every([defined, finite]), True)
         return every([defined, finite, self.regular])
 
+    @property
+    def is_own(self) -> bool:
+        """Whether the formula is proved to be the potential that the spec defines."""
+        return not self.is_integral or ("g" in self._functions and bool(self._derived.finite))
+
     def _if_declared(self, result: Finding, uses_g: bool) -> Finding:
         """What lyapsym chose is never refuted."""
+        if result.refuted and "g" in self._functions and not (self.is_own or self._derived.finite.refuted):
+            return unknown("It fails for a formula that is not known to be the integral of `g(R)`.")
         return (
             result.only_sufficient("The `g` that was tried does not serve.")
             if uses_g and "g" not in self._functions

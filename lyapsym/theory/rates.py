@@ -118,7 +118,12 @@ class Rate:
         unsolved = self._objective.unsolved
         terms = terms_of(self._surplus, self._potential.sure_on(unsolved))
         negative: list[Condition] = [
-            all_of([*(at_most(x.scale, 0) for x in terms), any_of(below(x.scale, 0) for x in terms)])
+            all_of(
+                [
+                    *(at_most(x.scale, 0) for x in terms),
+                    any_of(all_of([below(x.scale, 0), *x.live_factors]) for x in terms),
+                ]
+            )
         ]
         powers = [factor for x in terms for factor in x.factors]
         tame = (

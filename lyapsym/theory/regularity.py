@@ -8,6 +8,7 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import (
+    FALSE,
     Comparison,
     Condition,
     Definite,
@@ -16,10 +17,11 @@ from lyapsym.calculus.conditions import (
     below,
     equal,
     nonzero,
+    parts_of,
 )
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.formulas import Formula
-from lyapsym.calculus.guards import smoothness_conditions
+from lyapsym.calculus.guards import Guard, smoothness_conditions
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, kinks_in, nodes, symbols_in
 from lyapsym.theory.findings import Finding, every, unknown
 from lyapsym.theory.judge import Judge
@@ -86,10 +88,20 @@ class Regularity:
         return self._model.moves(expr) or not symbols_in(expr).isdisjoint(self._arguments)
 
     def defined(self, formula: Formula, where: Sequence[Condition], name: str) -> Finding:
-        return every(
-            self._judge.decide(where, guard.condition, f"the need of `{name}` for {guard.needs}", guard.genuine)
-            for guard in formula.guards
-        )
+        return every(self.met(guard, where, f"the need of `{name}` for {guard.needs}") for guard in formula.guards)
+
+    def met(self, guard: Guard, where: Sequence[Condition], label: str) -> Finding:
+        """First for all values of the noise, which is far smaller a goal than a data set's rows make."""
+        found, parts = self._judge.decide(where, guard.condition, label, guard.genuine), parts_of(guard.condition)
+        if found or not (noises := self._model.noises_in(parts)):
+            return found
+        drawn, genuine = [*where, *self._model.support(parts)], guard.genuine
+        if not all(noise.is_listed for noise in noises):
+            # One sample of a continuum has probability 0, so the guard must fail on an open set.
+            is_exact = all(noise.distribution == "normal" or noise.support for noise in noises)
+            need = guard.condition
+            genuine = (*genuine, nonzero(need.gap) if is_exact and isinstance(need, Comparison) else FALSE)
+        return self._judge.decide(drawn, guard.condition, label, genuine)
 
     def continuous(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:
         return self._regular(expr, 0, where, name)

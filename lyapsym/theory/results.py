@@ -7,15 +7,21 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import Condition, at_most, below
-from lyapsym.calculus.decay import terms_of, time_kink
-from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Greatest, Least, Unsupported
+from lyapsym.calculus.decay import Decay, terms_of, time_kink
+from lyapsym.calculus.scalars import LEVEL, TIME, Greatest, Unsupported
 from lyapsym.calculus.simplify import length, tidy
+from lyapsym.calculus.terms import approximately, condition_term, to_term
+from lyapsym.kernel.evaluate import truth
+from lyapsym.kernel.terms import num, variables
 from lyapsym.report.model import Algorithm, Measure, Mode, Order
 from lyapsym.theory.findings import Finding
 from lyapsym.theory.setting import Setting
 
 _LONGEST_FACTOR = 120
 """The sign of a longer formula is not worth the search."""
+_LATE = 10**12
+_SLIGHT = sympy.Rational(1, 997)
+"""The power that stands in for a logarithm."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Speed:
     @staticmethod
     def of_power(exponent: Expr) -> "Speed":
         names: dict[Expr, Order] = {S.One: "1/T", S.Half: "1/sqrt(T)"}
-        return Speed(names.get(exponent, "power"), float(exponent) if exponent.is_number else 1.0)
+        return Speed(names.get(exponent, "power"), approximately(exponent) if exponent.is_number else 1.0)
 
 
 LINEAR, LOGARITHMIC, FLOOR = Speed("linear", math.inf), Speed("log(T)/T", 0.99), Speed("floor", 0.0)
@@ -68,9 +74,10 @@ def contraction_factor(setting: Setting, factor: Expr) -> Expr:
 def through_height(height: Expr, bound: Expr, p: Expr) -> tuple[Expr, Speed]:
     """The bound on F from one on Phi that falls linearly (p = 0) or like T^(-1/p)."""
     terms = [term.as_coeff_exponent(LEVEL) for term in sympy.Add.make_args(height)]
-    value = sympy.Add(
-        *(scale * sympy.Mul(*(_raised(part, k) for part in sympy.Mul.make_args(bound))) for scale, k in terms)
-    )
+    # The other factors stay together: two of them may be negative.
+    powers = [part for part in sympy.Mul.make_args(bound) if part.is_Pow and not part.exp.is_Integer]
+    parts = [sympy.Mul(*(part for part in sympy.Mul.make_args(bound) if part not in powers)), *powers]
+    value = sympy.Add(*(scale * sympy.Mul(*(_raised(part, k) for part in parts)) for scale, k in terms))
     if any(scale.has(LEVEL) for scale, _ in terms):
         return height.xreplace({LEVEL: bound}), FLOOR
     lowest = min(k for _, k in terms)
@@ -86,16 +93,30 @@ def _raised(factor: Expr, k: Expr) -> Expr:
 def speed_of(setting: Setting, bound: Expr, clock: sympy.Symbol) -> Speed:
     """How a formula of the user's making falls. It labels a bound, and decides nothing."""
     expr = bound.xreplace({clock: TIME})
-    if kink := time_kink(expr):
-        speeds = [speed_of(setting, expr.xreplace({kink: branch}), TIME) for branch in kink.branches()[1:]]
-        fastest = isinstance(kink, Least | Cases)
-        return (max if fastest else min)(speeds, key=lambda speed: speed.exponent)
+    while kink := time_kink(expr):
+        test, above, otherwise = kink.branches()
+        late = {name: num(_LATE if name == TIME.name else 1) for name in variables(to_term(test))}
+        expr = expr.xreplace({kink: above if truth(condition_term(below(0, test)), late) else otherwise})
+    expr = expr.xreplace({node: TIME**_SLIGHT for node in expr.atoms(sympy.log) if node.has(TIME)})
     ranges = setting.result_ranges(expr)
+
+    def sure(condition: Condition) -> bool:
+        return setting.judge.holds(ranges, condition)
+
+    def speed(term: Decay) -> Speed:
+        if term.rate != 0:
+            return FLOOR if sure(at_most(term.rate, 0)) else LINEAR
+        if term.degree.is_Rational and term.degree >= 0:
+            return FLOOR
+        return LOGARITHMIC if term.degree == _SLIGHT - 1 else Speed.of_power(-term.degree)
+
+    def leading(power: Expr) -> Expr:
+        terms = terms_of(power.base, sure)
+        is_plain = all(term.rate == 0 and term.degree.is_Rational for term in terms)
+        return TIME ** (max(term.degree for term in terms) * power.exp) if is_plain else power
+
     try:
-        terms = terms_of(expr, lambda condition: setting.judge.holds(ranges, condition))
+        expr = expr.replace(lambda x: x.is_Pow and x.base.is_Add and x.base.has(TIME) and x.exp.is_number, leading)
+        return min(map(speed, terms_of(expr, sure)), key=lambda found: found.exponent, default=LINEAR)
     except Unsupported:
-        if any(node.has(TIME) for node in expr.atoms(sympy.log)):
-            return LOGARITHMIC
         return LINEAR if any(node.has(TIME) for node in expr.atoms(sympy.exp)) else Speed("power", 0.1)
-    speeds = [LINEAR if x.rate != 0 else FLOOR if x.degree == 0 else Speed.of_power(-x.degree) for x in terms]
-    return min(speeds, key=lambda speed: speed.exponent, default=LINEAR)

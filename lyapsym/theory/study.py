@@ -5,7 +5,6 @@ from functools import cached_property, partial
 
 from sympy import Expr
 
-from lyapsym.calculus.conditions import entries_of
 from lyapsym.calculus.scalars import LEVEL, Least, Unsupported
 from lyapsym.language.problem import Problem
 from lyapsym.theory.assumptions import Assumptions
@@ -25,6 +24,9 @@ from lyapsym.theory.setting import Setting
 from lyapsym.theory.start import Start
 from lyapsym.theory.stochastic import stochastic_results
 from lyapsym.theory.unknown_minimum import UnknownMinimum
+
+_ABOUT_THE_EXCESS = ("claim", "rate", "potential", "admissible", "A", "region")
+"""The checks in which F stands for F less its minimum."""
 
 
 class Study:
@@ -48,7 +50,10 @@ class Study:
 
     def check(self, name: str) -> Finding:
         if name not in self._checked:
-            self._checked[name] = attempt(self._decider(name))
+            found = attempt(self._decider(name))
+            if isinstance(self.objective, UnknownMinimum) and name.startswith(_ABOUT_THE_EXCESS):
+                found = self.objective.resting_on_minimum(found)
+            self._checked[name] = found
         return self._checked[name]
 
     def _decider(self, name: str) -> Callable[[], Finding]:
@@ -80,7 +85,7 @@ class Study:
         for _ in self.derive():
             pass
         for result in self.results:
-            if result.step is not None and all(self.setting.result_ranges(*entries_of(c)) for c in result.conditions):
+            if result.step is not None and self.guarantees.is_attainable(result, self.start):
                 return result.finding.because(f"{result.theorem} covers it.")
         return unknown("No theorem covers this step.")
 

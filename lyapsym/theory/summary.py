@@ -122,7 +122,8 @@ def _function(name: str, study: Study, written: Problem, checked: Mapping[str, F
             value = study.potential.g.value if name == "g" else getattr(study.assumptions, name).function
         if value is not None:
             head = f"{name}({written.result_name('z')})"
-            yield _self_contained(head, value, given[name].text if name in given else None, origin, study)
+            is_in_z = name in given and head.endswith("(z)")  # The text is in `z`, even where that names a var too.
+            yield _self_contained(head, value, given[name].text if is_in_z else None, origin, study)
 
 
 def _self_contained(head: str, value: Expr, brief: str | None, origin: Origin, study: Study) -> Function:

@@ -4,6 +4,7 @@ If the formula is proved strongly convex, its minimum is attained. F less that m
 it is PŁ, and at any point at most |grad F|^2/(2 mu).
 """
 
+from dataclasses import replace
 from functools import cached_property
 
 from sympy import Expr, S
@@ -50,7 +51,7 @@ class UnknownMinimum(Objective):
     @finding
     def smooth(self) -> Finding:
         formula = self.sample if self._is_finite_mean else self.written
-        defined = self._defined(formula, [], "F")
+        defined = self._regularity.defined(formula, [], "F")
         smooth = self._with_noise(formula, [], lambda where: self._regularity.differentiable(formula.value, where, "F"))
         return every([defined, smooth.only_sufficient() if self._is_finite_mean else smooth])
 
@@ -105,7 +106,8 @@ class UnknownMinimum(Objective):
     @finding
     def sound(self) -> Finding:
         classes, proof = self._classes
-        both = every([self.smooth, proof, self.minimizer.only_sufficient() if proof else HOLDS])
+        least = self.minimizer.only_sufficient("It needs `minimizer` to be where `F` is least.") if proof else HOLDS
+        both = every([self.smooth, proof, least])
         return both.because(
             f"`F` is {' and '.join(f'`{text}`' for _, _, text in classes)}, so its minimum is attained."
         )
@@ -113,6 +115,14 @@ class UnknownMinimum(Objective):
     @finding
     def check(self) -> Finding:
         return every([self.sound, self.unbiased]).because(self.sound.reason)
+
+    def resting_on_minimum(self, found: Finding) -> Finding:
+        """The class speaks of F less its minimum, which must exist, and be at the minimizer if there is one."""
+        if self.sound:
+            return replace(found, steps=every([found, self.sound]).steps) if found.steps else found
+        if found.verdict == "proved" or (found.refuted and self.setting.problem.minimizer):
+            return unknown(f"It needs the minimum of `F`. {self.sound.reason}".strip())
+        return found
 
     @finding
     def unbiased(self) -> Finding:
