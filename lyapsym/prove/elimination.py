@@ -121,6 +121,7 @@ def _divisions(system: System, search: Search) -> Iterator[tuple[tuple[int, ...]
                 continue
             search.charge(1e-4 + 1e-6 * len(system.target) * len(fact.polynomial) * int(degrees[index] - degree + 1))
             scale, quotient, rest = pseudo_divide(system.target, fact.polynomial, index)
+            search.charge(system.handling_cost(quotient, rest) / 2)
             ratios = lowest_terms(quotient, scale), lowest_terms(rest, scale)
             if str(ratios) in seen or not all(system.seems(bottom, "!=") for _, bottom in ratios):
                 continue

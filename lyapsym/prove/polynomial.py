@@ -31,7 +31,7 @@ from lyapsym.prove.system import Fact, System, support
 
 _MAX_GUESSES = 4
 _SHARE_OF_A_SOLVER = 0.8
-_PATIENCES_BEFORE_SOLVERS = 4
+_PATIENCES_FOR_A_FIRST_TRY = 4
 _WORK_FOR_A_LEMMA = 0.008
 
 Attempt = Callable[[System, Search], Proof | None]
@@ -39,7 +39,7 @@ Attempt = Callable[[System, Search], Proof | None]
 
 def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
     system = System(goal)
-    search.charge(6e-4 + 4e-5 * sum(map(len, system.polynomials)))
+    search.charge(6e-4 + system.handling_cost(*system.polynomials))
     if goal.conclusion is not FALSE and (proof := attempt(by_shifting, system, search)):
         return proof
     for fact in system.facts:
@@ -60,6 +60,8 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
         search.charge(isolation_cost([to_line(polynomial, 0) for polynomial in system.polynomials]))
         if proof := search.apply(goal, univariate):
             return proof
+    if system.is_crowded and (proof := _by_solvers(goal, search.limited(_PATIENCES_FOR_A_FIRST_TRY * search.patience))):
+        return proof
     if step := projection_step(system):
         return step(goal, search)
     if goal.conclusion is not FALSE and (proof := attempt(by_factors, system, search)):
@@ -70,7 +72,9 @@ def prove_polynomial(goal: Goal, search: Search) -> Proof | None:
         return step(goal, search)
     if (step := bound_step(system)) and (proof := step(goal, search)):
         return proof
-    if proof := attempt(_by_separation, system, search if system.directions else search.exact(search.patience)):
+    if proof := attempt(
+        _by_separation, system, search if system.directions else search.exact(0.8 * search.work_left())
+    ):
         return proof
     if system.op == ">" and compare(goal.conclusion.args[0], ">=") in goal.hypotheses:
         return search.apply(goal, contradiction)
@@ -91,7 +95,9 @@ def _exactly(system: System, search: Search) -> Proof | None:
     work = search.work_left()
     if search.solvers:
         # In the plane, a decomposition is more likely to succeed than a solver.
-        work = _SHARE_OF_A_SOLVER * work if len(system.ring.atoms) <= 2 else _PATIENCES_BEFORE_SOLVERS * search.patience
+        work = (
+            _SHARE_OF_A_SOLVER * work if len(system.ring.atoms) <= 2 else _PATIENCES_FOR_A_FIRST_TRY * search.patience
+        )
     exact = search.exact(work)
     for method, share, is_uncertain in _exact_methods(system):
         work = min(exact.work_left(), search.patience) if is_uncertain else exact.work_left()
@@ -136,7 +142,6 @@ def _by_fewer_hypotheses(system: System, search: Search) -> Proof | None:
         return None
     wanted = support(system.target)
     tests: list[Callable[[Fact], bool]] = [
-        lambda fact: fact.op == "==" and len(fact.support) == 1,  # The enclosure of a constant root often does.
         lambda fact: fact.polynomial.total_degree() > 1,
         lambda fact: not fact.support <= wanted and fact.polynomial.total_degree() > 1,
         lambda fact: not fact.support <= wanted,
@@ -146,6 +151,13 @@ def _by_fewer_hypotheses(system: System, search: Search) -> Proof | None:
         if subset and (proof := dropping(*subset)(system.goal, search.unheard())):
             return proof
     return None
+
+
+def _by_enclosures(system: System, search: Search) -> Proof | None:
+    """Forgets the equations of constant roots, whose enclosures do unless the goal is tight."""
+    constants = [fact for fact in system.facts if fact.op == "==" and len(fact.support) == 1]
+    equations = (system.goal.hypotheses[fact.index] for fact in constants)
+    return dropping(*equations)(system.goal, search.unheard()) if constants else None
 
 
 def _by_contraposition(system: System, search: Search) -> Proof | None:
@@ -194,6 +206,7 @@ def _exact_methods(system: System) -> list[tuple[Attempt, float, bool]]:
         (_by_contraposition, 0.3, True),
     ]
     return [
+        (_by_enclosures, 0.3, True),
         (_by_fewer_hypotheses, 0.9, False),
         (by_discriminant, 0.9, False),
         (_by_one_division, 0.5, True),

@@ -133,7 +133,7 @@ class _Strategies:
     def __init__(self, starts: Array) -> None:
         runs, n = starts.shape
         self.means = starts
-        self._count = 8 + 2 * n
+        self._count = 8 + 2 * min(n, 10)
         weights = np.log(self._count / 2 + 0.5) - np.log(np.arange(1, self._count // 2 + 1))
         self._weights = weights / weights.sum()
         self._mass = 1 / (self._weights**2).sum()

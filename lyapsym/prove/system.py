@@ -91,13 +91,20 @@ class System:
         return max((frozenset(chosen) for chosen, _ in choices), key=len, default=frozenset())
 
     @property
-    def is_large(self) -> bool:
-        """Whether there are so many variables or curved boundaries that the exact methods are likely to wander."""
+    def is_crowded(self) -> bool:
+        """Whether there are so many curved boundaries that each step of exact algebra opens many more."""
         curved = sum(fact.polynomial.total_degree() > 1 and fact.op == ">=" for fact in self.facts)
+        return curved > 1 and len(self.ring.atoms) > 2
+
+    @property
+    def is_large(self) -> bool:
+        """Whether a solver is more likely to succeed than a decomposition."""
         equations = sum(fact.op == "==" for fact in self.facts)
-        return (curved > 1 and len(self.ring.atoms) > 2) or len(self.ring.atoms) - equations - max(
-            0, len(self.directions) - 1
-        ) > 3
+        return self.is_crowded or len(self.ring.atoms) - equations - max(0, len(self.directions) - 1) > 3
+
+    def handling_cost(self, *polynomials: Polynomial) -> float:
+        """Of sampling them, and of turning them into terms and back."""
+        return (3e-5 + 2e-6 * len(self.ring.atoms)) * sum(map(len, polynomials))
 
     def signs(self, polynomial: Polynomial) -> set[int]:
         return {sample.sign(polynomial) for sample in self.samples}
