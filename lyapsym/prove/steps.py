@@ -7,7 +7,7 @@ from lyapsym.kernel.algebra import identity, signs
 from lyapsym.kernel.checker import Rule
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.logic import cut, keep, showing
-from lyapsym.kernel.terms import Term, compare
+from lyapsym.kernel.terms import Term
 from lyapsym.prove.search import Method, Search
 
 _Subject = TypeVar("_Subject")
@@ -70,8 +70,3 @@ def given(proof: Proof) -> Method:
 def is_easy(goal: Goal, lemma: Term, search: Search) -> bool:
     """Whether a little exact algebra proves the lemma. Its proof is then remembered."""
     return search.aside().prove(showing(goal, lemma)) is not None
-
-
-def easy_sign(goal: Goal, term: Term, op: str, search: Search) -> int | None:
-    """1 or -1, such that it is easy to prove `sign*term op 0`."""
-    return next((sign for sign in (1, -1) if is_easy(goal, compare(sign * term, op), search)), None)
