@@ -20,6 +20,7 @@ POINTWISE = ("star_convex", "linearizable", "one_point_convex", "quadratic_growt
 """The classes that speak of the domain. The others speak of the whole space."""
 Class = tuple[str, list[Expr], str]
 """The name, the constants, and both as text."""
+_GROWING = ("strongly_convex", "one_point_convex", "quadratic_growth")
 _ROOM = Rational(9, 10)
 
 
@@ -101,14 +102,19 @@ class Classes:
             if not constant.is_Rational
         ]
         first = {name: constants[0] for name, constants, _ in self.declared if constants}
-        if {"strongly_convex", "smooth"} <= first.keys() and not self.model.is_written:
-            signs.append(at_most(first["strongly_convex"], first["smooth"]))
+        if "smooth" in first and not self.model.is_written:
+            signs += [at_most(first[name], first["smooth"]) for name in self.growing]
         return signs
+
+    @cached_property
+    def growing(self) -> list[str]:
+        """The declared classes by which F grows like a square on the whole space."""
+        names = _GROWING[:1] if self.model.problem.domain else _GROWING
+        return [name for name, _, _ in self.declared if name in names]
 
     def may_be_empty_at(self, parts: set[Part]) -> bool:
         """Whether some values of these params might leave no function in the class. Most classes hold F = 0."""
-        growing = ("strongly_convex", "one_point_convex", "quadratic_growth")
-        if self.model.is_written or not (self.assumed or any(name in growing for name, _, _ in self.declared)):
+        if self.model.is_written or not (self.assumed or any(name in _GROWING for name, _, _ in self.declared)):
             return False
         tied = parts_of(*self.constant_signs, *(fact.condition for fact in self.assumed))
         return bool(parts & tied & set(self.model.param_keys))

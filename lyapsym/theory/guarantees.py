@@ -9,7 +9,18 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import FALSE, Condition, Junction, all_of, at_most, below, entries_of, mapped, parts_of
+from lyapsym.calculus.conditions import (
+    FALSE,
+    Comparison,
+    Condition,
+    Junction,
+    all_of,
+    at_most,
+    below,
+    entries_of,
+    mapped,
+    parts_of,
+)
 from lyapsym.calculus.scalars import LEVEL, TIME, symbols_in
 from lyapsym.calculus.simplify import factor, with_positive
 from lyapsym.calculus.substitution import Substitution
@@ -74,6 +85,12 @@ class Guarantees:
         known = [PHI0, TIME, self._setting.steps, self._setting.delta, *sizes]
         return known + [param for param in params if self._judge.holds([], below(0, param))]
 
+    @cached_property
+    def _has_start(self) -> list[Condition]:
+        """What the start needs of the params, as `x = 1/a` does."""
+        moves = self._setting.model.moves
+        return [c for c in self._setting.start if isinstance(c, Comparison) and not any(map(moves, entries_of(c)))]
+
     def _formula(self, expr: Expr) -> Formula:
         plain = with_positive(expr, self._positive) if symbols_in(expr) else expr
         plain = plain.xreplace(
@@ -92,7 +109,7 @@ class Guarantees:
     def published(self, result: Result, checks: Mapping[str, Finding], accuracy: Fraction | None) -> Guarantee:
         used = set(result.finding.steps)
         rests_on = [name for name, check in checks.items() if check and _supports(name, check, used, result)]
-        conditions = [mapped(condition, self._with_chosen) for condition in result.conditions]
+        conditions = [mapped(condition, self._with_chosen) for condition in (*self._has_start, *result.conditions)]
         return Guarantee(
             result.algorithm,
             None if result.step is None else self._formula(result.step),

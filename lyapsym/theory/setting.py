@@ -141,8 +141,9 @@ class Setting:
 
     def _refuse_empty_class(self) -> None:
         classes = self.judge.classes
-        if classes.constant("strongly_convex") is not None and classes.constant("lipschitz") is not None:
-            raise SpecError("no function is both strongly convex and Lipschitz", self.problem.classes[-1].position)
+        if classes.growing and classes.constant("lipschitz") is not None:
+            message = f"no function is both `{classes.growing[0]}` and `lipschitz`"
+            raise SpecError(message, self.problem.classes[-1].position)
         assumed = [fact.condition for fact in classes.assumed]
         if assumed and self.judge.example([*self.domain, *assumed]).finding:
             raise SpecError("no function satisfies these assumptions", self.problem.assumptions[-1].position)

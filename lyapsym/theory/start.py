@@ -72,14 +72,21 @@ class Start:
         bound = self._setting.inference.bound(Wanted(f"the bound on `{name}` at the start", (*where, *known), (value,)))
         return bound and Bound(bound.value, every([bound.finding, premise]))
 
+    def _is_below(self, level: Expr) -> Finding:
+        label = "`Phi <= Phi0`"
+        found = self.satisfies([at_most(self.potential.value, level)], label)
+        bound = self.upper_bound(self.potential.value, "Phi") if found.verdict == "unknown" else None
+        return self._judge.prove([], at_most(bound.value, level), label) if bound else found
+
     @cached_property
     def level(self) -> Expr:
         """Phi0. Where it stays a symbol, results hold for any positive number above the potential at the start."""
         potential, chosen = self.potential.value, self._setting.problem.settings.get("Phi0")
         if chosen:
             level = self._model.formulas.scalar(chosen.expr).value
-            if self.is_given and self.inside and not self.satisfies([at_most(potential, level)], "`Phi <= Phi0`"):
-                raise SpecError(f"--set Phi0={chosen.text} is not an upper bound of Phi at the start")
+            if self.is_given and self.inside and not (above := self._is_below(level)):
+                how = "is not" if above.refuted else "could not be proved"
+                raise SpecError(f"--set Phi0={chosen.text} {how} an upper bound of Phi at the start")
             if self._judge.example([*self._setting.domain, at_most(potential, level)]).finding:
                 raise SpecError(f"--set Phi0={chosen.text} is below Phi at every point of the domain")
             return level

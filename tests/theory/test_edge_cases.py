@@ -2,6 +2,7 @@
 
 import pytest
 
+import lyapsym
 from tests.expectations import unmet_in_text
 
 BOWL = "var x; F(x) = x^2; Phi(x) = x^2; g(z) = z; "
@@ -30,7 +31,10 @@ SPECS = [
     ("var x; param p; assume p == 2; domain x^p < 1; claim x >= 0", "not-proved claim.1"),
     ("var x; param p; assume p > 0; domain x >= 0, x^p < 1; claim x >= 0", "exit 0"),
     # Constants at which a class is empty refute nothing.
-    (GROWING + "claim mu <= L", "not-refuted claim.1"),
+    (GROWING + "claim mu <= L", "proved claim.1"),
+    (GROWING + "domain x^2 < 1; claim mu <= L", "not-refuted claim.1"),
+    (GROWING + "assume mu > L", "exit 2"),
+    (GROWING + "F is lipschitz(1)", "exit 2"),
     (GROWING + "claim 2*mu <= L", "refuted claim.1"),
     # F less its minimum needs a minimum.
     (SHIFTED + "minimizer 1; claim F <= (x - 1)^2", "exit 0"),
@@ -79,3 +83,13 @@ SPECS = [
 @pytest.mark.parametrize(("spec", "expected"), SPECS)
 def test_verdicts(spec, expected):
     assert not unmet_in_text(spec, expected)
+
+
+def test_a_guarantee_says_for_which_params_the_start_exists():
+    report = lyapsym.check_text((BOWL + "param a; start x = 1/a").replace("; ", "\n"))
+    assert {guarantee.conditions for guarantee in report.guarantees} == {("a != 0",)}
+
+
+@pytest.mark.parametrize(("level", "expected"), [("5", "exit 0"), ("3", "exit 2")])
+def test_a_chosen_level_beside_an_unknown_minimum(level, expected):
+    assert not unmet_in_text(SHIFTED + "start x = 3", expected, settings={"Phi0": level})
