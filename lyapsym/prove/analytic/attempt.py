@@ -19,6 +19,7 @@ Tactic = Callable[[Goal, "Attempt"], Proof | None]
 
 _STEP = 5e-4
 """The work of one tactic, in seconds."""
+_FAIR_TRY = 0.2
 _DEPTH = 30
 
 
@@ -103,12 +104,12 @@ class Attempt:
 
 
 def sparing(tactic: Tactic) -> Tactic:
-    """For a tactic that may lead far astray: it gets half the work that is left."""
+    """For a tactic that may lead far astray: it gets half the work that is left, unless that is too little."""
 
     @wraps(tactic)
     def limited(goal: Goal, attempt: Attempt) -> Proof | None:
-        search = attempt.search
-        attempt.search = replace(search, work_limit=search.work_limit - search.work_left() / 2)
+        search, left = attempt.search, attempt.search.work_left()
+        attempt.search = replace(search, work_limit=search.work_limit - max(0, min(left / 2, left - _FAIR_TRY)))
         try:
             return tactic(goal, attempt)
         finally:

@@ -17,7 +17,7 @@ from lyapsym.prove.analytic.line import along_line
 from lyapsym.prove.analytic.regions import by_contraposition, confine, connected, project
 from lyapsym.prove.analytic.roots import by_squaring
 from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, is_symbolic_power, simplest_between, unknowns
-from lyapsym.prove.analytic.sigmoids import by_sigmoids, by_tanh
+from lyapsym.prove.analytic.sigmoids import by_sigmoids, through_tanh
 from lyapsym.prove.analytic.slopes import by_slope
 from lyapsym.prove.analytic.substitutions import (
     by_exponential_variables,
@@ -25,6 +25,7 @@ from lyapsym.prove.analytic.substitutions import (
     by_inner_argument,
     by_logarithms,
     by_reciprocal,
+    restated,
 )
 from lyapsym.prove.analytic.sums import by_coefficients, by_discriminant, by_separation
 from lyapsym.prove.search import Effort, Search
@@ -61,6 +62,8 @@ def _inequality(goal: Goal, attempt: Attempt) -> Proof | None:
         proof = attempt.first(goal, _trivially, _without_functions, by_few_boxes, by_contraposition)
         if proof:
             return proof
+    if (plainer := through_tanh(goal.conclusion)) is not goal.conclusion:
+        return restated(goal, attempt, plainer)
     if len(unknowns(goal)) == 1:
         return attempt.first(goal, *_IN_ONE_VARIABLE)
     return attempt.first(goal, *_IN_SEVERAL_VARIABLES)
@@ -147,7 +150,6 @@ _IN_ONE_VARIABLE = (
     confine,
     _by_sign_of_base,
     _by_only_function,
-    sparing(by_tanh),
     by_visible_factors,
     sparing(along_line),
     sparing(_by_normal_form),
@@ -161,7 +163,6 @@ _IN_SEVERAL_VARIABLES = (
     confine,
     _by_sign_of_base,
     by_separation,
-    by_tanh,
     by_visible_factors,
     sparing(by_coefficients),
     sparing(by_free_functions),

@@ -11,10 +11,11 @@ from lyapsym.kernel.terms import Term, compare, mul, num, substitute, subterms
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.factors import factors_of
 from lyapsym.prove.analytic.shapes import cancelled, fraction, fresh_variables, is_algebraic
-from lyapsym.prove.analytic.substitutions import in_new_variables, restated
+from lyapsym.prove.analytic.substitutions import in_new_variables
 
 _RATE = {"exp": 1, "cosh": 1, "sinh": 1, "tanh": 2}
 """Each is a rational function of exp(rate*argument)."""
+_LARGEST_MULTIPLE = 8
 
 
 def _families(functions: list[Term]) -> dict[Term, dict[Term, int]] | None:
@@ -29,6 +30,8 @@ def _families(functions: list[Term]) -> dict[Term, dict[Term, int]] | None:
         scale = polynomial.leading_coefficient()
         rates.setdefault(ring.term(polynomial / scale), {})[function] = scale * _RATE[function.op]
     units = {argument: reduce(fmpq.gcd, members.values(), fmpq(0)) for argument, members in rates.items()}
+    if any(abs(rate) > _LARGEST_MULTIPLE * units[t] for t, members in rates.items() for rate in members.values()):
+        return None
     return {unit * t: {f: int(rate / unit) for f, rate in rates[t].items()} for t, unit in units.items()}
 
 
@@ -58,15 +61,15 @@ def by_sigmoids(goal: Goal, attempt: Attempt) -> Proof | None:
     return in_new_variables(goal, attempt, values, rewrite)
 
 
-def by_tanh(goal: Goal, attempt: Attempt) -> Proof | None:
+def through_tanh(condition: Term) -> Term:
     """Writes quotients such as sinh(t)/cosh(t) through tanh, where t occurs once and intervals are tight."""
     done: dict[Term, Term] = {}
-    for term in subterms(goal.conclusion):
+    for term in subterms(condition):
         parts = tuple(done[part] for part in term.args)
         done[term] = Term(term.op, parts, term.value)
         if term.op == "mul":
             done[term] = _with_tanh(parts) or done[term]
-    return restated(goal, attempt, done[goal.conclusion]) if done[goal.conclusion] is not goal.conclusion else None
+    return done[condition]
 
 
 def _with_tanh(factors: tuple[Term, ...]) -> Term | None:

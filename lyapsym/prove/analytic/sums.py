@@ -69,10 +69,10 @@ def by_coefficients(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def by_discriminant(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Removes a free variable of degree 2, such as a direction in which curvature is bounded."""
+    """Removes a variable of degree 2, such as a direction in which curvature is bounded."""
     term = goal.conclusion.args[0]
     ring, numerator, denominator = fraction(term)
-    bound = variables_in(*functions_in(term), *goal.hypotheses, ring.term(denominator))
+    bound = variables_in(*functions_in(term), ring.term(denominator))
     for atom, degree in zip(ring.atoms, numerator.degrees(), strict=False):
         if atom.op == "var" and degree == 2 and atom not in bound:
             if not denominator.is_one():
