@@ -31,8 +31,12 @@ RULES: dict[str, Rule] = {
     )
 }  # fmt: skip
 
-TRUSTED = Proof("z3")
-"""Stands for a subgoal that z3 has decided. It is no rule, so `check` rejects it."""
+_TRUSTED = "z3"
+
+
+def trusting(goal: Goal) -> Proof:
+    """Stands for z3's word on this goal and no other. It is no rule, so `check` rejects it."""
+    return Proof(_TRUSTED, (goal,))
 
 
 def check(goal: Goal, proof: Proof) -> None:
@@ -47,7 +51,9 @@ def open_goals(goal: Goal, proof: Proof) -> list[Goal]:
     stack = [(goal, proof)]
     while stack:
         goal, proof = stack.pop()
-        if proof.rule == TRUSTED.rule:
+        if proof.rule == _TRUSTED:
+            if proof != trusting(goal):
+                raise Rejected("z3 has not decided this goal")
             trusted.append(goal)
             continue
         subgoals = _apply(goal, proof)

@@ -3,7 +3,7 @@
 import z3
 from flint import fmpq, fmpq_poly, fmpz
 
-from lyapsym.kernel.checker import TRUSTED
+from lyapsym.kernel.checker import trusting
 from lyapsym.kernel.coordinates import polynomial_ring
 from lyapsym.kernel.evaluate import Point
 from lyapsym.kernel.goal import Goal, Proof
@@ -24,7 +24,7 @@ def decide_with_z3(goal: Goal, search: Search) -> Proof | None:
     answer = question.ask(goal.hypotheses, min(search.work_left(), 1.5 * search.patience), search)
     if answer == z3.sat:
         search.suggest(question.model())
-    return TRUSTED if answer == z3.unsat else None
+    return trusting(goal) if answer == z3.unsat else None
 
 
 def prove_from_core(goal: Goal, search: Search) -> Proof | None:

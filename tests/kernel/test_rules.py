@@ -7,7 +7,7 @@ import pytest
 from flint import fmpq, fmpq_poly
 
 from lyapsym.kernel.cells import separators
-from lyapsym.kernel.checker import RULES, TRUSTED, check
+from lyapsym.kernel.checker import RULES, check, open_goals, trusting
 from lyapsym.kernel.goal import Proof, Rejected
 from tests.kernel.goals import goal, term
 
@@ -114,7 +114,7 @@ def test_each_algebraic_rule_has_a_twin():
 @pytest.mark.parametrize(
     "proof",
     [
-        TRUSTED,
+        trusting(goal("x^2 >= 0")),
         Proof("assume"),
         step("both"),
         step("cut", term("x + 1"), then=[SIGNS, SIGNS]),
@@ -128,6 +128,14 @@ def test_each_algebraic_rule_has_a_twin():
 def test_a_malformed_proof_of_a_true_goal_is_rejected(proof):
     with pytest.raises(Rejected):
         check(goal("x^2 >= 0"), proof)
+
+
+def test_a_leaf_that_trusts_z3_serves_only_the_goal_that_z3_saw():
+    proof = step("both", then=[SIGNS, trusting(goal("x^2 + 1 >= x"))])
+    assert open_goals(goal("x^2 >= 0 and x^2 + 1 >= x"), proof) == [goal("x^2 + 1 >= x")]
+    for false in ("x^2 >= 0 and x^2 >= x", "x^3 >= 0 and x^2 + 1 >= x"):
+        with pytest.raises(Rejected):
+            open_goals(goal(false), proof)
 
 
 def test_separators_part_close_and_distant_roots():
