@@ -37,11 +37,11 @@ def _parts(entry: Entry, through_oracles: bool) -> set[Part]:
     for part in list(found):
         meaning = getattr(part, "meaning", None)
         if through_oracles or not isinstance(meaning, Oracle):
-            found = found.union(*(_parts(inside, through_oracles) for inside in _ingredients(meaning)))
+            found = found.union(*(_parts(inside, through_oracles) for inside in ingredients(meaning)))
     return found
 
 
-def _ingredients(meaning: object) -> Iterable[Entry]:
+def ingredients(meaning: object) -> Iterable[Entry]:
     match meaning:
         case Trace(word):
             return map(words.block_of, word)

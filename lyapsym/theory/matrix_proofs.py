@@ -5,7 +5,6 @@ from functools import cache, cached_property
 from itertools import chain, islice
 
 from lyapsym.calculus import words
-from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import (
     FALSE,
     Comparison,
@@ -16,11 +15,10 @@ from lyapsym.calculus.conditions import (
     all_of,
     conjuncts,
     negation,
-    parts_of,
 )
 from lyapsym.calculus.frames import Frame
-from lyapsym.calculus.guards import inverted_in, invertible
 from lyapsym.calculus.matrices.congruence import congruences
+from lyapsym.calculus.matrices.existence import defined_notation, needs, without_doubtful_hypotheses
 from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.inequalities import Inequality
 from lyapsym.calculus.matrices.letters import restatements
@@ -68,11 +66,13 @@ class MatrixProofs:
             lemmas.extend([proof] if proof else [])
             return bool(proof)
 
-        plain, show = statement.map(simplified), self._model.show
+        plain, show = without_doubtful_hypotheses(statement).map(simplified), self._model.show
+        scalars = tuple(filter(is_scalar, statement.hypotheses))
+        notation = defined_notation(self._notation, lambda condition: holds(Statement(scalars, condition)))
         for restated in chain(
-            congruences(plain, show, is_definite), restatements(plain, self._notation.blocks, show, is_definite)
+            congruences(plain, show, is_definite), restatements(plain, notation.blocks, show, is_definite)
         ):
-            yield Relaxation(restated, self._notation, holds)
+            yield Relaxation(restated, notation, holds)
 
     def _definite(self, hypotheses: tuple[Condition, ...], block: Block) -> Finding:
         """Only from the semidefinite hypotheses and those on scalars, so that it cannot lead back to itself."""
@@ -95,10 +95,7 @@ class MatrixProofs:
         return every(found)
 
     def inverses_exist(self, statement: Statement, label: str) -> Finding:
-        """A hypothesis that holds is defined, so only the conclusion's own inverses are in doubt."""
-        plain = [h for h in conjuncts(*statement.hypotheses) if not isinstance(h, Junction)]
-        inverted = inverted_in(parts_of(statement.conclusion) - parts_of(*plain))
-        guards = [invertible(Array.single(block)).condition for block in inverted]
+        guards = needs(statement)
         return self.prove(Statement(statement.hypotheses, all_of(guards)), label, Effort.QUICK) if guards else HOLDS
 
     def _prove_one(

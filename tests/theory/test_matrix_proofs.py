@@ -60,6 +60,25 @@ def test_claim_is_proved_and_its_twin_refuted(decide, template, true, false):
     assert twin.verdict == "refuted" and twin.witness
 
 
+NOT_A_SCALAR = "param c; assume trace(A)^2 >= 2*norm(A)^2 > 0; "
+"""Rules out size 1, where a counterexample would be found before any proof is tried."""
+
+
+@pytest.mark.parametrize(
+    ("template", "true", "false"),
+    [
+        ("assume A >= 0, {} <= 5; claim lambda_min(A) > 0", "trace(inv(A))", "if(c > 0, trace(inv(A)), 0)"),
+        ("assume {}, if(c > 0, lambda_max(A/c + B), 0) <= 1; claim c^2 + norm(A*B)^2 > 0", "c > 0", "c >= 0"),
+        ("assume {}; claim if(c != 0, lambda_max(A/c + B)^2 + 1, -1) > 0", "c > 0", "c >= 0"),
+        ("assume {}, trace(B*(A + I(n))*(A + I(n))*B) >= 1; claim norm(c*A*B + c*B)^2 > 0", "c > 0", "c >= 0"),
+        ("assume {}, norm(c*B + A*A) <= 9; claim c^2 + norm(B)^2 > 0; claim norm(B + A*A/c) >= 0", "c > 0", "c >= 0"),
+    ],
+)
+def test_no_fact_assumes_that_its_terms_are_defined(decide, template, true, false):
+    assert decide(NOT_A_SCALAR + template.format(true)).verdict == "proved"
+    assert decide(NOT_A_SCALAR + template.format(false)).verdict != "proved"
+
+
 def test_a_claim_that_fails_only_at_a_large_size_is_not_proved(decide):
     assert decide("claim trace(A)^2 <= 10*norm(A)^2").verdict != "proved"
 

@@ -149,11 +149,17 @@ def abbreviated(expr: Expr, value: Expr, name: Expr) -> Expr:
     def shortened(total: Expr) -> Expr:
         forms = [total]
         for atom, coefficient in leaders:
-            multiples = [term / (atom * coefficient) for term in total.args if atom in sympy.Mul.make_args(term)]
+            terms = [term for term in total.args if atom in sympy.Mul.make_args(term) and _divides(coefficient, term)]
+            multiples = [term / (atom * coefficient) for term in terms]
             forms.append(sympy.Add(total, *(m * name for m in multiples), *(-m * p for m in multiples for p in parts)))
         return min(forms, key=lambda form: len(sympy.Add.make_args(form)))
 
     return _at_sums(expr, shortened) if set(atoms_in(value)) <= set(atoms_in(expr)) else expr
+
+
+def _divides(coefficient: Expr, term: Expr) -> bool:
+    """Whether the quotient has no new denominator, which a hypothesis would then keep from being 0."""
+    return coefficient.is_number or sympy.denom(sympy.denom(term) / sympy.denom(term / coefficient)).is_number
 
 
 def with_totals(statement: Statement, blocks: Sequence[Block], sums: Sequence[Expr]) -> Statement:

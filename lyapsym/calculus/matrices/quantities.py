@@ -55,19 +55,27 @@ def word_block(word: Word) -> Block:
     return Block(word[0].rows, word[-1].columns, ((word, S.One),))
 
 
+@lru_cache(maxsize=4096)
 def squared_norm(word: Word) -> Expr:
     return words.trace_of(words.reverse(word) + word, word[-1].columns)
 
 
+@lru_cache(maxsize=256)
 def frobenius_norm(letter: Letter) -> Expr:
     return sympy.sqrt(squared_norm((letter,)))
 
 
+@lru_cache(maxsize=256)
 def extreme(pivot: Pivot, sign: int) -> Expr:
     """The greatest eigenvalue for sign 1, and the least for sign -1."""
     if sign > 0 and len(pivot) == 2:
         return Atom(OperatorNorm(pivot[0].upright)) ** 2
     return Atom(Eigenvalue(Array.single(word_block(pivot)), sign))
+
+
+@lru_cache(maxsize=256)
+def any_eigenvalue(pivot: Pivot, index: str) -> Atom:
+    return Atom(AnyEigenvalue(pivot, index))
 
 
 def pivot_of(atom: Atom) -> Pivot:

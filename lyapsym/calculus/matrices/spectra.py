@@ -9,8 +9,8 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import Comparison, Condition, Definite, at_most, below
 from lyapsym.calculus.matrices.pivots import Pivot, block_function, grams, is_vector, pivots_in, word_function
 from lyapsym.calculus.matrices.quantities import (
-    AnyEigenvalue,
     OperatorNorm,
+    any_eigenvalue,
     atoms_of,
     extreme,
     frobenius_norm,
@@ -22,6 +22,7 @@ from lyapsym.language.problem import Size
 
 Follows = Callable[[Sequence[Condition], Condition], bool]
 """Whether a comparison of scalars is proved from these, and from what is assumed of the params."""
+_EIGENVALUE = sympy.Symbol("#x")
 
 
 class Spectra:
@@ -29,11 +30,14 @@ class Spectra:
         self.orders, self.follows = orders, follows
         self.bounded: set[Letter] = set()
         self._signs: dict[tuple[Pivot, Expr, bool], bool] = {}
+        self._open_signs = 0
+        self._ranges: dict[Word, tuple[Expr, Expr]] = {}
         self._eigenvectors: dict[Atom, Block] = {}
 
     def bound(self, parts: Iterable[object]) -> None:
         """Something is known of the spectra of these letters. For any other, the Frobenius norm has to serve."""
         self.bounded |= {part.upright for part in parts if isinstance(part, Letter)}
+        self._ranges.clear()
 
     def eigenvector(self, eigenvalue: Atom, size: Size) -> Block:
         name = f"#eigenvector_{len(self._eigenvectors) + 1}"
@@ -56,16 +60,18 @@ class Spectra:
 
     def is_positive(self, pivot: Pivot, function: Callable[[Expr], Expr | None], strict: bool = False) -> bool:
         """At every eigenvalue of the pivot."""
-        eigenvalue = Atom(AnyEigenvalue(pivot, "k"))
+        eigenvalue = any_eigenvalue(pivot, "k")
         value = function(eigenvalue)
         if value is None:
             return False
         if (pivot, value, strict) not in self._signs:
             self._signs[pivot, value, strict] = False  # No sign may rest on itself.
+            self._open_signs += 1
             known = [*self.diagonal(pivot, eigenvalue), *([at_most(0, eigenvalue)] if len(pivot) == 2 else [])]
             others = [atom for atom in atoms_of(*known) if pivot_of(atom) not in ((), pivot)]
             known += [sign for atom in others for sign in self.signs(pivot_of(atom), atom)]
             self._signs[pivot, value, strict] = self.follows(known, (below if strict else at_most)(0, value))
+            self._open_signs -= 1
         return self._signs[pivot, value, strict]
 
     def signs(self, pivot: Pivot, eigenvalue: Expr) -> list[Condition]:
@@ -102,6 +108,13 @@ class Spectra:
 
     def form_range(self, word: Word) -> tuple[Expr, Expr]:
         """Bounds of `dot(v, word*v)` for unit vectors v. For a semidefinite word, the lower is not negative."""
+        if self._open_signs:
+            return self._form_range(word)  # It may be wider than it will be once that sign is known.
+        if word not in self._ranges:
+            self._ranges[word] = self._form_range(word)
+        return self._ranges[word]
+
+    def _form_range(self, word: Word) -> tuple[Expr, Expr]:
         if not word:
             return S.One, S.One
         if ends := self._function_range(word):
@@ -115,7 +128,7 @@ class Spectra:
 
     def _function_range(self, word: Word) -> tuple[Expr, Expr] | None:
         """The exact range, for a function of a bounded pivot."""
-        x = sympy.Dummy()
+        x = _EIGENVALUE
         for pivot in pivots_in([word]):
             value = word_function(word, pivot, x)
             if value is None or pivot[0].upright not in self.bounded:
@@ -125,7 +138,6 @@ class Spectra:
                 least, greatest = (extreme(pivot, sign) ** exponent for sign in (-1, 1))
                 return (least, greatest) if exponent > 0 else (greatest, least)
             if base != x:
-                label = str(value.xreplace({x: sympy.Symbol("x")}))
-                ends = [Atom(AnyEigenvalue(pivot, f"{end}[{label}]")) for end in ("argmin", "argmax")]
+                ends = [any_eigenvalue(pivot, f"{end}[{value}]") for end in ("argmin", "argmax")]
                 return value.xreplace({x: ends[0]}), value.xreplace({x: ends[1]})
         return None

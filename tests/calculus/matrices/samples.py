@@ -91,7 +91,7 @@ class Point:
                 spectrum = np.linalg.eigvalsh(self.word(pivot))
                 if not index.startswith("arg"):
                     return list(spectrum)
-                function = sympy.lambdify("x", index[7:-1])
+                function = sympy.lambdify("x", index[7:-1].replace("#", ""))
                 return [(min if index.startswith("argmin") else max)(spectrum, key=function)]
         raise AssertionError(atom)
 

@@ -2,12 +2,16 @@
 
 import numpy as np
 import pytest
+import sympy
 
+from lyapsym.calculus import words
 from lyapsym.calculus.conditions import Comparison, at_most
 from lyapsym.calculus.matrices import inequalities
 from lyapsym.calculus.matrices.diagonalise import pointwise
 from lyapsym.calculus.matrices.inequalities import Library
 from lyapsym.calculus.matrices.quantities import Element, atoms_in, atoms_of
+from lyapsym.calculus.matrices.spectra import Spectra
+from lyapsym.calculus.words import Letter
 from tests.calculus.matrices.samples import SIZES, Point, draw, relaxation_of
 
 FACTORS = ["W", "inv(W)", "inv(W + I(n))", "M", "C", "A", "B", "S", "Z", "transpose(Z)"]
@@ -54,6 +58,15 @@ def test_every_rule_is_tested_and_is_false_the_other_way_round():
     for rule in rules:
         twins = [at_most(fact.condition.gap, 0) for fact in facts if fact.rule == rule]
         assert any(not point.always(twin, atoms_of(twin)) for twin in twins), rule
+
+
+def test_a_param_named_x_is_not_taken_for_the_eigenvalue():
+    pivot = Letter("A", "n", "n", symmetric=True)
+    spectra, a = Spectra([], lambda *_: False), words.block_of(pivot)
+    spectra.bound([pivot])
+    inverses = [words.inverse(words.total([words.identity("n"), words.times(k, a)])) for k in (a, sympy.Symbol("x"))]
+    first, second = (atoms_in(*spectra.form_range(inverse.terms[0][0])) for inverse in inverses)
+    assert first and set(first).isdisjoint(second)
 
 
 def in_eigenvectors(point, basis):
