@@ -9,11 +9,12 @@ import numpy as np
 import sympy
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Comparison, below
+from lyapsym.calculus.conditions import Comparison, below, equal
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
+from lyapsym.theory.regularity import closure
 from lyapsym.theory.search import structure
-from lyapsym.theory.search.gauge import Typical
+from lyapsym.theory.search.gauge import Gauge, Typical
 from lyapsym.theory.search.polytopes import COARSE, FINE, Polytopes
 from lyapsym.theory.search.proposal import OBJECTIVE, Proposal, short_above
 from lyapsym.theory.search.terrain import Terrain, terrain_of
@@ -28,7 +29,7 @@ class Candidates:
     def __init__(self, study: Study, typical: Typical) -> None:
         self._study, self._typical, self._objective = study, typical, study.objective
         self._setting, self._model = study.setting, study.setting.model
-        self._show = self._model.show
+        self._show, self._gauge = self._model.show, Gauge(self._setting, typical)
 
     @cached_property
     def terrain(self) -> Terrain | None:
@@ -155,13 +156,19 @@ class Candidates:
         """From the faces of the domain, or else from those that the flow never crosses."""
         faces = [face for face in self._setting.domain if isinstance(face, Comparison) and self._model.moves(face.gap)]
         gaps = [face.gap for face in faces if face.relation in ("<", "<=")] or self._invariant_gaps()
-        if not 0 < len(gaps) <= _MOST_BARRIER_FACES:
+        gaps = [gap for gap in gaps if self._is_clear(gap)] if len(gaps) <= _MOST_BARRIER_FACES else []
+        if not gaps:
             return
         strict = {face.gap for face in faces if face.relation == "<"}
         cuts = tuple(self._show.condition(below(0, gap)) for gap in gaps if gap not in strict)
         yield from (proposal.within(*cuts) for proposal in (Proposal(), *self.distances) if cuts)
         for offset in (S.One, S.Zero):
             yield Proposal(self._show(OBJECTIVE * (offset + sympy.Add(*(h**-exponent for h in gaps)))), cuts)
+
+    def _is_clear(self, gap: Expr) -> bool:
+        """Where F is 0 on a face, F times a barrier has no limit."""
+        edge = (equal(gap, 0), *closure(self._setting.domain))
+        return self._gauge(edge, S.One, self._objective.value) < np.inf
 
     def _invariant_gaps(self) -> list[Expr]:
         """Those that keep clear of 0 along the paths."""

@@ -23,6 +23,8 @@ _FLOW_ONLY, _SLOW = 0.0, 0.5
 _SGD_LEVELS = ((1000, 1.0), (16, 30.0))
 """Multiples of Phi0, each with the penalty if it is the highest at which SGD is covered."""
 _NO_SGD = 1000.0
+FEW_COORDINATES, _HARD_HESSIAN = 4, 20.0
+"""With more coordinates a bound on a Hessian that varies is often out of the prover's reach, hence this penalty."""
 _ONE_STEP_GAIN = 2.0
 """Of a quadratic potential, for which the one-step form is most often proved."""
 
@@ -99,6 +101,8 @@ class Forecaster:
         )
         most, stiffness = self._steps()
         cost = time * stiffness ** (2 / 3) * self._noise_penalty(excess)
+        if len(self._model.slots) > FEW_COORDINATES and degree(self._potential, self._model) != 2:
+            cost *= _HARD_HESSIAN
         return Forecast(-min(exponent, most), cost, excess, time)
 
     def _last_point(self, target: float) -> tuple[float, float] | None:

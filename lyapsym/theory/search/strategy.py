@@ -3,7 +3,7 @@
 import math
 import time
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -18,7 +18,7 @@ from lyapsym.prove.prover import Effort
 from lyapsym.theory.one_step import degree
 from lyapsym.theory.potential import EXCESS_POWERS
 from lyapsym.theory.search.candidates import Candidates
-from lyapsym.theory.search.forecast import Forecast, Forecaster
+from lyapsym.theory.search.forecast import FEW_COORDINATES, Forecast, Forecaster
 from lyapsym.theory.search.gauge import typical_params
 from lyapsym.theory.search.obstacles import dead_end
 from lyapsym.theory.search.proposal import Proposal, short_above
@@ -28,11 +28,13 @@ from lyapsym.theory.study import Study
 
 _SHARE_OF_TIME = 0.75
 """The rest is for the theorems."""
-_MOST_TRIALS, _FEW_COORDINATES = 6, 4
+_MOST_TRIALS = 6
 _TOLERATED_DELAY, _TRADING_PENALTY = 1.3, 10
 """A better step for GD is not to be bought with a worse bound for the flow than F itself gives."""
 _TOLERATED_SLACK = 100
 """By what factor the rate may fall at a higher level, for the sake of a wider domain."""
+
+Entry = tuple[Forecast, Forecaster, Proposal]
 
 
 def search(study: Study) -> tuple[list[str], list[str]]:
@@ -69,23 +71,29 @@ class Search:
                 return self._result()
         if (terrain := self._candidates.terrain) and (note := dead_end(terrain, bool(self._typical))):
             return [], [note]
-        if not (self._setting.model.has_formula and any(map(self._round, self._rounds))):
+        if not (self._setting.model.has_formula and any(map(self._round, self._rounds()))):
             # Floats may have misjudged, and they know little of a class.
             any(self._attempt(proposal, EXCESS_POWERS) for proposal in self._unranked())
         for proposal, forecast in islice(self._tried.items(), 0 if self._best else 1):
             self._attempt(proposal, [forecast.excess], effort=Effort.FULL)
         return self._result()
 
-    @property
-    def _rounds(self) -> list[Callable[[], Iterable[Proposal]]]:
-        given = self._candidates
-        if not self._study.start.is_given:
-            return [given.plain, self._bowls]
-        return [given.plain, given.enclosed, given.finer, given.fitted, given.last, given.flow_only]
+    def _rounds(self) -> Iterator[list[Entry]]:
+        """What promises no more than 1/T waits until the rounds that may do better are over."""
+        given, slow = self._candidates, []
+        narrower = [given.enclosed, given.finer, given.fitted, given.last] if self._study.start.is_given else []
+        for proposals in (given.plain, *narrower):
+            ranked = self._ranked(proposals())
+            slow += [entry for entry in ranked if entry[0].slowness >= -1 and narrower]
+            yield [entry for entry in ranked if entry not in slow]
+        yield sorted(slow, key=lambda entry: entry[0])
+        yield self._ranked(given.flow_only() if narrower else self._bowls())
 
     def _result(self) -> tuple[list[str], list[str]]:
         if self._best:
             return self._best.proposal.lines(self._study.problem), []
+        if self._ledger.remaining <= 0:
+            return [], ["The time ran out in the search for a potential. Try a longer --timeout."]
         if promising := next(iter(self._tried), None):
             return [], [f"Numerically {promising} seems to serve, but that could not be proved."]
         if not (self._setting.model.has_formula or self._study.problem.minimizer):
@@ -102,7 +110,7 @@ class Search:
         model, objective = self._setting.model, self._study.objective
         if not model.has_formula or self._setting.domain or degree(objective.value, model) != 2:
             return False
-        is_sampled = "f" in self._study.problem.functions and len(model.slots) <= _FEW_COORDINATES
+        is_sampled = "f" in self._study.problem.functions and len(model.slots) <= FEW_COORDINATES
         return not (is_sampled and model.moves(tidy(objective.variance)))
 
     def _unranked(self) -> list[Proposal]:
@@ -116,7 +124,7 @@ class Search:
     def _forecaster(self, proposal: Proposal) -> Forecaster:
         return Forecaster(self._trials.study(proposal), proposal, self._typical)
 
-    def _ranked(self, proposals: Iterable[Proposal]) -> list[tuple[Forecast, Forecaster, Proposal]]:
+    def _ranked(self, proposals: Iterable[Proposal]) -> list[Entry]:
         ranked, usual = [], None
         for proposal in proposals:
             if self._ledger.remaining <= 0:
@@ -136,15 +144,15 @@ class Search:
                 ranked.append((replace(forecast, cost=cost), forecaster, proposal))
         return sorted(ranked, key=lambda entry: entry[0])
 
-    def _round(self, proposals: Callable[[], Iterable[Proposal]]) -> bool:
+    def _round(self, ranked: list[Entry]) -> bool:
         """Whether the search is over."""
-        for forecast, forecaster, proposal in self._ranked(proposals()):
+        for forecast, forecaster, proposal in ranked:
             if len(self._tried) >= _MOST_TRIALS or self._ledger.remaining <= 0:
                 return True
             if self._best and (self._best.slowness, self._best.open_checks) <= (forecast.slowness, 0):
                 break
             if forecaster.stays and self._prove(proposal, forecast, forecaster):
-                return forecast.slowness < -1 or not self._study.start.is_given
+                return True
         return False
 
     def _prove(self, proposal: Proposal, forecast: Forecast, forecaster: Forecaster) -> bool:

@@ -1,5 +1,6 @@
 """What exact algebra finds in an objective: its zeros, and what its flow conserves or keeps invariant."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import combinations, combinations_with_replacement
 
@@ -26,11 +27,13 @@ def coordinates(model: Model) -> list[sympy.Symbol]:
 
 
 def squared_distance(model: Model, point: Point) -> str:
-    parts = zip(model.slots, (model.here - point).entries, strict=True)
-    return " + ".join(
-        f"norm({model.show(gap)})^2" if isinstance(gap, Block) else model.show(slot.weight * gap**2)
-        for slot, gap in parts
-    )
+    squares = []
+    for slot, gap in zip(model.slots, (model.here - point).entries, strict=True):
+        # As people write it: `w - v`, where the printer may give `(w - v)` or `-v + w`.
+        text = re.sub(r"^-(\S+) \+ (\S+)$", r"\2 - \1", re.sub(r"^\(([^()]*)\)$", r"\1", model.show(gap)))
+        size = f"norm({text})" if isinstance(gap, Block) else text if gap.is_Symbol else f"({text})"
+        squares.append(f"{size}^2" if slot.weight == 1 else f"{slot.weight}*{size}^2")
+    return " + ".join(squares)
 
 
 def minimisers(objective: Objective, nearly: Sequence[Point]) -> Iterator[Point]:
