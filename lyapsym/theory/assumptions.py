@@ -1,14 +1,15 @@
 """Assumptions 1 to 3: psi, rho and chi are checked where they are given, and found where they are not."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import sympy
 from sympy import Expr
 
 from lyapsym.calculus.matrices.quantities import atoms_in
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.scalars import LEVEL, Unsupported
 from lyapsym.theory.findings import Finding, every, unknown
-from lyapsym.theory.inference import Wanted
+from lyapsym.theory.inference import Bound, Wanted, apply
 from lyapsym.theory.matrix_bounds import covers
 from lyapsym.theory.objective import ASSUMED
 from lyapsym.theory.regularity import off_kinks
@@ -108,7 +109,12 @@ class Assumptions:
         premise = self._premise(name)
         if not premise:
             return Majorant(None, premise)
-        bound = self._setting.inference.bound(self.wanted(name), effort=None)
+        wanted, inference = self.wanted(name), self._setting.inference
+        bound = inference.bound(wanted, effort=None)
+        if bound is None and wanted.level is not None and wanted.level.has(sympy.log):
+            # A logarithm grows so slowly that no power of it may be enough.
+            steep = inference.bound(replace(wanted, level=sympy.exp(wanted.level), focus=None))
+            bound = steep and Bound(apply(steep.value, sympy.exp(LEVEL)), steep.finding)
         if bound is None:
             return Majorant(None, unknown(f"No `{name}` was found that could be proved."))
         return Majorant(bound.value, every([bound.finding, premise]))

@@ -8,7 +8,7 @@ from functools import cache
 import sympy
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Condition, at_most, below
+from lyapsym.calculus.conditions import Condition, all_of, at_most, below
 from lyapsym.calculus.scalars import LEVEL, TIME, power, symbols_in
 from lyapsym.calculus.simplify import merge_powers, tidy
 from lyapsym.calculus.terms import approximately
@@ -163,7 +163,29 @@ class Constants:
         for k in dict.fromkeys([1 + excess, S.One]):
             if bound := self.on_level(Wanted(label, (), (value,), power(potential, k)), level):
                 return Bound(bound.value * LEVEL**k, bound.finding)
-        return self._inference.bound(Wanted(label, self.level_set(level), (value,), level=potential))
+        general = self._inference.bound(Wanted(label, self.level_set(level), (value,), level=potential))
+        return general or self._height_along_flow(level)
+
+    def _height_along_flow(self, level: Expr) -> Bound | None:
+        """If psi(z) <= (a + b z) g(z), the flow lowers log(1 + b F/a)/b no faster than Phi, and takes F to 0.
+
+        So F <= a (exp(b Phi) - 1)/b. That is convex in Phi, and lies below its chord on the level set.
+        """
+        psi, label = self.assumptions.psi, "`psi(z) <= (a + b*z)*g(z)`"
+        if self._setting.domain or level is EVERYWHERE or not psi.finding:
+            return None
+        wanted = Wanted(label, (at_most(0, LEVEL),), (psi.function,), self.potential.g.value, LEVEL)
+        if (ratio := self._inference.bound(wanted)) is None:
+            return None
+        terms = [term.as_coeff_exponent(LEVEL) for term in sympy.Add.make_args(sympy.expand(ratio.value))]
+        a, b = sum(c for c, k in terms if k != 1), sum(c for c, k in terms if k != 0)
+        signs = self._judge.prove(
+            self._setting.result_ranges(level), all_of(map(below, (0, 0, 0), (a, b, level))), label
+        )
+        if not (signs and (line := self._inference.first_proved(wanted, [a + b * LEVEL], Effort.NORMAL))):
+            return None
+        chord = tidy(a / (b * level)) * (sympy.exp(b * level) - 1)
+        return Bound(chord * LEVEL, every([psi.finding, self.potential.usable, signs, line.finding]))
 
     def steepness(self, level: Expr) -> Bound | None:
         """M, a bound of |grad F|^2."""

@@ -6,6 +6,7 @@ from functools import cached_property
 import sympy
 
 from lyapsym.calculus.conditions import (
+    FALSE,
     Comparison,
     Condition,
     any_of,
@@ -153,7 +154,9 @@ def _refuse_empty(judge: Judge, lines: Sequence[tuple[list[Condition], Position]
     """Blames the first line by which the conditions contradict each other."""
 
     def is_empty(count: int) -> bool:
-        return bool(judge.example(condition for conditions, _ in lines[:count] for condition in conditions).finding)
+        together = [condition for conditions, _ in lines[:count] for condition in conditions]
+        example = judge.example(together)
+        return bool(example.finding or (example.point is None and judge.prove(together, FALSE, "emptiness")))
 
     if lines and is_empty(len(lines)):
         culprit = next(count for count in range(1, len(lines) + 1) if is_empty(count))

@@ -10,6 +10,12 @@ GIVEN = "var x; Phi(x) = x^2; minimizer 0; F(x) = "
 THREE = "var a : vector(d); var b : vector(d); var c : vector(d); "
 
 SPECS = [
+    (CLASS + "convex, generalized_smooth(mu, L); g(z) = z", "exit 0; gd order 1/T"),
+    (
+        CLASS + "convex; assume norm(grad(F))^2 <= F + F^2; g(z) = z; psi(z) = z + z^2",
+        "gd mean_g <= 2*exp(1)/T at Phi0=1, T=9",
+    ),
+    (CLASS + "convex; assume norm(grad(F))^2 <= F + F^3; g(z) = z; psi(z) = z + z^3", "proved A1; no gd"),
     (
         CLASS + "smooth(L); claim F <= L*norm(w - v)^2/2; claim F <= L*norm(w - v)^2/2.01",
         "proved claim.1; refuted claim.2",

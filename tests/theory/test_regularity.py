@@ -10,6 +10,7 @@ SPACE = "; Phi(w) = norm(w)^2/2; g(z) = z/9"
 SQUARE = "var x; F(x) = x^2; "
 
 SPECS = [
+    ("var x; domain x > 0; F(x) = x - 1 - log(x); Phi(x) = F; start x = 2", "proved A1 A2"),
     ("var x; F(x) = x^2*x/x" + LINE, "refuted objective; no flow; not-proved admissible A1"),
     ("var x; F(x) = sqrt(x)^4" + LINE, "refuted objective"),
     ("var x; F(x) = exp(log(x))^2" + LINE, "refuted objective"),
