@@ -6,6 +6,7 @@ is a letter with one column. Every scalar that they make, such as an inner produ
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any, TypeAlias
 
 import sympy
@@ -24,7 +25,7 @@ class Letter:
     meaning: Any = field(default=None, compare=False)
     """None for a free letter; else the `Inverse`, `Constant` or `Oracle` that it stands for."""
 
-    @property
+    @cached_property
     def flipped(self) -> "Letter":
         if self.symmetric:
             return self
@@ -163,6 +164,7 @@ def inverse(a: Block) -> Entry:
     return block_of(_named_inverse(a))
 
 
+@lru_cache(maxsize=1 << 14)
 def trace_of(word: Word, size: Size) -> Expr:
     """The same atom for every rotation and reflection of the word."""
     while len(word) > 1 and _cancels(word[-1], word[0]):

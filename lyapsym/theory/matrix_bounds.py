@@ -8,9 +8,9 @@ import sympy
 from sympy import Expr
 
 from lyapsym.calculus.conditions import all_of, at_most, below
-from lyapsym.calculus.matrices.bounds import Ratio, majorant, param_constants, posed, ratios
+from lyapsym.calculus.matrices.bounds import Ratio, majorant, param_constants, posed, ratios, without_nested_roots
 from lyapsym.calculus.scalars import LEVEL, symbols_in
-from lyapsym.calculus.simplify import with_positive
+from lyapsym.calculus.simplify import expand, with_positive
 from lyapsym.calculus.words import Letter
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.findings import Finding, every
@@ -64,9 +64,11 @@ def _power_of_two(proofs: MatrixProofs, ratio: Ratio, label: str) -> tuple[Expr,
 
 
 def covers(judge: Judge, declared: Expr, found: Expr, label: str) -> Finding:
-    """That a declared function is at least one that was found, of which it may be a copy with its roots merged."""
-    gap = declared - found
-    signs = {x: judge.prove([], below(0, x), label, Effort.QUICK) for x in sorted(symbols_in(gap) - {LEVEL}, key=str)}
+    """That a declared function is at least one that was found, of which it may be a multiple with its roots merged."""
+    symbols = sorted((symbols_in(declared) | symbols_in(found)) - {LEVEL}, key=str)
+    signs = {symbol: judge.prove([], below(0, symbol), label, Effort.QUICK) for symbol in symbols}
     positive = {symbol: proof for symbol, proof in signs.items() if proof}
-    claim = at_most(0, with_positive(gap, [*positive, LEVEL]))
-    return every([*positive.values(), judge.prove([at_most(0, LEVEL)], claim, label, Effort.QUICK)])
+    declared, found = (with_positive(function, [*positive, LEVEL]) for function in (declared, found))
+    multiple = expand(declared / found) if found != 0 else LEVEL
+    claim = at_most(without_nested_roots(found), declared) if multiple.has(LEVEL) else at_most(1, multiple)
+    return every([*positive.values(), judge.prove([at_most(0, LEVEL)], claim, label)])

@@ -65,7 +65,7 @@ def check_summary(name: str, problem: Problem, found: Finding | None, ledger: Le
     if found.verdict == "proved" and not reason:
         hardest = max(
             proofs,
-            key=lambda item: (item[2].proof is None, sum(1 for _ in subterms(item[1].conclusion))),
+            key=lambda item: (item[2].proof is None, item[2].method != "signs", len([*subterms(item[1].conclusion)])),
             default=None,
         )
         reason = f"By {hardest[2].method}." if hardest else "By the form of the formula."

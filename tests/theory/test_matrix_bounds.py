@@ -58,6 +58,7 @@ def test_a_found_function_is_proved_when_it_is_declared_and_a_small_one_is_not(s
     study = study_of(GLOBAL)
     rho = study.setting.model.show(study.assumptions.rho.function)
     assert study_of(f"{GLOBAL}; rho(z) = {rho}").assumptions.rho.finding
+    assert study_of(f"{GLOBAL}; rho(z) = 2*({rho})").assumptions.rho.finding
     assert study_of(f"{GLOBAL}; rho(z) = ({rho})/1000").assumptions.rho.finding.refuted
 
 

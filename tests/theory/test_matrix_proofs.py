@@ -49,6 +49,7 @@ TWINS = [
     ("assume -3*I(n) <= A <= I(n); claim norm(A*Z*A)^2 <= {}*norm(Z)^2", "81", "80"),
     ("assume transpose(X)*X <= I(n); claim X*transpose(X) <= {}*I(m)", "1", "0.99"),
     ("assume transpose(X)*X >= I(n); claim {}", "norm(X*x) >= norm(x)", "X*transpose(X) >= I(m)"),
+    ("assume A {} 0, norm(A*Z) == 0; claim norm(Z)^2 <= 0", ">", ">="),
     (SPECTRUM + "assume B >= 0, norm(B*B - A) <= {}; claim B > 0", "0.99", "1"),
 ]
 

@@ -21,7 +21,7 @@ from lyapsym.calculus.matrices.diagonalise import pointwise
 from lyapsym.calculus.matrices.majorants import TERMWISE, Constants, Majorants
 from lyapsym.calculus.matrices.quantities import atoms_in, extreme, frobenius_norm, is_letter_norm
 from lyapsym.calculus.matrices.relaxation import Relaxation, ScalarStatement
-from lyapsym.calculus.scalars import LEVEL, symbols_in
+from lyapsym.calculus.scalars import LEVEL, nodes, symbols_in
 from lyapsym.calculus.simplify import expand, factor, fraction, with_positive
 from lyapsym.calculus.words import Atom, Letter, Trace
 
@@ -146,3 +146,10 @@ def _split(quantity: Expr, hidden: frozenset[Expr]) -> tuple[Expr, Expr]:
     terms = sympy.Add.make_args(_spread(quantity))
     holding = sympy.Add(*(term for term in terms if symbols_in(term) & hidden))
     return holding, sympy.Add(*terms) - holding
+
+
+def without_nested_roots(bound: Expr) -> Expr:
+    """At least a bound that `majorant` gave, by `sqrt(s) <= (1 + s)/2` for each sum s with the level in it."""
+    roots = [node for node in nodes(bound) if node.is_Pow and node.base.is_Add and node.base.has(LEVEL)]
+    halves = [root for root in roots if root.exp.is_Rational and root.exp.q == 2 and root.exp > 0]
+    return bound.xreplace({root: root.base ** (root.exp - S.Half) * (1 + root.base) / 2 for root in halves})

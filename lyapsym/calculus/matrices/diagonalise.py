@@ -16,9 +16,9 @@ from sympy import Expr, S
 from lyapsym.calculus import words
 from lyapsym.calculus.matrices.pivots import Pivot, pivots_in, rotations, word_function
 from lyapsym.calculus.matrices.quantities import (
-    AnyEigenvalue,
     Element,
     Total,
+    any_eigenvalue,
     atoms_in,
     is_letter_norm,
     squared_norm,
@@ -46,13 +46,18 @@ class Basis:
         return self.size is None and len(self.carriers) == 1
 
     def eigenvalue(self, index: str) -> Expr:
-        return Atom(AnyEigenvalue(self.left if index == "i" else self.right, index))
+        return any_eigenvalue(self.left if index == "i" else self.right, index)
 
     def reads(self, atoms: Sequence[Atom]) -> list[Atom]:
         return [atom for atom in atoms if _linear(atom, self) is not None or _bilinear(atom, self) is not None]
 
     def diagonal_entries(self) -> dict[Word, Expr]:
-        return {word: Atom(Element(min(word, reverse(word), key=repr), "i, i")) for word in self.carriers}
+        return {word: _entry(word, on_diagonal=True) for word in self.carriers}
+
+
+@lru_cache(maxsize=1024)
+def _entry(word: Word, on_diagonal: bool) -> Expr:
+    return Atom(Element(min(word, reverse(word), key=repr), "i, i") if on_diagonal else Element(word, "i, j"))
 
 
 @lru_cache(maxsize=8192)
@@ -64,7 +69,6 @@ def _bilinear(atom: Atom, basis: Basis, on_diagonal: bool = False) -> Expr | Non
         is_form = None not in parts.values() and value.xreplace(dict.fromkeys(parts, S.Zero)) == 0
         return value.xreplace(parts) if is_form else None
     x, y = basis.eigenvalue("i"), basis.eigenvalue("i" if on_diagonal else "j")
-    entries = basis.diagonal_entries() if on_diagonal else {w: Atom(Element(w, "i, j")) for w in basis.carriers}
     readings = []
     for turn in rotations(atom.meaning.word) if isinstance(atom.meaning, Trace) else ():
         for first, second in product(basis.carriers, repeat=2):
@@ -72,8 +76,9 @@ def _bilinear(atom: Atom, basis: Basis, on_diagonal: bool = False) -> Expr | Non
                 if turn[k : k + len(second)] == second:
                     f = word_function(turn[len(first) : k], basis.left, x)
                     g = word_function(turn[k + len(second) :], basis.right, y)
-                    weight = squared_norm(first) if basis.is_weighted else entries[first] * entries[second]
-                    readings += [] if f is None or g is None else [weight * f * g]
+                    if f is not None and g is not None:
+                        entries = _entry(first, on_diagonal) * _entry(second, on_diagonal)
+                        readings.append((squared_norm(first) if basis.is_weighted else entries) * f * g)
     return sympy.Add(*readings) / len(readings) if readings else None
 
 

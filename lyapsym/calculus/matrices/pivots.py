@@ -1,6 +1,7 @@
 """Pivots: the symmetric matrices that may be diagonalised, and the words that are functions of one."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from sympy import Expr, S
 
@@ -10,6 +11,7 @@ Pivot = Word
 """A symmetric letter, or a letter times its transpose. The empty word stands for no pivot."""
 
 
+@lru_cache(maxsize=4096)
 def rotations(word: Word) -> list[Word]:
     """The words with the same trace."""
     return list(dict.fromkeys(side[k:] + side[:k] for side in (word, reverse(word)) for k in range(len(word))))
@@ -37,6 +39,7 @@ def _pivots(word: Word) -> Iterator[Pivot]:
             yield (letter, following)
 
 
+@lru_cache(maxsize=1 << 14)
 def word_function(word: Word, pivot: Pivot, eigenvalue: Expr) -> Expr | None:
     """f(eigenvalue), if the word is f(pivot)."""
     value = S.One

@@ -60,13 +60,13 @@ class ScalarStatement:
 
     def without_norms(self) -> "ScalarStatement":
         """Takes out of the conclusion each norm that is a factor of it, unless a hypothesis might make that 0."""
-        if not (isinstance(self.conclusion, Comparison) and self.conclusion.relation == "<="):
+        given = [fact.condition for fact in self.facts if not fact.rule and isinstance(fact.condition, Comparison)]
+        may_vanish = any(condition.relation == "==" or condition.right == 0 for condition in given)
+        if may_vanish or not (isinstance(self.conclusion, Comparison) and self.conclusion.relation == "<="):
             return self
         numerator, denominator = fraction(self.conclusion.gap)
-        given = [fact.condition for fact in self.facts if not fact.rule]
-        limited = parts_of(*(c for c in given if not (isinstance(c, Comparison) and c.left == 0 and c.relation == "<")))
         terms = [dict(part.as_base_exp() for part in sympy.Mul.make_args(x)) for x in sympy.Add.make_args(numerator)]
-        norms = [x for x in terms[0] if x.is_Symbol and x.is_nonnegative and x not in limited]
+        norms = [x for x in terms[0] if x.is_Symbol and x.is_nonnegative]
         powers = {x: [term.get(x, S.Zero) for term in terms] for x in norms}
         common = sympy.Mul(*(x ** min(found) for x, found in powers.items() if all(k.is_Integer for k in found)))
         return self if common == 1 else replace(self, conclusion=at_most(0, expand(numerator / common) / denominator))
@@ -141,7 +141,7 @@ class Relaxation:
             return
         ways: list[Basis | None] = [None]
         if isinstance(conclusion, Comparison) and conclusion.relation != "!=":
-            ways = self.ways(atoms, is_product=not is_linear(expand(conclusion.gap)))
+            ways = self.ways(atoms, is_product=not is_linear(fraction(conclusion.gap)[0]))
         for basis in ways:
             claims = [conclusion] if basis is None else self._pointwise(conclusion, basis)
             yield [self.scalar(claim, basis) for claim in claims]
