@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 from dataclasses import replace
 
 from lyapsym.kernel.algebra import compute
@@ -132,10 +133,12 @@ def _by_plain_hypotheses(goal: Goal, search: Search) -> Proof | None:
 
 def _by_functions(goal: Goal, search: Search) -> Proof | None:
     conditions = (goal.conclusion, *goal.hypotheses)
-    if goal.conclusion.op in ("==", ">=") and ring_of(goal).ratio(goal.conclusion.args[0])[0].is_zero():
-        return equal_to(ZERO)(goal, search)
-    if proof := by_separation(goal, search):
-        return proof
+    # A goal that is too large to expand may still split into pieces, or yield to analysis.
+    with suppress(Rejected):
+        if goal.conclusion.op in ("==", ">=") and ring_of(goal).ratio(goal.conclusion.args[0])[0].is_zero():
+            return equal_to(ZERO)(goal, search)
+        if proof := by_separation(goal, search):
+            return proof
     defined = set(surely_defined(goal))
     for term in subterms(*conditions):
         if term.op in PIECEWISE and term in defined:
@@ -143,8 +146,7 @@ def _by_functions(goal: Goal, search: Search) -> Proof | None:
     if not is_transcendental(*conditions):
         return by_atoms(goal, search)
     first = search.within(Effort.QUICK) if search.analysis else search
-    return (
-        by_atoms(goal, replace(first, analysis=None))
-        or by_atoms(goal, search.aside(), with_tangents=True)
-        or (search.analysis(goal, search) if search.analysis and not search.exhausted() else None)
-    )
+    with suppress(Rejected):
+        if proof := by_atoms(goal, replace(first, analysis=None)) or by_atoms(goal, search.aside(), with_tangents=True):
+            return proof
+    return search.analysis(goal, search) if search.analysis and not search.exhausted() else None

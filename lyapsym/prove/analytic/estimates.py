@@ -1,11 +1,13 @@
 """Puts standard bounds for functions. Samples choose among them, and each is then proved like any other goal."""
 
+from collections.abc import Callable
+
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cut
 from lyapsym.kernel.polynomials import atoms
-from lyapsym.kernel.terms import ONE, Term, compare, num, substitute
+from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, substitute
 from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.shapes import cancelled, functions_in, is_algebraic, is_symbolic_power
+from lyapsym.prove.analytic.shapes import cancelled, functions_in, is_algebraic, is_symbolic_power, variables_in
 from lyapsym.prove.analytic.substitutions import as_variables
 from lyapsym.prove.analytic.sums import as_sum
 
@@ -37,14 +39,27 @@ def _log_cosh(t: Term) -> list[Term]:
     return [slope**2 / 2, t**2 / 2, t * slope / 2, t * slope - slope**2 / 2]
 
 
+def by_extreme_values(goal: Goal, attempt: Attempt) -> Proof | None:
+    """For a sum over many data points: puts 0, 1 or -1 for each bounded function, wherever that is its worst case."""
+    functions = functions_in(goal.conclusion)
+    if len(functions) <= len(variables_in(*functions)) or any(f.op not in ("tanh", "sin", "cos") for f in functions):
+        return None
+    return _by_bounds(goal, attempt, lambda _: [ZERO, ONE, -ONE])
+
+
 def by_standard_bounds(goal: Goal, attempt: Attempt) -> Proof | None:
+    samples = attempt.samples(goal)
+    return _by_bounds(goal, attempt, lambda f: [bound for bound in _candidates(f) if samples.sign(f - bound)])
+
+
+def _by_bounds(goal: Goal, attempt: Attempt, bounds_for: Callable[[Term], list[Term]]) -> Proof | None:
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
     outermost = atoms(term)
     losses = []
     for function in functions_in(term):
-        for bound in _candidates(function) if function in outermost else ():
+        for bound in bounds_for(function) if function in outermost else ():
             weaker = substitute(term, {function: bound})
-            if samples.sign(function - bound) and samples.sign(weaker) == samples.sign(term - weaker) == 1:
+            if samples.sign(weaker) == samples.sign(term - weaker) == 1:
                 losses.append(_loss(term, function, bound))
                 term = weaker
                 break

@@ -11,13 +11,13 @@ from lyapsym.kernel.terms import Term, compare, num
 from lyapsym.prove.analytic.anchors import zeros
 from lyapsym.prove.analytic.attempt import Attempt, sparing
 from lyapsym.prove.analytic.boxes import around_minimiser, by_boxes, by_convexity, by_few_boxes, on_open_region
-from lyapsym.prove.analytic.estimates import by_sectors, by_standard_bounds
+from lyapsym.prove.analytic.estimates import by_extreme_values, by_sectors, by_standard_bounds
 from lyapsym.prove.analytic.factors import by_factors, by_visible_factors, expanded, normal_in
 from lyapsym.prove.analytic.line import along_line
 from lyapsym.prove.analytic.regions import by_contraposition, confine, connected, project
 from lyapsym.prove.analytic.roots import by_squaring
 from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, is_symbolic_power, simplest_between, unknowns
-from lyapsym.prove.analytic.sigmoids import by_sigmoids, through_tanh
+from lyapsym.prove.analytic.sigmoids import by_sigmoids, quotient_for_tanh, through_tanh
 from lyapsym.prove.analytic.slopes import by_slope
 from lyapsym.prove.analytic.substitutions import (
     by_exponential_variables,
@@ -25,7 +25,6 @@ from lyapsym.prove.analytic.substitutions import (
     by_inner_argument,
     by_logarithms,
     by_reciprocal,
-    restated,
 )
 from lyapsym.prove.analytic.sums import by_coefficients, by_discriminant, by_separation
 from lyapsym.prove.search import Effort, Search
@@ -62,8 +61,8 @@ def _inequality(goal: Goal, attempt: Attempt) -> Proof | None:
         proof = attempt.first(goal, _trivially, _without_functions, by_few_boxes, by_contraposition)
         if proof:
             return proof
-    if (plainer := through_tanh(goal.conclusion)) is not goal.conclusion:
-        return restated(goal, attempt, plainer)
+    if quotient_for_tanh(goal.conclusion):
+        return through_tanh(goal, attempt)
     if len(unknowns(goal)) == 1:
         return attempt.first(goal, *_IN_ONE_VARIABLE)
     return attempt.first(goal, *_IN_SEVERAL_VARIABLES)
@@ -159,6 +158,7 @@ _IN_ONE_VARIABLE = (
 )
 _IN_SEVERAL_VARIABLES = (
     project,
+    sparing(by_extreme_values),
     by_inner_argument,
     confine,
     _by_sign_of_base,

@@ -12,6 +12,7 @@ from lyapsym.kernel.polynomials import Polynomial, Ring, is_integer
 from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, substitute, subterms, var
 
 _MOST_MONOMIALS = 400
+_MOST_DENOMINATORS = 6
 
 
 def is_transcendental(term: Term) -> bool:
@@ -65,9 +66,20 @@ def folded(term: Term) -> Term:
     return first
 
 
+def _denominators(term: Term) -> list[Term]:
+    """The negative integer powers of more than a variable."""
+    powers = (part for part in subterms(term) if part.op == "pow" and is_integer(part.args[1]))
+    return [power for power in powers if power.args[1].value < 0 and power.args[0].op != "var"]
+
+
 def fraction(term: Term) -> tuple[Ring, Polynomial, Polynomial]:
     """The ring of a term, its numerator and its denominator, unless they are too large to work with."""
     ring = ordered_ring(term)
+    if (
+        len(ring.atoms) > _MOST_DENOMINATORS
+        and len({power.args[0] for power in _denominators(term)}) > _MOST_DENOMINATORS
+    ):
+        raise Rejected("the term has too many denominators")
     numerator, denominator = ring.ratio(term)
     if len(numerator) + len(denominator) > _MOST_MONOMIALS:
         raise Rejected("the term is too large to expand")
@@ -85,12 +97,7 @@ def size(*terms: Term) -> int:
 
 def collected(term: Term) -> Term:
     """With like terms gathered. Denominators stay whole, as they enclose better so."""
-    wholes = [
-        part
-        for part in subterms(term)
-        if part.op == "pow" and is_integer(part.args[1]) and part.args[1].value < 0 and part.args[0].op != "var"
-    ]
-    names = {part: var(f"#whole{index}") for index, part in enumerate(wholes)}
+    names = {part: var(f"#whole{index}") for index, part in enumerate(_denominators(term))}
     return substitute(cancelled(substitute(term, names)), {x: part for part, x in names.items()})
 
 

@@ -4,6 +4,7 @@ from functools import reduce
 
 from flint import fmpq
 
+from lyapsym.kernel.algebra import substitution
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import atoms, is_integer, is_polynomial
@@ -61,15 +62,25 @@ def by_sigmoids(goal: Goal, attempt: Attempt) -> Proof | None:
     return in_new_variables(goal, attempt, values, rewrite)
 
 
-def through_tanh(condition: Term) -> Term:
-    """Writes quotients such as sinh(t)/cosh(t) through tanh, where t occurs once and intervals are tight."""
-    done: dict[Term, Term] = {}
-    for term in subterms(condition):
-        parts = tuple(done[part] for part in term.args)
-        done[term] = Term(term.op, parts, term.value)
-        if term.op == "mul":
-            done[term] = _with_tanh(parts) or done[term]
-    return done[condition]
+def quotient_for_tanh(condition: Term) -> tuple[Term, Term] | None:
+    """A product such as sinh(t)/cosh(t), and its form through tanh, where t occurs once and intervals are tight."""
+    products = (term for term in subterms(condition) if term.op == "mul")
+    return next(((term, plainer) for term in products if (plainer := _with_tanh(term.args))), None)
+
+
+def through_tanh(goal: Goal, attempt: Attempt) -> Proof | None:
+    """One quotient at a time, as a common denominator of many is huge."""
+    steps = []
+    while pair := quotient_for_tanh(goal.conclusion):
+        equation, goal = substitution(goal, *pair)
+        equality = attempt.solve(equation)
+        if equality is None:
+            return None
+        steps.append((pair, equality))
+    proof = attempt.solve(goal)
+    for pair, equality in reversed(steps):
+        proof = proof and Proof(substitution.__name__, pair, (equality, proof))
+    return proof
 
 
 def _with_tanh(factors: tuple[Term, ...]) -> Term | None:

@@ -62,13 +62,6 @@ def by_pattern(
     return attempt.apply_each(goal, cut, (Term("and", tuple(lemmas)),), generally)
 
 
-def restated(goal: Goal, attempt: Attempt, conclusion: Term) -> Proof | None:
-    """Proves another way of writing the conclusion, with the same normal form."""
-    (old,), (new,) = goal.conclusion.args, conclusion.args
-    lemmas = conclusion, compare(old - new, "==")
-    return attempt.apply(goal, identity, Term("add", (new, old - new)), lemmas)
-
-
 def _as_before(originals: dict[Term, Term], denial: Term, goal: Goal, attempt: Attempt) -> Proof | None:
     """Proves a rewritten hypothesis from its original."""
     original = originals.get(goal.conclusion)
@@ -137,6 +130,8 @@ def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:
     """Takes an argument such as x - y, x^2 + y^2, its root or x/c as a variable, in place of one of its own."""
     arguments = [f.args[0] for f in functions_in(goal.conclusion) if not functions_in(f.args[0])]
     alone = variables_in(*(argument for argument in arguments if len(free_variables(argument)) == 1))
+    if len(set(arguments)) > 2 * len(variables_in(*arguments)):
+        return None
     (t,) = fresh_variables(goal, 1)
     for argument in dict.fromkeys(arguments):
         for x, degree, value, power in _solutions(argument, t):

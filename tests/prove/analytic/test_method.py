@@ -21,6 +21,7 @@ from tests.kernel.goals import goal
 BOWL, SLOPE = "(x^2 + 3*sin(x)^2)", "(2*x + 3*sin(2*x))"
 KL = "p*log(p/q) + (1 - p)*log((1 - p)/(1 - q))"
 LOSSES, SQUARES = "(log(cosh(x)) + log(cosh(y)))", "(tanh(x)^2 + tanh(y)^2)"
+CURVATURES = " + ".join(f"exp({k}*x + y)/(1 + exp({k}*x + y))^2*({k}*u + v)^2" for k in range(1, 9))
 
 # The goal is true with the first value for @, and false with the second.
 TWINS = {
@@ -51,6 +52,7 @@ TWINS = {
     "convex": ("log(1 + exp(x) + exp(y)) <= log(3) + (x + y)/3 + @*(x^2 + y^2)", "1/4", "0.166"),
     "cube and boxes": ("x^2 + y^2 <= 1 |- x*sin(x + y) + y*tanh(y - x) >= @*(x^2 + y^2)", "0.4", "0.9"),
     "sigmoids": ("exp(x)/(1 + exp(x))^2*(u + v)^2 + exp(y)/(1 + exp(y))^2*u^2 <= @*(u^2 + v^2)", "0.66", "0.65"),
+    "many data points": (f"{CURVATURES} <= @*(u^2 + v^2)", "53", "50"),
     "coefficients": ("exp(x)*u^2 + exp(y)*v^2 <= (@ + 2*(exp(x) + exp(y) - 2 - x - y))*(u^2 + v^2)", "2", "1"),
     "standard bounds": (f"(tanh(x) + x - y)^2 + (tanh(y) + y - x)^2 <= @*({LOSSES} + (x - y)^2/2)", "6.2", "5.9"),
     "sector": ("(y - tanh(x))^2 + tanh(x)^2 <= @*(x*tanh(x) + y^2)", "2.64", "2.6"),
@@ -84,6 +86,12 @@ def test_floats_only_guide_the_search(kind, monkeypatch):
     monkeypatch.setattr(Samples, "sign", lambda *_: 1)
     text, _, false = TWINS[kind]
     assert not prove(text.replace("@", false), work=0.1)
+
+
+def test_a_goal_too_large_to_expand_still_reaches_analysis():
+    rows = [(k, k * k % 7 + 1) for k in range(1, 21)]
+    form = " + ".join(f"exp({a}*x + {b}*y)/(1 + exp({a}*x + {b}*y))^2*({a}*u + {b}*v)^2" for a, b in rows)
+    assert new_search(Effort.NORMAL).prove(goal(f"{form} <= 800*(u^2 + v^2)"))
 
 
 def test_a_dip_between_the_samples_is_not_proved():
