@@ -34,6 +34,8 @@ class Derivative:
         if isinstance(expr, Kink):
             test, above, otherwise = expr.branches()
             return Cases(test, self(above), self(otherwise))
+        if isinstance(expr, sympy.log) and isinstance(expr.args[0], sympy.cosh):
+            return sympy.tanh(expr.args[0].args[0]) * self(expr.args[0].args[0])  # Bounded, unlike sinh and cosh.
         moving = [(k, rate) for k, argument in enumerate(expr.args) if (rate := self(argument)) is not S.Zero]
         return sympy.Add(*(_partial(expr, k) * rate for k, rate in moving))
 
@@ -92,7 +94,9 @@ def along(expr: Expr, direction: Point) -> Expr:
 
 
 def gradient(expr: Expr, slots: tuple[Slot, ...]) -> Point:
-    return Point(tuple(_partial_gradient(expr, slot) for slot in slots), slots)
+    terms = [(term, all_parts(term)) for term in sympy.Add.make_args(expr)]
+    shares = (sympy.Add(*(term for term, parts in terms if slot.key in parts)) for slot in slots)
+    return Point(tuple(map(_partial_gradient, shares, slots)), slots)
 
 
 def _partial_gradient(expr: Expr, slot: Slot) -> Entry:

@@ -12,7 +12,7 @@ from lyapsym.calculus.points import Point, Slot
 from lyapsym.calculus.words import Block, Entry, Letter
 from lyapsym.language.problem import Declaration, Expr, Problem, Random, Shape, Size
 
-_SMALLEST_WHOLE_VECTOR = 3
+_LARGEST_SPLIT_MATRIX = 3
 
 
 class Layout:
@@ -144,8 +144,7 @@ def _split_sizes(problem: Problem) -> set[int]:
     matrix_sizes = {size for d in (*problem.variables, *problem.params) if len(d.shape) == 2 for size in d.shape}
     # Trace inequalities serve a matrix var better than its entries do, even at size 2.
     square_vars = {d.shape[0] for d in problem.variables if len(d.shape) == 2 and d.shape[0] == d.shape[1]}
-    small = {size for size in sizes - square_vars if int(size) <= _SMALLEST_WHOLE_VECTOR}
-    split: set[Size] = {1, *(size for size in small if size != _SMALLEST_WHOLE_VECTOR or size in matrix_sizes)}
+    split: set[Size] = {1, *(size for size in sizes & matrix_sizes - square_vars if int(size) <= _LARGEST_SPLIT_MATRIX)}
     for random in problem.randoms:
         for item in random.names:
             if random.distribution != "normal" or item.symmetric:
