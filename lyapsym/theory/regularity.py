@@ -15,6 +15,7 @@ from lyapsym.calculus.conditions import (
     Junction,
     at_most,
     below,
+    entries_of,
     equal,
     nonzero,
     parts_of,
@@ -180,7 +181,8 @@ class Regularity:
             )
         # A mismatch is real where one test changes sign inside the region, and the others keep theirs.
         others = [nonzero(test) for test, _ in (*first.signs, *second.signs) if test != tests[0]]
-        crossing = [*interior(where), *others, below(0, self._slopes(tests[0]))]
+        faces = [condition for condition in where if any(map(self._moves, entries_of(condition)))]
+        crossing = [*interior(faces), *others, below(0, self._slopes(tests[0]))]
         return every(self._judge.decide(shared, claim, text, crossing) for claim, text in claims)
 
     def _cone(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:

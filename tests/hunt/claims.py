@@ -142,3 +142,21 @@ def matrix(draft):
         left, scale = draft.random.sample(_MATRIX_TERMS, 2)
         scale = draft.pick(scale, "norm(W)^2*norm(M)^2", "(norm(W)^4 + norm(M)^4)")
         draft.add(f"claim {left} <= {draft.constant(left, scale, 'claim.1')}*{scale}")
+
+
+def words(draft):
+    """Most of these hold for numbers, and fail only because matrices do not commute."""
+    draft.add("var W : symmetric(n)", "param M : symmetric(n)", "assume I(n) <= M, M <= 2*I(n)")
+    domain = draft.pick("W > 0", "W > 0", "W >= I(n)", "W >= M", "0 < W, W <= M", "")
+    letters = draft.random.choices(["W", "W", "M", *["inv(W)", "inv(M)"] * bool(domain)], k=draft.pick(2, 3, 3, 4))
+    word, shuffled = "*".join(letters), "*".join(draft.random.sample(letters, len(letters)))
+    weighted = "*".join(draft.random.sample([*letters, "M"], len(letters) + 1))
+    claim = draft.pick(
+        *(f"trace({word}) <= trace({shuffled})", f"trace({word}*{shuffled}) >= 0", f"trace({weighted}) >= 0"),
+        *(f"trace({weighted}) <= 2*trace({word})", f"trace({weighted}) >= trace({word})"),
+        *(f"norm({weighted})^2 <= 4*norm({word})^2", f"norm({weighted})^2 >= norm({word})^2"),
+        *(f"norm({word}) <= norm({shuffled})", f"trace({word})^2 <= n*norm({word})^2"),
+        *(f"{word} + transpose({word}) >= 0", f"{word}*M*transpose({word}) <= 2*{shuffled}*transpose({shuffled})"),
+        f"norm({word} + {shuffled})^2 >= {draft.pick(1, 2, 4)}*norm({word})^2",
+    )
+    draft.add(domain and f"domain {domain}", f"claim {claim}")

@@ -50,6 +50,7 @@ class Instance:
         self.variables, self.params = self._blocks("var"), self._blocks("param") + [Block(name) for name in hidden]
         self.noises = self._blocks("random", ONE)
         self.blocks = {block.name: block for block in (*self.variables, *self.params, *self.noises)}
+        self.variables = self._formals("F" if "F" in spec.definitions else "f")
         self.coordinates = symbols_of(self.variables)
         self.time, self.level, self.steps, self.delta, self.first_level = map(symbol, ("t", "z", "T", "delta", "Phi0"))
         self._functions, self._is_raw = {}, False

@@ -54,6 +54,7 @@ def draw_member(spec: Spec, random):
     formula = fitting[random.integers(len(fitting))]
     table, ceiling = _MEMBERS[formula], "".join(ceilings[:1])
     conditions = [_hidden(table[name]).format(*constants, ceiling=ceiling) for name, constants in classes]
+    conditions += [f"0 < {constant}" for _, constants in classes for constant in constants]
     offset = f"({name} - ({spec.lines['minimizer'][0]}))" if spec.lines["minimizer"] else name
     body = _hidden(formula).replace("FIRST", "U[1]" if is_vector else "U").replace("U", offset)
     return body, [_hidden("0 < a <= b, s > 0"), *conditions]

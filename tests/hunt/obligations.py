@@ -131,31 +131,32 @@ class Regular(Obligation):
         return max(max(row) - min(row) for row in rows)
 
 
-def time_integral(term, space, point):
-    """Over t > 0, in floats: the integral, that of the absolute value, and whether the tail has died out."""
+def time_slices(term, space, point):
+    """In floats, the parts of the integral over t > 0 that belong to each of a fine grid of times."""
     points = np.repeat([[float(point(symbol))] for symbol in space.symbols], len(_LOG_TIMES), axis=1)
     points[space.rows[space.instance.time]] = times = np.exp(_LOG_TIMES)
-    weights = Tape([term], space.symbols)(points)[0] * times * (_LOG_TIMES[1] - _LOG_TIMES[0])
-    weights[np.isnan(weights) & (times > 100)] = 0  # Overflow, in a term that is long since negligible.
-    size = abs(weights).sum()
-    return weights.sum(), size, max(abs(weights[0]), abs(weights[-1])) <= 1e-12 * size
+    slices = Tape([term], space.symbols)(points)[0] * times * (_LOG_TIMES[1] - _LOG_TIMES[0])
+    slices[np.isnan(slices) & (times > 100)] = 0  # Overflow, in a term that is long since negligible.
+    return slices
 
 
 class IntegralOfSurplus(Obligation):
-    """Property (b)."""
+    """Property (b). It can fail only where its pointwise form does."""
 
     def __init__(self, label, space, fall, descent):
         super().__init__(label, space)
-        self.fall, self.descent = fall, descent
+        self.surplus, self.pointwise = descent - fall, Inequality(label, space, fall, "<=", descent)
 
     def suspects(self):
-        return Inequality(self.label, self.space, self.fall, "<=", self.descent).suspects()
+        return self.pointwise.suspects()
 
     def _fails_at(self, point):
-        surplus, size, _ = time_integral(self.descent - self.fall, self.space, point)
-        if size <= 1e-11 * time_integral(self.fall, self.space, point)[1] or abs(surplus) < 0.02 * size:
+        slices = time_slices(self.surplus, self.space, point)
+        if not self.pointwise.fails_at(point.moved({self.space.instance.time: np.exp(_LOG_TIMES[slices.argmin()])})):
+            return False
+        if not abs(slices.sum()) > 0.02 * abs(slices).sum():
             raise BeyondReach("an integral too near 0")
-        return surplus < 0
+        return slices.sum() < 0
 
 
 class Converges(Obligation):

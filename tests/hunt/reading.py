@@ -59,6 +59,18 @@ class Spec:
         declared = [item for keyword in ("var", "param", "random") for item in self.declared(keyword)]
         self.sizes = sorted({size for item in declared for size in item.sizes if not size.isdigit()})
 
+    @property
+    def is_of_a_class(self):
+        """F has no formula."""
+        sample = self.definitions.get("f")
+        return bool(self.lines["class"]) and "F" not in self.definitions and (not sample or "F" in sample[1])
+
+    @property
+    def is_costly(self):
+        """A mean over a noise vector, and a Hessian in a matrix, are written out, which is slow at large sizes."""
+        has_matrix = any(item.kind in ("matrix", "symmetric") for item in self.declared("var"))
+        return has_matrix or any(item.sizes for item in self.declared("random"))
+
     def declared(self, keyword):
         matches = [_DECLARATION.fullmatch(line) for line in self.lines[keyword]]
         return [Declaration(_names(m[1]), m[2] or "real", _names(m[3]), m[4]) for m in matches]
@@ -176,7 +188,9 @@ def evaluate(node, names, bound):
         case ast.BinOp(left, operation, right) if type(operation) in _OPERATORS:
             return _OPERATORS[type(operation)](value(left), value(right))
         case ast.List(items):
-            return np.array([value(item) for item in items])
+            parts = [value(item) for item in items]
+            # The gradient in vars of different shapes is one long vector.
+            return np.array(parts) if len(set(map(np.shape, parts))) == 1 else np.hstack(list(map(entries, parts)))
         case ast.Tuple(conditions):
             return [part for condition in conditions for part in value(condition)]
         case ast.Compare(first, relations, others):

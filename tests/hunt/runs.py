@@ -1,21 +1,17 @@
 """Real runs of the flow, GD and SGD in floats, held against the bounds. A run is a column."""
 
 import numpy as np
-from scipy.integrate import RK45
+from scipy.integrate import RK45, solve_ivp
 
 from tests.hunt.instance import symbols_of
 from tests.hunt.numeric import Tape, Undefined, mp
 from tests.hunt.obligations import Obligation
-from tests.hunt.search import shortfalls
+from tests.hunt.search import ON_OPEN_EDGE, shortfalls
 from tests.hunt.terms import BeyondReach, slope
 
 _HORIZONS, _NOISY_RUNS, _FLOW_STEPS = (1, 2, 3, 8, 40), 150, 30
-
-
-def _outside(space):
-    """Rounding may take a path that nears the edge a little beyond it."""
-    shortfall = shortfalls(space.conditions, space.symbols)
-    return lambda points: shortfall(points) > 1e-6 * (1 + abs(points[: len(space.symbols) - 2]).max(axis=0))
+_LONG_HORIZONS = (300, 1000)
+_CLOSELY = {"rtol": 1e-11, "atol": 1e-20}
 
 
 def flow(space, starts):
@@ -57,31 +53,47 @@ class FlowWithinRate(Obligation):
         super().__init__(label, space)
         self.rate, self.value = rate, space.instance.function("F")
 
-    def _broken(self, starts):
-        space = self.space
-        value, rate, outside = Tape([self.value], space.symbols), Tape([self.rate], space.symbols), _outside(space)
+    def suspects(self):
+        """Starts whose runs break the rate, each with the time at which it does."""
+        space, starts = self.space, self.space.points[:, :60]
+        value, rate = Tape([self.value], space.symbols), Tape([self.rate], space.symbols)
         clock, first, timed = space.rows[space.instance.time], value(starts)[0], starts.copy()
-        inside, broken = np.ones(starts.shape[1], bool), np.zeros(starts.shape[1], bool)
         for points in flow(space, starts):
             timed[clock] = points[clock]
-            inside &= shortfalls(space.conditions, space.symbols)(points) == 0 if space.conditions else ~outside(points)
-            broken |= inside & (points[clock] > 0) & (_discounted(value(points)[0], first, 1e-4) > rate(timed)[0])
-        return broken
+            broken = _discounted(value(points)[0], first, 1e-4) > rate(timed)[0]
+            yield from map(space.point, timed[:, broken].T[:1])
+        yield from (point.moved({space.instance.time: 0}) for point in space.sample(3))
 
-    def suspects(self):
-        starts = self.space.points[:, :60]
-        return [*map(self.space.point, starts[:, self._broken(starts)].T[:3]), *self.space.sample(3)]
-
-    def _fails_at(self, point, run=True):
+    def _fails_at(self, point):
         """Over a moment, F falls by t times the square of its gradient."""
         instance, moment = self.space.instance, mp.mpf(10) ** -40
         try:
             fallen = point(self.value) - moment * point(instance.descent(self.value))
             if fallen - point.moved({instance.time: moment})(self.rate) > moment**1.5 * abs(fallen) > 0:
                 return True
+            return point(instance.time) > 0 and self._fails_later(point)
         except Undefined:
             return False
-        return self._broken(np.array([[float(point(symbol))] for symbol in self.space.symbols]))[0]
+
+    def _fails_later(self, point):
+        space, coordinates = self.space, self.space.instance.coordinates
+        start = np.array([[float(point(symbol))] for symbol in space.symbols])
+        rows = [space.rows[symbol] for symbol in coordinates]
+        gradient = Tape(space.instance.gradient(self.value), space.symbols)
+
+        def placed(positions):
+            points = np.repeat(start, positions.shape[1], axis=1)
+            points[rows] = positions
+            return points
+
+        span = (0, float(point(space.instance.time)))
+        path = solve_ivp(lambda _, w: -gradient(placed(w[:, None]))[:, 0], span, start[rows, 0], "LSODA", **_CLOSELY).y
+        if shortfalls(space.conditions, space.symbols)(placed(path)).any():
+            return False
+        end = point.moved(dict(zip(coordinates, path[:, -1].tolist(), strict=True)))
+        if end(space.instance.descent(self.value)) < 1e-20:
+            raise BeyondReach("a flow that is too near its end")
+        return end(self.value) > point(self.rate) * (1 + 1e-6)
 
 
 class Runs:
@@ -92,24 +104,30 @@ class Runs:
         instance, self._random = self.instance, self.domain.random
         self.symbols = [*self.domain.symbols, instance.steps, instance.delta, instance.first_level]
         self._rows = [self.domain.rows[symbol] for symbol in instance.coordinates]
-        self._value, self._outside = self._tape(statements.value), _outside(self.domain)
+        self._value, self._shortfall = self._tape(statements.value), shortfalls(self.domain.conditions, self.symbols)
         self._paths = {}
 
     def _tape(self, term):
         tape = Tape([term], self.symbols)
         return lambda points: tape(points)[0]
 
-    def _settings(self, conditions, count):
+    def _outside(self, points):
+        """Rounding may take a path that nears the edge a little beyond it."""
+        return self._shortfall(points) > 1e-6 * (1 + abs(points[self._rows]).max(axis=0))
+
+    def _settings(self, conditions, count, horizons=_HORIZONS):
         """Starts, each with its params, T, delta and Phi0."""
         starts = self._starts.points[:, abs(self._starts.points[:-2]).max(axis=0, initial=0) < 300]
         if not starts.size:
             raise BeyondReach("no start was found")
         random, size = self._random, 400
         points = np.vstack([starts[:, random.integers(starts.shape[1], size=size)], np.ones((3, size))])
-        points[-3], points[-2] = random.choice(_HORIZONS, size), random.choice([0.1, 0.5, 0.9], size)
+        points[-3], points[-2] = random.choice(horizons, size), random.choice([0.1, 0.5, 0.9], size)
         level = self._tape(self.instance.function("Phi"))(points) if "Phi" in self.instance.definitions else 1.0
         points[-1] = np.maximum(level, 1e-6) * random.choice([1, 1, 1, 3], size)
         allowed = points[:, shortfalls(self.instance.conditions(conditions), self.symbols)(points) == 0]
+        if not allowed.size and horizons is _HORIZONS and any("T" in condition for condition in conditions):
+            return self._settings(conditions, 2, _LONG_HORIZONS)
         if not allowed.size:
             raise BeyondReach("no start meets the conditions")
         return allowed[:, :count]
@@ -153,8 +171,6 @@ class Runs:
     def _along_steps(self, guarantee, measure, bound):
         is_noisy = guarantee.algorithm == "sgd"
         settings = self._settings(guarantee.conditions, 6 if is_noisy else 120)
-        if is_noisy:
-            settings = settings[:, settings[-3] > 1] if "log(" in guarantee.step else settings
         repeats = _NOISY_RUNS if is_noisy else 1
         points = np.repeat(settings, repeats, axis=1)
         step, first, horizon = self._tape(self.instance.read(guarantee.step))(points), self._value(points), points[-3]
@@ -173,7 +189,7 @@ class Runs:
             # The formula of a gradient may be undefined at a minimiser that a step hits exactly.
             direction[:, np.isnan(direction).any(axis=0) & (self._value(points) == 0)] = 0
             points[self._rows] -= np.where(k < horizon, step * direction, 0)
-            left |= self._outside(points)
+            left |= self._outside(points) | (k == 0) & (self._shortfall(points) == ON_OPEN_EDGE)
         results = np.where(left, np.inf, mean if guarantee.measure == "mean_g" else measure(points, first, 1e-8))
         broken = _exceeds(results.reshape(-1, repeats), bound(settings), guarantee.mode, settings[-2])
         return f"the bound fails from {self._where(settings, broken)}" if broken.any() else None
@@ -204,8 +220,10 @@ class Runs:
                 if law == "choice":
                     rows = arguments(points).reshape(-1, width, count)
                     yield rows[random.integers(len(rows), size=count), :, np.arange(count)].T
+                elif law == "uniform":
+                    yield random.uniform(*np.sort(arguments(points), axis=0))
                 else:
-                    yield random.normal(size=count) if law == "normal" else random.uniform(*arguments(points))
+                    yield random.normal(size=count)
 
         size = int(instance.batch.value)
         return lambda points: sum(tape(np.vstack([points, *drawn(points)])) for _ in range(size)) / size

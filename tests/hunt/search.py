@@ -11,6 +11,8 @@ from tests.hunt.terms import BeyondReach, slope
 
 _GRID = np.array([0, 0, 0, 1, 1, 1, -1, -1, 2, -2, 0.5, -0.5, 3, -3, 1.5, 0.25, 4])
 _FARTHEST, _LINEAGES, _CHILDREN, _DRAWS = 1e4, 24, 10, 400
+ON_OPEN_EDGE = 1e-300
+"""The shortfall of a point that misses a strict condition only by being on its edge."""
 
 
 def holds(point, conditions):
@@ -34,7 +36,7 @@ def shortfalls(conditions, symbols):
         for (_, relation, _), excess in zip(conditions, tape(points), strict=True):
             if relation == "==":
                 excess = abs(excess) - 1e-12
-            tie = 1e-300 * (excess == 0) * (relation in ("<", "!="))
+            tie = ON_OPEN_EDGE * (excess == 0) * (relation in ("<", "!="))
             worst += tie if relation == "!=" else np.maximum(excess, 0) + tie
         return np.nan_to_num(worst, nan=1e300, posinf=1e300)
 

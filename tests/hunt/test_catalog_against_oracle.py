@@ -15,9 +15,7 @@ CATALOG = sorted((Path(__file__).parents[2] / "catalog").glob("*.lyp"))
 def test_an_entry_holds_at_every_size(path):
     text, report = path.read_text(encoding="utf-8"), lyapsym.check(path)
     spec = Spec(text)
-    # The mean over a noise vector, and the Hessian in a matrix, are written out, which is slow at large sizes.
-    is_costly = spec.lines["random"] or any(item.kind == "symmetric" for item in spec.declared("var"))
-    for size in range(1, (3 if is_costly else LARGEST_SIZE) + 1) if spec.sizes else [None]:
+    for size in range(1, (3 if spec.is_costly else LARGEST_SIZE) + 1) if spec.sizes else [None]:
         judgement = Judgement(text, report, seed=size or 0, size=size)
         assert not judgement.faults
         assert judgement.tally["proofs"] >= 4

@@ -78,6 +78,7 @@ def test_a_wrong_formula_is_caught(text, name, factor, fault):
         ("var x\nF(x) = if(x^2 < 2, x^2, 1.001*x^2 - 0.002)\nPhi(x) = x^2\ng(z) = z\n", "objective"),
         ("var x\nrandom e ~ uniform(0, 1)\nF(x) = x^2\nf(x) = x^2 + e*x\nPhi(x) = x^2\n", "objective"),
         ("var x\nF(x) = x^2\nPhi(x) = x^2 + abs(x)\ng(z) = z\nrho(z) = 2\n", "A2"),
+        ("var x\nrandom e ~ choice(-1, 1)\nf(x) = x^2 + e*abs(x)\nPhi(x) = x^2\n", "objective"),
         (PLAIN + "g(z) = z/(1 + z^2)\n", "g"),
         (PLAIN + "domain x > -1\nstart x^2 <= 4\n", "region"),
         ("var x\nF(x) = x^2\nR(x, t) = F(x)*exp(-4.01*t)\ng(z) = z\n", "rate.b"),

@@ -21,6 +21,7 @@ FAMILIES = {
     "claim, vectors": (claims.vector, 4),
     "claim, means": (claims.gaussian, 1),
     "claim, matrices": (claims.matrix, 2),
+    "claim, matrix words": (claims.words, 4),
     "claim, rewritings": (oddities.rewriting, 10),
     "loss, polynomial": (objectives.scalar("polynomial"), 5),
     "loss, algebraic": (objectives.scalar("algebraic"), 3),

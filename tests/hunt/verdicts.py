@@ -10,7 +10,7 @@ from tests.hunt.obligations import Converges, Inequality, IntegralOfSurplus, Reg
 from tests.hunt.reading import Comparison, dot, least_eigenvalue
 from tests.hunt.runs import FlowWithinRate
 from tests.hunt.search import Space
-from tests.hunt.terms import ZERO, number, slope
+from tests.hunt.terms import ZERO, number, slope, substitute
 
 _GAP = "dot(grad(F), w - v)"
 _POINTWISE = {
@@ -88,6 +88,11 @@ class Statements:
         yield Regular("F is C^1", space, self.value, 1)
         yield non_negative("F >= 0", space, self.value)
         if "f" in instance.definitions:
+            for group, law, rows in instance.draws:
+                # Only one draw is fixed at a time, so the others must be absent.
+                for row in rows if law == "choice" and len(instance.draws) == 1 else ():
+                    sample = substitute(instance.function("f"), dict(zip(group, row, strict=True)))
+                    yield Regular("f is C^1", space, sample, 1)
             pairs = zip(instance.gradient(instance.function("f")), instance.gradient(self.value), strict=True)
             for sample, true in list(pairs)[:3]:
                 yield Inequality("grad(f) is unbiased", space, instance.mean(sample), "==", true)
@@ -145,6 +150,7 @@ class Statements:
 
     def _potential(self):
         if self.integrand is not None:
+            yield Regular("R is defined", self._later(self.domain), self.instance.function("R"), -1)
             yield Converges("the integral of g(R) is finite", self.domain, self.integrand)
         if "Phi" in self.instance.definitions:
             potential = self.instance.function("Phi")

@@ -38,6 +38,8 @@ SPECS = [
         "var x; random e ~ uniform(0, 1); domain 0 < x < 1; f(x) = if(x > e, 1, 0); Phi(x) = x; g(z) = z",
         "not-proved objective; no sgd",
     ),
+    ("var x; random e ~ choice(-1, 1); f(x) = x^2 + e*abs(x); Phi(x) = F", "refuted objective; no sgd"),
+    ("var x; random e ~ choice(-1, 1); f(x) = x^2 + (e^2 - 1)*abs(x); Phi(x) = F", "exit 0"),
     (WHOLE + "uniform(-1, 1); chi(z) = d/3", "exit 0"),
     (WHOLE + "uniform(-1, 1); chi(z) = d/4", "refuted A3"),
     (WHOLE + "uniform(0, 1); chi(z) = d", "not-proved objective; no sgd"),
