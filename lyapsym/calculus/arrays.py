@@ -17,6 +17,9 @@ class Array:
 
     grid: tuple[tuple[Entry, ...], ...]
 
+    def __repr__(self) -> str:
+        return f"Array({self.map(words.spelled).grid})"
+
     @staticmethod
     def of(rows: Iterable[Iterable[Entry]]) -> "Array":
         return Array(tuple(tuple(row) for row in rows))

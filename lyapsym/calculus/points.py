@@ -1,7 +1,7 @@
 """Points of the space of the vars, and an objective that is known only through its values there."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import sympy
 from sympy import Expr
@@ -28,7 +28,10 @@ class Slot:
 @dataclass(frozen=True)
 class Point:
     entries: tuple[Entry, ...]
-    slots: tuple[Slot, ...] = field(repr=False)
+    slots: tuple[Slot, ...]
+
+    def __repr__(self) -> str:
+        return f"Point({tuple(map(words.spelled, self.entries))})"
 
     def map(self, function: Callable[[Entry], Entry]) -> "Point":
         return Point(tuple(map(function, self.entries)), self.slots)

@@ -49,8 +49,17 @@ class Block:
     terms: tuple[tuple[Word, Expr], ...] = ()
     """The empty word is the identity."""
 
+    def __repr__(self) -> str:
+        return f"Block({self.rows}, {self.columns}, {[(word, spelled(c)) for word, c in self.terms]})"
+
 
 Entry: TypeAlias = Expr | Block
+_EULER = {S.Exp1: sympy.Symbol("exp(1)")}
+
+
+def spelled(entry: Entry) -> Entry:
+    """For a `repr` that names an atom or a letter. sympy prints Euler's number just as it does a param `E`."""
+    return entry if isinstance(entry, Block) else entry.xreplace(_EULER)
 
 
 @dataclass(frozen=True)
@@ -189,7 +198,7 @@ def constant_value(letter: Letter) -> sympy.ImmutableMatrix:
 
 
 def _named_inverse(a: Block) -> Letter:
-    return Letter(f"inv({a.terms})", a.rows, a.rows, transpose(a) == a, meaning=Inverse(a))
+    return Letter(f"inv({a})", a.rows, a.rows, transpose(a) == a, meaning=Inverse(a))
 
 
 def _inverse_letter(letter: Letter) -> Letter:

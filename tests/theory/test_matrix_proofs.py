@@ -4,24 +4,47 @@ import time
 
 import pytest
 
+from lyapsym.calculus.conditions import Statement, conjuncts
+from lyapsym.calculus.model import Model, with_probe
 from lyapsym.job import Job
 from lyapsym.language.reader import parse_problem
-from lyapsym.prove.prover import Prover
+from lyapsym.prove.prover import Effort, Prover
 from lyapsym.theory.analysis import analyse
+from lyapsym.theory.ledger import Ledger
+from lyapsym.theory.matrix_proofs import MatrixProofs
 
 NAMES = "param A, B : symmetric(n); param X, Y : matrix(m, n); param Z : matrix(n, n); param x, y : vector(n); "
+NAMES += "param V : matrix(n, 2); param c, E; "
 SPECTRUM = "assume I(n) <= A <= 3*I(n); "
 
 
+def parsed(text):
+    return parse_problem((NAMES + text).replace("; ", "\n"))
+
+
 @pytest.fixture(scope="module")
-def decide():
+def prover():
     with Prover() as prover:
+        yield prover
 
-        def first_claim(text):
-            job = Job(parse_problem((NAMES + text).replace("; ", "\n")), time.time() + 300)
-            return analyse(job, prover, lambda *_: None).check("claim.1")
 
-        yield first_claim
+@pytest.fixture
+def decide(prover):
+    return lambda text: analyse(Job(parsed(text), time.time() + 300), prover, lambda *_: None).check("claim.1")
+
+
+@pytest.fixture
+def relaxes(prover):
+    """Whether the inequalities alone prove it. `decide` finds most counterexamples before it tries them."""
+
+    def first_claim(text):
+        problem = parsed(text)
+        model = Model(problem)
+        assumed = conjuncts(*(model.formulas(written.expr).value for written in problem.assumptions))
+        statement = with_probe(Statement(tuple(assumed), model.formulas(problem.claims[0].expr).value))
+        return bool(MatrixProofs(model, Ledger(prover, time.time() + 300)).prove(statement, "it", Effort.QUICK))
+
+    return first_claim
 
 
 TWINS = [
@@ -36,6 +59,13 @@ TWINS = [
     ("assume {}; claim dot(x, A*y)^2 <= dot(x, A*x)*dot(y, A*y)", "A >= 0", "A >= -I(n)"),
     ("assume A > 0; claim trace(A)*trace(inv(A)) {} n^2", ">=", ">"),
     ("assume A {} 0; claim det(A) > 0", ">", ">="),
+    ("claim det(2*A*B) == {}*det(A)*det(B)", "2^n", "2"),
+    ("assume A >= 0, E > 0; claim trace(inv(A + E*I(n))) == trace(inv(A + {}*I(n)))", "E", "exp(1)"),
+    ("claim lambda_max(I(n) - 2*A) == 1 - 2*{}(A)", "lambda_min", "lambda_max"),
+    ("claim norm(V*[[2, 1], [1, 2]])^2 <= {}*norm(V)^2", "9", "8.99"),
+    ("claim norm(V*[[1, 1], [0, 1]])^2 <= {}*norm(V)^2", "2.63", "2.618"),
+    ("assume c*A >= I(n), c {} 0; claim A > 0", ">", "!="),
+    ("assume A > 0; claim trace(A*{0}*inv(A)*transpose({0})) >= norm({0})^2", "B", "Z"),
     ("assume A < 0; claim det(A) {} 0", "!=", "<"),
     ("assume A > 0, B {}; claim det(A + B) > 0", ">= 0", ">= -I(n)"),
     ("assume A > 0; claim A + inv(A) >= {}*I(n)", "2", "2.01"),
@@ -55,14 +85,11 @@ TWINS = [
 
 
 @pytest.mark.parametrize(("template", "true", "false"), TWINS)
-def test_claim_is_proved_and_its_twin_refuted(decide, template, true, false):
+def test_claim_is_proved_and_its_twin_refuted(decide, relaxes, template, true, false):
     assert decide(template.format(true)).verdict == "proved"
     twin = decide(template.format(false))
     assert twin.verdict == "refuted" and twin.witness
-
-
-NOT_A_SCALAR = "param c; assume trace(A)^2 >= 2*norm(A)^2 > 0; "
-"""Rules out size 1, where a counterexample would be found before any proof is tried."""
+    assert not relaxes(template.format(false))
 
 
 @pytest.mark.parametrize(
@@ -75,9 +102,9 @@ NOT_A_SCALAR = "param c; assume trace(A)^2 >= 2*norm(A)^2 > 0; "
         ("assume {}, norm(c*B + A*A) <= 9; claim c^2 + norm(B)^2 > 0; claim norm(B + A*A/c) >= 0", "c > 0", "c >= 0"),
     ],
 )
-def test_no_fact_assumes_that_its_terms_are_defined(decide, template, true, false):
-    assert decide(NOT_A_SCALAR + template.format(true)).verdict == "proved"
-    assert decide(NOT_A_SCALAR + template.format(false)).verdict != "proved"
+def test_no_fact_assumes_that_its_terms_are_defined(relaxes, template, true, false):
+    assert relaxes(template.format(true))
+    assert not relaxes(template.format(false))
 
 
 def test_a_claim_that_fails_only_at_a_large_size_is_not_proved(decide):
