@@ -137,13 +137,9 @@ class Guarantees:
         clock = {self._setting.steps.name: 10**4, TIME.name: 100, self._setting.delta.name: sympy.S.Half}
         point = {s.name: to_term(sympy.S.One * clock.get(s.name, 1)) for s in symbols_in(result.bound)} | sample
         digits = decimal(to_term(result.bound), point)
-        return (
-            math.inf
-            if digits is None
-            else float(sympy.log(sympy.Float(digits)))
-            if sympy.Float(digits) > 0
-            else -math.inf
-        )
+        if digits is None:
+            return math.inf
+        return float(sympy.log(sympy.Float(digits))) if sympy.Float(digits) > 0 else -math.inf
 
     def _target(self, result: Result, accuracy: Expr) -> Target | None:
         """The fewest steps, by bisection, at which the bound and its conditions are verified."""
@@ -187,6 +183,8 @@ def _as_even_power(node: Expr) -> Expr:
 def _supports(name: str, check: Finding, used: set[tuple[str, Goal]], result: Result) -> bool:
     if name.startswith(("claim", "step")) or (name == "A3" and result.algorithm != "sgd"):
         return False
-    if name == "objective" or check.verdict == "assumed" or name == "region":
+    if name in ("objective", "region") or check.verdict == "assumed":
         return True
+    if name in ("g", "potential", "admissible"):
+        return "Phi0" in result.constants
     return not name.startswith("class") and bool(check.steps) and used.issuperset(check.steps)

@@ -100,9 +100,13 @@ class Rate:
             return self._defined
         if self.pointwise:
             return self.pointwise.because("It holds at each `t`.")
-        if (negative := attempt(self._always_negative)).refuted:
+        integral = attempt(self._by_integral)
+        if integral.verdict == "unknown" and (negative := attempt(self._always_negative)).refuted:
             return negative
-        # The integral is the limit of R, less its initial value, plus the descent of the integral of R.
+        return integral
+
+    def _by_integral(self) -> Finding:
+        """The integral is the limit of R, less its initial value, plus the descent of the integral of R."""
         total = self._potential.integral(LEVEL)
         smooth = self._regularity.differentiable(total.value, self._objective.unsolved, "R")
         pieces = self._regularity.piecewise_differentiable(self.value, [*self._objective.unsolved, _LATER], "R")
