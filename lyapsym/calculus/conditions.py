@@ -9,7 +9,7 @@ from sympy import Expr, S
 
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.scalars import Cases, Unsupported
-from lyapsym.calculus.substitution import Part, visible_parts
+from lyapsym.calculus.substitution import Part, entries_inside, visible_parts
 from lyapsym.calculus.words import Block, Entry
 
 
@@ -167,3 +167,23 @@ def entries_of(*conditions: Condition) -> Iterator[Entry]:
 
 def parts_of(*conditions: Condition) -> set[Part]:
     return set().union(*map(visible_parts, entries_of(*conditions)))
+
+
+def sure_parts(conditions: Iterable[Condition]) -> set[Part]:
+    """Those that are defined wherever the conditions are: in no disjunction, and in no branch of an `if`."""
+    pending = list(entries_of(*(part for part in conjuncts(*conditions) if not isinstance(part, Junction))))
+    seen: set[Entry] = set()
+    found: set[Part] = set()
+    while pending:
+        if (entry := pending.pop()) in seen:
+            continue
+        seen.add(entry)
+        if isinstance(entry, Block):
+            parts = {letter.upright for word, _ in entry.terms for letter in word}
+            pending += [coefficient for _, coefficient in entry.terms]
+        else:
+            parts = {entry} if entry.is_Symbol else set()
+            pending += entry.args[:1] if isinstance(entry, Cases) else entry.args
+        found |= parts
+        pending += entries_inside(parts)
+    return found

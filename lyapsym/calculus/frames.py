@@ -5,7 +5,7 @@ and so on: what holds in that frame holds in every dimension. Matrices get coord
 """
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 
 import sympy
@@ -19,7 +19,9 @@ from lyapsym.calculus.scalars import symbols_in
 from lyapsym.calculus.substitution import Part
 from lyapsym.calculus.terms import condition_term, to_term
 from lyapsym.calculus.words import Atom, Block, Constant, Determinant, Entry, Inverse, Letter, Trace, Word
+from lyapsym.kernel.definedness import defined
 from lyapsym.kernel.goal import Goal
+from lyapsym.kernel.terms import TRUE, Term, add, negate, substitute
 from lyapsym.language.problem import Size
 
 Name = Callable[[Entry], str]
@@ -34,6 +36,7 @@ class Frame:
         self.letters, self.lengths, self.values, self._name = letters, {1: 1, **lengths}, values, name
         self.facts: list[Condition] = []
         """What holds of the coordinates, by their construction."""
+        self._eigenvalues: dict[Atom, tuple[Array, list[Condition]]] = {}
 
     def scalar(self, expr: Expr) -> Expr:
         for atom in sorted((symbol for symbol in symbols_in(expr) if isinstance(symbol, Atom)), key=str):
@@ -69,12 +72,28 @@ class Frame:
         present = {part.name for part in conditions.parts_of(conclusion, *hypotheses)}
         integers = sorted(present.intersection(sizes))
         hypotheses += [at_most(1, sympy.Symbol(size)) for size in integers]
+        *given, claim = self._terms([*hypotheses, conclusion], statement)
         return Goal(
-            tuple(map(condition_term, hypotheses)),
-            condition_term(conclusion),
+            tuple(given),
+            claim,
             frozenset(integers),
             tuple(to_term(self.scalar(residual)) for residual in residuals),
         )
+
+    def _terms(self, converted: list[Condition], statement: Statement) -> Iterator[Term]:
+        """An eigenvalue in a branch is undefined where its matrix is, and its facts must not rule such points out."""
+        sure = conditions.sure_parts([statement.conclusion, *statement.hypotheses]) if self._eigenvalues else set()
+        partial: dict[Term, Term] = {}
+        excuses: dict[Condition, Term] = {}
+        for atom, (matrix, facts) in self._eigenvalues.items():
+            entries = substitute(add(map(to_term, matrix.entries)), partial)
+            if atom not in sure and (exists := defined(entries)) is not TRUE:
+                symbol = to_term(self.values[atom])
+                partial[symbol] = symbol + 0 * entries
+                excuses |= dict.fromkeys(conditions.conjuncts(*facts), negate(exists))
+        for condition in converted:
+            term = substitute(condition_term(condition), partial) if partial else condition_term(condition)
+            yield Term("or", (excuses[condition], term)) if condition in excuses else term
 
     def _zero(self, rows: Size, columns: Size) -> Array:
         return Array.of([S.Zero] * self.lengths.get(columns, 1) for _ in range(self.lengths.get(rows, 1)))
@@ -113,7 +132,9 @@ class Frame:
             return matrix.extreme_eigenvalue(sign)
         value = sympy.Symbol(self._name(atom))
         gap = (Array.identity(len(matrix.grid)).scaled(value) - matrix).scaled(S.One * sign)
-        self.facts += [conditions.semidefinite(gap, strict=False), equal(gap.determinant(), 0)]
+        facts = [conditions.semidefinite(gap, strict=False), equal(gap.determinant(), 0)]
+        self.facts += facts
+        self._eigenvalues[atom] = matrix, facts
         return value
 
 

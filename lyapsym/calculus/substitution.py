@@ -37,11 +37,15 @@ def _parts(entry: Entry, through_oracles: bool) -> set[Part]:
     for part in list(found):
         meaning = getattr(part, "meaning", None)
         if through_oracles or not isinstance(meaning, Oracle):
-            found = found.union(*(_parts(inside, through_oracles) for inside in ingredients(meaning)))
+            found = found.union(*(_parts(inside, through_oracles) for inside in _ingredients(meaning)))
     return found
 
 
-def ingredients(meaning: object) -> Iterable[Entry]:
+def entries_inside(parts: set[Part]) -> list[Entry]:
+    return [entry for part in sorted(parts, key=repr) for entry in _ingredients(getattr(part, "meaning", None))]
+
+
+def _ingredients(meaning: object) -> Iterable[Entry]:
     match meaning:
         case Trace(word):
             return map(words.block_of, word)

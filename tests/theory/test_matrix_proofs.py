@@ -107,6 +107,18 @@ def test_no_fact_assumes_that_its_terms_are_defined(relaxes, template, true, fal
     assert not relaxes(template.format(false))
 
 
+@pytest.mark.parametrize(
+    ("template", "true", "false"),
+    [
+        ("claim if(c != 0, lambda_max(S/c)^2 + 1, {}) > 0", "1", "-1"),
+        ("assume if(c {} 0, lambda_max(S/c), 0) <= 1; claim c != 0", ">=", ">"),
+    ],
+)
+def test_an_eigenvalue_of_fixed_size_is_defined_just_where_its_matrix_is(decide, template, true, false):
+    assert decide("param S : symmetric(3); " + template.format(true)).verdict == "proved"
+    assert decide("param S : symmetric(3); " + template.format(false)).verdict == "refuted"
+
+
 def test_a_claim_that_fails_only_at_a_large_size_is_not_proved(decide):
     assert decide("claim trace(A)^2 <= 10*norm(A)^2").verdict != "proved"
 

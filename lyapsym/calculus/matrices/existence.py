@@ -6,30 +6,36 @@ from dataclasses import replace
 from sympy import Expr
 
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.conditions import Condition, Junction, Statement, at_most, conjuncts, entries_of, parts_of
+from lyapsym.calculus.conditions import (
+    Condition,
+    Statement,
+    at_most,
+    parts_of,
+    sure_parts,
+)
 from lyapsym.calculus.guards import inverted_in, invertible
 from lyapsym.calculus.matrices.notation import Notation
 from lyapsym.calculus.matrices.quantities import atoms_in
-from lyapsym.calculus.scalars import Absolute, Cases, nodes
-from lyapsym.calculus.substitution import Part, ingredients, visible_parts
+from lyapsym.calculus.scalars import Absolute, nodes
+from lyapsym.calculus.substitution import entries_inside, visible_parts
 from lyapsym.calculus.words import Block, Entry
 
 
 def needs(statement: Statement) -> list[Condition]:
     """What makes the matrices of the conclusion exist, where the hypotheses do not show that they do."""
-    doubtful = parts_of(statement.conclusion) - _sure_parts(statement.hypotheses)
+    doubtful = parts_of(statement.conclusion) - sure_parts(statement.hypotheses)
     inverses = [invertible(Array.single(block)).condition for block in inverted_in(doubtful)]
-    in_branches = doubtful - _sure_parts([statement.conclusion])
-    return [*inverses, *map(_is_defined, _partial(_inside(in_branches)))]
+    in_branches = doubtful - sure_parts([statement.conclusion])
+    return [*inverses, *map(_is_defined, _partial(entries_inside(in_branches)))]
 
 
 def without_doubtful_hypotheses(statement: Statement) -> Statement:
     """For a statement whose conclusion has its `needs`. A hypothesis can hold with a branch undefined."""
-    existing = _sure_parts(statement.hypotheses) | parts_of(statement.conclusion)
+    existing = sure_parts(statement.hypotheses) | parts_of(statement.conclusion)
 
     def is_safe(hypothesis: Condition) -> bool:
         doubtful = parts_of(hypothesis) - existing
-        return not inverted_in(doubtful) and not _partial(_inside(doubtful))
+        return not inverted_in(doubtful) and not _partial(entries_inside(doubtful))
 
     return Statement(tuple(filter(is_safe, statement.hypotheses)), statement.conclusion)
 
@@ -38,7 +44,7 @@ def defined_notation(notation: Notation, holds: Callable[[Condition], bool]) -> 
     """The spec may write `B + A/c` in one place, and allow `c = 0` in another."""
 
     def is_usable(block: Block) -> bool:
-        found = _partial([block, *_inside(visible_parts(block))])
+        found = _partial([block, *entries_inside(visible_parts(block))])
         return all(not atoms_in(node) and holds(_is_defined(node)) for node in found)
 
     sums = (s for s in notation.sums if all(atoms_in(node) or holds(_is_defined(node)) for node in _partial([s])))
@@ -47,30 +53,6 @@ def defined_notation(notation: Notation, holds: Callable[[Condition], bool]) -> 
 
 def _is_defined(expr: Expr) -> Condition:
     return at_most(0, Absolute(expr))
-
-
-def _sure_parts(conditions: Iterable[Condition]) -> set[Part]:
-    """Those that are defined wherever the conditions are: in no disjunction, and in no branch of an `if`."""
-    pending = list(entries_of(*(part for part in conjuncts(*conditions) if not isinstance(part, Junction))))
-    seen: set[Entry] = set()
-    found: set[Part] = set()
-    while pending:
-        if (entry := pending.pop()) in seen:
-            continue
-        seen.add(entry)
-        if isinstance(entry, Block):
-            parts = {letter.upright for word, _ in entry.terms for letter in word}
-            pending += _scalars(entry)
-        else:
-            parts = {entry} if entry.is_Symbol else set()
-            pending += entry.args[:1] if isinstance(entry, Cases) else entry.args
-        found |= parts
-        pending += _inside(parts)
-    return found
-
-
-def _inside(parts: set[Part]) -> list[Entry]:
-    return [entry for part in sorted(parts, key=repr) for entry in ingredients(getattr(part, "meaning", None))]
 
 
 def _scalars(entry: Entry) -> list[Expr]:
