@@ -6,11 +6,9 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.matrices.quantities import atoms_in
 from lyapsym.calculus.scalars import LEVEL, Unsupported
 from lyapsym.theory.findings import Finding, every, unknown
 from lyapsym.theory.inference import Bound, Wanted, apply
-from lyapsym.theory.matrix_bounds import covers
 from lyapsym.theory.objective import ASSUMED
 from lyapsym.theory.regularity import off_kinks
 from lyapsym.theory.start import Start
@@ -99,7 +97,12 @@ class Assumptions:
 
     def _above_majorant(self, wanted: Wanted, function: Expr) -> Finding | None:
         """Many traces make too large a goal, but have a bound term by term."""
-        if self._model.has_coordinates or len(atoms_in(*wanted.quantities)) <= _FEW_TRACES:
+        if self._model.has_coordinates:
+            return None
+        from lyapsym.calculus.matrices.quantities import atoms_in  # Most specs need none of the matrix modules.
+        from lyapsym.theory.matrix_bounds import covers
+
+        if len(atoms_in(*wanted.quantities)) <= _FEW_TRACES:
             return None
         if not (self._model.has_formula and (bound := self._setting.inference.majorant(wanted))):
             return None

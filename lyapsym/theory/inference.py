@@ -21,7 +21,6 @@ from lyapsym.prove.prover import Effort
 from lyapsym.theory.classes import Classes
 from lyapsym.theory.findings import Finding, every
 from lyapsym.theory.judge import Judge, Question
-from lyapsym.theory.matrix_bounds import matrix_bound
 from lyapsym.theory.regularity import Regularity
 
 _MOST_UNDECIDED = 2
@@ -86,6 +85,8 @@ class Inference:
 
     def majorant(self, wanted: Wanted) -> Bound | None:
         """For matrices, from inequalities alone."""
+        from lyapsym.theory.matrix_bounds import matrix_bound  # Most specs need none of its many modules.
+
         found = matrix_bound(self._judge, wanted, self._symbols)
         return found and self._if_increasing(*found)
 

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 from itertools import islice
 
 import sympy
@@ -19,9 +21,11 @@ from lyapsym.prove.prover import Effort
 from lyapsym.theory.classes import Classes, Fact
 from lyapsym.theory.findings import HOLDS, Finding, every, unknown
 from lyapsym.theory.ledger import Ledger
-from lyapsym.theory.matrix_proofs import MatrixProofs, obstacle
 from lyapsym.theory.members import CURVATURE, WIDTH, Member, members
 from lyapsym.theory.witnesses import Counterexample
+
+if TYPE_CHECKING:
+    from lyapsym.theory.matrix_proofs import MatrixProofs
 
 
 @dataclass(frozen=True)
@@ -49,11 +53,16 @@ class Judge:
     def __init__(self, model: Model, ledger: Ledger) -> None:
         self.model, self.ledger = model, ledger
         self.classes = Classes(model)
-        self.matrices = MatrixProofs(model, ledger)
         self.assumptions: list[Condition] = []
         """Hypotheses of every statement."""
         self.domain: list[Condition] = []
         self._answers: dict[Question, Answer] = {}
+
+    @cached_property
+    def matrices(self) -> "MatrixProofs":
+        from lyapsym.theory.matrix_proofs import MatrixProofs  # Most specs need none of its many modules.
+
+        return MatrixProofs(self.model, self.ledger)
 
     def decide(
         self,
@@ -249,6 +258,8 @@ class Judge:
                 answer = self._in_frame(replace(question, effort=Effort.QUICK, prove=False), frame)
                 if answer.finding.refuted:
                     return answer
+        from lyapsym.theory.matrix_proofs import obstacle
+
         size = next(iter(self.model.problem.sizes), None)
         advice = f" Try a fixed size, such as --set {size}=3." if size else ""
         return Answer(
