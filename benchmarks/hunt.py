@@ -16,6 +16,7 @@ from tests.hunt.trial import FAMILIES, trial
 
 Record = dict[str, Any]
 _COLUMNS = ("specs", "proved", "refuted", "unknown", "guarantees", "faults")
+_GRACE = 1
 
 
 def _counts(records: list[Record]) -> Counter[str]:
@@ -67,6 +68,8 @@ def main() -> int:
         done = {record["seed"] for record in records}
         while len(records) < options.specs:
             for outcome in () if seed in done else trial(seed, options.timeout):
+                if outcome.seconds > options.timeout + _GRACE:
+                    outcome.faults.append(f"the time limit is overrun, at {outcome.seconds:.1f} s")
                 records.append({"seed": seed, **vars(outcome)})
                 print(json.dumps(records[-1]), file=log, flush=True)
                 if outcome.faults:

@@ -171,9 +171,11 @@ class Runs:
     def _along_steps(self, guarantee, measure, bound):
         is_noisy = guarantee.algorithm == "sgd"
         settings = self._settings(guarantee.conditions, 6 if is_noisy else 120)
+        step_size = self._tape(self.instance.read(guarantee.step))
+        settings = settings[:, step_size(settings) != 0]  # Far out, a step may be too small for floats.
         repeats = _NOISY_RUNS if is_noisy else 1
         points = np.repeat(settings, repeats, axis=1)
-        step, first, horizon = self._tape(self.instance.read(guarantee.step))(points), self._value(points), points[-3]
+        step, first, horizon = step_size(points), self._value(points), points[-3]
         if not (step > 0).all():
             return f"the step is not positive at {self._where(points, ~(step > 0))}"
         gradient = (

@@ -46,7 +46,6 @@ FAMILIES = {
 """Each with its share of the hunt."""
 
 _RESTATED_SHARE = 0.2
-_GRACE = 1
 
 
 @dataclass
@@ -79,8 +78,6 @@ def _outcome(family, text, false, seed, timeout):
             outcome.faults.append(f"{name} is proved past its tight constant")
     if report.fault:
         outcome.faults.append(f"the checker failed: {report.fault}")
-    if outcome.seconds > timeout + _GRACE:
-        outcome.faults.append(f"the time limit is overrun, at {outcome.seconds:.1f} s")
     return outcome
 
 

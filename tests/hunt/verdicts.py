@@ -101,7 +101,7 @@ class Statements:
         level = self.instance.level
         value, space = self.instance.at(name, level), self._levels
         yield Regular(f"{name} is continuous", space, value, 0)
-        yield non_negative(f"{name} >= 0", space, value)
+        yield non_negative(f"{name}(0) >= 0", self.everywhere, self.instance.at(name, ZERO))
         yield non_negative(f"{name} increases", space, slope(value, level))
 
     @cached_property
