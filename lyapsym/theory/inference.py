@@ -1,7 +1,7 @@
 """Finding a bound: the numerical search guesses, and only a proved guess is kept."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy
 from sympy import Expr, S
@@ -95,7 +95,8 @@ class Inference:
 
     def _if_increasing(self, h: Expr, finding: Finding) -> Bound | None:
         valid = self._regularity.increasing(Formula(h), "bound") if LEVEL in symbols_in(h) else self._non_negative(h)
-        return Bound(h, every([finding, valid])) if valid else None
+        steps = tuple(("the sign and growth of the bound", goal) for _, goal in valid.steps)
+        return Bound(h, every([finding, replace(valid, steps=steps)])) if valid else None
 
     def _non_negative(self, h: Expr) -> Finding:
         return self._judge.prove([], at_most(0, h), "the sign of a constant")

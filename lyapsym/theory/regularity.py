@@ -89,7 +89,7 @@ class Regularity:
         return self._model.moves(expr) or not symbols_in(expr).isdisjoint(self._arguments)
 
     def defined(self, formula: Formula, where: Sequence[Condition], name: str) -> Finding:
-        return every(self.met(guard, where, f"the need of `{name}` for {guard.needs}") for guard in formula.guards)
+        return every(self.met(guard, where, f"the definedness of `{name}` ({guard.needs})") for guard in formula.guards)
 
     def met(self, guard: Guard, where: Sequence[Condition], label: str) -> Finding:
         """First for all values of the noise, which is far smaller a goal than a data set's rows make."""
