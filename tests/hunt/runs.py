@@ -11,7 +11,7 @@ from tests.hunt.terms import BeyondReach, slope
 
 _HORIZONS, _NOISY_RUNS, _FLOW_STEPS = (1, 2, 3, 8, 40), 150, 30
 _LONG_HORIZONS = (300, 1000)
-_CLOSELY = {"rtol": 1e-11, "atol": 1e-20}
+_CLOSELY = {"rtol": 1e-13, "atol": 1e-20}
 
 
 def flow(space, starts):
@@ -91,9 +91,10 @@ class FlowWithinRate(Obligation):
         if shortfalls(space.conditions, space.symbols)(placed(path)).any():
             return False
         end = point.moved(dict(zip(coordinates, path[:, -1].tolist(), strict=True)))
-        if end(space.instance.descent(self.value)) < 1e-20:
-            raise BeyondReach("a flow that is too near its end")
-        return end(self.value) > point(self.rate) * (1 + 1e-6)
+        excess = end(self.value) - point(self.rate)
+        if end(space.instance.descent(self.value)) < 1e-20 or abs(excess) < 1e-9 * end(self.value):
+            raise BeyondReach("a flow that is too near its end or its rate")
+        return excess > 0
 
 
 class Runs:
@@ -125,6 +126,7 @@ class Runs:
         points[-3], points[-2] = random.choice(horizons, size), random.choice([0.1, 0.5, 0.9], size)
         level = self._tape(self.instance.function("Phi"))(points) if "Phi" in self.instance.definitions else 1.0
         points[-1] = np.maximum(level, 1e-6) * random.choice([1, 1, 1, 3], size)
+        points = points[:, ~np.isinf(points[-1])]
         allowed = points[:, shortfalls(self.instance.conditions(conditions), self.symbols)(points) == 0]
         if not allowed.size and horizons is _HORIZONS and any("T" in condition for condition in conditions):
             return self._settings(conditions, 2, _LONG_HORIZONS)
