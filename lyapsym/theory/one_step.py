@@ -3,8 +3,6 @@
 If Phi(w+) <= Phi(w) - a g(F(w)), then mean g <= Phi0/(a T). If Phi(w+) <= q Phi(w), then Phi(w_T) <= q^T Phi0.
 """
 
-import math
-import sys
 from collections.abc import Iterator, Sequence
 
 from sympy import Expr, S
@@ -161,9 +159,9 @@ def _improved(constants: Constants, region: Region, linear: Result) -> Iterator[
     where = constants.level_set(level if level.is_number else EVERYWHERE)
     posed = setting.inference.envelope(Wanted("", where, (after_step(potential, STEP),), potential.value))
     if posed and (best := best_contraction(posed[0], linear.step)):
-        gain = math.log(best.factor) / math.log(max(approximately(1 - known["a"] * known["mu"]), sys.float_info.min))
-        if gain > _LEAST_GAIN:
-            effort = most if gain > _GAIN_WORTH_EFFORT else Effort.QUICK
+        factor = max(approximately(1 - known["a"] * known["mu"]), 0.0)
+        if best.factor < factor**_LEAST_GAIN:
+            effort = most if best.factor < factor**_GAIN_WORTH_EFFORT else Effort.QUICK
             yield from OneStep(constants, region, best.step).last([best.factor], effort, infers=False)
 
 

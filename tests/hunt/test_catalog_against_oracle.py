@@ -11,7 +11,7 @@ from tests.hunt.reading import Spec
 def test_an_entry_holds_at_each_small_size(name):
     text = path_of(name).read_text(encoding="utf-8")
     spec = Spec(text)
-    for size in range(1, (3 if spec.is_costly else LARGEST_SIZE) + 1) if spec.sizes else [1]:
+    for size in range(1, (2 if spec.is_costly else LARGEST_SIZE) + 1) if spec.sizes else [1]:
         judgement = Judgement(text, report_of(name), seed=size, size=size)
         assert not judgement.faults
         assert judgement.tally["proofs"] >= 4

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+import lyapsym
 from tests.hunt.trial import FAMILIES, trial
 
 
@@ -13,3 +14,8 @@ from tests.hunt.trial import FAMILIES, trial
 def test_generated_specs_get_no_wrong_answer(family, seed):
     for outcome in trial(seed, 3, family):
         assert not outcome.faults, outcome.text
+
+
+def test_a_contraction_factor_that_rounds_to_one_is_no_fault():
+    text = "var x\nF(x) = (x - 1)^(3/2)\ndomain x >= 1\nPhi(x) = F + 1\nstart x = 1\ng(z) = 2e-8*z^2\n"
+    assert not lyapsym.check_text(text).fault
