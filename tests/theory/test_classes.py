@@ -4,7 +4,10 @@ import pytest
 
 from tests.expectations import unmet_in_text
 
-CLASS = "var w : vector(d); param v : vector(d); param mu, L; assume 0 < mu <= L; minimizer v; Phi(w) = norm(w - v)^2/2; F is "
+CLASS = (
+    "var w : vector(d); param v : vector(d); param mu, L; assume 0 < mu <= L; minimizer v; "
+    "Phi(w) = norm(w - v)^2/2; F is "
+)
 PLAIN = "var w : vector(d); param mu, L; assume 0 < mu <= L; Phi(w) = F; "
 GIVEN = "var x; Phi(x) = x^2; minimizer 0; F(x) = "
 THREE = "var a : vector(d); var b : vector(d); var c : vector(d); "
@@ -52,7 +55,8 @@ SPECS = [
     (PLAIN + "F is pl(mu), smooth(L); param w0 : vector(d); start w = w0", "exit 0; gd order linear"),
     (PLAIN + "F is pl(mu), smooth(L); start F <= 3", "gd last_F <= 3*(1 - mu/L)^T at mu=1, L=2, T=5"),
     (
-        "var x, y; param L; F is convex, smooth(L); minimizer 1, 2; Phi(x, y) = ((x - 1)^2 + (y - 2)^2)/2; start x = 0, y = 0",
+        "var x, y; param L; F is convex, smooth(L); minimizer 1, 2; Phi(x, y) = ((x - 1)^2 + (y - 2)^2)/2; "
+        "start x = 0, y = 0",
         "exit 0; gd order 1/T",
     ),
     (
@@ -83,7 +87,8 @@ SPECS = [
         "refuted claim.1",
     ),
     (
-        "var w : vector(d); F(w) = norm(w)^4; Phi(w) = F; claim hess(F) <= 12*norm(w)^2*I(d); claim hess(F) <= 11*norm(w)^2*I(d)",
+        "var w : vector(d); F(w) = norm(w)^4; Phi(w) = F; claim hess(F) <= 12*norm(w)^2*I(d); "
+        "claim hess(F) <= 11*norm(w)^2*I(d)",
         "proved claim.1; refuted claim.2",
     ),
 ]
