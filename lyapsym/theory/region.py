@@ -154,8 +154,9 @@ class Region:
         return self._segments.shortened(face, step, may_shrink, bool(self._directly(face)))
 
     def _caps_potential(self, face: Condition) -> bool:
-        is_inequality = isinstance(face, Comparison) and face.relation in ("<", "<=")
-        return is_inequality and face.left == self._potential.value and not self._model.moves(face.right)
+        if not (isinstance(face, Comparison) and face.relation in ("<", "<=")):
+            return False
+        return face.left == self._potential.value and not self._model.moves(face.right)
 
     def one_step(self, step: Expr, effort: Effort) -> Finding:
         """A step that does not raise the potential ends in the domain."""
