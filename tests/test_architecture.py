@@ -15,7 +15,7 @@ ALLOWED = {
     "prove": {"kernel", "z3", *NUMERICS},
     "estimate": {"kernel", "prove", *NUMERICS},
     "calculus": {"language", "kernel", "sympy", "flint"},
-    "theory": {"language", "kernel", "prove", "estimate", "calculus", "report", "sympy", *NUMERICS},
+    "theory": {"language", "kernel", "prove", "estimate", "calculus", "report", "sympy", "mpmath", *NUMERICS},
     "report": {"language", "rich", "sympy", "mpmath"},
     "simulate": {
         "language",

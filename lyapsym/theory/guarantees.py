@@ -1,11 +1,11 @@
 """From the theorems' results to the guarantees of a report: conditions settled, numbers filled in, the best marked."""
 
-import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
+import mpmath
 import sympy
 from sympy import Expr
 
@@ -128,18 +128,19 @@ class Guarantees:
 
     def best(self, results: Iterable[Result]) -> Result:
         """By order, then by a bound on F itself, then by size at a late step."""
-        return min(results, key=lambda r: (-r.speed.exponent, r.measure != "last_F", self._late_value(r)))
+        ranked = [((r.speed.exponent, r.measure == "last_F"), r) for r in results]
+        top = max(rank for rank, _ in ranked)
+        leaders = [result for rank, result in ranked if rank == top]
+        return min(leaders, key=self._late_value) if len(leaders) > 1 else leaders[0]
 
-    def _late_value(self, result: Result) -> float:
-        """Its logarithm, at params that the spec allows. Where that is no number, results keep their order."""
+    def _late_value(self, result: Result) -> mpmath.mpf:
+        """The bound, at params that the spec allows. Where that is no number, results keep their order."""
         strict = [c for c in interior(self._judge.assumptions) if c != FALSE]
         sample = self._judge.example(strict).point or {}
         clock = {self._setting.steps.name: 10**4, TIME.name: 100, self._setting.delta.name: sympy.S.Half}
         point = {s.name: to_term(sympy.S.One * clock.get(s.name, 1)) for s in symbols_in(result.bound)} | sample
         digits = decimal(to_term(result.bound), point)
-        if digits is None:
-            return math.inf
-        return float(sympy.log(sympy.Float(digits))) if sympy.Float(digits) > 0 else -math.inf
+        return mpmath.mpf(digits or "inf")
 
     def _target(self, result: Result, accuracy: Expr) -> Target | None:
         """The fewest steps, by bisection, at which the bound and its conditions are verified."""
