@@ -1,15 +1,19 @@
 """Answers to envelopes. They are guesses: each must still be proved."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from lyapsym.estimate.envelope import Envelope
+from lyapsym.estimate.errand import History, NextGuess
 from lyapsym.estimate.exact import identity
 from lyapsym.estimate.spectral import eigenvalue_bound
 from lyapsym.kernel.terms import Term
 
+Delegate = Callable[[Envelope, NextGuess], object]
+"""Runs the errand, and gives anything but a term where it has no answer."""
 
-def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Iterator[Term]:
+
+def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]], delegate: Delegate) -> Iterator[Term]:
     """A few candidates for h, the tightest first; none if the quantities seem unbounded.
 
     Each candidate respects the points that the caller has appended to `counterexamples` by then.
@@ -18,16 +22,16 @@ def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Itera
     if exact := identity(envelope) or eigenvalue_bound(envelope):
         offered.add(exact)
         yield exact
-    from lyapsym.estimate.numeric import fitted  # Brings in numpy, which is slow to import.
-
-    for guess in fitted(envelope, counterexamples):
+    history: History = ([*counterexamples],)
+    while isinstance(guess := delegate(envelope, NextGuess(history)), Term):
         if guess not in offered:
             offered.add(guess)
             yield guess
+        history += ([*counterexamples],)
 
 
 def supremum(envelope: Envelope) -> float:
     """A quick estimate of the least constant h, which is 0 at least and may be infinite."""
-    from lyapsym.estimate.numeric import measured_supremum
+    from lyapsym.estimate.numeric import measured_supremum  # Brings in numpy, which is slow to import.
 
     return measured_supremum(replace(envelope, level=None, params=()))

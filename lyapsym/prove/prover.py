@@ -2,8 +2,9 @@
 
 import math
 import queue
+import threading
 import time
-from typing import Any, Self
+from typing import Any, Protocol, Self
 
 from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Unknown, Verdict
 from lyapsym.processes import Child, Ended
@@ -17,6 +18,15 @@ _CRASHED = Unknown("no proof and no counterexample was found, and a solver crash
 _LANES = 2
 _SECOND_LANE_DELAY = 0.35
 _SERVER = "lyapsym.prove.stages:serve"
+
+
+class Errand(Protocol):
+    """Work for a child: a stage, or a numerical search."""
+
+    @property
+    def seconds(self) -> float: ...
+
+    def run(self, subject: Any, /) -> object: ...
 
 
 class Prover:
@@ -67,6 +77,21 @@ class Prover:
                 self._decided[goal] = verdict
         return verdict.proof if isinstance(verdict, Proved) else None
 
+    def delegate(self, subject: object, errand: Errand) -> object:
+        """`errand.run(subject)`, from a child. `Unknown` if the child fails or the time runs out."""
+        if time.time() >= self.deadline:
+            return OUT_OF_TIME
+        try:
+            self._start(0, subject, errand)
+            while time.time() < self.deadline:
+                for _, answer in self._receive(self.deadline):
+                    return answer
+            return OUT_OF_TIME
+        except RecursionError:
+            return TOO_DEEP
+        finally:
+            self._stop_busy()
+
     def _race(self, goal: Goal, stages: list[Stage]) -> Verdict:
         """The verdict of the first stage that has one, whichever finishes first."""
         results: dict[int, Verdict] = {
@@ -83,12 +108,8 @@ class Prover:
                     return next(decided, OUT_OF_TIME)
                 waiting = [key for key in _needed(stages, results) if key not in self._busy.values()]
                 for position in waiting[: (_LANES if now >= second_lane else 1) - len(self._busy)]:
-                    child = self._idle.pop(0) if self._idle else Child(_SERVER, self._inbox)
-                    self._busy[child] = position
-                    child.send((goal, stages[position]))
-                for position, result in self._receive(
-                    min(self.deadline, second_lane if now < second_lane else now + 9)
-                ):
+                    self._start(position, goal, stages[position])
+                for position, result in self._receive(second_lane if now < second_lane else self.deadline):
                     results[position] = result
                     if isinstance(result, Unknown):
                         self._failed[goal, stages[position]] = result
@@ -98,9 +119,15 @@ class Prover:
         finally:
             self._stop_busy()
 
-    def _receive(self, until: float) -> list[tuple[int, Verdict]]:
+    def _start(self, position: int, subject: object, errand: Errand) -> None:
+        child = self._idle.pop(0) if self._idle else Child(_SERVER, self._inbox)
+        self._busy[child] = position
+        child.send((subject, errand))
+
+    def _receive(self, until: float) -> list[tuple[int, Any]]:
+        seconds = min(until, self.deadline) - time.time()
         try:
-            child, message = self._inbox.get(timeout=max(0, until - time.time()))
+            child, message = self._inbox.get(timeout=min(max(0, seconds), threading.TIMEOUT_MAX))
         except queue.Empty:
             return []
         position = self._busy.pop(child, None)

@@ -156,7 +156,7 @@ def method_name(proof: Proof) -> str:
 
 
 def serve(receive: Receive, send: Send) -> None:
-    """Answers each (goal, stage) with a verdict. Dies if a stage overruns its time or its memory by far."""
+    """Runs each errand on its subject, as a stage on a goal. Dies if one overruns its time or its memory by far."""
     import_module("lyapsym.prove.refute")  # The first stage needs it, and the parent is still busy.
 
     if sys.platform == "linux":
@@ -165,7 +165,7 @@ def serve(receive: Receive, send: Send) -> None:
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES if hard < 0 else min(hard, _MEMORY_BYTES), hard))
     while True:
-        goal, stage = receive()
+        subject, errand = receive()
         if sys.platform != "win32":
-            signal.setitimer(signal.ITIMER_PROF, CLOCK_SLACK * stage.seconds + _IMPORT_SECONDS)
-        send(stage.run(goal))
+            signal.setitimer(signal.ITIMER_PROF, CLOCK_SLACK * errand.seconds + _IMPORT_SECONDS)
+        send(errand.run(subject))

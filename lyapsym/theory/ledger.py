@@ -37,9 +37,9 @@ class Ledger:
     def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict:
         if goal in self.proved:
             return self.proved[goal]
-        assert self.prover
-        self.prover.deadline = time.time() + self.remaining * self.share
-        verdict = self.prover.decide(goal, self.effort if effort is None else effort, refute=refute, prove=prove)
+        verdict = self._given(self.share).decide(
+            goal, self.effort if effort is None else effort, refute=refute, prove=prove
+        )
         if isinstance(verdict, Proved):
             self.proved[goal] = verdict
         elif isinstance(verdict, Refuted):
@@ -54,13 +54,17 @@ class Ledger:
         elif self.remaining > 0:
             from lyapsym.estimate.fit import guesses
 
-            yield from guesses(envelope, counterexamples)
+            yield from guesses(envelope, counterexamples, lambda *errand: self._given(1).delegate(*errand))
 
     def certify(self, goals: list[Goal]) -> None:
         """Replaces proofs that trust z3, as far as time allows."""
-        assert self.prover
         trusting = [goal for goal in dict.fromkeys(goals) if self.proved[goal].proof is None]
         for done, goal in enumerate(trusting):
-            self.prover.deadline = time.time() + self.remaining / min(3, len(trusting) - done)
-            if proof := self.prover.certify(goal):
+            if proof := self._given(1 / min(3, len(trusting) - done)).certify(goal):
                 self.proved[goal] = Proved("an exact certificate", proof)
+
+    def _given(self, share: float) -> Prover:
+        """The prover, with this part of the remaining time."""
+        assert self.prover
+        self.prover.deadline = time.time() + self.remaining * share
+        return self.prover

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from flint import fmpq
 
+from lyapsym.estimate import errand, fit
 from lyapsym.estimate.envelope import LEVEL, Envelope
-from lyapsym.estimate.fit import guesses, supremum
+from lyapsym.estimate.fit import supremum
 from lyapsym.estimate.numeric import fitted
+from lyapsym.kernel.goal import Unknown
 from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, subterms, var, variables
 from lyapsym.prove.numeric import compile_terms
 
@@ -27,6 +29,10 @@ def positive(*terms):
 
 def call(name, term):
     return Term(name, (term,))
+
+
+def guesses(envelope, counterexamples):
+    return fit.guesses(envelope, counterexamples, lambda subject, task: task.run(subject))
 
 
 def first(envelope):
@@ -171,9 +177,23 @@ def test_guesses_repeat():
     assert list(islice(guesses(envelope, []), 2)) == list(islice(guesses(envelope, []), 2))
 
 
+def test_a_fresh_child_goes_on_with_the_same_guesses():
+    def forgetful(subject, task):
+        errand._paused.clear()
+        return task.run(subject)
+
+    envelope = EXACT["two terms"][0]
+    assert list(fit.guesses(envelope, [], forgetful)) == list(guesses(envelope, []))
+
+
+def test_a_failed_child_ends_the_guesses():
+    envelope = Envelope((), (ROSENBROCK_SLOPE,), ONE, ROSENBROCK)
+    assert list(fit.guesses(envelope, [], lambda subject, task: Unknown("crashed"))) == []
+
+
 def test_an_identity_does_not_import_numpy():
     script = (
         "import sys; from lyapsym.estimate.fit import *; from lyapsym.kernel.terms import *; x = var('x');"
-        "print(next(guesses(Envelope((), (4 * x**2,), ONE, x**2), [])), 'numpy' in sys.modules)"
+        "print(next(guesses(Envelope((), (4 * x**2,), ONE, x**2), [], None)), 'numpy' in sys.modules)"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "(mul 4 #level) False\n"

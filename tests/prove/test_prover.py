@@ -63,6 +63,14 @@ def test_a_solver_that_hangs_is_stopped_at_the_deadline(prover, monkeypatch):
     assert prover.decide(FOR_A_CHILD) == OUT_OF_TIME
 
 
+def test_a_failing_errand_is_unknown_and_the_next_is_run(prover):
+    assert "crashed" in prover.delegate(None, Scripted("crash")).reason
+    prover.deadline = time.time() + 0.5
+    assert prover.delegate(None, Scripted("never", pause=3600)) == OUT_OF_TIME
+    prover.deadline = time.time() + 60
+    assert prover.delegate(None, Scripted("done")) == Proved("done", None)
+
+
 def test_the_earlier_stage_wins_though_it_finishes_later(prover, monkeypatch):
     script(monkeypatch, Scripted("first", pause=1.5, seconds=9), Scripted("second", seconds=9))
     assert prover.decide(FOR_A_CHILD).method == "first"
