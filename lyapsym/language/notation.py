@@ -1,6 +1,6 @@
 """Text to untyped trees: the statements of a spec, or a single formula."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -36,14 +36,14 @@ class _Lexeme(Token):
 
 def parse_statements(text: str, name: str) -> list[Statement]:
     source = Source(text, name)
-    return [_parse(run) for run in tokens.statements(source, _parser().lex(source.plain))]
+    return [_parse(run) for run in tokens.statements(source, _lex(source))]
 
 
 def parse_formula(text: str) -> Node:
     """One formula or condition. Any name may stand in it, and any function be called."""
     source = Source(text, "<formula>")
     run = tokens.Run(source, [Token("LISTING", "claim", line=1, column=1)])
-    for line in tokens.lines(source, _parser().lex(source.plain)):
+    for line in tokens.lines(source, _lex(source)):
         run.extend(line)
     if len(run.tokens) == 1:
         raise SpecError("the formula is empty")
@@ -57,6 +57,11 @@ def parse_formula(text: str) -> Node:
 def _parser() -> Lark:
     grammar = (GRAMMAR / "lyapsym.lark").read_text(encoding="utf-8")
     return Lark(grammar, parser="lalr", lexer="basic", start="statement", transformer=_Builder(), postlex=_KeepAll())
+
+
+def _lex(source: Source) -> Iterator[Token]:
+    """With the parser's own lexer: `Lark.lex` builds a new one for each text."""
+    return _parser().parse_interactive(source.plain).lexer_thread.lex(None)
 
 
 class _KeepAll:
