@@ -6,6 +6,8 @@ from typing import Any
 
 from lyapsym.language.problem import Problem
 
+MAJORANT_CHECKS = {"psi": "A1", "rho": "A2", "chi": "A3"}
+
 
 @dataclass(frozen=True)
 class Job:

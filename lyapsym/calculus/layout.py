@@ -10,7 +10,7 @@ from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.points import Point, Slot
 from lyapsym.calculus.words import Block, Entry, Letter
-from lyapsym.language.problem import Declaration, Expr, Problem, Random, Shape, Size
+from lyapsym.language.problem import Declaration, Expr, Problem, Random, Shape, Size, descendants
 
 _LARGEST_SPLIT_MATRIX = 3
 
@@ -122,17 +122,6 @@ def formula_nodes(problem: Problem) -> Iterator[Expr]:
 
 def distribution_nodes(random: Random) -> list[Expr]:
     return [*random.arguments, *(cell for row in random.rows for cell in row if isinstance(cell, Expr))]
-
-
-def descendants(roots: list[Expr]) -> Iterator[Expr]:
-    stack = list(roots)
-    seen: set[Expr] = set()
-    while stack:
-        node = stack.pop()
-        if node not in seen:
-            seen.add(node)
-            stack.extend(node.args)
-            yield node
 
 
 def _split_sizes(problem: Problem) -> set[int]:

@@ -1,5 +1,6 @@
 """A spec after parsing, name resolution and type checking. Plain data: it pickles, and needs neither lark nor sympy."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -70,6 +71,18 @@ class Expr:
     value: Fraction | str | tuple[int, ...] | None = None
     shape: Shape = ()
     position: Position | None = None
+
+
+def descendants(roots: Iterable[Expr]) -> Iterator[Expr]:
+    """Each distinct node once, the roots included."""
+    stack = list(roots)
+    seen: set[Expr] = set()
+    while stack:
+        node = stack.pop()
+        if node not in seen:
+            seen.add(node)
+            stack.extend(node.args)
+            yield node
 
 
 @dataclass(frozen=True)
@@ -161,6 +174,13 @@ class Problem:
     @property
     def has_objective(self) -> bool:
         return bool(self.classes) or any(name in self.functions for name in ("F", "f", "Phi", "R"))
+
+    @property
+    def is_written(self) -> bool:
+        """Whether F is given, or is the mean of an f that does not itself mention F."""
+        if "F" in self.functions or "f" not in self.functions:
+            return "F" in self.functions
+        return not any(node.value == "F" and node.op != "name" for node in descendants([self.functions["f"].expr]))
 
     def result_name(self, name: str) -> str:
         """What results call `T` or `delta`: the name itself, unless the spec has taken it."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from lyapsym.language.assembly import Assembly
 from lyapsym.language.notation import parse_formula, parse_statements
 from lyapsym.language.outline import Outline
-from lyapsym.language.problem import Expr, Problem, SpecError
+from lyapsym.language.problem import Expr, Problem, SpecError, descendants
 from lyapsym.language.resolver import Scope
 from lyapsym.report.model import Guarantee, Report
 
@@ -54,13 +54,8 @@ class Subject:
             self.promises = [self._promise(guarantee) for guarantee in report.guarantees]
         except SpecError as error:  # The user's input is not to blame.
             raise RuntimeError(f"a guarantee cannot be read back: {error.message}") from error
-        sample = self.functions.get("f")
-        if (
-            "F" not in self.functions
-            and sample
-            and not any(node.op != "name" and node.value == "F" for node in nodes([sample]))
-        ):
-            self.functions["F"] = Expr("expect", (sample,))
+        if "F" not in self.functions and problem.is_written:
+            self.functions["F"] = Expr("expect", (self.functions["f"],))
         variables = tuple(self._resolver.names[declared.name] for declared in problem.variables)
         self.objective = Expr("apply", variables, "F")
         self._closed_forms: dict[Expr, Expr] = {}
@@ -103,17 +98,8 @@ class Subject:
         )
 
 
-def nodes(roots: Iterable[Expr]) -> set[Expr]:
-    waiting, seen = list(roots), set()
-    while waiting:
-        if (node := waiting.pop()) not in seen:
-            seen.add(node)
-            waiting.extend(node.args)
-    return seen
-
-
 def names_in(*roots: Expr) -> set[str]:
-    return {str(node.value) for node in nodes(roots) if node.op == "name"}
+    return {str(node.value) for node in descendants(roots) if node.op == "name"}
 
 
 def comparisons(conditions: Iterable[Expr]) -> Iterator[Expr]:

@@ -9,6 +9,7 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import below
 from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
 from lyapsym.calculus.simplify import expand, length, tidy
+from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.prove.prover import Effort
 from lyapsym.report.model import Repair
 from lyapsym.theory.findings import Finding
@@ -16,7 +17,7 @@ from lyapsym.theory.geometry import rate_in_objective
 from lyapsym.theory.inference import Wanted, apply
 from lyapsym.theory.study import Study
 
-_MAJORANTS = {"A1": "psi", "A2": "rho", "A3": "chi"}
+_MAJORANTS = {check: function for function, check in MAJORANT_CHECKS.items()}
 _MEASURES = {"mean_g": "mean(g(F))", "last_g": "g(F)", "last_F": "F"}
 
 

@@ -8,6 +8,7 @@ from sympy import Expr, Symbol
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import factor, length, tidy
+from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.kernel.terms import subterms
 from lyapsym.language.problem import Declaration, Problem
 from lyapsym.prove.explain import explain
@@ -18,7 +19,6 @@ from lyapsym.theory.ledger import Ledger
 from lyapsym.theory.study import Study
 
 _LONGEST_GRADIENT = 600
-_MAJORANTS = {"psi": "A1", "rho": "A2", "chi": "A3"}
 
 
 def statements(problem: Problem) -> dict[str, tuple[str, ...]]:
@@ -115,7 +115,7 @@ def _function(name: str, study: Study, written: Problem, checked: Mapping[str, F
         yield _self_contained(head, value, brief, origin if name in given else "derived", study)
     elif name == "grad_Phi" and "potential" in checked:
         yield from _gradient("Phi", study.setting.plain(study.potential.value), study)
-    elif name in ("g", *_MAJORANTS) and (name in given or _MAJORANTS.get(name, name) in checked):
+    elif name in ("g", *MAJORANT_CHECKS) and (name in given or MAJORANT_CHECKS.get(name, name) in checked):
         if name in given:
             value = model.formulas.scalar(given[name].expr).value
         else:
