@@ -4,6 +4,9 @@ python benchmarks/speed.py [--only WORD] [--timeout SECONDS]
 """
 
 import argparse
+import math
+import multiprocessing
+import os
 import random
 import signal
 import statistics
@@ -11,7 +14,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import lyapsym
@@ -38,6 +43,22 @@ def timed(command: list[str]) -> tuple[float, int]:
     began = time.perf_counter()
     status = subprocess.run(command, capture_output=True).returncode
     return time.perf_counter() - began, status
+
+
+def api_seconds(call: Callable[[], object]) -> float:
+    """In a fork, whose worker is warm but has decided no goal yet."""
+    receiver, sender = multiprocessing.Pipe()
+
+    def measure() -> None:
+        lyapsym.check_text("var y\nF(y) = y^6 + y^2\nstart y = 3")
+        began = time.perf_counter()
+        call()
+        sender.send(time.perf_counter() - began)
+
+    process = multiprocessing.get_context("fork").Process(target=measure)
+    process.start()
+    process.join()
+    return receiver.recv() if receiver.poll() else math.nan
 
 
 def peak_megabytes(command: list[str]) -> float:
@@ -107,19 +128,21 @@ def start_up(folder: Path) -> None:
 
 def sizes(folder: Path, only: str, timeout: float) -> None:
     print(f"{'':32} {'command':>8} {'API':>8} {'memory':>9}")
-    lyapsym.check_text("var x\nclaim x^2 >= 0")
     for name, text in specs(folder):
         if only in name:
             (path := folder / "spec.lyp").write_text(text, encoding="utf-8")
             command = [*COMMAND, "check", str(path), "--timeout", str(timeout)]
             seconds, status = timed(command)
-            began = time.perf_counter()
-            lyapsym.check(path, timeout=timeout)
-            warm = time.perf_counter() - began
+            warm = api_seconds(partial(lyapsym.check, path, timeout=timeout))
             print(
                 f"{name:32} {seconds:6.2f} s {warm:6.2f} s {peak_megabytes(command):6.0f} MB  {VERDICTS[status]}",
                 flush=True,
             )
+
+
+def check_each(paths: list[str]) -> None:
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(lyapsym.check, paths))
 
 
 def features(folder: Path) -> None:
@@ -127,18 +150,26 @@ def features(folder: Path) -> None:
     for k in range(200):
         (folder / f"many-{k}.lyp").write_text(f"var x\nF(x) = x^2 + {k + 1}*x^4\nPhi(x) = x^2\ng(z) = z\nstart x = 1\n")
     many = [str(folder / f"many-{k}.lyp") for k in range(200)]
-    retrieval = [str(ROOT / "catalog/phase-retrieval.lyp"), "--set", "d=100", "--steps", "10000", "--runs", "100"]
+    retrieval = str(ROOT / "catalog/phase-retrieval.lyp")
     rows = {
-        **{f"{n} files": ["check", *many[:n]] for n in (1, 20, 200)},
-        **{f"--format {name}": ["check", well, "--format", name] for name in ("text", "latex", "html")},
-        "--certificate": ["check", well, "--certificate", evidence],
-        "verify": ["verify", well, evidence],
-        "simulate": ["simulate", well],
-        "simulate, d = 100": ["simulate", *retrieval],
+        **{f"{n} files": (["check", *many[:n]], partial(check_each, many[:n])) for n in (1, 20, 200)},
+        **{
+            f"--format {name}": (["check", well, "--format", name], lambda name=name: lyapsym.check(well).render(name))
+            for name in ("text", "latex", "html")
+        },
+        "--target": (["check", many[0], "--target", "1e-6"], partial(lyapsym.check, many[0], target="1e-6")),
+        "--certificate": (["check", well, "--certificate", evidence], partial(lyapsym.check, well, certify=True)),
+        "verify": (["verify", well, evidence], partial(lyapsym.verify, well, evidence)),
+        "simulate": (["simulate", well], partial(lyapsym.simulate_spec, well)),
+        "simulate, d = 100": (
+            ["simulate", retrieval, "--set", "d=100", "--steps", "10000", "--runs", "100"],
+            partial(lyapsym.simulate_spec, retrieval, settings={"d": 100}, steps=10_000, runs=100),
+        ),
     }
-    for name, arguments in rows.items():
+    print(f"{'':32} {'command':>8} {'API':>8}")
+    for name, (arguments, call) in rows.items():
         seconds, status = timed([*COMMAND, *arguments])
-        print(f"{name:32} {seconds:6.2f} s  exit {status}", flush=True)
+        print(f"{name:32} {seconds:6.2f} s {api_seconds(call):6.2f} s  exit {status}", flush=True)
     print(f"{'--watch, a small edit':32} {watch_seconds(folder):6.2f} s")
 
 
