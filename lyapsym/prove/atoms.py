@@ -5,11 +5,12 @@ Nothing is lost for roots. For a transcendental atom, all but its range is.
 
 from lyapsym.kernel.algebra import clear, generalise
 from lyapsym.kernel.definedness import surely_defined
-from lyapsym.kernel.functions import MAX_ROOT, PIECEWISE, normalise, ranges
+from lyapsym.kernel.functions import MAX_ROOT, PIECEWISE, ranges
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases, domain, showing
 from lyapsym.kernel.polynomials import Polynomial, is_atom, is_condition, is_integer, is_polynomial, ring_of
 from lyapsym.kernel.signs import NONPOSITIVE, POSITIVE, Signs
+from lyapsym.kernel.splitting import normalise
 from lyapsym.kernel.terms import RELATIONS, Term, compare, subterms, variables
 from lyapsym.prove.search import Method, Search
 from lyapsym.prove.steps import applying, given, keeping, with_lemmas

@@ -47,9 +47,10 @@ def explain(goal: Goal, proof: Proof) -> str:
 
 def _lines(goal: Goal, proof: Proof, meanings: dict[Term, Term]) -> Iterator[str]:
     def show(*sides: Term) -> str:
-        if any(_length(side) > _MAX_CHARACTERS for side in sides):
+        meant = [substitute(side, meanings) for side in sides]
+        if any(_length(side) > _MAX_CHARACTERS for side in meant):
             raise _NotByHand
-        return f"`{' = '.join(spell(substitute(side, meanings)) for side in sides)}`"
+        return f"`{' = '.join(map(spell, meant))}`"
 
     rule, data = proof.rule, proof.data
     if rule not in _SILENT | _CASES | _SPOKEN:

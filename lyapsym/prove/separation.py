@@ -44,7 +44,7 @@ def by_separation(goal: Goal, search: Search, directions: Iterable[str] = ()) ->
     if bottom.is_one() and len(top) <= _MAX_MONOMIALS:
         summands = [ring.term(ring.context.term(c, powers)) for powers, c in top.terms()]
     else:
-        summands = _opened(term)
+        summands = opened(term)
     names = [set(variables(summand)) for summand in summands]
     bounded = set(variables(*goal.hypotheses))
     counts = Counter(name for own in names for name in sorted(own & bounded))
@@ -58,11 +58,11 @@ def by_separation(goal: Goal, search: Search, directions: Iterable[str] = ()) ->
     return None
 
 
-def _opened(term: Term) -> list[Term]:
+def opened(term: Term) -> list[Term]:
     """The summands of a term, with numbers multiplied into sums."""
     if term.op == "mul" and len(term.args) == 2 and term.args[0].op == "num":
-        return [term.args[0] * summand for summand in _opened(term.args[1])]
-    return [summand for part in term.args for summand in _opened(part)] if term.op == "add" else [term]
+        return [term.args[0] * summand for summand in opened(term.args[1])]
+    return [summand for part in term.args for summand in opened(part)] if term.op == "add" else [term]
 
 
 def _by_parts(goal: Goal, parts: list[Term], rest: Term, search: Search) -> Proof | None:
@@ -89,12 +89,12 @@ def by_superadditivity(goal: Goal, search: Search) -> Proof | None:
     """Bounds a power of a separable sum from below by the sum of the powers, which is separable too."""
     if goal.conclusion.op != ">=" or len(goal.conclusion.names) < _MANY_VARIABLES:
         return None
-    summands = _opened(goal.conclusion.args[0])
+    summands = opened(goal.conclusion.args[0])
     for position, summand in enumerate(summands):
         weight, power = summand.args if summand.op == "mul" and len(summand.args) == 2 else (ONE, summand)
         if weight.op != "num" or weight.value <= 0 or power.op != "pow" or power.args[1].op != "num":
             continue
-        inner, exponent = _opened(power.args[0]), power.args[1]
+        inner, exponent = opened(power.args[0]), power.args[1]
         groups = linked_groups(set(term.names) for term in inner)
         if exponent.value > 1 and len(groups) >= _MANY_VARIABLES:
             parts = tuple(add(inner[index] for index in group) for group in groups)
@@ -112,7 +112,7 @@ def by_weakening(goal: Goal, search: Search) -> Proof | None:
     for hypothesis in goal.hypotheses if wanted else ():
         if hypothesis.op not in (">=", ">") or len(hypothesis.names - wanted) < _MANY_VARIABLES - 1:
             continue
-        summands, signs = _opened(hypothesis.args[0]), Signs(goal.hypotheses)
+        summands, signs = opened(hypothesis.args[0]), Signs(goal.hypotheses)
         foreign = [s for s in summands if s.names and not s.names & wanted and signs.of(s) <= NONPOSITIVE]
         rest = add(summand for summand in summands if summand not in foreign)
         if len(hypothesis.names - rest.names) >= _MANY_VARIABLES - 1:
