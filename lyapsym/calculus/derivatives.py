@@ -134,7 +134,9 @@ def jacobian(field: Array, slots: tuple[Slot, ...]) -> Array:
     for word, coefficient in Derivative({letter: words.block_of(probe)})(field.only).terms:
         if word[-1] == probe:
             terms.append((word[:-1], coefficient))
-        elif is_hessian(word[-1]):
+        elif is_hessian(word[-1]) and probe in all_parts(words.block_of(word[-1])):
+            if word[-1].meaning.direction.entries != (words.block_of(probe),):
+                raise Unsupported("`hess` is a matrix only where an unknown `F` is taken at the vars, or a shift.")
             ((matrix, _),) = Oracle(word[-1].meaning.point, whole_hessian=True).entry().terms
             terms.append((word[:-1] + matrix, coefficient))
         else:

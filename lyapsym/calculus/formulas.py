@@ -16,11 +16,11 @@ from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Comparison, Condition, all_of, any_of, equal
 from lyapsym.calculus.derivatives import gradient, jacobian
 from lyapsym.calculus.expectation import Noise, expectation
-from lyapsym.calculus.guards import Guard, function_guards, invertible, power_guards
-from lyapsym.calculus.layout import Layout, descendants, distribution_nodes
+from lyapsym.calculus.guards import Guard, function_guards, inverted_in, invertible, power_guards, smoothness_conditions
+from lyapsym.calculus.layout import Layout, distribution_nodes
 from lyapsym.calculus.points import Oracle, Point
 from lyapsym.calculus.scalars import LEVEL, Absolute, Unsupported, power, root
-from lyapsym.calculus.substitution import Substitution
+from lyapsym.calculus.substitution import Part, Substitution, all_parts, hidden_scalars
 from lyapsym.calculus.terms import FUNCTIONS
 from lyapsym.language import problem as spec
 
@@ -105,7 +105,7 @@ class Formulas:
         if name == "F" and self._objective is not None and arguments == self._at_vars:
             return Formula(Array.single(self._objective))
         point = self.layout.point(list(arguments))
-        if name == "F" and not (is_written(self.problem) if raw else has_formula(self.problem)):
+        if name == "F" and not (self.problem.is_written if raw else has_formula(self.problem)):
             excess = S.Zero if point == self.minimizer else Oracle(point).entry()
             least = self.scalar(self.problem.minimum.expr) if raw and self.problem.minimum else Formula(S.Zero)
             return Formula(Array.single(excess + least.value), least.demands)
@@ -136,14 +136,7 @@ class Formulas:
 
 def has_formula(problem: spec.Problem) -> bool:
     """Whether F, less its minimum, is a formula. If not, it is known by its class."""
-    return is_written(problem) and not problem.minimum_unknown
-
-
-def is_written(problem: spec.Problem) -> bool:
-    """Whether F is given, or is the mean of an f that does not itself mention F."""
-    if "F" in problem.functions or "f" not in problem.functions:
-        return "F" in problem.functions
-    return not any(node.value == "F" and node.op != "name" for node in descendants([problem.functions["f"].expr]))
+    return problem.is_written and not problem.minimum_unknown
 
 
 def _unwrapped(formula: Formula) -> Formula:
@@ -273,7 +266,19 @@ def _indexed(array: Array, positions: Any) -> Array:
     return Array.of([entry] for entry in row) if len(positions) == 1 else Array.single(row[positions[1]])
 
 
+def _may_be_nowhere(part: Part) -> bool:
+    """Whether it takes an unknown F at a point that may be undefined."""
+    meaning = getattr(part, "meaning", None)
+    entries = meaning.point.entries if isinstance(meaning, Oracle) else ()
+    scalars = (x for entry in entries for x in (*words.coefficients(entry), *hidden_scalars(entry)))
+    has_inverse = any(inverted_in(all_parts(entry)) for entry in entries)
+    return has_inverse or any(smoothness_conditions(scalar, 0, lambda _: True) for scalar in scalars)
+
+
 def _only_if(condition: Condition, branch: Formula) -> Formula:
+    if branch.guards and any(map(_may_be_nowhere, all_parts(branch.value.only))):
+        # A class's facts about that point would rule out the places where the other branch is taken.
+        raise Unsupported("A branch of `if` takes `F` at a point that is not defined everywhere.")
     demands = [
         replace(demand, condition=any_of([conditions.negation(condition), demand.condition]))
         if isinstance(demand, Guard)
@@ -292,5 +297,5 @@ def _guards(node: spec.Expr, args: list[Any]) -> list[Guard]:
         exponent = {"div": S.NegativeOne, "sqrt": S.Half}.get(node.op, args[-1].only)
         base = args[node.op == "div"].only
         guards = function_guards(node.op, base) if node.op in ("log", "tan") else power_guards(base, exponent)
-        return [guard for guard in guards if not guard.is_evident]
+        return [guard for guard in guards if not conditions.is_evident(guard.condition)]
     return []

@@ -7,7 +7,7 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.conditions import Comparison, Condition, all_of, any_of, at_most, below, equal, nonzero
+from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, below, equal, is_evident, nonzero
 from lyapsym.calculus.scalars import Cases, nodes
 from lyapsym.calculus.substitution import Part, visible_parts
 from lyapsym.calculus.words import Block, Inverse
@@ -21,13 +21,6 @@ class Guard:
     needs: str
     genuine: tuple[Condition, ...] = ()
     """What else must hold at a point for the failure of `condition` to make the formula undefined."""
-
-    @property
-    def is_evident(self) -> bool:
-        condition = self.condition
-        if not (isinstance(condition, Comparison) and condition.gap.is_Rational):
-            return False
-        return condition.gap != 0 if condition.relation == "!=" else bool(condition.gap > 0)
 
 
 def function_guards(name: str, argument: Expr) -> list[Guard]:
@@ -54,8 +47,8 @@ def invertible(matrix: Array) -> Guard:
 def smoothness_conditions(expr: Expr, order: int, moves: Callable[[Expr], bool]) -> list[Condition]:
     """Where these hold, the parts of `expr` other than kinks have `order` continuous derivatives in what `moves`.
 
-    A power a^p with p > order counts as smooth at a = 0, as it agrees there with |a|^p. For an order above 0,
-    eigenvalues are left to the derivative, which refuses them.
+    A power a^p with p > order counts as smooth at a = 0, as it agrees there with |a|^p. What atoms hide is
+    left out, but for the invertibility of matrices.
     """
     guards: list[Guard] = []
     # A constant may choose a branch to avoid a pole. That it is defined is checked elsewhere.
@@ -78,7 +71,7 @@ def smoothness_conditions(expr: Expr, order: int, moves: Callable[[Expr], bool])
         elif node in (S.ComplexInfinity, S.NaN, S.ImaginaryUnit):
             guards += power_guards(S.Zero, S.NegativeOne)
     guards += [invertible(Array.single(block)) for block in inverted_in(visible_parts(expr))]
-    return list(dict.fromkeys(guard.condition for guard in guards if not guard.is_evident))
+    return list(dict.fromkeys(guard.condition for guard in guards if not is_evident(guard.condition)))
 
 
 def inverted_in(parts: set[Part]) -> list[Block]:

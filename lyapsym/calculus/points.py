@@ -31,7 +31,8 @@ class Point:
     slots: tuple[Slot, ...]
 
     def __repr__(self) -> str:
-        return f"Point({tuple(map(words.spelled, self.entries))})"
+        """It names atoms, which caches carry from one spec to the next, so it must tell the vars too."""
+        return f"Point({tuple(map(words.spelled, self.entries))}, {[(slot.key, slot.weight) for slot in self.slots]})"
 
     def map(self, function: Callable[[Entry], Entry]) -> "Point":
         return Point(tuple(map(function, self.entries)), self.slots)

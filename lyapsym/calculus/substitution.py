@@ -45,6 +45,11 @@ def entries_inside(parts: set[Part]) -> list[Entry]:
     return [entry for part in sorted(parts, key=repr) for entry in _ingredients(getattr(part, "meaning", None))]
 
 
+def hidden_scalars(entry: Entry) -> list[Expr]:
+    """Those under its inverses, determinants and eigenvalues, and in the points at which it takes an unknown F."""
+    return list(dict.fromkeys(x for inside in entries_inside(all_parts(entry)) for x in words.coefficients(inside)))
+
+
 def _ingredients(meaning: object) -> Iterable[Entry]:
     match meaning:
         case Trace(word):

@@ -96,6 +96,10 @@ class Atom(sympy.Symbol):
         return atom
 
 
+def coefficients(entry: Entry) -> list[Expr]:
+    return [coefficient for _, coefficient in entry.terms] if isinstance(entry, Block) else [entry]
+
+
 def size_value(size: Size) -> Expr:
     return sympy.Symbol(size) if isinstance(size, str) else sympy.Integer(size)
 

@@ -93,6 +93,15 @@ class Classes:
     def is_convex(self) -> bool:
         return any(name in ("convex", "strongly_convex") for name, _, _ in self.known)
 
+    @property
+    def assumes_hessian(self) -> bool:
+        return any(is_hessian(part) for fact in self.assumed for part in parts_of(fact.condition))
+
+    def has_smooth(self, oracle: Oracle, order: int) -> bool:
+        """Whether this value, gradient or Hessian of F has `order` continuous derivatives."""
+        order += (oracle.slot is not None) + (oracle.direction is not None) + 2 * oracle.whole_hessian
+        return order < 2 or (order == 2 and (self.assumes_hessian or self.constant("generalized_smooth") is not None))
+
     @cached_property
     def constant_signs(self) -> list[Condition]:
         signs: list[Condition] = [
@@ -195,7 +204,7 @@ class Classes:
     def _curvature(self, point: Point, direction: Point, parts: set[Part]) -> Iterator[Fact]:
         image = oracle_gradient(point, direction)
         form, size = image.inner(direction), direction.squared_norm
-        if any(is_hessian(part) for fact in self.assumed for part in parts_of(fact.condition)):
+        if self.assumes_hessian:
             yield Fact("", self._matrix_form(point, direction, form))
         for name, constants, text in self.known:
             least, greatest = curvature_range(name, constants, oracle_gradient(point))

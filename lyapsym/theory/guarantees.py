@@ -1,5 +1,6 @@
 """From the theorems' results to the guarantees of a report: conditions settled, numbers filled in, the best marked."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -18,13 +19,15 @@ from lyapsym.calculus.conditions import (
     at_most,
     below,
     entries_of,
+    equal,
     mapped,
     parts_of,
 )
-from lyapsym.calculus.scalars import LEVEL, TIME, symbols_in
+from lyapsym.calculus.decay import initial_value
+from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported, symbols_in
 from lyapsym.calculus.simplify import factor, with_positive
 from lyapsym.calculus.substitution import Substitution
-from lyapsym.calculus.terms import condition_term, to_term
+from lyapsym.calculus.terms import approximately, condition_term, from_term, to_term
 from lyapsym.kernel.evaluate import decimal, truth
 from lyapsym.kernel.goal import Goal
 from lyapsym.report.model import Formula, Guarantee, Target
@@ -66,14 +69,39 @@ class Guarantees:
             return True
         params = {*setting.model.param_keys, *map(sympy.Symbol, setting.problem.sizes)}
         for condition in (c for c in conditions if params & parts_of(c)):
-            # Such a condition is easiest for a low start, or for so many steps that the step is only just positive.
-            easiest = below(0, result.step) if setting.steps in parts_of(condition) else condition
-            easiest = mapped(easiest, Substitution({PHI0: sympy.S.Zero}))
-            if not self._judge.holds([at_most(2, setting.steps), *setting.result_ranges(setting.delta)], easiest):
+            if setting.steps in parts_of(condition):
+                is_met = self._holds_for_many_steps(condition)
+            else:  # It is easiest for a low start.
+                lowest = mapped(condition, Substitution({PHI0: sympy.S.Zero}))
+                is_met = self._judge.holds([at_most(2, setting.steps), *setting.result_ranges(setting.delta)], lowest)
+            if not is_met:
                 return False
         ranges = setting.result_ranges(*entries_of(*conditions))
         starts = [*setting.domain, *setting.start, at_most(self._potential.value, start.level)]
-        return self._judge.is_satisfiable([*ranges, *conditions, *starts * (PHI0 in parts_of(*conditions))])
+        wanted = [*ranges, *conditions, *starts * (PHI0 in parts_of(*conditions))]
+        count = (self._judge.example(wanted).point or {}).get(setting.steps.name)
+        if count is not None and not from_term(count).is_Integer:
+            wanted.append(equal(setting.steps, math.ceil(approximately(from_term(count)))))
+        return self._judge.is_satisfiable(wanted)
+
+    def _holds_for_many_steps(self, condition: Condition) -> bool:
+        """Whether, for all params, the ratio of its sides tends to less than 1 as T grows."""
+        if not (isinstance(condition, Comparison) and condition.relation in ("<", "<=")):
+            return False
+        steps = self._setting.steps
+        ranges = [at_most(2, steps), *self._setting.result_ranges(PHI0, self._setting.delta)]
+        ratio = with_positive(condition.left / condition.right, [steps])
+        # Larger in size from some T on, and with a limit that can be found.
+        factors = [steps ** sympy.Rational(1, 10) if x == sympy.log(steps) else x for x in sympy.Mul.make_args(ratio)]
+
+        def sure(side_condition: Condition) -> bool:
+            return self._judge.holds(ranges, side_condition)
+
+        try:
+            limit = initial_value(with_positive(sympy.Mul(*factors).xreplace({steps: 1 / TIME}), [TIME]), sure)
+        except Unsupported:
+            return False
+        return limit is not sympy.S.Infinity and sure(all_of([below(0, condition.right), below(limit, 1)]))
 
     def _with_chosen(self, expr: Expr) -> Expr:
         return expr.xreplace(self._setting.chosen)

@@ -9,17 +9,21 @@ from lyapsym.calculus.conditions import (
     FALSE,
     Comparison,
     Condition,
+    all_of,
     any_of,
     at_most,
     below,
     conjuncts,
     entries_of,
+    mapped,
     parts_of,
     pinned_values,
 )
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.model import Model
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.points import Oracle
+from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.calculus.substitution import Substitution, hidden_scalars
 from lyapsym.language.problem import Position, Problem, SpecError, Written
 from lyapsym.theory.classes import Fact
 from lyapsym.theory.inference import Inference
@@ -54,6 +58,10 @@ class Setting:
         if problem.batch and not (size := self.model.formulas.scalar(problem.batch.expr).value).is_Integer:
             self._assumed.append(([at_most(1, size)], problem.batch.position))
         self.judge.assumptions = [condition for conditions, _ in self._assumed for condition in conditions]
+        for written in () if self.model.is_written else problem.minimizer:
+            if guards := self._open_guards(written):
+                self._assumed.append((guards, written.position))
+                self.judge.assumptions += guards
         self._bounded = [(self.conditions(written), written.position) for written in problem.domain]
         self.domain = self.judge.domain = list(dict.fromkeys(c for conditions, _ in self._bounded for c in conditions))
 
@@ -61,14 +69,19 @@ class Setting:
         """The spec's R, g, psi, rho or chi, or what a repair puts in its place."""
         if name in self._mended:
             return Formula(self._mended[name])
-        return self.model.formulas.scalar(self.problem.functions[name].expr)
+        formula = self.model.formulas.scalar(self.problem.functions[name].expr)
+        if any(scalar.has(TIME, LEVEL) for scalar in hidden_scalars(formula.value)):
+            argument = "t" if name == "R" else "z"
+            raise Unsupported(f"`{name}` has `{argument}` inside `inv`, `det`, an eigenvalue or an unknown `F`.")
+        return formula
 
     def conditions(self, written: Written) -> list[Condition]:
         """A condition holds only where it is defined, so its guards come first."""
-        formula = self.model.formulas(written.expr)
-        needed = [guard.condition for guard in formula.guards]
-        guards = [c for c in needed if not self.judge.holds(self.model.support(parts_of(c)), c)]
-        return list(conjuncts(*guards, formula.value))
+        return list(conjuncts(*self._open_guards(written), self.model.formulas(written.expr).value))
+
+    def _open_guards(self, written: Written) -> list[Condition]:
+        needed = [guard.condition for guard in self.model.formulas(written.expr).guards]
+        return [c for c in needed if not self.judge.holds(self.model.support(parts_of(c)), c)]
 
     @cached_property
     def start(self) -> list[Condition]:
@@ -145,9 +158,33 @@ class Setting:
         if classes.growing and classes.constant("lipschitz") is not None:
             message = f"no function is both `{classes.growing[0]}` and `lipschitz`"
             raise SpecError(message, self.problem.classes[-1].position)
-        assumed = [fact.condition for fact in classes.assumed]
-        if assumed and self.judge.example([*self.domain, *assumed]).finding:
-            raise SpecError("no function satisfies these assumptions", self.problem.assumptions[-1].position)
+        if not (assumed := [fact.condition for fact in classes.assumed]):
+            return
+        unassuming, last = Judge(self.model, self.ledger), self.problem.assumptions[-1].position
+        unassuming.assumptions, unassuming.domain = self.judge.assumptions, self.domain
+        for written in self.problem.assumptions:
+            for condition in filter(self._is_on_vars_alone, self.conditions(written)):
+                if unassuming.refute(self.domain, condition, "the assumption").refuted:
+                    shown = self.model.show.condition(condition)
+                    message = f"an assumption must hold on the whole domain, and `{shown}` does not"
+                    raise SpecError(message, written.position, "use `domain` to restrict the vars")
+        if self.judge.example([*self.domain, *assumed]).finding:
+            raise SpecError("no function satisfies these assumptions", last)
+        has_minimizer = self.problem.minimizer and unassuming.holds([], self._at_minimizer(self.domain))
+        if has_minimizer and unassuming.example([self._at_minimizer(assumed)]).finding:
+            raise SpecError("these assumptions fail at the minimizer", last)
+
+    def _is_on_vars_alone(self, condition: Condition) -> bool:
+        speaks_of_f = any(isinstance(getattr(part, "meaning", None), Oracle) for part in parts_of(condition))
+        return not speaks_of_f and any(map(self.model.moves, entries_of(condition)))
+
+    def _at_minimizer(self, conditions: list[Condition]) -> Condition:
+        """There F and its gradient are 0."""
+        point = self.model.formulas.minimizer
+        assert point
+        zeros = {Oracle(point): sympy.S.Zero} | {Oracle(point, k): x for k, x in enumerate(point.scaled(0).entries)}
+        flat = Substitution({}, lambda oracle: zeros.get(oracle, oracle.entry()))
+        return mapped(mapped(all_of(conditions), self.model.formulas.moving_to(point)), flat)
 
 
 def _refuse_empty(judge: Judge, lines: Sequence[tuple[list[Condition], Position]], message: str) -> None:

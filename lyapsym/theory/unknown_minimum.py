@@ -12,7 +12,7 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import Condition, at_most, below, equal
 from lyapsym.calculus.formulas import Differentiated, Formula
 from lyapsym.calculus.points import Point
-from lyapsym.calculus.scalars import Unsupported, root
+from lyapsym.calculus.scalars import LEVEL, Unsupported, root
 from lyapsym.calculus.simplify import length, tidy
 from lyapsym.theory.classes import POINTWISE, Class
 from lyapsym.theory.findings import HOLDS, Finding, every, finding, unknown
@@ -144,6 +144,11 @@ class UnknownMinimum(Objective):
             return every([implied, self.sound])
         return every([self.smooth, self._curvature_claim(self.written.value, name, constants, text)])
 
+    def _derivative_exists(self, taken: Differentiated) -> Finding:
+        """The class gives F one derivative. Only the formula can give it a second."""
+        is_hessian = taken.order == 2 and taken.expr == self.value
+        return super()._derivative_exists(replace(taken, expr=self.written.value) if is_hessian else taken)
+
     def _steepness_at(self, point: Point) -> Expr:
         slope = self._model.gradient(self._loss).map(self._model.formulas.moving_to(point))
         return slope.map(self._model.mean).squared_norm
@@ -164,12 +169,20 @@ class UnknownMinimum(Objective):
             return [], HOLDS
         return [at_most(self._model.at(self.steepness, point) if point else self.steepness, bound.value)], bound.finding
 
+    @property
+    def _squared_norm(self) -> Expr:
+        """A bound of |w|^2, as strong convexity gives mu |w| <= |grad F(w)| + |grad F(0)|."""
+        mu, origin = self._judge.classes.constant("strongly_convex"), self._model.here.scaled(S.Zero)
+        if mu is None:
+            raise Unsupported(_NOT_CONVEX)
+        return 2 * (self.steepness + self._steepness_at(origin)) / mu**2
+
     @cached_property
     def _variance_bound(self) -> Bound:
         """In terms of the gradient, which the class knows."""
         is_polynomial = self.sample.value.is_polynomial()
         if self._is_finite_mean and not is_polynomial and (bound := self._ridges.variance(self.sample.value)):
-            return bound
+            return Bound(apply(bound.value, self._squared_norm), bound.finding) if bound.value.has(LEVEL) else bound
         slope = self._model.gradient(self.written.value)
         exact = self._model.mean((self._model.gradient(self.sample.value) - slope).squared_norm)
         wanted = Wanted("the variance of `grad(f)`", (), (exact,), level=slope.squared_norm)

@@ -18,7 +18,7 @@ from lyapsym.calculus.matrices.notation import Notation
 from lyapsym.calculus.matrices.quantities import atoms_in
 from lyapsym.calculus.scalars import Absolute, nodes
 from lyapsym.calculus.substitution import entries_inside, visible_parts
-from lyapsym.calculus.words import Block, Entry
+from lyapsym.calculus.words import Block, Entry, coefficients
 
 
 def needs(statement: Statement) -> list[Condition]:
@@ -55,11 +55,7 @@ def _is_defined(expr: Expr) -> Condition:
     return at_most(0, Absolute(expr))
 
 
-def _scalars(entry: Entry) -> list[Expr]:
-    return [coefficient for _, coefficient in entry.terms] if isinstance(entry, Block) else [entry]
-
-
 def _partial(entries: Iterable[Entry]) -> list[Expr]:
     """The quotients, roots and functions in these scalars, or in the coefficients of these blocks."""
-    found = (node for entry in entries for scalar in _scalars(entry) for node in nodes(scalar))
+    found = (node for entry in entries for scalar in coefficients(entry) for node in nodes(scalar))
     return list(dict.fromkeys(n for n in found if not (n.is_Add or n.is_Mul or n.is_number or n.is_polynomial())))
