@@ -10,7 +10,7 @@ from lyapsym.kernel.definedness import Condition, conjunction, defined, surely_d
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign, truth
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
-from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, is_polynomial, product, ring_of
+from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, divide, factored, is_polynomial, product, ring_of
 from lyapsym.kernel.signs import Signs
 from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, substitute, var, variables
 
@@ -119,9 +119,9 @@ def clear(goal: Goal, nonnegative: tuple[Term, ...]) -> Goals:
         if op in ("==", "!="):
             return relation(ring, p, op)
         for divisor in divisors:
-            while (q % divisor).is_zero():
+            while divide(q, divisor)[1].is_zero():
                 q /= divisor
-        content, factors = q.factor_squarefree()
+        content, factors = factored(q, irreducible=False)
         for factor, multiplicity in factors:
             p = product(p, factor) if multiplicity % 2 else p
         return relation(ring, p * sign(content), op)
@@ -138,7 +138,7 @@ def factorise(goal: Goal, index: int) -> Goals:
     if polynomial.is_zero():
         raise Rejected("zero has no factors")
     rest = replace(goal, hypotheses=tuple(others))
-    return tuple(assuming(rest, relation(ring, factor, "==")) for factor, _ in polynomial.factor()[1])
+    return tuple(assuming(rest, relation(ring, factor, "==")) for factor, _ in factored(polynomial)[1])
 
 
 def quadratic(goal: Goal, atom: Term, is_leading_positive: bool) -> Goals:

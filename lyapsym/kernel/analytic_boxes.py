@@ -7,6 +7,7 @@ from lyapsym.kernel.derivative import derivative, free_variables, smooth
 from lyapsym.kernel.enclosure import LINE, Box, Empty, Enclosure, Interval, around, bounds, minus, plus, times, violates
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.terms import Term, negate, var
+from lyapsym.kernel.work import forgive_step, spend
 
 Split = tuple[str, fmpq] | int
 
@@ -19,7 +20,9 @@ def subdivide(goal: Goal, splits: tuple[Split, ...]) -> tuple[Goal, ...]:
         box = pending.pop()
         if isinstance(split, tuple):
             pending += reversed(halves(box, var(split[0]), split[1]))
-        elif not counterexamples.avoid(Enclosure(box)):
+        elif counterexamples.avoid(Enclosure(box)):
+            forgive_step()
+        else:
             raise Rejected("intervals do not settle a box")
     if pending:
         raise Rejected("the boxes do not cover the domain")
@@ -30,6 +33,7 @@ def halves(box: Box, x: Term, value: fmpq) -> tuple[Box, Box]:
     (low, high), (below, above) = box[x], around(arb(value))
     if not low <= below <= above <= high:
         raise Rejected("a box is split outside itself")
+    spend(10 + len(box) + value.height_bits() / 200)
     return {**box, x: (low, above)}, {**box, x: (below, high)}
 
 

@@ -9,8 +9,18 @@ from collections.abc import Callable
 
 from flint import fmpq
 
-from lyapsym.kernel.goal import Rejected
-from lyapsym.kernel.polynomials import Polynomial, Ring, atoms, is_integer, lowest_terms, power, product
+from lyapsym.kernel.goal import TooLarge
+from lyapsym.kernel.polynomials import (
+    Polynomial,
+    Ring,
+    atoms,
+    factored,
+    is_integer,
+    lowest_terms,
+    power,
+    product,
+    pseudo_divide,
+)
 from lyapsym.kernel.terms import ONE, PI, ZERO, Term, add, mul, num
 
 _LARGEST_MULTIPLE = {"exp": 24, "cos": 8}
@@ -42,7 +52,7 @@ def _expanded(term: Term) -> Term:
     (p, r), (q, s) = (_reduced(ring, side) for side in ring.ratio(term))
     p, q = lowest_terms(product(p, s), product(q, r))
     if len(p) + len(q) > _MOST_MONOMIALS:
-        raise Rejected("the normal form is too large")
+        raise TooLarge(f"a normal form may have at most {_MOST_MONOMIALS:,} monomials")
     return ZERO if p.is_zero() else ring.term(p) / ring.term(q)
 
 
@@ -61,13 +71,10 @@ def _reduced(ring: Ring, p: Polynomial) -> tuple[Polynomial, Polynomial]:
     for index, atom in enumerate(ring.atoms):
         law = _power_law(atom)
         if law and p.degrees()[index] >= law[0] and set(atoms(law[1])) <= set(ring.atoms):
-            (top, bottom), generator = ring.ratio(law[1]), power(ring.generators[atom], law[0])
-            total, scale = ring.one * 0, ring.one
-            for count in range(int(p.degrees()[index]) // law[0] + 1):
-                p, rest = divmod(p, generator)
-                total = (product(total, bottom) if count else total) + product(rest, scale)
-                scale, denominator = product(scale, top), product(denominator, bottom) if count else denominator
-            p = total
+            top, bottom = ring.ratio(law[1])
+            cleared = power(bottom, int(p.degrees()[index]) // law[0])
+            scale, _, rest = pseudo_divide(p, product(power(ring.generators[atom], law[0]), bottom) - top, index)
+            p, denominator = product(rest, cleared) / scale, product(denominator, cleared)
     return p, denominator
 
 
@@ -121,7 +128,7 @@ class _Rewriter:
         """Takes out the factors of known sign. The argument is positive, so none is zero and the rest is positive."""
         argument = _expanded(argument)
         ring = ordered_ring(argument)
-        (top, above), (bottom, below) = (side.factor() for side in ring.ratio(argument))
+        (top, above), (bottom, below) = map(factored, ring.ratio(argument))
         factors = [(ring.term(f), int(k)) for f, k in above] + [(ring.term(f), -int(k)) for f, k in below]
         scale = top / bottom
         if scale == 0:
@@ -201,9 +208,4 @@ def _monomials(term: Term) -> list[tuple[fmpq, Term]]:
     """Coefficients and terms whose products add up to `term`: monomials, and monomials over its denominator."""
     term = _expanded(term)
     ring = ordered_ring(term)
-    numerator, denominator = ring.ratio(term)
-    return [
-        (coefficient, ring.term(ring.context.term(1, powers)) / ring.term(below))
-        for part, below in zip(divmod(numerator, denominator), (ring.one, denominator), strict=True)
-        for powers, coefficient in part.terms()
-    ]
+    return [(coefficient, ring.term(top) / ring.term(bottom)) for coefficient, top, bottom in ring.summands(term)]

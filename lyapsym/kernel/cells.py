@@ -14,22 +14,23 @@ from flint import fmpq, fmpq_poly, fmpz_poly
 from lyapsym.kernel.algebra import is_open, relations, violation
 from lyapsym.kernel.coordinates import polynomial_ring, polynomials
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
-from lyapsym.kernel.goal import Goal, Rejected
+from lyapsym.kernel.goal import Goal, Rejected, TooLarge
 from lyapsym.kernel.logic import Goals
-from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, ring_of
+from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, factored, ring_of
 from lyapsym.kernel.terms import RELATIONS, Term
+from lyapsym.kernel.work import arithmetic, forgive_step, spend
 
 Meter = Callable[[float], None]
 """Is told the rough cost of each step in seconds, before it is taken, and may raise `Rejected`."""
 Sample = dict[int, fmpq]
 """Values of generators, by index."""
 
-_MAX_STEP = 60
+_MAX_SECONDS = 10
 
 
 def _refuse_long(seconds: float) -> None:
-    if seconds > _MAX_STEP:
-        raise Rejected("the decomposition is too large")
+    if seconds > _MAX_SECONDS:
+        raise TooLarge(f"one operation of a cell decomposition may have an estimated cost of at most {_MAX_SECONDS} s")
 
 
 def cells(goal: Goal) -> Goals:
@@ -68,6 +69,7 @@ def open_counterexample(goal: Goal, meter: Meter = _refuse_long) -> Sample | Non
 
 
 def _may_hold(condition: Term, sign_of: Callable[[Term], int | None]) -> bool:
+    spend(1)
     if condition.op in RELATIONS:
         found = sign_of(condition.args[0])
         return found is None or found in SIGNS_ALLOWED[condition.op]
@@ -75,7 +77,7 @@ def _may_hold(condition: Term, sign_of: Callable[[Term], int | None]) -> bool:
 
 
 def _irreducible(products: Iterable[Polynomial]) -> list[Polynomial]:
-    return list({str(factor): factor for product in products for factor, _ in product.factor()[1]}.values())
+    return list({str(factor): factor for product in products for factor, _ in factored(product)[1]}.values())
 
 
 def _project(factors: list[Polynomial], remaining: set[int], meter: Meter) -> list[tuple[int, list[Polynomial]]]:
@@ -114,6 +116,7 @@ def _lift(
 
     meter(3e-5)
     if not _may_hold(condition, sign_of):
+        forgive_step()
         return
     if not levels:
         yield sample
@@ -166,6 +169,8 @@ def separators(lines: Iterable[fmpq_poly]) -> list[fmpq]:
 
 def _descartes_bound(line: fmpq_poly, left: fmpq, right: fmpq) -> int:
     """At least the number of roots between `left` and `right`, and equal to it if it is 0 or 1."""
+    bits = line.numer().height_bits() + line.degree() * max(left.height_bits(), right.height_bits())
+    spend(10 + line.length() * (1 + line.length() * bits / 50_000) + arithmetic(bits))
     on_unit_interval = line(fmpq_poly([left, right - left])).numer()
     on_half_line = fmpz_poly(on_unit_interval.coeffs()[::-1])(fmpz_poly([1, 1]))
     return sum(a != b for a, b in pairwise(c > 0 for c in on_half_line.coeffs() if c != 0))

@@ -9,11 +9,22 @@ from functools import cache
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from lyapsym.kernel import algebra, analytic, analytic_boxes, cells, coordinates, functions, logic, positivstellensatz
+from lyapsym.kernel import (
+    algebra,
+    analytic,
+    analytic_boxes,
+    cells,
+    coordinates,
+    functions,
+    logic,
+    positivstellensatz,
+    splitting,
+)
 from lyapsym.kernel.definedness import Condition, totalised
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.polynomials import is_condition
 from lyapsym.kernel.terms import Term
+from lyapsym.kernel.work import next_step, spend
 
 Rule = Callable[..., tuple[Goal, ...]]
 
@@ -23,6 +34,7 @@ RULES: dict[str, Rule] = {
         *logic.RULES,
         *algebra.RULES,
         *functions.RULES,
+        *splitting.RULES,
         *coordinates.RULES,
         *cells.RULES,
         *analytic.RULES,
@@ -32,6 +44,7 @@ RULES: dict[str, Rule] = {
 }  # fmt: skip
 
 _TRUSTED = "z3"
+_STEP_COST = 20
 
 
 def trusting(goal: Goal) -> Proof:
@@ -56,7 +69,9 @@ def open_goals(goal: Goal, proof: Proof) -> list[Goal]:
                 raise Rejected("z3 has not decided this goal")
             trusted.append(goal)
             continue
+        next_step()
         subgoals = _apply(goal, proof)
+        spend(_STEP_COST + len(subgoals) + len(goal.hypotheses) / 10)
         if len(subgoals) != len(proof.premises):
             raise Rejected(f"rule {proof.rule} leaves {len(subgoals)} goals, but {len(proof.premises)} are proved")
         stack.extend(zip(subgoals, proof.premises, strict=True))
@@ -82,8 +97,7 @@ def _data_kinds(rule: Rule) -> list[Any]:
 
 
 def _conforms(value: Any, kind: Any) -> bool:
-    if kind is Any:
-        return True
+    spend(2)
     if kind is Term or kind == Condition:
         return isinstance(value, Term) and is_condition(value) == (kind is not Term)
     parts = get_args(kind)

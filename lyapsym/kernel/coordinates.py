@@ -6,7 +6,7 @@ from lyapsym.kernel.algebra import disjunction, is_open, relation, relations, vi
 from lyapsym.kernel.definedness import conjunction
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
-from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, is_polynomial, product, ring_of
+from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, is_polynomial, plus, product, ring_of
 from lyapsym.kernel.terms import ZERO, Term, compare, negate, var
 
 
@@ -29,7 +29,7 @@ def rotate(goal: Goal, kept: str, dropped: str, velocities: tuple[tuple[str, Ter
     if kept == dropped or any(velocity.total_degree() > 1 for velocity in field.values()):
         raise Rejected("the flow is not a linear one that turns a plane")
     for polynomial in polynomials(goal):
-        if sum(polynomial.derivative(ring.atoms.index(x)) * velocity for x, velocity in field.items()) != 0:
+        if sum(product(polynomial.derivative(ring.atoms.index(x)), velocity) for x, velocity in field.items()) != 0:
             raise Rejected("the flow changes a polynomial")
     return (with_terms(goal, {var(dropped): ZERO}),)
 
@@ -57,8 +57,7 @@ def square_out(goal: Goal, name: str, root: Term, square: Term) -> Goals:
     shift, slope = coefficients(ring.polynomial(root), index)
     if not slope.is_constant() or q.degrees()[index] > 0 or not is_polynomial(root, square):
         raise Rejected("the root must be linear in the variable, and its square a polynomial in the others")
-    in_root = list(ring.context.gens())
-    in_root[index] = (in_root[index] - shift) / slope
+    in_root = (ring.generators[var(name)] - shift) / slope
 
     def at_least_zero(a: Polynomial, b: Polynomial) -> Term:
         """a + b*sqrt(q) >= 0."""
@@ -70,7 +69,7 @@ def square_out(goal: Goal, name: str, root: Term, square: Term) -> Goals:
     def removed(term: Term, op: str) -> Term:
         if name not in term.names:
             return compare(term, op)
-        parts = coefficients(ring.polynomial(term).compose(*in_root), index)
+        parts = coefficients(_horner(coefficients(ring.polynomial(term), index), in_root), index)
         a, b = (_horner(parts[start::2], q) for start in (0, 1))
         if b.is_zero():
             return relation(ring, a, op)
@@ -85,7 +84,7 @@ def square_out(goal: Goal, name: str, root: Term, square: Term) -> Goals:
 def _horner(parts: list[Polynomial], at: Polynomial) -> Polynomial:
     total = at * 0
     for part in reversed(parts):
-        total = product(total, at) + part
+        total = plus(product(total, at), part)
     return total
 
 

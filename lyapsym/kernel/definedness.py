@@ -11,6 +11,7 @@ from typing import Annotated
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.polynomials import is_condition, is_integer
 from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, subterms
+from lyapsym.kernel.work import spend
 
 Condition = Annotated[Term, "condition"]
 """In the signature of a rule: a condition, where a plain `Term` is real."""
@@ -22,6 +23,7 @@ def conjunction(parts: Iterable[Term]) -> Term:
 
 
 def conjuncts(*conditions: Term) -> list[Term]:
+    spend(1 + len(conditions) / 2)
     return [part for c in conditions for part in (conjuncts(*c.args) if c.op == "and" else (c,))]
 
 
@@ -49,6 +51,7 @@ def surely_defined(goal: Goal) -> list[Term]:
         term = stack.pop()
         if term not in found and not term.is_polynomial:
             found[term] = None
+            spend(1 + len(term.args) / 4)
             if term.op != "if":
                 stack.extend(term.args)
             elif term.args[0].op in RELATIONS:
@@ -64,6 +67,7 @@ def defined(root: Term, known: Iterable[Term] = ()) -> Term:
     if root.is_polynomial:
         return root if is_condition(root) else TRUE
     done = dict.fromkeys(known, TRUE)
+    spend(len(done) / 20)
     fails: dict[Term, Term] = {}  # For a condition: true where it is false, and false everywhere else.
     for term in subterms(root):
         if term in done:

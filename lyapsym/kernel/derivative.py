@@ -1,12 +1,12 @@
 """Partial derivatives of terms, and where they are valid."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from lyapsym.kernel.definedness import conjunction, requirement
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.polynomials import is_integer
-from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, mul, subterms
+from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, mul, subterms, var
+from lyapsym.kernel.work import remembered, spend
 
 _SLOPES: dict[str, Callable[[Term, Term], Term]] = {
     "exp": lambda value, a: value,
@@ -22,15 +22,21 @@ _SLOPES: dict[str, Callable[[Term, Term], Term]] = {
 }
 
 
-@lru_cache(maxsize=1 << 16)
+@remembered(1 << 16)
 def free_variables(term: Term) -> frozenset[Term]:
-    return frozenset([term]) if term.op == "var" else frozenset().union(*map(free_variables, term.args))
+    return _variables_named(term.names)
 
 
-@lru_cache(maxsize=1 << 14)
+@remembered(1 << 10)
+def _variables_named(names: frozenset[str]) -> frozenset[Term]:
+    return frozenset(map(var, names))
+
+
+@remembered(1 << 14)
 def derivative(term: Term, x: Term) -> Term:
     """Defined, and the derivative in the variable x, at each point where `term` is defined and `smooth` is true."""
-    if x not in free_variables(term):
+    spend(1 + len(term.args) / 4)
+    if x.value not in term.names:
         return ZERO
     if term is x:
         return ONE

@@ -9,9 +9,9 @@ from functools import reduce
 
 from flint import arb
 
-from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.polynomials import is_integer
 from lyapsym.kernel.terms import RELATIONS, Term
+from lyapsym.kernel.work import spend
 
 Interval = tuple[arb, arb]
 Box = Mapping[Term, Interval]
@@ -131,6 +131,7 @@ class Enclosure:
     def __call__(self, term: Term) -> Interval:
         interval = self._known.get(term)
         if interval is None:
+            spend(term.cost + 3 * len(term.args))
             interval = self._compute(term)
             if term in self.box:
                 interval = meet(interval, self.box[term])
@@ -148,6 +149,7 @@ class Enclosure:
 
     def rules_out(self, condition: Term) -> bool:
         """Whether the condition is true at none of the points."""
+        spend(1)
         if condition.op not in RELATIONS:
             return (any if condition.op == "and" else all)(map(self.rules_out, condition.args))
         return violates(self(condition.args[0]), condition.op)
@@ -171,7 +173,7 @@ def bounds(conditions: list[Term]) -> dict[Term, Interval]:
         term, interval = condition.args[0], (_ZERO, _ZERO if condition.op == "==" else INFINITY)
         while True:
             box[term] = interval = meet(interval, box.get(term, LINE))
-            moving = [index for index, part in enumerate(term.args) if free_variables(part)]
+            moving = [index for index, part in enumerate(term.args) if part.names]
             if term.op not in ("add", "mul") or len(moving) != 1:
                 break
             rest = anywhere(Term(term.op, term.args[: moving[0]] + term.args[moving[0] + 1 :]))

@@ -1,15 +1,16 @@
 """Values and truth at a point: exact where they are rational, and else enclosed by Arb."""
 
-from collections.abc import Mapping
-from functools import reduce
+from collections.abc import Callable, Mapping
+from functools import partial
 from operator import add, mul
 from typing import TypeAlias
 
 from flint import arb, ctx, fmpq
 
 from lyapsym.kernel.goal import Goal, Rejected
-from lyapsym.kernel.polynomials import MAX_BITS, MAX_DEGREE, Ring, is_integer, power, pseudo_divide
-from lyapsym.kernel.terms import RELATIONS, Term, negate, num, subterms, variables
+from lyapsym.kernel.polynomials import MAX_BITS, MAX_DEGREE, Ring, is_integer, pseudo_divide, root_equation
+from lyapsym.kernel.terms import FUNCTIONS, RELATIONS, Term, negate, num, subterms, variables
+from lyapsym.kernel.work import arithmetic, spend
 
 Point = Mapping[str, Term]
 """A closed term for each variable."""
@@ -23,6 +24,7 @@ SIGNS_ALLOWED = {
     "!=": frozenset({-1, 1}),
 }
 _PRECISIONS = (128, 1024, 8192)
+_FUNCTION_COST = 25
 _AT_ZERO = {"exp": 1, "cos": 1, "cosh": 1, "sin": 0, "tan": 0, "atan": 0, "sinh": 0, "tanh": 0}
 
 
@@ -82,7 +84,9 @@ class _Evaluation:
     def run(self, root: Term) -> Value:
         for term in subterms(root):
             result = self._compute(term, [self._values[argument] for argument in term.args])
-            if isinstance(result, fmpq) and result.height_bits() > MAX_BITS:
+            if isinstance(result, fmpq | arb):
+                spend(_cost(result) * (_FUNCTION_COST if term.op == "pow" or term.op in FUNCTIONS else 1))
+            if isinstance(result, fmpq) and result.height_bits() > MAX_BITS and term.args:
                 result = arb(result)
             if isinstance(result, arb):
                 self.rounded = True
@@ -128,11 +132,11 @@ def _apply(term: Term, parts: list[fmpq | arb]) -> Value:
     if op == "pi":
         return arb.pi()
     if op == "add":
-        return reduce(add, parts)
+        return _fold(add, parts)
     if op == "mul":
-        return fmpq(0) if 0 in parts else reduce(mul, parts)
+        return fmpq(0) if 0 in parts else _fold(mul, parts)
     if op in ("min", "max"):
-        return reduce(lambda a, b: _extreme(op, a, b), parts)
+        return _fold(partial(_extreme, op), parts)
     if op == "pow":
         return _power(parts[0], parts[1], is_integer(term.args[1]))
     (x,) = parts
@@ -141,6 +145,19 @@ def _apply(term: Term, parts: list[fmpq | arb]) -> Value:
     if op == "log":
         return fmpq(0) if x == 1 else arb(x).log() if x > 0 else None
     return fmpq(_AT_ZERO[op]) if x == 0 else getattr(arb(x), op)()
+
+
+def _cost(number: fmpq | arb) -> float:
+    """Of one operation on it."""
+    return 2 + arithmetic(number.height_bits() if isinstance(number, fmpq) else ctx.prec)
+
+
+def _fold(operation: Callable[..., fmpq | arb], parts: list[fmpq | arb]) -> fmpq | arb:
+    total, *others = parts
+    for part in others:
+        spend(_cost(total) + _cost(part))
+        total = operation(total, part)
+    return total
 
 
 def _extreme(op: str, a: fmpq | arb, b: fmpq | arb) -> fmpq | arb:
@@ -171,9 +188,7 @@ def _as_rational(closed: Term) -> fmpq | None:
         ring = Ring(closed, *roots, *(root.args[0] for root in roots))
         top, bottom = ring.ratio(closed)
         for root in reversed(roots):
-            base, exponent = root.args
-            p, q = ring.ratio(base ** int(exponent.value.p))
-            relation = power(ring.generators[root], int(exponent.value.q)) * q - p
+            relation, _ = ring.ratio(root_equation(root))
             scale, _, top = pseudo_divide(top, relation, ring.atoms.index(root))
             bottom *= scale
     except Rejected:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from lyapsym.kernel.terms import Term
+from lyapsym.kernel.work import PastLimit
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,10 @@ class Proof:
 
 class Rejected(Exception):
     """The evidence does not establish the goal."""
+
+
+class TooLarge(Rejected, PastLimit):
+    """Passes a limit that binds the search too, which may then try another way."""
 
 
 @dataclass(frozen=True)

@@ -3,17 +3,27 @@
 An atom is a variable or any other term that is not a number, a sum, a product or an integer power.
 """
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import reduce
 from math import comb
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
-from flint import fmpq_mpoly, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
-from lyapsym.kernel.goal import Goal, Rejected
+from lyapsym.kernel.goal import Goal, Rejected, TooLarge
+from lyapsym.kernel.polynomial_work import (
+    monomials_up_to,
+    spend_on_division,
+    spend_on_pass,
+    spend_on_power,
+    spend_on_product,
+)
 from lyapsym.kernel.terms import RELATIONS, Term, add, num, var, variables
+from lyapsym.kernel.work import remembered, spend
 
 Polynomial: TypeAlias = fmpq_mpoly
 Ratio = tuple[Polynomial, Polynomial]
+_Part = TypeVar("_Part")
 
 MAX_DEGREE = 400
 MAX_MONOMIALS = 200_000
@@ -37,6 +47,12 @@ def is_atom(term: Term) -> bool:
     return term.op not in ("num", "add", "mul") and not (term.op == "pow" and is_integer(term.args[1]))
 
 
+def root_equation(root: Term) -> Term:
+    """Is 0 wherever `root`, a power with a number for its exponent, is defined."""
+    base, exponent = root.args
+    return root ** int(exponent.value.q) - base ** int(exponent.value.p)
+
+
 def atoms(*roots: Term) -> list[Term]:
     """The outermost atoms of terms or conditions: variables by name, then the rest in order of appearance."""
     if is_polynomial(*roots):
@@ -48,6 +64,7 @@ def atoms(*roots: Term) -> list[Term]:
         term = stack.pop()
         if term not in seen:
             seen.add(term)
+            spend(1 + len(term.args) / 4)
             if is_atom(term) and not is_condition(term):
                 found.append(term)
             else:
@@ -60,6 +77,7 @@ class Ring:
 
     def __init__(self, *roots: Term) -> None:
         self.atoms = atoms(*roots)
+        spend(10 + len(roots) / 4 + len(self.atoms) ** 2 / 50)
         self.context = fmpq_mpoly_ctx.get(("x", max(1, len(self.atoms))), "degrevlex")
         self.one = self.context.constant(1)
         self.generators: dict[Term, Polynomial] = dict(zip(self.atoms, self.context.gens(), strict=False))
@@ -72,6 +90,7 @@ class Ring:
         known = self._ratios.get(term)
         if known is None:
             known = self._ratios[term] = self._convert(term)
+        spend_on_pass(*known)  # For whatever the caller does with them.
         return known
 
     def polynomial(self, term: Term) -> Polynomial:
@@ -82,11 +101,21 @@ class Ring:
 
     def term(self, polynomial: Polynomial) -> Term:
         monomials = []
+        spend(len(polynomial) * len(self.atoms) / 5)
         for powers, coefficient in polynomial.terms():
-            factors = [_raised(atom, int(k)) for atom, k in zip(self.atoms, powers, strict=False) if k]
-            factors = factors if factors and coefficient == 1 else [num(coefficient), *factors]
-            monomials.append(factors[0] if len(factors) == 1 else Term("mul", tuple(factors)))
+            parts = [_raised(atom, int(k)) for atom, k in zip(self.atoms, powers, strict=False) if k]
+            parts = parts if parts and coefficient == 1 else [num(coefficient), *parts]
+            monomials.append(parts[0] if len(parts) == 1 else Term("mul", tuple(parts)))
         return add(monomials)
+
+    def summands(self, term: Term) -> list[tuple[fmpq, Polynomial, Polynomial]]:
+        """Triples (c, m, d) whose c*m/d add up to `term`. Each m is a monomial, and d is 1 or the denominator."""
+        p, q = self.ratio(term)
+        return [
+            (coefficient, self.context.term(1, powers), denominator)
+            for part, denominator in zip(divide(p, q), (self.one, q), strict=True)
+            for powers, coefficient in part.terms()
+        ]
 
     def _convert(self, term: Term) -> Ratio:
         if term.op == "num":
@@ -100,30 +129,39 @@ class Ring:
             if exponent < 0:
                 p, q = lowest_terms(q, p)
             return power(p, abs(exponent)), power(q, abs(exponent))
-        p, q = self.ratio(term.args[0])
-        for argument in term.args[1:]:
-            r, s = self.ratio(argument)
-            if term.op == "mul":
-                p, q = lowest_terms(product(p, r), product(q, s))
-            elif q == s:
-                p, q = lowest_terms(p + r, q)
-            else:
-                common = q.gcd(s)
-                p, q = lowest_terms(product(p, s / common) + product(r, q / common), product(q, s / common))
-        return p, q
+        parts = list(map(self.ratio, term.args))
+        if term.op == "add":
+            return by_halves(_add, parts)
+        return reduce(lambda a, b: lowest_terms(product(a[0], b[0]), product(a[1], b[1])), parts)
 
 
-@lru_cache(maxsize=1024)
+def _add(first: Ratio, second: Ratio) -> Ratio:
+    (p, q), (r, s) = first, second
+    if q == s:
+        return lowest_terms(plus(p, r), q)
+    own, other = lowest_terms(q, s)
+    return lowest_terms(plus(product(p, other), product(r, own)), product(q, other))
+
+
+def by_halves(operation: Callable[[_Part, _Part], _Part], parts: list[_Part]) -> _Part:
+    """Adding in turn would copy a long sum once for each of its terms."""
+    if len(parts) == 1:
+        return parts[0]
+    middle = len(parts) // 2
+    return operation(by_halves(operation, parts[:middle]), by_halves(operation, parts[middle:]))
+
+
+@remembered(1024)
 def _raised(atom: Term, exponent: int) -> Term:
     return atom**exponent
 
 
-@lru_cache(maxsize=256)
+@remembered(256)
 def ring_of(goal: Goal) -> Ring:
     return Ring(*goal.hypotheses, goal.conclusion)
 
 
-@lru_cache(maxsize=64)
+@remembered(64)
 def _known_ratios(atoms: tuple[Term, ...]) -> dict[Term, Ratio]:
     """Rings in the same atoms share their conversions, as the goals of one proof have most terms in common."""
     return {}
@@ -133,7 +171,7 @@ def coefficients(p: Polynomial, index: int) -> list[Polynomial]:
     """Those of the powers of generator `index`, from the constant term up. Zero has none."""
     generator, found = p.context().gen(index), []
     while not p.is_zero():
-        p, constant = divmod(p, generator)
+        p, constant = divide(p, generator)
         found.append(constant)
     return found
 
@@ -148,7 +186,7 @@ def pseudo_divide(p: Polynomial, divisor: Polynomial, index: int) -> tuple[Polyn
     scale, quotient = p.context().constant(1), p * 0
     while (top := p.degrees()[index]) >= degree:
         step = p // generator**top * generator ** (top - degree)
-        if not (step % lead).is_zero():
+        if not divide(step, lead)[1].is_zero():
             scale, quotient, p, step = (product(part, lead) for part in (scale, quotient, p, step))
         quotient, p = quotient + step / lead, p - product(step / lead, divisor)
     return scale, quotient, p
@@ -159,14 +197,34 @@ def lowest_terms(p: Polynomial, q: Polynomial) -> Ratio:
         return p, q
     if q.is_zero():
         raise Rejected("a denominator is identically zero")
+    spend_on_division(p, q)
+    spend_on_division(q, p)
     common = p.gcd(q) * q.leading_coefficient()
     return p / common, q / common
+
+
+def divide(p: Polynomial, q: Polynomial) -> tuple[Polynomial, Polynomial]:
+    """The quotient and the remainder."""
+    spend_on_division(p, q)
+    return divmod(p, q)
+
+
+def factored(p: Polynomial, *, irreducible: bool = True) -> tuple[fmpq, list[tuple[Polynomial, int]]]:
+    """A number, and irreducible or else square-free factors with their multiplicities."""
+    spend_on_division(p, p, times=int(p.total_degree()) // 4 + 2)
+    return p.factor() if irreducible else p.factor_squarefree()
+
+
+def plus(p: Polynomial, q: Polynomial) -> Polynomial:
+    spend_on_pass(p, q)
+    return p + q
 
 
 def product(p: Polynomial, q: Polynomial) -> Polynomial:
     if p.is_one() or q.is_one():
         return q if p.is_one() else p
     _refuse_large(len(p) * len(q) // 50, p.total_degree() + q.total_degree(), _bits(p) + _bits(q))
+    spend_on_product(p, q)
     result = p * q
     _refuse_large(len(result), 0, 0)
     return result
@@ -174,18 +232,23 @@ def product(p: Polynomial, q: Polynomial) -> Polynomial:
 
 def power(p: Polynomial, exponent: int) -> Polynomial:
     _refuse_large(0, p.total_degree() * exponent, _bits(p) * exponent)
+    size = 1
     if len(p) > 1:
-        used = sum(degree > 0 for degree in p.degrees())
-        dense = comb(used + int(p.total_degree()) * exponent, used)
-        _refuse_large(min(dense, comb(len(p) - 1 + exponent, exponent)), 0, 0)
+        size = min(monomials_up_to(int(p.total_degree()) * exponent, p), comb(len(p) - 1 + exponent, exponent))
+        _refuse_large(size, 0, 0)
+    spend_on_power(p, exponent, size)
     return p**exponent
 
 
 def _bits(p: Polynomial) -> int:
-    """One coefficient will do: the limit on degrees bounds the growth of the others."""
+    """Of one coefficient, which is quick enough for the search. Counted work looks at them all."""
     return p.leading_coefficient().height_bits()
 
 
 def _refuse_large(monomials: int, degree: int, bits: int) -> None:
-    if monomials > MAX_MONOMIALS or degree > MAX_DEGREE or bits > MAX_BITS:
-        raise Rejected("a polynomial is too large to expand")
+    if monomials > MAX_MONOMIALS:
+        raise TooLarge(f"a polynomial may have at most {MAX_MONOMIALS:,} monomials")
+    if degree > MAX_DEGREE:
+        raise TooLarge(f"a polynomial may have degree at most {MAX_DEGREE}")
+    if bits > MAX_BITS:
+        raise TooLarge(f"a coefficient may have at most {MAX_BITS:,} bits")

@@ -10,15 +10,18 @@ from typing import Any
 
 from flint import fmpq, fmpz
 
-from lyapsym.kernel.goal import Goal, Proof, Rejected
+from lyapsym.kernel.goal import Goal, Proof, Rejected, TooLarge
 from lyapsym.kernel.polynomials import is_condition
 from lyapsym.kernel.terms import FUNCTIONS, RELATIONS, Term, num, var
+from lyapsym.kernel.work import arithmetic, spend
 
+MAX_ENTRIES = 150_000
+MAX_DIGITS = 60_000
 MAX_DEPTH = 400
 MAX_STEPS = 200_000
 """With each shared step, tuple or condition counted as often as it is used."""
 
-_RATIONAL = re.compile(r"(-?[0-9]{1,60000})(?:/([1-9][0-9]{0,59999}))?")
+_RATIONAL = re.compile(r"(-?([0-9]+))(?:/([1-9][0-9]*))?")
 _ARGUMENTS = {
     "pi": "",
     "pow": "tt",
@@ -42,6 +45,8 @@ def digest(goal: Goal) -> str:
 def from_data(data: Any) -> Proof:
     if not isinstance(data, list) or not data:
         raise Rejected("a proof must be a list of entries")
+    if len(data) > MAX_ENTRIES:
+        raise TooLarge(f"a proof may have at most {MAX_ENTRIES:,} entries")
     items: list[Any] = []
     depths: list[int] = []
     steps: list[int] = []
@@ -57,8 +62,10 @@ def from_data(data: Any) -> Proof:
         items.append(item)
         depths.append(1 + max((depths[field] for field in references), default=0))
         steps.append(0 if is_real else 1 + sum(steps[field] for field in references))
-        if depths[-1] > MAX_DEPTH or steps[-1] > MAX_STEPS:
-            raise Rejected("the proof is too large")
+        if depths[-1] > MAX_DEPTH:
+            raise TooLarge(f"a proof may be at most {MAX_DEPTH} levels deep")
+        if steps[-1] > MAX_STEPS:
+            raise TooLarge(f"a proof may have at most {MAX_STEPS:,} steps, data and conditions, counted at each use")
     if not isinstance(items[-1], Proof):
         raise Rejected("the last entry is not a proof")
     return items[-1]
@@ -71,7 +78,10 @@ def _leaf(tag: str, fields: list[Any]) -> Any:
     if tag == "var" and isinstance(field, str):
         return var(field)
     if tag in ("num", "rational") and isinstance(field, str) and (match := _RATIONAL.fullmatch(field)):
-        rational = fmpq(fmpz(match[1]), fmpz(match[2] or 1))
+        if max(len(match[2]), len(match[3] or "")) > MAX_DIGITS:
+            raise TooLarge(f"a number may have at most {MAX_DIGITS:,} digits")
+        spend(arithmetic(2 * len(field)))
+        rational = fmpq(fmpz(match[1]), fmpz(match[3] or 1))
         return num(rational) if tag == "num" else rational
     raise Rejected("a number or a name in the proof is malformed")
 

@@ -8,6 +8,7 @@ from lyapsym.kernel.definedness import conjuncts
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED
 from lyapsym.kernel.polynomials import is_integer
 from lyapsym.kernel.terms import RELATIONS, Term, negate
+from lyapsym.kernel.work import spend
 
 SignSet = frozenset[int]
 ANY, POSITIVE, NONNEGATIVE, NULL = frozenset({-1, 0, 1}), SIGNS_ALLOWED[">"], SIGNS_ALLOWED[">="], SIGNS_ALLOWED["=="]
@@ -36,6 +37,7 @@ class Signs:
         """Includes each sign that `term` takes where it is defined."""
         signs = self._found.get(term)
         if signs is None:
+            spend(2 + len(term.args) / 2)
             signs = self._compute(term)
             factors, side = _without_number(term)
             if factors in self._given:

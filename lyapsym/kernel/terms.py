@@ -22,6 +22,8 @@ from weakref import WeakValueDictionary
 
 from flint import fmpq
 
+from lyapsym.kernel.work import arithmetic, spend
+
 FUNCTIONS = frozenset({"exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "abs"})
 RELATIONS = frozenset({">=", ">", "==", "!="})
 _POLYNOMIAL = RELATIONS | {"num", "var", "add", "mul", "and", "or"}
@@ -29,7 +31,7 @@ _NO_NAMES: frozenset[str] = frozenset()
 
 
 class Term:
-    __slots__ = ("__weakref__", "args", "is_polynomial", "names", "op", "value")
+    __slots__ = ("__weakref__", "args", "cost", "is_polynomial", "names", "op", "value")
     _interned: "WeakValueDictionary[tuple[Any, ...], Term]" = WeakValueDictionary()
     op: str
     args: tuple["Term", ...]
@@ -38,6 +40,8 @@ class Term:
     """Of the variables in it."""
     is_polynomial: bool
     """Whether it is, or compares, polynomials in variables as written, and so is defined everywhere."""
+    cost: float
+    """The work to build it from its arguments. An `and` or an `or` also pays for a walk through it as a tree."""
 
     def __new__(cls, op: str, args: tuple["Term", ...] = (), value: Any = None) -> "Term":
         key = (op, args, (value.p, value.q) if op == "num" else value)
@@ -45,14 +49,17 @@ class Term:
         if term is None:
             term = cls._interned[key] = object.__new__(cls)
             term.op, term.args, term.value = op, args, value
-            term.names, term.is_polynomial = _summary(op, args, value)
+            term.names, term.is_polynomial, term.cost = _summary(op, args, value)
+        spend(term.cost)
         return term
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Term, (self.op, self.args, self.value)
 
     def __repr__(self) -> str:
-        return f"({' '.join([self.op, *map(repr, self.args)])})" if self.value is None else str(self.value)
+        text = f"({' '.join([self.op, *map(repr, self.args)])})" if self.value is None else str(self.value)
+        spend(1 + len(text) / 100)
+        return text
 
     def __add__(self, other: "Operand") -> "Term":
         return add([self, _term(other)])
@@ -95,16 +102,26 @@ class Term:
 Operand: TypeAlias = Term | int | fmpq
 
 
-def _summary(op: str, args: tuple[Term, ...], value: Any) -> tuple[frozenset[str], bool]:
+def _summary(op: str, args: tuple[Term, ...], value: Any) -> tuple[frozenset[str], bool, float]:
+    if op == "num":
+        return _NO_NAMES, True, 4 + value.height_bits() / 200
     names = frozenset([value]) if op == "var" else _NO_NAMES
-    is_polynomial = op in _POLYNOMIAL
+    is_polynomial, cost, others = op in _POLYNOMIAL, 3 + len(args) / 4, []
     if op == "pow":
         is_polynomial = args[1].op == "num" and args[1].value.q == 1 and args[1].value >= 0
+    elif op in ("and", "or"):
+        cost += sum(argument.cost for argument in args)
     for argument in args:
         is_polynomial = is_polynomial and argument.is_polynomial
-        if not argument.names <= names:
-            names = names | argument.names if names else argument.names
-    return names, is_polynomial
+        cost += len(argument.names) / 50
+        if not names:
+            names = argument.names
+        elif not argument.names <= names:
+            others.append(argument.names)
+    if others:
+        names = names.union(*others)
+        cost += len(names) / 2
+    return names, is_polynomial, cost
 
 
 def num(value: int | fmpq) -> Term:
@@ -127,6 +144,7 @@ def _gather(op: str, terms: Iterable[Term], neutral: Term) -> Term:
             if part.op != "num":
                 rest.append(part)
             else:
+                spend(1 + arithmetic(constant.height_bits() + part.value.height_bits()))
                 constant = constant + part.value if op == "add" else constant * part.value
     parts = rest if constant == neutral.value and rest else [num(constant), *rest]
     return parts[0] if len(parts) == 1 else Term(op, tuple(parts))
@@ -166,6 +184,7 @@ def subterms(*roots: Term) -> Iterator[Term]:
         elif term not in seen:
             seen.add(term)
             if term.args:
+                spend(2 + len(term.args) / 2)
                 stack.append((term, True))
                 stack += [(argument, False) for argument in reversed(term.args) if argument not in seen]
             else:

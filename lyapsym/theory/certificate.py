@@ -5,8 +5,9 @@ Nothing in a certificate is trusted. Goals are derived again from the spec, and 
 
 import hashlib
 import json
-from collections.abc import Iterator
-from typing import Any
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 from lyapsym.estimate.envelope import Envelope
 from lyapsym.kernel.checker import check
@@ -14,6 +15,8 @@ from lyapsym.kernel.evaluate import is_witness
 from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Rejected, Unknown, Verdict
 from lyapsym.kernel.serialise import digest, from_data, to_data
 from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, compare, subterms
+from lyapsym.kernel.work import PastLimit, allowance, next_step
+from lyapsym.language import limits
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.ledger import Ledger
@@ -22,6 +25,10 @@ from lyapsym.theory.summary import statements
 FORMAT, VERSION = "lyapsym certificate", 1
 _TABLES = ("proofs", "witnesses", "guesses")
 _FORMULA_OPS = FUNCTIONS | {"num", "var", "pi", "add", "mul", "pow", "min", "max"}
+_FORMULA_DEPTH = 20
+_ROOT_WEIGHT = 10
+"""A root counts as this power, because sympy tries to factor what is under it."""
+_Accepted = TypeVar("_Accepted")
 
 
 def fingerprint(problem: Problem) -> str:
@@ -31,9 +38,9 @@ def fingerprint(problem: Problem) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def _envelope_digest(envelope: Envelope) -> str:
+def _question(envelope: Envelope) -> Goal:
     terms = (*envelope.quantities, envelope.weight, envelope.level or ZERO)
-    return digest(Goal(envelope.hypotheses, Term("and", tuple(compare(term, ">=") for term in terms))))
+    return Goal(envelope.hypotheses, Term("and", tuple(compare(term, ">=") for term in terms)))
 
 
 def write(problem: Problem, found: list[str], ledger: Ledger) -> dict[str, Any]:
@@ -42,7 +49,7 @@ def write(problem: Problem, found: list[str], ledger: Ledger) -> dict[str, Any]:
         "version": VERSION,
         "spec": fingerprint(problem),
         "found": found,
-        "guesses": {_envelope_digest(key): to_data(Proof("guess", (term,))) for key, term in ledger.guessed.items()},
+        "guesses": {digest(_question(key)): to_data(Proof("guess", (term,))) for key, term in ledger.guessed.items()},
         "proofs": {digest(goal): to_data(proved.proof) for goal, proved in ledger.proved.items() if proved.proof},
         "witnesses": {
             digest(goal): to_data(Proof("witness", tuple(sorted(refuted.witness.items()))))
@@ -52,7 +59,8 @@ def write(problem: Problem, found: list[str], ledger: Ledger) -> dict[str, Any]:
 
 
 class Replay(Ledger):
-    def __init__(self, evidence: Any, deadline: float) -> None:
+    def __init__(self, evidence: Any, deadline: float, refuses: bool = True) -> None:
+        """Evidence past a limit is bad input. Without `refuses`, it is rejected like any other."""
         super().__init__(None, deadline)
         if not isinstance(evidence, dict) or evidence.get("format") != FORMAT:
             raise SpecError("this is not a lyapsym certificate")
@@ -62,7 +70,7 @@ class Replay(Ledger):
         has_tables = all(isinstance(evidence.get(name), dict) for name in _TABLES)
         if not (has_tables and isinstance(found, list) and all(isinstance(line, str) for line in found)):
             raise SpecError("this certificate is damaged: a part of it is missing or has the wrong form")
-        self.evidence, self.found = evidence, found
+        self.evidence, self.found, self._refuses = evidence, found, refuses
         self.rejections: list[str] = []
 
     def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict:
@@ -70,37 +78,79 @@ class Replay(Ledger):
         if known:
             return known
         key = digest(goal)
-        try:
-            if key in self.evidence["proofs"]:
-                proof = from_data(self.evidence["proofs"][key])
-                check(goal, proof)
+        if key in self.evidence["proofs"]:
+            proof = self._examine(self.evidence["proofs"][key], goal, _proof)
+            if proof is not None:
                 return self.proved.setdefault(goal, Proved("the certificate", proof))
-            if key in self.evidence["witnesses"]:
-                point = _point(from_data(self.evidence["witnesses"][key]))
-                if not is_witness(goal, point):
-                    raise Rejected("a witness does not break its goal")
+        elif key in self.evidence["witnesses"]:
+            point = self._examine(self.evidence["witnesses"][key], goal, _witness)
+            if point is not None:
                 return self.refuted.setdefault(goal, Refuted(point))
-        except Rejected as rejection:
-            self.rejections.append(str(rejection))
         return Unknown("the certificate has no evidence for it")
 
     def guesses(self, envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Iterator[Term]:
-        data = self.evidence["guesses"].get(_envelope_digest(envelope))
+        question = _question(envelope)
+        data = self.evidence["guesses"].get(digest(question))
+        if data is not None:
+            yield from self._examine(data, question, lambda _, guess: list(map(_formula, guess.data[:1]))) or ()
+
+    def _examine(self, data: Any, goal: Goal, accept: Callable[[Goal, Proof], _Accepted]) -> _Accepted | None:
+        """All evidence is decoded and checked here, where its work is counted."""
+        parts = sum(1 + len(term.args) for term in subterms(*goal.hypotheses, goal.conclusion))
         try:
-            guessed = () if data is None else tuple(map(_formula, from_data(data).data))
-        except Rejected as rejection:
-            self.rejections.append(str(rejection))
-        else:
-            yield from guessed[:1]
+            with allowance(parts, len(data) if isinstance(data, list) else 0):
+                decoded = from_data(data)
+                next_step()
+                return accept(goal, decoded)
+        except (PastLimit, Rejected) as error:
+            if self._refuses and isinstance(error, PastLimit):
+                raise SpecError(f"this certificate passes a limit: {error}") from error
+            self.rejections.append(str(error))
+            return None
+
+
+def _proof(goal: Goal, proof: Proof) -> Proof:
+    check(goal, proof)
+    return proof
+
+
+def _witness(goal: Goal, written: Proof) -> dict[str, Term]:
+    if not all(isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], str) for pair in written.data):
+        raise Rejected("a witness is a list of names and values")
+    point = {name: _formula(value) for name, value in written.data}
+    if not is_witness(goal, point):
+        raise Rejected("a witness does not break its goal")
+    return point
 
 
 def _formula(item: Any) -> Term:
+    """It goes on to sympy, which works out powers at once and counts no work."""
     if not isinstance(item, Term) or any(term.op not in _FORMULA_OPS for term in subterms(item)):
         raise Rejected("a formula is needed")
+    digits: dict[Term, float] = {}
+    depths: dict[Term, int] = {}
+    for term in subterms(item):
+        digits[term] = _digits(term, [digits[argument] for argument in term.args])
+        depths[term] = 1 + max((depths[argument] for argument in term.args), default=0)
+        if digits[term] > limits.DIGITS or depths[term] > _FORMULA_DEPTH:
+            raise PastLimit(
+                f"a guess or a value of a witness may have at most {_FORMULA_DEPTH} levels, "
+                f"and {limits.DIGITS:,} digits once it is multiplied out"
+            )
     return item
 
 
-def _point(proof: Proof) -> dict[str, Term]:
-    if not all(isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], str) for pair in proof.data):
-        raise Rejected("a witness is a list of names and values")
-    return {name: _formula(value) for name, value in proof.data}
+def _digits(term: Term, parts: list[float]) -> float:
+    """A rough upper bound, from those of the arguments. A name counts as one digit."""
+    if not parts:
+        return term.value.height_bits() * math.log10(2) + 0.1 if term.op == "num" else 1
+    if term.op not in ("pow", "exp", "sinh", "cosh"):
+        return sum(parts) * (2 if term.op in FUNCTIONS else 1)
+    exponent = term.args[-1]
+    if exponent.op != "num":
+        size = 10 ** min(parts[-1], 9)
+    elif term.op == "pow":
+        size = max(abs(exponent.value.p), _ROOT_WEIGHT * (exponent.value.q > 1))
+    else:
+        size = abs(exponent.value).ceil()
+    return parts[-1] + float(min(size, 10**9)) * (parts[0] if term.op == "pow" else 1)

@@ -3,7 +3,7 @@
 import pytest
 from flint import fmpq
 
-from lyapsym.kernel.analytic import change_variables, convex, expand, monotone
+from lyapsym.kernel.analytic import change_variables, convex, expand, monotone, periodic
 from lyapsym.kernel.analytic_boxes import subdivide
 from lyapsym.kernel.evaluate import is_witness
 from lyapsym.kernel.goal import Rejected
@@ -16,6 +16,7 @@ from tests.kernel.goals import goal, term
 FROM_ZERO, STRICTLY = ("x", term("0"), 1, 0), ("x", term("0"), 1, 1)
 ORIGIN = ((("x", term("0")), ("y", term("0"))),)
 SQUARE = ((term("t >= 0"),), term("exp(t) >= 1"))
+ONE_TURN = ("x", term("0"), term("2*pi"))
 TWINS = [
     (monotone, FROM_ZERO, "x >= 0 |- exp(x) >= 1 + x", "x >= 0 |- exp(x) >= 1 + 2*x"),
     (monotone, FROM_ZERO, "x >= 0 |- exp(x) >= 1", "x >= 0 |- exp(x) >= 2"),
@@ -30,6 +31,10 @@ TWINS = [
     (convex, ORIGIN, "cosh(x) + cosh(y) >= 2", "cosh(x) + cosh(y) > 2"),
     (convex, ORIGIN, "cosh(x) + cosh(y) + x*y >= 2", "cosh(x) + cosh(y) + 2*x*y >= 2"),
     (convex, ORIGIN, "-1 <= x, x <= 1 |- y^2 >= cos(x) - 1", "x >= 1 |- y^2 + x^4 >= 2*x^2"),
+    (convex, (*ORIGIN, ("u", "v")), "cosh(x - y) >= 1", "cosh(x) + cosh(y) + 2*x*y >= 2"),
+    (periodic, ONE_TURN, "sin(x) <= 1", "sin(x) <= 1/2"),
+    (periodic, ONE_TURN, "sin(x) >= -1", "sin(x) + x >= 0"),
+    (periodic, ONE_TURN, "x >= 0, y > 1 |- cos(x) < y", "x <= -1 |- cos(x) <= 0"),
     (expand, ((term("x"),), 1), "x > 0 |- log(x^2) == 2*log(x)", "x != 0 |- log(x^2) >= 1"),
     (expand, ((), 1), "exp(x)*exp(y) == exp(x + y)", "exp(x)*exp(y) == exp(x*y)"),
     (change_variables, (*SQUARE, (("t", term("x^2")),)), "exp(x^2) >= 1", "exp(x^2) >= 2"),
@@ -55,6 +60,11 @@ def test_twins(rule, data, true, false):
 @pytest.mark.parametrize(
     ("rule", "text", "data"),
     [
+        (periodic, "sin(x) >= 0", ("x", term("x"), term("2*pi"))),
+        (periodic, "sin(x) >= 0", ("x", term("0"), term("y"))),
+        (convex, "x*y >= 0", (*ORIGIN, ("u", "u"))),
+        (convex, "x*y >= 0", (*ORIGIN, ("u",))),
+        (convex, "u == 0 |- x*y >= 0", (*ORIGIN, ("u", "v"))),
         (monotone, "x >= 0", ("x", term("x"), 1, 0)),
         (monotone, "x >= 0", ("x", term("0"), 0, 0)),
         (monotone, "x >= 0 |- if(x > 1, -1, 0) >= 0", FROM_ZERO),

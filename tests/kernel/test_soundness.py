@@ -8,9 +8,10 @@ import pytest
 from lyapsym.kernel.algebra import clear, compute, signs, violation
 from lyapsym.kernel.definedness import defined, surely_defined, totalised
 from lyapsym.kernel.evaluate import value
-from lyapsym.kernel.functions import PIECEWISE, normalise, pieces, ranges
+from lyapsym.kernel.functions import PIECEWISE, pieces, ranges
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.logic import domain
+from lyapsym.kernel.splitting import normalise
 from lyapsym.kernel.terms import Term
 from tests.kernel.goals import goal, term
 
