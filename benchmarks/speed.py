@@ -101,8 +101,8 @@ def logistic(rows: int, folder: Path) -> str:
 
 
 def specs(folder: Path) -> Iterator[tuple[str, str]]:
-    yield from ((f"quadratic, {n} variables", chain(n, True)) for n in (2, 10, 50))
-    yield from ((f"quartic, {n} variables", separable(n)) for n in (2, 10, 50))
+    yield from ((f"quadratic, {n} variables", chain(n, True)) for n in (2, 10, 50, 100))
+    yield from ((f"quartic, {n} variables", separable(n)) for n in (2, 10, 50, 100))
     yield from ((f"search, {n} variables", chain(n, False)) for n in (2, 10, 50))
     yield from ((f"degree {k}", of_degree(k)) for k in (2, 6, 12))
     yield from ((f"logistic, {n} rows", logistic(n, folder)) for n in (10, 200, 10_000))

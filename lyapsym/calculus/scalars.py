@@ -5,6 +5,7 @@ kinks here choose a branch only for rational numbers.
 """
 
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -102,8 +103,9 @@ def nodes(expr: Expr) -> Iterator[Any]:
             stack.extend((argument, False) for argument in reversed(node.args))
 
 
-def symbols_in(expr: Expr) -> set[sympy.Symbol]:
-    return {node for node in nodes(expr) if node.is_Symbol}
+@lru_cache(maxsize=4096)
+def symbols_in(expr: Expr) -> frozenset[sympy.Symbol]:
+    return frozenset(node for node in nodes(expr) if node.is_Symbol)
 
 
 def kinks_in(expr: Expr) -> list[Kink]:

@@ -1,15 +1,19 @@
-"""Envelopes between quadratics that vanish at one point. The answer is an eigenvalue, found without floats."""
+"""Envelopes between quadratics that vanish at one point. The answer is an eigenvalue."""
+
+from collections.abc import Iterator
 
 from flint import fmpq, fmpq_mat
 
 from lyapsym.estimate.coefficients import conjuncts
 from lyapsym.estimate.envelope import LEVEL, Envelope
-from lyapsym.estimate.rounding import rounded_up
+from lyapsym.estimate.rounding import recognised, rounded_up
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.polynomials import Ring, is_polynomial
 from lyapsym.kernel.terms import ONE, ZERO, Term, num, variables
 
-_MOST_VARIABLES = 16
+_MOST_VARIABLES = 1000
+_MOST_EXACT = 16
+"""Up to this order, a characteristic polynomial is quicker than importing numpy."""
 
 
 def eigenvalue_bound(envelope: Envelope) -> Term | None:
@@ -51,15 +55,18 @@ class _Bowl:
                 _require_definite(self._hessian(condition.args[0]))
 
     def _hessian(self, term: Term) -> fmpq_mat:
-        polynomial, places = self._ring.polynomial(term), range(len(self._ring.atoms))
+        polynomial, count = self._ring.polynomial(term), len(self._ring.atoms)
         if polynomial.total_degree() > 2:
             raise Rejected("a term is not quadratic")
-        origin = [fmpq(0) for _ in places]
-        slopes = [polynomial.derivative(place) for place in places]
-        return fmpq_mat([[slope.derivative(place)(*origin) for place in places] for slope in slopes])
+        hessian = fmpq_mat(count, count)
+        for powers, coefficient in polynomial.terms():
+            if len(places := [place for place, power in enumerate(powers) if power for _ in range(power)]) == 2:
+                hessian[places[0], places[1]] += coefficient
+        return hessian + hessian.transpose()
 
     def _gradient(self, term: Term, point: list[fmpq]) -> list[fmpq]:
-        return [self._ring.polynomial(term).derivative(place)(*point) for place in range(len(point))]
+        polynomial = self._ring.polynomial(term)
+        return [polynomial.derivative(place)(*point) for place in range(len(point))]
 
     def _find_bottom(self, term: Term) -> None:
         self._curvature = self._hessian(term)
@@ -74,16 +81,38 @@ class _Bowl:
     def bound(self, quantities: list[Term]) -> fmpq:
         found = [fmpq(0)]
         for quantity in quantities:
-            pencil = self._curvature.solve(self._hessian(quantity)) * self._height
+            hessian = self._hessian(quantity) * self._height
             self._require_centred(quantity)
-            for factor, _ in pencil.charpoly().factor()[1]:
-                if factor.degree() == 1:
-                    found.append(-factor[0] / factor[1])
-                elif (largest := max(float(root.real) for root, _ in factor.complex_roots())) > 0:
-                    found.append(rounded_up(largest, 0.005))
+            found += _largest_ratios(hessian, self._curvature)
         return max(found)
 
 
+def _largest_ratios(top: fmpq_mat, bottom: fmpq_mat) -> Iterator[fmpq]:
+    """Eigenvalues of `top` against `bottom`, or a little more. The largest is among them, if it is positive."""
+    if top.nrows() > _MOST_EXACT:
+        if (largest := _float_spectrum(top, bottom)[-1]) > 0:
+            yield recognised(largest, above=1e-9) or rounded_up(largest, 0.005)
+        return
+    for factor, _ in bottom.solve(top).charpoly().factor()[1]:
+        if factor.degree() == 1:
+            yield -factor[0] / factor[1]
+        elif (largest := max(float(root.real) for root, _ in factor.complex_roots())) > 0:
+            yield rounded_up(largest, 0.005)
+
+
 def _require_definite(matrix: fmpq_mat) -> None:
-    if not all(coefficient > 0 for coefficient in (-matrix).charpoly().coeffs()):
+    if matrix.nrows() > _MOST_EXACT:
+        _float_spectrum(matrix, matrix)
+    elif not all(coefficient > 0 for coefficient in (-matrix).charpoly().coeffs()):
         raise Rejected("a quadratic is not positive definite")
+
+
+def _float_spectrum(top: fmpq_mat, bottom: fmpq_mat) -> list[float]:
+    import numpy as np
+
+    try:
+        upper, lower = (np.array(matrix.tolist(), float) for matrix in (top, bottom))
+        whitening = np.linalg.inv(np.linalg.cholesky(lower))
+        return np.linalg.eigvalsh(whitening @ upper @ whitening.T).tolist()
+    except (np.linalg.LinAlgError, OverflowError) as error:
+        raise Rejected("a quadratic is not positive definite, as far as floats can tell") from error

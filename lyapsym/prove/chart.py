@@ -29,8 +29,8 @@ class Chart:
                 # All that is left of the equation is that its solution must exist.
                 spent = (condition, compare(-condition.args[0], ">="))
                 exists = compare(0 * add(solution.values()), ">=")
-                conditions = [exists if other in spent else substitute(other, solution) for other in conditions]
-                self._solutions = {name: substitute(term, solution) for name, term in self._solutions.items()}
+                conditions = [exists if other in spent else _put(solution, other) for other in conditions]
+                self._solutions = {name: _put(solution, term) for name, term in self._solutions.items()}
                 solved |= set(solution)
         self.conditions = conditions
         """On the coordinates, for a counterexample. The last comes from the conclusion."""
@@ -53,6 +53,11 @@ class Chart:
                 if _radicals(self.point(trial)) < _radicals(witness) and self.refutes(trial):
                     best, witness = trial, self.point(trial)
         return witness
+
+
+def _put(solution: dict[Term, Term], term: Term) -> Term:
+    """Most terms lack the variable, as with the many equations of a start."""
+    return substitute(term, solution) if any(variable.value in term.names for variable in solution) else term
 
 
 def _radicals(point: Point) -> int:

@@ -20,6 +20,8 @@ UNDECIDED = Unknown("no proof and no counterexample was found")
 TOO_DEEP = Unknown("the formula is nested too deeply")
 _MEMORY_BYTES = 900 * 2**20
 _IMPORT_SECONDS = 2
+_MOST_VARIABLES_AT_A_GLANCE = 40
+"""Beyond this, a search for a witness costs more than a first try at a proof."""
 
 
 class Undefined(Unknown):
@@ -122,6 +124,8 @@ def plan(goal: Goal, effort: Effort, *, refute: bool, prove: bool) -> list[Stage
             stages.append(stage)
         elif with_z3 in stage.solvers and effort is not Effort.QUICK:
             stages.append(replace(stage, solvers=(with_z3,), analysis=None))
+    if len(goal.conclusion.names) > _MOST_VARIABLES_AT_A_GLANCE:
+        stages[:2] = stages[1::-1]
     return stages
 
 

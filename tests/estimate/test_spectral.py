@@ -1,9 +1,12 @@
+import math
+from itertools import pairwise
+
 import pytest
 from flint import fmpq
 
 from lyapsym.estimate.envelope import LEVEL, Envelope
 from lyapsym.estimate.spectral import eigenvalue_bound
-from lyapsym.kernel.terms import ONE, ZERO, compare, num, var
+from lyapsym.kernel.terms import ONE, ZERO, add, compare, num, var
 
 x, y = var("x"), var("y")
 BOWL = (x + 2 * y - 7) ** 2 + (2 * x + y - 5) ** 2
@@ -38,3 +41,12 @@ def test_eigenvalues(envelope, expected):
 )
 def test_other_shapes_are_left_to_the_search(envelope):
     assert eigenvalue_bound(envelope) is None
+
+
+def test_many_variables():
+    w = [var(f"w{place}") for place in range(60)]
+    size = add(coordinate**2 for coordinate in w)
+    assert eigenvalue_bound(Envelope((), (add(w) ** 2,), size)) is num(60)
+    chain = add((a - b) ** 2 for a, b in pairwise(w))
+    assert 2 + 2 * math.cos(math.pi / 60) < float(eigenvalue_bound(Envelope((), (chain,), size)).value) < 4.1
+    assert eigenvalue_bound(Envelope((), (size,), chain - w[0] ** 2)) is None
