@@ -12,6 +12,7 @@ from lyapsym.language.errors import harmless
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.report import as_json, formats
 from lyapsym.report.model import Report
+from lyapsym.running.request import passed_limit
 from lyapsym.running.supervisor import Observer
 
 _BY_SUFFIX = {".json": "json", ".jsonl": "json", ".md": "markdown", ".tex": "latex", ".html": "html", ".htm": "html"}
@@ -73,7 +74,10 @@ class Output(Observer):
             self._save(self._path, None if has_failed else "".join(self._parts))
         if self._certificate_path is not None:
             certificate = None if has_failed else reports[0].certificate
-            self._save(self._certificate_path, None if certificate is None else json.dumps(certificate) + "\n")
+            evidence = None if certificate is None else json.dumps(certificate) + "\n"
+            self._save(self._certificate_path, evidence)
+            if evidence and (limit := passed_limit(evidence.encode())):
+                print(f"lyapsym: `verify` will refuse what was written, as {limit}", file=sys.stderr)
             statuses += [UNKNOWN] * (certificate is None)
         if self._path is not None or self._format == "spec":
             _mention_shortfalls(reports)

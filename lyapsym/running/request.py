@@ -12,7 +12,7 @@ from lyapsym.language.problem import Position, SpecError
 
 DEFAULT_TIMEOUT = 60.0
 LONGEST_TIMEOUT = 1_000_000
-LARGEST_CERTIFICATE_MEGABYTES = 16
+_CERTIFICATE_BYTES, _CERTIFICATE_VALUES = 16_000_000, 1_500_000
 
 
 @dataclass(frozen=True)
@@ -44,13 +44,22 @@ class Request:
         return Job(problem, deadline, self.target, self.certify, evidence)
 
 
+def passed_limit(certificate: bytes) -> str:
+    """Empty if the file is small enough to read. Tiny values take far more memory than their text."""
+    if len(certificate) > _CERTIFICATE_BYTES:
+        return f"a certificate may have at most {_CERTIFICATE_BYTES // 10**6} MB"
+    if sum(map(certificate.count, b",[{")) > _CERTIFICATE_VALUES:
+        return f"a certificate may have at most {_CERTIFICATE_VALUES:,} values"
+    return ""
+
+
 def _read_certificate(path: str) -> dict[str, Any]:
     start = Position(path, 1, 1)
     try:
         with open(path, "rb") as file:
-            content = file.read(LARGEST_CERTIFICATE_MEGABYTES * 10**6 + 1)
-        if len(content) > LARGEST_CERTIFICATE_MEGABYTES * 10**6:
-            raise SpecError(f"a certificate may have at most {LARGEST_CERTIFICATE_MEGABYTES} MB", start)
+            content = file.read(_CERTIFICATE_BYTES + 1)
+        if limit := passed_limit(content):
+            raise SpecError(limit, start)
         evidence = json.loads(content)
     except OSError as error:
         raise SpecError(f"cannot read the certificate: {error.strerror}", start) from error

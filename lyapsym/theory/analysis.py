@@ -1,16 +1,15 @@
 """From a job to a report: the order of the work, and how the time is shared."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import Job, check_ids
 from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort, Prover
 from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Report
-from lyapsym.theory import certificate, summary
+from lyapsym.theory import summary
 from lyapsym.theory.completion import completed_study, needs_search
 from lyapsym.theory.findings import Finding, unknown
 from lyapsym.theory.gaps import gap_notes, target_note
@@ -28,36 +27,40 @@ _ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
 def analyse(job: Job, prover: Prover, publish: Publish) -> Report:
     """`publish` gets the report so far, and what is being done next. Raises SpecError for contradictory input."""
     if job.evidence is not None:
-        return _verify(job, certificate.Replay(job.evidence, job.deadline), publish)
+        return _verify(job, publish)
     ledger = Ledger(prover, job.deadline)
     analysis = Analysis(job, ledger, publish)
     if len(check_ids(job.problem)) == 1:
         ledger.effort = Effort.FULL
     analysis.run()
     # Every check has had a fair try. The rest of the time goes to the goals that held out.
-    if (
-        ledger.effort is not Effort.FULL
-        and ledger.undecided
-        and any(c.verdict == "unknown" for c in analysis.checked.values())
-    ):
-        ledger.effort, ledger.share = Effort.FULL, 1 / min(3, len(ledger.undecided))
+    is_open = ledger.undecided and any(found.verdict == "unknown" for found in analysis.checked.values())
+    if ledger.effort is not Effort.FULL and (is_open or analysis.was_hurried):
+        ledger.effort, ledger.share = Effort.FULL, 1 / min(3, len(ledger.undecided) or 1)
         analysis.run()
     analysis.repair()
     if not job.certify:
         return analysis.report(detailed=True)
     analysis.announce("certifying the proofs")
     ledger.certify([goal for found in analysis.checked.values() for _, goal in found.steps])
-    return replace(analysis.report(detailed=True), certificate=_evidence(job, analysis))
+    return _with_evidence(job, analysis)
 
 
-def _evidence(job: Job, analysis: "Analysis") -> dict[str, Any]:
-    """Only what a verification will ask for."""
-    replay = certificate.Replay(certificate.write(job.problem, analysis.found, analysis.ledger), job.deadline)
+def _with_evidence(job: Job, analysis: "Analysis") -> Report:
+    """Only what a verification will ask for, and accept."""
+    from lyapsym.theory import certificate
+
+    everything = certificate.write(job.problem, analysis.found, analysis.ledger)
+    replay = certificate.Replay(everything, job.deadline, refuses=False)
     Analysis(job, replay, lambda report, activity: None, replay.found).run(derive=False)
-    return certificate.write(job.problem, analysis.found, replay)
+    analysis.notes += [f"The certificate leaves out a proof: {reason}." for reason in replay.rejections[:1]]
+    return replace(analysis.report(detailed=True), certificate=certificate.write(job.problem, analysis.found, replay))
 
 
-def _verify(job: Job, replay: certificate.Replay, publish: Publish) -> Report:
+def _verify(job: Job, publish: Publish) -> Report:
+    from lyapsym.theory import certificate  # Most runs need neither it nor hashlib.
+
+    replay = certificate.Replay(job.evidence, job.deadline)
     analysis = Analysis(job, replay, publish, replay.found)
     if replay.evidence.get("spec") != certificate.fingerprint(job.problem):
         analysis.checked = dict.fromkeys(analysis.names, Finding("refuted", "The certificate belongs to another spec."))
@@ -78,6 +81,8 @@ class Analysis:
         self._may_search = found is None and needs_search(job.problem)
         self.names = check_ids(job.problem)
         self.checked: dict[str, Finding] = {}
+        self.was_hurried = False
+        """Whether some check or theorem used up its share of the time."""
         self.notes: list[str] = []
         self._gaps: list[str] = []
         self._geometry: list[str] = []
@@ -126,12 +131,22 @@ class Analysis:
     def _check(self, study: Study, names: list[str]) -> None:
         for name in names:
             self.announce(f"checking {name}")
-            found = study.check(name)
+            later = len(self.names) - len(self.checked) - 1 + self.job.problem.has_objective
+            # Only claims are of equal worth. The other checks build on those before them.
+            with self._leaving_time_for(later if name.startswith("claim") else min(later, 2)):
+                found = study.check(name)
             if self.found and name == "A2" and found.refuted:
                 found = unknown("It fails for the potential that was found, and may hold for another.")
-            if name not in self.checked or self.checked[name].verdict == "unknown":
+            if found.verdict != "unknown" or self.checked.get(name, found).verdict == "unknown":
                 self.checked[name] = found
         self._functions = summary.functions(study, self.job.problem, self.checked)
+
+    @contextlib.contextmanager
+    def _leaving_time_for(self, later: int) -> Iterator[None]:
+        """In the first round, work that holds out must not starve the `later` pieces of work."""
+        with self.ledger.within(1 if self.ledger.effort is Effort.FULL else 2 / (2 + later)):
+            yield
+            self.was_hurried |= self.ledger.remaining <= 0
 
     def _derive(self, study: Study) -> None:
         published: list[Guarantee] = []
@@ -145,10 +160,13 @@ class Analysis:
                 pairs = zip(study.results, published, strict=True)
                 self._guarantees = tuple(replace(shown, best=any(r is b for b in best)) for r, shown in pairs)
 
-        for activity in study.derive():
-            update()
+        while True:
+            with self._leaving_time_for(1):
+                activity = next(study.derive(), None)
+                update()
+            if activity is None:
+                break
             self.announce(activity)
-        update()
         with contextlib.suppress(Unsupported):
             self._gaps = list(gap_notes(study))
         if self.job.target is not None and len(published) == len(self._guarantees):

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from weakref import WeakKeyDictionary
 
 from lyapsym.estimate.envelope import Envelope
@@ -33,6 +34,15 @@ class Ledger:
     @property
     def remaining(self) -> float:
         return self.deadline - time.time()
+
+    @contextmanager
+    def within(self, share: float) -> Iterator[None]:
+        """Leaves all but this part of the remaining time for later work."""
+        deadline, self.deadline = self.deadline, time.time() + share * self.remaining
+        try:
+            yield
+        finally:
+            self.deadline = deadline
 
     def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict:
         if goal in self.proved:

@@ -136,6 +136,22 @@ def test_an_unreadable_certificate_is_bad_input(scripted_command, specs, content
     assert errors.startswith("a.json:1:")
 
 
+@pytest.mark.parametrize(
+    ("item", "count", "limit"), [(b" ", 16_000_000, "16 MB"), (b"[],", 800_000, "1,500,000 values")]
+)
+def test_a_large_certificate_is_refused(scripted_command, specs, item, count, limit):
+    files = specs("fine")
+    Path("a.json").write_bytes(b'{"a": [' + item * count + b"1]}")
+    status, _, errors = scripted_command("verify", *files, "a.json")
+    assert status == 2
+    assert limit in errors
+
+
+def test_writing_a_certificate_past_a_limit_is_mentioned(scripted_command, specs, monkeypatch):
+    monkeypatch.setattr("lyapsym.running.request._CERTIFICATE_VALUES", 0)
+    assert "will refuse" in scripted_command("check", *specs("fine"), "--certificate", "a.json")[2]
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
 @pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (9, -9)])
 def test_a_signal_leaves_no_process_and_no_file(launch, specs, number, status):
