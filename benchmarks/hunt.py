@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from tests.hunt.trial import FAMILIES, trial
+from tests.hunt.trial import DATA_FILE, FAMILIES, trial
 
 Record = dict[str, Any]
 _COLUMNS = ("specs", "proved", "refuted", "unknown", "guarantees", "faults")
@@ -29,7 +29,7 @@ def _counts(records: list[Record]) -> Counter[str]:
 
 def _print_tally(records: list[Record]) -> None:
     print(f"{'family':24}", *(f"{column:>10}" for column in _COLUMNS))
-    for family in (*FAMILIES, "all"):
+    for family in (*(name for name in FAMILIES if any(record["family"] == name for record in records)), "all"):
         counts = _counts([record for record in records if family in (record["family"], "all")])
         print(f"{family:24}", *(f"{counts[column]:10}" for column in _COLUMNS))
     for heading, key in (("Judged", "tally"), ("Beyond the oracle", "skipped")):
@@ -49,7 +49,9 @@ def _settled(records: list[Record]) -> list[Record]:
 def _save_faults(record: Record, folder: Path) -> None:
     comments = "".join(f"# {line}\n" for fault in record["faults"] for line in fault.splitlines())
     path = folder / f"{record['seed']}{'-restated' * record['is_restated']}.lyp"
-    path.write_text(comments + record["text"], encoding="utf-8")
+    path.write_text(comments + record["text"].replace(DATA_FILE, f"{path.stem}.csv"), encoding="utf-8")
+    if record["csv"]:
+        path.with_suffix(".csv").write_bytes(record["csv"].encode())
     print(path, record["faults"][0], flush=True)
 
 
@@ -59,15 +61,16 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="that of the first spec; each next one adds 1")
     parser.add_argument("--timeout", type=float, default=5, help="seconds for each spec")
     parser.add_argument("--folder", type=Path, default=Path("build/hunt"), help="for the log and the faulty specs")
+    parser.add_argument("--family", choices=FAMILIES, metavar="NAME", help="draw from this family alone")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
-    with (options.folder / f"from-{options.seed}.jsonl").open("a+", encoding="utf-8") as log:
+    with (options.folder / f"{options.family or 'from'}-{options.seed}.jsonl").open("a+", encoding="utf-8") as log:
         log.seek(0)
         records = _settled([json.loads(line) for line in log])
         seed = options.seed
         done = {record["seed"] for record in records}
         while len(records) < options.specs:
-            for outcome in () if seed in done else trial(seed, options.timeout):
+            for outcome in () if seed in done else trial(seed, options.timeout, options.family):
                 if outcome.seconds > options.timeout + _GRACE:
                     outcome.faults.append(f"the time limit is overrun, at {outcome.seconds:.1f} s")
                 records.append({"seed": seed, **vars(outcome)})

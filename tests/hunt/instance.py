@@ -2,15 +2,17 @@
 
 import itertools
 import math
+from contextlib import suppress
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 from scipy.optimize import minimize
 
+from tests.hunt.means import normal_mean, uniform_mean
 from tests.hunt.numeric import Point, Tape, mp
-from tests.hunt.reading import BUILT_IN, dot, each, entries, evaluate, parse
-from tests.hunt.terms import ONE, BeyondReach, make, number, polynomial_mean, slope, substitute, symbol, total
+from tests.hunt.reading import BUILT_IN, PI, dot, each, entries, evaluate, parse
+from tests.hunt.terms import ONE, BeyondReach, NotPolynomial, number, polynomial_mean, slope, substitute, symbol, total
 
 # With this weight off the diagonal, the coordinates of a symmetric matrix are orthonormal.
 _OFF_DIAGONAL = number(2) ** Fraction(-1, 2)
@@ -46,7 +48,7 @@ class Instance:
     """`extra` defines what the spec leaves out: found functions, or a member of its class with its own params."""
 
     def __init__(self, spec, sizes, extra=None, hidden=()):
-        self.spec, self.sizes, self.definitions = spec, sizes, (extra or {}) | spec.definitions
+        self.spec, self.sizes, self.definitions = spec, sizes | spec.fixed_sizes, (extra or {}) | spec.definitions
         self.variables, self.params = self._blocks("var"), self._blocks("param") + [Block(name) for name in hidden]
         self.noises = self._blocks("random", ONE)
         self.blocks = {block.name: block for block in (*self.variables, *self.params, *self.noises)}
@@ -60,6 +62,7 @@ class Instance:
             Block(name, item.kind, tuple(int(self.sizes.get(size, size)) for size in item.sizes), *weight)
             for item in self.spec.declared(keyword)
             for name in item.names
+            if name not in self.spec.settings
         ]
 
     def read(self, text, **bound):
@@ -81,7 +84,7 @@ class Instance:
         if name in self.definitions:
             return self.read(self.definitions[name][1], **bound)
         special = {s.value: s for s in (self.time, self.level, self.steps, self.delta, self.first_level)}
-        if found := (special | {"pi": 4 * make("atan", ONE)}).get(name.rstrip("_")):
+        if found := (special | {"pi": PI}).get(name.rstrip("_")):
             return found
         raise BeyondReach(f"the name `{name}`")
 
@@ -181,7 +184,12 @@ class Instance:
         for group, law, rows in self.draws:
             if law == "choice" and not term.symbols.isdisjoint(group):
                 term = total(substitute(term, dict(zip(group, row, strict=True))) for row in rows) / len(rows)
-        return polynomial_mean(term, moments) if moments else term
+        with suppress(NotPolynomial):
+            return polynomial_mean(term, moments) if moments else term
+        for (noise, *_), law, ends in self.draws:
+            if noise in term.symbols:
+                term = (normal_mean if law == "normal" else uniform_mean)(term, noise, *itertools.chain(*ends))
+        return term
 
 
 def _moments(law, args):

@@ -31,9 +31,9 @@ _MEMBERS = {
 }
 
 
-def classes_of(spec):
+def classes_of(spec, keyword="class"):
     """Each class's name, with the texts of its constants."""
-    found = re.findall(r"(\w+)(?:\(((?:[^()]|\([^()]*\))*)\))?", ", ".join(spec.lines["class"]))
+    found = re.findall(r"(\w+)(?:\(((?:[^()]|\([^()]*\))*)\))?", ", ".join(spec.lines[keyword]))
     return [(name, [f"({constant})" for constant in constants.split(",") if constant]) for name, constants in found]
 
 
@@ -43,7 +43,7 @@ def _hidden(text):
 
 def draw_member(spec: Spec, random):
     """A formula for F, and the conditions under which it is in all of the spec's classes."""
-    declared, classes = spec.declared("var"), classes_of(spec)
+    declared, classes = spec.declared("var"), classes_of(spec) + classes_of(spec, "example")
     ceilings = [found[1] for line in spec.lines["domain"] if (found := re.fullmatch(r"F\S* <=? (\w+)", line))]
     fitting = [formula for formula, table in _MEMBERS.items() if all(name in table for name, _ in classes)]
     name, is_vector = declared[0].names[0], declared[0].kind == "vector"
@@ -54,7 +54,7 @@ def draw_member(spec: Spec, random):
     formula = fitting[random.integers(len(fitting))]
     table, ceiling = _MEMBERS[formula], "".join(ceilings[:1])
     conditions = [_hidden(table[name]).format(*constants, ceiling=ceiling) for name, constants in classes]
-    conditions += [f"0 < {constant}" for _, constants in classes for constant in constants]
+    conditions += [f"0 < {constant}" for _, constants in classes_of(spec) for constant in constants]
     offset = f"({name} - ({spec.lines['minimizer'][0]}))" if spec.lines["minimizer"] else name
     body = _hidden(formula).replace("FIRST", "U[1]" if is_vector else "U").replace("U", offset)
     return body, [_hidden("0 < a <= b, s > 0"), *conditions]

@@ -14,8 +14,11 @@ import numpy as np
 from tests.hunt.terms import FUNCTIONS, ONE, ZERO, BeyondReach, Term, choose, make, number, total
 
 _TOKEN = re.compile(r"(?P<number>\d+(\.\d+)?([eE][-+]?\d+)?)|(?P<name>[A-Za-z_]\w*)|\.\.|\^|[<>!=]?=")
+_SETTING = re.compile(r"^# --set (\w+)=(.*)", re.MULTILINE)
+_ASSUMED_OF_F = re.compile(r"^assume (.*) # as (.*)", re.MULTILINE)
 _DEFINITION = re.compile(r"(\w+)\s*(?:\((.*?)\))?\s*=(.*)")
 _DECLARATION = re.compile(r"([^:~]*)(?::\s*(\w+)(?:\((.*?)\))?)?\s*(?:~(.*))?")
+PI = 4 * make("atan", ONE)
 
 
 def _in_python(token):
@@ -46,8 +49,11 @@ class Declaration(NamedTuple):
 
 
 class Spec:
+    """Comments tell the rest: `# --set k=2` on a line, and after an assumption on F, `# as` a class that meets it."""
+
     def __init__(self, text):
-        self.lines, self.definitions = defaultdict(list), {}
+        self.lines, self.definitions, self.settings = defaultdict(list), {}, dict(_SETTING.findall(text))
+        text = _ASSUMED_OF_F.sub(r"everywhere \1\nexample \2", text)
         for line in re.sub(r"([,+*/(\[-])\s*\n", r"\1 ", re.sub(r"#.*", "", text)).splitlines():
             keyword, _, rest = line.strip().replace("F is ", "class ").partition(" ")
             if keyword == "let" or (keyword and not keyword.isalpha()):
@@ -57,7 +63,11 @@ class Spec:
             elif keyword:
                 self.lines[keyword].append(rest.strip())
         declared = [item for keyword in ("var", "param", "random") for item in self.declared(keyword)]
-        self.sizes = sorted({size for item in declared for size in item.sizes if not size.isdigit()})
+        sizes = {size for item in declared for size in item.sizes if not size.isdigit()}
+        self.sizes = sorted(sizes - self.settings.keys())
+        self.fixed_sizes = {size: int(self.settings[size]) for size in sizes & self.settings.keys()}
+        params = {name for item in self.declared("param") for name in item.names}
+        self.definitions |= {name: ([], self.settings[name]) for name in params & self.settings.keys()}
 
     @property
     def is_of_a_class(self):

@@ -7,7 +7,8 @@ _NEW_NAMES = ("theta", "lambda", "gamma", "beta", "point", "b0", "S", "N", "eta"
 
 
 def _renamed(lines, random):
-    names = dict(zip("xywvkWML", random.sample(_NEW_NAMES, 8), strict=True))
+    unused = [name for name in _NEW_NAMES if not any(line.startswith(f"# --set {name}=") for line in lines)]
+    names = dict(zip("xywvkWML", random.sample(unused, 8), strict=True))
     return [re.sub(r"\b\w+\b", lambda name: names.get(name[0], name[0]), line) for line in lines]
 
 
@@ -55,6 +56,6 @@ def _rescaled(lines, random):
 
 
 def restated(lines, random):
-    is_plain = lines[0].startswith("var x") and not any(line.startswith(("F is", "let")) for line in lines)
+    is_plain = lines[0].startswith("var x") and not any(line.startswith(("F is", "let", "#")) for line in lines)
     ways = [_renamed, _reordered] + [_with_idle_variable, _shifted, _rescaled] * 2 * is_plain
     return "\n".join(random.choice(ways)(lines, random)) + "\n"

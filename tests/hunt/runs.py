@@ -1,5 +1,7 @@
 """Real runs of the flow, GD and SGD in floats, held against the bounds. A run is a column."""
 
+from fractions import Fraction
+
 import numpy as np
 from scipy.integrate import RK45, solve_ivp
 
@@ -126,7 +128,10 @@ class Runs:
         points[-3], points[-2] = random.choice(horizons, size), random.choice([0.1, 0.5, 0.9], size)
         level = self._tape(self.instance.function("Phi"))(points) if "Phi" in self.instance.definitions else 1.0
         points[-1] = np.maximum(level, 1e-6) * random.choice([1, 1, 1, 3], size)
-        points = points[:, ~np.isinf(points[-1])]
+        for row, name in ((-3, "T"), (-2, "delta"), (-1, "Phi0")):
+            if name in self.instance.spec.settings and not self.instance.declares(name):
+                points[row] = Fraction(self.instance.spec.settings[name])
+        points = points[:, ~np.isinf(points[-1]) & ~(level > points[-1])]
         allowed = points[:, shortfalls(self.instance.conditions(conditions), self.symbols)(points) == 0]
         if not allowed.size and horizons is _HORIZONS and any("T" in condition for condition in conditions):
             return self._settings(conditions, 2, _LONG_HORIZONS)

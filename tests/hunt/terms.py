@@ -11,6 +11,10 @@ class BeyondReach(Exception):
     """The oracle cannot judge this."""
 
 
+class NotPolynomial(BeyondReach):
+    pass
+
+
 class Term:
     """`if` takes its second argument where its first is positive. `eig` is the least eigenvalue of its arguments."""
 
@@ -137,7 +141,7 @@ def slope(term, variable):
 def substitute(term, values):
     done = dict(values)
     for part in ordered([term]):
-        if part.args and not part.symbols.isdisjoint(values):
+        if part not in done and any(arg in done for arg in part.args):
             args = [done.get(arg, arg) for arg in part.args]
             combine = {"add": Term.__add__, "mul": Term.__mul__, "pow": Term.__pow__}.get(part.op)
             done[part] = combine(*args) if combine else make(part.op, *args)
@@ -176,7 +180,7 @@ def polynomial_mean(term, moments):
                 both = args[1] | args[2]
                 known[part] = {p: choose(part.args[0], args[1].get(p, ZERO), args[2].get(p, ZERO)) for p in both}
             else:
-                raise BeyondReach("a mean that is not of a polynomial")
+                raise NotPolynomial("a mean that is not of a polynomial")
     return total(
         coefficient * math.prod(moments[noise](power) for noise, power in zip(noises, powers, strict=True))
         for powers, coefficient in known.get(term, {constant: term}).items()

@@ -5,22 +5,29 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import lyapsym
+from tests.hunt.inputs import AVERAGED
+from tests.hunt.instance import Instance
+from tests.hunt.numeric import Point, Tape
 from tests.hunt.oracle import Judgement
+from tests.hunt.reading import Spec
 
 BOWL = "var x\nF(x) = x^4\nR(x, t) = F(x)/(1 + 8*x^2*t)^2\ng(z) = z\nstart x = 1\n"
 NOISY = "var x\nrandom e ~ normal\nf(x) = x^2/2 + e*x\nPhi(x) = F(x)\ng(z) = 2*z\nstart x = 1\n"
 LOCAL = "var x\nrandom e ~ uniform(-1, 1)\nf(x) = (1 + e)*(x^2 + x^4)\nPhi(x) = F(x)\ng(z) = 4*z\nstart x = 1\n"
 CLASS = "var w : vector(d)\nparam mu, L\nassume 0 < mu <= L\nF is pl(mu), smooth(L)\nPhi(w) = F(w)\ng(z) = 2*mu*z\n"
 STIFF = "var x, y\nrandom e ~ normal\nf(x, y) = x^2 + 3*y^2 + e*x\nPhi(x, y) = F(x, y)\nstart x = 1, y = 1\n"
+FIXED = "var x\nparam k\nF(x) = k*x^2\nPhi(x) = F\nstep 1/9\nchi(z) = z\n# --set k=2\n# --set T=3\n# --set Phi0=5\n"
+ASSUMED = CLASS.replace("pl(mu), ", "") + "assume norm(grad(F))^2 >= 2*mu*F # as pl(mu)\n"
 PLAIN = "var x\nF(x) = x^2\nPhi(x) = x^2\n"
 
 
 @cache
 def checked(text):
-    return lyapsym.check_text(text)
+    return lyapsym.check_text(text, settings=Spec(text).settings)
 
 
 def faults(text, **changes):
@@ -31,7 +38,7 @@ def with_check(text, name, **changes):
     return tuple(replace(check, **changes) if check.id == name else check for check in checked(text).checks)
 
 
-@pytest.mark.parametrize("text", [STIFF, LOCAL, CLASS])
+@pytest.mark.parametrize("text", [STIFF, LOCAL, CLASS, FIXED])
 def test_each_bound_is_accepted_as_printed_and_caught_when_scaled_down(text):
     assert not faults(text)
     assert len(checked(text).guarantees) >= 4
@@ -58,6 +65,7 @@ def test_a_step_that_is_too_long_is_caught(algorithm):
         (NOISY, "chi", "(1 - 1e-9)", "A3 is proved"),
         (PLAIN, "g", "(1 + 1e-9)", "admissible is proved"),
         (CLASS, "psi", "0.99", "A1 is proved"),
+        (ASSUMED, "psi", "0.99", "A1 is proved"),
         (BOWL, "Phi", "1.0001", "not the integral"),
         (BOWL, "grad_Phi", "1.0001", "not the limit of differences"),
     ],
@@ -111,6 +119,26 @@ def test_a_member_outside_the_class_is_caught():
     assert not faults(text)
     witness = replace(checked(text).check("A1").witness, member="100*L*norm(w)^2")
     assert "which is not smooth" in faults(text, checks=with_check(text, "A1", witness=witness))
+
+
+def test_a_member_that_breaks_an_assumption_is_caught():
+    text = ASSUMED + "psi(z) = L*z\n"
+    assert not faults(text)
+    witness = replace(checked(text).check("A1").witness, member="mu*norm(w)^2/100")
+    assert "which is not such that" in faults(text, checks=with_check(text, "A1", witness=witness))
+
+
+@pytest.mark.parametrize("law", AVERAGED)
+def test_exact_means_agree_with_quadrature(law):
+    instance = Instance(Spec(f"var U\nrandom e ~ {law}\n"), {})
+    symbols = [instance.read("U"), instance.read("e")]
+    edges = np.linspace(*((-12, 12) if law == "normal" else (-1, 2)), 60_001)
+    samples = (edges[1:] + edges[:-1]) / 2
+    weights = np.exp(-(samples**2) / 2) if law == "normal" else None
+    for formula, value in ((formula, value) for formula in AVERAGED[law] for value in (-1.5, 0.3)):
+        values = Tape([instance.read(formula)], symbols)(np.array([np.full_like(samples, value), samples]))[0]
+        exact = Point({symbols[0]: value})(instance.read(f"E[{formula}]"))
+        assert float(exact) == pytest.approx(np.average(values, weights=weights), abs=1e-7), formula
 
 
 def test_only_the_trial_and_the_tests_import_the_checker():

@@ -4,11 +4,14 @@ import random
 import time
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import lyapsym
-from tests.hunt import claims, objectives, oddities
+from tests.hunt import claims, inputs, objectives, oddities
 from tests.hunt.drafting import Draft
 from tests.hunt.oracle import Judgement
+from tests.hunt.reading import Spec
 from tests.hunt.restating import restated
 
 FAMILIES = {
@@ -42,9 +45,15 @@ FAMILIES = {
     "odd g, psi, rho, chi": (oddities.functions, 4),
     "odd rates": (oddities.rates, 4),
     "odd steps and noise": (oddities.steps, 3),
+    "--set": (inputs.settings, 5),
+    "data files": (inputs.data_file, 2),
+    "claim, other means": (inputs.mean_claim, 3),
+    "loss, other means": (inputs.mean_loss, 2),
+    "assumptions on F": (inputs.assumed, 2),
 }
 """Each with its share of the hunt."""
 
+DATA_FILE = "data.csv"
 _RESTATED_SHARE = 0.2
 
 
@@ -59,12 +68,21 @@ class Outcome:
     skipped: dict = field(default_factory=Counter)
     is_narrowed: bool = False
     is_restated: bool = False
+    csv: str = ""
 
 
-def _outcome(family, text, false, seed, timeout):
+def _checked(outcome, timeout):
+    with TemporaryDirectory() as folder:
+        Path(folder, DATA_FILE).write_bytes(outcome.csv.encode())
+        return lyapsym.check_text(outcome.text, folder=folder, timeout=timeout, settings=Spec(outcome.text).settings)
+
+
+def _outcome(family, text, draft, seed, timeout):
     outcome, began = Outcome(family, text), time.monotonic()
+    if draft.data:
+        outcome.text, outcome.csv = text.replace(draft.data[0], f'rows("{DATA_FILE}")'), draft.data[1]
     try:
-        report = lyapsym.check_text(text, timeout=timeout)
+        report = _checked(outcome, timeout)
     except lyapsym.SpecError as error:
         outcome.faults.append(f"a valid spec is refused: {error.message}")
         return outcome
@@ -72,7 +90,7 @@ def _outcome(family, text, false, seed, timeout):
     outcome.verdicts = {check.id: check.verdict for check in report.checks}
     judgement = Judgement(text, report, seed)
     outcome.faults, outcome.tally, outcome.skipped = judgement.faults, judgement.tally, judgement.skipped
-    for name in false & outcome.verdicts.keys():
+    for name in draft.false & outcome.verdicts.keys():
         outcome.tally["known to be false"] += 1
         if outcome.verdicts[name] == "proved":
             outcome.faults.append(f"{name} is proved past its tight constant")
@@ -86,10 +104,10 @@ def trial(seed, timeout, family=None):
     chooser, draft = random.Random(f"family {seed}"), Draft(seed)
     family = family or chooser.choices(list(FAMILIES), [share for _, share in FAMILIES.values()])[0]
     FAMILIES[family][0](draft)
-    first = _outcome(family, draft.text, draft.false, seed, timeout)
+    first = _outcome(family, draft.text, draft, seed, timeout)
     if chooser.random() > _RESTATED_SHARE:
         return [first]
-    second = _outcome(family, restated(draft.lines, chooser), draft.false, seed, timeout)
+    second = _outcome(family, restated(draft.lines, chooser), draft, seed, timeout)
     second.is_restated = True
     second.tally["restatements"] += 1
     for name, verdict in () if first.is_narrowed or second.is_narrowed else second.verdicts.items():

@@ -3,7 +3,7 @@
 from tests.hunt.instance import Instance, symbols_of
 from tests.hunt.members import classes_of
 from tests.hunt.numeric import Point
-from tests.hunt.obligations import nudged
+from tests.hunt.obligations import Inequality, nudged
 from tests.hunt.reading import Comparison
 from tests.hunt.search import holds
 from tests.hunt.terms import ONE, ZERO, BeyondReach
@@ -27,8 +27,10 @@ def _coordinates(instance, values):
 def _classes_missed(instance, given, random):
     fixed = [Comparison(symbol, "==", given[symbol]) for symbol in symbols_of(instance.params)]
     statements = Statements(instance, fixed, (), random)
-    names = [name for name, _ in classes_of(instance.spec)]
-    return [name for name in names if any(part.counterexample() for part in statements.of(f"class.{name}"))]
+    wanted = {name: statements.of(f"class.{name}") for name, _ in classes_of(instance.spec)}
+    for line in instance.spec.lines["everywhere"]:
+        wanted[f"such that {line}"] = [Inequality(line, statements.domain, *part) for part in instance.read(line)]
+    return [name for name, parts in wanted.items() if any(part.counterexample() for part in parts)]
 
 
 def witness_faults(spec, found, found_domain, check, random):
