@@ -18,7 +18,7 @@ from lyapsym.kernel.goal import Goal, Rejected, TooLarge
 from lyapsym.kernel.logic import Goals
 from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, factored, ring_of
 from lyapsym.kernel.terms import RELATIONS, Term
-from lyapsym.kernel.work import arithmetic, forgive_step, spend
+from lyapsym.kernel.work import arithmetic, forgive_step, is_counted, spend
 
 Meter = Callable[[float], None]
 """Is told the rough cost of each step in seconds, before it is taken, and may raise `Rejected`."""
@@ -169,8 +169,9 @@ def separators(lines: Iterable[fmpq_poly]) -> list[fmpq]:
 
 def _descartes_bound(line: fmpq_poly, left: fmpq, right: fmpq) -> int:
     """At least the number of roots between `left` and `right`, and equal to it if it is 0 or 1."""
-    bits = line.numer().height_bits() + line.degree() * max(left.height_bits(), right.height_bits())
-    spend(10 + line.length() * (1 + line.length() * bits / 50_000) + arithmetic(bits))
+    if is_counted():
+        bits = line.numer().height_bits() + line.degree() * max(left.height_bits(), right.height_bits())
+        spend(10 + line.length() * (1 + line.length() * bits / 50_000) + arithmetic(bits))
     on_unit_interval = line(fmpq_poly([left, right - left])).numer()
     on_half_line = fmpz_poly(on_unit_interval.coeffs()[::-1])(fmpz_poly([1, 1]))
     return sum(a != b for a, b in pairwise(c > 0 for c in on_half_line.coeffs() if c != 0))

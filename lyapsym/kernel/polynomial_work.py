@@ -41,9 +41,10 @@ def spend_on_power(p: fmpq_mpoly, exponent: int, monomials: int) -> None:
 def spend_on_division(p: fmpq_mpoly, q: fmpq_mpoly, times: int = 1) -> None:
     """An estimate. A quotient can be far longer than p: x^n - 1 over x - 1 is, and again with each such factor."""
     if is_counted() and p:
-        directions = min(sum(degree > 0 for degree in q.degrees()), (len(q) - 1).bit_length())
-        size = len(p) * max(1, int(max(p.degrees())) // 3) ** directions
-        _spend(p, times * min(size, monomials_up_to(int(p.total_degree()), p, q)), _span(p) + _span(q))
+        directions = min(sum(degree > 0 for degree in q.degrees()), len(q) - 1)
+        degree, highest = int(p.total_degree()), int(max(p.degrees()))
+        growth = max([1, *((min(highest, degree // k) // 3) ** k for k in range(1, directions + 1))])
+        _spend(p, times * min(len(p) * growth, monomials_up_to(degree, p, q)), _span(p) + _span(q))
 
 
 def _span(p: fmpq_mpoly) -> int:

@@ -22,7 +22,7 @@ from weakref import WeakValueDictionary
 
 from flint import fmpq
 
-from lyapsym.kernel.work import arithmetic, spend
+from lyapsym.kernel.work import arithmetic, is_counted, spend
 
 FUNCTIONS = frozenset({"exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "abs"})
 RELATIONS = frozenset({">=", ">", "==", "!="})
@@ -144,7 +144,8 @@ def _gather(op: str, terms: Iterable[Term], neutral: Term) -> Term:
             if part.op != "num":
                 rest.append(part)
             else:
-                spend(1 + arithmetic(constant.height_bits() + part.value.height_bits()))
+                if is_counted():
+                    spend(1 + arithmetic(constant.height_bits() + part.value.height_bits()))
                 constant = constant + part.value if op == "add" else constant * part.value
     parts = rest if constant == neutral.value and rest else [num(constant), *rest]
     return parts[0] if len(parts) == 1 else Term(op, tuple(parts))

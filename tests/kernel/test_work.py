@@ -2,13 +2,14 @@ import pytest
 from flint import fmpq
 
 from lyapsym.kernel import work
-from lyapsym.kernel.checker import check
-from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.checker import RULES, check
+from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.serialise import from_data, to_data
 from lyapsym.kernel.terms import FALSE, ONE, add, compare, num
 from lyapsym.kernel.work import PastLimit, allowance, spend
 from tests.kernel.excessive import PROOFS, SIGNS, X, names
 from tests.kernel.goals import goal, term
+from tests.kernel.test_soundness import random_goals
 
 TRUE = goal("x^2 + 1 >= 2*x")
 
@@ -29,6 +30,21 @@ def test_nothing_is_counted_outside_an_allowance():
     with pytest.raises(PastLimit), allowance(0, 0):
         spend(work.STEP_WORK + 1)
     assert not work.is_counted()
+
+
+def outcome(rule, aim, *data):
+    try:
+        return RULES[rule](aim, *data)
+    except Rejected as rejection:
+        return str(rejection)
+
+
+def test_counting_changes_no_ordinary_step():
+    for aim in (*random_goals("counted"), goal("1/x - 1/x + 0*y >= 0"), goal("log(x - x) > 1/(y - y)")):
+        for rule, *data in [("normalise",), ("clear", ()), ("expand", (), 1), ("compute",), ("ranges", True)]:
+            with allowance(0, 0):
+                counted = outcome(rule, aim, *data)
+            assert counted == outcome(rule, aim, *data)
 
 
 def least_allowance(monkeypatch, aim, data):
@@ -69,6 +85,12 @@ def test_a_larger_goal_may_take_more_work(small_steps):
     examine(aim, data, goal_parts=450)
     with pytest.raises(PastLimit):
         examine(aim, data)
+
+
+def test_a_quotient_in_many_separate_variables_is_cheap():
+    above, below = (add(k * v**degree + v for k, v in enumerate(names(40), 1)) for degree in (12, 10))
+    ratio = above**2 / (1 + below**2)
+    examine(Goal((compare(ratio, ">"),), compare(ratio, ">=")), to_data(Proof("identity", (ratio, ()))), goal_parts=500)
 
 
 def test_a_long_identity_is_many_steps(small_steps):
