@@ -100,9 +100,12 @@ def _take_apart(goal: Goal, search: Search) -> Proof | None:
 def _by_disjunct(goal: Goal, search: Search) -> Proof | None:
     """One part of a disjunction may hold by itself, which is easier to prove than with the others' negations."""
     parts = goal.conclusion.args
+    alone = keeping(goal.hypotheses.__contains__)
     for index, part in enumerate(parts):
-        alone = keeping(goal.hypotheses.__contains__)
-        if part.op in RELATIONS and (proof := search.aside(search.patience).apply(goal, either, index, then=alone)):
+        brief = search.aside(search.patience)
+        if is_transcendental(part):
+            brief = replace(brief, analysis=search.analysis)
+        if part.op in RELATIONS and (proof := brief.apply(goal, either, index, then=alone)):
             return proof
     return search.apply(goal, either, len(parts) - 1)
 

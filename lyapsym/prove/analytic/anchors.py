@@ -18,7 +18,7 @@ from lyapsym.prove.analytic.samples import Values
 from lyapsym.prove.analytic.shapes import folded, functions_in, limit_on, moving_atoms
 
 _FRACTIONS = sorted({fmpq(p, q) for q in (1, 2, 3, 4, 5, 10) for p in range(-5 * q, 5 * q + 1)}, key=abs)
-_HALVES = [num(fraction) for fraction in _FRACTIONS if fraction.q <= 2]
+_PLACES = [num(fraction) for fraction in sorted(_FRACTIONS, key=lambda fraction: max(fraction.q, 2))]
 _GRID = 2000
 _SIMPLE = [*map(num, _FRACTIONS), *(fmpq(k, 2) * PI for k in range(-8, 9) if k)]
 
@@ -57,7 +57,7 @@ def simple_zero(goal: Goal, attempt: Attempt) -> dict[Term, Term] | None:
     reach = int(_GRID ** (1 / len(samples.variables)))
     axes = []
     for x, (low, high) in samples.sides.items():
-        places = {position(at): at for at in (*_HALVES[:1], *_centres(term, x), *_HALVES)}
+        places = {position(at): at for at in (*_PLACES[:1], *_centres(term, x), *_PLACES)}
         axes.append([(place, at) for place, at in places.items() if low <= place <= high][:reach])
     grid = np.array(list(product(*([place for place, _ in axis] for axis in axes)))).reshape(-1, len(axes)).T
     value, error = Values(samples.variables, grid)(term)

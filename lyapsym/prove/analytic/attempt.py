@@ -46,7 +46,9 @@ class Attempt:
         samples, (term,) = self.samples(goal), goal.conclusion.args
         if goal.conclusion.op != ">=" and samples.vanishes_at_corner(term):
             return False
-        return goal.conclusion.op == "!=" or samples.sign(term) == 1
+        if goal.conclusion.op == "!=":
+            return True
+        return samples.sign(term) == 1 and not (len(samples.variables) > 1 and len(samples) and samples.dips(term))
 
     def solve(self, goal: Goal, tactic: Tactic | None = None) -> Proof | None:
         """Takes the parts of a conclusion in turn, and gives those that are not evident to `tactic`."""

@@ -2,30 +2,16 @@
 
 import math
 from collections.abc import Iterator
-from itertools import product
 
-import numpy as np
 from flint import arb, fmpq
 
-from lyapsym.kernel.analytic import convex
 from lyapsym.kernel.analytic_boxes import Counterexamples, Split, halves, subdivide
-from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.enclosure import Box, Enclosure, around
 from lyapsym.kernel.goal import Goal, Proof
-from lyapsym.kernel.logic import cases
-from lyapsym.kernel.terms import Term, compare
-from lyapsym.prove.analytic.anchors import position, simple_zero
+from lyapsym.kernel.terms import Term
+from lyapsym.prove.analytic.anchors import simple_zero
 from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.samples import Values
-from lyapsym.prove.analytic.shapes import (
-    functions_in,
-    is_symbolic_power,
-    simplest_between,
-    size,
-    unknowns,
-    variables_in,
-)
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.analytic.shapes import simplest_between, size
 
 _MOST_SPLITS = 20_000
 _MOST_ON_LINE = 1000
@@ -113,62 +99,9 @@ def _worst_side(counterexamples: Counterexamples, enclosure: Enclosure) -> Term 
     return max(widths, key=widths.__getitem__, default=None)
 
 
-def around_minimiser(goal: Goal, attempt: Attempt) -> Proof | None:
-    """In a bounded region of several variables, where the goal is tight at one simple point at most."""
-    samples, term = attempt.samples(goal), goal.conclusion.args[0]
-    if not 1 < len(samples.variables) <= 4 or not np.isfinite(list(samples.sides.values())).all():
-        return None
-    centre = simple_zero(goal, attempt)
-    if centre is None:
-        return by_boxes(goal, attempt)
-    radius = _convex_radius(term, centre) if variables_in(term) == unknowns(goal) else None
-    if radius is None:
-        return None
-    faces = [compare(radius + sign * (x - at), ">=") for x, at in centre.items() for sign in (1, -1)]
-
-    def inside(goal: Goal, attempt: Attempt) -> Proof | None:
-        return attempt.apply_each(goal, convex, (_as_data(centre),), by_boxes)
-
-    return attempt.apply_each(goal, cases, (Term("and", tuple(faces)),), inside, by_boxes)
-
-
 def on_open_region(goal: Goal, attempt: Attempt) -> Proof | None:
     """Boxes reach to infinity, which serves where the goal has room to spare and grows."""
     samples = attempt.samples(goal)
-    if len(samples.variables) > 3 or np.isfinite(list(samples.sides.values())).all():
+    if len(samples.variables) > 3 or samples.is_bounded():
         return None
     return by_boxes(goal, attempt, 1500) if simple_zero(goal, attempt) is None else None
-
-
-def by_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For a term that is convex on the whole region, and vanishes at a simple point."""
-    samples, term = attempt.samples(goal), goal.conclusion.args[0]
-    if not 1 < len(samples.variables) <= 3 or any(map(is_symbolic_power, functions_in(term))):
-        return None
-    centre = simple_zero(goal, attempt)
-    if centre is None or not (_least_curvatures(term, samples) > -1e-9).all():
-        return None
-    return attempt.apply_each(goal, convex, (_as_data(centre),), None)
-
-
-def _as_data(centre: dict[Term, Term]) -> tuple[tuple[str, Term], ...]:
-    return tuple((x.value, at) for x, at in centre.items())
-
-
-def _least_curvatures(term: Term, values: Values) -> Array:
-    """The least eigenvalue of the Hessian at each point, or 0 where it may overflow."""
-    xs = values.variables
-    hessians = np.array([[values(derivative(derivative(term, x), y))[0] for x in xs] for y in xs]).T
-    hessians[~(abs(hessians) < 1e6).all(axis=(1, 2)) | (abs(values.points) > 30).any(axis=0)] = 0
-    return np.linalg.eigvalsh(hessians)[:, 0]
-
-
-def _convex_radius(term: Term, centre: dict[Term, Term]) -> fmpq | None:
-    """That of a cube in which the Hessian keeps a good part of its least eigenvalue."""
-    offsets = np.array(list(product((0, -1, 1), repeat=len(centre)))).T
-    for radius in (fmpq(1, 2**k) for k in range(9)):
-        values = Values(list(centre), np.array([[position(at)] for at in centre.values()]) + float(radius) * offsets)
-        least = _least_curvatures(term, values)
-        if least[0] > 1e-9 and least.min() > least[0] / 3:
-            return radius
-    return None

@@ -2,12 +2,20 @@
 
 from collections.abc import Callable
 
+from lyapsym.kernel.enclosure import Enclosure
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cut
 from lyapsym.kernel.polynomials import atoms
-from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, substitute
+from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, substitute, subterms
 from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.shapes import cancelled, functions_in, is_algebraic, is_symbolic_power, variables_in
+from lyapsym.prove.analytic.shapes import (
+    cancelled,
+    functions_in,
+    is_algebraic,
+    is_symbolic_power,
+    simplest_between,
+    variables_in,
+)
 from lyapsym.prove.analytic.substitutions import as_variables
 from lyapsym.prove.analytic.sums import as_sum
 
@@ -49,26 +57,38 @@ def by_extreme_values(goal: Goal, attempt: Attempt) -> Proof | None:
 
 def by_standard_bounds(goal: Goal, attempt: Attempt) -> Proof | None:
     samples = attempt.samples(goal)
-    return _by_bounds(goal, attempt, lambda f: [bound for bound in _candidates(f) if samples.sign(f - bound)])
+
+    def bounds_for(function: Term) -> list[Term]:
+        return [bound for bound in (*_candidates(function), *_peak(function)) if samples.sign(function - bound)]
+
+    return _by_bounds(goal, attempt, bounds_for)
+
+
+def _peak(function: Term) -> list[Term]:
+    """For the exponential of a bounded term, its exact greatest value."""
+    highest = float(Enclosure({})(function.args[0])[1])
+    is_exact = function.op == "exp" and highest and (16 * highest).is_integer()
+    return [Term("exp", (num(simplest_between(highest, highest)),))] if is_exact else []
 
 
 def _by_bounds(goal: Goal, attempt: Attempt, bounds_for: Callable[[Term], list[Term]]) -> Proof | None:
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
-    outermost = atoms(term)
+    nested = set(subterms(*(part for atom in atoms(term) for part in atom.args)))
     losses = []
     for function in functions_in(term):
-        for bound in bounds_for(function) if function in outermost else ():
+        for bound in bounds_for(function) if function not in nested else ():
             weaker = substitute(term, {function: bound})
             if samples.sign(weaker) == samples.sign(term - weaker) == 1:
-                losses.append(_loss(term, function, bound))
-                term = weaker
+                term, loss = weakened(term, function, bound)
+                losses.append(loss)
                 break
     return as_sum(goal, attempt, [term, *losses]) if losses else None
 
 
-def _loss(term: Term, function: Term, bound: Term) -> Term:
-    """What `term` loses when `bound` is put for `function`, with their difference as a factor."""
-    return cancelled((term - substitute(term, {function: bound})) / (function - bound)) * (function - bound)
+def weakened(term: Term, function: Term, bound: Term) -> tuple[Term, Term]:
+    """`term` with `bound` for `function`, and what it loses thereby, with their difference as a factor."""
+    weaker = substitute(term, {function: bound})
+    return weaker, cancelled((term - weaker) / (function - bound)) * (function - bound)
 
 
 def _sector(function: Term) -> list[Term]:

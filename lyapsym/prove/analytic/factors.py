@@ -14,7 +14,7 @@ from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
 from lyapsym.kernel.polynomials import Polynomial, Ring
 from lyapsym.kernel.terms import ONE, Term, compare, num
-from lyapsym.prove.analytic.attempt import Attempt, Tactic
+from lyapsym.prove.analytic.attempt import Attempt, Tactic, sparing
 from lyapsym.prove.analytic.samples import Samples
 from lyapsym.prove.analytic.shapes import fraction, size, unknowns, variables_in
 
@@ -82,6 +82,11 @@ def by_factors(goal: Goal, attempt: Attempt, then: Tactic | None = None) -> Proo
 def by_normal_factors(goal: Goal, attempt: Attempt, orientation: int = 1) -> Proof | None:
     """For a derivative, or a value at an anchor, in which much cancels."""
     return expanded(goal, attempt, _by_factors_or_whole, orientation) if attempt.is_plausible(goal) else None
+
+
+def simplified_first(goal: Goal, attempt: Attempt) -> Proof | None:
+    """For a term in which much may cancel, but whose normal form may need more than the hypotheses give."""
+    return attempt.first(goal, sparing(by_normal_factors)) or attempt.solve(goal)
 
 
 def _by_factors_or_whole(goal: Goal, attempt: Attempt) -> Proof | None:

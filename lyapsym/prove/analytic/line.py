@@ -1,6 +1,7 @@
 """Goals in one variable, piece by piece: derivatives next to each zero, growth on the tails, and boxes between."""
 
 import math
+from functools import partial
 
 import numpy as np
 
@@ -10,8 +11,8 @@ from lyapsym.kernel.definedness import defined
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Goal, Proof
-from lyapsym.kernel.logic import cases
-from lyapsym.kernel.terms import Term, compare, num, substitute
+from lyapsym.kernel.logic import assuming, cases
+from lyapsym.kernel.terms import ZERO, Term, compare, num, substitute
 from lyapsym.prove.analytic.anchors import ends, position, zeros
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes
@@ -29,6 +30,7 @@ from lyapsym.prove.analytic.shapes import (
     unknowns,
 )
 from lyapsym.prove.analytic.substitutions import toward_singular_end
+from lyapsym.prove.analytic.symmetries import by_mirror
 from lyapsym.prove.analytic.tails import by_growth
 from lyapsym.prove.search import Effort
 
@@ -76,7 +78,10 @@ def along_line(goal: Goal, attempt: Attempt) -> Proof | None:
 
 def _split(goal: Goal, attempt: Attempt, x: Term, point: Term, direction: int) -> Proof | None:
     """The side that `direction` points to goes first."""
-    return attempt.apply(goal, cases, compare(direction * (x - point), ">="), then=along_line)
+    test = compare(direction * (x - point), ">=")
+    if point is ZERO and attempt.solve(first := assuming(goal, test), along_line):
+        return attempt.apply_each(goal, cases, (test,), along_line, partial(by_mirror, first, x, along_line))
+    return attempt.apply(goal, cases, test, then=along_line)
 
 
 def _from_zero(goal: Goal, attempt: Attempt, x: Term, zero: Term, direction: int) -> Proof | None:

@@ -1,8 +1,11 @@
 """The order in which the arguments of analysis are tried."""
 
+from functools import partial
+
 from lyapsym.kernel.algebra import substitution
 from lyapsym.kernel.definedness import conjunction, conjuncts
 from lyapsym.kernel.derivative import free_variables
+from lyapsym.kernel.functions import PIECEWISE, pieces
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases, cut, either, showing
 from lyapsym.kernel.polynomials import atoms
@@ -10,9 +13,12 @@ from lyapsym.kernel.signs import POSITIVE, Signs
 from lyapsym.kernel.terms import Term, compare, num
 from lyapsym.prove.analytic.anchors import zeros
 from lyapsym.prove.analytic.attempt import Attempt, sparing
-from lyapsym.prove.analytic.boxes import around_minimiser, by_boxes, by_convexity, by_few_boxes, on_open_region
+from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes, on_open_region
+from lyapsym.prove.analytic.convexity import around_minimiser, by_convexity, by_partial_convexity
+from lyapsym.prove.analytic.descent import by_quadratic_model
+from lyapsym.prove.analytic.envelopes import by_envelopes
 from lyapsym.prove.analytic.estimates import by_extreme_values, by_sectors, by_standard_bounds
-from lyapsym.prove.analytic.factors import by_factors, by_visible_factors, expanded, normal_in
+from lyapsym.prove.analytic.factors import by_factors, by_visible_factors, expanded, normal_in, simplified_first
 from lyapsym.prove.analytic.line import along_line
 from lyapsym.prove.analytic.regions import by_contraposition, confine, connected, project
 from lyapsym.prove.analytic.roots import by_squaring
@@ -26,7 +32,8 @@ from lyapsym.prove.analytic.substitutions import (
     by_logarithms,
     by_reciprocal,
 )
-from lyapsym.prove.analytic.sums import by_coefficients, by_discriminant, by_separation
+from lyapsym.prove.analytic.sums import by_coefficients, by_discriminant, by_separation, by_summands
+from lyapsym.prove.analytic.symmetries import about_midpoint, by_period
 from lyapsym.prove.search import Effort, Search
 
 
@@ -52,7 +59,10 @@ def _any_goal(goal: Goal, attempt: Attempt) -> Proof | None:
         return attempt.first(goal, _by_sign, _trivially, _by_half_lines)
     for x, (low, high) in attempt.samples(goal).sides.items():
         if low == high:
-            return attempt.apply(goal, substitution, x, num(simplest_between(low, high)))
+            return attempt.apply_each(goal, substitution, (x, num(simplest_between(low, high))), simplified_first)
+    for atom in atoms(goal.conclusion):
+        if atom.op in PIECEWISE:
+            return attempt.apply(goal, pieces, atom)
     return _inequality(goal, attempt)
 
 
@@ -86,9 +96,18 @@ def _in_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
     )
 
 
+def _convex_or_in_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
+    return attempt.first(goal, sparing(by_partial_convexity), _by_normal_form)
+
+
+def _within_periods(goal: Goal, attempt: Attempt) -> Proof | None:
+    return around_minimiser(goal, attempt) or by_period(goal, attempt, _within_periods)
+
+
 def _on_circles(goal: Goal, attempt: Attempt) -> Proof | None:
-    """A polynomial in sines and cosines alone is a polynomial on circles."""
-    is_periodic = all(atom.op in ("sin", "cos") for atom in atoms(goal.conclusion))
+    """A polynomial in sines and cosines, and not in their angles, is a polynomial on circles."""
+    angles = Term("and", tuple(functions_in(goal.conclusion))).names
+    is_periodic = all(atom.op in ("sin", "cos") or not atom.names & angles for atom in atoms(goal.conclusion))
     return attempt.search.prove(goal, Effort.NORMAL) if is_periodic else None
 
 
@@ -150,6 +169,8 @@ _IN_ONE_VARIABLE = (
     _by_sign_of_base,
     _by_only_function,
     by_visible_factors,
+    sparing(by_quadratic_model),
+    by_period,
     sparing(along_line),
     sparing(_by_normal_form),
     sparing(by_reciprocal),
@@ -158,6 +179,7 @@ _IN_ONE_VARIABLE = (
 )
 _IN_SEVERAL_VARIABLES = (
     project,
+    sparing(by_summands),
     sparing(by_extreme_values),
     by_inner_argument,
     confine,
@@ -166,14 +188,19 @@ _IN_SEVERAL_VARIABLES = (
     by_visible_factors,
     sparing(by_coefficients),
     sparing(by_free_functions),
+    sparing(by_partial_convexity),
+    sparing(by_quadratic_model),
+    sparing(by_logarithms),
     sparing(by_sigmoids),
+    sparing(_within_periods),
     sparing(by_squaring),
     sparing(by_standard_bounds),
     sparing(by_sectors),
     sparing(by_discriminant),
     sparing(by_convexity),
-    sparing(around_minimiser),
     sparing(by_factors),
     _by_normal_form,
-    on_open_region,
+    sparing(partial(about_midpoint, _convex_or_in_normal_form)),
+    sparing(on_open_region),
+    by_envelopes,
 )

@@ -13,6 +13,7 @@ from lyapsym.prove.numeric import Array, compile_terms, operation, to_float
 _ROUNDING = 2e-15
 _ENOUGH = 100
 _FAR = 1e4
+_DESCENTS = 4
 
 
 class Values:
@@ -29,6 +30,10 @@ class Values:
         with np.errstate(all="ignore"):
             value, error = self._evaluate(term)
         return np.broadcast_to(value, len(self)), np.broadcast_to(error, len(self))
+
+    def vanishes(self, term: Term) -> Array:
+        value, error = self(term)
+        return (abs(value) <= error) & np.isfinite(error)
 
     def signs(self, term: Term) -> Array:
         """0 where the sign is lost in rounding or overflow."""
@@ -84,13 +89,15 @@ class Samples(Values):
             [self._random.uniform(-1.5, 1.2, count * 7 // 8), self._random.uniform(1, 4, count // 8)]
         )
         points = np.array([self._draw(*side, scales) for side in self.sides.values()])
+        if len(variables) > 1:
+            points = np.hstack([points, self._near_diagonals(points[:, : count // 6])])
         for _ in range(8):
             margins = np.nan_to_num(self._margin(points)[0], nan=-np.inf)
             if (margins >= 0).sum() >= _ENOUGH:
                 break
             points = points[:, np.argsort(-margins, kind="stable")[:_ENOUGH]]
             points = np.hstack([points, self._near(points[:, : max(8, (margins >= 0).sum())], count)])
-        points = points[:, self._margin(points)[0] >= 0]
+        points = points[:, self.admits(points)]
         super().__init__(variables, points[:, np.argsort(points[0], kind="stable")])
 
     def _draw(self, low: float, high: float, scales: Array) -> Array:
@@ -102,10 +109,26 @@ class Samples(Values):
             return np.where((low < free) & (free < high) & (random.random(count) < 0.5), free, inside)
         return np.where(free <= low, low + abs(free), np.where(free >= high, high - abs(free), free))
 
+    def _near_diagonals(self, points: Array) -> Array:
+        """Goals are often tight where variables agree, and a lemma that gives up too much fails only there."""
+        count = points.shape[1]
+        partners = points[self._random.integers(len(points), size=points.shape), np.arange(count)]
+        return partners * (1 + self._random.normal(size=points.shape) * 10 ** self._random.uniform(-4, -1, count))
+
     def _near(self, points: Array, count: int) -> Array:
         chosen = points[:, self._random.integers(points.shape[1], size=count)]
         steps = self._random.normal(size=chosen.shape) * 10 ** self._random.uniform(-3.5, 0, count)
         return chosen + steps * (abs(chosen).max(axis=0) + 0.1)
+
+    def admits(self, points: Array) -> Array:
+        return self._margin(points)[0] >= 0
+
+    def is_bounded(self) -> bool:
+        return bool(np.isfinite(list(self.sides.values())).all())
+
+    def probes(self, count: int) -> Array:
+        """A few points of moderate size, at which floats are accurate."""
+        return self.points[:, np.argsort(abs(np.log(abs(self.points) + 1e-9)).max(axis=0), kind="stable")[:count]]
 
     def vanishes_at_corner(self, term: Term) -> bool:
         """Random points miss the zeros that make a strict inequality false. These are often at 0 or at an end."""
@@ -114,7 +137,22 @@ class Samples(Values):
             for side in self.sides.values()
         ]
         corners = np.array(list(islice(product(*axes), 300))).T
-        return bool((Values(self.variables, corners[:, self._margin(corners)[0] >= 0])(term)[0] == 0).any())
+        return bool((Values(self.variables, corners[:, self.admits(corners)])(term)[0] == 0).any())
+
+    def dips(self, term: Term) -> bool:
+        """Whether a short descent from the lowest samples finds the term negative, as a false lemma often is."""
+        values: Values = self
+        for _ in range(_DESCENTS):
+            value, error = values(term)
+            with np.errstate(all="ignore"):
+                lowest = values.points[
+                    :, np.argsort(np.where(value > error, value / error, np.inf), kind="stable")[:12]
+                ]
+            points = self._near(lowest, 360)
+            values = Values(self.variables, np.hstack([lowest, points[:, self.admits(points)]]))
+            if values.sign(term) != 1:
+                return True
+        return False
 
     def extreme(self, x: Term, direction: int) -> float:
         """About the furthest that x goes in a direction, which may be infinite."""
@@ -123,6 +161,6 @@ class Samples(Values):
         while len(reached) < 4 or (len(reached) < 40 and _FAR > reached[-1] > reached[-4] + 2e-4 * abs(reached[-1])):
             best = points[:, np.argsort(-direction * points[row], kind="stable")[:3]]
             points = self._near(best, 150 * len(self.variables))
-            points = np.hstack([best, points[:, self._margin(points)[0] >= 0]])
+            points = np.hstack([best, points[:, self.admits(points)]])
             reached.append(float((direction * points[row]).max()))
         return direction * (reached[-1] if reached[-1] < _FAR else np.inf)

@@ -1,5 +1,6 @@
 """What kind of term or hypothesis this is."""
 
+import math
 from functools import lru_cache
 
 from flint import fmpq
@@ -106,6 +107,14 @@ def moving_atoms(ring: Ring, polynomial: Polynomial, x: Term) -> list[Term]:
     return [
         a for a, degree in zip(ring.atoms, polynomial.degrees(), strict=False) if degree > 0 and x in free_variables(a)
     ]
+
+
+def simplest_fraction(low: float, high: float) -> fmpq:
+    """The fraction in the interval that has the least denominator."""
+    whole = math.floor(low)
+    if whole == low or whole + 1 <= high:
+        return fmpq(min(max(0, math.ceil(low)), math.floor(high)))
+    return whole + 1 / simplest_fraction(1 / (high - whole), 1 / (low - whole))
 
 
 def simplest_between(low: float, high: float) -> fmpq:

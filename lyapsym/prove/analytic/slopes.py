@@ -16,6 +16,7 @@ from lyapsym.prove.analytic.anchors import balance, roots
 from lyapsym.prove.analytic.attempt import Attempt, sparing
 from lyapsym.prove.analytic.factors import by_normal_factors, divided, factors_of, normal_in
 from lyapsym.prove.analytic.shapes import fraction, functions_in, is_algebraic, limit_on, moving_atoms, variables_in
+from lyapsym.prove.analytic.symmetries import by_halves
 
 _MOST_NESTED = 6
 _MOST_TERMS = 150
@@ -44,24 +45,10 @@ def by_slope(goal: Goal, attempt: Attempt) -> Proof | None:
     attempt.derivatives += 1
     try:
         tactics = [sparing(partial(_follow, plan)) for plan in plans[:_PLANS_TRIED]]
-        tactics.insert(int(any(plan.difficulty[:2] == (0, 0) for plan in plans)), sparing(_by_halves))
+        tactics.insert(int(any(plan.difficulty[:2] == (0, 0) for plan in plans)), sparing(by_halves))
         return attempt.first(goal, *tactics)
     finally:
         attempt.derivatives -= 1
-
-
-def _by_halves(goal: Goal, attempt: Attempt) -> Proof | None:
-    """A term that is even in a variable has an anchor on each side of 0."""
-    samples, term = attempt.samples(goal), goal.conclusion.args[0]
-    for x in variables_in(*functions_in(term)):
-        is_even = not samples.signs(term - substitute(term, {x: -x})).any()
-        if is_even and samples.sign(x) == 0 and len(samples.variables) > 1:
-            return attempt.apply_each(goal, cases, (compare(x, ">"),), None, partial(_off_zero, x))
-    return None
-
-
-def _off_zero(x: Term, goal: Goal, attempt: Attempt) -> Proof | None:
-    return attempt.apply(goal, cases, compare(-x, ">"))
 
 
 def _plans(goal: Goal, attempt: Attempt, ring: Ring, polynomial: Polynomial, x: Term) -> Iterator[_Plan]:
@@ -101,7 +88,7 @@ def _divisors(goal: Goal, attempt: Attempt, ring: Ring, polynomial: Polynomial, 
 def _anchors(goal: Goal, attempt: Attempt, ring: Ring, factors: list[Polynomial], x: Term) -> Iterator[Term]:
     others = [y for y in attempt.samples(goal).variables if y is not x]
     limits = [limit[1] for hypothesis in reversed(goal.hypotheses) if (limit := limit_on(hypothesis, x))]
-    yield from dict.fromkeys([*limits, ZERO, ONE, *others, *(-y for y in others)])
+    yield from dict.fromkeys([*limits, ZERO, ONE, *others, *(-y for y in others), -ONE])
     for factor in factors:
         other_form = balance(ring, factor, x)
         if other_form is None:

@@ -1,7 +1,7 @@
 """Changes of variable: to a shared inner argument, and to the values of functions."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from flint import fmpq
@@ -11,44 +11,63 @@ from lyapsym.kernel.analytic import change_variables
 from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.enclosure import Empty, Enclosure, bounds
 from lyapsym.kernel.goal import Goal, Proof, Rejected
-from lyapsym.kernel.logic import cut
+from lyapsym.kernel.logic import cut, showing
 from lyapsym.kernel.polynomials import Ring, atoms, coefficients, is_atom, is_condition, is_polynomial
 from lyapsym.kernel.signs import POSITIVE, Signs
-from lyapsym.kernel.terms import Term, add, compare, negate, num, substitute, var
-from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.kernel.terms import PI, Term, add, compare, negate, num, substitute, var
+from lyapsym.prove.analytic.attempt import Attempt, Tactic
 from lyapsym.prove.analytic.shapes import (
     cancelled,
     fraction,
     fresh_variables,
     functions_in,
     is_algebraic,
+    is_symbolic_power,
     limit_on,
     simplest_between,
     unknowns,
     variables_in,
 )
 from lyapsym.prove.search import Effort
+from lyapsym.prove.separation import opened
+
+_PARTS_OF_PI = 12
 
 Rewrite = Callable[[Term], Term | None]
 """Gives a term or condition in the new variables, or None if it has no such form."""
 
 
 def in_new_variables(
-    goal: Goal, attempt: Attempt, values: dict[Term, Term], rewrite: Rewrite, facts: tuple[Term, ...] = ()
+    goal: Goal,
+    attempt: Attempt,
+    values: dict[Term, Term],
+    rewrite: Rewrite,
+    facts: tuple[Term, ...] = (),
+    then: Tactic | None = None,
 ) -> Proof | None:
     """Keeps the hypotheses that can be rewritten, and adds the ranges of the values."""
     conclusion = rewrite(goal.conclusion)
     if conclusion is None:
         return None
     pairs = [(old, new) for old in goal.hypotheses if (new := rewrite(old))]
-    ranges = [fact for x, value in values.items() for fact in _range(goal, x, value)]
+    ranges = [fact for x, value in values.items() for fact in _range(goal, attempt, x, value)]
     hypotheses = tuple(dict.fromkeys([*(new for _, new in pairs), *ranges, *facts]))
-    pairs.append((negate(goal.conclusion), negate(conclusion)))
-    originals = {substitute(new, values): old for old, new in pairs}
-    data = hypotheses, conclusion, tuple((x.value, value) for x, value in values.items())
-    return attempt.apply_each(
-        goal, change_variables, data, partial(_as_before, originals, negate(goal.conclusion)), None
-    )
+    return as_instance(goal, attempt, Goal(hypotheses, conclusion), values, pairs, then)
+
+
+def as_instance(
+    goal: Goal,
+    attempt: Attempt,
+    general: Goal,
+    values: dict[Term, Term],
+    pairs: Iterable[tuple[Term, Term]] = (),
+    then: Tactic | None = None,
+) -> Proof | None:
+    """`pairs` are hypotheses of the two goals that say the same."""
+    denial = negate(goal.conclusion)
+    originals = {substitute(new, values): old for old, new in (*pairs, (denial, negate(general.conclusion)))}
+    data = general.hypotheses, general.conclusion, tuple((x.value, value) for x, value in values.items())
+    return attempt.apply_each(goal, change_variables, data, partial(_as_before, originals, denial), then)
 
 
 def by_pattern(
@@ -57,7 +76,7 @@ def by_pattern(
     """Proves some lemmas, then that their forms in the new variables give the `conclusion` in those variables."""
 
     def generally(goal: Goal, attempt: Attempt) -> Proof | None:
-        return in_new_variables(goal, attempt, values, {**lemmas, goal.conclusion: conclusion}.get)
+        return as_instance(goal, attempt, Goal(tuple(lemmas.values()), conclusion), values, lemmas.items())
 
     return attempt.apply_each(goal, cut, (Term("and", tuple(lemmas)),), generally)
 
@@ -69,10 +88,12 @@ def _as_before(originals: dict[Term, Term], denial: Term, goal: Goal, attempt: A
         plain = attempt.search.prove(goal, Effort.TRIVIAL) if goal.conclusion.op == ">" else None
         return plain or attempt.keeping(goal, lambda hypothesis: hypothesis is not denial)
     change = goal.conclusion.args[0] - original.args[0]
-    return attempt.apply(goal, identity, Term("add", (original.args[0], change)), (compare(change, "=="),))
+    return attempt.apply(goal, identity, original.args[0], ()) or attempt.apply(
+        goal, identity, Term("add", (original.args[0], change)), (compare(change, "=="),)
+    )
 
 
-def _range(goal: Goal, x: Term, value: Term) -> list[Term]:
+def _range(goal: Goal, attempt: Attempt, x: Term, value: Term) -> list[Term]:
     try:
         interval = Enclosure(bounds(list(goal.hypotheses)))(value)
     except Empty as error:
@@ -80,7 +101,15 @@ def _range(goal: Goal, x: Term, value: Term) -> list[Term]:
     is_positive = interval[0] <= 0 and Signs(goal.hypotheses).of(value) <= POSITIVE
     facts = [compare(x, ">")] if is_positive else []
     for side, end in zip((1, -1), map(float, interval), strict=True):
-        if math.isfinite(end) and not (is_positive and side == 1):
+        if not math.isfinite(end) or (is_positive and side == 1):
+            continue
+        turns = round(end / math.pi * _PARTS_OF_PI)
+        if turns and value.is_polynomial and math.isclose(end, turns * math.pi / _PARTS_OF_PI, rel_tol=1e-12):
+            # A rounded limit would take in a pole or a zero of a circular function.
+            margin = side * (x - fmpq(turns, _PARTS_OF_PI) * PI)
+            strict = showing(goal, compare(substitute(margin, {x: value}), ">"))
+            facts.append(compare(margin, ">" if attempt.search.prove(strict, Effort.TRIVIAL) else ">="))
+        else:
             slack = 0 if (end * 16).is_integer() else (abs(end) + 1e-6) * (1e-4 if free_variables(value) else 1e-8)
             limit = simplest_between(*sorted(end - side * slack * k for k in (1, 2)))
             facts.append(compare(side * (x - limit), ">" if value.op == "tanh" and abs(limit) == 1 else ">="))
@@ -110,20 +139,24 @@ def toward_singular_end(goal: Goal, attempt: Attempt, end: Term, direction: int)
 
 
 def by_logarithms(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Compares two products of powers by their logarithms."""
-    term = goal.conclusion.args[0]
-    if (
-        term.op != "add"
-        or len(term.args) != 2
-        or all(is_polynomial(f.args[0]) for f in functions_in(term) if f.op == "exp")
-    ):
+    """Compares the one summand that is a product of powers with the rest, or two such products, by logarithms."""
+    summands = opened(goal.conclusion.args[0])
+    powers = [part for part in summands if any(map(_is_power, atoms(part)))]
+    if len(summands) < 2 or not (len(powers) == 1 or len(powers) == len(summands) == 2):
         return None
-    larger, smaller = sorted(term.args, key=attempt.samples(goal).sign, reverse=True)
+    sides = powers[0], add(part for part in summands if part is not powers[0])
+    larger, smaller = sorted(sides, key=attempt.samples(goal).sign, reverse=True)
+    if attempt.samples(goal).sign(smaller) != -1:
+        return None
     a, b = fresh_variables(goal, 2)
-    values = {a: Term("log", (larger,)), b: Term("log", (-smaller,))}
-    relation = goal.conclusion.op
-    lemmas = {compare(values[a] - values[b], relation): compare(a - b, relation)}
-    return by_pattern(goal, attempt, values, lemmas, compare(Term("exp", (a,)) - Term("exp", (b,)), relation))
+    values, relation = {a: larger, b: -smaller}, goal.conclusion.op
+    facts = compare(a, ">"), compare(b, ">"), compare(Term("log", (a,)) - Term("log", (b,)), relation)
+    lemmas = {substitute(fact, values): fact for fact in facts}
+    return by_pattern(goal, attempt, values, lemmas, compare(a - b, relation))
+
+
+def _is_power(atom: Term) -> bool:
+    return is_symbolic_power(atom) or (atom.op == "exp" and not is_polynomial(atom.args[0]))
 
 
 def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:

@@ -17,6 +17,7 @@ from lyapsym.prove.analytic.attempt import Attempt, Tactic
 from lyapsym.prove.analytic.factors import by_factors, normal_in
 from lyapsym.prove.analytic.samples import Samples
 from lyapsym.prove.analytic.shapes import cancelled, fraction, functions_in, simplest_between, variables_in
+from lyapsym.prove.separation import opened
 
 Groups = dict[frozenset[Term], Term]
 _MOST_GROUPS = 60
@@ -28,6 +29,11 @@ def as_sum(goal: Goal, attempt: Attempt, parts: list[Term], then: Tactic | None 
     if goal.conclusion in lemmas or any(attempt.samples(goal).sign(part) != 1 for part in parts):
         return None
     return attempt.apply(goal, identity, Term("add", tuple(parts)), lemmas, then=then)
+
+
+def by_summands(goal: Goal, attempt: Attempt) -> Proof | None:
+    summands = opened(goal.conclusion.args[0])
+    return as_sum(goal, attempt, summands) if 1 < len(summands) <= _MOST_GROUPS else None
 
 
 def by_separation(goal: Goal, attempt: Attempt) -> Proof | None:

@@ -5,16 +5,18 @@ from functools import partial
 
 from flint import arb, fmpq
 
+from lyapsym.kernel.algebra import substitution
 from lyapsym.kernel.analytic import monotone
 from lyapsym.kernel.enclosure import INFINITY, Box, Enclosure
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
-from lyapsym.kernel.terms import ONE, Term, add, compare, mul, num, substitute
+from lyapsym.kernel.terms import ONE, PI, Term, add, compare, mul, num, substitute
 from lyapsym.prove.analytic.attempt import Attempt, sparing
 from lyapsym.prove.analytic.boxes import by_boxes
 from lyapsym.prove.analytic.estimates import by_standard_bounds
 from lyapsym.prove.analytic.factors import by_factors, by_normal_factors, divided, expanded
-from lyapsym.prove.analytic.shapes import fraction, functions_in, simplest_between, unknowns
+from lyapsym.prove.analytic.shapes import fraction, fresh_variables, functions_in, simplest_between, unknowns
+from lyapsym.prove.analytic.substitutions import as_instance
 from lyapsym.prove.analytic.sums import as_sum
 
 _FAR = arb(10**9)
@@ -27,8 +29,34 @@ def by_growth(goal: Goal, attempt: Attempt) -> Proof | None:
     if start < 1:
         return attempt.apply_each(goal, cases, (compare(2 - direction * x, ">"),), by_boxes, by_growth)
     if all(function.op in ("sin", "cos", "atan") for function in functions_in(goal.conclusion)):
-        return _by_leading_terms(goal, attempt)
-    return expanded(goal, attempt, _by_leading_terms, -direction)
+        return _by_leading_terms(goal, attempt) or _by_complement(goal, attempt)
+    return expanded(goal, attempt, _by_leading_terms, -direction) or _by_complement(goal, attempt)
+
+
+def _by_complement(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Where t grows, intervals see pi/2 - atan(t) as merely small. It is atan(1/t)."""
+    x, direction, _ = _half_line(goal, attempt)
+    far = {x: (direction * _FAR, direction * _FAR)}
+    for function in functions_in(goal.conclusion):
+        t = function.args[0]
+        sign = attempt.samples(goal).sign(t) if function.op == "atan" else 0
+        if sign and _is_sensitive(goal.conclusion.args[0], {function: sign * PI / 2}, Enclosure(far)):
+            (u,) = fresh_variables(goal, 1)
+            complement = sign * PI / 2 - Term("atan", (1 / u,))
+            law = Goal((compare(sign * u, ">"),), compare(Term("atan", (u,)) - complement, "=="))
+            by_law = partial(_by_law, law, {u: t})
+            return attempt.apply_each(goal, substitution, (function, substitute(complement, {u: t})), by_law, None)
+    return None
+
+
+def _is_sensitive(term: Term, limits: dict[Term, Term], far: Enclosure) -> bool:
+    """Whether the functions are near their limits far out, and yet the gap makes a good part of the term."""
+    gaps = (abs(far(function - limit)[0]) for function, limit in limits.items())
+    return all(gap < 1e-3 for gap in gaps) and abs(far(term - substitute(term, limits))[0]) * 1000 > abs(far(term)[0])
+
+
+def _by_law(law: Goal, values: dict[Term, Term], goal: Goal, attempt: Attempt) -> Proof | None:
+    return as_instance(goal, attempt, law, values) if goal.conclusion.op == "==" else attempt.solve(goal)
 
 
 def _half_line(goal: Goal, attempt: Attempt) -> tuple[Term, int, float]:

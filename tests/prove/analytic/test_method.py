@@ -21,6 +21,7 @@ from tests.kernel.goals import goal
 BOWL, SLOPE = "(x^2 + 3*sin(x)^2)", "(2*x + 3*sin(2*x))"
 KL = "p*log(p/q) + (1 - p)*log((1 - p)/(1 - q))"
 LOSSES, SQUARES = "(log(cosh(x)) + log(cosh(y)))", "(tanh(x)^2 + tanh(y)^2)"
+LINEARISED = "log(exp(x) + exp(y)) + (u*exp(x) + v*exp(y))/(exp(x) + exp(y))"
 CURVATURES = " + ".join(f"exp({k}*x + y)/(1 + exp({k}*x + y))^2*({k}*u + v)^2" for k in range(1, 9))
 
 # The goal is true with the first value for @, and false with the second.
@@ -47,6 +48,21 @@ TWINS = {
     "radial": ("4*(x^2 + y^2)*exp(-2*x^2 - 2*y^2) <= @*(1 - exp(-x^2 - y^2))", "4", "3.99"),
     "scaled argument": ("c > 0 |- tanh(x/c)^2 <= @*log(cosh(x/c))", "2", "1.99"),
     "isolated logarithm": (f"0 < p < 1, 0 < q < 1 |- {KL} >= @*(p - q)^2", "2", "2.01"),
+    "descent lemma in the plane": (f"log(exp(x + u) + exp(y + v)) <= {LINEARISED} + @*(u^2 + v^2)", "1/4", "0.249"),
+    "gradient step": ("0 < h <= @ |- cos(x - h*sin(x)) >= cos(x) + h*sin(x)^2/2", "1", "1.01"),
+    "step in a logistic loss": (
+        "0 < h <= @ |- log(1 + exp(-x - h/(1 + exp(x)))) + h/(2*(1 + exp(x))^2) <= log(1 + exp(-x))",
+        "4",
+        "4.2",
+    ),
+    "envelopes": ("exp(x) + exp(y) + exp(-x - y) >= @ + (x^2 + y^2)/100", "2.5", "3.001"),
+    "period": ("cos(sin(x)) >= sin(cos(x)) + @", "0.1", "0.11"),
+    "two periods": ("cos(x + sin(y)) + cos(y) - cos(x)/2 >= @", "-1.55", "-1.49"),
+    "midpoint": ("x >= y |- sinh(x) - sinh(y) >= x - y + (x - y)^3/@", "24", "23.9"),
+    "isolated exponential": (f"0 < p < 1, 0 < q < 1 |- @*(p - q)^2 <= 1 - exp(-({KL}))", "1", "1.1"),
+    "complement of atan": ("x > 0 |- pi/2 - atan(x) <= @/x", "1", "0.999"),
+    "peak of an exponential": ("exp(sin(x)*cos(y)) <= @*exp(1) + (x*y - 1)^2", "1", "0.9"),
+    "limit that is pi": ("0 <= x < pi/2, 0 <= y < pi/2 |- cos((x + y)/@) > 0", "2", "1.99"),
     "minimised in turn": ("log(exp(x) + exp(y) + exp(z)) - (x + y + z)/3 >= log(@)", "3", "3.001"),
     "two anchors": ("y > 0 |- log(cosh(x)) <= log(cosh(y)) + tanh(y)/(@*y)*(x^2 - y^2)", "2", "2.01"),
     "convex": ("log(1 + exp(x) + exp(y)) <= log(3) + (x + y)/3 + @*(x^2 + y^2)", "1/4", "0.166"),

@@ -1,0 +1,125 @@
+"""A convex term is least where its gradient vanishes: on the whole region, or in a cube that boxes cannot cover."""
+
+from collections.abc import Iterable, Iterator
+from itertools import combinations, islice, permutations, product
+
+import numpy as np
+from flint import fmpq
+
+from lyapsym.kernel.analytic import convex
+from lyapsym.kernel.derivative import derivative
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.logic import assuming, cases
+from lyapsym.kernel.terms import ZERO, Term, compare
+from lyapsym.prove.analytic.anchors import position, simple_zero
+from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes
+from lyapsym.prove.analytic.factors import simplified_first
+from lyapsym.prove.analytic.samples import Values
+from lyapsym.prove.analytic.shapes import fresh_variables, functions_in, is_symbolic_power, unknowns, variables_in
+from lyapsym.prove.numeric import Array
+
+Centre = dict[Term, Term]
+_MOST_MOVING = 3
+_MOST_VARIABLES = 7
+_PROBES = 8
+_RADII_TRIED = 5
+
+
+def by_partial_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
+    """For a term that is convex in some variables, and flat at 0 where these vanish or equal the others."""
+    return _from_first_convex(_tangencies(goal, attempt), goal, attempt)
+
+
+def by_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
+    """For a term that is convex on the whole region, and vanishes at a simple point."""
+    if len(unknowns(goal)) > _MOST_MOVING or any(map(is_symbolic_power, functions_in(goal.conclusion))):
+        return None
+    return _from_first_convex(filter(None, [simple_zero(goal, attempt)]), goal, attempt)
+
+
+def _from_first_convex(centres: Iterable[Centre], goal: Goal, attempt: Attempt) -> Proof | None:
+    for centre in centres:
+        if (_least_curvatures(goal.conclusion.args[0], list(centre), attempt.samples(goal)) > -1e-9).all():
+            return from_centre(centre, goal, attempt)
+    return None
+
+
+def from_centre(centre: Centre, goal: Goal, attempt: Attempt) -> Proof | None:
+    # Pivots leave fewer variables than the form, but must not vanish, as they do where a constant is tight.
+    has_form = 1 < len(centre) < len(unknowns(goal))
+    directions = tuple(x.value for x in fresh_variables(goal, len(centre) if has_form else 0))
+    return attempt.apply_each(goal, convex, (_as_data(centre), directions), simplified_first, None)
+
+
+def _tangencies(goal: Goal, attempt: Attempt) -> Iterator[Centre]:
+    samples, term = attempt.samples(goal), goal.conclusion.args[0]
+    if goal.conclusion.op != ">=" or not 1 < len(samples.variables) <= _MOST_VARIABLES:
+        return
+    inside = variables_in(*functions_in(term))
+    centres = [centre for centre in _pairings(samples.variables) if not centre.keys().isdisjoint(inside)]
+    if not centres:
+        return
+    rows = dict(zip(samples.variables, samples.probes(_PROBES), strict=True))
+    rows[ZERO] = 0 * rows[inside[0]]
+    points = np.array([np.hstack([rows[centre.get(x, x)] for centre in centres]) for x in samples.variables])
+    values = Values(samples.variables, points)
+
+    def at_all_probes(holds: Array) -> Array:
+        return holds.reshape(len(centres), -1).all(axis=1)
+
+    for index in np.flatnonzero(at_all_probes(values.vanishes(term) & samples.admits(points))):
+        if all(at_all_probes(values.vanishes(derivative(term, x)))[index] for x in centres[index]):
+            yield centres[index]
+
+
+def _pairings(variables: list[Term]) -> Iterator[Centre]:
+    """Some of the variables, each with 0 or each with a partner among the rest."""
+    for count in range(1, min(_MOST_MOVING + 1, len(variables))):
+        for moving in combinations(variables, count):
+            partners = permutations([x for x in variables if x not in moving], count)
+            yield from (dict(zip(moving, values, strict=True)) for values in ([ZERO] * count, *partners))
+
+
+def around_minimiser(goal: Goal, attempt: Attempt) -> Proof | None:
+    """In a bounded region of several variables, where the goal is tight at one simple point at most."""
+    samples, term = attempt.samples(goal), goal.conclusion.args[0]
+    if not 1 < len(samples.variables) <= 4 or not samples.is_bounded():
+        return None
+    centre = simple_zero(goal, attempt)
+    if centre is None:
+        return by_boxes(goal, attempt)
+
+    def inside(goal: Goal, attempt: Attempt) -> Proof | None:
+        return attempt.apply_each(goal, convex, (_as_data(centre),), simplified_first, by_few_boxes)
+
+    # Halving the cube spares most of the Hessian's dear boxes, and adds only one layer of cheap ones outside.
+    radii = _convex_radii(term, centre) if variables_in(term) == unknowns(goal) else ()
+    for radius in islice(radii, _RADII_TRIED):
+        cube = Term(
+            "and", tuple(compare(radius + side * (x - at), ">=") for x, at in centre.items() for side in (1, -1))
+        )
+        if attempt.solve(assuming(goal, cube), inside):
+            return attempt.apply_each(goal, cases, (cube,), inside, by_boxes)
+    return None
+
+
+def _as_data(centre: Centre) -> tuple[tuple[str, Term], ...]:
+    return tuple((x.value, at) for x, at in centre.items())
+
+
+def _least_curvatures(term: Term, moving: list[Term], values: Values) -> Array:
+    """The least eigenvalue of the Hessian at each point, or 0 where it may overflow."""
+    hessians = np.array([[values(derivative(derivative(term, x), y))[0] for x in moving] for y in moving]).T
+    hessians[~(abs(hessians) < 1e6).all(axis=(1, 2)) | (abs(values.points) > 30).any(axis=0)] = 0
+    return np.linalg.eigvalsh(hessians)[:, 0]
+
+
+def _convex_radii(term: Term, centre: Centre) -> Iterator[fmpq]:
+    """Those of cubes in which the Hessian keeps a good part of its least eigenvalue."""
+    offsets = np.array(list(product((0, -1, 1), repeat=len(centre)))).T
+    for radius in (fmpq(1, 2**k) for k in range(12)):
+        values = Values(list(centre), np.array([[position(at)] for at in centre.values()]) + float(radius) * offsets)
+        least = _least_curvatures(term, list(centre), values)
+        if least[0] > 1e-9 and least.min() > least[0] / 3:
+            yield radius

@@ -1,0 +1,76 @@
+"""Far from the origin, piecewise polynomial envelopes of the functions settle a goal. What is left is bounded."""
+
+import numpy as np
+
+from lyapsym.kernel.goal import Goal, Proof
+from lyapsym.kernel.logic import cases
+from lyapsym.kernel.polynomials import atoms
+from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, substitute
+from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.prove.analytic.convexity import around_minimiser
+from lyapsym.prove.analytic.estimates import weakened
+from lyapsym.prove.analytic.samples import Samples, Values
+from lyapsym.prove.analytic.shapes import simplest_between
+from lyapsym.prove.analytic.sums import as_sum
+from lyapsym.prove.search import Effort
+
+_MOST_VARIABLES = 3
+_FURTHEST = 200
+_HEIGHTS = {"sin": 1, "cos": 1, "tanh": 1, "atan": np.pi / 2}
+
+
+def by_envelopes(goal: Goal, attempt: Attempt) -> Proof | None:
+    samples = attempt.samples(goal)
+    if len(samples.variables) > _MOST_VARIABLES or samples.is_bounded():
+        return None
+    weaker, losses = goal.conclusion.args[0], []
+    for function in atoms(weaker):
+        for bound in _envelopes(function):
+            if samples.sign(weaker - substitute(weaker, {function: bound})) == 1:
+                weaker, loss = weakened(weaker, function, bound)
+                losses.append(loss)
+                break
+    reach = _reach(samples, weaker)
+    if reach > _FURTHEST:
+        return None
+    radius = simplest_between(1.2 * reach, 1.5 * reach)
+    cube = Term("and", tuple(compare(radius + sign * x, ">=") for x in samples.variables for sign in (1, -1)))
+
+    def crudely(goal: Goal, attempt: Attempt) -> Proof | None:
+        if goal.conclusion.args[0] is weaker:
+            return attempt.search.prove(goal, Effort.NORMAL)
+        return attempt.keeping(goal, lambda hypothesis: hypothesis.op != "or")
+
+    def outside(goal: Goal, attempt: Attempt) -> Proof | None:
+        return as_sum(goal, attempt, [weaker, *losses], crudely) if losses else crudely(goal, attempt)
+
+    if radius == 0:
+        return outside(goal, attempt)
+    return attempt.apply_each(goal, cases, (cube,), around_minimiser, outside)
+
+
+def _envelopes(function: Term) -> list[Term]:
+    """Each lies on one side of the function everywhere. Those of a logarithm are within a constant of it."""
+    if function.op not in ("exp", "cosh", "log"):
+        return []
+    (t,) = function.args
+    if function.op == "cosh":
+        return [1 + t**2 / 2 + t**4 / 24]
+    if function.op == "exp":
+        rise = Term("max", (t, ZERO))
+        return [1 + t + rise**2 / 2 + rise**3 / 6]
+    if t.op == "cosh":
+        return [Term("abs", t.args), Term("abs", t.args) - 1]
+    if t.op == "add" and all(part is ONE or part.op == "exp" for part in t.args):
+        largest = Term("max", tuple(ZERO if part is ONE else part.args[0] for part in t.args))
+        return [largest, largest + Term("log", (num(len(t.args)),))]
+    return [t - 1, ZERO]
+
+
+def _reach(samples: Samples, term: Term) -> float:
+    """How far out the term is still negative, if its bounded functions take their extreme values at will."""
+    waves = [atom for atom in atoms(term) if atom.op in _HEIGHTS]
+    heights = np.array([_HEIGHTS[wave.op] for wave in waves])[:, None]
+    extremes = heights * np.random.default_rng(0).choice([-1, 0, 1], size=(len(waves), len(samples)))
+    signs = Values([*samples.variables, *waves], np.vstack([samples.points, extremes])).signs(term)
+    return float(abs(samples.points[:, signs < 0]).max(initial=0))
