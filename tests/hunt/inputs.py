@@ -94,8 +94,8 @@ def data_file(draft):
         left = f"E[{draft.pick('(a*x + b*y - c)^2', 'a*b*x + c*y^2', 'abs(a)*x*y + c', 'max(c, b)*x - a^3*y')}]"
         draft.add(f"claim {left} <= {draft.constant(left, '(1 + x^2 + y^2)', 'claim.1', false=0.5)}*(1 + x^2 + y^2)")
         return
-    logistic = misfit and draft.chance(0.3)
-    draft.add(f"f(x, y) = {'log(1 + exp(c*(a*x + b*y))) + (x^2 + y^2)/4' if logistic else '(a*x + b*y - c)^2/2'}")
+    others = "log(1 + exp(c*(a*x + b*y))) + (x^2 + y^2)/4", "log(cosh(a*x + b*y - c))", "sqrt(1 + (a*x + b*y - c)^2)"
+    draft.add(f"f(x, y) = {draft.pick(*others) if misfit and draft.chance(0.5) else '(a*x + b*y - c)^2/2'}")
     draft.add("minimum unknown" if misfit else "Phi(x, y) = F", draft.pick("", "batch 3"), "start x = 3, y = 0")
 
 

@@ -21,6 +21,7 @@ FALSE = {
     "a gradient that need not be smooth": (CONVEX + "Phi(x) = grad(F)^2", "potential"),
     "the chain rule in a Hessian": (CURVED + "Phi(w) = F(2*w); claim hess(Phi) <= 2*I(d)", "claim.1"),
     "a Hessian that jumps": (KINKED + "F is generalized_smooth(4, 1)", "class.generalized_smooth"),
+    "a mean that does not exist": ("var x; random a, b ~ normal; claim E[a*exp(b^2)] == 0", "claim.1"),
     "a step that stays long": (STEPPED + "a + 1/T", "step"),
     "a step that grows": (STEPPED + "a*T", "step"),
     "a step that is short between whole T": (STEPPED + "3/4 + (2*T - 3)^2/3", "step"),
@@ -34,6 +35,7 @@ TRUE = {
 PROVABLE = {
     "a kink that no sample meets": (NOISY + "random e ~ choice(5, 6); domain -1 < x < 1", "claim.1"),
     "a kink that samples almost never meet": (NOISY + "random e ~ uniform(-1, 1)", "claim.1"),
+    "a mean that exists": ("var x; random a, b ~ normal; claim E[a*exp(b)] == 0", "claim.1"),
     "a step that shrinks": (STEPPED + "a/sqrt(T)", "step"),
     "a step with a logarithm": (STEPPED + "a*log(T)/T", "step"),
     "a step with a sum": (STEPPED + "1/(a + sqrt(T))", "step"),
