@@ -74,3 +74,8 @@ def test_an_unguarded_script_that_forks(tmp_path):
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)}
     done = subprocess.run([sys.executable, script], capture_output=True, text=True, env=environment)
     assert (done.returncode, done.stdout) == (0, "proved\n" * 3)
+
+
+def test_a_bound_that_does_not_fall_is_shown_as_such():
+    report = lyapsym.check_text("var x\nF(x) = x^2\nPhi(x) = x^2\ng(z) = z\nstep 1/(2*T)")
+    assert "does not fall to 0" in report.render("text", verbose=True)

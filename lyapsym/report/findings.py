@@ -18,6 +18,7 @@ _ORDERS: dict[Order, str] = {
     "1/sqrt(T)": "order `1/sqrt(T)`",
     "log(T)/T": "order `log(T)/T`",
     "power": "a power law",
+    "floor": "does not fall to 0",
 }
 
 

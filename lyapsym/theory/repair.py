@@ -113,4 +113,7 @@ def _gives(study: Study, algorithm: str) -> str:
         return ""
     best = study.guarantees.published(study.guarantees.best(results), {}, None)
     who = f"{best.algorithm.upper()} at step `{best.step}`" if best.step else "The flow"
-    return f"{who} then has `{_MEASURES[best.measure]} <= {best.bound}`."
+    chance = f" with probability at least `1 - {study.problem.result_name('delta')}`"
+    mode = {"always": "", "expectation": " in expectation", "probability": chance}[best.mode]
+    provided = "".join(f"{' and' if k else ', if'} `{condition}`" for k, condition in enumerate(best.conditions))
+    return f"{who} then has `{_MEASURES[best.measure]} <= {best.bound}`{mode}{provided}."
