@@ -94,6 +94,13 @@ def conjuncts(*conditions: Condition) -> Iterator[Condition]:
             yield condition
 
 
+def is_evident(condition: Condition) -> bool:
+    """Whether it holds between two different rational numbers."""
+    if not (isinstance(condition, Comparison) and condition.left.is_Rational and condition.right.is_Rational):
+        return False
+    return condition.gap != 0 if condition.relation == "!=" else condition.relation != "==" and condition.gap.p > 0
+
+
 def pinned_values(conditions: Iterable[Condition]) -> dict[Expr, Expr]:
     """The symbols that an equation sets to a rational number, itself or through a root."""
     values = {}

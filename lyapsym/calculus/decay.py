@@ -4,6 +4,7 @@ sympy's `limit` ignores parameter cases, so limits come from the signs of expone
 """
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -37,6 +38,11 @@ class Decay:
     @property
     def degree(self) -> Expr:
         return sympy.Add(*(p for _, p in self.factors))
+
+    @property
+    def leading(self) -> Expr:
+        """The coefficient of t^degree for large t, without the exponential."""
+        return self.scale * sympy.Mul(*(b**p for (_, b), p in self.factors))
 
     @property
     def live_factors(self) -> list[Condition]:
@@ -150,7 +156,12 @@ def tends_to_zero(expr: Expr, sure: Sure) -> tuple[Condition, Condition]:
         vanish, persist = zip(*(_tends_to_zero_if_known(part, sure) for part in expr.args), strict=True)
         return (any_of(vanish), all_of(persist)) if isinstance(expr, Least) else (all_of(vanish), any_of(persist))
     if kink := time_kink(expr):
-        return tends_to_zero(switch(expr, kink, sure).after, sure)
+        try:
+            return tends_to_zero(switch(expr, kink, sure).after, sure)
+        except Unsupported:
+            # Whichever branch is taken at each time, the formula vanishes if both do.
+            branches = (expr.xreplace({kink: branch}) for branch in kink.branches()[1:])
+            return all_of(tends_to_zero(branch, sure)[0] for branch in branches), FALSE
     try:
         terms = terms_of(expr, sure)
     except Unsupported:
@@ -191,8 +202,11 @@ def initial_value(expr: Expr, sure: Sure) -> Expr:
 def _at_infinity(node: Expr, sure: Sure) -> Expr | None:
     if node == TIME:
         return S.Infinity
-    if isinstance(node, sympy.exp) and (line := _line(node.args[0])) and sure(below(line[1], 0)):
-        return S.Zero
+    if isinstance(node, sympy.exp) and (line := _line(node.args[0])):
+        return S.Zero if sure(below(line[1], 0)) else None
+    if isinstance(node, sympy.exp):
+        with suppress(Unsupported):
+            return S.Zero if _limit(-node.args[0], sure, _at_infinity) is S.Infinity else None
     return None
 
 

@@ -38,11 +38,14 @@ class Noise:
         self.distribution = random.distribution
         self.keys = layout.keys([declared.name for declared in random.names])
         self.arguments = [value(argument) for argument in random.arguments]
-        self.rows, self._value = random.rows, value
+        self.rows, self._value, self._layout = random.rows, value, layout
         self._columns = [entry for declared in random.names for entry in layout.unknowns[declared.name].entries]
 
     @cached_property
     def samples(self) -> list[dict[Part, Expr]]:
+        """The equally likely draws of a data set, or of one real from a `choice`. Other noise has none."""
+        if self.distribution == "choice" and self.is_listed and len(self.keys) == 1 and not self.rows:
+            return [{self.keys[0]: value} for value in self.arguments]
         rows = ([sympy.Rational(c) if isinstance(c, Fraction) else self._value(c) for c in row] for row in self.rows)
         return [dict(zip(self._columns, row, strict=True)) for row in rows]
 
@@ -95,7 +98,7 @@ class Noise:
             return self._mean_of_rows(expr)
         for key in self.keys:
             if key in all_parts(expr):
-                expr = self._whole_mean(expr, key) if isinstance(key, Letter) else self._scalar_mean(expr, key)
+                expr = self._mean_over(expr, key)
         return expr
 
     def _mean_of_rows(self, expr: Expr) -> Expr:
@@ -120,36 +123,45 @@ class Noise:
             return _uniform_moment(self.arguments[0], self.arguments[1], k)
         return sympy.Add(*(value**k for value in self.arguments)) / len(self.arguments)
 
-    def _scalar_mean(self, expr: Expr, key: sympy.Symbol) -> Expr:
-        if self.distribution == "choice":
+    def _mean_over(self, expr: Expr, key: Part) -> Expr:
+        is_whole = isinstance(key, Letter)
+        if self.distribution == "choice" and not is_whole:
             return _average(expr, [{key: value} for value in self.arguments])
-        mean = _by_moments(expr, {key}, lambda monomial: self._moment(monomial[0][1]))
-        if mean is None and self.distribution == "uniform":
-            low, high = Least(*self.arguments), Greatest(*self.arguments)
-            return _integral(expr, key, low, high) / (high - low)
-        if mean is None:
-            raise Unsupported(f"The expectation over `{key}` has no closed form: the formula is no polynomial in it.")
-        return mean
+        moment = partial(self._whole_moment, key) if is_whole else lambda monomial: self._moment(monomial[0][1])
+        polynomial_mean = partial(_by_moments, keys={key}, moment=moment)
+        if (mean := polynomial_mean(expr)) is not None:
+            return mean
+        if self.distribution == "normal" and not (is_whole and key.symmetric):
+            from lyapsym.calculus.waves import Waves  # Few specs need it.
 
-    def _whole_mean(self, expr: Expr, letter: Letter) -> Expr:
-        mean = _by_moments(expr, {letter}, partial(self._whole_moment, letter))
-        if mean is None:
+            normals = [random for random in self._layout.problem.randoms if random.distribution == "normal"]
+            unbounded = self._layout.keys([declared.name for random in normals for declared in random.names])
+            return Waves(key, polynomial_mean).normal_mean(expr, set(unbounded))
+        if is_whole:
             raise Unsupported(
-                f"The expectation over `{letter.name}` has no closed form: the formula is no polynomial in it."
+                f"The expectation over `{key.name}` has no closed form: the formula is no polynomial in it."
             )
-        return mean
+        low, high = Least(*self.arguments), Greatest(*self.arguments)
+        return _integral(expr, key, low, high) / (high - low)
 
     def _whole_moment(self, letter: Letter, monomial: Monomial) -> Expr:
         if self.distribution == "normal" and not letter.symmetric:
             return _gaussian_moment(letter, monomial)
         degree = sum(k * sum(x.upright == letter for x in atom.meaning.word) for atom, k in monomial)
         if self._moment(1) == 0:
-            if degree == 1:
+            if degree == 1 or (degree == 3 and self._moment(3) == 0):
                 return S.Zero
             if degree == 2 and not letter.symmetric:  # Up to second order, centred noise has a normal's moments.
                 return self._moment(2) * _gaussian_moment(letter, monomial)
             if degree == 2 and monomial[0][0].meaning.word == (letter, letter):
                 return self._moment(2) * words.size_value(letter.rows) ** 2
+            square = words.inner(words.block_of(letter), words.block_of(letter))
+            if degree == 4 and not letter.symmetric and square in dict(monomial):
+                # Against a sum of squares, only the diagonal of a quadratic form has a mean.
+                form = sympy.Mul(*(atom**k for atom, k in monomial)) / square
+                count = words.size_value(letter.rows) * words.size_value(letter.columns)
+                diagonal = _by_moments(form, {letter}, partial(_gaussian_moment, letter))
+                return ((count - 1) * self._moment(2) ** 2 + self._moment(4)) * diagonal
         raise Unsupported(
             f"This moment of `{letter.name}` depends on coordinates, so it needs a fixed size, "
             f"such as --set {letter.rows}=3."
@@ -160,8 +172,19 @@ def _average(expr: Expr, samples: list[dict[Part, Expr]]) -> Expr:
     return sympy.Add(*(Substitution(sample)(expr) for sample in samples)) / len(samples)
 
 
+def _may_be_heavy(node: Expr) -> bool:
+    is_pole = node.is_Pow and not (node.exp.is_Rational and node.exp.p > 0)
+    return is_pole or isinstance(node, sympy.exp | sympy.sinh | sympy.cosh | sympy.tan | sympy.cot)
+
+
 def expectation(value: Array, noises: list[Noise]) -> Array:
+    continuous = {key for noise in noises if noise.is_continuous for key in noise.keys}
+
     def scalar(expr: Expr) -> Expr:
+        # A mean of 0 over one noise would hide a factor that has no mean over another, as in a*exp(b^2).
+        for node in nodes(expr) if len(continuous) > 1 else ():
+            if node != expr and _may_be_heavy(node) and continuous & all_parts(node):
+                scalar(node)
         for noise in noises:
             expr = noise.mean(expr)
         return expr
@@ -249,13 +272,16 @@ def _uniform_moment(low: Expr, high: Expr, k: int) -> Expr:
 
 
 def _integral(expr: Expr, key: sympy.Symbol, low: Expr, high: Expr) -> Expr:
-    """Of a piecewise polynomial whose kinks are linear in `key`, for low <= high."""
+    """Of a formula whose kinks are linear in `key`, for low <= high."""
     kink = next((kink for kink in kinks_in(expr) if key in all_parts(kink.branches()[0])), None)
     if kink is None:
-        mean = _by_moments(expr, {key}, lambda monomial: _uniform_moment(low, high, monomial[0][1]))
-        if mean is not None:
-            return (high - low) * mean
-    elif (slope := differentiate(kink.branches()[0], key)).is_Rational and slope != 0:
+        mean = partial(_by_moments, keys={key}, moment=lambda monomial: _uniform_moment(low, high, monomial[0][1]))
+        if (plain := mean(expr)) is not None:
+            return (high - low) * plain
+        from lyapsym.calculus.waves import Waves
+
+        return Waves(key, mean).integral(expr, low, high, lambda polynomial: _integral(polynomial, key, low, high))
+    if (slope := differentiate(kink.branches()[0], key)).is_Rational and slope != 0:
         test, above, otherwise = kink.branches()
         cut = Least(Greatest(expand(key - test / slope), low), high)
         first, second = (otherwise, above) if slope > 0 else (above, otherwise)

@@ -51,6 +51,8 @@ def integrate(expr: Expr, sure: Sure, low: Expr = S.Zero, high: Expr = S.Infinit
     except Unsupported:
         if (low, high) != (S.Zero, S.Infinity):
             raise
+        if (rootless := _without_roots(expr)) != expr:
+            return integrate(rootless, sure)
         return _rational_integral(_rational_in_time(expr, sure), sure)
     parts = [_term_integral(term, low, high) for term in terms]
     # Terms of both signs might cancel each other's divergence.
@@ -122,6 +124,13 @@ def _term_integral(term: Decay, low: Expr, high: Expr) -> Integral:
         any_of([converges, absent]),
         all_of([below(0, term.scale), *term.live_factors, diverges]),
     )
+
+
+def _without_roots(expr: Expr) -> Expr:
+    """An integrand with the same integral over all time, by the substitution t = s^n."""
+    roots = [x for x in nodes(expr) if x.is_Pow and x.base == TIME and x.exp.is_Rational and not x.exp.is_Integer]
+    n = sympy.ilcm(1, 1, *(root.exp.q for root in roots))
+    return n * TIME ** (n - 1) * expr.xreplace({TIME: TIME**n} | {root: TIME ** (n * root.exp) for root in roots})
 
 
 def _rational_in_time(expr: Expr, sure: Sure) -> Expr:

@@ -10,7 +10,7 @@ from lyapsym.calculus import derivatives, words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Condition, Definite, Statement, all_of, any_of, at_most, below, conjuncts
 from lyapsym.calculus.expectation import Noise, expectation
-from lyapsym.calculus.formulas import Formula, Formulas, has_formula, is_written
+from lyapsym.calculus.formulas import Formula, Formulas, has_formula
 from lyapsym.calculus.frames import Frame, fixed_frame, rotated_frame
 from lyapsym.calculus.layout import Layout
 from lyapsym.calculus.points import Oracle, Point
@@ -26,7 +26,7 @@ _LARGEST_INSTANCE = 6
 class Model:
     def __init__(self, problem: Problem, potential: Callable[[], Formula] | None = None) -> None:
         self.problem = problem
-        self.has_formula, self.is_written = has_formula(problem), is_written(problem)
+        self.has_formula, self.is_written = has_formula(problem), problem.is_written
         self.layout = Layout(problem, _centres(problem))
         self.formulas = Formulas(self.layout, potential)
         self.here = self.formulas.here
@@ -72,6 +72,10 @@ class Model:
 
     def mean(self, expr: Expr) -> Expr:
         return expectation(Array.single(expr), self.formulas.noises).only
+
+    def mean_steepness(self, loss: Expr, point: Point) -> Expr:
+        """The squared norm of the mean gradient there."""
+        return self.gradient(loss).map(self.formulas.moving_to(point)).map(self.mean).squared_norm
 
     @cached_property
     def direction_arrays(self) -> dict[str, Array]:

@@ -1,12 +1,15 @@
 """Assumptions 1 to 3: psi, rho and chi are checked where they are given, and found where they are not."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.scalars import LEVEL, Unsupported
+from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.guards import power_guards
+from lyapsym.calculus.scalars import LEVEL, Unsupported, nodes
 from lyapsym.theory.findings import Finding, every, unknown
 from lyapsym.theory.inference import Bound, Wanted, apply
 from lyapsym.theory.objective import ASSUMED
@@ -87,22 +90,24 @@ class Assumptions:
             return premise
         wanted = self.wanted(name)
         smooth_there = off_kinks(*wanted.quantities) if name == "rho" or not premise else []
-        holds = self._above_majorant(wanted, function) or self._setting.judge.decide(
+        holds = self._above_majorant(wanted, function, _FEW_TRACES) or self._setting.judge.decide(
             self._domain, wanted.claim(function), wanted.label, smooth_there, cite=True
         )
+        if holds.verdict == "unknown":
+            holds = self._above_majorant(wanted, function, 0) or holds
         is_exact = name != "chi" or self._objective.variance_is_exact
         return every(
             [holds if is_exact else holds.only_sufficient("It is not above the bound that was found."), valid, premise]
         )
 
-    def _above_majorant(self, wanted: Wanted, function: Expr) -> Finding | None:
-        """Many traces make too large a goal, but have a bound term by term."""
+    def _above_majorant(self, wanted: Wanted, function: Expr, few: int) -> Finding | None:
+        """More than a `few` traces make too large a goal, but have a bound term by term."""
         if self._model.has_coordinates:
             return None
         from lyapsym.calculus.matrices.quantities import atoms_in  # Most specs need none of the matrix modules.
         from lyapsym.theory.matrix_bounds import covers
 
-        if len(atoms_in(*wanted.quantities)) <= _FEW_TRACES:
+        if len(atoms_in(*wanted.quantities)) <= few:
             return None
         if not (self._model.has_formula and (bound := self._setting.inference.majorant(wanted))):
             return None
@@ -112,12 +117,32 @@ class Assumptions:
         premise = self._premise(name)
         if not premise:
             return Majorant(None, premise)
-        wanted, inference = self.wanted(name), self._setting.inference
-        bound = inference.bound(wanted, effort=None)
-        if bound is None and wanted.level is not None and wanted.level.has(sympy.log):
-            # A logarithm grows so slowly that no power of it may be enough.
-            steep = inference.bound(replace(wanted, level=sympy.exp(wanted.level), focus=None))
-            bound = steep and Bound(apply(steep.value, sympy.exp(LEVEL)), steep.finding)
+        bound = next(filter(None, self._bounds(name)), None)
         if bound is None:
             return Majorant(None, unknown(f"No `{name}` was found that could be proved."))
         return Majorant(bound.value, every([bound.finding, premise]))
+
+    def _bounds(self, name: str) -> Iterator[Bound | None]:
+        wanted, inference = self.wanted(name), self._setting.inference
+        level: Expr = wanted.level
+        # A fit has only numeric powers. |w|^k has a squared gradient like |w|^(2k - 2), and a Hessian like |w|^(k - 2).
+        exponents = [x.exp for x in nodes(level) if x.is_Pow and not x.exp.is_number and self._model.moves(x.base)]
+        for k in (m * exponent for exponent in exponents[:1] if not self._model.moves(exponent) for m in (1, 2)):
+            yield self._multiple_of(name, LEVEL ** ((1 if name == "rho" else 2) - 2 / k), wanted)
+        yield inference.bound(wanted, effort=None)
+        if level.has(sympy.log):
+            # A logarithm grows so slowly that no power of it may be enough.
+            steep = inference.bound(replace(wanted, level=sympy.exp(level), focus=None))
+            yield steep and Bound(apply(steep.value, sympy.exp(LEVEL)), steep.finding)
+        if name != "rho" and self._model.has_formula and self._model.has_coordinates:
+            from lyapsym.theory.termwise import Termwise  # Few specs get this far.
+
+            yield getattr(Termwise(self._objective), name)()
+
+    def _multiple_of(self, name: str, shape: Expr, wanted: Wanted) -> Bound | None:
+        guards = tuple(power_guards(*shape.as_base_exp()))
+        if not (valid := self._setting.regularity.increasing(Formula(shape, guards), name)):
+            return None
+        weight = wanted.weight * apply(shape, wanted.level)
+        scale = self._setting.inference.bound(replace(wanted, weight=weight, level=None, focus=None))
+        return scale and Bound(scale.value * shape, every([valid, scale.finding]))

@@ -18,6 +18,8 @@ from lyapsym.calculus.substitution import Part
 
 POINTWISE = ("star_convex", "linearizable", "one_point_convex", "quadratic_growth", "pl", "kl")
 """The classes that speak of the domain. The others speak of the whole space."""
+SATURATING = "#saturating"
+"""A class that no spec declares, with constants a and b: F <= |grad F|^2 (a + b F) on the whole space."""
 Class = tuple[str, list[Expr], str]
 """The name, the constants, and both as text."""
 _GROWING = ("strongly_convex", "one_point_convex", "quadratic_growth")
@@ -160,6 +162,9 @@ class Classes:
                 yield Fact(f"self-bounding, from `{text}`", at_most(steepness, 2 * limit * at.value))
             elif name == "strongly_convex":
                 yield Fact(f"the PŁ inequality, from `{text}`", pointwise_condition("pl", c, at, None))
+            elif name == SATURATING:
+                growth = at_most(at.value, steepness * (c[0] + c[1] * at.value))
+                yield Fact(f"convexity, with `{text}` near the minimum", growth)
 
     def _on_domain(self, at: Jet) -> Iterator[Fact]:
         minimizer = self.model.formulas.minimizer

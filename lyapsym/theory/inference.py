@@ -25,6 +25,7 @@ from lyapsym.theory.regularity import Regularity
 
 _MOST_UNDECIDED = 2
 _LEAST_GAIN = 1.1
+_FEW_TRACES = 3
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,9 @@ class Inference:
             is_flat = flattening(wanted.parts | parts_of(*self._judge.assumptions), self._all_hypotheses(wanted))
             # At a fixed size the entries may give a check its bound. A constant has cheaper routes.
             if not is_flat and ((found := self.majorant(wanted)) or self._model.problem.sizes or effort is not None):
-                return found
+                if found or not self._is_short(wanted):
+                    return found
+                effort = Effort.QUICK
         posed = self.envelope(wanted, sampled)
         if posed is None:
             return None
@@ -137,6 +140,12 @@ class Inference:
             else:
                 undecided += 1
         return None
+
+    def _is_short(self, wanted: Wanted) -> bool:
+        """Whether a guess from samples at one size is worth an attempt at a proof for all."""
+        exprs = [*wanted.quantities, wanted.weight]
+        traces = {symbol for expr in exprs for symbol in symbols_in(expr) if isinstance(symbol, words.Atom)}
+        return wanted.level is None and len(traces) <= _FEW_TRACES and all(expr.is_polynomial() for expr in exprs)
 
     def envelope(self, wanted: Wanted, classes: Classes | None = None) -> tuple[Envelope, dict[str, Expr]] | None:
         """The question in coordinates, and what each name that h may use stands for."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import sympy
 
-from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, conjuncts, mapped, parts_of
+from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, conjuncts, is_evident, mapped, parts_of
 from lyapsym.calculus.frames import Frame, needs_matrices
 from lyapsym.calculus.matrices.flat import flattening
 from lyapsym.calculus.model import Model, with_probe
@@ -94,7 +94,7 @@ class Judge:
         return finding if finding.refuted else unknown(f"No point was found where {label} fails.")
 
     def holds(self, hypotheses: Iterable[Condition], conclusion: Condition) -> bool:
-        return bool(self.prove(hypotheses, conclusion, "a side condition", Effort.QUICK))
+        return is_evident(conclusion) or bool(self.prove(hypotheses, conclusion, "a side condition", Effort.QUICK))
 
     def example(self, conditions: Iterable[Condition]) -> Answer:
         """Proved if nothing satisfies the conditions, and refuted, with a point, if something does."""
@@ -194,17 +194,19 @@ class Judge:
             return None
         concrete, pointwise = member.in_place_of_oracle(self.model), member.pointwise_conditions(self.classes)
         statement = question.statement.map(concrete)
-        statement = Statement((*statement.hypotheses, *conditions, *pointwise), statement.conclusion)
-        found = self._by_shape(replace(question, statement=statement, effort=Effort.QUICK, prove=False)).counterexample
-        if found is None:
-            return None
-        constants = (*self.model.param_keys, CURVATURE, WIDTH)
-        fix = Substitution({key: found.value(key) for key in constants if isinstance(key, sympy.Symbol)})
-        where = [mapped(mapped(condition, concrete), fix) for condition in (*self.assumptions, *self.domain)]
-        membership = Statement(tuple(where), mapped(all_of(pointwise), fix))
-        if not self._by_shape(Question(membership, "membership", Effort.QUICK, refute=False)).finding:
-            return None
-        return Answer(Finding("refuted", witness=found.witness(question.label, fix(member.formula))), found)
+        # Conditions that hold at one point may fail at others, and most often at the edge of the domain.
+        for also in dict.fromkeys([(), member.at_edge(pointwise, self.domain, self.model)]):
+            posed = Statement((*statement.hypotheses, *conditions, *pointwise, *also), statement.conclusion)
+            found = self._by_shape(replace(question, statement=posed, effort=Effort.QUICK, prove=False)).counterexample
+            if found is None:
+                return None
+            constants = (*self.model.param_keys, CURVATURE, WIDTH)
+            fix = Substitution({key: found.value(key) for key in constants if isinstance(key, sympy.Symbol)})
+            where = [mapped(mapped(condition, concrete), fix) for condition in (*self.assumptions, *self.domain)]
+            membership = with_probe(Statement(tuple(where), mapped(all_of(pointwise), fix)))
+            if self._by_shape(Question(membership, "membership", Effort.QUICK, refute=False)).finding:
+                return Answer(Finding("refuted", witness=found.witness(question.label, fix(member.formula))), found)
+        return None
 
     def _by_shape(self, question: Question) -> Answer:
         statement = question.statement

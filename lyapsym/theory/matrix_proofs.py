@@ -18,6 +18,7 @@ from lyapsym.calculus.conditions import (
 )
 from lyapsym.calculus.frames import Frame
 from lyapsym.calculus.matrices.congruence import congruences
+from lyapsym.calculus.matrices.consequences import consequences
 from lyapsym.calculus.matrices.existence import defined_notation, needs, without_doubtful_hypotheses
 from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.inequalities import Inequality
@@ -45,7 +46,7 @@ class MatrixProofs:
     def __init__(self, model: Model, ledger: Ledger) -> None:
         self._model, self._ledger = model, ledger
         self._verdicts: dict[tuple[Statement, Effort | None], tuple[Goal, Verdict]] = {}
-        self._definites: dict[tuple[tuple[Condition, ...], Block], Finding] = {}
+        self._definites: dict[tuple[tuple[Condition, ...], Definite], Finding] = {}
 
     @cached_property
     def _notation(self) -> Notation:
@@ -74,25 +75,41 @@ class MatrixProofs:
         ):
             yield Relaxation(restated, notation, holds)
 
-    def _definite(self, hypotheses: tuple[Condition, ...], block: Block) -> Finding:
+    def _definite(self, hypotheses: tuple[Condition, ...], block: Block, strict: bool = True) -> Finding:
         """Only from the semidefinite hypotheses and those on scalars, so that it cannot lead back to itself."""
-        order = Definite(block, strict=True)
+        order = Definite(block, strict)
         if order in hypotheses:
             return HOLDS
         given = tuple(h for h in hypotheses if isinstance(h, Definite) or is_scalar(h))
-        if (given, block) not in self._definites:
-            self._definites[given, block] = _NO_PROOF
+        if (given, order) not in self._definites:
+            self._definites[given, order] = _NO_PROOF
             label = f"`{self._model.show.condition(order)}`"
-            self._definites[given, block] = self.prove(with_probe(Statement(given, order)), label, Effort.QUICK)
-        return self._definites[given, block]
+            self._definites[given, order] = self.prove(with_probe(Statement(given, order)), label, Effort.QUICK)
+        return self._definites[given, order]
 
     def prove(self, statement: Statement, label: str, effort: Effort | None) -> Finding:
         """Proved or unknown."""
         found = [self.inverses_exist(statement, label)]
         for conclusion in conjuncts(statement.conclusion):
             if found[-1]:
-                found.append(self._prove_one(statement.hypotheses, conclusion, label, effort))
+                part = Statement(statement.hypotheses, conclusion)
+                found.append(
+                    self._prove_one(part.hypotheses, conclusion, label, effort)
+                    or self._with_consequences(part, label, effort)
+                )
         return every(found)
+
+    def _with_consequences(self, statement: Statement, label: str, effort: Effort | None) -> Finding:
+        if effort is Effort.TRIVIAL or has_blocks(statement.conclusion):
+            return _NO_PROOF
+        hypotheses, lemmas = dict.fromkeys(statement.hypotheses), []
+        for each in consequences(statement):
+            if proof := every(self._definite(statement.hypotheses, p.block, p.strict) for p in each.premises):
+                hypotheses |= dict.fromkeys(each.conditions)
+                lemmas += [proof, Finding("proved", facts=(each.rule,))]
+        if hypotheses.keys() <= set(statement.hypotheses):
+            return _NO_PROOF
+        return every([self._prove_one(tuple(hypotheses), statement.conclusion, label, effort), *lemmas])
 
     def inverses_exist(self, statement: Statement, label: str) -> Finding:
         guards = needs(statement)

@@ -13,6 +13,7 @@ from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import all_parts
 from lyapsym.language.problem import Written
+from lyapsym.prove.prover import Effort
 from lyapsym.theory.classes import POINTWISE, Jet, curvature_range, pointwise_condition
 from lyapsym.theory.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.theory.regularity import off_kinks
@@ -80,7 +81,15 @@ class Objective:
             return ASSUMED
         if self.smooth.refuted:
             return self.smooth
-        return every([self.smooth, self._judge.decide(self._domain, at_most(0, self.value), "`F >= 0`")])
+        sign = self._sign_of_samples() or self._judge.decide(self._domain, at_most(0, self.value), "`F >= 0`")
+        return every([self.smooth, sign])
+
+    def _sign_of_samples(self) -> Finding | None:
+        """A mean can hide a sign that is plain in each sample."""
+        problem = self.setting.problem
+        if "F" in problem.functions or problem.minimum or self.value.is_polynomial():
+            return None
+        return self._judge.prove(self._domain, at_most(0, self.sample.value), "`f >= 0`", Effort.TRIVIAL)
 
     def given_gradient(self, result: Finding) -> Finding:
         """A statement about the gradient is proved only if that exists."""
@@ -178,8 +187,7 @@ class Objective:
         return every([defined, self._judge.decide([], equal(there.value, 0), "`F == 0` at the minimizer")])
 
     def class_claim(self, index: int) -> Finding:
-        if not self._model.has_formula:
-            return ASSUMED
+        """All but that the infimum is 0."""
         name, constants, text = self._judge.classes.declared[index]
         where = self._domain if name in POINTWISE else []
 
@@ -228,8 +236,11 @@ class Objective:
 
     def _derivative_exists(self, taken: Differentiated) -> Finding:
         where = self._domain if taken.at_vars else []
+        is_noisy = bool(self._model.noises_in(all_parts(taken.expr)))
+        if is_noisy and taken.at_vars and taken.order == 1:
+            return self.sample_gradient.only_sufficient() if taken.in_branch else self.sample_gradient
         first = self._regularity.differentiable(taken.expr, where, "F")
         if taken.order == 2 and first and self._model.is_written:
             slopes = along(taken.expr, self._model.direction)
             first = every([first, self._regularity.differentiable(slopes, where, "grad(F)")])
-        return first if taken.at_vars and not taken.in_branch else first.only_sufficient()
+        return first if taken.at_vars and not (taken.in_branch or is_noisy) else first.only_sufficient()

@@ -120,9 +120,9 @@ def one_step_results(constants: Constants, region: Region, earlier: Sequence[Res
         form, effort = OneStep(constants, region, own), Effort.QUICK if descents else Effort.NORMAL
         known = [(1 - own * c) ** 2 for c in (mu, smoothness) if mu is not None and smoothness is not None]
         is_small = not setting.model.has_formula or _is_quadratic(constants) or effort_for_step(constants.potential)
-        if not descents or (linear and is_small):
-            yield from list(form.last(known, effort)) or form.mean([own], effort)
-        elif not setting.model.has_formula:
+        last = list(form.last(known, effort)) if not descents or (linear and is_small) else []
+        yield from last
+        if not setting.model.has_formula or not (last or descents):
             yield from form.mean([own], effort)
     elif own is None and classes.is_convex and smoothness is not None and _is_explicit(constants):
         yield from OneStep(constants, region, 1 / smoothness).mean([1 / smoothness], Effort.QUICK)

@@ -2,14 +2,16 @@
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 
 import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, below, equal, negation
-from lyapsym.calculus.decay import initial_value, tends_to_zero, terms_of
+from lyapsym.calculus.decay import in_time, initial_value, tends_to_zero, terms_of
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.prove.prover import Effort
 from lyapsym.theory.constants import Constants
 from lyapsym.theory.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.theory.inference import Wanted, apply
@@ -50,7 +52,9 @@ class Rate:
     @finding
     def _falls(self) -> Finding:
         where = [*self._domain, _LATER]
-        continuous = self._regularity.continuous(self.value, where, "R").only_sufficient()
+        continuous = self._regularity.continuous(self.value, where, "R") or self._regularity.jumps_down(
+            self.value, where, "R"
+        )
         label = "the fall of `R` with `t`"
         return every([self._judge.decide(where, at_most(self.slope, 0), label, off_kinks(self.value)), continuous])
 
@@ -136,7 +140,7 @@ class Rate:
             and all(a != 0 or p >= 0 for (a, _), p in powers)
         )
         if tame and (top := max(x.degree for x in terms)) >= -1:
-            leading = sum(x.scale * sympy.Mul(*(b**p for (_, b), p in x.factors)) for x in terms if x.degree == top)
+            leading = sum(x.leading for x in terms if x.degree == top)
             negative.append(all_of([below(leading, 0), *(below(0, c) for line, _ in powers for c in line if c != 0)]))
         where = [*unsolved, *off_kinks(self.value)]
         return self._judge.refute(where, negation(any_of(negative)), "the integral of (b)")
@@ -201,22 +205,36 @@ class Rate:
 
     def _by_potential(self) -> Finding:
         """R lies above a bound of Theorem 1."""
-        failure = unknown("Neither (b) at each `t` nor a bound from the potential shows it.")
-        if not self._potential.usable:
-            return failure
-        potential, where = self._potential.value, [*self._objective.unsolved, _LATER]
-        premises = every([self._defined, self._non_negative, self._potential.usable])
-        for bound, found in self._bounds_from(potential):
+        where, label = [*self._objective.unsolved, _LATER], "`R` lying above the bound of Theorem 1"
+        for bound, found in chain(self._bounds_from_potential(), self._bounds_from_tail()):
             above = any_of([at_most(self._objective.value, self.value), bound])
-            if result := every(
-                [premises, found, self._judge.prove(where, above, "`R` lying above the bound of Theorem 1")]
-            ):
+            if result := every([self._defined, self._non_negative, found, self._judge.prove(where, above, label)]):
                 return result.because("It lies above the bound of Theorem 1.")
-        return failure
+        return unknown("Neither (b) at each `t` nor a bound from the potential shows it.")
 
-    def _bounds_from(self, potential: Expr) -> Iterator[tuple[Condition, Finding]]:
-        yield below(potential / TIME, apply(self._potential.g.value, self.value)), HOLDS
+    def _bounds_from_potential(self) -> Iterator[tuple[Condition, Finding]]:
+        if not (usable := self._potential.usable):
+            return
+        potential, g = self._potential.value, self._potential.g.value
+        yield below(potential / TIME, apply(g, self.value)), usable
+        rises = below(0, differentiate(g, LEVEL))
+        if strictly := self._judge.prove([below(0, LEVEL)], rises, "`g` rising strictly", Effort.QUICK):
+            yield at_most(potential / TIME, apply(g, self.value)), every([usable, strictly])
         contraction, height = self._constants.contraction(PHI0), self._constants.height(PHI0)
         if contraction and height:
             bound = apply(height.value, contraction.flow(PHI0)).xreplace({PHI0: potential})
-            yield at_most(bound, self.value), every([contraction.finding, height.finding])
+            yield at_most(bound, self.value), every([usable, contraction.finding, height.finding])
+
+    def _bounds_from_tail(self) -> Iterator[tuple[Condition, Finding]]:
+        """A rate that ends like V/t has no finite integral, but V itself may be a potential for g(z) = z."""
+        objective, unsolved = self._objective, self._objective.unsolved
+        for piece in self._regularity.pieces(self.value, "R", in_time):
+            try:
+                terms = terms_of(piece.value, self._potential.sure_on(unsolved))
+            except Unsupported:
+                continue
+            tail = sympy.Add(*(term.leading for term in terms if term.rate == 0 and term.degree == -1))
+            claim = all_of([at_most(0, tail), at_most(objective.value, objective.descent(tail))])
+            if tail != 0 and (admissible := self._judge.prove(unsolved, claim, "`dot(grad(V), grad(F)) >= F`", None)):
+                smooth = self._regularity.differentiable(tail, unsolved, "V")
+                yield at_most(tail / TIME, self.value), every([objective.sound, admissible, smooth])

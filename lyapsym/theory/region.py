@@ -7,7 +7,8 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TypeGuard
 
-from sympy import Expr
+import sympy
+from sympy import Expr, S
 
 from lyapsym.calculus.conditions import (
     Comparison,
@@ -62,6 +63,18 @@ class Region:
             )
         return NO_REASON
 
+    def _receding_everywhere(self, face: Comparison) -> Staying:
+        """If the flow lowers h nowhere in the whole space, it may start on the face. A ball counts by its square."""
+        roots = [x for x in sympy.Add.make_args(-face.gap) if x.is_Pow and x.exp == S.Half]
+        radius = face.gap + sympy.Add(*roots[:1])
+        h = -roots[0].base if roots and not self._model.moves(radius) else face.gap
+        label = "the flow moving away from the edge"
+        if not (away := self._judge.prove([], at_most(self._objective.descent(h), 0), label, Effort.QUICK)):
+            return NO_REASON
+        smooth = [self._regularity.differentiable(expr, [], "F") for expr in (self._objective.value, h)]
+        defined = self._regularity.defined(self._objective.formula, [], "F")
+        return Staying(every([away, defined, *smooth]).only_sufficient().because("The flow never nears the edge."))
+
     def _tangent(self, face: Comparison) -> Staying:
         """By Gronwall's inequality, h keeps its sign if h' is h times a polynomial."""
         value = self._objective.value
@@ -88,8 +101,9 @@ class Region:
         return isinstance(face, Comparison) and face.relation != "==" and not self._faces.wild
 
     def _directly(self, face: Condition) -> Staying:
+        reasons = (self._tangent, self._receding, self._inwards, self._receding_everywhere)
         return (
-            (self._tangent(face) or self._receding(face) or self._inwards(face)) if self._has_side(face) else NO_REASON
+            next(filter(None, (reason(face) for reason in reasons)), NO_REASON) if self._has_side(face) else NO_REASON
         )
 
     def _is_trap(self, face: Condition) -> bool:

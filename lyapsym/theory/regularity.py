@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, islice
+from itertools import combinations, islice, permutations
 
 import sympy
 from sympy import Expr, S
 
+from lyapsym.calculus.arrays import Eigenvalue
 from lyapsym.calculus.conditions import (
     FALSE,
     Comparison,
@@ -20,10 +21,13 @@ from lyapsym.calculus.conditions import (
     nonzero,
     parts_of,
 )
+from lyapsym.calculus.decay import in_time, time_kink
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.guards import Guard, smoothness_conditions
+from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, kinks_in, nodes, symbols_in
+from lyapsym.calculus.substitution import all_parts, hidden_scalars
 from lyapsym.theory.findings import Finding, every, unknown
 from lyapsym.theory.judge import Judge
 
@@ -119,6 +123,28 @@ class Regularity:
         smooth = [self._smooth_piece(piece, 1, where, label) for piece in self.pieces(expr, name)]
         return every([*smooth, self.continuous(expr, where, name)])
 
+    def jumps_down(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:
+        """It is continuous in `t` but for finitely many jumps, none of them upwards.
+
+        Each test in `t` is linear with a slope of known sign, so it changes once. Of the pieces before, at and after
+        any time, an earlier one then has the earlier side of every test in which the two differ.
+        """
+        failure = unknown(f"`{name}` could not be shown to be continuous in `t`, nor to jump only downwards.")
+        found = self.pieces(expr, name, lambda kink: isinstance(kink, Cases) and in_time(kink.args[0]))
+        rises, steps = {}, [self.continuous(piece.value, [*where, *piece.closure()], name) for piece in found]
+        for test in dict.fromkeys(test for piece in found for test, _ in piece.signs):
+            slope = differentiate(test, TIME)
+            if time_kink(test) or in_time(slope):
+                return failure
+            rises[test] = self._judge.holds(where, below(0, slope))
+            steps.append(self._judge.prove(where, below(0, slope if rises[test] else -slope), "the slope of a test"))
+        for early, late in permutations(found, 2):
+            tests = _between(early, late)
+            if all((test, rises[test]) in late.signs for test in tests):
+                shared = [*where, *early.closure(), *late.closure(), *(equal(test, 0) for test in tests)]
+                steps.append(self._judge.prove(shared, at_most(late.value, early.value), f"`{name}` jumping down"))
+        return every(steps) or failure
+
     def pieces(self, expr: Expr, name: str, splits: Callable[[Expr], bool] | None = None) -> list[Piece]:
         found = list(islice(_pieces(expr, splits or self._moves), _MOST_PIECES + 1))
         if len(found) > _MOST_PIECES:
@@ -156,12 +182,25 @@ class Regularity:
         wanted = [(piece.closure(k), test, 0) for k, (test, _) in enumerate(piece.signs)]
         wanted.append((piece.closure(), piece.value, order))
         return every(
-            self._judge.prove([*where, *part], condition, label, None).only_sufficient(
+            found for part, expr, degree in wanted for found in self._smooth_parts(expr, degree, [*where, *part], label)
+        )
+
+    def _smooth_parts(self, expr: Expr, order: int, where: Sequence[Condition], label: str) -> Iterator[Finding]:
+        """All but the kinks of the formula itself, and what its atoms hide."""
+        for condition in smoothness_conditions(expr, order, self._moves):
+            yield self._judge.prove(where, condition, label, None).only_sufficient(
                 f"{label} could not be shown where `{self._model.show.condition(condition)}` fails."
             )
-            for part, expr, degree in wanted
-            for condition in smoothness_conditions(expr, degree, self._moves)
-        )
+        for part in all_parts(expr):
+            match getattr(part, "meaning", None):
+                case Eigenvalue() if order and self._model.moves(part):
+                    yield unknown(f"{label} could not be shown, as an eigenvalue may have a kink.")
+                case Oracle() as oracle if self._model.moves(oracle.entry()):
+                    if not self._judge.classes.has_smooth(oracle, order):
+                        yield unknown(f"{label} needs more derivatives of `F` than its class has.")
+        for scalar in hidden_scalars(expr):
+            if scalar.args and self._moves(scalar):
+                yield self._regular(scalar, order, where, "an argument").only_sufficient(f"{label} could not be shown.")
 
     def _slopes(self, expr: Expr) -> Expr:
         """The squared norm of the gradient."""
@@ -182,7 +221,7 @@ class Regularity:
         # A mismatch is real where one test changes sign inside the region, and the others keep theirs.
         others = [nonzero(test) for test, _ in (*first.signs, *second.signs) if test != tests[0]]
         faces = [condition for condition in where if any(map(self._moves, entries_of(condition)))]
-        crossing = [*interior(faces), *others, below(0, self._slopes(tests[0]))]
+        crossing = [*interior(faces), *others, *off_kinks(tests[0]), below(0, self._slopes(tests[0]))]
         return every(self._judge.decide(shared, claim, text, crossing) for claim, text in claims)
 
     def _cone(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:

@@ -12,21 +12,25 @@ from sympy import Expr, S
 
 from lyapsym.calculus.conditions import Condition
 from lyapsym.calculus.derivatives import along, differentiate
-from lyapsym.calculus.scalars import Unsupported, nodes
+from lyapsym.calculus.scalars import LEVEL, Unsupported, nodes
 from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import all_parts
 from lyapsym.theory.findings import Finding, every
 from lyapsym.theory.inference import Bound, Wanted
 from lyapsym.theory.setting import Setting
 
-_MARGIN = sympy.Symbol("#margin")
+MARGIN = sympy.Symbol("#margin")
 
 
 @dataclass(frozen=True)
 class Ridge:
     profile: Expr
-    """A function of `_MARGIN`, and perhaps of the noise."""
+    """A function of `MARGIN`, and perhaps of the noise."""
     margin: Expr
+
+    @property
+    def bend(self) -> Expr:
+        return differentiate(differentiate(self.profile, MARGIN), MARGIN)
 
 
 @dataclass(frozen=True)
@@ -76,37 +80,37 @@ class Ridges:
             denominators = [node for node in nodes(scale) if node.is_Pow and node.exp.is_negative]
             if denominators or self._model.moves(offset):
                 return None
-            rewritten[holder] = scale * _MARGIN + offset + (holder - part).xreplace(rewritten)
+            rewritten[holder] = scale * MARGIN + offset + (holder - part).xreplace(rewritten)
         profile = expr.xreplace(rewritten)
         return None if self._model.moves(profile) else Ridge(profile, margin)
 
-    def _ranges(self, expr: Expr) -> tuple[Condition, ...]:
+    def ranges(self, expr: Expr) -> tuple[Condition, ...]:
         return tuple(c for noise in self._model.formulas.noises for c in noise.ranges(all_parts(expr)))
 
     def _at_most(self, quantity: Expr, weight: Expr = S.One) -> Bound:
         bound = self._setting.inference.bound(
-            Wanted("a bound on one term of the loss", self._ranges(quantity), (quantity,), weight)
+            Wanted("a bound on one term of the loss", self.ranges(quantity), (quantity,), weight)
         )
         if bound is None:
             raise Unsupported("A term of the loss has unbounded curvature or slope.")
         return bound
 
-    def _parts(self, loss: Expr) -> tuple[Expr, Expr]:
+    def parts(self, loss: Expr) -> tuple[Expr, Expr]:
         """The terms with noise, and those without."""
-        terms = [t for term in sympy.Add.make_args(loss) for t in _distributed(term)]
+        terms = distributed(loss)
         return sympy.Add(*filter(self._is_noisy, terms)), sympy.Add(*(t for t in terms if not self._is_noisy(t)))
 
     def curvature(self, loss: Expr) -> Forms:
         """Of the mean of a loss that is C^1."""
-        return _total([self._curvature(part) for part in self._parts(loss)])
+        return _total([self._curvature(part) for part in self.parts(loss)])
 
     def _curvature(self, loss: Expr) -> Forms:
         model = self._model
-        form, smooth = self._setting.regularity.curvature(loss, self._ranges(loss), "F")
+        form, smooth = self._setting.regularity.curvature(loss, self.ranges(loss), "F")
         if not model.moves(form):
             return Forms(model.mean(form), model.mean(form), smooth)
         if ridge := self.ridge(loss):
-            form = differentiate(differentiate(ridge.profile, _MARGIN), _MARGIN)
+            form = ridge.bend
             size, unit = model.mean(along(ridge.margin, model.direction) ** 2), S.One
         elif loss.is_Add:
             return _total([self._curvature(term) for term in loss.args])
@@ -116,20 +120,30 @@ class Ridges:
         return Forms(-low.value * size, high.value * size, every([smooth, low.finding, high.finding]))
 
     def variance(self, loss: Expr) -> Bound | None:
-        """A constant: the variance is at most the second moment of the noisy terms' gradient."""
-        ridge = self.ridge(self._parts(loss)[0])
+        """The variance is at most the second moment of the noisy terms' gradient. `LEVEL` stands for |w|^2.
+
+        A slope that is not bounded may have phi'(m)^2 <= k (1 + m^2), and m^2 <= 2 |a|^2 |w|^2 + 2 c^2.
+        """
+        ridge = self.ridge(self.parts(loss)[0])
         if ridge is None:
             return None
-        slope = differentiate(ridge.profile, _MARGIN)
-        bound = self._setting.inference.bound(Wanted("a bound on the loss's slope", self._ranges(slope), (slope**2,)))
-        size = self._model.mean(self._model.gradient(ridge.margin).squared_norm)
-        rounded = bound and self._setting.inference.bound(Wanted("a moment of the data", (), (bound.value * size,)))
-        return bound and rounded and Bound(rounded.value, every([bound.finding, rounded.finding]))
+        slope = differentiate(ridge.profile, MARGIN)
+        model, inference = self._model, self._setting.inference
+        size, offset = model.gradient(ridge.margin).squared_norm, model.at(ridge.margin, model.here.scaled(S.Zero))
+        for weight, growth in ((S.One, [S.One]), (1 + MARGIN**2, [1 + 2 * offset**2, 2 * size])):
+            if bound := inference.bound(Wanted("a bound on the loss's slope", self.ranges(slope), (slope**2,), weight)):
+                moments = (bound.value * model.mean(factor * size) for factor in growth)
+                rounded = [inference.bound(Wanted("a moment of the data", (), (moment,))) for moment in moments]
+                if len(proved := list(filter(None, rounded))) == len(growth):
+                    value = sympy.Add(*(each.value * LEVEL**k for k, each in enumerate(proved)))
+                    return Bound(value, every(each.finding for each in (bound, *proved)))
+        return None
 
 
-def _distributed(term: Expr) -> tuple[Expr, ...]:
-    scale, rest = term.as_coeff_Mul()
-    return tuple(scale * part for part in sympy.Add.make_args(rest))
+def distributed(value: Expr) -> list[Expr]:
+    """Its terms, with numbers multiplied into sums."""
+    scaled = (term.as_coeff_Mul() for term in sympy.Add.make_args(value))
+    return [scale * part for scale, rest in scaled for part in sympy.Add.make_args(rest)]
 
 
 def _total(forms: list[Forms]) -> Forms:

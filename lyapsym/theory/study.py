@@ -8,13 +8,14 @@ from sympy import Expr
 from lyapsym.calculus.scalars import LEVEL, Least, Unsupported
 from lyapsym.language.problem import Problem
 from lyapsym.theory.assumptions import Assumptions
+from lyapsym.theory.classes import POINTWISE
 from lyapsym.theory.constants import Constants
 from lyapsym.theory.descent import fast_results, slow_results
 from lyapsym.theory.findings import Finding, attempt, every, unknown
 from lyapsym.theory.flow import flow_results, rate_results
 from lyapsym.theory.guarantees import Guarantees
 from lyapsym.theory.ledger import Ledger
-from lyapsym.theory.objective import Objective
+from lyapsym.theory.objective import ASSUMED, Objective
 from lyapsym.theory.one_step import one_step_results
 from lyapsym.theory.potential import Potential
 from lyapsym.theory.rates import Rate
@@ -61,9 +62,7 @@ class Study:
         if kind == "claim":
             return partial(self.objective.claim, self.problem.claims[int(part) - 1])
         if kind == "class":
-            indices = [k for k, item in enumerate(self.problem.classes) if item.name == part]
-            claims = self.objective.class_claim
-            return lambda: every(map(claims, indices)) if self.setting.model.is_written else claims(indices[0])
+            return partial(self._class, part)
         deciders: dict[str, Callable[[], Finding]] = {
             "objective": lambda: self.objective.check,
             "minimizer": lambda: self.objective.minimizer,
@@ -80,6 +79,22 @@ class Study:
             "step": self._step,
         }
         return deciders[name]
+
+    def _class(self, name: str) -> Finding:
+        if not self.setting.model.is_written:
+            return ASSUMED
+        indices = [k for k, item in enumerate(self.problem.classes) if item.name == name]
+        found = every(map(self.objective.class_claim, indices))
+        speaks_of_domain = name in POINTWISE and self.setting.domain
+        return every([found, self._infimum_is_zero]) if found and not speaks_of_domain else found
+
+    @cached_property
+    def _infimum_is_zero(self) -> Finding:
+        if isinstance(self.objective, UnknownMinimum):
+            return self.objective.sound.only_sufficient()
+        from lyapsym.theory.infimum import Infimum  # Few specs claim a class of a formula.
+
+        return Infimum(self.potential).is_zero
 
     def _step(self) -> Finding:
         for _ in self.derive():

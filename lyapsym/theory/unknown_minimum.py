@@ -1,29 +1,40 @@
 """An objective whose least value has no closed form.
 
 If the formula is proved strongly convex, its minimum is attained. F less that minimum is then known by its class:
-it is PŁ, and at any point at most |grad F|^2/(2 mu).
+it is PŁ, and at any point at most |grad F|^2/(2 mu). `basin.py` has what is left of that where the formula is convex,
+and strongly so only near its minimum.
 """
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-from sympy import Expr, S
+from sympy import Expr, S, Symbol
 
 from lyapsym.calculus.conditions import Condition, at_most, below, equal
 from lyapsym.calculus.formulas import Differentiated, Formula
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.scalars import LEVEL, Unsupported, root
 from lyapsym.calculus.simplify import length, tidy
-from lyapsym.theory.classes import POINTWISE, Class
+from lyapsym.calculus.substitution import all_parts
+from lyapsym.theory.classes import POINTWISE, SATURATING, Class
 from lyapsym.theory.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.theory.inference import Bound, Wanted, apply
 from lyapsym.theory.objective import Objective
 from lyapsym.theory.ridges import Forms, Ridges
 from lyapsym.theory.setting import Setting
 
+if TYPE_CHECKING:
+    from lyapsym.theory.basin import Basin
+
 _SMALL_FORMULA = 60
 _MOST_SUMMED_ROWS = 300
-_NOT_CONVEX = "`minimum unknown` needs `F` to be proved strongly convex and smooth. Give the minimum if you know it."
+_NOT_CONVEX = (
+    "`minimum unknown` needs `F` to be proved smooth and convex, and strongly convex near a minimum. "
+    "Give the minimum if you know it."
+)
 
 
 class UnknownMinimum(Objective):
@@ -33,6 +44,7 @@ class UnknownMinimum(Objective):
         super().__init__(setting)
         self._ridges = Ridges(setting)
         self._is_mean = "F" not in setting.problem.functions
+        self._basin: Basin | None = None
         self._judge.classes.establish = lambda: self._classes[0]
 
     @cached_property
@@ -55,41 +67,55 @@ class UnknownMinimum(Objective):
         smooth = self._with_noise(formula, [], lambda where: self._regularity.differentiable(formula.value, where, "F"))
         return every([defined, smooth.only_sufficient() if self._is_finite_mean else smooth])
 
+    def _forms(self) -> Iterator[Forms]:
+        if not self._is_finite_mean and length(self._loss) < _SMALL_FORMULA:
+            form, smooth = self._regularity.curvature(self._loss, [], "F")
+            yield Forms(form, form, smooth)
+        with suppress(Unsupported):  # The reason in `_classes` says what to do.
+            yield self._ridges.curvature(self._loss)
+
     @cached_property
     def _classes(self) -> tuple[list[Class], Finding]:
-        if self.smooth:
-            if not self._is_finite_mean and length(self._loss) < _SMALL_FORMULA:
-                form, smooth = self._regularity.curvature(self._loss, [], "F")
-                if found := self._classes_between(Forms(form, form, smooth)):
-                    return found
-            try:
-                if found := self._classes_between(self._ridges.curvature(self._loss)):
-                    return found
-            except Unsupported:
-                pass  # The reason below says what to do.
+        for convexity in (self._strong_convexity, self._local_convexity) if self.smooth else ():
+            for forms in self._forms():
+                if forms.finding and (low := convexity(forms)) and (high := self._smoothness(forms)):
+                    return [*low[0], *high[0]], every([forms.finding, low[1], high[1]])
         return [], unknown(_NOT_CONVEX)
 
-    def _classes_between(self, forms: Forms) -> tuple[list[Class], Finding] | None:
-        size, declared = self._model.direction.squared_norm, self._judge.classes.declared
-        stated = {name: constants[0] for name, constants, _ in declared if constants}
-        inverse = self._constant(
-            Wanted("strong convexity", (), (size,), forms.lower), stated.get("strongly_convex"), -1
-        )
-        if not (forms.finding and inverse and (sign := self._judge.prove([], below(0, inverse.value), "`mu > 0`"))):
+    def _stated(self, name: str) -> Expr | None:
+        return next((c[0] for kind, c, _ in reversed(self._judge.classes.declared) if kind == name), None)
+
+    def _strong_convexity(self, forms: Forms) -> tuple[list[Class], Finding] | None:
+        wanted = Wanted("strong convexity", (), (self._model.direction.squared_norm,), forms.lower)
+        inverse = self._constant(wanted, self._stated("strongly_convex"), -1)
+        if not (inverse and (sign := self._judge.prove([], below(0, inverse.value), "`mu > 0`"))):
             return None
-        convex = self._class("strongly_convex", tidy(1 / inverse.value))
-        if top := self._constant(Wanted("smoothness", (), (forms.upper,), size), stated.get("smooth"), 1):
-            return [convex, self._class("smooth", top.value)], every(
-                [forms.finding, inverse.finding, sign, top.finding]
-            )
+        return [self._class("strongly_convex", tidy(1 / inverse.value))], every([inverse.finding, sign])
+
+    def _local_convexity(self, forms: Forms) -> tuple[list[Class], Finding] | None:
+        from lyapsym.theory.basin import Basins  # Most specs are strongly convex.
+
+        model, noises = self._model, self._model.noises_in(all_parts(self._loss))
+        is_plain = all(slot.weight == 1 and isinstance(slot.key, Symbol) for slot in model.slots)
+        is_summable = len(noises) < 2 and all(0 < len(noise.samples) <= _MOST_SUMMED_ROWS for noise in noises)
+        if not (is_plain and is_summable) or model.param_keys or self.setting.problem.sizes:
+            return None
+        self._basin = Basins(self.setting, self._loss).find(forms)
+        if self._basin is None:
+            return None
+        near = SATURATING, list(self._basin.slack), f"strongly_convex({model.show(self._basin.mu)})"
+        return [("convex", [], "convex"), near], self._basin.finding
+
+    def _smoothness(self, forms: Forms) -> tuple[list[Class], Finding] | None:
+        size = self._model.direction.squared_norm
+        if top := self._constant(Wanted("smoothness", (), (forms.upper,), size), self._stated("smooth"), 1):
+            return [self._class("smooth", top.value)], top.finding
         if self._is_finite_mean:
             return None
         beyond = forms.upper - root(self._model.gradient(self._loss).squared_norm) * size
         if top := self.setting.inference.bound(Wanted("generalised smoothness", (), (beyond,), size)):
-            general = self._class("generalized_smooth", top.value, S.One)
-            twice = self._derivative_exists(Differentiated(self._loss, 2, at_vars=False))
-            proof = every([forms.finding, inverse.finding, sign, top.finding, twice])
-            return ([convex, general], proof) if proof else None
+            proof = every([top.finding, self._derivative_exists(Differentiated(self._loss, 2, at_vars=False))])
+            return ([self._class("generalized_smooth", top.value, S.One)], proof) if proof else None
         return None
 
     def _constant(self, wanted: Wanted, stated: Expr | None, exponent: int) -> Bound | None:
@@ -108,9 +134,8 @@ class UnknownMinimum(Objective):
         classes, proof = self._classes
         least = self.minimizer.only_sufficient("It needs `minimizer` to be where `F` is least.") if proof else HOLDS
         both = every([self.smooth, proof, least])
-        return both.because(
-            f"`F` is {' and '.join(f'`{text}`' for _, _, text in classes)}, so its minimum is attained."
-        )
+        shown = (f"`{text}`" + " on a ball" * (name == SATURATING) for name, _, text in classes)
+        return both.because(f"`F` is {' and '.join(shown)}, so its minimum is attained.")
 
     @finding
     def check(self) -> Finding:
@@ -150,12 +175,13 @@ class UnknownMinimum(Objective):
         return super()._derivative_exists(replace(taken, expr=self.written.value) if is_hessian else taken)
 
     def _steepness_at(self, point: Point) -> Expr:
-        slope = self._model.gradient(self._loss).map(self._model.formulas.moving_to(point))
-        return slope.map(self._model.mean).squared_norm
+        return self._model.mean_steepness(self._loss, point)
 
     def known_at_start(self, point: Point | None, start: list[Condition]) -> tuple[list[Condition], Finding]:
         """Ties the gradient of the class to that of the formula."""
         origin, smoothness = self._model.here.scaled(S.Zero), self._judge.classes.constant("smooth")
+        if self._basin and self.sound:
+            return self._excess_at_start(self._basin, point, start)
         is_large = any(len(noise.rows) > _MOST_SUMMED_ROWS for noise in self._model.formulas.noises)
         if (is_large or point is None) and smoothness is not None:
             distance = root((point or self._model.here).squared_norm)
@@ -169,12 +195,22 @@ class UnknownMinimum(Objective):
             return [], HOLDS
         return [at_most(self._model.at(self.steepness, point) if point else self.steepness, bound.value)], bound.finding
 
+    def _excess_at_start(
+        self, basin: "Basin", point: Point | None, start: list[Condition]
+    ) -> tuple[list[Condition], Finding]:
+        model, there = self._model, point or self._model.here
+        excess = model.mean(model.at(self._loss, there) - model.at(self._loss, basin.centre)) + basin.excess
+        bound = self.setting.inference.bound(Wanted("`F` at the start", () if point else tuple(start), (excess,)))
+        if bound is None:
+            return [], HOLDS
+        return [at_most(model.at(self.value, there), bound.value)], every([bound.finding, basin.finding])
+
     @property
     def _squared_norm(self) -> Expr:
         """A bound of |w|^2, as strong convexity gives mu |w| <= |grad F(w)| + |grad F(0)|."""
         mu, origin = self._judge.classes.constant("strongly_convex"), self._model.here.scaled(S.Zero)
         if mu is None:
-            raise Unsupported(_NOT_CONVEX)
+            raise Unsupported("No bound on the variance of `grad(f)` was found.")
         return 2 * (self.steepness + self._steepness_at(origin)) / mu**2
 
     @cached_property

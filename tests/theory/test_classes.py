@@ -11,6 +11,8 @@ CLASS = (
 PLAIN = "var w : vector(d); param mu, L; assume 0 < mu <= L; Phi(w) = F; "
 GIVEN = "var x; Phi(x) = x^2; minimizer 0; F(x) = "
 THREE = "var a : vector(d); var b : vector(d); var c : vector(d); "
+HYPERPLANE = "var w : vector(d); param a : vector(d); param b; F(w) = (dot(a, w) - b)^2; Phi(w) = F; g(z) = z; "
+MEMBER = "var w : vector(d); param v : vector(d); param L; assume L > 0; minimizer v; "
 
 SPECS = [
     (CLASS + "convex, generalized_smooth(mu, L); g(z) = z", "exit 0; gd order 1/T"),
@@ -91,6 +93,21 @@ SPECS = [
         "claim hess(F) <= 11*norm(w)^2*I(d)",
         "proved claim.1; refuted claim.2",
     ),
+    ("var x; F(x) = x^2 + 1; F is convex", "unknown class.convex"),
+    ("var x; F(x) = x^2 + 1; F is convex; minimum 1", "proved class.convex"),
+    ("var x; param c; assume c >= 0; F(x) = x^2 + c; F is smooth(2)", "unknown class.smooth"),
+    ("var x; param c; F(x) = (c*x - 1)^2; F is convex", "unknown class.convex"),
+    ("var x; param c; assume c > 0; F(x) = (c*x - 1)^2; F is convex", "proved class.convex"),
+    ("var x; F(x) = exp(-x); F is convex", "proved class.convex"),
+    ("var x; F(x) = 1 + exp(-x); F is convex", "unknown class.convex"),
+    ("var x; F(x) = x; minimum unknown; F is convex", "unknown class.convex"),
+    (HYPERPLANE + "assume norm(a) == 1; F is convex", "proved class.convex"),
+    (HYPERPLANE + "assume norm(a) <= 1; F is convex", "unknown class.convex"),
+    (MEMBER + "F is linearizable(2), smooth(L); Phi(w) = norm(w - v)^2/2; g(z) = z", "refuted admissible"),
+    (MEMBER + "F is convex, smooth(L); Phi(w) = norm(w - v)^2/2; g(z) = z", "proved admissible"),
+    (MEMBER + "F is generalized_smooth(L, 1); Phi(w) = F; g(z) = z; psi(z) = 2*L*z", "refuted A1"),
+    (MEMBER + "F is generalized_smooth(L, 0); Phi(w) = F; g(z) = z; psi(z) = 2*L*z", "proved A1"),
+    (MEMBER + "F is kl(1, 1/2), smooth(L); param c; domain F < c; Phi(w) = F; g(z) = z", "refuted admissible"),
 ]
 
 

@@ -73,6 +73,12 @@ TWINS = [
     ("assume A > 0, B > 0; claim trace(A*B) + trace(inv(A*B)) >= {}*n", "2", "2.01"),
     ("assume {}; claim lambda_max(A) <= trace(A)", "A >= 0", "A >= -I(n)"),
     ("claim lambda_max(A + B) {} lambda_max(A) + lambda_max(B)", "<=", ">="),
+    ("assume A {}, A <= B, det(A*B) != 0; claim inv(B) <= inv(A)", "> 0", ">= -I(n)"),
+    ("assume A > 0, B > 0, {}; claim trace(inv(B)) <= trace(inv(A))", "A <= B", "B <= A"),
+    ("assume A >= 0, B {}; claim det(A + B) >= det(A) + det(B)", ">= 0", ">= -I(n)"),
+    ("assume A > 0, B > 0, {}; claim log(det(A)) <= log(det(B))", "A <= B", "B <= A"),
+    ("assume A > 0, B > 0; claim log(det(B)) - log(det(A)) {} trace(inv(A)*B) - n", "<=", ">="),
+    ("assume transpose(Z)*Z >= I(n); claim norm(transpose(Z)*x)^2 >= {}*norm(x)^2", "1", "1.01"),
     (SPECTRUM + "claim norm(A*B + B*A)^2 >= {}*norm(B)^2", "4", "4.01"),
     (SPECTRUM + "claim norm(X*A)^2 <= {}*norm(X)^2", "9", "8.99"),
     (SPECTRUM + "claim A*A <= 4*A - {}*I(n)", "3", "3.01"),
@@ -132,5 +138,5 @@ def test_an_inverse_must_exist(decide):
 
 
 def test_what_is_out_of_reach_names_its_construct_and_a_way_out(decide):
-    check = decide("assume A >= 0, B >= 0; claim det(A + B) >= det(A)")
-    assert check.verdict == "unknown" and "det(A + B)" in check.reason and "=3" in check.reason
+    check = decide("assume A > 0, B > 0; claim det(A + B) >= 2^n*sqrt(det(A)*det(B))")
+    assert check.verdict == "unknown" and "det(A" in check.reason and "=3" in check.reason

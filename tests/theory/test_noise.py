@@ -11,6 +11,7 @@ LOGISTIC = (
     "var x, y; random a, b, s ~ choice([1, 2, 1], [2, -1, -1], [-1, 1, 1]); minimum unknown; start x = 1, y = 0; "
     "f(x, y) = log(1 + exp(-s*(a*x + b*y)))"
 )
+SIGNS = "var w : vector(d); random a : vector(d) ~ choice(-1, 1); "
 
 SPECS = [
     (NOISY + "chi(z) = 1", "exit 0; sgd order log(T)/T"),
@@ -63,6 +64,14 @@ SPECS = [
     (LOGISTIC + " + (x^2 + y^2)/20; minimizer 0, 0", "refuted minimizer; no gd"),
     ("var x; F(x) = x^4 + x^2 + x; minimum unknown; start x = 1", "exit 0; gd order linear"),
     ("var x; F(x) = x^4 - x^2 + x/9; minimum unknown; start x = 1", "not-proved admissible; no gd"),
+    ("var x; random e ~ normal; f(x) = exp(e)*x^2/2" + HALF, "exit 0; sgd order linear"),
+    ("var x; random e ~ normal; F(x) = x^2/2; f(x) = exp(e)*x^2/2" + HALF, "refuted objective"),
+    ("var x; random e, u ~ normal; F(x) = x^2/2; f(x) = F + sinh(e*u)*x" + HALF, "not-proved objective; no sgd"),
+    (SIGNS + "claim E[norm(a)^2*dot(a, w)^2] == d*norm(w)^2", "proved claim.1"),
+    (SIGNS + "claim E[norm(a)^2*dot(a, w)^2] == (d + 2)*norm(w)^2", "refuted claim.1"),
+    ("var x; F(x) = x^4 + x; minimum unknown; start x = 1", "exit 0; gd order linear"),
+    ("var x; F(x) = exp(x); minimum unknown; start x = 1", "not-proved objective; no gd"),
+    ("var x; random a ~ choice(1, 2); f(x) = log(1 + exp(-a*x)); minimum unknown", "not-proved objective"),
 ]
 
 

@@ -77,6 +77,20 @@ SPECS = [
         "Phi(x) = (x - 1/x)^2/8; g(z) = z",
         "proved rate.a rate.b rate.bound",
     ),
+    (QUARTIC + "R(x, t) = x^2/(8*t); g(z) = z", "proved rate.a rate.bound; refuted potential"),
+    (QUARTIC + "R(x, t) = x^2/(33*t); g(z) = z", "not-proved rate.bound"),
+    (QUARTIC + "R(x, t) = sqrt(x^2/(8*t)); Phi(x) = x^6/24; g(z) = z^2", "not-proved rate.bound"),
+    (QUARTIC + "R(x, t) = sqrt(x^6/(24*t)); Phi(x) = x^6/24; g(z) = z^2", "proved rate.bound"),
+    (BOWL + "R(x, t) = min(1/9, 1/t); Phi(x) = 1/2 + x^2; g(z) = min(z, 1/9)", "not-proved rate.bound"),
+    (BOWL + "R(x, t) = F*if(t <= 1, 1, exp(-2*t)); g(z) = z", "proved rate.a rate.bound admissible"),
+    (BOWL + "R(x, t) = F*if(t <= 1, exp(-t), exp(1 - t)); g(z) = z", "not-proved rate.a"),
+    (BOWL + "R(x, t) = F*if(t == 1, 0, exp(-t)); g(z) = z", "not-proved rate.a"),
+    (BOWL + "R(x, t) = F*if(t < 1, 1, if(t > 1, exp(-t), 0)); g(z) = z", "not-proved rate.a"),
+    (BOWL + "R(x, t) = if(t < 1, F, 0); g(z) = z", "proved rate.a; not-proved rate.bound"),
+    (BOWL + "R(x, t) = 2*F*exp(-sqrt(t)); g(z) = z", "exit 0; Phi == 2*x^2"),
+    (BOWL + "R(x, t) = 2*F*exp(1/(1 + t))*exp(-1/(1 + sqrt(t))); g(z) = z", "not-proved rate.a"),
+    ("var x, y; F(x, y) = x^2 + y^2; R(x, y, t) = 2*max(x^2*exp(-t), y^2/(1 + t))", "proved rate.a"),
+    ("var x, y; F(x, y) = x^2 + y^2; R(x, y, t) = 2*max(x^2*exp(-t), y^2 + y^2/(1 + t))", "not-proved rate.a"),
 ]
 
 

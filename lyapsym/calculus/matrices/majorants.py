@@ -249,7 +249,10 @@ class Majorants:
 
     @cached_property
     def _cases(self) -> list[list["Majorants"]]:
-        """The facts that are choices. And where a norm can undo a lower bound, whether it undoes half of it."""
+        """The facts that are choices. Where a norm can undo a lower bound, whether it undoes half of it.
+
+        And where a scalar is bounded only by way of its reciprocal, whether it is below 1.
+        """
         choices = [fact.parts for fact in self._facts if isinstance(fact, Junction) and len(fact.parts) == 2]
         for gap in dict.fromkeys(gap for gaps in self._gaps.values() for gap, _ in gaps):
             floor = -sympy.Add(*filter(self._is_constant, sympy.Add.make_args(gap)))
@@ -257,6 +260,9 @@ class Majorants:
             if len(moving) == 2 and floor != 0 and self._constants.holds(below(0, floor)):
                 norms = [term for term in moving if term.as_coeff_Mul()[1].is_Symbol and term.is_nonnegative]
                 choices += [(at_most(norm, floor / 2), at_most(floor / 2, norm)) for norm in norms]
+        for symbol, gaps in self._gaps.items():
+            if any(gap.has(1 / symbol) and symbol in gap.args for gap, _ in gaps):
+                choices.append((at_most(symbol, 1), at_most(1, symbol)))
         return [
             [self._with([*self._facts, case], self._constants) for case in choice] for choice in dict.fromkeys(choices)
         ]

@@ -1,7 +1,6 @@
 """The search: forecast each round of candidates, and try to prove them, the best first."""
 
 import math
-import time
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -15,6 +14,7 @@ from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import tidy
 from lyapsym.language.problem import SpecError
 from lyapsym.prove.prover import Effort
+from lyapsym.theory.classes import SATURATING
 from lyapsym.theory.one_step import degree
 from lyapsym.theory.potential import EXCESS_POWERS
 from lyapsym.theory.search.candidates import Candidates
@@ -39,15 +39,11 @@ Entry = tuple[Forecast, Forecaster, Proposal]
 
 def search(study: Study) -> tuple[list[str], list[str]]:
     """Statements that complete the spec, and notes for the report."""
-    ledger = study.setting.ledger
-    deadline, ledger.deadline = ledger.deadline, time.time() + _SHARE_OF_TIME * ledger.remaining
     try:
-        with np.errstate(all="ignore"):
+        with study.setting.ledger.within(_SHARE_OF_TIME), np.errstate(all="ignore"):
             return Search(study).run()
     except Unsupported:
         return [], []
-    finally:
-        ledger.deadline = deadline
 
 
 class Search:
@@ -118,7 +114,7 @@ class Search:
         distances = self._candidates.distances
         if self._setting.model.has_formula:
             return [] if self._best else [Proposal(), *distances]
-        is_gradient_dominated = any(classes.constant(name) is not None for name in ("pl", "kl"))
+        is_gradient_dominated = any(classes.constant(name) is not None for name in ("pl", "kl", SATURATING))
         return [Proposal(), *distances] if is_gradient_dominated else [*distances, Proposal()]
 
     def _forecaster(self, proposal: Proposal) -> Forecaster:

@@ -42,13 +42,18 @@ def minimisers(objective: Objective, nearly: Sequence[Point]) -> Iterator[Point]
     if model.formulas.minimizer:
         yield model.formulas.minimizer
     elif model.has_formula:
-        for point in dict.fromkeys([*nearly, *_plain_points(model), *_solved_points(objective)]):
+        for point in dict.fromkeys([*nearly, *guessed_zeros(objective)]):
             # A root or pi in the potential would cost the prover more than the potential could gain.
             if any(isinstance(x, Expr) and x.is_number and not x.is_Rational for x in point.entries):
                 continue
             value = tidy(model.at(objective.value, point))
             if value == 0 or (not value.is_number and judge.holds([], equal(value, 0))):
                 yield point
+
+
+def guessed_zeros(objective: Objective) -> Iterator[Point]:
+    yield from _plain_points(objective.setting.model)
+    yield from _solved_points(objective)
 
 
 def _plain_points(model: Model) -> Iterator[Point]:

@@ -8,18 +8,17 @@ from sympy import Expr
 
 from lyapsym.calculus.conditions import at_most
 from lyapsym.calculus.scalars import LEVEL
+from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort
-from lyapsym.theory.classes import Classes
+from lyapsym.theory.classes import SATURATING, Classes
 from lyapsym.theory.completion import completed, completed_study
 from lyapsym.theory.descent import fast_results, slow_results
 from lyapsym.theory.inference import Wanted, apply
 from lyapsym.theory.ledger import Ledger
 from lyapsym.theory.one_step import one_step_results
-from lyapsym.theory.search.proposal import Proposal
+from lyapsym.theory.search.proposal import Proposal, short_above
 from lyapsym.theory.study import Study
-
-_CHECKS = {"psi": "A1", "rho": "A2", "chi": "A3"}
 
 
 @dataclass(frozen=True, order=True)
@@ -39,6 +38,8 @@ def _stated_by_class(classes: Classes, is_objective: bool) -> Iterator[Expr]:
             yield LEVEL / (constants[0] if name == "linearizable" else 1)
         if name in ("strongly_convex", "pl") and is_objective:
             yield 2 * constants[0] * LEVEL
+        if name == SATURATING and is_objective:
+            yield LEVEL / (short_above(float(constants[0]), 0.01) + short_above(float(constants[1]), 0.01) * LEVEL)
         if name == "kl" and is_objective:
             yield constants[0] * LEVEL ** (1 + constants[1])
 
@@ -91,7 +92,7 @@ class Trials:
         study = completed_study(self._problem, full.lines(self._problem), self._ledger)
         if not (study.check("g") and study.check("admissible") and study.check("region")):
             return None
-        open_checks = sum(not study.check(_CHECKS[name]) for name in dict.fromkeys(["rho", *names]))
+        open_checks = sum(not study.check(MAJORANT_CHECKS[name]) for name in dict.fromkeys(["rho", *names]))
         return Outcome(-self._exponent(study), open_checks, full)
 
     def _exponent(self, study: Study) -> float:

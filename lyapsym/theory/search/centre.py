@@ -1,0 +1,52 @@
+"""A ball about the minimum of a convex loss, on which it is as far from flat as may be."""
+
+import numpy as np
+import sympy
+from scipy.optimize import minimize
+from sympy import Expr
+
+from lyapsym.calculus.model import Model
+from lyapsym.calculus.substitution import Part, all_parts
+from lyapsym.calculus.terms import to_term
+from lyapsym.prove.numeric import Array, compile_terms
+
+_RADII = [sympy.Integer(2) ** k for k in range(-10, 6)]
+_FARTHEST = 1e4
+
+
+def suggested_ball(model: Model, loss: Expr) -> Expr | None:
+    """r + <p, w> for the centre p and the radius r."""
+    axes = [slot.key for slot in model.slots]
+    samples: list[dict[Part, Expr]] = next((noise.samples for noise in model.noises_in(all_parts(loss))), [{}])
+    rows = np.array([[float(value) for value in sample.values()] for sample in samples]).T
+    slopes = model.gradient(loss).entries
+    bends = [bend for slope in slopes for bend in model.gradient(slope).entries]
+    names = [key.name for key in (*axes, *samples[0])]
+    value, gradient, hessian = (compile_terms(list(map(to_term, exprs)), names) for exprs in ([loss], slopes, bends))
+
+    def at(point: Array) -> Array:
+        return np.vstack([np.repeat(point[:, None], len(samples), axis=1), rows])
+
+    def spectrum(point: Array) -> Array:
+        return np.linalg.eigvalsh(np.nan_to_num(hessian(at(point)).mean(axis=1)).reshape(len(axes), -1))
+
+    with np.errstate(all="ignore"):
+        centre = minimize(
+            lambda point: value(at(point)).mean(),
+            np.zeros(len(axes)),
+            jac=lambda point: gradient(at(point)).mean(axis=1),
+            tol=1e-10,
+        ).x
+        if not np.abs(centre).max() < _FARTHEST:
+            return None
+        rays = np.random.default_rng(0).standard_normal((20, len(axes)))
+        rays /= np.linalg.norm(rays, axis=1, keepdims=True)
+        # The proof lets every row move against it at once, which is like a move further along one ray.
+        reach = np.sqrt(len(axes)) if len(samples) > 1 else 1.0
+        floors = {r: min(spectrum(centre + reach * float(r) * ray)[0] for ray in rays) * float(r) for r in _RADII}
+        radius = next((r for r in _RADII[:-1] if floors[2 * r] < floors[r]), _RADII[-1])
+        accuracy = floors[radius] / spectrum(centre)[-1] / (300 * len(axes))
+    if not accuracy > 1e-12:
+        return None
+    unit = sympy.Integer(10) ** int(np.floor(np.log10(accuracy)))
+    return radius + sympy.Add(*(round(x / float(unit)) * unit * axis for x, axis in zip(centre, axes, strict=True)))
