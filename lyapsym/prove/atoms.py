@@ -3,6 +3,8 @@
 Nothing is lost for roots. For a transcendental atom, all but its range is.
 """
 
+from math import lcm, prod
+
 from lyapsym.kernel.algebra import clear, generalise
 from lyapsym.kernel.definedness import surely_defined
 from lyapsym.kernel.functions import MAX_ROOT, PIECEWISE, ranges
@@ -19,13 +21,22 @@ from lyapsym.prove.system import AUXILIARY
 
 def is_transcendental(*roots: Term) -> bool:
     return any(
-        is_atom(term) and not is_condition(term) and term.op not in ("var", *PIECEWISE) and not _is_root(term)
+        is_atom(term) and not is_condition(term) and term.op not in ("var", *PIECEWISE) and not is_root(term)
         for term in subterms(*roots)
     )
 
 
-def _is_root(term: Term) -> bool:
-    return term.op == "pow" and term.args[1].op == "num" and term.args[1].value.q < MAX_ROOT
+def is_root(term: Term) -> bool:
+    return term.op == "pow" and term.args[1].op == "num" and 1 < term.args[1].value.q < MAX_ROOT
+
+
+def degree_of_roots(term: Term) -> int:
+    """By what factor squaring out its roots of variables may raise the degree of a term."""
+    orders: dict[Term, int] = {}
+    for root in filter(is_root, subterms(term)):
+        if root.names:
+            orders[root.args[0]] = lcm(orders.get(root.args[0], 1), int(root.args[1].value.q))
+    return prod(orders.values())
 
 
 def by_atoms(goal: Goal, search: Search, with_tangents: bool = False) -> Proof | None:

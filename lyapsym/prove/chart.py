@@ -71,18 +71,20 @@ def _solution(term: Term, solved: set[Term], integers: frozenset[str]) -> dict[T
         options = [
             (variable.value in integers, len(parts), len(parts[-1]), -order, variable, list(map(ring.term, parts)))
             for order, (variable, parts) in enumerate(solvable_variables(ring, ring.ratio(term)[0]))
-            if len(parts) <= 3 and variable not in solved
+            if (len(parts) <= 3 or all(part.is_zero() for part in parts[1:-1])) and variable not in solved
         ]
         if not options:
             return _solution_under_root(ring, ring.ratio(term)[0], solved, integers)
     except Rejected:
         return None
-    *_, variable, (c, b, *leading) = min(options)
-    if not leading:
+    *_, variable, (c, b, *higher) = min(options)
+    if not higher:
         return {variable: -c / b}
-    centre = -b / (2 * leading[0])
-    radius = (centre**2 - c / leading[0]) ** fmpq(1, 2)
-    return {variable: Term("if", (compare(variable, ">="), centre + radius, centre - radius))}
+    centre, exponent = -b / (2 * higher[-1]), fmpq(1, len(higher) + 1)
+    power = centre**2 - c / higher[-1]
+    if len(higher) % 2 == 0:
+        return {variable: Term("if", (compare(power, ">="), power**exponent, -((-power) ** exponent)))}
+    return {variable: Term("if", (compare(variable, ">="), centre + power**exponent, centre - power**exponent))}
 
 
 def _solution_under_root(

@@ -13,7 +13,7 @@ from lyapsym.kernel.logic import alternatives, both, either, keep
 from lyapsym.kernel.polynomials import atoms, is_polynomial, ring_of
 from lyapsym.kernel.signs import Signs
 from lyapsym.kernel.terms import FALSE, RELATIONS, ZERO, Term, negate, subterms, variables
-from lyapsym.prove.atoms import by_atoms, is_transcendental
+from lyapsym.prove.atoms import by_atoms, degree_of_roots, is_transcendental
 from lyapsym.prove.equalities import equality_step
 from lyapsym.prove.polynomial import prove_polynomial
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Method, Search
@@ -23,6 +23,9 @@ from lyapsym.prove.steps import attempt, by_signs, dropping, equal_to, keeping, 
 
 _MAX_DEPTH = 60
 _SHARE_OF_A_SHORTCUT = 0.8
+_SHARE_OF_CALCULUS = 0.4
+_FEW_VARIABLES = 3
+_HIGH_DEGREE = 8
 
 
 def new_search(
@@ -134,6 +137,13 @@ def _by_plain_hypotheses(goal: Goal, search: Search) -> Proof | None:
     return keeping(is_plain)(goal, search.aside())
 
 
+def _by_calculus_of_roots(goal: Goal, search: Search) -> Proof | None:
+    is_small = len(variables(goal.conclusion, *goal.hypotheses)) <= _FEW_VARIABLES
+    if not (search.solvers and is_small and degree_of_roots(goal.conclusion) >= _HIGH_DEGREE):
+        return None
+    return analytically(goal, search.exact(_SHARE_OF_CALCULUS * search.work_left()))
+
+
 def _by_functions(goal: Goal, search: Search) -> Proof | None:
     conditions = (goal.conclusion, *goal.hypotheses)
     # A goal that is too large to expand may still split into pieces, or yield to analysis.
@@ -147,7 +157,7 @@ def _by_functions(goal: Goal, search: Search) -> Proof | None:
         if term.op in PIECEWISE and term in defined:
             return search.apply(goal, pieces, term)
     if not is_transcendental(*conditions):
-        return by_atoms(goal, search)
+        return _by_calculus_of_roots(goal, search) or by_atoms(goal, search)
     first = search.within(Effort.QUICK) if search.analysis else search
     with suppress(Rejected):
         if proof := by_atoms(goal, replace(first, analysis=None)) or by_atoms(goal, search.aside(), with_tangents=True):

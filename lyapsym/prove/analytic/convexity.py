@@ -16,7 +16,14 @@ from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes
 from lyapsym.prove.analytic.factors import simplified_first
 from lyapsym.prove.analytic.samples import Values
-from lyapsym.prove.analytic.shapes import fresh_variables, functions_in, is_symbolic_power, unknowns, variables_in
+from lyapsym.prove.analytic.shapes import (
+    enclosed_variables,
+    fresh_variables,
+    functions_in,
+    is_symbolic_power,
+    unknowns,
+    variables_in,
+)
 from lyapsym.prove.numeric import Array
 
 Centre = dict[Term, Term]
@@ -56,7 +63,7 @@ def _tangencies(goal: Goal, attempt: Attempt) -> Iterator[Centre]:
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
     if goal.conclusion.op != ">=" or not 1 < len(samples.variables) <= _MOST_VARIABLES:
         return
-    inside = variables_in(*functions_in(term))
+    inside = enclosed_variables(term)
     centres = [centre for centre in _pairings(samples.variables) if not centre.keys().isdisjoint(inside)]
     if not centres:
         return

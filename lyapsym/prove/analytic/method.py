@@ -20,9 +20,16 @@ from lyapsym.prove.analytic.envelopes import by_envelopes
 from lyapsym.prove.analytic.estimates import by_extreme_values, by_sectors, by_standard_bounds
 from lyapsym.prove.analytic.factors import by_factors, by_visible_factors, expanded, normal_in, simplified_first
 from lyapsym.prove.analytic.line import along_line
-from lyapsym.prove.analytic.regions import by_contraposition, confine, connected, project
+from lyapsym.prove.analytic.regions import box_polytope, by_contraposition, confine, connected, project
 from lyapsym.prove.analytic.roots import by_squaring
-from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, is_symbolic_power, simplest_between, unknowns
+from lyapsym.prove.analytic.shapes import (
+    enclosed_variables,
+    functions_in,
+    is_algebraic,
+    is_symbolic_power,
+    simplest_between,
+    unknowns,
+)
 from lyapsym.prove.analytic.sigmoids import by_sigmoids, quotient_for_tanh, through_tanh
 from lyapsym.prove.analytic.slopes import by_slope
 from lyapsym.prove.analytic.substitutions import (
@@ -38,15 +45,32 @@ from lyapsym.prove.search import Effort, Search
 
 
 def prove_analytically(goal: Goal, search: Search) -> Proof | None:
-    if all(map(is_algebraic, (goal.conclusion, *goal.hypotheses))):
+    return Attempt(search, _among_roots if _is_algebraic(goal) else _any_goal).solve(goal)
+
+
+def _is_algebraic(goal: Goal) -> bool:
+    return all(map(is_algebraic, (goal.conclusion, *goal.hypotheses)))
+
+
+def _among_roots(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Roots have simple slopes and enclosures, but squaring many of them out gives huge polynomials."""
+    if not attempt.is_plausible(goal):
         return None
-    return Attempt(search, _any_goal).solve(goal)
+    if proof := _trivially(goal, attempt):
+        return proof
+    if (
+        goal.conclusion.op not in (">=", ">")
+        or not enclosed_variables(goal.conclusion)
+        or not len(attempt.samples(goal))
+    ):
+        return attempt.search.prove(goal)
+    return attempt.first(goal, _at_only_value, *(_WITH_ROOTS if len(unknowns(goal)) > 1 else [along_line]))
 
 
 def _any_goal(goal: Goal, attempt: Attempt) -> Proof | None:
     if not attempt.is_plausible(goal):
         return None
-    if all(map(is_algebraic, (goal.conclusion, *goal.hypotheses))):
+    if _is_algebraic(goal):
         return attempt.search.prove(goal, Effort.NORMAL)
     relevant = connected(goal)
     if len(relevant) < len(unknowns(goal)) and len(attempt.samples(goal)):
@@ -57,13 +81,19 @@ def _any_goal(goal: Goal, attempt: Attempt) -> Proof | None:
         return attempt.first(goal, _trivially, _by_one_part, by_few_boxes, by_contraposition, by_boxes)
     if goal.conclusion.op == "!=":
         return attempt.first(goal, _by_sign, _trivially, _by_half_lines)
-    for x, (low, high) in attempt.samples(goal).sides.items():
-        if low == high:
-            return attempt.apply_each(goal, substitution, (x, num(simplest_between(low, high))), simplified_first)
+    if any(low == high for low, high in attempt.samples(goal).sides.values()):
+        return _at_only_value(goal, attempt)
     for atom in atoms(goal.conclusion):
         if atom.op in PIECEWISE:
             return attempt.apply(goal, pieces, atom)
     return _inequality(goal, attempt)
+
+
+def _at_only_value(goal: Goal, attempt: Attempt) -> Proof | None:
+    for x, (low, high) in attempt.samples(goal).sides.items():
+        if low == high:
+            return attempt.apply_each(goal, substitution, (x, num(simplest_between(low, high))), simplified_first)
+    return None
 
 
 def _inequality(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -100,8 +130,16 @@ def _convex_or_in_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
     return attempt.first(goal, sparing(by_partial_convexity), _by_normal_form)
 
 
-def _within_periods(goal: Goal, attempt: Attempt) -> Proof | None:
-    return around_minimiser(goal, attempt) or by_period(goal, attempt, _within_periods)
+def _on_bounded_region(goal: Goal, attempt: Attempt) -> Proof | None:
+    return (
+        around_minimiser(goal, attempt)
+        or by_period(goal, attempt, _on_bounded_region)
+        or box_polytope(goal, attempt, around_minimiser)
+    )
+
+
+def _by_normal_slope(goal: Goal, attempt: Attempt) -> Proof | None:
+    return expanded(goal, attempt, by_slope)
 
 
 def _on_circles(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -177,6 +215,14 @@ _IN_ONE_VARIABLE = (
     by_standard_bounds,
     by_free_functions,
 )
+_WITH_ROOTS = (
+    project,
+    confine,
+    sparing(by_partial_convexity),
+    sparing(by_convexity),
+    sparing(_by_normal_slope),
+    _on_bounded_region,
+)
 _IN_SEVERAL_VARIABLES = (
     project,
     sparing(by_summands),
@@ -192,7 +238,7 @@ _IN_SEVERAL_VARIABLES = (
     sparing(by_quadratic_model),
     sparing(by_logarithms),
     sparing(by_sigmoids),
-    sparing(_within_periods),
+    sparing(_on_bounded_region),
     sparing(by_squaring),
     sparing(by_standard_bounds),
     sparing(by_sectors),

@@ -8,11 +8,12 @@ from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import contrapose, cut, showing
 from lyapsym.kernel.terms import TRUE, Term, compare
-from lyapsym.prove.analytic.attempt import Attempt, at_sight, sparing
+from lyapsym.prove.analytic.attempt import Attempt, Tactic, at_sight, sparing
 from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes
 from lyapsym.prove.analytic.shapes import functions_in, is_algebraic, limit_on, simplest_between, variables_in
 
 _MARGINS = (2e-3, 0.04)
+_WIDEST_POLYTOPE = 100
 
 
 def connected(goal: Goal) -> frozenset[Term]:
@@ -53,6 +54,16 @@ def confine(goal: Goal, attempt: Attempt) -> Proof | None:
         if attempt.solve(showing(goal, limits), _outside_level_set):
             return attempt.apply_each(goal, cut, (limits,), _outside_level_set, within)
     return attempt.first(goal, sparing(without_curved))
+
+
+def box_polytope(goal: Goal, attempt: Attempt, then: Tactic) -> Proof | None:
+    """Bounds each variable by itself, where hypotheses such as x + y <= 1 bound them together."""
+    samples = attempt.samples(goal)
+    if samples.is_bounded() or abs(samples.points).max() > _WIDEST_POLYTOPE:
+        return None
+    extents = {x: (samples.extreme(x, -1), samples.extreme(x, 1)) for x in samples.variables}
+    limits = conjunction(limit for x in extents for limit in _limits(x, extents[x], samples.sides[x], _MARGINS[-1]))
+    return attempt.apply_each(goal, cut, (limits,), then)
 
 
 def _limits(x: Term, extent: tuple[float, float], sides: tuple[float, float], margin: float) -> Iterator[Term]:

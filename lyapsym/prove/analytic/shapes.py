@@ -11,6 +11,7 @@ from lyapsym.kernel.derivative import free_variables
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.polynomials import Polynomial, Ring, is_integer
 from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, substitute, subterms, var
+from lyapsym.prove.atoms import is_root
 
 _MOST_MONOMIALS = 400
 _MOST_DENOMINATORS = 6
@@ -33,6 +34,11 @@ def is_algebraic(term: Term) -> bool:
 def functions_in(*terms: Term) -> list[Term]:
     """The transcendental subterms that are not constant, inner ones first."""
     return [term for term in subterms(*terms) if is_transcendental(term) and free_variables(term)]
+
+
+def enclosed_variables(term: Term) -> list[Term]:
+    """Those inside its transcendental functions, or inside its roots if it has none."""
+    return variables_in(*(functions_in(term) or filter(is_root, subterms(term))))
 
 
 def variables_in(*terms: Term) -> list[Term]:

@@ -15,7 +15,14 @@ from lyapsym.kernel.terms import ONE, ZERO, Term, compare, substitute
 from lyapsym.prove.analytic.anchors import balance, roots
 from lyapsym.prove.analytic.attempt import Attempt, sparing
 from lyapsym.prove.analytic.factors import by_normal_factors, divided, factors_of, normal_in
-from lyapsym.prove.analytic.shapes import fraction, functions_in, is_algebraic, limit_on, moving_atoms, variables_in
+from lyapsym.prove.analytic.shapes import (
+    enclosed_variables,
+    fraction,
+    functions_in,
+    is_algebraic,
+    limit_on,
+    moving_atoms,
+)
 from lyapsym.prove.analytic.symmetries import by_halves
 
 _MOST_NESTED = 6
@@ -38,7 +45,7 @@ def by_slope(goal: Goal, attempt: Attempt) -> Proof | None:
     ring, polynomial, denominator = fraction(term)
     if attempt.derivatives >= _MOST_NESTED or not denominator.is_one() or len(polynomial) > _MOST_TERMS:
         return None
-    moving = variables_in(*functions_in(term))
+    moving = enclosed_variables(term)
     plans = sorted(
         (plan for x in moving for plan in _plans(goal, attempt, ring, polynomial, x)), key=lambda p: p.difficulty
     )
