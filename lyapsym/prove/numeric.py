@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from lyapsym.kernel.polynomials import is_integer
-from lyapsym.kernel.terms import Term, subterms
+from lyapsym.kernel.terms import ONE, ZERO, Term, add, subterms
 
 Array = Any
 
@@ -68,6 +68,28 @@ def compile_terms(terms: Sequence[Term], names: Sequence[str]) -> Callable[[Arra
         return result
 
     return evaluate
+
+
+def without_overflow(root: Term) -> Term:
+    """The same values, with the largest exponential taken out of each `log(cosh(t))` and log-sum-exp."""
+    done: dict[Term, Term] = {}
+    for term in subterms(root):
+        args = tuple(done[argument] for argument in term.args)
+        done[term] = term if args == term.args else Term(term.op, args)
+        if term.op == "log" and (exponents := exponents_of_sum(args[0])):
+            peak = Term("max", exponents)
+            total = add(Term("exp", (exponent - peak,)) for exponent in exponents)
+            done[term] = peak + Term("log", (total / (2 if args[0].op == "cosh" else 1),))
+    return done[root]
+
+
+def exponents_of_sum(term: Term) -> tuple[Term, ...]:
+    """Those of a sum of exponentials, of which 1 is one, or of twice a `cosh`. Empty for any other term."""
+    if term.op == "cosh":
+        return term.args[0], -term.args[0]
+    if term.op == "add" and all(part is ONE or part.op == "exp" for part in term.args):
+        return tuple(ZERO if part is ONE else part.args[0] for part in term.args)
+    return ()
 
 
 def to_float(rational: Any) -> Array:

@@ -10,7 +10,7 @@ from flint import fmpq
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, add, compare, num
 from lyapsym.prove.chart import Chart
-from lyapsym.prove.numeric import Array, compile_terms
+from lyapsym.prove.numeric import Array, compile_terms, without_overflow
 from lyapsym.prove.rounding import rounded
 
 _SPECIAL = np.array([0, 0, 1, 1, -1, 2, -2, 0.5, -0.5, 3, 10, -10, 0.1])
@@ -31,7 +31,7 @@ class _Landscape:
 
     def __init__(self, goal: Goal, checks: int) -> None:
         self._chart, self._checks = Chart(goal), checks
-        *constraints, objective = self._chart.conditions or [compare(ONE, ">=")]
+        *constraints, objective = map(without_overflow, self._chart.conditions or [compare(ONE, ">=")])
         self.names = self._chart.names
         self.is_strict = objective.op == ">="
         """Whether the conclusion fails where its margin is 0."""
@@ -109,9 +109,9 @@ def _evolve(land: _Landscape, random: np.random.Generator, runs: int, generation
         scores = np.where(is_relative, relative.reshape(runs, -1), margin.reshape(runs, -1))
         strategy.select(np.lexsort((scores, outside.reshape(runs, -1))))
     # A goal can fail at a single point, which the runs then approach but never reach.
-    outside, margin, _ = land.measure(strategy.means.T)
+    outside, margin, _ = land.measure(strategy.centres().T)
     for run in np.argsort(outside + np.maximum(margin, 0))[:8]:
-        if witness := land.verified(strategy.means[run], (1, 3)):
+        if witness := land.verified(strategy.centres()[run], (1, 3)):
             return witness
     return None
 
@@ -132,7 +132,10 @@ class _Strategies:
 
     def __init__(self, starts: Array) -> None:
         runs, n = starts.shape
-        self.means = starts
+        self._origins = starts
+        # These runs move by factors, and so follow a valley such as x*y = 1 to any scale.
+        self._is_geometric = (np.arange(runs) // 6 % 3 == 2)[:, None]
+        self._means = starts = np.where(self._is_geometric, 1.0, starts)
         self._count = 8 + 2 * min(n, 10)
         weights = np.log(self._count / 2 + 0.5) - np.log(np.arange(1, self._count // 2 + 1))
         self._weights = weights / weights.sum()
@@ -143,14 +146,20 @@ class _Strategies:
 
     def offspring(self, random: np.random.Generator) -> Array:
         self._steps = random.standard_normal(self._steps.shape)
-        return self.means[:, None] + self._steps @ self._shapes
+        return self._placed(self._means[:, None] + self._steps @ self._shapes)
+
+    def centres(self) -> Array:
+        return self._placed(self._means[:, None])[:, 0]
+
+    def _placed(self, points: Array) -> Array:
+        return np.where(self._is_geometric[:, None], self._origins[:, None] * np.exp(points - 1), points)
 
     def select(self, ranking: Array) -> None:
         """The update of Beyer and Sendhoff's matrix adaptation, which needs no factorisation."""
-        n = self.means.shape[1]
+        n = self._means.shape[1]
         best = np.take_along_axis(self._steps, ranking[:, : len(self._weights), None], axis=1)
         step = self._weights @ best
-        self.means = self.means + (step[:, None] @ self._shapes)[:, 0]
+        self._means = self._means + (step[:, None] @ self._shapes)[:, 0]
         memory = (self._mass + 2) / (n + self._mass + 5)
         self._paths = (1 - memory) * self._paths + np.sqrt(self._mass * memory * (2 - memory)) * step
         path_rate, spread_rate = (

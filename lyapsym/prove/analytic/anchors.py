@@ -1,7 +1,8 @@
 """Points at which a goal may be tight, as exact terms."""
 
+from collections.abc import Iterator
 from functools import lru_cache
-from itertools import product
+from itertools import combinations, permutations, product
 
 import numpy as np
 from flint import ctx, fmpq
@@ -15,11 +16,14 @@ from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
 from lyapsym.kernel.terms import PI, ZERO, Term, num, substitute, subterms
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.samples import Values
-from lyapsym.prove.analytic.shapes import folded, functions_in, limit_on, moving_atoms
+from lyapsym.prove.analytic.shapes import enclosed_variables, folded, functions_in, limit_on, moving_atoms
 
 _FRACTIONS = sorted({fmpq(p, q) for q in (1, 2, 3, 4, 5, 10) for p in range(-5 * q, 5 * q + 1)}, key=abs)
 _PLACES = [num(fraction) for fraction in sorted(_FRACTIONS, key=lambda fraction: max(fraction.q, 2))]
 _GRID = 2000
+_MOST_VARIABLES = 7
+_MOST_PAIRED = 3
+_PROBES = 8
 _SIMPLE = [*map(num, _FRACTIONS), *(fmpq(k, 2) * PI for k in range(-8, 9) if k)]
 
 
@@ -65,6 +69,32 @@ def simple_zero(goal: Goal, attempt: Attempt) -> dict[Term, Term] | None:
     if not found.size:
         return None
     return {x: dict(axis)[place] for x, axis, place in zip(samples.variables, axes, grid[:, found[0]], strict=True)}
+
+
+def flats(goal: Goal, attempt: Attempt) -> Iterator[tuple[dict[Term, Term], Values]]:
+    """Values for some variables with which the term seems to vanish whatever the rest are, and a few such points."""
+    samples, term = attempt.samples(goal), goal.conclusion.args[0]
+    inside = enclosed_variables(term) if len(samples.variables) <= _MOST_VARIABLES else []
+    pairings = (
+        [pairing for pairing in _pairings(samples.variables) if not pairing.keys().isdisjoint(inside)] if inside else []
+    )
+    if not pairings:
+        return
+    rows = dict(zip(samples.variables, samples.probes(_PROBES), strict=True))
+    rows[ZERO] = 0 * rows[inside[0]]
+    points = np.array([[rows[pairing.get(x, x)] for pairing in pairings] for x in samples.variables])
+    in_line = points.reshape(len(points), -1)
+    is_tight = Values(samples.variables, in_line).vanishes(term) & samples.admits(in_line, slack=1e-12)
+    for index in np.flatnonzero(is_tight.reshape(len(pairings), -1).all(axis=1)):
+        yield pairings[index], Values(samples.variables, points[:, index])
+
+
+def _pairings(variables: list[Term]) -> Iterator[dict[Term, Term]]:
+    """Some of the variables, each with 0 or each with a partner among the rest."""
+    for count in range(1, min(_MOST_PAIRED + 1, len(variables))):
+        for moving in combinations(variables, count):
+            partners = permutations([x for x in variables if x not in moving], count)
+            yield from (dict(zip(moving, values, strict=True)) for values in ([ZERO] * count, *partners))
 
 
 @lru_cache(maxsize=256)

@@ -1,7 +1,7 @@
 """A convex term is least where its gradient vanishes: on the whole region, or in a cube that boxes cannot cover."""
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations, islice, permutations, product
+from itertools import islice, product
 
 import numpy as np
 from flint import fmpq
@@ -10,26 +10,17 @@ from lyapsym.kernel.analytic import convex
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import assuming, cases
-from lyapsym.kernel.terms import ZERO, Term, compare
-from lyapsym.prove.analytic.anchors import position, simple_zero
+from lyapsym.kernel.terms import Term, compare
+from lyapsym.prove.analytic.anchors import flats, position, simple_zero
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes
 from lyapsym.prove.analytic.factors import simplified_first
 from lyapsym.prove.analytic.samples import Values
-from lyapsym.prove.analytic.shapes import (
-    enclosed_variables,
-    fresh_variables,
-    functions_in,
-    is_symbolic_power,
-    unknowns,
-    variables_in,
-)
+from lyapsym.prove.analytic.shapes import fresh_variables, functions_in, is_symbolic_power, unknowns, variables_in
 from lyapsym.prove.numeric import Array
 
 Centre = dict[Term, Term]
 _MOST_MOVING = 3
-_MOST_VARIABLES = 7
-_PROBES = 8
 _RADII_TRIED = 5
 
 
@@ -61,37 +52,15 @@ def from_centre(centre: Centre, goal: Goal, attempt: Attempt) -> Proof | None:
 
 def _tangencies(goal: Goal, attempt: Attempt) -> Iterator[Centre]:
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
-    if goal.conclusion.op != ">=" or not 1 < len(samples.variables) <= _MOST_VARIABLES:
-        return
-    inside = enclosed_variables(term)
-    centres = [centre for centre in _pairings(samples.variables) if not centre.keys().isdisjoint(inside)]
-    if not centres:
-        return
-    rows = dict(zip(samples.variables, samples.probes(_PROBES), strict=True))
-    rows[ZERO] = 0 * rows[inside[0]]
-    points = np.array([np.hstack([rows[centre.get(x, x)] for centre in centres]) for x in samples.variables])
-    values = Values(samples.variables, points)
-
-    def at_all_probes(holds: Array) -> Array:
-        return holds.reshape(len(centres), -1).all(axis=1)
-
-    for index in np.flatnonzero(at_all_probes(values.vanishes(term) & samples.admits(points))):
-        if all(at_all_probes(values.vanishes(derivative(term, x)))[index] for x in centres[index]):
-            yield centres[index]
-
-
-def _pairings(variables: list[Term]) -> Iterator[Centre]:
-    """Some of the variables, each with 0 or each with a partner among the rest."""
-    for count in range(1, min(_MOST_MOVING + 1, len(variables))):
-        for moving in combinations(variables, count):
-            partners = permutations([x for x in variables if x not in moving], count)
-            yield from (dict(zip(moving, values, strict=True)) for values in ([ZERO] * count, *partners))
+    for centre, values in flats(goal, attempt) if goal.conclusion.op == ">=" else ():
+        if samples.admits(values.points).all() and all(values.vanishes(derivative(term, x)).all() for x in centre):
+            yield centre
 
 
 def around_minimiser(goal: Goal, attempt: Attempt) -> Proof | None:
     """In a bounded region of several variables, where the goal is tight at one simple point at most."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
-    if not 1 < len(samples.variables) <= 4 or not samples.is_bounded():
+    if not 1 < len(samples.variables) <= 4 or not samples.is_bounded() or any(flats(goal, attempt)):
         return None
     centre = simple_zero(goal, attempt)
     if centre is None:

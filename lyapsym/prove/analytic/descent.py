@@ -1,6 +1,7 @@
 """One step inside a function, as in f(x - eta*f'(x)): a quadratic model about the old point takes its place."""
 
 from collections.abc import Iterator
+from fractions import Fraction
 from functools import partial
 from itertools import permutations
 
@@ -46,7 +47,7 @@ def by_quadratic_model(goal: Goal, attempt: Attempt) -> Proof | None:
 
 def _for_any_point(lemma: Term, t: Term, new: Term, old: Term, goal: Goal, attempt: Attempt) -> Proof | None:
     if goal.conclusion is not substitute(lemma, {t: new}):
-        return simplified_first(goal, attempt)
+        return attempt.first(goal, by_quadratic_model, simplified_first)
 
     def rewrite(condition: Term) -> Term | None:
         return lemma if condition is goal.conclusion else condition if condition.names <= lemma.names else None
@@ -86,4 +87,5 @@ def _curvature(samples: Samples, second: Term, t: Term, step: tuple[Term, Term],
         lowest = np.fmax.reduce(needs[abs(new - old) > 1e-6 * abs(old)], initial=-np.inf)
     if not (np.isfinite(highest) and lowest <= highest):
         return None
-    return simplest_fraction(max(lowest, highest - _ROOM * abs(highest) - 1e-3) - 1e-8, highest + 1e-8)
+    lowest = max(lowest, highest - _ROOM * abs(highest) - 1e-3)
+    return simplest_fraction(Fraction(lowest - 1e-8), Fraction(highest + 1e-8))

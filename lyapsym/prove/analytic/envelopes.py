@@ -5,13 +5,16 @@ import numpy as np
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
 from lyapsym.kernel.polynomials import atoms
-from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, substitute
-from lyapsym.prove.analytic.attempt import Attempt
+from lyapsym.kernel.terms import ZERO, Term, compare, num, substitute
+from lyapsym.prove.analytic.anchors import flats
+from lyapsym.prove.analytic.attempt import Attempt, sparing
+from lyapsym.prove.analytic.boxes import on_open_region
 from lyapsym.prove.analytic.convexity import around_minimiser
 from lyapsym.prove.analytic.estimates import weakened
 from lyapsym.prove.analytic.samples import Samples, Values
 from lyapsym.prove.analytic.shapes import simplest_between
 from lyapsym.prove.analytic.sums import as_sum
+from lyapsym.prove.numeric import exponents_of_sum
 from lyapsym.prove.search import Effort
 
 _MOST_VARIABLES = 3
@@ -21,7 +24,7 @@ _HEIGHTS = {"sin": 1, "cos": 1, "tanh": 1, "atan": np.pi / 2}
 
 def by_envelopes(goal: Goal, attempt: Attempt) -> Proof | None:
     samples = attempt.samples(goal)
-    if len(samples.variables) > _MOST_VARIABLES or samples.is_bounded():
+    if len(samples.variables) > _MOST_VARIABLES or samples.is_bounded() or any(flats(goal, attempt)):
         return None
     weaker, losses = goal.conclusion.args[0], []
     for function in atoms(weaker):
@@ -46,7 +49,8 @@ def by_envelopes(goal: Goal, attempt: Attempt) -> Proof | None:
 
     if radius == 0:
         return outside(goal, attempt)
-    return attempt.apply_each(goal, cases, (cube,), around_minimiser, outside)
+    proof = None if losses else attempt.first(goal, sparing(on_open_region))
+    return proof or attempt.apply_each(goal, cases, (cube,), around_minimiser, outside)
 
 
 def _envelopes(function: Term) -> list[Term]:
@@ -61,9 +65,9 @@ def _envelopes(function: Term) -> list[Term]:
         return [1 + t + rise**2 / 2 + rise**3 / 6]
     if t.op == "cosh":
         return [Term("abs", t.args), Term("abs", t.args) - 1]
-    if t.op == "add" and all(part is ONE or part.op == "exp" for part in t.args):
-        largest = Term("max", tuple(ZERO if part is ONE else part.args[0] for part in t.args))
-        return [largest, largest + Term("log", (num(len(t.args)),))]
+    if exponents := exponents_of_sum(t):
+        largest = Term("max", exponents)
+        return [largest, largest + Term("log", (num(len(exponents)),))]
     return [t - 1, ZERO]
 
 

@@ -12,7 +12,7 @@ from lyapsym.kernel.polynomials import atoms
 from lyapsym.kernel.signs import POSITIVE, Signs
 from lyapsym.kernel.terms import Term, compare, num
 from lyapsym.prove.analytic.anchors import zeros
-from lyapsym.prove.analytic.attempt import Attempt, sparing
+from lyapsym.prove.analytic.attempt import Attempt, Tactic, sparing
 from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes, on_open_region
 from lyapsym.prove.analytic.convexity import around_minimiser, by_convexity, by_partial_convexity
 from lyapsym.prove.analytic.descent import by_quadratic_model
@@ -58,11 +58,8 @@ def _among_roots(goal: Goal, attempt: Attempt) -> Proof | None:
         return None
     if proof := _trivially(goal, attempt):
         return proof
-    if (
-        goal.conclusion.op not in (">=", ">")
-        or not enclosed_variables(goal.conclusion)
-        or not len(attempt.samples(goal))
-    ):
+    has_roots = goal.conclusion.op in (">=", ">") and enclosed_variables(goal.conclusion)
+    if not (has_roots and len(attempt.samples(goal))):
         return attempt.search.prove(goal)
     return attempt.first(goal, _at_only_value, *(_WITH_ROOTS if len(unknowns(goal)) > 1 else [along_line]))
 
@@ -112,6 +109,10 @@ def _by_only_function(goal: Goal, attempt: Attempt) -> Proof | None:
     return by_free_functions(goal, attempt) if len(atoms(goal.conclusion)) == 1 else None
 
 
+def _by_logarithms_of_powers(goal: Goal, attempt: Attempt) -> Proof | None:
+    return by_logarithms(goal, attempt) if any(map(is_symbolic_power, atoms(goal.conclusion))) else None
+
+
 def _by_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
     """In terms of exp(x), or of exp(-x) where that leaves fewer atoms."""
     forms = {orientation: normal_in(goal, attempt, goal.conclusion.args[0], orientation)[0] for orientation in (1, -1)}
@@ -142,9 +143,14 @@ def _by_normal_slope(goal: Goal, attempt: Attempt) -> Proof | None:
     return expanded(goal, attempt, by_slope)
 
 
+def _sparing_in_space(tactic: Tactic) -> Tactic:
+    """In the plane, boxes soon succeed or meet a zero. In space they may do neither."""
+    return lambda goal, attempt: (tactic if len(unknowns(goal)) == 2 else sparing(tactic))(goal, attempt)
+
+
 def _on_circles(goal: Goal, attempt: Attempt) -> Proof | None:
     """A polynomial in sines and cosines, and not in their angles, is a polynomial on circles."""
-    angles = Term("and", tuple(functions_in(goal.conclusion))).names
+    angles = {x.value for x in enclosed_variables(goal.conclusion)}
     is_periodic = all(atom.op in ("sin", "cos") or not atom.names & angles for atom in atoms(goal.conclusion))
     return attempt.search.prove(goal, Effort.NORMAL) if is_periodic else None
 
@@ -202,6 +208,15 @@ def _by_sign_of_base(goal: Goal, attempt: Attempt) -> Proof | None:
     return None
 
 
+def _by_size_of_base(goal: Goal, attempt: Attempt) -> Proof | None:
+    """Which of several powers of one base is the largest depends on whether the base passes 1."""
+    bases = [power.args[0] for power in functions_in(goal.conclusion) if is_symbolic_power(power)]
+    for base in bases:
+        if bases.count(base) > 2 and attempt.samples(goal).sign(base - 1) == 0:
+            return attempt.apply(goal, cases, compare(base - 1, ">="))
+    return None
+
+
 _IN_ONE_VARIABLE = (
     confine,
     _by_sign_of_base,
@@ -209,6 +224,7 @@ _IN_ONE_VARIABLE = (
     by_visible_factors,
     sparing(by_quadratic_model),
     by_period,
+    sparing(_by_logarithms_of_powers),
     sparing(along_line),
     sparing(_by_normal_form),
     sparing(by_reciprocal),
@@ -238,15 +254,16 @@ _IN_SEVERAL_VARIABLES = (
     sparing(by_quadratic_model),
     sparing(by_logarithms),
     sparing(by_sigmoids),
-    sparing(_on_bounded_region),
+    _sparing_in_space(_on_bounded_region),
+    sparing(_by_size_of_base),
     sparing(by_squaring),
     sparing(by_standard_bounds),
     sparing(by_sectors),
     sparing(by_discriminant),
     sparing(by_convexity),
+    _sparing_in_space(by_envelopes),
     sparing(by_factors),
     _by_normal_form,
     sparing(partial(about_midpoint, _convex_or_in_normal_form)),
-    sparing(on_open_region),
-    by_envelopes,
+    on_open_region,
 )

@@ -26,6 +26,8 @@ def by_squaring(goal: Goal, attempt: Attempt) -> Proof | None:
         term, {root: a ** int(root.args[1].value.p) for root in square_roots(term) if root.args[0] is base}
     )
     ring = Ring(marked, a)
+    if any(a.value in atom.names for atom in ring.atoms if atom is not a):
+        return None
     powers = [ring.term(part) for part in coefficients(ring.polynomial(marked), ring.atoms.index(a))]
     even, odd = (add(c * base**k if k else c for k, c in enumerate(powers[start::2])) for start in (0, 1))
     excess = even**2 - odd**2 * base

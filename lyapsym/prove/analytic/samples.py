@@ -120,8 +120,8 @@ class Samples(Values):
         steps = self._random.normal(size=chosen.shape) * 10 ** self._random.uniform(-3.5, 0, count)
         return chosen + steps * (abs(chosen).max(axis=0) + 0.1)
 
-    def admits(self, points: Array) -> Array:
-        return self._margin(points)[0] >= 0
+    def admits(self, points: Array, slack: float = 0) -> Array:
+        return self._margin(points)[0] >= -slack
 
     def is_bounded(self) -> bool:
         return bool(np.isfinite(list(self.sides.values())).all())

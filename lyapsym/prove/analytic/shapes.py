@@ -1,6 +1,7 @@
 """What kind of term or hypothesis this is."""
 
 import math
+from fractions import Fraction
 from functools import lru_cache
 
 from flint import fmpq
@@ -115,7 +116,7 @@ def moving_atoms(ring: Ring, polynomial: Polynomial, x: Term) -> list[Term]:
     ]
 
 
-def simplest_fraction(low: float, high: float) -> fmpq:
+def simplest_fraction(low: Fraction, high: Fraction) -> fmpq:
     """The fraction in the interval that has the least denominator."""
     whole = math.floor(low)
     if whole == low or whole + 1 <= high:

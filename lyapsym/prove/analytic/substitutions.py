@@ -18,6 +18,7 @@ from lyapsym.kernel.terms import PI, Term, add, compare, negate, num, substitute
 from lyapsym.prove.analytic.attempt import Attempt, Tactic
 from lyapsym.prove.analytic.shapes import (
     cancelled,
+    enclosed_variables,
     fraction,
     fresh_variables,
     functions_in,
@@ -174,7 +175,9 @@ def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:
             if conclusion is None:
                 continue
             is_tied = not free_variables(conclusion).isdisjoint(free_variables(argument))
-            if is_polynomial(power, value) or len(free_variables(conclusion)) < len(free_variables(goal.conclusion)):
+            frees_functions = len(enclosed_variables(conclusion)) < len(enclosed_variables(goal.conclusion))
+            is_plain = is_polynomial(power, value) and (degree == 1 or frees_functions)
+            if is_plain or len(conclusion.names) < len(goal.conclusion.names):
                 facts = (compare(power, ">="),) if is_tied and degree % 2 == 0 else ()
                 return in_new_variables(goal, attempt, {t: value}, rewrite, facts)
     return None

@@ -32,8 +32,16 @@ def as_sum(goal: Goal, attempt: Attempt, parts: list[Term], then: Tactic | None 
 
 
 def by_summands(goal: Goal, attempt: Attempt) -> Proof | None:
-    summands = opened(goal.conclusion.args[0])
-    return as_sum(goal, attempt, summands) if 1 < len(summands) <= _MOST_GROUPS else None
+    """All the summands are non-negative, or a single one of them outweighs the only one that is not."""
+    summands, samples = opened(goal.conclusion.args[0]), attempt.samples(goal)
+    doubtful = [part for part in summands[:_MOST_GROUPS] if samples.sign(part) != 1]
+    if len(doubtful) > 1 or not len(doubtful) + 1 < len(summands) <= _MOST_GROUPS:
+        return None
+    others = [part for part in summands if part not in doubtful]
+    for index, part in enumerate(others):
+        if samples.sign(pair := add([part, *doubtful])) == 1:
+            return as_sum(goal, attempt, [pair, *others[:index], *others[index + 1 :]])
+    return None
 
 
 def by_separation(goal: Goal, attempt: Attempt) -> Proof | None:

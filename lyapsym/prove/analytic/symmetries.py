@@ -62,13 +62,7 @@ def about_midpoint(then: Tactic, goal: Goal, attempt: Attempt) -> Proof | None:
 
     def rewrite(condition: Term) -> Term | None:
         moved = substitute(condition, {x: mean + half, y: mean - half})
-        return substitute(
-            moved,
-            {
-                f.args[0]: cancelled(f.args[0])
-                for f in functions_in(moved)
-                if f.args[0].is_polynomial and f.args[0].names
-            },
-        )
+        arguments = (function.args[0] for function in functions_in(moved))
+        return substitute(moved, {t: cancelled(t) for t in arguments if t.is_polynomial and t.names})
 
     return in_new_variables(goal, attempt, {mean: (x + y) / 2, half: (x - y) / 2}, rewrite, then=then)

@@ -11,6 +11,7 @@ from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.serialise import from_data, to_data
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.method import prove_analytically
+from lyapsym.prove.analytic.roots import by_squaring
 from lyapsym.prove.analytic.samples import Samples
 from lyapsym.prove.search import Effort
 from lyapsym.prove.solvers import with_squares
@@ -63,6 +64,10 @@ TWINS = {
     "complement of atan": ("x > 0 |- pi/2 - atan(x) <= @/x", "1", "0.999"),
     "peak of an exponential": ("exp(sin(x)*cos(y)) <= @*exp(1) + (x*y - 1)^2", "1", "0.9"),
     "limit that is pi": ("0 <= x < pi/2, 0 <= y < pi/2 |- cos((x + y)/@) > 0", "2", "1.99"),
+    "size of the base": ("x > 0, p >= 2 |- @*x^(2*p - 2) <= x^p + x^(2*p)", "1", "2"),
+    "logarithms on a line": ("0 <= d < 1 |- exp(-d)/(1 - d)^(1 - d) <= exp(-@*d^2)", "1/2", "0.51"),
+    "polytope": ("x > 0, y > 0, x + y < 1 |- log(27*x*y*(1 - x - y)) <= -@*((x - 1/3)^2 + (y - 1/3)^2)", "3", "4.6"),
+    "slopes of roots": ("x >= 0, y >= 0 |- @*(x + y)^0.7 <= x^0.7 + y^0.7", "1", "1.001"),
     "minimised in turn": ("log(exp(x) + exp(y) + exp(z)) - (x + y + z)/3 >= log(@)", "3", "3.001"),
     "two anchors": ("y > 0 |- log(cosh(x)) <= log(cosh(y)) + tanh(y)/(@*y)*(x^2 - y^2)", "2", "2.01"),
     "convex": ("log(1 + exp(x) + exp(y)) <= log(3) + (x + y)/3 + @*(x^2 + y^2)", "1/4", "0.166"),
@@ -108,6 +113,21 @@ def test_a_goal_too_large_to_expand_still_reaches_analysis():
     rows = [(k, k * k % 7 + 1) for k in range(1, 21)]
     form = " + ".join(f"exp({a}*x + {b}*y)/(1 + exp({a}*x + {b}*y))^2*({a}*u + {b}*v)^2" for a, b in rows)
     assert new_search(Effort.NORMAL).prove(goal(f"{form} <= 800*(u^2 + v^2)"))
+
+
+def test_roots_of_high_order_reach_analysis():
+    claim = goal("x >= 0, y >= 0 |- (x + y)^0.7 <= x^0.7 + y^0.7")
+    check(claim, new_search(Effort.NORMAL, solvers=(lambda *_: None,)).prove(totalised(claim)))
+
+
+def test_a_base_is_shown_positive_by_analysis():
+    claim = goal("0 < x <= 1, 0 < c < 1, p > 0 |- (x - c*x^(1 + p))^(-p) >= x^(-p)")
+    check(claim, new_search(Effort.NORMAL, patience=0.3, solvers=()).prove(totalised(claim)))
+
+
+def test_a_root_inside_a_function_is_not_squared_out():
+    claim = goal("sqrt(cosh(x) + y^2) >= log(sqrt(cosh(x) + y^2))")
+    assert by_squaring(claim, Attempt(new_search(Effort.QUICK), by_squaring)) is None
 
 
 def test_a_dip_between_the_samples_is_not_proved():
