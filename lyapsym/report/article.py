@@ -31,15 +31,16 @@ _IN_FULL = {
     "rate.bound": "the gradient flow from any `w0` has `F(w(t)) <= R(w0, t)` for as long as it is in the domain",
     "potential": "`Phi` is finite, non-negative and continuous, and C¹ where `F > 0`",
     "admissible": "`dot(grad(Phi), grad(F)) >= g(F)` wherever `F > 0`",
+    "region": "the gradient flow from `w0` stays in the domain",
 }
 """Statements that a terminal has room only to hint at."""
 _NOTATION = {
     r"\bD\b": "`D = dot(grad(Phi), grad(F))`",
     r"\bPhi0\b": "`Phi0` is a positive number with `Phi(w0) <= Phi0`",
     r"\bS\(": "`S(c)` is the part of the domain where `Phi <= c`",
-    r"\bZ\(": "`Z(c)` is an upper bound of `F` on `S(c)`",
+    r"\bZ\(": "`Z` is non-decreasing, with `F <= Z(Phi)` on a level set that holds the path",
     r"norm\(hess": "the norm of a Hessian is the operator norm",
-    r"\brho_bar\b": "`rho_bar` bounds `norm(hess(Phi))` on a level set that holds the path",
+    r"\brho_bar\b": "`rho_bar` is at least each eigenvalue of `hess(Phi)` on a level set that holds the path",
     r"\bw_next\b": "`w_next = w - eta*grad(F(w))`",
 }
 _CREDIT = (
@@ -93,6 +94,7 @@ def _notation(report: Report) -> Text:
         used = repr((report.checks, report.guarantees, report.notes, report.asides))
         point = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
         meanings = [f"`w` stands for `{point}`"] if names and point != "w" else []
+        meanings += ["`w0` is any start in the domain"] * ("domain" in report.setting or bool(report.found_domain))
         meanings += [meaning for pattern, meaning in _NOTATION.items() if re.search(pattern, used)]
         if any(guarantee.mode == "probability" for guarantee in report.guarantees):
             meanings.append(f"`0 < {report.delta_name} < 1`")
@@ -128,7 +130,13 @@ def _conditions(report: Report, longest: int) -> list[Block]:
 
 
 def _statements(checks: list[Check], longest: int) -> Items:
-    return Items([(check.id, [prose(sentence(_IN_FULL.get(check.id, check.statement)), longest)]) for check in checks])
+    return Items([(check.id, [prose(_in_full(check), longest)]) for check in checks])
+
+
+def _in_full(check: Check) -> str:
+    """The region may hold only from a low start, which its reason says."""
+    statement = sentence(_IN_FULL.get(check.id, check.statement))
+    return f"{statement} {check.reason}".strip() if check.id == "region" else statement
 
 
 def _proof_of(check: Check, longest: int) -> list[Text]:

@@ -73,8 +73,11 @@ def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
     measured = f"F({point})" if is_plain else f"g(F({point}))"
     if guarantee.measure == "mean_g":
         measured = f"mean({measured})"
-    left = f"E[{measured}]" if guarantee.mode == "expectation" else measured
-    return related(left, "<=", _in_terms_of_step(report, guarantee), longest)
+    return related(_in_mode(guarantee, measured), "<=", _in_terms_of_step(report, guarantee), longest)
+
+
+def _in_mode(guarantee: Guarantee, measured: str) -> str:
+    return f"E[{measured}]" if guarantee.mode == "expectation" else measured
 
 
 def _in_terms_of_step(report: Report, guarantee: Guarantee) -> str:
@@ -126,9 +129,14 @@ def _primed_constants(report: Report, guarantee: Guarantee) -> dict[str, str]:
     return {name: f"{name}_" for name in guarantee.constants if name in taken and name != "Phi0"}
 
 
-def mentions_start_level(guarantees: list[Guarantee]) -> bool:
+def start_level_note(report: Report, guarantees: list[Guarantee]) -> Text:
+    """What the bounds need of the start, where the spec does not say what that is."""
+    fixed = [entry for entry in report.setting.get("set", ()) if re.match(r"Phi0\b", entry)]
+    if guarantees and fixed and "start" not in report.setting:
+        return prose("The bounds are for any start with `Phi(w0) <= Phi0`.")
     formulas = [text for found in guarantees for text in (found.bound, found.step or "", *found.conditions)]
-    return any(re.search(r"\bPhi0\b", text) for text in formulas)
+    is_mentioned = any(re.search(r"\bPhi0\b", text) for text in formulas)
+    return prose("`Phi0` is any positive number with `Phi(w0) <= Phi0`.") if is_mentioned else []
 
 
 def target(guarantee: Guarantee, longest: int) -> Text:
@@ -138,7 +146,8 @@ def target(guarantee: Guarantee, longest: int) -> Text:
     effort = f"time {goal.steps:,}" if guarantee.algorithm == "flow" else counted(goal.steps, "step")
     samples = f" ({goal.samples:,} samples)" if goal.samples not in (None, goal.steps) else ""
     step = [" of ", *related("eta", "=", goal.step, longest)] if goal.step and goal.step != guarantee.step else []
-    return [*related("F", "<=", goal.accuracy), f" after {effort}{samples}", *step]
+    reached = _in_mode(guarantee, "min(F(w_t))" if guarantee.measure == "mean_g" else "F")
+    return [*related(reached, "<=", goal.accuracy), f" after {effort}{samples}", *step]
 
 
 def counterexample(check: Check, longest: int) -> Text:

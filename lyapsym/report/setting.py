@@ -58,6 +58,7 @@ def describe_problem(report: Report, longest: int) -> Text:
     fixed = [phrase("Fix any ", _members(setting.get("param", ()))), phrase("with ", entries("assume"))]
     is_class_assumed = any(check.id.startswith("class.") and check.verdict == "assumed" for check in report.checks)
     classes = listed(map(_function_class, setting.get("class", ())))
+    least = "" if "minimum" in setting else " with infimum 0"
     declared = declarations((*setting.get("var", ()), *setting.get("param", ())))
     symbolic_sizes = dict.fromkeys(size for _, _, sizes in declared for size in sizes if not size.isdigit())
     sentences = [
@@ -67,8 +68,8 @@ def describe_problem(report: Report, longest: int) -> Text:
         phrase("This is for every size ", listed([Node("name", value=size)] for size in symbolic_sizes)),
         phrase("Write ", entries("let")),
         phrase("Each step draws ", joined((_random(line, longest) for line in setting.get("random", ())), "; and ")),
-        phrase("Each step averages ", entries("batch"), " samples"),
-        phrase("`F` is any function that is " if is_class_assumed else "`F` is said to be ", classes),
+        phrase("Each step averages ", entries("batch"), " samples; in A3 and SGD, `grad(f)` is that average"),
+        phrase(f"`F` is any function{least} that is " if is_class_assumed else "`F` is said to be ", classes),
         phrase("It has a minimiser at ", entries("minimizer")),
         prose("Below, `F` is measured from its infimum")
         if setting.get("minimum") == ("unknown",)

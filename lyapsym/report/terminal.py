@@ -173,8 +173,8 @@ def _show_guarantees(page: Page, report: Report) -> None:
         if not guarantees and _is_expected(report, algorithm):
             rows.append((Styled(name, "bold"), Styled("none", "yellow"), Styled("Nothing is proved for it.")))
     page.rows(rows)
-    if findings.mentions_start_level(shown):
-        page.line(page.styled(prose("`Phi0` is any positive number with `Phi(w0) <= Phi0`."), "dim"), indent=2)
+    if note := findings.start_level_note(report, shown):
+        page.line(page.styled(note, "dim"), indent=2)
     page.rule()
 
 
