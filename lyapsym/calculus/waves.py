@@ -107,11 +107,12 @@ class Waves:
                 terms.append(plain(wave.scale) * sympy.exp(ends(wave.growth)) * sympy.cos(ends(wave.phase)))
                 continue
             real, imaginary, square = S.NegativeOne, S.Zero, u**2 + c**2
+            at_low, at_high = (Substitution({self._key: end}) for end in (low, high))
             for derivative in _derivatives(wave.scale, self._key):
                 real, imaginary = -(real * u + imaginary * c) / square, -(imaginary * u - real * c) / square
                 turned = real * sympy.cos(wave.phase) - imaginary * sympy.sin(wave.phase)
                 primitive = derivative * sympy.exp(wave.growth) * turned
-                terms += [Substitution({self._key: high})(primitive), -Substitution({self._key: low})(primitive)]
+                terms.append(words.minus(at_high(primitive), at_low(primitive)))
         return sympy.Add(*terms)
 
 

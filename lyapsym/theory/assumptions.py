@@ -7,16 +7,17 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
+from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.guards import power_guards
-from lyapsym.calculus.scalars import LEVEL, Unsupported, nodes
+from lyapsym.calculus.scalars import LEVEL, Unsupported, nodes, root
 from lyapsym.theory.findings import Finding, every, unknown
 from lyapsym.theory.inference import Bound, Wanted, apply
 from lyapsym.theory.objective import ASSUMED
 from lyapsym.theory.regularity import off_kinks
 from lyapsym.theory.start import Start
 
-_FEW_TRACES = 8
+_FEW_TRACES, _FEW_AXES = 8, 6
 
 
 @dataclass(frozen=True)
@@ -134,10 +135,22 @@ class Assumptions:
             # A logarithm grows so slowly that no power of it may be enough.
             steep = inference.bound(replace(wanted, level=sympy.exp(level), focus=None))
             yield steep and Bound(apply(steep.value, sympy.exp(LEVEL)), steep.finding)
-        if name != "rho" and self._model.has_formula and self._model.has_coordinates:
+        if name == "rho":
+            yield self.by_entries(wanted)
+        elif self._model.has_formula and self._model.has_coordinates:
             from lyapsym.theory.termwise import Termwise  # Few specs get this far.
 
             yield getattr(Termwise(self._objective), name)()
+
+    def by_entries(self, wanted: Wanted) -> Bound | None:
+        """The Frobenius norm of the Hessian bounds its form, in a goal with half as many variables."""
+        axes = [entry for entry in self._model.direction.entries if isinstance(entry, sympy.Symbol)]
+        is_plain = self._model.has_formula and wanted.weight == sum(axis**2 for axis in axes)
+        if not (is_plain and len(axes) <= _FEW_AXES):
+            return None
+        entries = (differentiate(differentiate(wanted.quantities[0], u), v) / 2 for u in axes for v in axes)
+        size = root(sympy.Add(*(entry**2 for entry in entries)))
+        return self._setting.inference.bound(replace(wanted, quantities=(size,), weight=sympy.S.One))
 
     def _multiple_of(self, name: str, shape: Expr, wanted: Wanted) -> Bound | None:
         guards = tuple(power_guards(*shape.as_base_exp()))

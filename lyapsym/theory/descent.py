@@ -20,7 +20,7 @@ from lyapsym.calculus.scalars import root
 from lyapsym.calculus.simplify import tidy
 from lyapsym.theory.constants import EVERYWHERE, Constants
 from lyapsym.theory.findings import every
-from lyapsym.theory.flow import HEIGHT
+from lyapsym.theory.flow import at_last_point
 from lyapsym.theory.region import Region
 from lyapsym.theory.results import (
     FLOOR,
@@ -84,21 +84,9 @@ def _last_iterate(constants: Constants, mean: Result, gain: Expr) -> Iterator[Re
         if gain.has(setting.steps):  # The flow's time is then eta*T.
             exponent = Rational(1 if contraction.p == 0 else speed.exponent).limit_denominator()
             speed = speed_of(setting, (mean.step * setting.steps) ** -exponent, setting.steps)
-        yield replace(
-            mean,
-            theorem="Theorem 4 (last iterate)",
-            measure="last_F",
-            bound=bound,
-            speed=speed,
-            finding=every([mean.finding, contraction.finding, height.finding]),
-            proof=(
-                *mean.proof[:2],
-                "As `D >= mu*Phi^(1 + p)`, unrolling the steps bounds `Phi` at the last point.",
-                HEIGHT,
-            ),
-            constants=mean.constants | {"mu": contraction.mu, "p": contraction.p, "Z(z)": height.value},
-            conditions=(*mean.conditions, *positive(contraction.mu, *([] if contraction.p == 0 else [level]))),
-        )
+        why = "As `D >= mu*Phi^(1 + p)`, unrolling the steps bounds `Phi` at the last point."
+        last = at_last_point(mean, contraction, height, why)
+        yield replace(last, theorem="Theorem 4 (last iterate)", bound=bound, speed=speed)
 
 
 def slow_results(constants: Constants, region: Region) -> Iterator[Result]:

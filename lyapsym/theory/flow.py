@@ -4,15 +4,31 @@ If also D >= mu Phi^(1 + p) on S(Phi0), then Phi(w(t)) lies below the solution o
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from lyapsym.calculus.scalars import TIME
-from lyapsym.theory.constants import Constants
+from lyapsym.theory.constants import Constants, Contraction
 from lyapsym.theory.findings import every
+from lyapsym.theory.inference import Bound
 from lyapsym.theory.rates import Rate
 from lyapsym.theory.region import Region
 from lyapsym.theory.results import FLOOR, RECIPROCAL, Result, positive, speed_of, through_height
 
 HEIGHT = "On the level set `F <= Z(Phi)`, which turns this into the bound on `F`."
+
+
+def at_last_point(summed: Result, contraction: Contraction, height: Bound, why: str) -> Result:
+    """What a bound on F at the last point rests on. `why` takes the place of the sum that ends the other's proof."""
+    level = summed.constants["Phi0"]
+    powers = {} if summed.algorithm == "sgd" else {"p": contraction.p}
+    return replace(
+        summed,
+        measure="last_F",
+        finding=every([summed.finding, contraction.finding, height.finding]),
+        proof=(*summed.proof[:-1], why, HEIGHT),
+        constants=summed.constants | {"mu": contraction.mu, **powers, "Z(z)": height.value},
+        conditions=(*summed.conditions, *positive(contraction.mu, *([] if contraction.p == 0 else [level]))),
+    )
 
 
 def flow_results(constants: Constants, region: Region) -> Iterator[Result]:
@@ -21,31 +37,18 @@ def flow_results(constants: Constants, region: Region) -> Iterator[Result]:
     level = constants.start.level
     base, conditions = every([constants.potential.usable, region.flow.finding]), region.flow.conditions
     falls = "Along the flow `F` falls, and `Phi` falls at the rate `D >= g(F)`."
-    proof: tuple[str, ...] = (falls, "Integrating up to time `t` gives `t*g(F) <= Phi0`.")
-    yield Result(
+    proof = (falls, "Integrating up to time `t` gives `t*g(F) <= Phi0`.")
+    summed = Result(
         "flow", "Theorem 1", None, "last_g", level / TIME, RECIPROCAL, base, proof, {"Phi0": level}, conditions
     )
+    yield summed
     contraction = constants.contraction(level)
     if contraction and (height := constants.height(level)):
         bound, speed = through_height(height.value, contraction.flow(level), contraction.p)
-        proof = (
-            falls,
-            "As `D >= mu*Phi^(1 + p)`, `Phi` lies below the solution of that differential equation.",
-            HEIGHT,
-        )
         if speed != FLOOR:
-            yield Result(
-                "flow",
-                "Theorem 1 (last point)",
-                None,
-                "last_F",
-                bound,
-                speed,
-                every([base, contraction.finding, height.finding]),
-                proof,
-                {"Phi0": level, "mu": contraction.mu, "p": contraction.p, "Z(z)": height.value},
-                (*conditions, *positive(contraction.mu, *([] if contraction.p == 0 else [level]))),
-            )
+            why = "As `D >= mu*Phi^(1 + p)`, `Phi` lies below the solution of that differential equation."
+            last = at_last_point(summed, contraction, height, why)
+            yield replace(last, theorem="Theorem 1 (last point)", bound=bound, speed=speed)
 
 
 def rate_results(constants: Constants, rate: Rate, region: Region) -> Iterator[Result]:

@@ -11,6 +11,7 @@ from lyapsym.calculus.guards import smoothness_conditions
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.scalars import TIME
 from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.substitution import hidden_scalars
 from lyapsym.prove.prover import Effort
 from lyapsym.theory.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.theory.inference import Wanted
@@ -75,5 +76,7 @@ class Infimum:
         origin = self._model.here.scaled(S.Zero)
         ray = self._objective.gradient.map(self._model.formulas.moving_to(origin)).scaled(-TIME)
         value = self._model.at(self._objective.value, ray)
+        if any(scalar.has(TIME) for scalar in hidden_scalars(value)):
+            return unknown("")
         vanishes, _ = tends_to_zero(value, self._potential.sure_on([]))
         return every([self._judge.prove([], vanishes, _LABEL), self._is_defined_at(ray, [below(0, TIME)])])

@@ -25,8 +25,7 @@ class Segments:
         self._constants, self._start, self._potential = constants, constants.start, constants.potential
         self._objective, self._setting = self._potential.objective, self._potential.setting
         self._model, self._judge = self._setting.model, self._setting.judge
-        self._regularity, self._domain = self._setting.regularity, self._setting.domain
-        self._faces = faces
+        self._regularity, self._faces = self._setting.regularity, faces
 
     def limited(self, proof: Finding, step: Expr, limit: Expr, may_shrink: bool) -> Staying:
         ranges = self._setting.result_ranges(step, limit)

@@ -21,7 +21,7 @@ from lyapsym.calculus.scalars import LEVEL, Least, root
 from lyapsym.calculus.simplify import tidy
 from lyapsym.theory.constants import EVERYWHERE, Constants, Contraction, NoiseBound
 from lyapsym.theory.findings import every
-from lyapsym.theory.flow import HEIGHT
+from lyapsym.theory.flow import at_last_point
 from lyapsym.theory.inference import Bound
 from lyapsym.theory.region import Region
 from lyapsym.theory.results import (
@@ -134,22 +134,9 @@ def _global_last_iterate(constants: Constants, mean: Result, rho: Bound, noise: 
         bound = tidy(beta * level) * contraction_factor(setting, 1 - step * mu / 2) ** steps + floor
         speed = mean.speed if step.has(steps) else LINEAR if floor == 0 else FLOOR
         conditions += (at_most(step * mu, 2),) if floor != 0 else ()
-    yield replace(
-        mean,
-        step=step,
-        measure="last_F",
-        bound=bound,
-        speed=speed,
-        finding=every([mean.finding, contraction.finding, height.finding]),
-        proof=(
-            _EXPECTED_STEP,
-            "As `D >= mu*Phi`, the mean of `Phi` contracts by `1 - eta*mu/2`, up to the noise.",
-            HEIGHT,
-        ),
-        constants=mean.constants | {"mu": mu, "Z(z)": height.value},
-        conditions=conditions,
-        floor=floor if speed == FLOOR else None,
-    )
+    why = "As `D >= mu*Phi`, the mean of `Phi` contracts by `1 - eta*mu/2`, up to the noise."
+    last, floor = at_last_point(mean, contraction, height, why), floor if speed == FLOOR else None
+    yield replace(last, step=step, bound=bound, speed=speed, conditions=conditions, floor=floor)
 
 
 def _local_results(constants: Constants, region: Region) -> Iterator[Result]:
@@ -209,17 +196,6 @@ def _local_results(constants: Constants, region: Region) -> Iterator[Result]:
         factor = tidy(1 - step * contraction.mu / 4)
         bound, speed = through_height(height.value, b * factor**steps, S.Zero)
         if speed != FLOOR:
-            yield replace(
-                mean,
-                measure="last_F",
-                bound=bound,
-                speed=speed,
-                finding=every([mean.finding, contraction.finding, height.finding]),
-                proof=(
-                    _FLATTENED,
-                    "As `D >= mu*Phi`, Ville's inequality gives `Phi(w_t) <= b*(1 - eta*mu/4)^t` for all `t`.",
-                    HEIGHT,
-                ),
-                constants=mean.constants | {"mu": contraction.mu, "Z(z)": height.value},
-                conditions=(*conditions, *positive(contraction.mu, factor)),
-            )
+            why = "As `D >= mu*Phi`, Ville's inequality gives `Phi(w_t) <= b*(1 - eta*mu/4)^t` for all `t`."
+            last = at_last_point(mean, contraction, height, why)
+            yield replace(last, bound=bound, speed=speed, conditions=(*last.conditions, *positive(factor)))

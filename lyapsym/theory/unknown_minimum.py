@@ -216,6 +216,8 @@ class UnknownMinimum(Objective):
     @cached_property
     def _variance_bound(self) -> Bound:
         """In terms of the gradient, which the class knows."""
+        if not self._classes[0]:
+            raise Unsupported(_NOT_CONVEX)
         is_polynomial = self.sample.value.is_polynomial()
         if self._is_finite_mean and not is_polynomial and (bound := self._ridges.variance(self.sample.value)):
             return Bound(apply(bound.value, self._squared_norm), bound.finding) if bound.value.has(LEVEL) else bound

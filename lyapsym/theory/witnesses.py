@@ -11,7 +11,7 @@ from lyapsym.calculus.scalars import LEVEL, TIME, symbols_in
 from lyapsym.calculus.substitution import visible_parts
 from lyapsym.calculus.terms import condition_term, from_term, to_term
 from lyapsym.kernel.evaluate import decimal, truth
-from lyapsym.kernel.terms import Term
+from lyapsym.kernel.terms import ZERO, Term, variables
 from lyapsym.language.problem import Shape, Size
 from lyapsym.report.model import Formula, Witness
 
@@ -75,9 +75,10 @@ class Counterexample:
     def _sides(self, condition: Condition | None) -> str:
         if not isinstance(condition, Comparison):
             return ""
-        sides = [to_term(self.value(side)) for side in (condition.left, condition.right)]
+        sides = [to_term(self._frame.scalar(side)) for side in (condition.left, condition.right)]
+        point = dict.fromkeys(variables(*sides), ZERO) | self._point  # sympy would work out 2^(10^30) in full.
         for digits in (6, 12, 24, 48):
-            left, right = (decimal(side, digits=digits) for side in sides)
+            left, right = (decimal(side, point, digits) for side in sides)
             if left != right:
                 break
         return f"`{left} {condition.relation} {right}`" if left and right else ""

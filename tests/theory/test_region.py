@@ -9,7 +9,7 @@ BOWL = "var x; F(x) = x^2; Phi(x) = x^2; g(z) = z; "
 SKEW = "var x, y; F(x, y) = x^2/2 + 5*y^2; Phi(x, y) = F; g(z) = z; "
 LEAVES = "not-proved region; no flow; no gd"
 BALL = "var w : vector(d); param v : vector(d); assume norm(v) == 1; Phi(w) = F; g(z) = z; start w = v; "
-CLOSED_BALL = "var w : vector(d); param v : vector(d); minimizer v; Phi(w) = F; g(z) = z^2/4; "
+CLOSED_BALL = "var w : vector(d); param v : vector(d); minimizer v; Phi(w) = F; g(z) = min(z, z^2)/4; "
 
 SPECS = [
     (WELL + "domain x > 1/2; start x = 0.9", "exit 0; gd order linear"),
@@ -53,7 +53,7 @@ SPECS = [
     (WELL + "random e ~ normal; f(x) = F(x) + e*x; domain x > 1/2; start x = 2", "gd order linear; no sgd"),
     (WELL + "random e ~ normal; f(x) = F(x) + e*x; domain x > 1/2; start x = 1.01", "sgd order 1/sqrt(T)"),
     (CLOSED_BALL + "F is convex, smooth(1); domain norm(w - v) <= 2; start norm(w - v) <= 2", "proved region"),
-    (CLOSED_BALL + "F is convex, smooth(1); domain norm(w) <= 2; start norm(w) <= 2", "not-proved region"),
+    (CLOSED_BALL + "F(w) = norm(w - v)^2; domain norm(w) <= 2; start norm(w) <= 2", "not-proved region"),
     (CLOSED_BALL + "F is pl(1), smooth(9); domain norm(w - v) <= 2; start norm(w - v) <= 2", "not-proved region"),
 ]
 

@@ -46,3 +46,8 @@ def test_terms_that_cancel_give_no_bound(study_of):
 def test_a_symbolic_power_has_a_psi_of_its_own_shape(study_of):
     psi = study_of("var x; param p; assume p > 2; F(x) = abs(x)^p; Phi(x) = x^2").assumptions.psi
     assert psi.finding and apply(psi.function, 8).xreplace({sympy.Symbol("p"): sympy.Integer(3)}) == 144
+
+
+def test_the_entries_of_a_hessian_bound_it_but_never_below_its_norm(study_of):
+    assumptions = study_of("var x, y; F(x, y) = x^2 + y^2; Phi(x, y) = 3*x^2/2 + 2*x*y + 3*y^2/2").assumptions
+    assert 5 < assumptions.by_entries(assumptions.wanted("rho")).value < 5.3

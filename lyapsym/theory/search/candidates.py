@@ -23,6 +23,8 @@ from lyapsym.theory.study import Study
 _MOST_MINIMISERS, _MOST_BARRIER_FACES = 2, 2
 _TRAP_WEIGHTS = (1, 4, 16, 64, 256)
 _SHORT_FOR_GD, _SHORT_FOR_FLOW = 16, 4
+_AMPLE_RISE = 0.1
+_BEHIND = sympy.Rational(4, 5)
 
 
 class Candidates:
@@ -34,6 +36,14 @@ class Candidates:
     @cached_property
     def terrain(self) -> Terrain | None:
         return terrain_of(self._study, self._typical)
+
+    @cached_property
+    def leeway(self) -> float:
+        """The share of the usual room for rounding a level up: less where a saddle is just above the start."""
+        if (terrain := self.terrain) is None or terrain.extent == 0:
+            return 1.0
+        rises = terrain.height(terrain.obstacles) / terrain.level - 1
+        return float(min(1.0, rises[rises > 1e-9].min(initial=np.inf) / _AMPLE_RISE))
 
     @cached_property
     def _zeros(self) -> list[Point]:
@@ -80,10 +90,14 @@ class Candidates:
         if self.terrain:
             yield from (Proposal(cuts=(self._cut(*trap),), route="trap") for trap in self._traps(self.terrain))
             yield from self._ball(self.terrain, _SHORT_FOR_GD)
+            if behind := self._behind(self.terrain):
+                yield from (potential.within(*behind) for potential in (Proposal(), *self.distances))
 
     def finer(self) -> Iterator[Proposal]:
         """For a path that passes close to a saddle, or to the edge of the domain."""
         yield from self._barriers(1)
+        if self.terrain and (behind := self._behind(self.terrain)):
+            yield from (Proposal(cuts=(*behind, self._cut(*trap)), route="trap") for trap in self._traps(self.terrain))
         for cuts in polytopes.improvements(inner=True) if (polytopes := self._spaced(FINE)) else ():
             yield from (potential.within(*cuts) for potential in (Proposal(), *self.distances))
 
@@ -144,7 +158,7 @@ class Candidates:
             terrain,
             self._model,
             [*structure.directions(self._model, spacing == FINE), *curved],
-            level * 1.001,
+            level * (1 + 0.001 * self.leeway),
             next(iter(self._zeros), None),
             spacing,
         )
@@ -178,6 +192,13 @@ class Candidates:
         values = self.terrain.values(signed, self.terrain.track)
         return [h for h, row in zip(signed, values, strict=True) if row.min() > 1e-4 * row.max() > 0]
 
+    def _behind(self, terrain: Terrain) -> tuple[str, ...]:
+        """Faces just behind the paths, where those draw away from an invariant face that is too near for a polytope."""
+        gaps = self._invariant_gaps()
+        rows = zip(gaps, terrain.values(gaps, terrain.track) if gaps else (), strict=True)
+        lows = [(_BEHIND * short_above(row.min(), 0.1), gap) for gap, row in rows if row[-1] > 2 * row.min()]
+        return tuple(self._show.condition(below(*low)) for low in lows[:_MOST_BARRIER_FACES])
+
     @cached_property
     def _conserved(self) -> list[Expr]:
         return structure.conserved_quantities(self._objective)
@@ -201,7 +222,7 @@ class Candidates:
             yield OBJECTIVE + weight * squares, top.max()
 
     def _cut(self, bowl: Expr, top: float) -> str:
-        return self._show.condition(below(bowl, short_above(top, 0.03)))
+        return self._show.condition(below(bowl, short_above(top, 0.03, self.leeway)))
 
     def _ball(self, terrain: Terrain, factor: int) -> Iterator[Proposal]:
         """The least ball about the start that the path is too short to leave."""

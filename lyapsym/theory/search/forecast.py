@@ -43,7 +43,8 @@ class Forecast:
 
 
 class Forecaster:
-    def __init__(self, study: Study, proposal: Proposal, typical: Typical) -> None:
+    def __init__(self, study: Study, proposal: Proposal, typical: Typical, leeway: float) -> None:
+        self._leeway = leeway
         self._study, self._proposal, self._setting = study, proposal, study.setting
         self._model, self._gauge = study.setting.model, Gauge(study.setting, typical)
         self._objective, self._potential = study.objective.value, study.potential.value
@@ -61,9 +62,9 @@ class Forecaster:
         return self._at_start(self._potential) or 1.0
 
     def _below(self, multiple: float) -> list[Condition]:
-        if self._proposal.cuts and not self._study.start.is_given:
+        if self._proposal.cuts and not (self._study.start.is_given and self._at_start(self._potential)):
             return []
-        return [at_most(self._potential, short_above(multiple * self.level, 0.001))]
+        return [at_most(self._potential, short_above(multiple * self.level, 0.001, self._leeway))]
 
     def _unsolved(self, multiple: float = 1) -> tuple[Condition, ...]:
         return (*self._setting.domain, *self._below(multiple), below(0, self._objective))

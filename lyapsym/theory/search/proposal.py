@@ -1,5 +1,6 @@
 """A candidate completion of a spec, as text."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -42,6 +43,9 @@ class Proposal:
         return [*domain, f"Phi({arguments}) = {self.potential}", *g]
 
 
-def short_above(value: float, room: float) -> sympy.Rational:
-    """A short decimal that exceeds the positive `value` by about the fraction `room`."""
+def short_above(value: float, room: float, leeway: float = 1) -> sympy.Rational:
+    """A short decimal that exceeds the positive `value` by about the fraction `room`, or by a `leeway` times that."""
+    if leeway < 1:
+        unit = sympy.Integer(10) ** math.floor(math.log10(value * room * leeway))
+        return math.ceil(value * (1 + room * leeway) / float(unit)) * unit
     return sympy.Rational(str(rounded_up(value, room)))

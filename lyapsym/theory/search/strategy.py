@@ -77,13 +77,19 @@ class Search:
     def _rounds(self) -> Iterator[list[Entry]]:
         """What promises no more than 1/T waits until the rounds that may do better are over."""
         given, slow = self._candidates, []
-        narrower = [given.enclosed, given.finer, given.fitted, given.last] if self._study.start.is_given else []
+        narrower = [given.enclosed, given.finer, given.fitted, given.last] if self._has_path else []
         for proposals in (given.plain, *narrower):
             ranked = self._ranked(proposals())
             slow += [entry for entry in ranked if entry[0].slowness >= -1 and narrower]
             yield [entry for entry in ranked if entry not in slow]
         yield sorted(slow, key=lambda entry: entry[0])
         yield self._ranked(given.flow_only() if narrower else self._bowls())
+
+    @cached_property
+    def _has_path(self) -> bool:
+        """A start at a zero of F shows no more of the basin than no start does."""
+        start = self._study.start
+        return start.is_given and not (start.point and start.at(self._study.objective.value) == 0)
 
     def _result(self) -> tuple[list[str], list[str]]:
         if self._best:
@@ -118,7 +124,7 @@ class Search:
         return [Proposal(), *distances] if is_gradient_dominated else [*distances, Proposal()]
 
     def _forecaster(self, proposal: Proposal) -> Forecaster:
-        return Forecaster(self._trials.study(proposal), proposal, self._typical)
+        return Forecaster(self._trials.study(proposal), proposal, self._typical, self._candidates.leeway)
 
     def _ranked(self, proposals: Iterable[Proposal]) -> list[Entry]:
         ranked, usual = [], None
@@ -184,7 +190,7 @@ class Search:
         return not outcome.open_checks and outcome.slowness <= aim + 1e-9
 
     def _narrowed(self, proposal: Proposal, forecast: Forecast, forecaster: Forecaster) -> Proposal | None:
-        if not self._study.start.is_given or proposal.route != "faces":
+        if not self._has_path or proposal.route != "faces":
             return None
         multiple = 1.0
         if self._setting.has_noise:
@@ -192,7 +198,7 @@ class Search:
             multiple = next(
                 (m for m in (256, 64, 16, 8, 4, 2) if forecaster.slack(forecast.excess, m * 1.1) < limit), 1
             )
-        level: Expr = short_above(forecaster.level * multiple, 0.02)
+        level: Expr = short_above(forecaster.level * multiple, 0.02, self._candidates.leeway)
         if self._setting.model.param_keys:
             exact = self._trials.study(proposal).start.level
             level = level if exact.is_number else tidy(short_above(multiple, 0.1) * exact)

@@ -61,7 +61,7 @@ def _plain_points(model: Model) -> Iterator[Point]:
     layout, problem = model.layout, model.problem
     yield layout.point([layout.zero(item.shape) for item in problem.variables])
     for param in problem.params:
-        if [param.shape] == [item.shape for item in problem.variables]:
+        if [(param.shape, param.symmetric)] == [(item.shape, item.symmetric) for item in problem.variables]:
             point = layout.point([layout.values[param.name]])
             yield from (point, point.scaled(S.NegativeOne))
 

@@ -12,6 +12,10 @@ NOTHING = "exit 3; not-refuted admissible potential A2; not-proved admissible; n
 CLASS = "var w : vector(d); param v : vector(d); param L, mu; "
 
 SPECS = [
+    ("var x; F(x) = (x - 1)^2*(x + 2)^2; start x = -0.49", LINEAR),
+    ("var x; F(x) = (x - 1)^2*(x + 2)^2; start x = -0.5", NOTHING),
+    ("var x, y; F(x, y) = (x^2 - 1)^2 + y^2*(1 + x^2); start x = 0.01, y = 1", LINEAR),
+    ("var x; F(x) = (x^2 - 1)^2; start x = 1", LINEAR),
     ("var x; F(x) = x^4; start x = 1", "exit 0; gd last_F <= 1.01/T^2 at T=100"),
     ("var x, y; F(x, y) = (x + y - 1)^4; start x = 1, y = 2", "exit 0; gd last_F <= 17/T^2 at T=100"),
     ("var x; F(x) = abs(x)^(3/2); start x = 1", "exit 0; gd order 1/sqrt(T)"),
