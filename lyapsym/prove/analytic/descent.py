@@ -10,7 +10,7 @@ from flint import fmpq
 
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.goal import Goal, Proof
-from lyapsym.kernel.terms import Term, add, compare, substitute, var
+from lyapsym.kernel.terms import Term, add, compare, substitute, subterms, var
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.convexity import from_centre
 from lyapsym.prove.analytic.factors import simplified_first
@@ -60,7 +60,9 @@ def _steps(term: Term, samples: Samples) -> Iterator[tuple[Term, Term]]:
     pairs = (_difference(*pair) for pair in permutations(functions_in(term), 2) if pair[0].op == pair[1].op)
     for new, old in dict.fromkeys(pairs):
         is_curved = any(derivative(new, x).names for x in map(var, new.names))
-        if new.op == "add" and old.names and old.names <= new.names and size(old) < size(new) and is_curved:
+        is_step = new.op == "add" and old.names and old.names <= new.names and size(old) < size(new) and is_curved
+        # The model would miss a function of the new point that is written with the other sign.
+        if is_step and all(samples.signs(new + part).any() for part in subterms(term) if part.op == "add"):
             # An even or odd function may be written with either sign of its argument.
             yield new, old if (samples.signs(new * old) >= 0).mean() > 0.5 else -old
 

@@ -16,6 +16,7 @@ from lyapsym.kernel.polynomials import Ring, atoms, coefficients, is_atom, is_co
 from lyapsym.kernel.signs import POSITIVE, Signs
 from lyapsym.kernel.terms import PI, Term, add, compare, negate, num, substitute, var
 from lyapsym.prove.analytic.attempt import Attempt, Tactic
+from lyapsym.prove.analytic.regions import by_contraposition
 from lyapsym.prove.analytic.shapes import (
     cancelled,
     enclosed_variables,
@@ -72,12 +73,17 @@ def as_instance(
 
 
 def by_pattern(
-    goal: Goal, attempt: Attempt, values: dict[Term, Term], lemmas: dict[Term, Term], conclusion: Term
+    goal: Goal,
+    attempt: Attempt,
+    values: dict[Term, Term],
+    lemmas: dict[Term, Term],
+    conclusion: Term,
+    then: Tactic | None = None,
 ) -> Proof | None:
     """Proves some lemmas, then that their forms in the new variables give the `conclusion` in those variables."""
 
     def generally(goal: Goal, attempt: Attempt) -> Proof | None:
-        return as_instance(goal, attempt, Goal(tuple(lemmas.values()), conclusion), values, lemmas.items())
+        return as_instance(goal, attempt, Goal(tuple(lemmas.values()), conclusion), values, lemmas.items(), then)
 
     return attempt.apply_each(goal, cut, (Term("and", tuple(lemmas)),), generally)
 
@@ -153,7 +159,7 @@ def by_logarithms(goal: Goal, attempt: Attempt) -> Proof | None:
     values, relation = {a: larger, b: -smaller}, goal.conclusion.op
     facts = compare(a, ">"), compare(b, ">"), compare(Term("log", (a,)) - Term("log", (b,)), relation)
     lemmas = {substitute(fact, values): fact for fact in facts}
-    return by_pattern(goal, attempt, values, lemmas, compare(a - b, relation))
+    return by_pattern(goal, attempt, values, lemmas, compare(a - b, relation), by_contraposition)
 
 
 def _is_power(atom: Term) -> bool:
