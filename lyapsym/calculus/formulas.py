@@ -33,6 +33,7 @@ class Differentiated:
     order: int
     at_vars: bool
     in_branch: bool = False
+    defined_where: tuple[Condition, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,8 @@ class Formulas:
             value = jacobian(value, self.layout.slots)
         at_vars = arguments == self._at_vars
         move = (lambda entry: entry) if at_vars else self.moving_to(self.layout.point(list(arguments)))
-        taken = Differentiated(function.value, 1 + (node.op == "hess"), at_vars)
+        defined = tuple(guard.condition for guard in function.guards)
+        taken = Differentiated(function.value, 1 + (node.op == "hess"), at_vars, defined_where=defined)
         return Formula(value.map(move), (*moved(function.demands, move), taken))
 
 

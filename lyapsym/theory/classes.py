@@ -77,6 +77,7 @@ class Classes:
 
     @cached_property
     def known(self) -> list[Class]:
+        self.known = []  # While a class is being proved, an assumption about F gains nothing from it.
         return self.establish()
 
     @cached_property
@@ -91,7 +92,7 @@ class Classes:
     def constant(self, name: str) -> Expr | None:
         return next((constants[0] for kind, constants, _ in self.known if kind == name), None)
 
-    @cached_property
+    @property
     def is_convex(self) -> bool:
         return any(name in ("convex", "strongly_convex") for name, _, _ in self.known)
 

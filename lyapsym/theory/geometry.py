@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 import sympy
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Condition, below
+from lyapsym.calculus.conditions import Condition, at_most, below, equal
 from lyapsym.calculus.decay import Decay, Sure, initial_value, terms_of, time_kink
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.formulas import Formulas
@@ -38,7 +38,7 @@ def geometry_notes(potential: Potential) -> Iterator[str]:
     rate = rate_in_objective(potential)
 
     def sure(condition: Condition) -> bool:
-        return setting.judge.holds([*setting.domain, below(0, LEVEL)], condition)
+        return setting.judge.holds([*setting.domain, below(0, LEVEL), at_most(0, TIME)], condition)
 
     def with_objective(expr: Expr) -> str:
         return show(expr.xreplace({LEVEL: _OBJECTIVE}))
@@ -57,15 +57,17 @@ def _condition_note(rate: Expr, sure: Sure, show: Callable[[Expr], str], uses_po
             "a PŁ-type inequality with the potential in place of `F` on the left."
         )
     speed = merge_powers(tidy(-initial_value(differentiate(rate, TIME), sure)))
-    if speed.has(-S.Infinity) or sure(below(speed, 0)):
-        return "Geometrically, the rate says nothing of the gradient: it rises at first."
+    if speed.has(-S.Infinity) or sure(at_most(speed, 0)):
+        return "Geometrically, the start of the rate says nothing of the gradient: it does not fall at first."
     inequality = f"`norm(grad(F))^2 >= {show(speed)}`"
     scale, exponent = speed.as_coeff_exponent(LEVEL)
     kind = "the gradient inequality"
     if not uses_point and not scale.has(LEVEL):
         kind = "the PŁ condition" if exponent == 1 else "the KŁ condition"
-    solves_it = not uses_point and tidy(merge_powers(speed.xreplace({LEVEL: rate})) + differentiate(rate, TIME)) == 0
-    return f"Geometrically, the rate {'amounts to' if solves_it or 'KŁ' in kind else 'needs'} {kind} {inequality}."
+    # The solution of z' = -speed(z) is the one rate that a shift in time does not change.
+    drift = speed * differentiate(rate, LEVEL) + differentiate(rate, TIME)
+    solves_it = not uses_point and (tidy(drift) == 0 or sure(equal(drift, 0)))
+    return f"Geometrically, the rate {'amounts to' if solves_it else 'needs'} {kind} {inequality}."
 
 
 def _clock(term: Decay) -> Expr:

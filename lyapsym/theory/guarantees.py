@@ -148,7 +148,7 @@ class Guarantees:
             result.theorem,
             tuple(rests_on),
             tuple(Formula(self._show.condition(c)) for c in conditions if not self._judge.holds([], c)),
-            None if result.floor is None else self._formula(result.floor),
+            None if result.floor is None or result.floor.has(self._setting.steps) else self._formula(result.floor),
             {name: self._formula(value) for name, value in result.constants.items()},
             result.proof,
             target=None if accuracy is None else self._target(result, sympy.Rational(accuracy)),
@@ -174,10 +174,11 @@ class Guarantees:
         """The fewest steps, by bisection, at which the bound and its conditions are verified."""
         steps = self._setting.steps if result.algorithm != "flow" else TIME
         g = self._potential.g.value if result.measure != "last_F" else LEVEL
+        base, exponent = g.as_independent(LEVEL)[1].as_base_exp()
+        if result.mode == "expectation" and not (base == LEVEL and exponent.is_Rational and exponent >= 1):
+            return None  # Only a convex g lets the mean of g(F) bound that of F.
         # Where g might be flat, only a strict inequality bounds F.
-        enough: Condition = (at_most if g.as_independent(LEVEL)[1].as_base_exp()[0] == LEVEL else below)(
-            result.bound, apply(g, accuracy)
-        )
+        enough: Condition = (at_most if base == LEVEL else below)(result.bound, apply(g, accuracy))
         delta = {self._setting.delta: self._setting.delta_value}
         wanted = mapped(all_of([enough, *result.conditions]), Substitution(delta))
         if not set().union(*map(symbols_in, entries_of(wanted))) <= {steps}:

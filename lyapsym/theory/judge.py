@@ -1,5 +1,6 @@
 """Deciding a statement about vars of any shape, by way of scalar goals."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -8,12 +9,22 @@ from typing import TYPE_CHECKING
 
 import sympy
 
-from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, conjuncts, is_evident, mapped, parts_of
+from lyapsym.calculus.conditions import (
+    FALSE,
+    Condition,
+    Statement,
+    all_of,
+    conjuncts,
+    equal,
+    is_evident,
+    mapped,
+    parts_of,
+)
 from lyapsym.calculus.frames import Frame, needs_matrices
 from lyapsym.calculus.matrices.flat import flattening
 from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.substitution import Part, Substitution
-from lyapsym.calculus.terms import condition_term
+from lyapsym.calculus.terms import approximately, condition_term
 from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import ZERO, Term, variables
@@ -56,6 +67,8 @@ class Judge:
         self.assumptions: list[Condition] = []
         """Hypotheses of every statement."""
         self.domain: list[Condition] = []
+        self.batch: sympy.Expr = sympy.S.One
+        """A proof may take it for any real from 1 on, but in a witness it is whole."""
         self._answers: dict[Question, Answer] = {}
 
     @cached_property
@@ -225,7 +238,7 @@ class Judge:
                 return replace(answers[-1], point=general.point)
         return Answer(every(answer.finding for answer in answers), point=general.point)
 
-    def _in_frame(self, question: Question, frame: Frame, refutes: bool = True) -> Answer:
+    def _in_frame(self, question: Question, frame: Frame, refutes: bool = True, is_whole: bool = False) -> Answer:
         statement = question.statement
         goal = frame.goal(statement, self.model.problem.sizes, self.model.residuals_for(statement.parts))
         verdict = self.ledger.decide(goal, question.effort, question.refute, question.prove)
@@ -236,6 +249,15 @@ class Judge:
         if not (refutes and question.refute):
             return Answer(unknown(f"{question.label} does not hold."), point=verdict.witness)
         found = Counterexample(self.model, statement, frame, verdict.witness)
+        if not (is_whole or (batch := found.value(self.batch)).is_Integer):
+            for whole in (math.floor(approximately(batch)) + k for k in (0, 1)):
+                pinned = replace(statement, hypotheses=(*statement.hypotheses, equal(self.batch, whole)))
+                answer = self._in_frame(replace(question, statement=pinned, prove=False), frame, is_whole=True)
+                if answer.finding.refuted:
+                    return answer
+            return Answer(
+                unknown(f"{question.label} was seen to fail only for a fractional batch."), point=verdict.witness
+            )
         return Answer(Finding("refuted", witness=found.witness(question.label)), found, verdict.witness)
 
     def _with_matrices(self, question: Question) -> Answer:

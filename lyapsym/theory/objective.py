@@ -70,6 +70,7 @@ class Objective:
     def smooth(self) -> Finding:
         def steps() -> Iterator[Finding]:
             yield self._regularity.defined(self.formula, self._domain, "F")
+            yield self.derivatives_exist(self.formula)
             yield self._regularity.differentiable(self.value, self._domain, "F")
 
         return every(steps())

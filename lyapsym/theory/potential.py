@@ -140,6 +140,14 @@ class Potential:
         return Formula(self._derived.value)
 
     @property
+    def as_named(self) -> Formula:
+        """What `Phi` stands for in the spec's other formulas."""
+        formula = self.formula
+        if self.is_integral and not self._derived.finite:
+            raise Unsupported("No formula is proved to be the integral that defines `Phi`.")
+        return formula
+
+    @property
     def value(self) -> Expr:
         return self.formula.value
 

@@ -43,7 +43,9 @@ class Rate:
 
     @finding
     def _defined(self) -> Finding:
-        return self._regularity.defined(self._potential.rate, [*self._domain, _LATER], "R")
+        rate = self._potential.rate
+        defined = self._regularity.defined(rate, [*self._domain, _LATER], "R")
+        return every([defined, self._objective.derivatives_exist(rate)])
 
     @finding
     def _non_negative(self) -> Finding:

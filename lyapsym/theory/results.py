@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+import mpmath
 import sympy
 from sympy import Expr, S
 
@@ -11,8 +12,8 @@ from lyapsym.calculus.decay import Decay, terms_of, time_kink
 from lyapsym.calculus.scalars import LEVEL, TIME, Greatest, Unsupported
 from lyapsym.calculus.simplify import length, tidy
 from lyapsym.calculus.terms import approximately, condition_term, to_term
-from lyapsym.kernel.evaluate import truth
-from lyapsym.kernel.terms import num, variables
+from lyapsym.kernel.evaluate import decimal, truth
+from lyapsym.kernel.terms import Term, num, variables
 from lyapsym.report.model import Algorithm, Measure, Mode, Order
 from lyapsym.theory.findings import Finding
 from lyapsym.theory.setting import Setting
@@ -95,8 +96,7 @@ def speed_of(setting: Setting, bound: Expr, clock: sympy.Symbol) -> Speed:
     expr = bound.xreplace({clock: TIME})
     while kink := time_kink(expr):
         test, above, otherwise = kink.branches()
-        late = {name: num(_LATE if name == TIME.name else 1) for name in variables(to_term(test))}
-        expr = expr.xreplace({kink: above if truth(condition_term(below(0, test)), late) else otherwise})
+        expr = expr.xreplace({kink: above if truth(condition_term(below(0, test)), _late(test)) else otherwise})
     expr = expr.xreplace({node: TIME**_SLIGHT for node in expr.atoms(sympy.log) if node.has(TIME)})
     ranges = setting.result_ranges(expr)
 
@@ -119,4 +119,19 @@ def speed_of(setting: Setting, bound: Expr, clock: sympy.Symbol) -> Speed:
         expr = expr.replace(lambda x: x.is_Pow and x.base.is_Add and x.base.has(TIME) and x.exp.is_number, leading)
         return min(map(speed, terms_of(expr, sure)), key=lambda found: found.exponent, default=LINEAR)
     except Unsupported:
-        return LINEAR if any(node.has(TIME) for node in expr.atoms(sympy.exp)) else Speed("power", 0.1)
+        return _measured_speed(expr)
+
+
+def _late(expr: Expr, time: int = _LATE) -> dict[str, Term]:
+    return {name: num(time if name == TIME.name else 1) for name in variables(to_term(expr))}
+
+
+def _measured_speed(expr: Expr) -> Speed:
+    """Over a doubling of the time, a linear bound is at least squared, and a power falls by a fixed factor."""
+    values = [mpmath.mpf(decimal(to_term(expr), _late(expr, k * _LATE), digits=15) or 0) for k in (1, 2)]
+    if not all(value > 0 for value in values):
+        return Speed("power", 0.1)
+    first, second = (-mpmath.log(value, 2) for value in values)
+    if second - first < float(_SLIGHT) ** 2:
+        return FLOOR
+    return LINEAR if second > 1.99 * first > 1000 else Speed.of_power(sympy.Rational(f"{float(second - first):.3g}"))

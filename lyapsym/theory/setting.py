@@ -19,6 +19,7 @@ from lyapsym.calculus.conditions import (
     parts_of,
     pinned_values,
 )
+from lyapsym.calculus.derivatives import along
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle
@@ -57,6 +58,7 @@ class Setting:
             self._assumed.append((signs, problem.classes[-1].position))
         if problem.batch and not (size := self.model.formulas.scalar(problem.batch.expr).value).is_Integer:
             self._assumed.append(([at_most(1, size)], problem.batch.position))
+            self.judge.batch = size
         self.judge.assumptions = [condition for conditions, _ in self._assumed for condition in conditions]
         for written in () if self.model.is_written else problem.minimizer:
             if guards := self._open_guards(written):
@@ -131,7 +133,8 @@ class Setting:
 
     def refuse_contradictions(self) -> None:
         """Under hypotheses that nothing satisfies, everything would be proved."""
-        self._require_plain_powers()
+        for lines in (self.problem.assumptions, self.problem.domain, self.problem.start):
+            self._require_plain(lines)
         with_settings = " with the values given by --set" * bool(self.problem.settings)
         _refuse_empty(
             Judge(self.model, self.ledger), self._assumed, f"no values satisfy these assumptions{with_settings}"
@@ -142,16 +145,30 @@ class Setting:
         if not self.model.is_written and self.problem.has_objective:
             self._refuse_empty_class()
 
-    def _require_plain_powers(self) -> None:
-        """A negative base is allowed where its exponent happens to be an integer, but a goal would skip such points."""
-        judge, plain = Judge(self.model, self.ledger), list(self.judge.classes.constant_signs)
-        for lines in (self.problem.assumptions, self.problem.domain, self.problem.start):
-            powers = [(line, g) for line in lines for g in self.model.formulas(line.expr).guards if g.genuine]
-            doubtful = [line for line, _ in powers]
-            plain += [c for line in lines if line not in doubtful for c in self.conditions(line)]
-            for line, guard in powers:
-                if not judge.holds(plain, any_of([guard.condition, *guard.genuine])):
-                    raise Unsupported(f"In `{line.text}` a power needs its base to be stated positive.")
+    def _require_plain(self, lines: Sequence[Written]) -> None:
+        """A goal skips the points where a hypothesis has no value, so a line must not hold at such a point.
+
+        It may: a negative base is allowed where its exponent happens to be an integer, and the formula for a
+        derivative can be wrong at a kink, and has `inv` in it for `det`.
+        """
+        judge = Judge(self.model, self.ledger)
+        for line in filter(self._is_doubtful, lines):
+            formula, others = self.model.formulas(line.expr), (*self.problem.assumptions, *lines)
+            plain = [c for other in others if not self._is_doubtful(other) for c in self.conditions(other)]
+            plain += self.judge.classes.constant_signs
+            if not all(judge.holds(plain, any_of([g.condition, *g.genuine])) for g in formula.guards if g.genuine):
+                raise Unsupported(f"In `{line.text}` a power needs its base to be stated positive.")
+            regularity = Regularity(judge)
+            for taken in formula.derivatives if self.model.has_formula else ():
+                holding = [c for c in plain if taken.at_vars or not any(map(self.model.moves, entries_of(c)))]
+                where, slope = [*holding, *taken.defined_where], along(taken.expr, self.model.direction)
+                of_slope = regularity.differentiable if taken.order == 2 else regularity.continuous
+                if not (regularity.differentiable(taken.expr, where, "F") and of_slope(slope, where, "F")):
+                    raise Unsupported(f"In `{line.text}` a derivative could not be shown to exist at every point.")
+
+    def _is_doubtful(self, line: Written) -> bool:
+        formula = self.model.formulas(line.expr)
+        return any(guard.genuine for guard in formula.guards) or bool(formula.derivatives and self.model.has_formula)
 
     def _refuse_empty_class(self) -> None:
         classes = self.judge.classes

@@ -133,6 +133,9 @@ def _global_last_iterate(constants: Constants, mean: Result, rho: Bound, noise: 
         floor = tidy(beta * step * rho.value * noise.b / mu)
         bound = tidy(beta * level) * contraction_factor(setting, 1 - step * mu / 2) ** steps + floor
         speed = mean.speed if step.has(steps) else LINEAR if floor == 0 else FLOOR
+        if step.has(steps) and floor != 0:
+            parts = (speed_of(setting, part, steps) for part in (sympy.exp(-tidy(step * mu * steps / 2)), floor))
+            speed = min(parts, key=lambda part: part.exponent)
         conditions += (at_most(step * mu, 2),) if floor != 0 else ()
     why = "As `D >= mu*Phi`, the mean of `Phi` contracts by `1 - eta*mu/2`, up to the noise."
     last, floor = at_last_point(mean, contraction, height, why), floor if speed == FLOOR else None

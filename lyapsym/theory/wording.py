@@ -45,6 +45,8 @@ def statement(name: str, problem: Problem) -> str:
         return "`F` is " + ", ".join(f"`{item.text}`" for item in problem.classes if item.name == part)
     if name == "objective" and "f" in problem.functions:
         return "`F` is C¹ and non-negative, and `E[grad(f)] == grad(F)`"
+    if name == "A3" and "f" not in problem.functions:
+        return f"`E[grad(f)] == grad(F)` and {_STATEMENTS[name]}"
     return _STATEMENTS[name]
 
 
