@@ -131,16 +131,18 @@ class Assumptions:
         for k in (m * exponent for exponent in exponents[:1] if not self._model.moves(exponent) for m in (1, 2)):
             yield self._multiple_of(name, LEVEL ** ((1 if name == "rho" else 2) - 2 / k), wanted)
         yield inference.bound(wanted, effort=None)
+        yield self.by_entries(wanted) if name == "rho" else self._termwise(name)
         if level.has(sympy.log):
             # A logarithm grows so slowly that no power of it may be enough.
             steep = inference.bound(replace(wanted, level=sympy.exp(level), focus=None))
             yield steep and Bound(apply(steep.value, sympy.exp(LEVEL)), steep.finding)
-        if name == "rho":
-            yield self.by_entries(wanted)
-        elif self._model.has_formula and self._model.has_coordinates:
-            from lyapsym.theory.termwise import Termwise  # Few specs get this far.
 
-            yield getattr(Termwise(self._objective), name)()
+    def _termwise(self, name: str) -> Bound | None:
+        if not (self._model.has_formula and self._model.has_coordinates):
+            return None
+        from lyapsym.theory.termwise import Termwise  # Few specs get this far.
+
+        return getattr(Termwise(self._objective), name)()
 
     def by_entries(self, wanted: Wanted) -> Bound | None:
         """The Frobenius norm of the Hessian bounds its form, in a goal with half as many variables."""
