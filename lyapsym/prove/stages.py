@@ -96,7 +96,7 @@ _ALGEBRAIC: tuple[Stage, ...] = (
 )
 _TRANSCENDENTAL: tuple[Stage, ...] = (
     _GLANCE,
-    Proving(Effort.QUICK, 0.5, 0.08, (), analytically),
+    Proving(Effort.QUICK, 1.2, 0.08, (), analytically),
     _LOOK,
     Proving(Effort.NORMAL, 2.5, 0.15, _BOTH, analytically),
     Proving(Effort.FULL, 12, 0.6, _BOTH, analytically),
