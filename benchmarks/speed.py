@@ -70,7 +70,7 @@ def peak_megabytes(command: list[str]) -> float:
     return peak
 
 
-def median_seconds(command: list[str], runs: int = 7) -> float:
+def median_seconds(command: list[str], runs: int = 3) -> float:
     return statistics.median(timed(command)[0] for _ in range(runs))
 
 
@@ -112,17 +112,20 @@ def specs(folder: Path) -> Iterator[tuple[str, str]]:
 
 def start_up(folder: Path) -> None:
     (folder / "broken.lyp").write_text("var x\nF(x) = (x\n")
-    sympy = median_seconds([sys.executable, "-c", "import sympy"])
     core = [[*COMMAND, "check", str(path)] for path in sorted(ROOT.glob("tests/cases/core/*.lyp"))]
-    rows = {
-        "import sympy": sympy,
-        "--help": median_seconds([*COMMAND, "--help"]),
-        "a syntax error": median_seconds([*COMMAND, "check", str(folder / "broken.lyp")]),
-        "median core spec, --json": statistics.median(median_seconds([*command, "--json"], 3) for command in core),
-        "median core spec, text": statistics.median(median_seconds(command, 3) for command in core),
-    }
+    rounds = [
+        {
+            "import sympy": median_seconds([sys.executable, "-c", "import sympy"]),
+            "--help": median_seconds([*COMMAND, "--help"]),
+            "a syntax error": median_seconds([*COMMAND, "check", str(folder / "broken.lyp")]),
+            "median core spec, --json": median_seconds([*command, "--json"]),
+            "median core spec, text": median_seconds(command),
+        }
+        for command in core  # In turn, so that a drift of the machine's speed touches all alike.
+    ]
+    rows = {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
     for name, seconds in rows.items():
-        print(f"{name:32} {seconds:6.2f} s {seconds / sympy:6.2f} x import sympy")
+        print(f"{name:32} {seconds:6.2f} s {seconds / rows['import sympy']:6.2f} x import sympy")
     print(f"{'median core spec, memory':32} {statistics.median(map(peak_megabytes, core)):6.0f} MB")
 
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from lyapsym.report.model import Check, Formula, Guarantee, Report
     from lyapsym.spec import Spec
 
-__version__ = "0.1.0"
+__version__ = "0.1.1"
 __all__ = [
     "Check",
     "Formula",

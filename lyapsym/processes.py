@@ -124,6 +124,7 @@ def _serve(target: str) -> None:
             os._exit(1)  # An orderly exit would wait on `listen`, which holds standard input.
 
     sys.excepthook = crash
+    threading.excepthook = lambda fault: crash(fault.exc_type, fault.exc_value or Exception(), fault.exc_traceback)
     module, function = target.split(":")
     serve = getattr(import_module(module), function)
     threading.Thread(target=listen, daemon=True).start()

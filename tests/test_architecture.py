@@ -29,7 +29,7 @@ ALLOWED = {
         "rich",
         *NUMERICS,
     },
-    "running": {"simulate", "language", "report", "theory", "prove"},
+    "running": {"simulate", "language", "report", "theory", "prove", "estimate"},
 }
 NEVER_CALLED = {"eval", "exec", "sympify", "parse_expr", "lambdify", "solveset", "limit", "reduce_inequalities"}
 

@@ -6,6 +6,8 @@ from lyapsym.kernel.terms import Term, var
 
 LEVEL = var("#level")
 """The argument of a guessed function."""
+STEP = var("#step")
+"""The step size, where that is to be found too."""
 
 
 @dataclass(frozen=True)

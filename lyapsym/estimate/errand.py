@@ -1,11 +1,16 @@
-"""The numerical fit as an errand for the prover's child, which has numpy loaded and can be killed."""
+"""Numerical searches as errands for the prover's child, which has numpy loaded and can be killed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib import import_module
 from typing import ClassVar
 
 from lyapsym.estimate.envelope import Envelope
 from lyapsym.kernel.terms import Term
+from lyapsym.processes import Receive, Send
+from lyapsym.prove import stages
+
+SERVER = "lyapsym.estimate.errand:serve"
 
 Counterexamples = list[dict[str, Term]]
 History = tuple[Counterexamples, ...]
@@ -33,3 +38,21 @@ class NextGuess:
             guess = next(stream, None)
         _paused[:] = [(envelope, self.history, stream, known)]
         return guess
+
+
+@dataclass(frozen=True)
+class LineSearch:
+    safe_step: float
+    seconds: ClassVar[float] = 20
+
+    def run(self, envelope: Envelope) -> tuple[Term, Term] | None:
+        from lyapsym.estimate.line_search import best_contraction
+
+        return best_contraction(envelope, self.safe_step)
+
+
+def serve(receive: Receive, send: Send) -> None:
+    """The prover's child, made ready for a fit while its parent is still busy."""
+    import_module("lyapsym.estimate.numeric")
+    import_module("numpy.ma")  # `unique` imports it on first use, which takes longer than a fit.
+    stages.serve(receive, send)

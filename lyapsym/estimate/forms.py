@@ -60,11 +60,6 @@ def _monomials(count: int) -> Array:
     return np.vstack(rows)
 
 
-def _distinct(*blocks: Array) -> Array:
-    """Without `return_index`, `unique` would import numpy.ma, which takes longer than a fit."""
-    return np.unique(np.vstack(blocks), axis=0, return_index=True)[0]
-
-
 def _written(landscape: Landscape) -> Array:
     """The monomials in the params that the ratio has as written. They are the likeliest terms of its bound."""
     ring, found = Ring(landscape.weight, *landscape.quantities), set()
@@ -107,7 +102,7 @@ class Fitter:
         monomials = _monomials(count)
         self._units = units(landscape) if count else None
         if self._units:
-            monomials = _distinct(monomials, self._written, _forced(*self._units))
+            monomials = np.unique(np.vstack([monomials, self._written, _forced(*self._units)]), axis=0)
         self._gaps = slice(len(landscape.params), count)
         divides = np.isin(monomials[:, self._gaps], (0, -1, -2)).all(axis=1)
         self._monomials = monomials[divides & ~((monomials < 0) & vanishing).any(axis=1)]
@@ -162,10 +157,10 @@ class Fitter:
         levels = self._level_exponents(cloud)
         exponents = self._terms(levels)
         ranks = self._ranks(exponents)
-        for size in sorted({*(ranks <= _RUNGS[:, None]).sum(axis=1)}):
+        for size in np.unique((ranks <= _RUNGS[:, None]).sum(axis=1)):
             yield exponents[np.argsort(ranks, kind="stable")[:size]]
         if self._has_level:
-            exponents = self._terms(np.array(sorted({*levels, *_HALVES[levels.max() + 1 >= _HALVES]})))
+            exponents = self._terms(np.union1d(levels, _HALVES[levels.max() + 1 >= _HALVES]))
             yield exponents[self._ranks(exponents) <= _RUNGS[-2]]
 
     def _cheapest(self, exponents: Array, cloud: Cloud) -> Form:
@@ -191,7 +186,7 @@ class Fitter:
                 rest, plain = np.delete(form.exponents, row, axis=0), self._terms(dropped[-1:])
                 plain = plain[~plain[:, :-1].any(axis=1) & dropped[:-1].any()]
                 slack = 1.15 if (dropped[:-1] < 0).any() else _SIMPLER if len(rest) > 2 else 1.02
-                options.append((self._cheapest(_distinct(rest, plain), cloud), slack))
+                options.append((self._cheapest(np.unique(np.vstack([rest, plain]), axis=0), cloud), slack))
             best, slack = min(options, key=lambda option: option[0].cost / option[1])
             if best.cost > slack * form.cost:
                 break

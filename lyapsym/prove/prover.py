@@ -17,7 +17,6 @@ OUT_OF_TIME = Unknown("the time ran out")
 _CRASHED = Unknown("no proof and no counterexample was found, and a solver crashed or overran its limits")
 _LANES = 2
 _SECOND_LANE_DELAY = 0.35
-_SERVER = "lyapsym.prove.stages:serve"
 
 
 class Errand(Protocol):
@@ -30,11 +29,12 @@ class Errand(Protocol):
 
 
 class Prover:
-    def __init__(self, deadline: float = math.inf) -> None:
+    def __init__(self, deadline: float = math.inf, server: str = "lyapsym.prove.stages:serve") -> None:
         self.deadline = deadline
         """By the clock of `time.time`."""
+        self._server = server
         self._inbox: queue.SimpleQueue[tuple[Child, Any]] = queue.SimpleQueue()
-        self._idle = [Child(_SERVER, self._inbox)]
+        self._idle = [Child(self._server, self._inbox)]
         self._busy: dict[Child, int] = {}
         self._decided: dict[Goal, Proved | Refuted] = {}
         self._failed: dict[tuple[Goal, Stage], Unknown] = {}
@@ -120,7 +120,7 @@ class Prover:
             self._stop_busy()
 
     def _start(self, position: int, subject: object, errand: Errand) -> None:
-        child = self._idle.pop(0) if self._idle else Child(_SERVER, self._inbox)
+        child = self._idle.pop(0) if self._idle else Child(self._server, self._inbox)
         self._busy[child] = position
         child.send((subject, errand))
 

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 from lyapsym.estimate.envelope import Envelope
 from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import Term
-from lyapsym.prove.prover import Effort, Prover
+from lyapsym.prove.prover import Effort, Errand, Prover
 
 _GUESSED: WeakKeyDictionary[Prover, dict[Envelope, Term]] = WeakKeyDictionary()
 """Kept for as long as a prover keeps its verdicts, so that checking an edited spec repeats neither."""
@@ -64,7 +64,11 @@ class Ledger:
         elif self.remaining > 0:
             from lyapsym.estimate.fit import guesses
 
-            yield from guesses(envelope, counterexamples, lambda *errand: self._given(1).delegate(*errand))
+            yield from guesses(envelope, counterexamples, self.measure)
+
+    def measure(self, envelope: Envelope, errand: Errand) -> object:
+        """What a numerical search finds. Where a certificate stands in for search, nothing."""
+        return self.prover and self._given(1).delegate(envelope, errand)
 
     def certify(self, goals: list[Goal]) -> None:
         """Replaces proofs that trust z3, as far as time allows."""

@@ -10,8 +10,10 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.simplify import tidy
-from lyapsym.calculus.terms import approximately
+from lyapsym.calculus.terms import approximately, from_term
 from lyapsym.calculus.words import Atom, Trace
+from lyapsym.estimate.envelope import STEP
+from lyapsym.estimate.errand import LineSearch
 from lyapsym.kernel.terms import variables
 from lyapsym.prove.atoms import is_transcendental
 from lyapsym.prove.prover import Effort
@@ -154,15 +156,15 @@ def _improved(constants: Constants, region: Region, linear: Result) -> Iterator[
         return
     if linear.step is None or not (linear.step * least).is_number or (most := effort_for_step(potential)) is None:
         return
-    from lyapsym.theory.line_search import STEP, best_contraction  # Brings in numpy, which is slow to import.
-
     where = constants.level_set(level if level.is_number else EVERYWHERE)
-    posed = setting.inference.envelope(Wanted("", where, (after_step(potential, STEP),), potential.value))
-    if posed and (best := best_contraction(posed[0], linear.step)):
-        factor = max(approximately(1 - known["a"] * known["mu"]), 0.0)
-        if best.factor < factor**_LEAST_GAIN:
-            effort = most if best.factor < factor**_GAIN_WORTH_EFFORT else Effort.QUICK
-            yield from OneStep(constants, region, best.step).last([best.factor], effort, infers=False)
+    posed = setting.inference.envelope(Wanted("", where, (after_step(potential, from_term(STEP)),), potential.value))
+    best = posed and setting.ledger.measure(posed[0], LineSearch(approximately(linear.step)))
+    if isinstance(best, tuple):
+        step, factor = map(from_term, best)
+        known_factor = max(approximately(1 - known["a"] * known["mu"]), 0.0)
+        if factor < known_factor**_LEAST_GAIN:
+            effort = most if factor < known_factor**_GAIN_WORTH_EFFORT else Effort.QUICK
+            yield from OneStep(constants, region, step).last([factor], effort, infers=False)
 
 
 def effort_for_step(potential: Potential) -> Effort | None:

@@ -1,34 +1,25 @@
 """The step at which a whole step of GD shrinks the potential most, by measurement. The one-step form then proves it."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-import sympy
-from sympy import Expr
+from flint import fmpq
 
-from lyapsym.calculus.terms import approximately, to_term
-from lyapsym.estimate.envelope import Envelope
+from lyapsym.estimate.envelope import STEP, Envelope
 from lyapsym.estimate.evaluation import Program
 from lyapsym.estimate.fit import supremum
 from lyapsym.estimate.landscape import Landscape
-from lyapsym.kernel.terms import compare, var
+from lyapsym.kernel.terms import Term, compare, num
 
-STEP = sympy.Symbol("#step")
 _MULTIPLES = np.geomspace(0.9, 6, 64)
 _LEAST_FACTOR = 0.01
 _ROOM = (0.97, 0.9)
 """The part of the measured rate that is claimed: the rest makes for short numbers and easier proofs."""
 
 
-@dataclass(frozen=True)
-class Contraction:
-    step: Expr
-    factor: Expr
-
-
-def _simplest_between(low: float, high: float) -> Expr:
+def _simplest_between(low: float, high: float) -> Term:
     """The fraction with the least denominator, by continued fractions."""
 
     def simplest(low: Fraction, high: Fraction) -> Fraction:
@@ -39,21 +30,21 @@ def _simplest_between(low: float, high: float) -> Expr:
             else whole - 1 + 1 / simplest(1 / (high - whole + 1), 1 / (low - whole + 1))
         )
 
-    return sympy.Rational(simplest(Fraction(low), Fraction(high)))
+    return num(fmpq(*simplest(Fraction(low), Fraction(high)).as_integer_ratio()))
 
 
-def _at_step(envelope: Envelope, step: Expr) -> Envelope:
-    return replace(envelope, hypotheses=(compare(var(STEP.name) - to_term(step), "=="), *envelope.hypotheses))
+def _at_step(envelope: Envelope, step: Term) -> Envelope:
+    return replace(envelope, hypotheses=(compare(STEP - step, "=="), *envelope.hypotheses))
 
 
-def best_contraction(envelope: Envelope, safe_step: Expr) -> Contraction | None:
-    """The envelope's quantity is the potential after a step of size STEP, and its weight is the potential before."""
-    steps = approximately(safe_step) * _MULTIPLES
+def best_contraction(envelope: Envelope, safe_step: float) -> tuple[Term, Term] | None:
+    """A step and its factor. The quantity is the potential after a step of size STEP, and the weight that before."""
+    steps = safe_step * _MULTIPLES
     with np.errstate(all="ignore"):
-        landscape = Landscape(_at_step(envelope, safe_step))
+        landscape = Landscape(_at_step(envelope, _simplest_between(0.99 * safe_step, safe_step)))
         points = landscape.seeds(np.random.default_rng(0)).points
         grid = np.tile(points, len(steps))
-        grid[landscape.names.index(STEP.name)] = np.repeat(steps, points.shape[1])
+        grid[landscape.names.index(STEP.value)] = np.repeat(steps, points.shape[1])
         (after, before), errors = Program([*envelope.quantities, envelope.weight], landscape.names)(grid)
         ratios = np.where(errors[1] < 1e-8 * before, np.nan_to_num((after - errors[0]) / before, nan=np.inf), 0)
         rates = -np.log(ratios.reshape(len(steps), -1).max(axis=1, initial=_LEAST_FACTOR))
@@ -63,4 +54,4 @@ def best_contraction(envelope: Envelope, safe_step: Expr) -> Contraction | None:
     high = steps[rates.argmax()] * 0.995
     step = _simplest_between(0.94 * high, high)
     factor = max(supremum(_at_step(envelope, step)), _LEAST_FACTOR)
-    return Contraction(step, _simplest_between(*(factor**share for share in _ROOM))) if factor < 1 else None
+    return (step, _simplest_between(*(factor**share for share in _ROOM))) if factor < 1 else None
