@@ -1,6 +1,5 @@
 """The real worker around an analysis that does what a spec's title says, so that every fault can be staged."""
 
-import contextlib
 import os
 import signal
 import sys
@@ -67,6 +66,6 @@ def analyse(job, prover, publish):
 
 
 def serve(receive, send):
-    sys.modules["lyapsym.prove.prover"] = SimpleNamespace(Prover=contextlib.nullcontext)
+    sys.modules["lyapsym.prove.prover"] = SimpleNamespace(Prover=lambda server: None)
     sys.modules["lyapsym.theory.analysis"] = SimpleNamespace(analyse=analyse)
     worker.serve(receive, send)
