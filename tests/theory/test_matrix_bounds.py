@@ -54,12 +54,16 @@ def test_found_function_is_a_bound(study_of, spec, name):
         assert max(map(point, wanted.quantities)) <= limit * (1 + 1e-7) + 1e-7
 
 
-def test_a_found_function_is_proved_when_it_is_declared_and_a_small_one_is_not(study_of):
-    study = study_of(GLOBAL)
-    rho = study.setting.model.show(study.assumptions.rho.function)
-    assert study_of(f"{GLOBAL}; rho(z) = {rho}").assumptions.rho.finding
-    assert study_of(f"{GLOBAL}; rho(z) = 2*({rho})").assumptions.rho.finding
-    assert study_of(f"{GLOBAL}; rho(z) = ({rho})/1000").assumptions.rho.finding.refuted
+@pytest.mark.parametrize(("spec", "name"), [(GLOBAL, "rho"), (SPECS[3], "psi"), (SPECS[3], "rho")])
+def test_a_found_function_is_proved_when_it_is_declared_and_a_small_one_is_not(study_of, spec, name):
+    def finding(function):
+        return getattr(study_of(f"{spec}; {name}(z) = {function}").assumptions, name).finding
+
+    study = study_of(spec)
+    found = study.setting.model.show(getattr(study.assumptions, name).function)
+    assert finding(found)
+    assert finding(f"2*({found})")
+    assert finding(f"({found})/1000").refuted
 
 
 def test_no_function_is_found_where_none_exists(study_of):

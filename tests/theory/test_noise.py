@@ -67,6 +67,8 @@ SPECS = [
     ("var x; random e ~ normal; f(x) = exp(e)*x^2/2" + HALF, "exit 0; sgd order linear"),
     ("var x; random e ~ normal; F(x) = x^2/2; f(x) = exp(e)*x^2/2" + HALF, "refuted objective"),
     ("var x; random e, u ~ normal; F(x) = x^2/2; f(x) = F + sinh(e*u)*x" + HALF, "not-proved objective; no sgd"),
+    ("var x; random e ~ normal; f(x) = sin(x + e)^2; Phi(x) = F; g(z) = z", "proved objective"),
+    ("var x; random e ~ normal; f(x) = sin(x + e)^2 - 1/2; Phi(x) = F; g(z) = z", "refuted objective"),
     (SIGNS + "claim E[norm(a)^2*dot(a, w)^2] == d*norm(w)^2", "proved claim.1"),
     (SIGNS + "claim E[norm(a)^2*dot(a, w)^2] == (d + 2)*norm(w)^2", "refuted claim.1"),
     ("var x; F(x) = x^4 + x; minimum unknown; start x = 1", "exit 0; gd order linear"),
