@@ -126,9 +126,17 @@ class Regular(Obligation):
     def _spread(self, point, distance):
         """How much the term and its gradient vary within this distance."""
         near = [other for other in nudged(point, self.space, distance) if holds(other, self.space.conditions)]
-        gradient = self.space.instance.gradient(self.term) if self.order and near else []
-        rows = [[other(self.term) for other in (point, *near)], *([other(part) for other in near] for part in gradient)]
+        slopes = zip(*(self._gradient_at(other, distance) for other in near), strict=True) if self.order else ()
+        rows = [[other(self.term) for other in (point, *near)], *slopes]
         return max(max(row) - min(row) for row in rows)
+
+    def _gradient_at(self, point, distance):
+        try:
+            return [point(part) for part in self.space.instance.gradient(self.term)]
+        except Undefined:  # As for the root of a term that is 0 all around.
+            step = distance / 10**6
+            moved = (point.moved({s: point(s) + step}) for s in self.space.instance.coordinates)
+            return [(other(self.term) - point(self.term)) / step for other in moved]
 
 
 def time_slices(term, space, point):
