@@ -52,10 +52,10 @@ class Formula:
 
 
 class Formulas:
-    """`potential` gives Phi where it is derived. `objective`, if given, stands for F at the vars."""
+    """`potential` gives a derived Phi, at the vars or not. `objective`, if given, stands for F at the vars."""
 
     def __init__(
-        self, layout: Layout, potential: Callable[[], Formula] | None = None, objective: Expr | None = None
+        self, layout: Layout, potential: Callable[[bool], Formula] | None = None, objective: Expr | None = None
     ) -> None:
         self.layout, self.problem = layout, layout.problem
         self._potential, self._objective = potential, objective
@@ -118,7 +118,7 @@ class Formulas:
         if name == "Phi":
             if self._potential is None:
                 raise Unsupported("`Phi` is used where it has not been derived.")
-            move, potential = self.moving_to(point), self._potential()
+            move, potential = self.moving_to(point), self._potential(arguments == self._at_vars)
             return Formula(Array.single(move(potential.value)), moved(potential.demands, move))
         sample = self.apply("f", arguments, raw)
         return Formula(expectation(sample.value, self.noises), sample.demands)

@@ -24,7 +24,7 @@ _LARGEST_INSTANCE = 6
 
 
 class Model:
-    def __init__(self, problem: Problem, potential: Callable[[], Formula] | None = None) -> None:
+    def __init__(self, problem: Problem, potential: Callable[[bool], Formula] | None = None) -> None:
         self.problem = problem
         self.has_formula, self.is_written = has_formula(problem), problem.is_written
         self.layout = Layout(problem, _centres(problem))

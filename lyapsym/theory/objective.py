@@ -6,7 +6,7 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, nonzero, parts_of
+from lyapsym.calculus.conditions import FALSE, Condition, all_of, at_most, below, equal, nonzero, parts_of
 from lyapsym.calculus.derivatives import along, differentiate
 from lyapsym.calculus.formulas import Differentiated, Formula, moved
 from lyapsym.calculus.points import Point
@@ -228,7 +228,8 @@ class Objective:
             yield self._regularity.defined(formula, self._domain, "claim")
             yield self.derivatives_exist(formula)
             smooth_there = off_kinks(*(demand.expr for demand in formula.derivatives))
-            yield self._judge.decide(where, formula.value, "the claim", smooth_there, cite=True)
+            known_there = [guard.condition for guard in formula.guards if FALSE in guard.genuine]
+            yield self._judge.decide(where, formula.value, "the claim", [*smooth_there, *known_there], cite=True)
 
         return every(steps())
 

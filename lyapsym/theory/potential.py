@@ -7,9 +7,10 @@ from functools import cached_property
 import sympy
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Condition, at_most, below, equal, negation
+from lyapsym.calculus.conditions import FALSE, Condition, at_most, below, equal, negation
 from lyapsym.calculus.decay import Sure
 from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.guards import Guard
 from lyapsym.calculus.integrals import integrate
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, power
 from lyapsym.calculus.simplify import tidy
@@ -139,13 +140,16 @@ class Potential:
             raise Unsupported("The integral that defines `Phi` diverges.")
         return Formula(self._derived.value)
 
-    @property
-    def as_named(self) -> Formula:
+    def as_named(self, at_vars: bool) -> Formula:
         """What `Phi` stands for in the spec's other formulas."""
         formula = self.formula
         if self.is_integral and not self._derived.finite:
             raise Unsupported("No formula is proved to be the integral that defines `Phi`.")
-        return formula
+        if at_vars or not self.is_integral:
+            return formula
+        # Outside the domain the integral may have another closed form, so a point there decides nothing.
+        inside = (Guard(face, "a point of the domain, for a derived `Phi`", (FALSE,)) for face in self.setting.domain)
+        return Formula(formula.value, tuple(inside))
 
     @property
     def value(self) -> Expr:

@@ -1,5 +1,6 @@
 """For a refuted function, the nearest one that is proved: a multiple of the user's own if one serves."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -10,6 +11,7 @@ from lyapsym.calculus.conditions import below
 from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
 from lyapsym.calculus.simplify import expand, length, tidy
 from lyapsym.job import MAJORANT_CHECKS
+from lyapsym.language.problem import Problem
 from lyapsym.prove.prover import Effort
 from lyapsym.report.model import Repair
 from lyapsym.theory.findings import Finding
@@ -26,12 +28,19 @@ def repairs(study: Study, checked: Mapping[str, Finding]) -> Iterator[tuple[str,
     mended: set[str] = set()
     for name in (name for name, found in checked.items() if found.refuted):
         function = _culprit(name, study, checked)
-        if function in study.problem.functions and function not in mended:
+        if function in study.problem.functions and function not in mended and not _is_called(function, study.problem):
             mended.add(function)
             try:
                 yield from ((name, repair) for repair in _repair(name, function, study))
             except Unsupported:
                 continue
+
+
+def _is_called(function: str, problem: Problem) -> bool:
+    """Whether another line of the problem uses it, and so would change with it."""
+    others = (written for name, written in problem.functions.items() if name != function)
+    texts = [line.text for line in (*others, *problem.assumptions, *problem.domain, *problem.start)]
+    return any(re.search(rf"\b{function}\(", text) for text in (*texts, *(let.text for let in problem.lets)))
 
 
 def _culprit(name: str, study: Study, checked: Mapping[str, Finding]) -> str:

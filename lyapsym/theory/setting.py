@@ -37,7 +37,7 @@ PHI0 = sympy.Symbol("Phi0")
 
 class Setting:
     def __init__(
-        self, problem: Problem, ledger: Ledger, potential: Callable[[], Formula], mended: Mapping[str, sympy.Expr]
+        self, problem: Problem, ledger: Ledger, potential: Callable[[bool], Formula], mended: Mapping[str, sympy.Expr]
     ) -> None:
         self._mended = mended
         self.problem, self.ledger = problem, ledger

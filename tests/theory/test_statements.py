@@ -121,3 +121,9 @@ def test_only_the_solution_of_a_condition_amounts_to_it(rate, remark):
 
 def test_assumed_noise_is_said_to_be_unbiased():
     assert "E[grad(f)] == grad(F)" in check(BOWL + "g(z) = z; chi(z) = 1").check("A3").statement
+
+
+def test_a_derived_potential_is_known_only_on_the_domain():
+    spec = "var x; F(x) = x^2; domain x > 0; R(x, t) = x*abs(x)*exp(-4*t) + max(-x, 0); g(z) = z; "
+    report = check(spec + "claim Phi(x/2) <= x^2; claim Phi(2*x) <= x^2/2; claim Phi(-x) <= x^2; claim Phi(-x) >= 0")
+    assert [report.check(f"claim.{k}").verdict for k in (1, 2, 3, 4)] == ["proved", "refuted", "unknown", "unknown"]
