@@ -1,17 +1,16 @@
 """The step at which a whole step of GD shrinks the potential most, by measurement. The one-step form then proves it."""
 
-import math
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpq
 
 from lyapsym.estimate.envelope import STEP, Envelope
 from lyapsym.estimate.evaluation import Program
 from lyapsym.estimate.fit import supremum
 from lyapsym.estimate.landscape import Landscape
 from lyapsym.kernel.terms import Term, compare, num
+from lyapsym.prove.rounding import simplest_fraction
 
 _MULTIPLES = np.geomspace(0.9, 6, 64)
 _LEAST_FACTOR = 0.01
@@ -20,17 +19,7 @@ _ROOM = (0.97, 0.9)
 
 
 def _simplest_between(low: float, high: float) -> Term:
-    """The fraction with the least denominator, by continued fractions."""
-
-    def simplest(low: Fraction, high: Fraction) -> Fraction:
-        whole = math.ceil(low)
-        return (
-            Fraction(whole)
-            if whole <= high
-            else whole - 1 + 1 / simplest(1 / (high - whole + 1), 1 / (low - whole + 1))
-        )
-
-    return num(fmpq(*simplest(Fraction(low), Fraction(high)).as_integer_ratio()))
+    return num(simplest_fraction(Fraction(low), Fraction(high)))
 
 
 def _at_step(envelope: Envelope, step: Term) -> Envelope:

@@ -1,6 +1,8 @@
-"""Makes the numbers of a point simple."""
+"""Makes numbers, and the points that hold them, simple."""
 
+import math
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 
 from flint import arb, fmpq
 
@@ -8,6 +10,14 @@ from lyapsym.kernel.evaluate import Point, value
 from lyapsym.kernel.terms import ONE, ZERO, Term, num, substitute, subterms
 
 _DIGITS = (1, 2, 3, 4, 6, 8, 11, 14, 17, 30)
+
+
+def simplest_fraction(low: Fraction, high: Fraction) -> fmpq:
+    """The fraction in the interval that has the least denominator."""
+    whole = math.floor(low)
+    if whole == low or whole + 1 <= high:
+        return fmpq(min(max(0, math.ceil(low)), math.floor(high)))
+    return whole + 1 / simplest_fraction(1 / (high - whole), 1 / (low - whole))
 
 
 def folded(closed: Term) -> Term:

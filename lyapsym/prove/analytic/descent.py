@@ -15,9 +15,10 @@ from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.convexity import from_centre
 from lyapsym.prove.analytic.factors import simplified_first
 from lyapsym.prove.analytic.samples import Samples, Values
-from lyapsym.prove.analytic.shapes import fresh_variables, functions_in, simplest_fraction, size
+from lyapsym.prove.analytic.shapes import fresh_variables, functions_in, size
 from lyapsym.prove.analytic.substitutions import in_new_variables
 from lyapsym.prove.analytic.sums import as_sum
+from lyapsym.prove.rounding import simplest_fraction
 from lyapsym.prove.separation import opened
 
 _STATIONS = np.linspace(0, 1, 5)

@@ -1,7 +1,5 @@
 """What kind of term or hypothesis this is."""
 
-import math
-from fractions import Fraction
 from functools import lru_cache
 
 from flint import fmpq
@@ -114,14 +112,6 @@ def moving_atoms(ring: Ring, polynomial: Polynomial, x: Term) -> list[Term]:
     return [
         a for a, degree in zip(ring.atoms, polynomial.degrees(), strict=False) if degree > 0 and x in free_variables(a)
     ]
-
-
-def simplest_fraction(low: Fraction, high: Fraction) -> fmpq:
-    """The fraction in the interval that has the least denominator."""
-    whole = math.floor(low)
-    if whole == low or whole + 1 <= high:
-        return fmpq(min(max(0, math.ceil(low)), math.floor(high)))
-    return whole + 1 / simplest_fraction(1 / (high - whole), 1 / (low - whole))
 
 
 def simplest_between(low: float, high: float) -> fmpq:
