@@ -13,15 +13,16 @@ ALLOWED = {
     "language": {"lark"},
     "kernel": {"flint"},
     "prove": {"kernel", "z3", *NUMERICS},
-    "estimate": {"kernel", "prove", *NUMERICS},
     "calculus": {"language", "kernel", "sympy", "flint"},
-    "theory": {"language", "kernel", "prove", "estimate", "calculus", "report", "sympy", "mpmath", *NUMERICS},
+    "logic": {"language", "kernel", "prove", "calculus", "tactics", "analysis", "report", "sympy"},
+    "tactics": {"language", "kernel", "prove", "calculus", "logic", "report", "sympy", "mpmath", *NUMERICS},
+    "analysis": {"language", "kernel", "prove", "calculus", "logic", "tactics", "report", "sympy"},
     "report": {"language", "rich", "sympy", "mpmath"},
     "simulate": {
         "language",
         "kernel",
         "prove",
-        "estimate",
+        "tactics",
         "calculus",
         "report",
         "sympy",
@@ -29,7 +30,7 @@ ALLOWED = {
         "rich",
         *NUMERICS,
     },
-    "running": {"simulate", "language", "report", "theory", "prove", "estimate"},
+    "running": {"simulate", "language", "report", "analysis", "prove", "tactics"},
 }
 NEVER_CALLED = {"eval", "exec", "sympify", "parse_expr", "lambdify", "solveset", "limit", "reduce_inequalities"}
 
@@ -49,8 +50,8 @@ def test_a_layer_imports_only_what_lies_below_it(layer):
     assert tops - {layer} <= ALLOWED[layer] | (set() if layer == "kernel" else SHARED)
 
 
-def test_the_theory_needs_only_the_data_types_of_the_report():
-    assert {name for name in imported("theory") if name.startswith("lyapsym.report")} == {"lyapsym.report.model"}
+def test_the_logic_needs_only_the_data_types_of_the_report():
+    assert {name for name in imported("logic") if name.startswith("lyapsym.report")} == {"lyapsym.report.model"}
 
 
 def test_nothing_runs_text_or_trusts_sympys_limits_and_inequalities():

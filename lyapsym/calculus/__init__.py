@@ -1,1 +1,1 @@
-"""Derivations in sympy, and their reduction from vectors and matrices to scalar goals."""
+"""Tactics in sympy, and their reduction from vectors and matrices to scalar goals."""

@@ -12,13 +12,13 @@ from lyapsym.processes import Receive, Send
 def serve(receive: Receive, send: Send) -> None:
     """Answers each `Job` with pairs (partial report, activity), and then a `Report` or a `SpecError`."""
     gc.disable()  # Imports make no garbage, and collecting during sympy's takes a fifth of its time.
-    from lyapsym.estimate.errand import SERVER
     from lyapsym.prove.prover import Prover
+    from lyapsym.tactics.estimate.errand import SERVER
 
     # A job shows that the top process has parsed its spec and left the other core to the solver, which warms up there.
     started: SimpleQueue[tuple[Job, Prover]] = SimpleQueue()
     Thread(target=lambda: started.put((receive(), Prover(server=SERVER))), daemon=True).start()
-    from lyapsym.theory.analysis import analyse
+    from lyapsym.analysis.ordering import analyse
 
     gc.freeze()
     gc.set_threshold(50_000)

@@ -67,5 +67,5 @@ def analyse(job, prover, publish):
 
 def serve(receive, send):
     sys.modules["lyapsym.prove.prover"] = SimpleNamespace(Prover=lambda server: None)
-    sys.modules["lyapsym.theory.analysis"] = SimpleNamespace(analyse=analyse)
+    sys.modules["lyapsym.analysis.ordering"] = SimpleNamespace(analyse=analyse)
     worker.serve(receive, send)

@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import pytest
 
+from lyapsym.analysis.ordering import analyse
 from lyapsym.job import Job
 from lyapsym.language.reader import read_problem
 from lyapsym.prove.prover import Prover
 from lyapsym.report.model import Formula
 from lyapsym.simulate.experiment import run_experiment
 from lyapsym.simulate.plan import Plan
-from lyapsym.theory import descent, stochastic
-from lyapsym.theory.analysis import analyse
+from lyapsym.tactics import descent, stochastic
 from tests.catalog import NAMES, PATIENCE, path_of, report_of
 
 

@@ -1,0 +1,1 @@
+"""What to try in what order, and the report of it."""

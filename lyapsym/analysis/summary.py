@@ -1,0 +1,168 @@
+"""Writing what was found into the report's data types."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+from sympy import Expr, Symbol
+
+from lyapsym.analysis import wording
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.simplify import factor, length, tidy
+from lyapsym.job import MAJORANT_CHECKS
+from lyapsym.kernel.terms import subterms
+from lyapsym.language.problem import Declaration, Problem
+from lyapsym.logic.findings import Finding
+from lyapsym.prove.explain import explain
+from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Origin, Step
+from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+_LONGEST_GRADIENT = 600
+
+
+def statements(problem: Problem) -> dict[str, tuple[str, ...]]:
+    lines = {
+        "var": [_declaration(item) for item in problem.variables],
+        "param": [_declaration(item) for item in problem.params],
+        "random": [f"{', '.join(map(_declaration, item.names))} ~ {item.text}" for item in problem.randoms],
+        "let": [f"{item.head} = {item.text}" for item in problem.lets],
+        "assume": [item.text for item in problem.assumptions],
+        "class": [item.text for item in problem.classes],
+        "minimizer": [item.text for item in problem.minimizer],
+        "minimum": [problem.minimum.text] if problem.minimum else ["unknown"] * problem.minimum_unknown,
+        "domain": [item.text for item in problem.domain],
+        "start": [item.text for item in problem.start],
+        "step": [problem.step.text] if problem.step else [],
+        "batch": [problem.batch.text] if problem.batch else [],
+        "set": [f"{name} = {value.text}" for name, value in problem.settings.items()],
+    }
+    return {keyword: tuple(texts) for keyword, texts in lines.items() if texts}
+
+
+def _declaration(item: Declaration) -> str:
+    if not item.shape:
+        return item.name
+    kind = "symmetric" if item.symmetric else "vector" if len(item.shape) == 1 else "matrix"
+    return f"{item.name} : {kind}({', '.join(map(str, item.shape[: 1 if item.symmetric else 2]))})"
+
+
+def check_summary(
+    name: str, problem: Problem, found: Finding | None, evidence: SearchedEvidence, detailed: bool
+) -> Check:
+    statement = wording.statement(name, problem)
+    if found is None:
+        return Check(name, "unknown", statement, OUT_OF_TIME)
+    proofs = [(label, goal, evidence.proved[goal]) for label, goal in found.steps]
+    steps = [
+        Step(
+            wording.sentence(label),
+            proved.method,
+            bool(proved.proof),
+            explain(goal, proved.proof) if proved.proof and detailed else "",
+        )
+        for label, goal, proved in proofs
+    ]
+    reason = found.reason
+    if found.verdict == "proved" and not reason:
+        hardest = max(
+            proofs,
+            key=lambda item: (item[2].proof is None, item[2].method != "signs", len([*subterms(item[1].conclusion)])),
+            default=None,
+        )
+        reason = f"By {hardest[2].method}." if hardest else "By the form of the formula."
+    witness = found.witness and replace(found.witness, failure=wording.sentence(found.witness.failure))
+    return Check(
+        name,
+        found.verdict,
+        statement,
+        wording.sentence(reason),
+        found.verdict == "proved" and all(step.certified for step in steps),
+        witness,
+        found.facts,
+        tuple(dict.fromkeys(steps)),
+        "" if found else wording.advice(name, problem, witness.failure if witness else ""),
+    )
+
+
+def functions(tactics: Tactics, written: Problem, checked: Mapping[str, Finding]) -> dict[str, Function]:
+    """Those that the checks so far have reached. What `written` lacks was found."""
+    found: dict[str, Function] = {}
+    for name in ("F", "f", "R", "grad_F", "Phi", "grad_Phi", "g", "psi", "rho", "chi"):
+        try:
+            for function in _function(name, tactics, written, checked):
+                found[name] = function
+        except Unsupported:
+            continue
+    return found
+
+
+def _function(name: str, tactics: Tactics, written: Problem, checked: Mapping[str, Finding]) -> Iterator[Function]:
+    model, given = tactics.setting.model, tactics.problem.functions
+    arguments = ", ".join(item.name for item in written.variables)
+    head = f"{name}({arguments}{', t' * (name == 'R')})"
+    origin: Origin = "declared" if name in written.functions else "found"
+    if name in ("F", "f", "R") and name in given:
+        yield Function(head, Formula(given[name].text), "declared")
+    elif name == "F" and model.has_formula and "objective" in checked:
+        value = tactics.setting.plain(tactics.objective.value)
+        yield Function(
+            head, Formula(model.show(tidy(value)) if length(value) < _LONGEST_GRADIENT else "E[f]"), "derived"
+        )
+    elif name == "grad_F" and model.has_formula and "objective" in checked:
+        yield from _gradient("F", tactics.setting.plain(tactics.objective.value), tactics)
+    elif name == "Phi" and "potential" in checked:
+        value = tactics.setting.plain(tactics.potential.value)
+        brief = given["Phi"].text if name in given else _as_multiple(value, tactics)
+        yield _self_contained(head, value, brief, origin if name in given else "derived", tactics)
+    elif name == "grad_Phi" and "potential" in checked:
+        yield from _gradient("Phi", tactics.setting.plain(tactics.potential.value), tactics)
+    elif name in ("g", *MAJORANT_CHECKS) and (name in given or MAJORANT_CHECKS.get(name, name) in checked):
+        if name in given:
+            value = model.formulas.scalar(given[name].expr).value
+        else:
+            value = tactics.potential.g.value if name == "g" else getattr(tactics.assumptions, name).function
+        if value is not None:
+            head = f"{name}({written.result_name('z')})"
+            is_in_z = name in given and head.endswith("(z)")  # The text is in `z`, even where that names a var too.
+            yield _self_contained(head, value, given[name].text if is_in_z else None, origin, tactics)
+
+
+def _self_contained(head: str, value: Expr, brief: str | None, origin: Origin, tactics: Tactics) -> Function:
+    others = {
+        "F",
+        "f",
+        "Phi",
+        "R",
+        "g",
+        "psi",
+        "rho",
+        "chi",
+        "sum",
+        *(let.head.partition("(")[0] for let in tactics.problem.lets),
+    }
+    if brief and others.isdisjoint(re.findall(r"\w+", brief)):
+        return Function(head, Formula(brief), origin)
+    if brief and length(value) > _LONGEST_GRADIENT:
+        return Function(head, Formula(brief), origin)
+    text = tactics.setting.model.show(value)
+    return Function(head, Formula(text), origin, Formula(brief) if brief and len(brief) < len(text) else None)
+
+
+def _as_multiple(value: Expr, tactics: Tactics) -> str | None:
+    if not tactics.setting.model.has_formula:
+        return None
+    ratio = value / tactics.setting.plain(tactics.objective.value)
+    share = min(ratio, factor(ratio), key=length)
+    return tactics.setting.model.show(Symbol("F") * share) if length(share) + 4 < length(value) else None
+
+
+def _gradient(name: str, value: Expr, tactics: Tactics) -> Iterator[Function]:
+    model, variables = tactics.setting.model, tactics.problem.variables
+    if not model.has_formula and value == tactics.objective.value:
+        yield Function(f"grad({name})", Formula("grad(F)"), "derived")
+    elif length(value) * len(model.slots) < _LONGEST_GRADIENT:
+        arrays = model.layout.arrays(model.gradient(value).map(lambda x: tidy(x) if isinstance(x, Expr) else x))
+        texts = [model.show_value(array, len(item.shape)) for array, item in zip(arrays, variables, strict=True)]
+        text = texts[0] if len(variables) == 1 and variables[0].shape else f"[{', '.join(texts)}]"
+        yield Function(f"grad({name})", Formula(text), "derived")

@@ -1,0 +1,306 @@
+"""Deciding a statement about vars of any shape, by way of scalar goals."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import sympy
+
+from lyapsym.calculus.conditions import (
+    FALSE,
+    Condition,
+    Statement,
+    all_of,
+    conjuncts,
+    equal,
+    is_evident,
+    mapped,
+    parts_of,
+)
+from lyapsym.calculus.frames import Frame, needs_matrices
+from lyapsym.calculus.matrices.flat import flattening
+from lyapsym.calculus.model import Model, with_probe
+from lyapsym.calculus.substitution import Part, Substitution
+from lyapsym.calculus.terms import approximately, condition_term
+from lyapsym.kernel.evaluate import truth
+from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
+from lyapsym.kernel.terms import ZERO, Term, variables
+from lyapsym.logic.classes import Classes, Fact
+from lyapsym.logic.findings import HOLDS, Finding, every, unknown
+from lyapsym.logic.members import CURVATURE, WIDTH, Member, members
+from lyapsym.logic.witnesses import Counterexample
+from lyapsym.prove.prover import Effort
+from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+if TYPE_CHECKING:
+    from lyapsym.logic.matrix_proofs import MatrixProofs
+
+
+@dataclass(frozen=True)
+class Question:
+    statement: Statement
+    label: str
+    """Prose: what the statement says."""
+    effort: Effort | None = None
+    """None for the statement of a check, which gets as much as there is time for."""
+    refute: bool = True
+    prove: bool = True
+    cite: bool = False
+    """Use as few class facts as will do, for the report."""
+
+
+@dataclass(frozen=True)
+class Answer:
+    finding: Finding
+    counterexample: Counterexample | None = None
+    point: dict[str, Term] | None = None
+    """A point that breaks the first goal tried, even if it refutes nothing."""
+
+
+class Decider:
+    def __init__(self, model: Model, evidence: SearchedEvidence) -> None:
+        self.model, self.evidence = model, evidence
+        self.classes = Classes(model)
+        self.assumptions: list[Condition] = []
+        """Hypotheses of every statement."""
+        self.domain: list[Condition] = []
+        self.batch: sympy.Expr = sympy.S.One
+        """A proof may take it for any real from 1 on, but in a witness it is whole."""
+        self._answers: dict[Question, Answer] = {}
+
+    @cached_property
+    def matrices(self) -> "MatrixProofs":
+        from lyapsym.logic.matrix_proofs import MatrixProofs  # Most specs need none of its many modules.
+
+        return MatrixProofs(self.model, self.evidence)
+
+    def decide(
+        self,
+        hypotheses: Iterable[Condition],
+        conclusion: Condition,
+        label: str,
+        genuine: Sequence[Condition] = (),
+        cite: bool = False,
+    ) -> Finding:
+        """A failure refutes only at a point where the `genuine` conditions hold too."""
+        hypotheses = tuple(hypotheses)
+        finding = self.ask(Question(Statement(hypotheses, conclusion), label, cite=cite)).finding
+        if finding.refuted and genuine:
+            again = self.refute((*hypotheses, *genuine), conclusion, label)
+            return again if again.refuted else unknown(f"{label} fails only on an edge, where that settles nothing.")
+        return finding
+
+    def prove(
+        self, hypotheses: Iterable[Condition], conclusion: Condition, label: str, effort: Effort | None = Effort.NORMAL
+    ) -> Finding:
+        """Proved or unknown."""
+        question = Question(Statement(tuple(hypotheses), conclusion), label, effort, refute=False)
+        return self.ask(question).finding.only_sufficient()
+
+    def refute(self, hypotheses: Iterable[Condition], conclusion: Condition, label: str) -> Finding:
+        """Refuted or unknown."""
+        question = Question(Statement(tuple(hypotheses), conclusion), label, Effort.NORMAL, prove=False)
+        finding = self.ask(question).finding
+        return finding if finding.refuted else unknown(f"No point was found where {label} fails.")
+
+    def holds(self, hypotheses: Iterable[Condition], conclusion: Condition) -> bool:
+        return is_evident(conclusion) or bool(self.prove(hypotheses, conclusion, "a side condition", Effort.QUICK))
+
+    def example(self, conditions: Iterable[Condition]) -> Answer:
+        """Proved if nothing satisfies the conditions, and refuted, with a point, if something does."""
+        return self.ask(Question(Statement(tuple(conditions), FALSE), "emptiness", Effort.QUICK))
+
+    def is_satisfiable(self, conditions: Iterable[Condition]) -> bool:
+        """A point is known. Few members of a class are at hand, so there it is enough that none is ruled out."""
+        example = self.example(conditions)
+        return example.finding.refuted or (not self.model.has_formula and example.point is not None)
+
+    def ask(self, question: Question) -> Answer:
+        if question not in self._answers:
+            statement = with_probe(self.completed(question.statement))
+            self._answers[question] = self._with_classes(replace(question, statement=statement))
+        return self._answers[question]
+
+    def completed(self, statement: Statement) -> Statement:
+        return Statement(
+            tuple(dict.fromkeys(conjuncts(*self.assumptions, *statement.hypotheses))), statement.conclusion
+        )
+
+    def facts_for(
+        self, hypotheses: Sequence[Condition], parts: set[Part], classes: Classes | None = None
+    ) -> list[Fact]:
+        if self.model.has_formula:
+            return []
+        return (classes or self.classes).facts(parts, in_domain=set(self.domain) <= set(hypotheses))
+
+    def _with_classes(self, question: Question) -> Answer:
+        statement = question.statement
+        facts = self.facts_for(statement.hypotheses, statement.parts)
+        if facts:
+            answer = self._from_facts(question, facts) if question.prove else Answer(unknown(""))
+        else:
+            answer = self._by_shape(question)
+            if not (answer.finding.refuted and self.classes.may_be_empty_at(parts_of(statement.conclusion))):
+                return answer
+            reason = f"{question.label} fails only for constants at which no member of the class is known."
+            answer = Answer(unknown(reason), point=answer.point)
+        if answer.finding or not question.refute or self.model.is_written:
+            return answer
+        for member in members(self.model):
+            if refutation := self._refute_by(member, question):
+                return refutation
+        return answer
+
+    def _from_facts(self, question: Question, facts: list[Fact]) -> Answer:
+        statement = question.statement
+        hypotheses = (*statement.hypotheses, *(fact.condition for fact in facts))
+        whole = replace(question, statement=Statement(hypotheses, statement.conclusion), refute=False)
+        parts = whole.statement.parts
+        if flat := flattening(parts, hypotheses):
+            flat_facts = [replace(fact, condition=mapped(fact.condition, flat)) for fact in facts]
+            return self._from_facts(replace(question, statement=statement.map(flat)), flat_facts)
+        if needs_matrices(parts, hypotheses):
+            answer = self._by_shape(whole)
+            names = tuple(fact.name for fact in facts if fact.name)
+            return Answer(every([answer.finding.only_sufficient(), replace(HOLDS, facts=names)]))
+        frame = self.model.rotated_frame(parts, hypotheses)
+
+        def decide(chosen: list[Fact], effort: Effort | None) -> tuple[Goal, Verdict]:
+            given = (*statement.hypotheses, *(fact.condition for fact in chosen))
+            goal = frame.goal(Statement(given, statement.conclusion), self.model.problem.sizes)
+            return goal, self.evidence.decide(goal, effort)
+
+        # Few facts make an easy goal: add one at a time, each ruling out the last counterexample.
+        chosen = [fact for fact in facts if not fact.name]
+        goal, verdict = decide(chosen, Effort.QUICK)
+        while isinstance(verdict, Refuted) and (
+            broken := _first_broken(facts, chosen, verdict, frame, statement.conclusion)
+        ):
+            chosen = [*chosen, broken]
+            goal, verdict = decide(chosen, Effort.QUICK)
+        if isinstance(verdict, Unknown):
+            chosen = facts
+            goal, verdict = decide(chosen, question.effort)
+        if isinstance(verdict, Refuted):
+            return Answer(
+                unknown(f"{question.label} does not follow from what is known of `F`."), point=verdict.witness
+            )
+        if isinstance(verdict, Unknown):
+            return Answer(_undecided(question, verdict))
+        for fact in [fact for fact in reversed(chosen) if fact.name and question.cite]:
+            fewer = [other for other in chosen if other != fact]
+            if isinstance((outcome := decide(fewer, Effort.QUICK))[1], Proved):
+                chosen, goal = fewer, outcome[0]
+        names = tuple(dict.fromkeys(self._cited(fact) for fact in chosen if fact.name and question.cite))
+        return Answer(Finding("proved", steps=((question.label, goal),), facts=names))
+
+    def _cited(self, fact: Fact) -> str:
+        shown = " and ".join(f"`{self.model.show.condition(part)}`" for part in conjuncts(fact.condition))
+        return fact.name if len(self.model.slots) > 2 else f"{fact.name}: {shown}"
+
+    def _refute_by(self, member: Member, question: Question) -> Answer | None:
+        conditions = member.global_conditions(self.classes)
+        if FALSE in conditions:
+            return None
+        concrete, pointwise = member.in_place_of_oracle(self.model), member.pointwise_conditions(self.classes)
+        statement = question.statement.map(concrete)
+        # Conditions that hold at one point may fail at others, and most often at the edge of the domain.
+        for also in dict.fromkeys([(), member.at_edge(pointwise, self.domain, self.model)]):
+            posed = Statement((*statement.hypotheses, *conditions, *pointwise, *also), statement.conclusion)
+            found = self._by_shape(replace(question, statement=posed, effort=Effort.QUICK, prove=False)).counterexample
+            if found is None:
+                return None
+            constants = (*self.model.param_keys, CURVATURE, WIDTH)
+            fix = Substitution({key: found.value(key) for key in constants if isinstance(key, sympy.Symbol)})
+            where = [mapped(mapped(condition, concrete), fix) for condition in (*self.assumptions, *self.domain)]
+            membership = with_probe(Statement(tuple(where), mapped(all_of(pointwise), fix)))
+            if self._by_shape(Question(membership, "membership", Effort.QUICK, refute=False)).finding:
+                return Answer(Finding("refuted", witness=found.witness(question.label, fix(member.formula))), found)
+        return None
+
+    def _by_shape(self, question: Question) -> Answer:
+        statement = question.statement
+        parts = statement.parts
+        if needs_matrices(parts, statement.hypotheses):
+            return self._with_matrices(question)
+        frame = self.model.rotated_frame(parts, statement.hypotheses)
+        real = self.model.real_frames(frame, parts, statement.hypotheses)
+        general = self._in_frame(question, frame, refutes=not real)
+        if general.finding or not real or not (question.refute or general.point):
+            return general
+        answers = []
+        for each in real:
+            answers.append(self._in_frame(question, each))
+            if answers[-1].finding.refuted or not (answers[-1].finding or question.refute):
+                return replace(answers[-1], point=general.point)
+        return Answer(every(answer.finding for answer in answers), point=general.point)
+
+    def _in_frame(self, question: Question, frame: Frame, refutes: bool = True, is_whole: bool = False) -> Answer:
+        statement = question.statement
+        goal = frame.goal(statement, self.model.problem.sizes, self.model.residuals_for(statement.parts))
+        verdict = self.evidence.decide(goal, question.effort, question.refute, question.prove)
+        if isinstance(verdict, Proved):
+            return Answer(Finding("proved", steps=((question.label, goal),)))
+        if isinstance(verdict, Unknown):
+            return Answer(_undecided(question, verdict))
+        if not (refutes and question.refute):
+            return Answer(unknown(f"{question.label} does not hold."), point=verdict.witness)
+        found = Counterexample(self.model, statement, frame, verdict.witness)
+        if not (is_whole or (batch := found.value(self.batch)).is_Integer):
+            for whole in (math.floor(approximately(batch)) + k for k in (0, 1)):
+                pinned = replace(statement, hypotheses=(*statement.hypotheses, equal(self.batch, whole)))
+                answer = self._in_frame(replace(question, statement=pinned, prove=False), frame, is_whole=True)
+                if answer.finding.refuted:
+                    return answer
+            return Answer(
+                unknown(f"{question.label} was seen to fail only for a fractional batch."), point=verdict.witness
+            )
+        return Answer(Finding("refuted", witness=found.witness(question.label)), found, verdict.witness)
+
+    def _with_matrices(self, question: Question) -> Answer:
+        statement = question.statement
+        if question.prove and (flat := flattening(statement.parts, statement.hypotheses)):
+            vectors = statement.map(flat)
+            frame = self.model.rotated_frame(vectors.parts, vectors.hypotheses)
+            answer = self._in_frame(replace(question, statement=vectors, refute=False), frame)
+            if answer.finding or not question.refute:
+                return answer
+        # Most false statements fail at size 1, where that takes no time to see.
+        for frame, _ in islice(self.model.fixed_frames(statement.parts), bool(self.model.problem.sizes)):
+            answer = self._in_frame(replace(question, effort=Effort.TRIVIAL, prove=False), frame)
+            if answer.point is not None:
+                return answer
+        if question.prove and (finding := self.matrices.prove(statement, question.label, question.effort)):
+            return Answer(finding)
+        for frame, is_only_size in self.model.fixed_frames(statement.parts):
+            if is_only_size:
+                return self._in_frame(question, frame)
+            if question.refute:
+                answer = self._in_frame(replace(question, effort=Effort.QUICK, prove=False), frame)
+                if answer.finding.refuted:
+                    return answer
+        from lyapsym.logic.matrix_proofs import obstacle
+
+        size = next(iter(self.model.problem.sizes), None)
+        advice = f" Try a fixed size, such as --set {size}=3." if size else ""
+        return Answer(
+            unknown(f"No matrix inequality known here gives {question.label}{obstacle(self.model, statement)}.{advice}")
+        )
+
+
+def _undecided(question: Question, verdict: Unknown) -> Finding:
+    return unknown(f"{question.label} could not be decided: {verdict.reason.rstrip('.')}.")
+
+
+def _first_broken(facts: list[Fact], chosen: list[Fact], verdict: Refuted, frame: Frame, aim: Condition) -> Fact | None:
+    """Of the facts that the witness breaks, the one whose terms are most like those of the conclusion."""
+
+    def is_broken(fact: Fact) -> bool:
+        condition = condition_term(frame.condition(fact.condition))
+        return not truth(condition, dict.fromkeys(variables(condition), ZERO) | verdict.witness)
+
+    likest = sorted(facts, key=lambda fact: len(parts_of(fact.condition) ^ parts_of(aim)))
+    return next((fact for fact in likest if fact not in chosen and is_broken(fact)), None)

@@ -1,0 +1,225 @@
+"""A problem's hypotheses, and the means of deciding statements under them."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+
+import sympy
+
+from lyapsym.calculus.conditions import (
+    FALSE,
+    Comparison,
+    Condition,
+    all_of,
+    any_of,
+    at_most,
+    below,
+    conjuncts,
+    entries_of,
+    mapped,
+    parts_of,
+    pinned_values,
+)
+from lyapsym.calculus.derivatives import along
+from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.model import Model
+from lyapsym.calculus.points import Oracle
+from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.calculus.substitution import Substitution, hidden_scalars
+from lyapsym.language.problem import Position, Problem, SpecError, Written
+from lyapsym.logic.classes import Fact
+from lyapsym.logic.deciding import Decider
+from lyapsym.logic.regularity import Regularity
+from lyapsym.tactics.inference import Inference
+from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+PHI0 = sympy.Symbol("Phi0")
+
+
+class Setting:
+    def __init__(
+        self,
+        problem: Problem,
+        evidence: SearchedEvidence,
+        potential: Callable[[bool], Formula],
+        mended: Mapping[str, sympy.Expr],
+    ) -> None:
+        self._mended = mended
+        self.problem, self.evidence = problem, evidence
+        self.model = Model(problem, potential)
+        self.decider = Decider(self.model, evidence)
+        self.regularity = Regularity(self.decider)
+        self.inference = Inference(self.decider, self.regularity)
+        self.steps = sympy.Symbol(problem.result_name("T"))
+        self.delta = sympy.Symbol(problem.result_name("delta"))
+        self._assumed: list[tuple[list[Condition], Position]] = []
+        for written in problem.assumptions:
+            conditions = self.conditions(written)
+            if any(map(self.model.moves, entries_of(*conditions))):
+                self.decider.classes.assumed += [Fact("the assumption", condition) for condition in conditions]
+            else:
+                self._assumed.append((conditions, written.position))
+        if signs := self.decider.classes.constant_signs:
+            self._assumed.append((signs, problem.classes[-1].position))
+        if problem.batch and not (size := self.model.formulas.scalar(problem.batch.expr).value).is_Integer:
+            self._assumed.append(([at_most(1, size)], problem.batch.position))
+            self.decider.batch = size
+        self.decider.assumptions = [condition for conditions, _ in self._assumed for condition in conditions]
+        for written in () if self.model.is_written else problem.minimizer:
+            if guards := self._open_guards(written):
+                self._assumed.append((guards, written.position))
+                self.decider.assumptions += guards
+        self._bounded = [(self.conditions(written), written.position) for written in problem.domain]
+        self.domain = self.decider.domain = list(
+            dict.fromkeys(c for conditions, _ in self._bounded for c in conditions)
+        )
+
+    def function(self, name: str) -> Formula:
+        """The spec's R, g, psi, rho or chi, or what a repair puts in its place."""
+        if name in self._mended:
+            return Formula(self._mended[name])
+        formula = self.model.formulas.scalar(self.problem.functions[name].expr)
+        if any(scalar.has(TIME, LEVEL) for scalar in hidden_scalars(formula.value)):
+            argument = "t" if name == "R" else "z"
+            raise Unsupported(f"`{name}` has `{argument}` inside `inv`, `det`, an eigenvalue or an unknown `F`.")
+        return formula
+
+    def conditions(self, written: Written) -> list[Condition]:
+        """A condition holds only where it is defined, so its guards come first."""
+        return list(conjuncts(*self._open_guards(written), self.model.formulas(written.expr).value))
+
+    def _open_guards(self, written: Written) -> list[Condition]:
+        needed = [guard.condition for guard in self.model.formulas(written.expr).guards]
+        return [c for c in needed if not self.decider.holds(self.model.support(parts_of(c)), c)]
+
+    @cached_property
+    def start(self) -> list[Condition]:
+        return [condition for written in self.problem.start for condition in self.conditions(written)]
+
+    def plain(self, expr: sympy.Expr) -> sympy.Expr:
+        """With the numbers that assumptions such as `norm(v) == 1` fix."""
+        return expr.xreplace(pinned_values(self.decider.assumptions))
+
+    @cached_property
+    def own_step(self) -> sympy.Expr | None:
+        return self.problem.step and self.model.formulas.scalar(self.problem.step.expr).value
+
+    @cached_property
+    def step_guards(self) -> tuple[Condition, ...]:
+        step = self.problem.step
+        return tuple(guard.condition for guard in self.model.formulas(step.expr).guards) if step else ()
+
+    @cached_property
+    def chosen(self) -> dict[sympy.Symbol, sympy.Expr]:
+        """The values that --set gives T and delta."""
+        settings = self.problem.settings
+        symbols = [symbol for symbol in (self.steps, self.delta) if symbol.name in settings]
+        return {symbol: self.model.formulas.scalar(settings[symbol.name].expr).value for symbol in symbols}
+
+    @property
+    def delta_value(self) -> sympy.Expr:
+        return self.chosen.get(self.delta, self.delta)
+
+    @property
+    def has_noise(self) -> bool:
+        return "f" in self.problem.functions or "chi" in self.problem.functions
+
+    def allows(self, condition: Comparison) -> bool:
+        """Whether a theorem's condition holds, or is one that the choice of start, T or delta can meet."""
+        return bool(self.result_ranges(condition.gap)) or bool(
+            self.decider.prove([], condition, "the limit on the step")
+        )
+
+    def result_ranges(self, *exprs: sympy.Expr) -> list[Condition]:
+        """What is known of Phi0, T and delta, as far as they occur."""
+        ranges = [
+            (PHI0, below(0, PHI0)),
+            (self.steps, at_most(1, self.steps)),
+            (self.delta, below(0, self.delta)),
+            (self.delta, below(self.delta, 1)),
+        ]
+        return [condition for symbol, condition in ranges if any(expr.has(symbol) for expr in exprs)]
+
+    def refuse_contradictions(self) -> None:
+        """Under hypotheses that nothing satisfies, everything would be proved."""
+        for lines in (self.problem.assumptions, self.problem.domain, self.problem.start):
+            self._require_plain(lines)
+        with_settings = " with the values given by --set" * bool(self.problem.settings)
+        _refuse_empty(
+            Decider(self.model, self.evidence), self._assumed, f"no values satisfy these assumptions{with_settings}"
+        )
+        _refuse_empty(self.decider, self._bounded, f"no point satisfies the domain{with_settings}")
+        starts = [(self.conditions(written), written.position) for written in self.problem.start]
+        _refuse_empty(self.decider, starts, f"no point satisfies the start{with_settings}")
+        if not self.model.is_written and self.problem.has_objective:
+            self._refuse_empty_class()
+
+    def _require_plain(self, lines: Sequence[Written]) -> None:
+        """A goal skips the points where a hypothesis has no value, so a line must not hold at such a point.
+
+        It may: a negative base is allowed where its exponent happens to be an integer, and the formula for a
+        derivative can be wrong at a kink, and has `inv` in it for `det`.
+        """
+        decider = Decider(self.model, self.evidence)
+        for line in filter(self._is_doubtful, lines):
+            formula, others = self.model.formulas(line.expr), (*self.problem.assumptions, *lines)
+            plain = [c for other in others if not self._is_doubtful(other) for c in self.conditions(other)]
+            plain += self.decider.classes.constant_signs
+            if not all(decider.holds(plain, any_of([g.condition, *g.genuine])) for g in formula.guards if g.genuine):
+                raise Unsupported(f"In `{line.text}` a power needs its base to be stated positive.")
+            regularity = Regularity(decider)
+            for taken in formula.derivatives if self.model.has_formula else ():
+                holding = [c for c in plain if taken.at_vars or not any(map(self.model.moves, entries_of(c)))]
+                where, slope = [*holding, *taken.defined_where], along(taken.expr, self.model.direction)
+                of_slope = regularity.differentiable if taken.order == 2 else regularity.continuous
+                if not (regularity.differentiable(taken.expr, where, "F") and of_slope(slope, where, "F")):
+                    raise Unsupported(f"In `{line.text}` a derivative could not be shown to exist at every point.")
+
+    def _is_doubtful(self, line: Written) -> bool:
+        formula = self.model.formulas(line.expr)
+        return any(guard.genuine for guard in formula.guards) or bool(formula.derivatives and self.model.has_formula)
+
+    def _refuse_empty_class(self) -> None:
+        classes = self.decider.classes
+        if classes.growing and classes.constant("lipschitz") is not None:
+            message = f"no function is both `{classes.growing[0]}` and `lipschitz`"
+            raise SpecError(message, self.problem.classes[-1].position)
+        if not (assumed := [fact.condition for fact in classes.assumed]):
+            return
+        unassuming, last = Decider(self.model, self.evidence), self.problem.assumptions[-1].position
+        unassuming.assumptions, unassuming.domain = self.decider.assumptions, self.domain
+        for written in self.problem.assumptions:
+            for condition in filter(self._is_on_vars_alone, self.conditions(written)):
+                if unassuming.refute(self.domain, condition, "the assumption").refuted:
+                    shown = self.model.show.condition(condition)
+                    message = f"an assumption must hold on the whole domain, and `{shown}` does not"
+                    raise SpecError(message, written.position, "use `domain` to restrict the vars")
+        if self.decider.example([*self.domain, *assumed]).finding:
+            raise SpecError("no function satisfies these assumptions", last)
+        has_minimizer = self.problem.minimizer and unassuming.holds([], self._at_minimizer(self.domain))
+        if has_minimizer and unassuming.example([self._at_minimizer(assumed)]).finding:
+            raise SpecError("these assumptions fail at the minimizer", last)
+
+    def _is_on_vars_alone(self, condition: Condition) -> bool:
+        speaks_of_f = any(isinstance(getattr(part, "meaning", None), Oracle) for part in parts_of(condition))
+        return not speaks_of_f and any(map(self.model.moves, entries_of(condition)))
+
+    def _at_minimizer(self, conditions: list[Condition]) -> Condition:
+        """There F and its gradient are 0."""
+        point = self.model.formulas.minimizer
+        assert point
+        zeros = {Oracle(point): sympy.S.Zero} | {Oracle(point, k): x for k, x in enumerate(point.scaled(0).entries)}
+        flat = Substitution({}, lambda oracle: zeros.get(oracle, oracle.entry()))
+        return mapped(mapped(all_of(conditions), self.model.formulas.moving_to(point)), flat)
+
+
+def _refuse_empty(decider: Decider, lines: Sequence[tuple[list[Condition], Position]], message: str) -> None:
+    """Blames the first line by which the conditions contradict each other."""
+
+    def is_empty(count: int) -> bool:
+        together = [condition for conditions, _ in lines[:count] for condition in conditions]
+        example = decider.example(together)
+        return bool(example.finding or (example.point is None and decider.prove(together, FALSE, "emptiness")))
+
+    if lines and is_empty(len(lines)):
+        culprit = next(count for count in range(1, len(lines) + 1) if is_empty(count))
+        raise SpecError(message, lines[culprit - 1][1], "every claim would hold vacuously")

@@ -1,0 +1,37 @@
+"""Answers to envelopes. They are guesses: each must still be proved."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from lyapsym.kernel.terms import Term
+from lyapsym.tactics.estimate.envelope import Envelope
+from lyapsym.tactics.estimate.errand import History, NextGuess
+from lyapsym.tactics.estimate.exact import identity
+from lyapsym.tactics.estimate.spectral import eigenvalue_bound
+
+Delegate = Callable[[Envelope, NextGuess], object]
+"""Runs the errand, and gives anything but a term where it has no answer."""
+
+
+def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]], delegate: Delegate) -> Iterator[Term]:
+    """A few candidates for h, the tightest first; none if the quantities seem unbounded.
+
+    Each candidate respects the points that the caller has appended to `counterexamples` by then.
+    """
+    offered = set()
+    if exact := identity(envelope) or eigenvalue_bound(envelope):
+        offered.add(exact)
+        yield exact
+    history: History = ([*counterexamples],)
+    while isinstance(guess := delegate(envelope, NextGuess(history)), Term):
+        if guess not in offered:
+            offered.add(guess)
+            yield guess
+        history += ([*counterexamples],)
+
+
+def supremum(envelope: Envelope) -> float:
+    """A quick estimate of the least constant h, which is 0 at least and may be infinite."""
+    from lyapsym.tactics.estimate.numeric import measured_supremum  # Brings in numpy, which is slow to import.
+
+    return measured_supremum(replace(envelope, level=None, params=()))

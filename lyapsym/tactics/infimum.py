@@ -1,0 +1,88 @@
+"""That a formula comes arbitrarily near 0, which every class says of F."""
+
+from collections.abc import Iterator
+
+from sympy import S
+
+from lyapsym.calculus import words
+from lyapsym.calculus.conditions import Condition, all_of, below, equal, mapped
+from lyapsym.calculus.decay import tends_to_zero
+from lyapsym.calculus.guards import smoothness_conditions
+from lyapsym.calculus.points import Point
+from lyapsym.calculus.scalars import TIME
+from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.substitution import hidden_scalars
+from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
+from lyapsym.logic.potential import Potential
+from lyapsym.prove.prover import Effort
+from lyapsym.tactics.inference import Wanted
+from lyapsym.tactics.search.structure import guessed_zeros
+
+_LABEL = "`F` coming near 0"
+_NOT_SHOWN = "A class says that the infimum of `F` is 0, and that could not be shown. State a `minimizer` or `minimum`."
+
+
+class Infimum:
+    def __init__(self, potential: Potential) -> None:
+        self._potential, self._objective = potential, potential.objective
+        self._setting, self._model, self._decider = (
+            potential.setting,
+            potential.setting.model,
+            potential.setting.decider,
+        )
+
+    @finding
+    def is_zero(self) -> Finding:
+        """For an F that is known to be C^1 and not negative on the whole space."""
+        return next(filter(None, self._reasons()), unknown(_NOT_SHOWN))
+
+    def _reasons(self) -> Iterator[Finding]:
+        if self._setting.problem.minimizer:
+            yield self._objective.minimizer
+        yield from map(self._is_zero_at, guessed_zeros(self._objective))
+        reasons = (self._by_theorem_1, self._by_example, self._by_ray, self._by_steepness)
+        yield from (attempt(reason) for reason in reasons)
+
+    def _is_defined_at(self, point: Point, where: list[Condition]) -> Finding:
+        scalars = [scalar for entry in point.entries for scalar in words.coefficients(entry)]
+        needs = [need for scalar in scalars for need in smoothness_conditions(scalar, 0, lambda part: False)]
+        move = self._model.formulas.moving_to(point)
+        needs += [mapped(guard.condition, move) for guard in self._objective.formula.guards]
+        return self._decider.prove(where, all_of(needs), _LABEL, Effort.QUICK) if needs else HOLDS
+
+    def _is_zero_at(self, point: Point) -> Finding:
+        value = tidy(self._model.at(self._objective.value, point))
+        if not (vanishes := HOLDS if value == 0 else self._decider.prove([], equal(value, 0), _LABEL, Effort.QUICK)):
+            return vanishes
+        return every([vanishes, self._is_defined_at(point, [])])
+
+    def _by_theorem_1(self) -> Finding:
+        """With a potential on the whole space, the flow takes F to 0."""
+        return unknown("") if self._setting.domain else self._potential.usable
+
+    def _by_steepness(self) -> Finding:
+        """Theorem 1 for Phi = F, where F <= h(F) |grad F|^2."""
+        value = self._objective.value
+        for level in (None, value):
+            if bound := self._setting.inference.bound(Wanted(_LABEL, (), (value,), self._objective.steepness, level)):
+                return bound.finding
+        return unknown("")
+
+    def _by_example(self) -> Finding:
+        """One point settles it where there are no params."""
+        if self._model.param_keys or self._setting.problem.sizes:
+            return unknown("")
+        guards = [guard.condition for guard in self._objective.formula.guards]
+        return (
+            HOLDS if self._decider.example([*guards, equal(self._objective.value, 0)]).finding.refuted else unknown("")
+        )
+
+    def _by_ray(self) -> Finding:
+        """F tends to 0 along the ray that leaves the origin downhill."""
+        origin = self._model.here.scaled(S.Zero)
+        ray = self._objective.gradient.map(self._model.formulas.moving_to(origin)).scaled(-TIME)
+        value = self._model.at(self._objective.value, ray)
+        if any(scalar.has(TIME) for scalar in hidden_scalars(value)):
+            return unknown("")
+        vanishes, _ = tends_to_zero(value, self._potential.sure_on([]))
+        return every([self._decider.prove([], vanishes, _LABEL), self._is_defined_at(ray, [below(0, TIME)])])

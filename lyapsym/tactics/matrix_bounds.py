@@ -1,0 +1,74 @@
+"""Finding a bound that holds for matrices of every size, which samples at one size could not show."""
+
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+import sympy
+from sympy import Expr
+
+from lyapsym.calculus.conditions import all_of, at_most, below
+from lyapsym.calculus.matrices.bounds import Ratio, majorant, param_constants, posed, ratios, without_nested_roots
+from lyapsym.calculus.scalars import LEVEL, symbols_in
+from lyapsym.calculus.simplify import expand, with_positive
+from lyapsym.calculus.words import Letter
+from lyapsym.logic.deciding import Decider
+from lyapsym.logic.findings import Finding, every
+from lyapsym.logic.matrix_proofs import MatrixProofs
+from lyapsym.prove.prover import Effort
+
+if TYPE_CHECKING:
+    from lyapsym.tactics.inference import Wanted
+
+_LARGEST_EXPONENT = 7
+
+
+def matrix_bound(decider: Decider, wanted: "Wanted", symbols: frozenset[Expr]) -> tuple[Expr, Finding] | None:
+    """h, in `symbols` as far as may be, and why it serves."""
+    proofs, label = decider.matrices, wanted.label
+    statement = decider.completed(posed(wanted.hypotheses, wanted.quantities, wanted.weight, wanted.level))
+    lemmas = [proofs.inverses_exist(statement, label)]
+    if wanted.level is not None:
+        lemmas.append(decider.prove(wanted.hypotheses, at_most(0, wanted.level), "the sign of the level"))
+    if not all(lemmas):
+        return None
+    reserves = param_constants(
+        [key for key in decider.model.param_keys if isinstance(key, Letter) and key in statement.parts]
+    )
+    relaxation = next(proofs.relaxations(statement, lemmas))
+    meanings = {relaxation.plain(reserve): reserve for reserve in reserves}
+    holds = cache(partial(relaxation.follows, []))
+    small = []
+    for ratio in ratios(relaxation, reserves):
+        small += [ratio] if wanted.level is None and ratio.is_small(symbols) else []
+        if found := majorant(ratio, symbols, frozenset(meanings), holds):
+            h, sign = found
+            if proof := proofs.settle(sign, label, Effort.QUICK):
+                return h.xreplace(meanings), every([*lemmas, proof])
+    found_number = _power_of_two(proofs, small[0], label) if small else None
+    return found_number and (found_number[0], every([*lemmas, found_number[1]]))
+
+
+def _power_of_two(proofs: MatrixProofs, ratio: Ratio, label: str) -> tuple[Expr, Finding] | None:
+    """The prover sees more of one eigenvalue than bounds term by term do."""
+    best, low, high = None, -_LARGEST_EXPONENT, _LARGEST_EXPONENT + 1
+    while low < high:
+        exponent = (low + high) // 2 if best else _LARGEST_EXPONENT
+        h = sympy.Integer(2) ** exponent
+        claim = all_of(at_most(quantity, h * ratio.weight) for quantity in ratio.quantities)
+        if proof := proofs.settle(replace(ratio.sign, conclusion=claim), label, Effort.QUICK):
+            best, high = (h, proof), exponent
+        else:
+            low = exponent + 1
+    return best
+
+
+def covers(decider: Decider, declared: Expr, found: Expr, label: str) -> Finding:
+    """That a declared function is at least one that was found, of which it may be a multiple with its roots merged."""
+    symbols = sorted((symbols_in(declared) | symbols_in(found)) - {LEVEL}, key=str)
+    signs = {symbol: decider.prove([], below(0, symbol), label, Effort.QUICK) for symbol in symbols}
+    positive = {symbol: proof for symbol, proof in signs.items() if proof}
+    declared, found = (with_positive(function, [*positive, LEVEL]) for function in (declared, found))
+    multiple = expand(declared / found) if found != 0 else LEVEL
+    claim = at_most(without_nested_roots(found), declared) if multiple.has(LEVEL) else at_most(1, multiple)
+    return every([*positive.values(), decider.prove([at_most(0, LEVEL)], claim, label)])

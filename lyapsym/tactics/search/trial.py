@@ -1,0 +1,110 @@
+"""Putting a proposal through the checks and Theorem 4, to see what is really proved of it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+
+import sympy
+from sympy import Expr
+
+from lyapsym.calculus.conditions import at_most
+from lyapsym.calculus.scalars import LEVEL
+from lyapsym.job import MAJORANT_CHECKS
+from lyapsym.language.problem import Problem
+from lyapsym.logic.classes import SATURATING, Classes
+from lyapsym.prove.prover import Effort
+from lyapsym.tactics.completion import completed, completed_tactics
+from lyapsym.tactics.descent import fast_results, slow_results
+from lyapsym.tactics.inference import Wanted, apply
+from lyapsym.tactics.one_step import one_step_results
+from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.search.proposal import Proposal, short_above
+from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+
+@dataclass(frozen=True, order=True)
+class Outcome:
+    """Of a proposal for which condition (4) and the region are proved. Less is better."""
+
+    slowness: float
+    """As in a forecast, and 0 where only the flow is covered."""
+    open_checks: int
+    proposal: Proposal = field(compare=False)
+
+
+def _stated_by_class(classes: Classes, is_objective: bool) -> Iterator[Expr]:
+    """The g that a class's own inequality gives, for F or for half the squared distance. A fit would only come near."""
+    for name, constants, _ in () if classes.model.has_formula else classes.known:
+        if name in ("convex", "strongly_convex", "star_convex", "linearizable") and not is_objective:
+            yield LEVEL / (constants[0] if name == "linearizable" else 1)
+        if name in ("strongly_convex", "pl") and is_objective:
+            yield 2 * constants[0] * LEVEL
+        if name == SATURATING and is_objective:
+            yield LEVEL / (short_above(float(constants[0]), 0.01) + short_above(float(constants[1]), 0.01) * LEVEL)
+        if name == "kl" and is_objective:
+            yield constants[0] * LEVEL ** (1 + constants[1])
+
+
+class Trials:
+    def __init__(self, problem: Problem, evidence: SearchedEvidence) -> None:
+        self._problem, self._evidence = problem, evidence
+
+    def tactics(self, proposal: Proposal) -> Tactics:
+        return Tactics(completed(self._problem, proposal.lines(self._problem)), self._evidence)
+
+    def _admissible(
+        self, tactics: Tactics, proposal: Proposal, excesses: Sequence[Expr], effort: Effort
+    ) -> Proposal | None:
+        """With a g for which condition (4) is proved. For the user's own g, the potential is scaled to suit it."""
+        objective, potential, setting = tactics.objective, tactics.potential, tactics.setting
+        show = setting.model.show
+        if "g" in self._problem.functions:
+            needed = (apply(potential.g.value, objective.value),)
+            wanted = Wanted("`D >= g(F)`", tuple(objective.unsolved), needed, potential.descent)
+            bound = setting.inference.bound(wanted, effort)
+            if bound is None or bound.value == 0:
+                return None
+            name = proposal.potential if proposal.potential.isalpha() else f"({proposal.potential})"
+            return proposal if bound.value == 1 else replace(proposal, potential=show(bound.value * sympy.Symbol(name)))
+        for g in _stated_by_class(setting.decider.classes, potential.value == objective.value):
+            claim = at_most(apply(g, objective.value), potential.descent)
+            if setting.decider.prove(objective.unsolved, claim, "`D >= g(F)`", Effort.QUICK):
+                return replace(proposal, g=show(g))
+        g = potential.g_for_potential(excesses, effort)
+        return None if g is None else replace(proposal, g=show(g))
+
+    def _is_plausible(self, tactics: Tactics, wanted: Wanted) -> bool:
+        posed = tactics.setting.inference.envelope(wanted)
+        return posed is not None and next(self._evidence.guesses(posed[0], []), None) is not None
+
+    def run(self, proposal: Proposal, excesses: Sequence[Expr], effort: Effort, insists: bool) -> Outcome | None:
+        """With `insists`, it gives up as early as it can if some check would stay open."""
+        tactics, functions = self.tactics(proposal), self._problem.functions
+        names = [name for name in ("rho", "psi", *["chi"] * ("f" in functions)) if name not in functions]
+        if insists:
+            majorants = [tactics.assumptions.wanted(name) for name in names]
+            has_g = "g" in functions or any(
+                self._is_plausible(tactics, w) for w in tactics.potential.wanted_g(excesses)
+            )
+            if not (has_g and all(self._is_plausible(tactics, wanted) for wanted in majorants)):
+                return None
+            if not all(tactics.setting.inference.bound(wanted, effort) for wanted in majorants):
+                return None
+        if (full := self._admissible(tactics, proposal, excesses, effort)) is None:
+            return None
+        tactics = completed_tactics(self._problem, full.lines(self._problem), self._evidence)
+        if not (tactics.check("g") and tactics.check("admissible") and tactics.check("region")):
+            return None
+        open_checks = sum(not tactics.check(MAJORANT_CHECKS[name]) for name in dict.fromkeys(["rho", *names]))
+        return Outcome(-self._exponent(tactics), open_checks, full)
+
+    def _exponent(self, tactics: Tactics) -> float:
+        """Of the best bound for GD. One on g(F) counts as the bound on F that it implies near 0."""
+        constants, region = tactics.constants, tactics.region
+        if not tactics.potential.usable:
+            return 0.0
+        results = list(fast_results(constants, region))
+        if not results:
+            results = list(one_step_results(constants, region, [])) or list(slow_results(constants, region))
+        _, lowest = tactics.potential.g.value.as_numer_denom()[0].as_coeff_exponent(LEVEL)
+        degree = float(lowest) if lowest.is_number and lowest > 0 else 1.0
+        return max((r.speed.exponent / (1 if r.measure == "last_F" else degree) for r in results), default=0.0)

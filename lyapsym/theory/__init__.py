@@ -1,1 +1,0 @@
-"""The checks and theorems. Knows nothing about solvers."""
