@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from lyapsym.analysis import summary
+from lyapsym.analysis.emitted_spec import emitted_spec
 from lyapsym.analysis.gaps import gap_notes, target_note
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import Job, check_ids
@@ -192,21 +193,18 @@ class Analysis:
     def report(self, detailed: bool) -> Report:
         problem = self.job.problem
         full: Problem = self._tactics.problem if self._tactics else problem
+        checks = tuple(self._summary(name, full, detailed) for name in self.names)
         return Report(
             problem.source,
             problem.title,
             summary.statements(problem),
             tuple(Formula(item.text) for item in full.domain[len(problem.domain) :]),
             self._functions,
-            tuple(self._summary(name, full, detailed) for name in self.names),
+            checks,
             self._guarantees,
             (*self.notes, *self._gaps, *self._geometry[:1]),
             steps_name=problem.result_name("T"),
             delta_name=problem.result_name("delta"),
-            completed_spec=self._completed_spec(full),
+            completed_spec=emitted_spec(full, self._functions, checks),
             asides=tuple(self._geometry[1:]),
         )
-
-    def _completed_spec(self, full: Problem) -> str:
-        inferred = [f for name, f in self._functions.items() if f.origin == "found" and name not in full.functions]
-        return "\n".join([full.text.rstrip(), *(f"{f.head} = {f.formula}" for f in inferred)]) + "\n"
