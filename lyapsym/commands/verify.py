@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> int:
     if arguments.json:
         sys.stdout.write(as_json.render(outcome))
     else:
-        from lyapsym.report import terminal
+        from lyapsym.report.verification import render_verification
 
-        sys.stdout.write(terminal.render_verification(outcome, sys.stdout))
+        sys.stdout.write(render_verification(outcome, sys.stdout))
     return status_of(outcome)

@@ -7,8 +7,8 @@ from lyapsym.language.errors import harmless
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
 from lyapsym.report import findings
 from lyapsym.report.blocks import Article, Block, Display, Heading, Items, Paragraph, Statement
-from lyapsym.report.model import Check, Guarantee, Report
-from lyapsym.report.prose import FULL_FORMULA, Text, joined, listed, prose, related, sentence
+from lyapsym.report.model import Check, Guarantee, Report, sentence
+from lyapsym.report.prose import FULL_FORMULA, Text, joined, listed, prose, related
 from lyapsym.report.setting import declarations, describe_problem, has_objective
 
 _LONGEST = 1200

@@ -19,6 +19,13 @@ OUT_OF_TIME = "Time ran out before this was decided."
 """The reason of a check that a partial report has not reached."""
 
 
+def sentence(text: str) -> str:
+    """Prose with a capital and a full stop."""
+    text = text.strip()
+    initial = text[:1] if text.startswith("z3") or not text[:1].isascii() else text[:1].upper()
+    return initial + text[1:] + ("" if not text or text.endswith((".", "?", "!")) else ".")
+
+
 @dataclass(frozen=True)
 class Scope:
     """What the names in a report's formulas mean."""

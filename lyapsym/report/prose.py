@@ -81,13 +81,6 @@ def spelled(
     )
 
 
-def sentence(text: str) -> str:
-    """Prose with a capital and a full stop."""
-    text = text.strip()
-    initial = text[:1] if text.startswith("z3") or not text[:1].isascii() else text[:1].upper()
-    return initial + text[1:] + ("" if not text or text.endswith((".", "?", "!")) else ".")
-
-
 def joined(texts: Iterable[Text], separator: str = ", ", last: str | None = None) -> Text:
     parts = [text for text in texts if text]
     result: Text = []

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lyapsym.language.errors import counted, harmless
-from lyapsym.report.terminal import Page
+from lyapsym.report.terminal import TypesetPage
 from lyapsym.simulate import chart, wording
 from lyapsym.simulate.results import Curve, Simulation
 from lyapsym.simulate.wording import number
@@ -18,7 +18,7 @@ _LAST_ROWS = chart.HEIGHT - 2
 
 
 def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
-    page, report = Page(stream), simulation.report
+    page, report = TypesetPage(stream), simulation.report
     page.line(page.styled([report.title or report.source], "bold"))
     setting = {
         "set": ", ".join(report.setting.get("set", ())),
