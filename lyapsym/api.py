@@ -15,7 +15,7 @@ from lyapsym.running.supervisor import Supervisor
 from lyapsym.simulate.plan import DEFAULT_RUNS
 
 if TYPE_CHECKING:
-    from lyapsym.simulate.results import Simulation
+    from lyapsym.simulate.observations import Simulation
     from lyapsym.spec import Spec
 
 FilePath = str | os.PathLike[str]

@@ -50,14 +50,18 @@ def run(arguments: Namespace) -> int:
         (report,) = run_all(supervisor, [request])
     if isinstance(report, SpecError):
         raise report
-    from lyapsym.simulate import as_json, terminal, wording  # Late, so that bad input does not wait for numpy.
+    from lyapsym.simulate import captions, json_output, text_output  # Late, so that bad input does not wait for numpy.
     from lyapsym.simulate.experiment import run_experiment
 
     with closing(StatusLine()) as status_line:
         simulation = run_experiment(problem, report, plan, status_line.show)
-    print(as_json.render(simulation) if arguments.json else terminal.render(simulation, sys.stdout), end="", flush=True)
+    print(
+        json_output.render(simulation) if arguments.json else text_output.render(simulation, sys.stdout),
+        end="",
+        flush=True,
+    )
     for curve in simulation.broken:
-        print(f"lyapsym: fault in lyapsym: {harmless(wording.fault(simulation, curve))}", file=sys.stderr)
+        print(f"lyapsym: fault in lyapsym: {harmless(captions.fault(simulation, curve))}", file=sys.stderr)
     if picture:
         write_whole(arguments.plot, drawn(simulation, picture))
     return BROKEN_BOUND if simulation.broken else status_of(report)

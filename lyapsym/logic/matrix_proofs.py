@@ -22,10 +22,10 @@ from lyapsym.calculus.matrices.consequences import consequences
 from lyapsym.calculus.matrices.existence import defined_notation, needs, without_doubtful_hypotheses
 from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.inequalities import Inequality
-from lyapsym.calculus.matrices.letters import restatements
 from lyapsym.calculus.matrices.notation import Notation, notation_of
 from lyapsym.calculus.matrices.quantities import atoms_of, words_of
 from lyapsym.calculus.matrices.relaxation import Relaxation, ScalarStatement, has_blocks, is_scalar
+from lyapsym.calculus.matrices.restatement import restatements
 from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.terms import condition_term
 from lyapsym.calculus.words import Block, Determinant, Trace

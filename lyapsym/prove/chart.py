@@ -9,7 +9,7 @@ from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
 from lyapsym.kernel.terms import Term, add, compare, num, substitute, var, variables
 from lyapsym.prove.equalities import solvable_variables
-from lyapsym.prove.rounding import approximation, folded, simplest
+from lyapsym.prove.simple_numbers import approximation, folded, simplest
 from lyapsym.prove.system import support
 
 _MAX_DENOMINATOR = 41

@@ -8,7 +8,7 @@ from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import coefficients, ring_of
 from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, num, substitute, subterms, var
 from lyapsym.prove.shifting import as_written
-from lyapsym.prove.spelling import spell
+from lyapsym.prove.term_text import spell
 
 _MAX_LINES = 6
 _MAX_CHARACTERS = 600

@@ -21,12 +21,12 @@ from lyapsym.prove.elimination import (
     by_slope,
     projection_step,
 )
+from lyapsym.prove.rotation import rotation_step
 from lyapsym.prove.search import Search
 from lyapsym.prove.separation import by_separation
 from lyapsym.prove.shifting import by_shifting
 from lyapsym.prove.squaring import by_squaring
 from lyapsym.prove.steps import attempt, by_signs, dropping, with_lemmas
-from lyapsym.prove.symmetry import rotation_step
 from lyapsym.prove.system import Fact, System, support
 
 _MAX_GUESSES = 4

@@ -19,7 +19,7 @@ _LANES = 2
 _SECOND_LANE_DELAY = 0.35
 
 
-class Errand(Protocol):
+class ChildTask(Protocol):
     """Work for a child: a stage, or a numerical search."""
 
     @property
@@ -77,12 +77,12 @@ class Prover:
                 self._decided[goal] = verdict
         return verdict.proof if isinstance(verdict, Proved) else None
 
-    def delegate(self, subject: object, errand: Errand) -> object:
-        """`errand.run(subject)`, from a child. `Unknown` if the child fails or the time runs out."""
+    def delegate(self, subject: object, task: ChildTask) -> object:
+        """`task.run(subject)`, from a child. `Unknown` if the child fails or the time runs out."""
         if time.time() >= self.deadline:
             return OUT_OF_TIME
         try:
-            self._start(0, subject, errand)
+            self._start(0, subject, task)
             while time.time() < self.deadline:
                 for _, answer in self._receive(self.deadline):
                     return answer
@@ -119,10 +119,10 @@ class Prover:
         finally:
             self._stop_busy()
 
-    def _start(self, position: int, subject: object, errand: Errand) -> None:
+    def _start(self, position: int, subject: object, task: ChildTask) -> None:
         child = self._idle.pop(0) if self._idle else Child(self._server, self._inbox)
         self._busy[child] = position
-        child.send((subject, errand))
+        child.send((subject, task))
 
     def _receive(self, until: float) -> list[tuple[int, Any]]:
         seconds = min(until, self.deadline) - time.time()

@@ -10,8 +10,8 @@ from flint import fmpq
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, add, compare, num
 from lyapsym.prove.chart import Chart
-from lyapsym.prove.numeric import Array, compile_terms, without_overflow
-from lyapsym.prove.rounding import rounded
+from lyapsym.prove.floats import Array, compile_terms, without_overflow
+from lyapsym.prove.simple_numbers import rounded
 
 _SPECIAL = np.array([0, 0, 1, 1, -1, 2, -2, 0.5, -0.5, 3, 10, -10, 0.1])
 _NOISE = 1e-13

@@ -13,9 +13,9 @@ from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import ring_of
 from lyapsym.kernel.signs import NONPOSITIVE, Signs
 from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, num, substitute, var, variables
-from lyapsym.prove.rounding import folded
 from lyapsym.prove.search import Search
 from lyapsym.prove.shifting import as_written
+from lyapsym.prove.simple_numbers import folded
 from lyapsym.prove.steps import applying, dropping, equal_to, keeping, with_lemmas
 
 _LIKELY_MINIMISERS = [num(fmpq(p, 2)) for p in (0, 2, -2, 4, 1, -4, 6)]

@@ -17,12 +17,12 @@ def with_core(goal: Goal, search: Search) -> Proof | None:
 
 
 def with_squares(goal: Goal, search: Search) -> Proof | None:
-    from lyapsym.prove.sos.method import prove_by_squares
+    from lyapsym.prove.sos.identity_search import prove_by_squares
 
     return prove_by_squares(goal, search)
 
 
 def analytically(goal: Goal, search: Search) -> Proof | None:
-    from lyapsym.prove.analytic.method import prove_analytically
+    from lyapsym.prove.analytic.arguments import prove_analytically
 
     return prove_analytically(goal, search)

@@ -10,10 +10,10 @@ from lyapsym.kernel.evaluate import Point
 from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Rejected, Unknown, Verdict
 from lyapsym.processes import Receive, Send
 from lyapsym.prove.atoms import is_transcendental
+from lyapsym.prove.breakdown import new_search
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Ledger, Method
 from lyapsym.prove.solvers import analytically, with_core, with_squares, with_z3
-from lyapsym.prove.spelling import spell
-from lyapsym.prove.strategy import new_search
+from lyapsym.prove.term_text import spell
 from lyapsym.prove.witness import Found, Referee
 
 UNDECIDED = Unknown("no proof and no counterexample was found")
@@ -160,7 +160,7 @@ def method_name(proof: Proof) -> str:
 
 
 def serve(receive: Receive, send: Send) -> None:
-    """Runs each errand on its subject, as a stage on a goal. Dies if one overruns its time or its memory by far."""
+    """Runs each task on its subject, as a stage on a goal. Dies if one overruns its time or its memory by far."""
     import_module("lyapsym.prove.refute")  # The first stage needs it, and the parent is still busy.
 
     if sys.platform == "linux":
@@ -169,7 +169,7 @@ def serve(receive: Receive, send: Send) -> None:
         _, hard = resource.getrlimit(resource.RLIMIT_DATA)
         resource.setrlimit(resource.RLIMIT_DATA, (_MEMORY_BYTES if hard < 0 else min(hard, _MEMORY_BYTES), hard))
     while True:
-        subject, errand = receive()
+        subject, task = receive()
         if sys.platform != "win32":
-            signal.setitimer(signal.ITIMER_PROF, CLOCK_SLACK * errand.seconds + _IMPORT_SECONDS)
-        send(errand.run(subject))
+            signal.setitimer(signal.ITIMER_PROF, CLOCK_SLACK * task.seconds + _IMPORT_SECONDS)
+        send(task.run(subject))

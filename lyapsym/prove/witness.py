@@ -9,10 +9,10 @@ from lyapsym.kernel.definedness import totalised
 from lyapsym.kernel.evaluate import Point, is_witness
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.terms import ONE, Term, num, var, variables
+from lyapsym.prove.breakdown import new_search
 from lyapsym.prove.chart import Chart
-from lyapsym.prove.rounding import approximation, folded, simplest
 from lyapsym.prove.search import Effort
-from lyapsym.prove.strategy import new_search
+from lyapsym.prove.simple_numbers import approximation, folded, simplest
 
 _MAX_SUGGESTIONS = 30
 _MAX_COMPLETIONS = 4

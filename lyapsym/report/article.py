@@ -5,11 +5,11 @@ import re
 from lyapsym import __version__
 from lyapsym.language.errors import harmless
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
-from lyapsym.report import findings
-from lyapsym.report.blocks import Article, Block, Display, Heading, Items, Paragraph, Statement
+from lyapsym.report import phrases
+from lyapsym.report.document import Article, Block, Display, Heading, Items, Paragraph, Statement
 from lyapsym.report.model import Check, Guarantee, Report, sentence
+from lyapsym.report.problem_text import declarations, describe_problem, has_objective
 from lyapsym.report.prose import FULL_FORMULA, Text, joined, listed, prose, related
-from lyapsym.report.setting import declarations, describe_problem, has_objective
 
 _LONGEST = 1200
 _NAMES = {"flow": "gradient flow", "gd": "gradient descent", "sgd": "stochastic gradient descent"}
@@ -55,8 +55,8 @@ def compose(report: Report, verbose: bool) -> Article:
     blocks = [*_setting(report, longest), *_conditions(report, longest), *_shortfalls(report, longest)]
     theorems = [
         _theorem(report, guarantee, longest)
-        for algorithm in findings.ALGORITHMS
-        for guarantee in findings.shown_guarantees(report, algorithm, verbose)
+        for algorithm in phrases.ALGORITHMS
+        for guarantee in phrases.shown_guarantees(report, algorithm, verbose)
     ]
     if has_objective(report):
         blocks += (
@@ -67,7 +67,7 @@ def compose(report: Report, verbose: bool) -> Article:
     )
     if remarks:
         blocks += [Heading("Remarks"), *map(Paragraph, remarks)]
-    summary = f"{report.source}, checked by lyapsym {__version__}: {findings.tally(report)}."
+    summary = f"{report.source}, checked by lyapsym {__version__}: {phrases.tally(report)}."
     return Article(harmless(report.title or report.source), harmless(summary), blocks)
 
 
@@ -77,7 +77,7 @@ def _setting(report: Report, longest: int) -> list[Block]:
     for name, function in report.functions.items():
         if name in _ROLES:
             opening = f"{_ROLES[name]}{'' if function.origin == 'declared' else f' ({function.origin})'} is"
-            equation = [*findings.definition(function, longest), "."]
+            equation = [*phrases.definition(function, longest), "."]
             if name in LEVEL_FUNCTIONS:
                 in_line.append([f"{opening} ", *equation])
             else:
@@ -119,7 +119,7 @@ def _conditions(report: Report, longest: int) -> list[Block]:
         trust = (
             "Where a part is certified, its proof was re-checked in exact or interval arithmetic by lyapsym’s kernel."
         )
-        facts = joined(findings.facts(report, longest), " ")
+        facts = joined(phrases.facts(report, longest), " ")
         preamble = joined([[trust], ["These standard facts are used. ", *facts] if facts else []], " ")
         proofs = Items([(check.id, _proof_of(check, longest)) for check in proved])
         body: list[Block] = [Paragraph([opening]), _statements(proved, longest)]
@@ -142,8 +142,8 @@ def _in_full(check: Check) -> str:
 def _proof_of(check: Check, longest: int) -> list[Text]:
     is_said_by_a_step = any(check.reason == f"By {step.method}." for step in check.steps)
     reason = prose("" if is_said_by_a_step else sentence(check.reason), longest)
-    trust = "This rests on the solver z3." if findings.trusts_solver(check) else "Certified."
-    return [joined([reason, *findings.steps_of_proof(check, longest), [trust]], " ")]
+    trust = "This rests on the solver z3." if phrases.trusts_solver(check) else "Certified."
+    return [joined([reason, *phrases.steps_of_proof(check, longest), [trust]], " ")]
 
 
 def _shortfalls(report: Report, longest: int) -> list[Block]:
@@ -151,12 +151,12 @@ def _shortfalls(report: Report, longest: int) -> list[Block]:
     for check in report.checks:
         if check.verdict in ("refuted", "unknown"):
             opening = f"{check.verdict.capitalize()}: {sentence(check.statement)} {sentence(check.reason)}"
-            witness = findings.counterexample(check, longest)
+            witness = phrases.counterexample(check, longest)
             paragraphs = [
                 prose(opening, longest),
                 ["Counterexample ", *witness] if witness else [],
                 prose(sentence(check.advice), longest),
-                findings.repair(check, longest),
+                phrases.repair(check, longest),
             ]
             entries.append((check.id, [text for text in paragraphs if text]))
     return [Heading("Not established"), Items(entries)] if entries else []
@@ -169,7 +169,7 @@ def _theorem(report: Report, guarantee: Guarantee, longest: int) -> Statement:
     body: list[Block] = [Paragraph(prose(opening + _iteration(guarantee)))]
     if guarantee.step:
         body.append(Display([*related("eta", "=", guarantee.step, longest), "."]))
-    condition = findings.conditions(guarantee)
+    condition = phrases.conditions(guarantee)
     steps = report.steps_name
     fixed = [entry for entry in report.setting.get("set", ()) if re.match(r"T\b", entry)]
     horizon = prose(
@@ -178,17 +178,17 @@ def _theorem(report: Report, guarantee: Guarantee, longest: int) -> Statement:
         else f"after `{fixed[0] if fixed else steps + ' >= 1'}` steps"
     )
     lead = joined(
-        [["If ", *condition, ", then"] if condition else ["Then"], horizon, findings.chance(report, guarantee)]
+        [["If ", *condition, ", then"] if condition else ["Then"], horizon, phrases.chance(report, guarantee)]
     )
-    body += [Paragraph([*lead, ","]), Display([*findings.bound(report, guarantee, longest), "."])]
-    if target := findings.target(guarantee, longest):
+    body += [Paragraph([*lead, ","]), Display([*phrases.bound(report, guarantee, longest), "."])]
+    if target := phrases.target(guarantee, longest):
         body.append(Paragraph(["In particular, ", *target, "."]))
-    constants = findings.constants(report, guarantee, longest)
+    constants = phrases.constants(report, guarantee, longest)
     basis: list[Text] = [
         [f"The lemma gives {_labels(proved)}."] if proved else [],
         [f"We apply lyapsym’s {guarantee.theorem}", *([", with ", *constants] if constants else []), "."],
     ]
-    argument = findings.argument(report, guarantee, longest)
+    argument = phrases.argument(report, guarantee, longest)
     return Statement(
         "Theorem",
         _NAMES[guarantee.algorithm],

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lyapsym.language.tree import Node
 from lyapsym.report.article import compose
-from lyapsym.report.blocks import Block, Display, Heading, Items, Paragraph, fits_stacked
+from lyapsym.report.document import Block, Display, Heading, Items, Paragraph, fits_stacked
 from lyapsym.report.model import Report
 from lyapsym.report.prose import Text, spelled
 from lyapsym.report.typesetting.latex import LatexTypesetter

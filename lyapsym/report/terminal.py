@@ -10,11 +10,11 @@ from rich.text import Text as Styled
 from lyapsym.language.errors import counted, harmless
 from lyapsym.language.problem import SpecError
 from lyapsym.language.tree import Node, unparse
-from lyapsym.report import findings
+from lyapsym.report import phrases
 from lyapsym.report.model import Algorithm, Check, Guarantee, Report, sentence
 from lyapsym.report.page import COLOURS, GLUE, Page
+from lyapsym.report.problem_text import describe_problem, has_objective
 from lyapsym.report.prose import BRIEF_FORMULA, FULL_FORMULA, Text, joined, prose, related, spelled
-from lyapsym.report.setting import describe_problem, has_objective
 from lyapsym.report.typesetting.unicode import UnicodeTypesetter
 
 _LABELS_WIDTH = 18
@@ -52,7 +52,7 @@ def render(report: Report, verbose: bool = False, stream: IO[str] | None = None)
     page.heading("Checks")
     _show_checks(page, report)
     notes = [prose(sentence(note), page.longest) for note in report.notes + report.asides * verbose]
-    for heading, entries in (("Facts used", findings.facts(report, page.longest)), ("Notes", notes)):
+    for heading, entries in (("Facts used", phrases.facts(report, page.longest)), ("Notes", notes)):
         if entries:
             page.heading(heading)
             page.rows([(Styled("-"), page.styled(entry)) for entry in entries])
@@ -60,7 +60,7 @@ def render(report: Report, verbose: bool = False, stream: IO[str] | None = None)
         _show_guarantees(page, report)
     else:
         page.line(Styled(" "))
-    page.line(Styled.assemble("Verdict: ", (report.verdict, COLOURS[report.verdict]), f". {findings.tally(report)}."))
+    page.line(Styled.assemble("Verdict: ", (report.verdict, COLOURS[report.verdict]), f". {phrases.tally(report)}."))
     return page.finished()
 
 
@@ -77,7 +77,7 @@ def _show_functions(page: TypesetPage, report: Report) -> None:
             [
                 (
                     Styled(function.origin, "magenta" if function.origin == "found" else "dim"),
-                    page.styled(findings.definition(function, page.longest)),
+                    page.styled(phrases.definition(function, page.longest)),
                 )
                 for function in shown
             ]
@@ -106,15 +106,15 @@ def _explanation(page: TypesetPage, check: Check) -> Styled:
         page.styled(prose(sentence(check.statement), page.longest)),
         page.styled(prose(sentence(check.reason), page.longest), "dim" if is_settled else ""),
     ]
-    if findings.trusts_solver(check):
+    if phrases.trusts_solver(check):
         opening.append(Styled(f"Trusts{GLUE}z3.", "yellow"))
     elif page.verbose and check.verdict == "proved":
         opening.append(Styled("Certified.", "green"))
     details = [
-        *(("Step", step, "dim") for step in (findings.steps_of_proof(check, page.longest) if page.verbose else ())),
-        ("Counterexample", findings.counterexample(check, page.longest), "red"),
+        *(("Step", step, "dim") for step in (phrases.steps_of_proof(check, page.longest) if page.verbose else ())),
+        ("Counterexample", phrases.counterexample(check, page.longest), "red"),
         ("Advice", prose(sentence(check.advice), page.longest), "yellow"),
-        ("Repair", findings.repair(check, page.longest), "green"),
+        ("Repair", phrases.repair(check, page.longest), "green"),
     ]
     lines = [Styled.assemble((f"{label}: ", style), page.styled(text)) for label, text, style in details if text]
     return Styled("\n").join([Styled(" ").join(filter(None, opening)), *lines])
@@ -124,8 +124,8 @@ def _show_guarantees(page: TypesetPage, report: Report) -> None:
     page.rule("Guarantees")
     rows: list[tuple[Styled, Styled, Styled]] = []
     shown: list[Guarantee] = []
-    for algorithm, name in findings.ALGORITHMS.items():
-        guarantees = findings.shown_guarantees(report, algorithm, page.verbose)
+    for algorithm, name in phrases.ALGORITHMS.items():
+        guarantees = phrases.shown_guarantees(report, algorithm, page.verbose)
         shown += guarantees
         for guarantee in guarantees:
             for index, (label, text) in enumerate(_guarantee_lines(page, report, guarantee)):
@@ -133,7 +133,7 @@ def _show_guarantees(page: TypesetPage, report: Report) -> None:
         if not guarantees and _is_expected(report, algorithm):
             rows.append((Styled(name, "bold"), Styled("none", "yellow"), Styled("Nothing is proved for it.")))
     page.rows(rows)
-    if note := findings.start_level_note(report, shown):
+    if note := phrases.start_level_note(report, shown):
         page.line(page.styled(note, "dim"), indent=2)
     page.rule()
 
@@ -145,8 +145,8 @@ def _is_expected(report: Report, algorithm: Algorithm) -> bool:
 def _guarantee_lines(page: TypesetPage, report: Report, guarantee: Guarantee) -> list[tuple[str, Styled]]:
     is_prominent = guarantee.algorithm != "flow" and guarantee is report.best(guarantee.algorithm)
     emphasis = "bold green" if is_prominent else ""
-    manner = joined([findings.chance(report, guarantee), findings.order(report, guarantee, page.longest)], "; ")
-    rate = page.styled(findings.bound(report, guarantee, page.longest), emphasis)
+    manner = joined([phrases.chance(report, guarantee), phrases.order(report, guarantee, page.longest)], "; ")
+    rate = page.styled(phrases.bound(report, guarantee, page.longest), emphasis)
     remark = page.styled(["(", *manner, ")"])
     rate += Styled("  " if len(rate) + len(remark) + _LABELS_WIDTH < page.width else "\n") + remark
     basis = f"{guarantee.theorem}, from {', '.join(guarantee.rests_on)}"
@@ -154,14 +154,14 @@ def _guarantee_lines(page: TypesetPage, report: Report, guarantee: Guarantee) ->
     lines = [
         ("step", page.styled(step, emphasis)),
         ("rate", rate),
-        ("if", page.styled(findings.conditions(guarantee))),
-        ("target", page.styled(findings.target(guarantee, page.longest), emphasis)),
+        ("if", page.styled(phrases.conditions(guarantee))),
+        ("target", page.styled(phrases.target(guarantee, page.longest), emphasis)),
     ]
     if page.verbose or guarantee.algorithm != "flow":
         lines.append(("by", page.styled([basis], "dim")))
     if page.verbose:
-        lines.append(("with", page.styled(findings.constants(report, guarantee, page.longest))))
-        lines.append(("proof", page.styled(findings.argument(report, guarantee, page.longest), "dim")))
+        lines.append(("with", page.styled(phrases.constants(report, guarantee, page.longest))))
+        lines.append(("proof", page.styled(phrases.argument(report, guarantee, page.longest), "dim")))
     return [(label, text) for label, text in lines if text]
 
 

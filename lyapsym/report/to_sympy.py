@@ -11,7 +11,7 @@ from lyapsym.language.notation import parse_formula
 from lyapsym.language.tree import Node, substitute, unparse
 from lyapsym.language.vocabulary import REAL_FUNCTIONS
 from lyapsym.report.model import Scope
-from lyapsym.report.setting import declarations
+from lyapsym.report.problem_text import declarations
 
 
 def _dot(left: Any, right: Any) -> Any:

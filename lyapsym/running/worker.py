@@ -13,7 +13,7 @@ def serve(receive: Receive, send: Send) -> None:
     """Answers each `Job` with pairs (partial report, activity), and then a `Report` or a `SpecError`."""
     gc.disable()  # Imports make no garbage, and collecting during sympy's takes a fifth of its time.
     from lyapsym.prove.prover import Prover
-    from lyapsym.tactics.estimate.errand import SERVER
+    from lyapsym.tactics.estimate.child_tasks import SERVER
 
     # A job shows that the top process has parsed its spec and left the other core to the solver, which warms up there.
     started: SimpleQueue[tuple[Job, Prover]] = SimpleQueue()

@@ -10,9 +10,9 @@ import numpy as np
 from lyapsym.language.problem import Declaration, Expr, SpecError
 from lyapsym.simulate.feasible import guess, holds, least, satisfying
 from lyapsym.simulate.instance import Field, Instance
-from lyapsym.simulate.members import candidates
 from lyapsym.simulate.packing import Packing, dimensions
 from lyapsym.simulate.plan import DEFAULT_DELTA, Plan
+from lyapsym.simulate.random_members import candidates
 from lyapsym.simulate.subject import Subject, comparisons, names_in
 from lyapsym.simulate.tape import real
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from lyapsym.language.problem import SpecError
 
 if TYPE_CHECKING:
-    from lyapsym.simulate.results import Simulation
+    from lyapsym.simulate.observations import Simulation
 
 
 def figure_format(path: str) -> str:

@@ -10,8 +10,8 @@ from lyapsym.simulate import evidence
 from lyapsym.simulate.choice import choose
 from lyapsym.simulate.dynamics import Dynamics, Trace
 from lyapsym.simulate.instance import Instance
+from lyapsym.simulate.observations import Curve, Simulation, Status
 from lyapsym.simulate.plan import Plan
-from lyapsym.simulate.results import Curve, Simulation, Status
 from lyapsym.simulate.subject import Promise, Subject, names_in
 from lyapsym.simulate.tape import Array
 

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lyapsym.language.errors import harmless, shortened
-from lyapsym.simulate import wording
-from lyapsym.simulate.landscape import COLOURS, draw_landscape
-from lyapsym.simulate.results import Curve, Simulation
+from lyapsym.simulate import captions
+from lyapsym.simulate.contours import COLOURS, draw_landscape
+from lyapsym.simulate.observations import Curve, Simulation
 
 _PANEL = (3.6, 3.1)
 _DECADES_BELOW = 2
@@ -57,14 +57,14 @@ def render(simulation: Simulation, format: str) -> bytes:
 
 
 def _caption(simulation: Simulation) -> str:
-    reals = wording.assignments({name: value for name, value in wording.picked(simulation).items() if not value.ndim})
+    reals = captions.assignments({name: value for name, value in captions.picked(simulation).items() if not value.ndim})
     parts = [*simulation.report.setting.get("set", ()), reals, simulation.member and f"F is {simulation.member}"]
     return shortened(harmless("; ".join(filter(None, parts))), 400)
 
 
 def _draw_curve(axes: Axes, simulation: Simulation, curve: Curve) -> None:
     colour, marker = COLOURS[curve.algorithm], "o" if len(curve.times) < 20 else ""
-    title = ", ".join(filter(None, (wording.NAMES[curve.algorithm], wording.step(simulation, curve))))
+    title = ", ".join(filter(None, (captions.NAMES[curve.algorithm], captions.step(simulation, curve))))
     curve = curve.above(simulation.resolution)
     shown = np.concatenate([curve.observed, curve.bounds])
     shown = shown[(shown > simulation.resolution) & (shown < 1e100)]
@@ -79,15 +79,15 @@ def _draw_curve(axes: Axes, simulation: Simulation, curve: Curve) -> None:
         )
     observed = np.minimum(curve.observed, 1e101)
     axes.plot(
-        curve.times, observed, color=colour, marker=marker, markersize=3, label=wording.statistic(simulation, curve)
+        curve.times, observed, color=colour, marker=marker, markersize=3, label=captions.statistic(simulation, curve)
     )
     if curve.algorithm == "sgd" and simulation.runs > 1:
         band = np.clip(curve.spread, low / 10, 1e101)
         axes.fill_between(curve.times, *band, color=colour, alpha=0.2, linewidth=0, label="10% to 90% of the runs")
     is_broken = curve.status == "broken"
     axes.set_title(title + ": BOUND BROKEN" * is_broken, color="red" if is_broken else "black")
-    axes.set_xlabel("time t" if curve.algorithm == "flow" else f"steps {wording.clock(simulation, curve)}")
-    axes.set_ylabel(wording.quantity(simulation, curve))
+    axes.set_xlabel("time t" if curve.algorithm == "flow" else f"steps {captions.clock(simulation, curve)}")
+    axes.set_ylabel(captions.quantity(simulation, curve))
     axes.grid(color="0.92", linewidth=0.6)
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 
 from lyapsym.language.problem import Expr
-from lyapsym.simulate import operations
-from lyapsym.simulate.members import Member
+from lyapsym.simulate import array_operations
+from lyapsym.simulate.array_operations import MEAN, OPERATIONS
 from lyapsym.simulate.noise import Noise
-from lyapsym.simulate.operations import MEAN, OPERATIONS
 from lyapsym.simulate.packing import Packing, dimensions
+from lyapsym.simulate.random_members import Member
 from lyapsym.simulate.subject import LEVEL, Subject
 from lyapsym.simulate.tape import Array, Operation, Tape, real
 
@@ -141,13 +141,13 @@ class _Compiler:
             case "grad" | "hess":
                 return apply(self._derivative(node), apply(self._instance.packing.operation, *slots))
             case "literal":
-                return apply(operations.literal(*dimensions(node.shape, self._instance.sizes)), *slots)
+                return apply(array_operations.literal(*dimensions(node.shape, self._instance.sizes)), *slots)
             case "index":
-                return apply(operations.index(detail), *slots)
+                return apply(array_operations.index(detail), *slots)
             case "compare":
-                return apply(operations.comparison(detail), *slots)
+                return apply(array_operations.comparison(detail), *slots)
             case "shortfall":
-                return apply(operations.shortfall(*detail), *slots)
+                return apply(array_operations.shortfall(*detail), *slots)
             case "mean":
                 return apply(MEAN, *slots)
             case "pow" if node.shape:

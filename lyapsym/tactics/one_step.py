@@ -18,8 +18,8 @@ from lyapsym.logic.potential import Potential
 from lyapsym.prove.atoms import is_transcendental
 from lyapsym.prove.prover import Effort
 from lyapsym.tactics.constants import EVERYWHERE, Constants
+from lyapsym.tactics.estimate.child_tasks import LineSearch
 from lyapsym.tactics.estimate.envelope import STEP
-from lyapsym.tactics.estimate.errand import LineSearch
 from lyapsym.tactics.flow import HEIGHT
 from lyapsym.tactics.inference import Bound, Wanted, apply
 from lyapsym.tactics.region import Region

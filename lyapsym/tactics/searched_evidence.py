@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import Term
-from lyapsym.prove.prover import Effort, Errand, Prover
+from lyapsym.prove.prover import ChildTask, Effort, Prover
 from lyapsym.tactics.estimate.envelope import Envelope
 
 _GUESSED: WeakKeyDictionary[Prover, dict[Envelope, Term]] = WeakKeyDictionary()
@@ -66,9 +66,9 @@ class SearchedEvidence:
 
             yield from guesses(envelope, counterexamples, self.measure)
 
-    def measure(self, envelope: Envelope, errand: Errand) -> object:
+    def measure(self, envelope: Envelope, task: ChildTask) -> object:
         """What a numerical search finds. Where a certificate stands in for search, nothing."""
-        return self.prover and self._given(1).delegate(envelope, errand)
+        return self.prover and self._given(1).delegate(envelope, task)
 
     def certify(self, goals: list[Goal]) -> None:
         """Replaces proofs that trust z3, as far as time allows."""

@@ -8,8 +8,8 @@ from lyapsym.kernel.analytic_boxes import subdivide
 from lyapsym.kernel.evaluate import is_witness
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.terms import variables
+from lyapsym.prove.breakdown import new_search
 from lyapsym.prove.search import Effort
-from lyapsym.prove.strategy import new_search
 from tests.kernel.formulas import COORDINATES
 from tests.kernel.goals import goal, term
 

@@ -5,8 +5,8 @@ from lyapsym.kernel.goal import Proof
 from lyapsym.kernel.polynomials import Ring
 from lyapsym.kernel.terms import ONE
 from lyapsym.prove.explain import explain
-from lyapsym.prove.spelling import spell
 from lyapsym.prove.stages import IN_PROCESS
+from lyapsym.prove.term_text import spell
 from tests.kernel.goals import goal, term
 
 

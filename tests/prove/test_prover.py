@@ -63,7 +63,7 @@ def test_a_solver_that_hangs_is_stopped_at_the_deadline(prover, monkeypatch):
     assert prover.decide(FOR_A_CHILD) == OUT_OF_TIME
 
 
-def test_a_failing_errand_is_unknown_and_the_next_is_run(prover):
+def test_a_failing_task_is_unknown_and_the_next_is_run(prover):
     assert "crashed" in prover.delegate(None, Scripted("crash")).reason
     prover.deadline = time.time() + 0.5
     assert prover.delegate(None, Scripted("never", pause=3600)) == OUT_OF_TIME

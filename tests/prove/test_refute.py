@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from lyapsym.kernel.evaluate import is_witness
-from lyapsym.prove.numeric import compile_terms
+from lyapsym.prove.floats import compile_terms
 from lyapsym.prove.refute import find_witness
-from lyapsym.prove.rounding import simplest
+from lyapsym.prove.simple_numbers import simplest
 from tests.kernel.goals import goal, term
 
 RANK_ONE = "(a*x - 2)^2 + (a*y - 1)^2 + (a*z)^2 + (b*x - 1)^2 + (b*y - 2)^2 + (b*z - 1)^2 + (c*x)^2 + (c*y - 1)^2"

@@ -2,11 +2,11 @@ import pytest
 
 from lyapsym.kernel.evaluate import is_witness
 from lyapsym.kernel.goal import Proved, Rejected
+from lyapsym.prove.breakdown import new_search
 from lyapsym.prove.search import Effort
 from lyapsym.prove.smt import decide_with_z3
 from lyapsym.prove.solvers import with_z3
 from lyapsym.prove.stages import Proving
-from lyapsym.prove.strategy import new_search
 from tests.kernel.goals import goal
 
 WITH_Z3 = Proving(Effort.NORMAL, 2, 0.3, (with_z3,))

@@ -4,7 +4,7 @@ import pytest
 from matplotlib.figure import Figure
 
 from lyapsym.report.model import Check, Formula, Witness
-from lyapsym.simulate.landscape import draw_landscape
+from lyapsym.simulate.contours import draw_landscape
 from tests.simulate.specs import promised, simulated
 
 TITLE = r"<b>50% of $\frac{x$ [bold]"

@@ -8,7 +8,7 @@ import sympy
 
 from lyapsym.calculus.terms import to_term
 from lyapsym.language.reader import parse_problem
-from lyapsym.prove.numeric import compile_terms
+from lyapsym.prove.floats import compile_terms
 from lyapsym.prove.prover import Prover
 from lyapsym.tactics.inference import apply
 from lyapsym.tactics.portfolio import Tactics

@@ -6,8 +6,8 @@ from functools import reduce
 from lyapsym.calculus import words
 from lyapsym.calculus.conditions import Definite, Statement, parts_of
 from lyapsym.calculus.matrices.identities import simplified
-from lyapsym.calculus.matrices.letters import Restated
 from lyapsym.calculus.matrices.quantities import Name, atoms_of, words_of
+from lyapsym.calculus.matrices.restatement import Restated
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.calculus.words import Block, Letter
 

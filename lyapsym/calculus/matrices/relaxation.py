@@ -23,7 +23,6 @@ from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.matrices.diagonalise import DIAGONALISATION, Basis, bases, pointwise
 from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.inequalities import DETERMINANT, RAYLEIGH, Inequality, Library
-from lyapsym.calculus.matrices.letters import Restated, with_totals
 from lyapsym.calculus.matrices.names import Names
 from lyapsym.calculus.matrices.notation import Notation
 from lyapsym.calculus.matrices.pivots import pivots_in
@@ -38,6 +37,7 @@ from lyapsym.calculus.matrices.quantities import (
     pivot_of,
     pivots_of,
 )
+from lyapsym.calculus.matrices.restatement import Restated, with_totals
 from lyapsym.calculus.matrices.spectra import Spectra
 from lyapsym.calculus.scalars import nodes, symbols_in
 from lyapsym.calculus.simplify import expand, fraction

@@ -14,7 +14,7 @@ from lyapsym.prove.analytic.estimates import weakened
 from lyapsym.prove.analytic.samples import Samples, Values
 from lyapsym.prove.analytic.shapes import simplest_between
 from lyapsym.prove.analytic.sums import as_sum
-from lyapsym.prove.numeric import exponents_of_sum
+from lyapsym.prove.floats import exponents_of_sum
 from lyapsym.prove.search import Effort
 
 _MOST_VARIABLES = 3

@@ -8,7 +8,7 @@ import numpy as np
 
 from lyapsym.kernel.enclosure import LINE, Empty, bounds
 from lyapsym.kernel.terms import Term
-from lyapsym.prove.numeric import Array, compile_terms, operation, to_float
+from lyapsym.prove.floats import Array, compile_terms, operation, to_float
 
 _ROUNDING = 2e-15
 _ENOUGH = 100

@@ -16,7 +16,7 @@ from lyapsym.kernel.polynomials import Ring, atoms, coefficients, is_atom, is_co
 from lyapsym.kernel.signs import POSITIVE, Signs
 from lyapsym.kernel.terms import PI, Term, add, compare, negate, num, substitute, var
 from lyapsym.prove.analytic.attempt import Attempt, Tactic
-from lyapsym.prove.analytic.regions import by_contraposition
+from lyapsym.prove.analytic.hypotheses import by_contraposition
 from lyapsym.prove.analytic.shapes import (
     cancelled,
     enclosed_variables,

@@ -1,1 +1,1 @@
-"""The search for exact Positivstellensatz certificates; `method.prove_by_squares` is its door."""
+"""The search for exact Positivstellensatz certificates; `identity_search.prove_by_squares` is its door."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import comb
 
 from lyapsym.kernel.polynomials import Polynomial
-from lyapsym.prove.sos.system import Fact, Semidefinite, Vector
+from lyapsym.prove.sos.facts import Fact, Semidefinite, Vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,8 +7,8 @@ from math import comb
 from flint import fmpq
 
 from lyapsym.kernel.polynomials import Polynomial
-from lyapsym.prove.sos.regions import Geometry, exponents
-from lyapsym.prove.sos.system import Fact, System, top_coefficient, triangular, variables_of
+from lyapsym.prove.sos.exponents import Geometry, exponents
+from lyapsym.prove.sos.facts import Fact, System, top_coefficient, triangular, variables_of
 from lyapsym.prove.sos.units import in_natural_units, magnitudes
 from lyapsym.prove.sos.zeros import rational_zero
 

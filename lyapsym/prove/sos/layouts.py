@@ -8,9 +8,9 @@ from math import comb, prod
 import numpy as np
 
 from lyapsym.prove.sos.blocks import Block
+from lyapsym.prove.sos.exponents import Geometry, Region, TooLarge, exponents
+from lyapsym.prove.sos.facts import Fact, System, variables_of
 from lyapsym.prove.sos.program import surviving
-from lyapsym.prove.sos.regions import Geometry, Region, TooLarge, exponents
-from lyapsym.prove.sos.system import Fact, System, variables_of
 
 _MAX_PRODUCTS = 150
 _MAX_ENTRIES = 1_500_000

@@ -9,7 +9,7 @@ from flint.utils.flint_exceptions import DomainError
 
 from lyapsym.kernel.polynomials import Polynomial
 from lyapsym.kernel.positivstellensatz import MAX_MATRIX_SIZE, Matrix, determinant
-from lyapsym.prove.sos.system import Fact, Semidefinite, System, Vector, ray, variables_of
+from lyapsym.prove.sos.facts import Fact, Semidefinite, System, Vector, ray, variables_of
 
 _MAX_COLUMNS = 60
 

@@ -6,8 +6,8 @@ from itertools import islice
 import numpy as np
 
 from lyapsym.prove.sos.blocks import Block
+from lyapsym.prove.sos.exponents import Region
 from lyapsym.prove.sos.layouts import Layouts
-from lyapsym.prove.sos.regions import Region
 
 Plan = Iterator[list[Block]]
 

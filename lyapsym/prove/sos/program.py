@@ -7,8 +7,8 @@ import numpy as np
 from flint import fmpq, fmpz
 
 from lyapsym.prove.sos.blocks import Block
+from lyapsym.prove.sos.facts import System
 from lyapsym.prove.sos.interior import triangle
-from lyapsym.prove.sos.system import System
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.polynomials import Polynomial, Ring, is_atom
 from lyapsym.kernel.positivstellensatz import fact_polynomial, facts, ring_of_facts
 from lyapsym.kernel.terms import RELATIONS, Term, num, substitute, subterms, var
-from lyapsym.prove.sos.system import CONCLUSION, Equality, Fact, System, is_sign, ray, triangular, variables_of
+from lyapsym.prove.sos.facts import CONCLUSION, Equality, Fact, System, is_sign, ray, triangular, variables_of
 
 _MAX_RESIDUALS = 80
 _MAX_PIVOTS = 4

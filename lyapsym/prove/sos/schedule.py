@@ -8,8 +8,8 @@ from itertools import count
 import numpy as np
 
 from lyapsym.prove.search import Search
-from lyapsym.prove.sos.certificate import Identity
-from lyapsym.prove.sos.regions import TooLarge
+from lyapsym.prove.sos.exponents import TooLarge
+from lyapsym.prove.sos.identity import Identity
 
 _MAX_WORK = 60.0
 _MAX_STEP = 15.0

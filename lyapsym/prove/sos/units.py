@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 from flint import fmpq
 
-from lyapsym.prove.sos.regions import exponents
-from lyapsym.prove.sos.system import System, content
+from lyapsym.prove.sos.exponents import exponents
+from lyapsym.prove.sos.facts import System, content
 
 _PRIME_BITS = 14
 _MAX_PRIMES = 8

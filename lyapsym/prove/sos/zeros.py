@@ -6,8 +6,8 @@ import numpy as np
 from flint import fmpq
 
 from lyapsym.kernel.polynomials import Polynomial
-from lyapsym.prove.sos.regions import exponents
-from lyapsym.prove.sos.system import System
+from lyapsym.prove.sos.exponents import exponents
+from lyapsym.prove.sos.facts import System
 
 _STARTS = 16
 _STEPS = 40

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.floats import Array
 
 
 def cover(matrix: Array) -> Array:

@@ -9,7 +9,7 @@ from functools import partial, reduce
 import numpy as np
 
 from lyapsym.kernel.terms import RELATIONS, Term, mul
-from lyapsym.prove.numeric import Array, integer_power, to_float
+from lyapsym.prove.floats import Array, integer_power, to_float
 
 ROUNDING = 1e-15
 """The relative error that every value is taken to have."""

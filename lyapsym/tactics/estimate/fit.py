@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from lyapsym.kernel.terms import Term
+from lyapsym.tactics.estimate.child_tasks import History, NextGuess
 from lyapsym.tactics.estimate.envelope import Envelope
-from lyapsym.tactics.estimate.errand import History, NextGuess
 from lyapsym.tactics.estimate.exact import identity
 from lyapsym.tactics.estimate.spectral import eigenvalue_bound
 
 Delegate = Callable[[Envelope, NextGuess], object]
-"""Runs the errand, and gives anything but a term where it has no answer."""
+"""Runs the task, and gives anything but a term where it has no answer."""
 
 
 def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]], delegate: Delegate) -> Iterator[Term]:
@@ -32,6 +32,6 @@ def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]], delegate
 
 def supremum(envelope: Envelope) -> float:
     """A quick estimate of the least constant h, which is 0 at least and may be infinite."""
-    from lyapsym.tactics.estimate.numeric import measured_supremum  # Brings in numpy, which is slow to import.
+    from lyapsym.tactics.estimate.refitting import measured_supremum  # Brings in numpy, which is slow to import.
 
     return measured_supremum(replace(envelope, level=None, params=()))

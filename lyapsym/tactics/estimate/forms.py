@@ -10,11 +10,11 @@ import numpy as np
 
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.polynomials import Ring
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.floats import Array
 from lyapsym.tactics.estimate.covering import cover
+from lyapsym.tactics.estimate.dimensions import units
 from lyapsym.tactics.estimate.landscape import Cloud, Landscape
 from lyapsym.tactics.estimate.rounding import all_recognised
-from lyapsym.tactics.estimate.scaling import units
 
 _HALVES = np.arange(0, 12.5, 0.5)
 _GROWTHS = np.array(sorted({*_HALVES, *(np.arange(12) / 3), *(np.arange(8) / 4)}))

@@ -5,12 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lyapsym.kernel.terms import ONE, ZERO, Term, subterms, var, variables
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.floats import Array
 from lyapsym.tactics.estimate.coefficients import conjuncts, quadratic
 from lyapsym.tactics.estimate.envelope import Envelope
 from lyapsym.tactics.estimate.evaluation import Program
 from lyapsym.tactics.estimate.newton import MOST_VARIABLES, around, derivatives, natural_scales, slide
-from lyapsym.tactics.estimate.region import extent, powers_of_ten, region
+from lyapsym.tactics.estimate.sampling import extent, powers_of_ten, region
 
 TINY = 1e-280
 """Stands for a zero, which may be an underflow."""

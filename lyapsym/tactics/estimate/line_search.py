@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 
 from lyapsym.kernel.terms import Term, compare, num
-from lyapsym.prove.rounding import simplest_fraction
+from lyapsym.prove.simple_numbers import simplest_fraction
 from lyapsym.tactics.estimate.envelope import STEP, Envelope
 from lyapsym.tactics.estimate.evaluation import Program
 from lyapsym.tactics.estimate.fit import supremum

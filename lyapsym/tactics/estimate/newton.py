@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.floats import Array
 
 Objective = Callable[[Array], tuple[Array, Array]]
 """From points to their values, and whether each point may be moved to."""

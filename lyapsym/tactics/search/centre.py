@@ -8,7 +8,7 @@ from sympy import Expr
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.substitution import Part, all_parts
 from lyapsym.calculus.terms import to_term
-from lyapsym.prove.numeric import Array, compile_terms
+from lyapsym.prove.floats import Array, compile_terms
 
 _RADII = [sympy.Integer(2) ** k for k in range(-10, 6)]
 _FARTHEST = 1e4

@@ -10,7 +10,7 @@ from lyapsym.calculus.conditions import below
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.floats import Array
 from lyapsym.tactics.search.proposal import HANDICAP_PER_CUT
 from lyapsym.tactics.search.terrain import Terrain
 

@@ -14,7 +14,7 @@ from scipy.spatial import KDTree
 from sympy import Expr
 
 from lyapsym.calculus.derivatives import differentiate
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.floats import Array
 from lyapsym.tactics.search.terrain import Terrain
 
 _HIGHEST_DEGREES = {2: 6, 3: 4, 4: 2, 5: 2, 6: 2}

@@ -16,8 +16,8 @@ from lyapsym.calculus.frames import fixed_frame
 from lyapsym.calculus.terms import condition_term, from_term, to_term
 from lyapsym.calculus.words import Letter
 from lyapsym.kernel.terms import ZERO, Term
-from lyapsym.prove.numeric import Array, compile_terms
-from lyapsym.tactics.estimate.region import region
+from lyapsym.prove.floats import Array, compile_terms
+from lyapsym.tactics.estimate.sampling import region
 from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.search.typical_params import Typical
 

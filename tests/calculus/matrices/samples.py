@@ -8,10 +8,10 @@ import sympy
 from lyapsym.calculus.arrays import Eigenvalue
 from lyapsym.calculus.conditions import Comparison, Statement, at_most, conjuncts
 from lyapsym.calculus.frames import Frame
-from lyapsym.calculus.matrices.letters import Restated
 from lyapsym.calculus.matrices.notation import notation_of
 from lyapsym.calculus.matrices.quantities import AnyEigenvalue, LogDeterminant, OperatorNorm, Total, atoms_in
 from lyapsym.calculus.matrices.relaxation import Relaxation
+from lyapsym.calculus.matrices.restatement import Restated
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.scalars import Absolute
 from lyapsym.calculus.words import Determinant, Inverse, Trace

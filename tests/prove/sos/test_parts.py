@@ -6,16 +6,16 @@ from flint import fmpq
 
 from lyapsym.kernel.positivstellensatz import determinant
 from lyapsym.prove.sos.charts import centred, simplified, with_residuals, with_slacks
-from lyapsym.prove.sos.faces import smaller_face
+from lyapsym.prove.sos.exact_grams import exact_grams
+from lyapsym.prove.sos.exponents import Geometry
+from lyapsym.prove.sos.facial_reduction import smaller_face
+from lyapsym.prove.sos.facts import ray
 from lyapsym.prove.sos.interior import most_interior
 from lyapsym.prove.sos.layouts import Layouts
 from lyapsym.prove.sos.matrices import with_matrices
 from lyapsym.prove.sos.program import assemble
 from lyapsym.prove.sos.reading import lifted_systems, read_systems
-from lyapsym.prove.sos.regions import Geometry
-from lyapsym.prove.sos.rounding import exact_grams
 from lyapsym.prove.sos.scaling import scale
-from lyapsym.prove.sos.system import ray
 from lyapsym.prove.sos.units import magnitudes
 from tests.kernel.goals import goal
 

@@ -3,7 +3,7 @@ import pytest
 from flint import fmpq
 
 from lyapsym.kernel.terms import PI, Term, compare, var
-from lyapsym.prove.numeric import compile_terms
+from lyapsym.prove.floats import compile_terms
 from lyapsym.tactics.estimate.evaluation import Program
 
 x, y = var("x"), var("y")

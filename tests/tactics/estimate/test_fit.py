@@ -8,11 +8,11 @@ from flint import fmpq
 
 from lyapsym.kernel.goal import Unknown
 from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, subterms, var, variables
-from lyapsym.prove.numeric import compile_terms
-from lyapsym.tactics.estimate import errand, fit
+from lyapsym.prove.floats import compile_terms
+from lyapsym.tactics.estimate import child_tasks, fit
 from lyapsym.tactics.estimate.envelope import LEVEL, Envelope
 from lyapsym.tactics.estimate.fit import supremum
-from lyapsym.tactics.estimate.numeric import fitted
+from lyapsym.tactics.estimate.refitting import fitted
 
 x, y, u, v, mu, L, c, d, F, g1, g2 = map(var, ["x", "y", "u", "v", "mu", "L", "c", "d", "F", "g1", "g2"])
 z = LEVEL
@@ -179,7 +179,7 @@ def test_guesses_repeat():
 
 def test_a_fresh_child_goes_on_with_the_same_guesses():
     def forgetful(subject, task):
-        errand._paused.clear()
+        child_tasks._paused.clear()
         return task.run(subject)
 
     envelope = EXACT["two terms"][0]

@@ -3,7 +3,7 @@ import pytest
 from flint import fmpq
 
 from lyapsym.kernel.terms import Term, compare, var
-from lyapsym.tactics.estimate.region import region
+from lyapsym.tactics.estimate.sampling import region
 
 x, y = var("x"), var("y")
 

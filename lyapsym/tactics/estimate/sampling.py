@@ -5,11 +5,11 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from lyapsym.kernel.terms import Term, compare, subterms
-from lyapsym.prove.numeric import Array, to_float
+from lyapsym.prove.floats import Array, to_float
 from lyapsym.tactics.estimate.coefficients import coefficients_in, conjuncts
 from lyapsym.tactics.estimate.evaluation import Program
 from lyapsym.tactics.estimate.newton import descend, natural_scales
-from lyapsym.tactics.estimate.repair import Solver, plan
+from lyapsym.tactics.estimate.projection import Solver, plan
 
 _DRAWS = 900
 _ENOUGH = 150

@@ -15,12 +15,12 @@ from lyapsym.prove.analytic.anchors import zeros
 from lyapsym.prove.analytic.attempt import Attempt, Tactic, sparing
 from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes, on_open_region
 from lyapsym.prove.analytic.convexity import around_minimiser, by_convexity, by_partial_convexity
-from lyapsym.prove.analytic.descent import by_quadratic_model
 from lyapsym.prove.analytic.envelopes import by_envelopes
 from lyapsym.prove.analytic.estimates import by_extreme_values, by_sectors, by_standard_bounds
 from lyapsym.prove.analytic.factors import by_factors, by_visible_factors, expanded, normal_in, simplified_first
+from lyapsym.prove.analytic.hypotheses import box_polytope, by_contraposition, confine, connected, project
 from lyapsym.prove.analytic.line import along_line
-from lyapsym.prove.analytic.regions import box_polytope, by_contraposition, confine, connected, project
+from lyapsym.prove.analytic.quadratic_model import by_quadratic_model
 from lyapsym.prove.analytic.roots import by_squaring
 from lyapsym.prove.analytic.shapes import (
     enclosed_variables,

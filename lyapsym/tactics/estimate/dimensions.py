@@ -3,7 +3,7 @@
 import numpy as np
 
 from lyapsym.kernel.terms import ONE, ZERO, Term, subterms, var
-from lyapsym.prove.numeric import Array, to_float
+from lyapsym.prove.floats import Array, to_float
 from lyapsym.tactics.estimate.landscape import Landscape
 
 

@@ -1,4 +1,4 @@
-"""Restating a statement in better letters: a residual such as `W*W - M` takes the place of `M`."""
+"""Restating a statement so that a residual such as `W*W - M` takes the place of `M`."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass

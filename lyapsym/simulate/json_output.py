@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from lyapsym.simulate.results import Curve, Simulation
+from lyapsym.simulate.observations import Curve, Simulation
 from lyapsym.simulate.tape import Array
 
 SCHEMA = 1

@@ -83,6 +83,6 @@ class Simulation:
         Path(path).write_bytes(drawn(self, figure_format(str(path))))
 
     def __str__(self) -> str:
-        from lyapsym.simulate.terminal import render
+        from lyapsym.simulate.text_output import render
 
         return render(self)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lyapsym.simulate.results import Curve, Simulation
+from lyapsym.simulate.observations import Curve, Simulation
 from lyapsym.simulate.tape import Array
 
 NAMES = {"flow": "Gradient flow", "gd": "GD", "sgd": "SGD"}

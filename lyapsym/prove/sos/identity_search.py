@@ -11,21 +11,21 @@ from lyapsym.kernel.positivstellensatz import ring_of_facts
 from lyapsym.prove.refute import find_witness
 from lyapsym.prove.search import Effort, Search
 from lyapsym.prove.sos.blocks import Block, entry_count
-from lyapsym.prove.sos.certificate import identity_of, prove_with
 from lyapsym.prove.sos.charts import centred, simplified, symmetric_part, with_residuals, with_slacks
 from lyapsym.prove.sos.circuits import prove_by_means
-from lyapsym.prove.sos.faces import smaller_face
+from lyapsym.prove.sos.exact_grams import exact_grams
+from lyapsym.prove.sos.exponents import Geometry, TooLarge
+from lyapsym.prove.sos.facial_reduction import smaller_face
+from lyapsym.prove.sos.facts import System
+from lyapsym.prove.sos.identity import identity_of, prove_with
 from lyapsym.prove.sos.interior import most_interior
 from lyapsym.prove.sos.layouts import Layouts
 from lyapsym.prove.sos.matrices import with_matrices
 from lyapsym.prove.sos.plans import PLANS, Plan
 from lyapsym.prove.sos.program import Program, assemble
 from lyapsym.prove.sos.reading import lifted_systems, read_systems
-from lyapsym.prove.sos.regions import Geometry, TooLarge
-from lyapsym.prove.sos.rounding import exact_grams
 from lyapsym.prove.sos.scaling import scale
 from lyapsym.prove.sos.schedule import Branch, Step, Task, identities
-from lyapsym.prove.sos.system import System
 from lyapsym.prove.sos.units import magnitudes
 
 _MAX_ENTRIES = 6_000_000

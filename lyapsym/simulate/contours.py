@@ -7,10 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from lyapsym.language.errors import harmless
+from lyapsym.simulate.captions import NAMES
 from lyapsym.simulate.instance import Field
-from lyapsym.simulate.results import Simulation
+from lyapsym.simulate.observations import Simulation
 from lyapsym.simulate.tape import Array
-from lyapsym.simulate.wording import NAMES
 
 COLOURS = {"flow": "#009E73", "gd": "#0072B2", "sgd": "#D55E00"}
 """Told apart with any colour vision."""

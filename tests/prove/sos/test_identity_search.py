@@ -5,9 +5,9 @@ import pytest
 from lyapsym.kernel.checker import check, open_goals
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.serialise import from_data, to_data
+from lyapsym.prove.breakdown import new_search
 from lyapsym.prove.search import Effort
-from lyapsym.prove.sos.method import prove_by_squares
-from lyapsym.prove.strategy import new_search
+from lyapsym.prove.sos.identity_search import prove_by_squares
 from tests.kernel.goals import goal
 
 HIMMELBLAU = {"p": "x^2 + y - 11", "q": "x + y^2 - 7"}

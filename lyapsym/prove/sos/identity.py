@@ -17,7 +17,7 @@ from lyapsym.kernel.positivstellensatz import (
 from lyapsym.kernel.terms import Term
 from lyapsym.prove.search import Search
 from lyapsym.prove.sos.blocks import Block, dot
-from lyapsym.prove.sos.system import Equality, Fact, Semidefinite, System, Vector, content, divide, variables_of
+from lyapsym.prove.sos.facts import Equality, Fact, Semidefinite, System, Vector, content, divide, variables_of
 
 _SHARES = [fmpq(1, 2**bits) for bits in (1, 4, 12, 28, 60)]
 

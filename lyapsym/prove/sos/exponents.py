@@ -14,7 +14,7 @@ import numpy as np
 from flint import fmpz_mat
 
 from lyapsym.kernel.polynomials import Polynomial
-from lyapsym.prove.sos.system import System, variables_of
+from lyapsym.prove.sos.facts import System, variables_of
 
 MAX_POINTS = 6000
 RANDOM_DIRECTIONS = 40

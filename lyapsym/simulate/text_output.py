@@ -9,12 +9,12 @@ from rich.text import Text
 
 from lyapsym.language.errors import counted, harmless
 from lyapsym.report.terminal import TypesetPage
-from lyapsym.simulate import chart, wording
-from lyapsym.simulate.results import Curve, Simulation
-from lyapsym.simulate.wording import number
+from lyapsym.simulate import captions, text_chart
+from lyapsym.simulate.captions import number
+from lyapsym.simulate.observations import Curve, Simulation
 
 _TABLE_WIDTH, _NARROWEST_CHART = 42, 28
-_LAST_ROWS = chart.HEIGHT - 2
+_LAST_ROWS = text_chart.HEIGHT - 2
 
 
 def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
@@ -22,13 +22,13 @@ def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
     page.line(page.styled([report.title or report.source], "bold"))
     setting = {
         "set": ", ".join(report.setting.get("set", ())),
-        "values": wording.assignments(wording.picked(simulation)),
+        "values": captions.assignments(captions.picked(simulation)),
         "F": simulation.member,
-        "start": wording.assignments(simulation.start),
+        "start": captions.assignments(simulation.start),
         "seed": str(simulation.seed),
     }
     page.rows([(Text(label, "dim"), page.styled([text])) for label, text in setting.items() if text])
-    for algorithm, name in wording.NAMES.items():
+    for algorithm, name in captions.NAMES.items():
         curves = [curve for curve in simulation.curves if curve.algorithm == algorithm]
         if curves:
             page.heading(name)
@@ -47,13 +47,13 @@ def _summary(simulation: Simulation, curve: Curve) -> Text:
     if curve.status == "inapplicable":
         conditions = ", ".join(curve.guarantee.conditions) if curve.guarantee else ""
         return Text(f"{source}: not run" + f", as it needs {harmless(conditions)}" * bool(conditions) + ".", "yellow")
-    statistic = wording.statistic(simulation, curve) if curve.algorithm == "sgd" else ""
-    about = ", ".join(filter(None, (wording.quantity(simulation, curve), statistic, wording.step(simulation, curve))))
+    statistic = captions.statistic(simulation, curve) if curve.algorithm == "sgd" else ""
+    about = ", ".join(filter(None, (captions.quantity(simulation, curve), statistic, captions.step(simulation, curve))))
     line = Text(f"{source}: {about}.")
     if curve.guarantee and not curve.is_featured:
         at = curve.closest
         line.append(
-            f" Nearest at {wording.clock(simulation, curve)} = {number(curve.times[at])}: "
+            f" Nearest at {captions.clock(simulation, curve)} = {number(curve.times[at])}: "
             f"{number(curve.observed[at])} against {number(curve.bounds[at])}, ratio {number(curve.ratios[at], 2)}.",
             "dim",
         )
@@ -61,12 +61,12 @@ def _summary(simulation: Simulation, curve: Curve) -> Text:
 
 
 def _detail(simulation: Simulation, curve: Curve, width: int, is_unicode: bool) -> RenderableType:
-    observed, bound = chart.marks(is_unicode)
+    observed, bound = text_chart.marks(is_unicode)
     table = Table(box=None, pad_edge=False, header_style="dim")
-    table.add_column(Text(wording.clock(simulation, curve)), justify="right")
-    table.add_column(Text.assemble((observed, chart.OBSERVED_STYLE), " observed"), justify="right")
+    table.add_column(Text(captions.clock(simulation, curve)), justify="right")
+    table.add_column(Text.assemble((observed, text_chart.OBSERVED_STYLE), " observed"), justify="right")
     if curve.guarantee:
-        table.add_column(Text.assemble((bound, chart.BOUND_STYLE), " bound"), justify="right")
+        table.add_column(Text.assemble((bound, text_chart.BOUND_STYLE), " bound"), justify="right")
         table.add_column("ratio", justify="right")
     decades = np.flatnonzero(np.isclose(np.log10(curve.times), np.rint(np.log10(curve.times)), 0, 1e-9))
     for at in sorted({*decades[-_LAST_ROWS:], curve.closest if curve.guarantee else 0, len(curve.times) - 1}):
@@ -76,7 +76,7 @@ def _detail(simulation: Simulation, curve: Curve, width: int, is_unicode: bool) 
         return table
     both = Table.grid()
     both.add_column(width=_TABLE_WIDTH)
-    both.add_row(table, chart.chart(curve, width - _TABLE_WIDTH, simulation.resolution, is_unicode))
+    both.add_row(table, text_chart.chart(curve, width - _TABLE_WIDTH, simulation.resolution, is_unicode))
     return both
 
 
@@ -91,7 +91,7 @@ def _conclusion(simulation: Simulation) -> list[Text]:
         return [
             *lines,
             Text("FAULT IN LYAPSYM: the runs contradict a bound that it proved.", "bold red reverse"),
-            *(Text(wording.fault(simulation, curve), "red") for curve in simulation.broken),
+            *(Text(captions.fault(simulation, curve), "red") for curve in simulation.broken),
             Text("Do not rely on this spec's guarantees. Please report the spec and this command."),
         ]
     held = sum(curve.status == "holds" for curve in simulation.curves)

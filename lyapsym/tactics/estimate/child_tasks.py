@@ -1,4 +1,4 @@
-"""Numerical searches as errands for the prover's child, which has numpy loaded and can be killed."""
+"""Numerical searches as tasks for the prover's child, which has numpy loaded and can be killed."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from lyapsym.processes import Receive, Send
 from lyapsym.prove import stages
 from lyapsym.tactics.estimate.envelope import Envelope
 
-SERVER = "lyapsym.tactics.estimate.errand:serve"
+SERVER = "lyapsym.tactics.estimate.child_tasks:serve"
 
 Counterexamples = list[dict[str, Term]]
 History = tuple[Counterexamples, ...]
@@ -26,7 +26,7 @@ class NextGuess:
     seconds: ClassVar[float] = 20
 
     def run(self, envelope: Envelope) -> Term | None:
-        from lyapsym.tactics.estimate.numeric import fitted
+        from lyapsym.tactics.estimate.refitting import fitted
 
         if _paused and _paused[0][:2] == (envelope, self.history[:-1]):
             _, done, stream, known = _paused[0]
@@ -53,6 +53,6 @@ class LineSearch:
 
 def serve(receive: Receive, send: Send) -> None:
     """The prover's child, made ready for a fit while its parent is still busy."""
-    import_module("lyapsym.tactics.estimate.numeric")
+    import_module("lyapsym.tactics.estimate.refitting")
     import_module("numpy.ma")  # `unique` imports it on first use, which takes longer than a fit.
     stages.serve(receive, send)

@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.floats import Array
 from lyapsym.tactics.estimate.landscape import Cloud, Landscape
 from lyapsym.tactics.estimate.newton import descend, natural_scales
-from lyapsym.tactics.estimate.region import powers_of_ten
+from lyapsym.tactics.estimate.sampling import powers_of_ten
 
 Score = Callable[[Cloud], Array]
 _BROOD = 64

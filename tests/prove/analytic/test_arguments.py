@@ -9,13 +9,13 @@ from lyapsym.kernel.definedness import totalised
 from lyapsym.kernel.evaluate import is_witness
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.serialise import from_data, to_data
+from lyapsym.prove.analytic.arguments import prove_analytically
 from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.method import prove_analytically
 from lyapsym.prove.analytic.roots import by_squaring
 from lyapsym.prove.analytic.samples import Samples
+from lyapsym.prove.breakdown import new_search
 from lyapsym.prove.search import Effort
 from lyapsym.prove.solvers import with_squares
-from lyapsym.prove.strategy import new_search
 from tests.kernel.formulas import POINTS, formula
 from tests.kernel.goals import goal
 

@@ -6,13 +6,13 @@ import numpy as np
 from flint import fmpq
 
 from lyapsym.kernel.terms import ZERO, Term, add, mul, num
-from lyapsym.prove.numeric import Array
+from lyapsym.prove.floats import Array
 from lyapsym.tactics.estimate.envelope import LEVEL, Envelope
 from lyapsym.tactics.estimate.evaluation import Program
 from lyapsym.tactics.estimate.forms import Fitter, Form
 from lyapsym.tactics.estimate.landscape import Cloud, Landscape
+from lyapsym.tactics.estimate.niche_search import Search
 from lyapsym.tactics.estimate.rounding import all_recognised, rounded_up
-from lyapsym.tactics.estimate.search import Search
 
 _MARGINS = (0.008, 0.03, 0.15, 0.6, 3.0)
 

@@ -18,8 +18,8 @@ from lyapsym.prove.analytic.samples import Samples, Values
 from lyapsym.prove.analytic.shapes import fresh_variables, functions_in, size
 from lyapsym.prove.analytic.substitutions import in_new_variables
 from lyapsym.prove.analytic.sums import as_sum
-from lyapsym.prove.rounding import simplest_fraction
 from lyapsym.prove.separation import opened
+from lyapsym.prove.simple_numbers import simplest_fraction
 
 _STATIONS = np.linspace(0, 1, 5)
 _ROOM = 0.03

@@ -6,9 +6,9 @@ from collections import Counter
 from lyapsym.language.errors import counted
 from lyapsym.language.tree import Node, substitute, unparse, walk
 from lyapsym.report.model import Algorithm, Check, Function, Guarantee, Order, Report, sentence
+from lyapsym.report.problem_text import names_in_use
 from lyapsym.report.products import abbreviated
 from lyapsym.report.prose import FULL_FORMULA, Code, Text, formula, joined, listed, prose, related
-from lyapsym.report.setting import names_in_use
 
 ALGORITHMS: dict[Algorithm, str] = {"flow": "flow", "gd": "GD", "sgd": "SGD"}
 _SHORT_STEP = 12

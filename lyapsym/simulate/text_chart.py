@@ -3,8 +3,8 @@
 import numpy as np
 from rich.text import Text
 
-from lyapsym.simulate.results import Curve
-from lyapsym.simulate.wording import number
+from lyapsym.simulate.captions import number
+from lyapsym.simulate.observations import Curve
 
 HEIGHT = 8
 OBSERVED_STYLE, BOUND_STYLE = "cyan", "magenta"
