@@ -1,8 +1,12 @@
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier
+
 import numpy as np
 import pytest
 
 from lyapsym.language.problem import SpecError
-from tests.simulate.specs import curve_of, promised, simulated
+from lyapsym.simulate.dynamics import Dynamics
+from tests.simulate.specs import curve_of, instance_of, promised, simulated
 
 BOWL = "var x\nF(x) = x^2/2\ng(z) = 2*z\nstart x = 1\n"
 NOISY = "var x\nrandom e ~ normal\nf(x) = x^2/2 + e*x\nstart x = 0\n"
@@ -11,6 +15,19 @@ NOISY = "var x\nrandom e ~ normal\nf(x) = x^2/2 + e*x\nstart x = 0\n"
 def test_flow_follows_the_exact_solution():
     curve = curve_of(simulated(BOWL, promised("flow", None, "last_g", "exp(-2*t)")), "flow")
     assert curve.status == "holds" and curve.observed == pytest.approx(np.exp(-2 * curve.times), abs=1e-9)
+
+
+def test_flows_in_two_threads_keep_apart():
+    times, both_under_way = np.array([0.5, 1.0]), Barrier(2, timeout=30)
+
+    def losses(rate):
+        waits = iter([both_under_way.wait] * 5)  # Their first steps alternate.
+        instance = instance_of(f"var x\nF(x) = {rate}*x^2/2\nstart x = 1")
+        return Dynamics(instance, lambda _: next(waits, int)()).flow(times).measures["last_F"].ravel()
+
+    with ThreadPoolExecutor(2) as pool:
+        for rate, found in zip((1, 3), pool.map(losses, (1, 3)), strict=True):
+            assert found == pytest.approx(rate * np.exp(-2 * rate * times) / 2)
 
 
 def test_gd_measures_are_those_of_the_theorems():
