@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lyapsym.api import check, check_text, simulate_spec, verify
     from lyapsym.language.problem import SpecError
-    from lyapsym.report.model import Check, Formula, Guarantee, Report
+    from lyapsym.report.model import Check, Formula, Guarantee
+    from lyapsym.report.printable import Report
     from lyapsym.spec import Spec
 
 __version__ = "0.1.1"
@@ -25,7 +26,8 @@ __all__ = [
 
 _HOMES = {
     **dict.fromkeys(("check", "check_text", "simulate_spec", "verify"), "api"),
-    **dict.fromkeys(("Check", "Formula", "Guarantee", "Report"), "report.model"),
+    **dict.fromkeys(("Check", "Formula", "Guarantee"), "report.model"),
+    "Report": "report.printable",
     "Spec": "spec",
     "SpecError": "language.problem",
 }

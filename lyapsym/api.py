@@ -9,13 +9,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lyapsym.language.vocabulary import POINT_FUNCTIONS
-from lyapsym.report.model import Formula, Report, Scope
+from lyapsym.report.model import Formula
+from lyapsym.report.printable import Report
+from lyapsym.report.scope import Scope
 from lyapsym.running.request import DEFAULT_TIMEOUT, Request, read_target
 from lyapsym.running.supervisor import Supervisor
 from lyapsym.simulate.plan import DEFAULT_RUNS
 
 if TYPE_CHECKING:
-    from lyapsym.simulate.observations import Simulation
+    from lyapsym.simulate.experiment import Simulation
     from lyapsym.spec import Spec
 
 FilePath = str | os.PathLike[str]
@@ -97,7 +99,7 @@ def _about(spec: "FilePath | Spec", request: Request) -> tuple[Request, dict[str
 
 
 def _run(request: Request, symbols: dict[str, Any]) -> Report:
-    report = _supervisor.run(request)
+    report = Report(**vars(_supervisor.run(request)))
     known = [report.functions[name] for name in POINT_FUNCTIONS if name in report.functions]
     # Beside a `minimum`, the F in other formulas is not the F of its own line, so it is left as a name.
     written_out = [function for function in known if "minimum" not in report.setting or function.head[0] != "F"]

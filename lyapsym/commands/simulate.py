@@ -22,7 +22,7 @@ from lyapsym.language.errors import harmless
 from lyapsym.language.problem import SpecError
 from lyapsym.running.request import Request
 from lyapsym.running.supervisor import Supervisor
-from lyapsym.simulate.drawing import drawn, figure_format
+from lyapsym.simulate.drawing import figure_format
 from lyapsym.simulate.plan import DEFAULT_RUNS, DEFAULT_STEPS
 
 BROKEN_BOUND = 4
@@ -55,13 +55,12 @@ def run(arguments: Namespace) -> int:
 
     with closing(StatusLine()) as status_line:
         simulation = run_experiment(problem, report, plan, status_line.show)
-    print(
-        json_output.render(simulation) if arguments.json else text_output.render(simulation, sys.stdout),
-        end="",
-        flush=True,
-    )
+    text = json_output.render(simulation) if arguments.json else text_output.render(simulation, sys.stdout)
+    print(text, end="", flush=True)
     for curve in simulation.broken:
         print(f"lyapsym: fault in lyapsym: {harmless(captions.fault(simulation, curve))}", file=sys.stderr)
     if picture:
-        write_whole(arguments.plot, drawn(simulation, picture))
+        from lyapsym.simulate import figure
+
+        write_whole(arguments.plot, figure.render(simulation, picture))
     return BROKEN_BOUND if simulation.broken else status_of(report)

@@ -8,8 +8,9 @@ from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
 from lyapsym.report import phrases
 from lyapsym.report.document import Article, Block, Display, Heading, Items, Paragraph, Statement
 from lyapsym.report.model import Check, Guarantee, Report, sentence
-from lyapsym.report.problem_text import declarations, describe_problem, has_objective
+from lyapsym.report.problem_text import describe_problem, has_objective
 from lyapsym.report.prose import FULL_FORMULA, Text, joined, listed, prose, related
+from lyapsym.report.scope import declarations
 
 _LONGEST = 1200
 _NAMES = {"flow": "gradient flow", "gd": "gradient descent", "sgd": "stochastic gradient descent"}

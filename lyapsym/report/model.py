@@ -7,6 +7,8 @@ syntax. `Report.title` and `Report.source` are the user's own text, and are neve
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from lyapsym.report.scope import Scope
+
 Verdict = Literal["proved", "refuted", "unknown", "assumed"]
 Origin = Literal["declared", "derived", "found"]
 Algorithm = Literal["flow", "gd", "sgd"]
@@ -24,17 +26,6 @@ def sentence(text: str) -> str:
     text = text.strip()
     initial = text[:1] if text.startswith("z3") or not text[:1].isascii() else text[:1].upper()
     return initial + text[1:] + ("" if not text or text.endswith((".", "?", "!")) else ".")
-
-
-@dataclass(frozen=True)
-class Scope:
-    """What the names in a report's formulas mean."""
-
-    setting: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    definitions: tuple[str, ...] = ()
-    """Such as `F(x) = x^2`."""
-    symbols: dict[str, Any] = field(default_factory=dict)
-    """The user's own sympy symbols, by their names in the spec."""
 
 
 class Formula(str):
@@ -178,17 +169,3 @@ class Report:
     def best(self, algorithm: Algorithm) -> Guarantee | None:
         found = [guarantee for guarantee in self.guarantees if guarantee.algorithm == algorithm]
         return max(found, key=lambda guarantee: guarantee.best, default=None)
-
-    def render(self, format: Format = "text", verbose: bool = False) -> str:
-        """What `lyapsym check --format` writes to a file."""
-        from lyapsym.report.formats import render
-
-        return render([self], format, verbose)
-
-    def __str__(self) -> str:
-        return self.render()
-
-    def _repr_html_(self) -> str:
-        from lyapsym.report.as_html import render_fragment
-
-        return render_fragment(self)

@@ -6,6 +6,7 @@ from lyapsym.language.errors import harmless
 from lyapsym.language.tree import Node
 from lyapsym.report.model import Report
 from lyapsym.report.prose import Text, formula, joined, listed, prose
+from lyapsym.report.scope import declarations
 from lyapsym.report.typesetting.walker import REALS
 
 _CLASSES = {
@@ -21,13 +22,6 @@ _CLASSES = {
     "smooth": "smooth with constant {}",
     "generalized_smooth": "generalized smooth with constants {} and {}",
 }
-_DECLARATION = re.compile(r"(\w+)\s*(?::\s*(\w+)\s*(?:\(([^)]*)\))?)?")
-
-
-def declarations(lines: tuple[str, ...]) -> list[tuple[str, str, list[str]]]:
-    """The name, type and sizes of everything that `var`, `param` or `random` lines declare."""
-    found = [match for line in lines for match in _DECLARATION.finditer(line.partition("~")[0])]
-    return [(match[1], match[2] or "real", re.findall(r"\w+", match[3] or "")) for match in found]
 
 
 def names_in_use(report: Report) -> set[str]:

@@ -10,8 +10,7 @@ import sympy
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.tree import Node, substitute, unparse
 from lyapsym.language.vocabulary import REAL_FUNCTIONS
-from lyapsym.report.model import Scope
-from lyapsym.report.problem_text import declarations
+from lyapsym.report.scope import Scope, declarations
 
 
 def _dot(left: Any, right: Any) -> Any:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from lyapsym.simulate.observations import Curve, Simulation
+from lyapsym.simulate.observations import Curve, Observations
 from lyapsym.simulate.tape import Array
 
 NAMES = {"flow": "Gradient flow", "gd": "GD", "sgd": "SGD"}
@@ -17,7 +17,7 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits}g}".replace("e-0", "e-").replace("e+0", "e").replace("e+", "e")
 
 
-def picked(simulation: Simulation) -> dict[str, Array]:
+def picked(simulation: Observations) -> dict[str, Array]:
     """The values that the user did not set."""
     settings = simulation.instance.subject.problem.settings
     return {name: value for name, value in simulation.values.items() if name not in settings}
@@ -36,18 +36,18 @@ def _value(value: Array) -> str:
     return f"[{', '.join(map(_value, value))}]" if value.ndim else number(value + 0.0, 4)
 
 
-def clock(simulation: Simulation, curve: Curve) -> str:
+def clock(simulation: Observations, curve: Curve) -> str:
     return "t" if curve.algorithm == "flow" else simulation.report.steps_name
 
 
-def quantity(simulation: Simulation, curve: Curve) -> str:
+def quantity(simulation: Observations, curve: Curve) -> str:
     measure = curve.guarantee.measure if curve.guarantee else "last_F"
     g = simulation.report.functions.get("g")
     name = "F" if measure == "last_F" or (g is not None and g.formula == "z") else "g(F)"
     return f"mean {name} along the path" if measure == "mean_g" else f"{name} at the last point"
 
 
-def statistic(simulation: Simulation, curve: Curve) -> str:
+def statistic(simulation: Observations, curve: Curve) -> str:
     if curve.algorithm != "sgd":
         return "observed"
     runs = f"{simulation.runs:,} run{'s' * (simulation.runs > 1)}"
@@ -56,14 +56,14 @@ def statistic(simulation: Simulation, curve: Curve) -> str:
     return f"mean of {runs}"
 
 
-def step(simulation: Simulation, curve: Curve) -> str:
+def step(simulation: Observations, curve: Curve) -> str:
     if curve.algorithm == "flow":
         return ""
     varies = f" at {clock(simulation, curve)} = {number(curve.times[-1])}" * bool(np.ptp(curve.steps) > 0)
     return f"step {number(curve.steps[-1])}{varies}"
 
 
-def fault(simulation: Simulation, curve: Curve) -> str:
+def fault(simulation: Observations, curve: Curve) -> str:
     assert curve.guarantee
     at = curve.closest
     return (

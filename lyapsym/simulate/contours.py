@@ -9,7 +9,7 @@ from matplotlib.patches import Patch
 from lyapsym.language.errors import harmless
 from lyapsym.simulate.captions import NAMES
 from lyapsym.simulate.instance import Field
-from lyapsym.simulate.observations import Simulation
+from lyapsym.simulate.observations import Observations
 from lyapsym.simulate.tape import Array
 
 COLOURS = {"flow": "#009E73", "gd": "#0072B2", "sgd": "#D55E00"}
@@ -20,7 +20,7 @@ _GRID = {1: 801, 2: 241}
 _FARTHEST = 1e6
 
 
-def draw_landscape(axes: Axes, simulation: Simulation) -> None:
+def draw_landscape(axes: Axes, simulation: Observations) -> None:
     landscape = _Landscape(simulation)
     instance, start = simulation.instance, simulation.instance.start
     sides = [np.linspace(low, high, _GRID[len(start)]) for low, high in zip(*landscape.window(), strict=True)]
@@ -88,7 +88,7 @@ def _draw_plane(axes: Axes, sides: list[Array], losses: Array, regions: list[tup
 
 
 class _Landscape:
-    def __init__(self, simulation: Simulation) -> None:
+    def __init__(self, simulation: Observations) -> None:
         self._instance, self._subject = simulation.instance, simulation.instance.subject
         self.paths = {curve.algorithm: curve.path for curve in simulation.curves if curve.is_featured}
         self.witnesses = dict(self._witnesses())

@@ -1,13 +1,9 @@
-"""The door to the figure, which says what is missing before any long work."""
+"""Whether a figure can be drawn, which is told before any long work."""
 
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from lyapsym.language.problem import SpecError
-
-if TYPE_CHECKING:
-    from lyapsym.simulate.observations import Simulation
 
 
 def figure_format(path: str) -> str:
@@ -20,9 +16,3 @@ def figure_format(path: str) -> str:
             hint="pip install matplotlib, or install lyapsym with its extra `plot`",
         )
     return suffix[1:]
-
-
-def drawn(simulation: "Simulation", format: str) -> bytes:
-    from lyapsym.simulate.figure import render
-
-    return render(simulation, format)

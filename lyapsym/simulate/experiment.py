@@ -1,6 +1,8 @@
 """From a checked spec to runs beside each of its bounds."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -8,9 +10,10 @@ from lyapsym.language.problem import Declaration, Expr, Problem
 from lyapsym.report.model import Algorithm, Report
 from lyapsym.simulate import evidence
 from lyapsym.simulate.choice import choose
+from lyapsym.simulate.drawing import figure_format
 from lyapsym.simulate.dynamics import Dynamics, Trace
 from lyapsym.simulate.instance import Instance
-from lyapsym.simulate.observations import Curve, Simulation, Status
+from lyapsym.simulate.observations import Curve, Observations, Status
 from lyapsym.simulate.plan import Plan
 from lyapsym.simulate.subject import Promise, Subject, names_in
 from lyapsym.simulate.tape import Array
@@ -20,6 +23,23 @@ _LANES_PER_DECADE = 2
 _FLOW_TIMES_PER_DECADE = 30
 
 _Lane = tuple[float, int]
+
+
+@dataclass(frozen=True)
+class Simulation(Observations):
+    """Observations that can show themselves."""
+
+    def plot(self, path: str | Path) -> None:
+        """Writes the figure as .png, .svg or .pdf. Needs matplotlib."""
+        picture = figure_format(str(path))
+        from lyapsym.simulate import figure
+
+        Path(path).write_bytes(figure.render(self, picture))
+
+    def __str__(self) -> str:
+        from lyapsym.simulate.text_output import render
+
+        return render(self)
 
 
 def run_experiment(

@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from lyapsym.language.errors import harmless, shortened
 from lyapsym.simulate import captions
 from lyapsym.simulate.contours import COLOURS, draw_landscape
-from lyapsym.simulate.observations import Curve, Simulation
+from lyapsym.simulate.observations import Curve, Observations
 
 _PANEL = (3.6, 3.1)
 _DECADES_BELOW = 2
@@ -32,7 +32,7 @@ _STYLE = {
 _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
-def render(simulation: Simulation, format: str) -> bytes:
+def render(simulation: Observations, format: str) -> bytes:
     """The same bytes for the same simulation, whatever the user's matplotlib settings."""
     curves = [curve for curve in simulation.curves if curve.is_featured]
     has_landscape = simulation.instance.packing.size <= 2
@@ -56,13 +56,13 @@ def render(simulation: Simulation, format: str) -> bytes:
     return image.getvalue()
 
 
-def _caption(simulation: Simulation) -> str:
+def _caption(simulation: Observations) -> str:
     reals = captions.assignments({name: value for name, value in captions.picked(simulation).items() if not value.ndim})
     parts = [*simulation.report.setting.get("set", ()), reals, simulation.member and f"F is {simulation.member}"]
     return shortened(harmless("; ".join(filter(None, parts))), 400)
 
 
-def _draw_curve(axes: Axes, simulation: Simulation, curve: Curve) -> None:
+def _draw_curve(axes: Axes, simulation: Observations, curve: Curve) -> None:
     colour, marker = COLOURS[curve.algorithm], "o" if len(curve.times) < 20 else ""
     title = ", ".join(filter(None, (captions.NAMES[curve.algorithm], captions.step(simulation, curve))))
     curve = curve.above(simulation.resolution)

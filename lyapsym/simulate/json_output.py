@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from lyapsym.simulate.observations import Curve, Simulation
+from lyapsym.simulate.observations import Curve, Observations
 from lyapsym.simulate.tape import Array
 
 SCHEMA = 1
 _GUARANTEE_KEYS = ("theorem", "measure", "mode", "step", "bound", "conditions", "best")
 
 
-def render(simulation: Simulation) -> str:
+def render(simulation: Observations) -> str:
     data = {
         "schema": SCHEMA,
         "source": simulation.report.source,

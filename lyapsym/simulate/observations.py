@@ -1,7 +1,6 @@
 """What a simulation saw."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
@@ -56,7 +55,7 @@ class Curve:
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Observations:
     report: Report
     steps: int
     runs: int
@@ -75,14 +74,3 @@ class Simulation:
     def broken(self) -> list[Curve]:
         """Each of these is a fault in lyapsym."""
         return [curve for curve in self.curves if curve.status == "broken"]
-
-    def plot(self, path: str | Path) -> None:
-        """Writes the figure as .png, .svg or .pdf. Needs matplotlib."""
-        from lyapsym.simulate.drawing import drawn, figure_format
-
-        Path(path).write_bytes(drawn(self, figure_format(str(path))))
-
-    def __str__(self) -> str:
-        from lyapsym.simulate.text_output import render
-
-        return render(self)

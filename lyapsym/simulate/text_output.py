@@ -11,13 +11,13 @@ from lyapsym.language.errors import counted, harmless
 from lyapsym.report.terminal import TypesetPage
 from lyapsym.simulate import captions, text_chart
 from lyapsym.simulate.captions import number
-from lyapsym.simulate.observations import Curve, Simulation
+from lyapsym.simulate.observations import Curve, Observations
 
 _TABLE_WIDTH, _NARROWEST_CHART = 42, 28
 _LAST_ROWS = text_chart.HEIGHT - 2
 
 
-def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
+def render(simulation: Observations, stream: IO[str] | None = None) -> str:
     page, report = TypesetPage(stream), simulation.report
     page.line(page.styled([report.title or report.source], "bold"))
     setting = {
@@ -42,7 +42,7 @@ def render(simulation: Simulation, stream: IO[str] | None = None) -> str:
     return page.finished()
 
 
-def _summary(simulation: Simulation, curve: Curve) -> Text:
+def _summary(simulation: Observations, curve: Curve) -> Text:
     source = curve.guarantee.theorem if curve.guarantee else "No bound is proved"
     if curve.status == "inapplicable":
         conditions = ", ".join(curve.guarantee.conditions) if curve.guarantee else ""
@@ -60,7 +60,7 @@ def _summary(simulation: Simulation, curve: Curve) -> Text:
     return line + Text(" BROKEN", "bold red") if curve.status == "broken" else line
 
 
-def _detail(simulation: Simulation, curve: Curve, width: int, is_unicode: bool) -> RenderableType:
+def _detail(simulation: Observations, curve: Curve, width: int, is_unicode: bool) -> RenderableType:
     observed, bound = text_chart.marks(is_unicode)
     table = Table(box=None, pad_edge=False, header_style="dim")
     table.add_column(Text(captions.clock(simulation, curve)), justify="right")
@@ -80,7 +80,7 @@ def _detail(simulation: Simulation, curve: Curve, width: int, is_unicode: bool) 
     return both
 
 
-def _conclusion(simulation: Simulation) -> list[Text]:
+def _conclusion(simulation: Observations) -> list[Text]:
     report, lines = simulation.report, []
     for verdict, colour in (("refuted", "red"), ("unknown", "yellow")):
         if names := [check.id for check in report.checks if check.verdict == verdict]:

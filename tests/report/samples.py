@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Report, Step, Target, Witness
+from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Step, Target, Witness
+from lyapsym.report.printable import Report
 
 HOSTILE = r"<script>alert(1)</script> \input{x} 100% $a$ [bold]x[/bold] #_^~& `t` é Łß ∇ 漢😀 " + "\x1b[31m\u202e\n"
 

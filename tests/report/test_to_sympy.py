@@ -2,7 +2,8 @@ import pytest
 import sympy
 
 from lyapsym.language.problem import SpecError
-from lyapsym.report.model import Formula, Scope
+from lyapsym.report.model import Formula
+from lyapsym.report.scope import Scope
 from lyapsym.report.to_sympy import convert
 
 x, y = sympy.symbols("x y")

@@ -1,7 +1,6 @@
 """Answers to envelopes. They are guesses: each must still be proved."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from lyapsym.kernel.terms import Term
 from lyapsym.tactics.estimate.child_tasks import History, NextGuess
@@ -28,10 +27,3 @@ def guesses(envelope: Envelope, counterexamples: list[dict[str, Term]], delegate
             offered.add(guess)
             yield guess
         history += ([*counterexamples],)
-
-
-def supremum(envelope: Envelope) -> float:
-    """A quick estimate of the least constant h, which is 0 at least and may be infinite."""
-    from lyapsym.tactics.estimate.refitting import measured_supremum  # Brings in numpy, which is slow to import.
-
-    return measured_supremum(replace(envelope, level=None, params=()))

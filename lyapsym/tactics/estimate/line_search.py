@@ -9,8 +9,8 @@ from lyapsym.kernel.terms import Term, compare, num
 from lyapsym.prove.simple_numbers import simplest_fraction
 from lyapsym.tactics.estimate.envelope import STEP, Envelope
 from lyapsym.tactics.estimate.evaluation import Program
-from lyapsym.tactics.estimate.fit import supremum
 from lyapsym.tactics.estimate.landscape import Landscape
+from lyapsym.tactics.estimate.refitting import supremum
 
 _MULTIPLES = np.geomspace(0.9, 6, 64)
 _LEAST_FACTOR = 0.01

@@ -1,6 +1,7 @@
 """Guesses from data: fit a form to the points seen, search for where it fails, and fit again."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 from flint import fmpq
@@ -123,7 +124,8 @@ def fitted(envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Iterat
             doubts += known == len(counterexamples)
 
 
-def measured_supremum(envelope: Envelope) -> float:
+def supremum(envelope: Envelope) -> float:
+    """A quick estimate of the least constant h, which is 0 at least and may be infinite."""
     with np.errstate(all="ignore"):
-        form = Estimate(envelope).settle(patience=2)
+        form = Estimate(replace(envelope, level=None, params=())).settle(patience=2)
     return np.inf if form is None else float(form.coefficients.sum())

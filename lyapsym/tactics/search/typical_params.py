@@ -11,7 +11,7 @@ from lyapsym.calculus import words
 from lyapsym.calculus.conditions import Condition, below, nonzero
 from lyapsym.kernel.terms import Term, compare, var, variables
 from lyapsym.logic.setting import Setting
-from lyapsym.tactics.estimate.fit import supremum
+from lyapsym.tactics.estimate.refitting import supremum
 from lyapsym.tactics.inference import Wanted
 
 Typical = Mapping[str, Term]

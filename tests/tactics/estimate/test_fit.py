@@ -11,8 +11,7 @@ from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, subterms, var, v
 from lyapsym.prove.floats import compile_terms
 from lyapsym.tactics.estimate import child_tasks, fit
 from lyapsym.tactics.estimate.envelope import LEVEL, Envelope
-from lyapsym.tactics.estimate.fit import supremum
-from lyapsym.tactics.estimate.refitting import fitted
+from lyapsym.tactics.estimate.refitting import fitted, supremum
 
 x, y, u, v, mu, L, c, d, F, g1, g2 = map(var, ["x", "y", "u", "v", "mu", "L", "c", "d", "F", "g1", "g2"])
 z = LEVEL
