@@ -34,7 +34,7 @@ class Output(Observer):
         self._protect(self._sources)
 
     def on_problem(self, problem: Problem) -> None:
-        self._protect(list(problem.data_files))
+        self._protect([file.path for file in problem.data_files])
         if self._format == "text":
             import_module("lyapsym.report.terminal")  # Now, while the worker is busy, this costs no time.
 

@@ -45,7 +45,7 @@ def run(arguments: Namespace) -> int:
     asked = Request(arguments.file, settings=read_settings(arguments), timeout=arguments.timeout)
     request, problem, plan = prepared(asked, arguments.steps, arguments.runs, arguments.seed)
     if picture:
-        check_destination(arguments.plot, [arguments.file, *problem.data_files])
+        check_destination(arguments.plot, [arguments.file, *(file.path for file in problem.data_files)])
     with Supervisor() as supervisor:
         (report,) = run_all(supervisor, [request])
     if isinstance(report, SpecError):

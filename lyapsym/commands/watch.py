@@ -40,8 +40,8 @@ class _Files(Observer):
         return any(_stamp(path) != stamp for path, stamp in list(self.stamps.items()))
 
     def on_problem(self, problem: Problem) -> None:
-        for path in problem.data_files:
-            self.stamps.setdefault(path, _stamp(path))
+        for file in problem.data_files:
+            self.stamps.setdefault(file.path, _stamp(file.path))
 
     def on_unreadable(self, request: Request, error: SpecError) -> None:
         self.unreadable.append((request, error))

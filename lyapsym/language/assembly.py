@@ -43,14 +43,15 @@ class Assembly:
         for declaration in self.declarations.values():
             self._introduce(declaration)
 
-    def problem(self, text: str, folder: Path | None) -> Problem:
+    def problem(self, text: str, data: Path | Problem) -> Problem:
+        """`data` is the folder of the data files, or a problem that has read them."""
         outline, fixed = self.outline, self.settings.trees
         functions = {name: self._function(name) for name in outline.functions}
         potential = None
         if rate := functions.get("R"):
             potential = flow_potential(rate.expr, self.resolver, rate.position)
             functions["R"] = replace(rate, expr=potential or rate.expr)
-        distributions = Distributions(self.resolver, folder or Path())
+        distributions = Distributions(self.resolver, data)
         randoms = []
         for statement in outline.statements["random"]:
             names = [self.declarations[name.value] for name, _ in statement.declared]
@@ -78,8 +79,6 @@ class Assembly:
             batch=self._batch(),
             lets=tuple(self._let(definition) for definition in outline.lets.values()),
             settings=self.settings.written,
-            data_files=tuple(distributions.data_files),
-            folder=None if folder is None else str(folder),
             fixed_names=tuple(fixed),
         )
         self._check_has_work()

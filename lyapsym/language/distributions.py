@@ -1,6 +1,7 @@
 """What a `random` statement draws."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from math import prod
 from pathlib import Path
@@ -9,10 +10,9 @@ from lyapsym.language import limits
 from lyapsym.language.errors import counted, shortened, suggestion
 from lyapsym.language.files import read_text
 from lyapsym.language.operations import numeric_sizes
-from lyapsym.language.problem import Declaration, Expr, Random, SpecError
+from lyapsym.language.problem import Declaration, Expr, Problem, Random, SpecError
 from lyapsym.language.resolver import Resolver, Scope
 from lyapsym.language.store import number_of
-from lyapsym.language.table import read_rows
 from lyapsym.language.tree import Node
 
 _SCOPE = Scope("a distribution")
@@ -22,9 +22,8 @@ _Rows = tuple[tuple[Fraction | Expr, ...], ...]
 
 
 class Distributions:
-    def __init__(self, resolver: Resolver, folder: Path) -> None:
-        self.resolver, self.folder = resolver, folder
-        self.data_files: list[str] = []
+    def __init__(self, resolver: Resolver, data: Path | Problem) -> None:
+        self.resolver, self.data = resolver, data
 
     def draw(self, names: Sequence[Declaration], node: Node, text: str) -> list[Random]:
         """Names that are not drawn as one row are independent, and get a Random each."""
@@ -38,7 +37,7 @@ class Distributions:
             close = suggestion(kind, ("normal", "uniform", "choice", "rows"))
             raise SpecError(f"a distribution is {_FORMS}", node.position, close)
         if kind == "rows":
-            return [Random(tuple(names), "rows", text, rows=_checked(names, self._file_rows(names, node), node))]
+            return [self._from_file(Random(tuple(names), kind, text), node)]
         if not node.args or (kind == "uniform" and len(node.args) != 2):
             raise SpecError(f"`{kind}` has the wrong number of arguments", node.position, f"write {_FORMS}")
         if kind == "choice" and any(row.op == "list" or self.resolver.value(row, _SCOPE).shape for row in node.args):
@@ -67,23 +66,41 @@ class Distributions:
         entries = self.resolver.operations.entries(self.resolver.value(node, _SCOPE), node.position)
         return [entry.value if isinstance(entry.value, Fraction) else entry for entry in entries]
 
-    def _file_rows(self, names: Sequence[Declaration], call: Node) -> _Rows:
+    def _from_file(self, random: Random, call: Node) -> Random:
         if [argument.op for argument in call.args] != ["string"]:
             raise SpecError("`rows` takes the name of a file, in quotes", call.position, 'write `rows("data.csv")`')
-        written, at = call.args[0].value, call.args[0].position
-        path = self.folder / written
-        try:
-            inside, found = path.resolve().is_relative_to(self.folder.resolve()), path.is_file()
-        except (OSError, ValueError, RuntimeError):
-            inside, found = True, False
-        # A spec from a stranger must not be able to quote other files in its messages or its report.
-        if not inside:
-            raise SpecError("a data file must be in the spec's folder, or below it", at, "copy it there")
-        if not found:
-            hint = suggestion(written, (beside.name for beside in self.folder.glob("*.*")))
-            raise SpecError(f"there is no file `{shortened(written)}` beside the spec", at, hint)
-        self.data_files.append(str(path))
-        return read_rows(read_text(path, str(path), limits.DATA_BYTES), str(path), _widths(names))
+        if isinstance(self.data, Problem):
+            for earlier in self.data.randoms:
+                if _asked(earlier) == _asked(random):
+                    return replace(random, rows=earlier.rows, file=earlier.file)
+            raise SpecError("these rows were not read with the spec", call.position)
+        from lyapsym.language.table import read_table  # Most specs have no data file.
+
+        path = _located(call.args[0], self.data)
+        rows, file = read_table(read_text(path, str(path), limits.DATA_BYTES), str(path), _widths(random.names))
+        return replace(random, rows=_checked(random.names, rows, call), file=file)
+
+
+def _asked(random: Random) -> tuple[object, ...]:
+    return random.text, [(name.name, name.shape, name.symmetric) for name in random.names]
+
+
+def _located(name: Node, folder: Path) -> Path:
+    written, at = name.value, name.position
+    path = folder / written
+    try:
+        inside, found = path.resolve().is_relative_to(folder.resolve()), path.exists()
+    except (OSError, ValueError, RuntimeError):
+        inside, found = True, False
+    # A spec from a stranger must not be able to quote other files in its messages or its report.
+    if not inside:
+        raise SpecError("a data file must be in the spec's folder, or below it", at, "copy it there")
+    if not found:
+        hint = suggestion(written, (beside.name for beside in folder.glob("*.*")))
+        raise SpecError(f"there is no file `{shortened(written)}` beside the spec", at, hint)
+    if not path.is_file():
+        raise SpecError(f"`{shortened(written)}` is a folder, a pipe or a device", at, "save the rows in a file")
+    return path
 
 
 def _widths(names: Sequence[Declaration]) -> dict[str, int]:

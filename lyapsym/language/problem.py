@@ -103,6 +103,26 @@ class Declaration:
 
 
 @dataclass(frozen=True)
+class Column:
+    number: int
+    """From 1."""
+    heading: str
+
+
+@dataclass(frozen=True)
+class DataFile:
+    """How a file of rows was read."""
+
+    path: str
+    rows: int
+    columns: dict[str, tuple[Column, ...]]
+    """For each random name, those of its entries."""
+    unused_columns: tuple[Column, ...] = ()
+    skipped_lines: tuple[int, ...] = ()
+    """Of titles, units and comments."""
+
+
+@dataclass(frozen=True)
 class Random:
     """Names that are drawn together. Only `rows` draws more than one.
 
@@ -117,6 +137,7 @@ class Random:
     text: str
     arguments: tuple[Expr, ...] = ()
     rows: tuple[tuple[Fraction | Expr, ...], ...] = ()
+    file: DataFile | None = None
 
 
 @dataclass(frozen=True)
@@ -164,12 +185,13 @@ class Problem:
     step: Written | None = None
     batch: Written | None = None
     settings: dict[str, Written] = field(default_factory=dict)
-    """Every `--set`, by name. Those of T, delta and Phi0 are left for the theorems to apply."""
-    data_files: tuple[str, ...] = ()
-    folder: str | None = None
-    """Where data files are looked for. None is the current folder."""
+    """Every `set` and `--set`, by name. Those of T, delta and Phi0 are left for the theorems to apply."""
     fixed_names: tuple[str, ...] = ()
     """The params and sizes that a setting fixed."""
+
+    @property
+    def data_files(self) -> tuple[DataFile, ...]:
+        return tuple(random.file for random in self.randoms if random.file)
 
     @property
     def has_objective(self) -> bool:

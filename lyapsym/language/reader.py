@@ -1,6 +1,7 @@
 """The door of the package: a spec's file or text in, a typed Problem or a SpecError out."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from lyapsym.language import limits
@@ -9,6 +10,7 @@ from lyapsym.language.files import read_text
 from lyapsym.language.notation import parse_statements
 from lyapsym.language.outline import Outline
 from lyapsym.language.problem import Position, Problem, SpecError
+from lyapsym.language.resolver import Resolver
 
 
 def read_problem(path: str | Path, settings: Mapping[str, str] = {}) -> Problem:
@@ -20,15 +22,26 @@ def parse_problem(
     text: str, source: str = "<spec>", folder: str | Path | None = None, settings: Mapping[str, str] = {}
 ) -> Problem:
     """`source` is what messages call the text. Data files are looked for in `folder`, by default the current one."""
+    return _assembly(text, source, settings).problem(text, Path(folder or ""))
+
+
+def reparse(problem: Problem, text: str) -> Problem:
+    """The Problem of another text, with the same settings and the same rows of data. No file is read."""
+    return reassemble(problem, text)[0]
+
+
+def reassemble(problem: Problem, text: str) -> tuple[Problem, Resolver]:
+    """As `reparse`, with the resolver that gives further formulas their meaning in the new Problem."""
+    assembly = _assembly(text, problem.source, {name: written.text for name, written in problem.settings.items()})
+    fresh = assembly.problem(text, problem)
+    # A `set T` in the text stays out where the problem has dropped it, as a simulation does.
+    return replace(fresh, settings={name: fresh.settings[name] for name in problem.settings}), assembly.resolver
+
+
+def _assembly(text: str, source: str, settings: Mapping[str, str]) -> Assembly:
     if len(text) > limits.SPEC_BYTES:
         raise SpecError(f"the spec is longer than {limits.SPEC_BYTES:,} characters", Position(source, 1, 1))
     statements = parse_statements(text, source)
     if not statements:
         raise SpecError("the spec is empty", Position(source, 1, 1), "a first spec is `var x` and `F(x) = x^2`")
-    return Assembly(Outline(statements), source, settings).problem(text, None if folder is None else Path(folder))
-
-
-def reparse(problem: Problem, text: str) -> Problem:
-    """The Problem of another text, read in the same folder and with the same settings."""
-    settings = {name: written.text for name, written in problem.settings.items()}
-    return parse_problem(text, problem.source, problem.folder, settings)
+    return Assembly(Outline(statements), source, settings)

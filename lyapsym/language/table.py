@@ -1,160 +1,126 @@
 """Reads the rows of a data set from CSV text, as exact numbers."""
 
-import csv
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
-from decimal import Decimal
 from fractions import Fraction
 
 from lyapsym.language import limits
+from lyapsym.language.cells import Row, Sheet, is_number, is_number_like, number_in
 from lyapsym.language.errors import counted, shortened
-from lyapsym.language.problem import Position, SpecError
-from lyapsym.language.spelling import split_lines
+from lyapsym.language.headings import Headings
+from lyapsym.language.problem import Column, DataFile, Position, SpecError
 
-_NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?0*[0-3]?[0-9]{1,2})?|[0-9]+/0*[1-9][0-9]*)")
-_NUMBER_LIKE = re.compile(r"[-+$€£(]*[.,]?[0-9].*|[+-]?(nan|inf)|#?n/?a|null|none|\?", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_SAMPLED_LINES = 20
-_PLAIN = str.maketrans({"−": "-", "\u200b": None, "\ufeff": None})
+_SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class _Row:
-    line: int
-    text: str
-    cells: list[str]
-
-    @property
-    def is_heading(self) -> bool:
-        """A first row of faulty numbers is no heading: to skip it would lose data."""
-        filled = [cell for cell in self.cells if cell]
-        return not any(map(_is_number, filled)) and not all(map(_NUMBER_LIKE.fullmatch, filled))
-
-
-def read_rows(text: str, name: str, widths: Mapping[str, int]) -> tuple[tuple[Fraction, ...], ...]:
+def read_table(text: str, path: str, widths: Mapping[str, int]) -> tuple[tuple[tuple[Fraction, ...], ...], DataFile]:
     """`widths` gives each random name its number of columns. Each row lists their entries in that order."""
-    return _Table(text, name, widths).numbers()
-
-
-def _is_number(cell: str) -> bool:
-    return len(cell) <= limits.CELL_CHARACTERS and _NUMBER.fullmatch(cell) is not None
-
-
-def _delimiter(lines: list[str]) -> str:
-    """The first mark that most of the last lines have. The comma comes last, as it may be a decimal comma."""
-    sample = [line.strip() for line in lines[-_SAMPLED_LINES:]]
-    return next((mark for mark in ";\t|," if 2 * sum(mark in line for line in sample) >= len(sample)), " ")
+    table = _Table(Sheet(text, path), widths)
+    by_name = table.columns()
+    used = [column for columns in by_name.values() for column in columns]
+    rows = table.numbers(used)
+    unused = sorted({*table.filled, *(k for k, heading in enumerate(table.header.cells) if heading)} - {*used})
+    columns = {name: tuple(map(table.column, columns)) for name, columns in by_name.items()}
+    skipped = tuple(row.line for row in table.headings.skipped)
+    return rows, DataFile(path, len(rows), columns, tuple(map(table.column, unused)), skipped)
 
 
 class _Table:
-    def __init__(self, text: str, name: str, widths: Mapping[str, int]) -> None:
-        self.name, self.widths = name, widths
-        start = Position(name, 1, 1)
-        if max(text.count("\n"), text.count("\r")) > 2 * limits.DATA_ROWS + 100:
-            raise SpecError(f"the file has more than {limits.DATA_ROWS:,} rows", start)
-        lines = {
-            number: line
-            for number, line in enumerate(split_lines(text.translate(_PLAIN)), 1)
-            if line.strip(' \t,;"\xa0')
-        }
-        self.delimiter = _delimiter(list(lines.values()))
-        if len(lines) > limits.DATA_ROWS + 1:
-            raise SpecError(f"the file has more than {limits.DATA_ROWS:,} rows", start)
-        if sum(self._cell_count(line) for line in lines.values()) > limits.DATA_CELLS:
-            raise SpecError(f"the file has more than {limits.DATA_CELLS:,} cells", start)
-        rows = [self._split(number, line) for number, line in lines.items()]
-        first = next((index for index, row in enumerate(rows) if not row.is_heading), None)
-        if first is None:
-            raise SpecError("the file has no rows of numbers", start)
-        self.header = rows[first - 1] if first else None
-        self.rows = rows[first:]
+    def __init__(self, sheet: Sheet, widths: Mapping[str, int]) -> None:
+        self.sheet, self.widths = sheet, widths
+        self.headings = Headings(sheet, widths)
+        self.header, self.rows = self.headings.header or Row(0, "", []), self.headings.data
+        if len(self.rows) > limits.DATA_ROWS:
+            raise sheet.too_large(f"{limits.DATA_ROWS:,} rows")
+        self.filled = sorted({column for row in self.rows for column, cell in enumerate(row.cells) if cell})
 
-    def numbers(self) -> tuple[tuple[Fraction, ...], ...]:
-        columns = self._columns()
-        self._check_numbered_header(columns)
-        first_seen: dict[str, tuple[_Row, int]] = {}
+    def column(self, column: int) -> Column:
+        return Column(column + 1, shortened(" ".join(self.header.cell(column).split())))
+
+    def columns(self) -> dict[str, list[int]]:
+        """A name takes the columns that are headed with it, and the other names take the rest in order."""
+        named = self.headings.named_columns()
+        self._check_lengths(len(self.header.cells) or len(self.rows[0].cells))
+        if len(named) < len(self.widths):
+            taken = {column for columns in named.values() for column in columns}
+            wanted = sum(width for name, width in self.widths.items() if name not in named)
+            rest = iter(self._just_enough([column for column in self.filled if column not in taken], wanted))
+            named |= {name: [next(rest) for _ in range(n)] for name, n in self.widths.items() if name not in named}
+        return {name: named[name] for name in self.widths}
+
+    def _just_enough(self, columns: list[int], wanted: int) -> list[int]:
+        unnamed, spare = self.headings.unnamed_columns(self.filled), len(columns) - wanted
+        needs = ", ".join(f"{width} for {name}" for name, width in self.widths.items())
+        if not 0 <= spare <= len(unnamed):
+            row = self.rows[0]
+            message = f"the file has {counted(len(self.filled), 'column')}, but the spec needs {needs}"
+            hint = "remove the spare columns, and check that no decimal comma splits a cell" if spare > 0 else ""
+            raise SpecError(message, Position(self.sheet.name, row.line, 1, row.text), hint)
+        for column in unnamed[spare:]:
+            cells = {row.cell(column) for row in self.rows}
+            if len(cells) == len(self.rows) and all(map(str.isdigit, cells)):
+                cause = f"this column seems to number the rows, and without it there are too few: {needs}"
+                raise self.sheet.error(self.rows[0], column, cause, "if it is data, give it a heading")
+        return columns[spare:]
+
+    def numbers(self, columns: list[int]) -> tuple[tuple[Fraction, ...], ...]:
+        self._check_ends(columns)
+        in_order = sorted(columns)
+        first_seen: dict[str, tuple[Row, int]] = {}
         for row in self.rows:
-            for column in columns:
-                cell = row.cells[column] if column < len(row.cells) else ""
-                if cell not in first_seen:
-                    if not _is_number(cell):
-                        cause = f"`{shortened(cell)}` is not a number" if cell else "the cell is empty"
-                        raise self._error(row, column, cause, "a cell holds a plain number, such as -1.5 or 2e-3")
+            for column in in_order:
+                if (cell := row.cell(column)) not in first_seen:
+                    if not is_number(cell):
+                        raise self._no_number(row, column)
                     first_seen[cell] = row, column
+        self._check_short_rows()
         self._check_decimal_marks(first_seen)
-        values = {cell: Fraction(cell if "/" in cell else Decimal(cell.replace(",", "."))) for cell in first_seen}
+        values = {cell: number_in(cell) for cell in first_seen}
         return tuple(tuple([values[row.cells[column]] for column in columns]) for row in self.rows)
 
-    def _cell_count(self, line: str) -> int:
-        return len(line.split(maxsplit=limits.DATA_CELLS)) if self.delimiter == " " else line.count(self.delimiter) + 1
+    def _no_number(self, row: Row, column: int) -> SpecError:
+        cause = f"`{shortened(cell)}` is not a number" if (cell := row.cell(column)) else "the cell is empty"
+        hint = "a cell holds a plain number, such as -1.5 or 2e-3"
+        may_be_title = row.line <= self.rows[0].line
+        return self.sheet.error(
+            row, column, cause, hint + "; if this row is no sample, put `# ` before it" * may_be_title
+        )
 
-    def _split(self, number: int, line: str) -> _Row:
-        record = line.strip() if self.delimiter == " " else line
-        try:
-            cells = next(csv.reader([record], delimiter=self.delimiter, skipinitialspace=True))
-        except csv.Error as error:
-            raise SpecError(f"row {number} cannot be read: {error}", Position(self.name, number, 1, line)) from None
-        return _Row(number, line, [cell.strip() for cell in cells])
-
-    def _error(self, row: _Row, column: int, cause: str, hint: str) -> SpecError:
-        offset = 0
-        for cell in row.cells[:column]:
-            offset = row.text.find(self.delimiter, max(row.text.find(cell, offset), offset) + len(cell)) + 1
-        at = Position(self.name, row.line, (offset if column < len(row.cells) else len(row.text)) + 1, row.text)
-        return SpecError(f"row {row.line}, column {column + 1}: {cause}", at, hint)
-
-    def _columns(self) -> list[int]:
-        """The column of each entry. A real takes the column that has its name, and the rest go in order."""
-        filled = sorted({column for row in self.rows for column, cell in enumerate(row.cells) if cell})
-        headings = self.header.cells if self.header else []
-        if len(headings) > 1 and not headings[0] and len(filled) == sum(self.widths.values()) + 1:
-            # The unnamed first column in which pandas and R number the rows.
-            filled = filled[1:]
-        named = {name: headings.index(name) for name, width in self.widths.items() if width == 1 and name in headings}
-        for name in named:
-            if self.header and headings.count(name) > 1:
-                raise self._error(self.header, named[name], f"two columns are called `{name}`", "rename one")
-        by_name = len(named) == len(self.widths)
-        self._check_lengths(len(headings) if by_name else max(len(headings), len(self.rows[0].cells)))
-        rest = [column for column in filled if column not in named.values()]
-        if not by_name and len(rest) + len(named) != sum(self.widths.values()):
-            wanted = ", ".join(f"{width} for {name}" for name, width in self.widths.items())
-            row = self.rows[0]
-            message = f"the file has {counted(len(filled), 'column')}, but the spec needs {wanted}"
-            spare = len(filled) > sum(self.widths.values())
-            hint = "remove the spare columns, and check that no decimal comma splits a cell" if spare else ""
-            raise SpecError(message, Position(self.name, row.line, 1, row.text), hint)
-        unnamed = iter(rest)
-        return [
-            named[name] if name in named else next(unnamed) for name, width in self.widths.items() for _ in range(width)
-        ]
+    def _check_ends(self, columns: list[int]) -> None:
+        """A sample with missing values is no row of units, and a row of totals is no sample."""
+        for row in self.headings.skipped:
+            is_below = not row.is_comment and 0 < self.header.line < row.line
+            if is_below and all(is_number_like(row.cell(column)) for column in columns):
+                raise self._no_number(row, min(columns))
+        for column, cell in enumerate(self.rows[-1].cells):
+            if _SUMMARY.fullmatch(cell) and [row.cell(column) for row in self.rows].count(cell) == 1:
+                cause = f"`{cell}` seems to sum up the rows above"
+                raise self.sheet.error(self.rows[-1], column, cause, "remove the row, or rename it if it is a sample")
 
     def _check_lengths(self, length: int) -> None:
-        """A row that is longer than the others has a stray delimiter, which would shift its cells."""
+        """A stray delimiter would shift the cells after it."""
         for row in self.rows:
             if any(row.cells[length:]):
-                hint = "with commas between cells, write decimals with a point" if self.delimiter == "," else ""
-                raise self._error(row, length, f"the rows above have only {counted(length, 'cell')}", hint)
+                hint = "with commas between cells, write decimals with a point" if self.sheet.delimiter == "," else ""
+                raise self.sheet.error(row, length, f"the rows above have only {counted(length, 'cell')}", hint)
 
-    def _check_numbered_header(self, columns: list[int]) -> None:
-        first = self.rows[0]
-        if self.header or len(columns) < 2 or first.cells != [str(index) for index in range(len(columns))]:
-            return
-        later = [cell for row in self.rows[1:] for cell in row.cells]
-        if later and all("." in cell or "," in cell for cell in later):
-            hint = "give the columns names in the first row, or write this row as 0.0, 1.0, ... if it is data"
-            raise self._error(first, 0, "this row could be data, or the numbers of the columns", hint)
+    def _check_short_rows(self) -> None:
+        """A lost cell shifts those after it. Only a last column of remarks may be left off."""
+        last = self.filled[-1]
+        short = [row for row in self.rows if len(row.cells) <= last]
+        if short and (self.sheet.delimiter == " " or any(is_number(row.cell(last)) for row in self.rows)):
+            raise self.sheet.error(short[0], len(short[0].cells), f"other rows have {counted(last + 1, 'cell')}")
 
-    def _check_decimal_marks(self, first_seen: Mapping[str, tuple[_Row, int]]) -> None:
+    def _check_decimal_marks(self, first_seen: Mapping[str, tuple[Row, int]]) -> None:
         commas, points = ([cell for cell in first_seen if mark in cell] for mark in ",.")
         hint = "write every number with a decimal point and no thousands separator, and put commas between cells"
         if commas and points:
             cause = f"`{commas[0]}` has a comma, but `{points[0]}` has a point"
-            raise self._error(*first_seen[commas[0]], cause, hint)
+            raise self.sheet.error(*first_seen[commas[0]], cause, hint)
         # Semicolons go with decimal commas, and all else with points. The other mark may be grouping thousands.
-        unusual = points if self.delimiter == ";" else commas
+        unusual = points if self.sheet.delimiter == ";" else commas
         if unusual and all(_THOUSANDS.fullmatch(cell) for cell in unusual):
             cell = unusual[0]
             cause = f"`{cell}` could mean {cell.replace(',', '.')} or {re.sub('[.,]', '', cell)}"
-            raise self._error(*first_seen[cell], cause, hint)
+            raise self.sheet.error(*first_seen[cell], cause, hint)

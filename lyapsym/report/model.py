@@ -7,6 +7,7 @@ syntax. `Report.title` and `Report.source` are the user's own text, and are neve
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from lyapsym.language.problem import DataFile
 from lyapsym.report.scope import Scope
 
 Verdict = Literal["proved", "refuted", "unknown", "assumed"]
@@ -156,6 +157,8 @@ class Report:
     """Prose: notes that only a full report has room for."""
     fault: str = ""
     """The internal error that cut the analysis short, as plain text."""
+    data: tuple[DataFile, ...] = ()
+    """Which column of each data file went to which name."""
 
     @property
     def verdict(self) -> Verdict:

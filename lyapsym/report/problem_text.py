@@ -1,8 +1,12 @@
 """The problem, put into sentences."""
 
+import os
 import re
+from collections.abc import Sequence
+from itertools import groupby
 
-from lyapsym.language.errors import harmless
+from lyapsym.language.errors import counted, harmless
+from lyapsym.language.problem import Column, DataFile
 from lyapsym.language.tree import Node
 from lyapsym.report.model import Report
 from lyapsym.report.prose import Text, formula, joined, listed, prose
@@ -62,6 +66,7 @@ def describe_problem(report: Report, longest: int) -> Text:
         phrase("This is for every size ", listed([Node("name", value=size)] for size in symbolic_sizes)),
         phrase("Write ", entries("let")),
         phrase("Each step draws ", joined((_random(line, longest) for line in setting.get("random", ())), "; and ")),
+        *(_data_file(file, longest) for file in report.data),
         phrase("Each step averages ", entries("batch"), " samples; in A3 and SGD, `grad(f)` is that average"),
         phrase(f"`F` is any function{least} that is " if is_class_assumed else "`F` is said to be ", classes),
         phrase("It has a minimiser at ", entries("minimizer")),
@@ -108,6 +113,33 @@ def _random(line: str, longest: int) -> Text:
     if law.startswith("rows"):
         return [*drawn, " uniformly from the rows of ", harmless(law.removeprefix("rows").strip("() "))]
     return [*drawn, " uniformly from the values that the spec lists"]
+
+
+def _data_file(file: DataFile, longest: int) -> Text:
+    taken: list[Text] = [
+        [Node("name", value=name), f" is {_columns(columns, longest)}"] for name, columns in file.columns.items()
+    ]
+    text = [f"In the {counted(file.rows, 'row')} of {harmless(os.path.basename(file.path))}, ", *joined(taken, "; ")]
+    if file.unused_columns:
+        text.append(f". Not used: {_columns(file.unused_columns, longest)}")
+    if file.skipped_lines:
+        text.append(f". Skipped as titles, units or comments: {_numbered('line', file.skipped_lines)}")
+    return text
+
+
+def _columns(columns: Sequence[Column], longest: int) -> str:
+    place = _numbered("column", [column.number for column in columns])
+    headings = ", ".join(column.heading or "no heading" for column in columns)
+    if len(headings) > longest:
+        headings = f"{columns[0].heading}, ..., {columns[-1].heading}"
+    return f"{place} ({harmless(headings)})" if any(column.heading for column in columns) else place
+
+
+def _numbered(noun: str, numbers: Sequence[int]) -> str:
+    """Such as `columns 1 to 3, 7`."""
+    runs = [[n for _, n in run] for _, run in groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])]
+    spans = (f"{run[0]} to {run[-1]}" if len(run) > 2 else ", ".join(map(str, run)) for run in runs)
+    return f"{noun}{'s' * (len(numbers) > 1)} {', '.join(spans)}"
 
 
 def _function_class(text: str) -> Text:

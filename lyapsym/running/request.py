@@ -2,13 +2,15 @@
 
 import json
 from collections.abc import Mapping
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from fractions import Fraction
 from pathlib import Path
+from threading import Thread
 from typing import Any
 
 from lyapsym.job import Job
-from lyapsym.language.problem import Position, SpecError
+from lyapsym.language.problem import Position, Problem, SpecError
 
 DEFAULT_TIMEOUT = 60.0
 LONGEST_TIMEOUT = 1_000_000
@@ -28,15 +30,32 @@ class Request:
     certify: bool = False
     evidence_path: str | None = None
     """A certificate to verify, in place of all search."""
+    problem: Problem | None = None
+    """The spec and its data, where they have been read already."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= LONGEST_TIMEOUT:
             raise SpecError(f"the timeout must be above 0 and at most {LONGEST_TIMEOUT} seconds, not {self.timeout:g}")
 
+    def start_reading(self, deadline: float) -> Future[Job]:
+        """Reading can block, as on a pipe, and must hold up neither the caller nor the interpreter's exit."""
+        reading: Future[Job] = Future()
+
+        def read() -> None:
+            try:
+                reading.set_result(self.read(deadline))
+            except Exception as error:  # noqa: BLE001  The caller gets it.
+                reading.set_exception(error)
+
+        Thread(target=read, daemon=True).start()
+        return reading
+
     def read(self, deadline: float) -> Job:
         from lyapsym.language.reader import parse_problem, read_problem  # Late, so that the worker starts first.
 
-        if self.text is None:
+        if self.problem is not None:
+            problem = self.problem
+        elif self.text is None:
             problem = read_problem(self.source, self.settings)
         else:
             problem = parse_problem(self.text, self.source, self.folder, self.settings)

@@ -4,8 +4,8 @@ import os
 import queue
 import time
 import traceback
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from concurrent.futures import wait
+from dataclasses import replace
 from typing import Self
 
 from lyapsym.job import Job
@@ -41,7 +41,7 @@ class _Worker:
     def run(self, request: Request, observer: Observer) -> Report:
         limit = time.monotonic() + request.timeout
         deadline = time.time() + request.timeout - min(0.4, request.timeout / 10)  # Leaves time to finish the report.
-        reading = _in_background(lambda: request.read(deadline))
+        reading = request.start_reading(deadline)
         while not wait([reading], _TICK).done:
             if time.monotonic() >= limit:
                 return unfinished.timed_out(Report(request.source), request.timeout, _READING)
@@ -54,6 +54,9 @@ class _Worker:
                 traceback.print_exception(error)
             return unfinished.broken(Report(request.source), f"{type(error).__name__}: {error}")
         job = reading.result()
+        return replace(self._analyse(job, request, observer, limit), data=job.problem.data_files)
+
+    def _analyse(self, job: Job, request: Request, observer: Observer, limit: float) -> Report:
         self.is_busy = True
         try:
             self.child.send(job)
@@ -80,14 +83,6 @@ class _Worker:
                 raise SpecError(message.message, message.position or fallback, message.hint)
             return message
         return unfinished.timed_out(partial, request.timeout, activity)
-
-
-def _in_background(read: Callable[[], Job]) -> Future[Job]:
-    """Reading can block, on a pipe or a slow disk, and must not hold the caller past its limit."""
-    executor = ThreadPoolExecutor(1)
-    reading = executor.submit(read)
-    executor.shutdown(wait=False)
-    return reading
 
 
 class Supervisor:

@@ -4,12 +4,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
-from lyapsym.language.assembly import Assembly
-from lyapsym.language.notation import parse_formula, parse_statements
-from lyapsym.language.outline import Outline
+from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Expr, Problem, SpecError, descendants
+from lyapsym.language.reader import reassemble
 from lyapsym.language.resolver import Scope
 from lyapsym.report.model import Guarantee, Report
 
@@ -31,11 +29,8 @@ class Promise:
 class Subject:
     def __init__(self, written: Problem, report: Report) -> None:
         self.report = report
-        text = report.completed_spec or written.text
-        settings = {name: value.text for name, value in written.settings.items()}
-        assembly = Assembly(Outline(parse_statements(text, written.source)), written.source, settings)
-        self.problem = problem = assembly.problem(text, None if written.folder is None else Path(written.folder))
-        self._resolver, store = assembly.resolver, assembly.store
+        self.problem, self._resolver = reassemble(written, report.completed_spec or written.text)
+        problem, store = self.problem, self._resolver.store
         self._names = {
             name: store.leaf("name", name, (), "result", None) for name in (report.steps_name, report.delta_name, "t")
         }

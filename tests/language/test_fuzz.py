@@ -9,7 +9,7 @@ from lyapsym.language.errors import describe
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import SpecError
 from lyapsym.language.reader import parse_problem
-from lyapsym.language.table import read_rows
+from lyapsym.language.table import read_table
 from lyapsym.language.tree import unparse
 from lyapsym.language.vocabulary import BUILT_IN, CLASS_CONSTANTS, FUNCTIONS, KEYWORDS, SPECIAL_FORMS
 
@@ -90,9 +90,9 @@ def test_dropping_brackets_keeps_the_value(case):
 
 
 @fuzz
-@given(st.text("0123456789,,,;\t\n\n\r\"'. -e/ay\0", max_size=30) | st.text(max_size=30), st.integers(1, 2))
+@given(st.text("0123456789,,,;\t\n\n\r\"'. -e/ay#\0", max_size=30) | st.text(max_size=30), st.integers(1, 2))
 def test_any_table(text, width):
     try:
-        assert all(len(row) == width + 1 for row in read_rows(text, "data.csv", {"a": width, "y": 1}))
+        assert all(len(row) == width + 1 for row in read_table(text, "data.csv", {"a": width, "y": 1})[0])
     except SpecError as error:
         assert_shown(error)
