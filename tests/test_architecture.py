@@ -17,8 +17,9 @@ ALLOWED = {
     "logic": {"language", "kernel", "prove", "calculus", "tactics", "analysis", "report", "sympy"},
     "tactics": {"language", "kernel", "prove", "calculus", "logic", "report", "sympy", "mpmath", *NUMERICS},
     "analysis": {"language", "kernel", "prove", "calculus", "logic", "tactics", "report", "sympy"},
-    "report": {"language", "rich", "sympy", "mpmath"},
+    "report": {"language", "logic", "rich", "sympy", "mpmath"},
     "simulate": {
+        "logic",
         "language",
         "kernel",
         "prove",

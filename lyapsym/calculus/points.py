@@ -40,6 +40,11 @@ class Point:
     def scaled(self, scale: Expr) -> "Point":
         return self.map(lambda entry: words.times(scale, entry))
 
+    __mul__ = scaled
+
+    def __add__(self, other: "Point") -> "Point":
+        return Point(tuple(map(words.total, zip(self.entries, other.entries, strict=True))), self.slots)
+
     def __sub__(self, other: "Point") -> "Point":
         return Point(tuple(map(words.minus, self.entries, other.entries)), self.slots)
 

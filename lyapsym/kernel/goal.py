@@ -1,6 +1,7 @@
 """The one kind of question that the prover answers, and its answers."""
 
 from dataclasses import dataclass, field
+from enum import Enum
 from typing import Any
 
 from lyapsym.kernel.terms import Term
@@ -17,6 +18,16 @@ class Goal:
     """Variables that take only integer values. A witness must respect this; a proof may ignore it."""
     residuals: tuple[Term, ...] = field(default=(), compare=False)
     """Terms that the user named or squared. They guide the search, and mean nothing."""
+
+
+class Effort(Enum):
+    """The value is roughly the CPU seconds after which to give up."""
+
+    TRIVIAL = 0.03
+    """Exact algebra alone, with no solver."""
+    QUICK = 0.3
+    NORMAL = 3.0
+    FULL = 300.0
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,12 @@ from typing import Any, TypeVar
 from lyapsym.analysis.summary import statements
 from lyapsym.kernel.checker import check
 from lyapsym.kernel.evaluate import is_witness
-from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Rejected, Unknown, Verdict
+from lyapsym.kernel.goal import Effort, Goal, Proof, Proved, Refuted, Rejected, Unknown, Verdict
 from lyapsym.kernel.serialise import digest, from_data, to_data
 from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, compare, subterms
 from lyapsym.kernel.work import PastLimit, allowance, next_step
 from lyapsym.language import limits
 from lyapsym.language.problem import Problem, SpecError
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.estimate.envelope import Envelope
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 

@@ -26,13 +26,12 @@ from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.substitution import Part, Substitution
 from lyapsym.calculus.terms import approximately, condition_term
 from lyapsym.kernel.evaluate import truth
-from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
+from lyapsym.kernel.goal import Effort, Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import ZERO, Term, variables
 from lyapsym.logic.classes import Classes, Fact
 from lyapsym.logic.findings import HOLDS, Finding, every, unknown
 from lyapsym.logic.members import CURVATURE, WIDTH, Member, members
 from lyapsym.logic.witnesses import Counterexample
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 if TYPE_CHECKING:

@@ -30,10 +30,9 @@ from lyapsym.calculus.model import Model, with_probe
 from lyapsym.calculus.terms import condition_term
 from lyapsym.calculus.words import Block, Determinant, Trace
 from lyapsym.kernel.evaluate import truth
-from lyapsym.kernel.goal import Goal, Proved, Refuted, Verdict
+from lyapsym.kernel.goal import Effort, Goal, Proved, Refuted, Verdict
 from lyapsym.kernel.terms import Term, variables
 from lyapsym.logic.findings import HOLDS, Finding, every, unknown
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _NO_PROOF = unknown("")

@@ -12,12 +12,12 @@ from lyapsym.calculus.formulas import Differentiated, Formula, moved
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import all_parts
+from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Written
 from lyapsym.logic.classes import POINTWISE, Jet, curvature_range, pointwise_condition
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.logic.regularity import off_kinks
 from lyapsym.logic.setting import Setting
-from lyapsym.prove.prover import Effort
 
 ASSUMED = Finding("assumed", "A hypothesis of the spec.")
 

@@ -14,10 +14,10 @@ from lyapsym.calculus.guards import Guard
 from lyapsym.calculus.integrals import integrate
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, power
 from lyapsym.calculus.simplify import tidy
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.logic.objective import Objective
 from lyapsym.logic.regularity import off_kinks
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.inference import Wanted, apply
 
 EXCESS_POWERS = tuple(map(sympy.Rational, ("0", "1/3", "1/2", "2/3", "1", "2", "3")))

@@ -11,10 +11,10 @@ from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, belo
 from lyapsym.calculus.decay import in_time, initial_value, tends_to_zero, terms_of
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.regularity import interior, off_kinks
 from lyapsym.logic.setting import PHI0
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.constants import Constants
 from lyapsym.tactics.inference import Wanted, apply
 

@@ -7,26 +7,15 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from enum import Enum
 from typing import Any
 
 from lyapsym.kernel.checker import Rule
 from lyapsym.kernel.evaluate import Point
-from lyapsym.kernel.goal import Goal, Proof, Rejected
+from lyapsym.kernel.goal import Effort, Goal, Proof, Rejected
 from lyapsym.kernel.terms import Term, substitute, var
 
 CLOCK_SLACK = 3
 """How many times its estimate a piece of work may really take."""
-
-
-class Effort(Enum):
-    """The value is roughly the CPU seconds after which to give up."""
-
-    TRIVIAL = 0.03
-    """Exact algebra alone, with no solver."""
-    QUICK = 0.3
-    NORMAL = 3.0
-    FULL = 300.0
 
 
 @dataclass

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lyapsym.language.problem import DataFile
+from lyapsym.logic.method import Algorithm
 from lyapsym.report.scope import Scope
 
 Verdict = Literal["proved", "refuted", "unknown", "assumed"]
 Origin = Literal["declared", "derived", "found"]
-Algorithm = Literal["flow", "gd", "sgd"]
 Measure = Literal["mean_g", "last_g", "last_F"]
 Mode = Literal["always", "expectation", "probability"]
 Order = Literal["linear", "1/T", "1/sqrt(T)", "log(T)/T", "power", "floor"]

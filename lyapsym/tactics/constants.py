@@ -12,9 +12,9 @@ from lyapsym.calculus.conditions import Condition, all_of, at_most, below
 from lyapsym.calculus.scalars import LEVEL, TIME, power, symbols_in
 from lyapsym.calculus.simplify import merge_powers, tidy
 from lyapsym.calculus.terms import approximately
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.findings import Finding, every
 from lyapsym.logic.potential import EXCESS_POWERS
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.assumptions import Assumptions
 from lyapsym.tactics.inference import Bound, Wanted, apply
 

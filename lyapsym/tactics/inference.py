@@ -15,12 +15,12 @@ from lyapsym.calculus.scalars import LEVEL, root, symbols_in
 from lyapsym.calculus.substitution import Part, visible_parts
 from lyapsym.calculus.terms import approximately, from_term, to_term
 from lyapsym.calculus.words import Letter
+from lyapsym.kernel.goal import Effort
 from lyapsym.kernel.terms import Term, variables
 from lyapsym.logic.classes import Classes
 from lyapsym.logic.deciding import Decider, Question
 from lyapsym.logic.findings import Finding, every
 from lyapsym.logic.regularity import Regularity
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.estimate.envelope import Envelope
 
 _MOST_UNDECIDED = 2

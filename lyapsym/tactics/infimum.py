@@ -12,9 +12,9 @@ from lyapsym.calculus.points import Point
 from lyapsym.calculus.scalars import TIME
 from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.substitution import hidden_scalars
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.potential import Potential
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.inference import Wanted
 from lyapsym.tactics.search.structure import guessed_zeros
 

@@ -12,10 +12,10 @@ from lyapsym.calculus.matrices.bounds import Ratio, majorant, param_constants, p
 from lyapsym.calculus.scalars import LEVEL, symbols_in
 from lyapsym.calculus.simplify import expand, with_positive
 from lyapsym.calculus.words import Letter
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.deciding import Decider
 from lyapsym.logic.findings import Finding, every
 from lyapsym.logic.matrix_proofs import MatrixProofs
-from lyapsym.prove.prover import Effort
 
 if TYPE_CHECKING:
     from lyapsym.tactics.inference import Wanted

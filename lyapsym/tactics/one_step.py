@@ -12,11 +12,11 @@ from lyapsym.calculus.model import Model
 from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.terms import approximately, from_term
 from lyapsym.calculus.words import Atom, Trace
+from lyapsym.kernel.goal import Effort
 from lyapsym.kernel.terms import variables
 from lyapsym.logic.findings import Finding, every
 from lyapsym.logic.potential import Potential
 from lyapsym.prove.atoms import is_transcendental
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.constants import EVERYWHERE, Constants
 from lyapsym.tactics.estimate.child_tasks import LineSearch
 from lyapsym.tactics.estimate.envelope import STEP

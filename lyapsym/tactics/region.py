@@ -18,10 +18,10 @@ from lyapsym.calculus.conditions import (
     equal,
 )
 from lyapsym.calculus.simplify import expand
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.boundary import NO_REASON, Boundary, Staying, is_polynomial, together
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.setting import PHI0
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.constants import Constants
 from lyapsym.tactics.segments import Segments
 from lyapsym.tactics.short_path import ShortPath

@@ -11,9 +11,9 @@ from lyapsym.calculus.conditions import below
 from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
 from lyapsym.calculus.simplify import expand, length, tidy
 from lyapsym.job import MAJORANT_CHECKS
+from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Problem
 from lyapsym.logic.findings import Finding
-from lyapsym.prove.prover import Effort
 from lyapsym.report.model import Repair
 from lyapsym.tactics.geometry import rate_in_objective
 from lyapsym.tactics.inference import Wanted, apply

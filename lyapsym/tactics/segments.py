@@ -10,9 +10,9 @@ from lyapsym.calculus.conditions import (
     mapped,
 )
 from lyapsym.calculus.simplify import tidy
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.boundary import NO_REASON, Boundary, Staying, is_polynomial
 from lyapsym.logic.findings import Finding, every
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.constants import Constants
 from lyapsym.tactics.inference import Wanted
 

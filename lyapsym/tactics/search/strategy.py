@@ -12,11 +12,11 @@ from sympy import Expr, S
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import tidy
+from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import SpecError
 from lyapsym.logic.classes import SATURATING
 from lyapsym.logic.potential import EXCESS_POWERS
 from lyapsym.logic.setting import PHI0
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.one_step import degree
 from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.search.candidates import Candidates

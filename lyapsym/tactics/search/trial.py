@@ -9,9 +9,9 @@ from sympy import Expr
 from lyapsym.calculus.conditions import at_most
 from lyapsym.calculus.scalars import LEVEL
 from lyapsym.job import MAJORANT_CHECKS
+from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Problem
 from lyapsym.logic.classes import SATURATING, Classes
-from lyapsym.prove.prover import Effort
 from lyapsym.tactics.completion import completed, completed_tactics
 from lyapsym.tactics.descent import fast_results, slow_results
 from lyapsym.tactics.inference import Wanted, apply
