@@ -1,6 +1,7 @@
 """The `lyapsym` command. Only the chosen subcommand is imported."""
 
 import argparse
+import errno
 import gc
 import io
 import os
@@ -74,7 +75,17 @@ def _report_fault(kind: type[BaseException], error: BaseException, trace: Traceb
     os._exit(3)  # Python's own status, 1, would say "refuted".
 
 
+def _fill_closed_streams() -> None:
+    """Or else the next pipe or file would take the number of one. Writing to a closed standard output still fails."""
+    for name, flags, mode in (("stdin", os.O_RDONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")):
+        if getattr(sys, name) is None:
+            descriptor = os.open(os.devnull, flags)
+            os.set_inheritable(descriptor, True)
+            setattr(sys, name, os.fdopen(descriptor, mode, errors="backslashreplace"))
+
+
 def main() -> NoReturn:
+    _fill_closed_streams()
     gc.set_threshold(100_000)  # Start-up makes no garbage worth looking for.
     sys.excepthook = _report_fault
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
@@ -87,11 +98,15 @@ def main() -> NoReturn:
         sys.stdout.flush()
     except KeyboardInterrupt:
         status = _INTERRUPTED
+        if os.name == "posix":  # A shell leaves its loop only if the signal itself ends the command.
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            signal.raise_signal(signal.SIGINT)
     except SystemExit as stop:
         status = int(stop.code or 0)
     except BrokenPipeError:
         status = _CLOSED_PIPE
     except OSError as error:
-        print(f"lyapsym: error: {error}", file=sys.stderr)
+        cause = "standard output is closed" if error.errno == errno.EBADF else error
+        print(f"lyapsym: error: {cause}", file=sys.stderr)
         status = 2
     os._exit(status)  # The workers are dead and the files closed; an orderly exit would wait for blocked readers.

@@ -82,10 +82,9 @@ class _Table:
     def _no_number(self, row: Row, column: int) -> SpecError:
         cause = f"`{shortened(cell)}` is not a number" if (cell := row.cell(column)) else "the cell is empty"
         hint = "a cell holds a plain number, such as -1.5 or 2e-3"
-        may_be_title = row.line <= self.rows[0].line
-        return self.sheet.error(
-            row, column, cause, hint + "; if this row is no sample, put `# ` before it" * may_be_title
-        )
+        if row.line <= self.rows[0].line:
+            hint += "; if this row is no sample, put `# ` before it"
+        return self.sheet.error(row, column, cause, hint)
 
     def _check_ends(self, columns: list[int]) -> None:
         """A sample with missing values is no row of units, and a row of totals is no sample."""

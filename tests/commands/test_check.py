@@ -153,7 +153,7 @@ def test_writing_a_certificate_past_a_limit_is_mentioned(scripted_command, specs
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="looks at processes through /proc")
-@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (9, -9)])
+@pytest.mark.parametrize(("number", "status"), [(signal.SIGINT, -signal.SIGINT), (signal.SIGTERM, 143), (9, -9)])
 def test_a_signal_leaves_no_process_and_no_file(launch, specs, number, status):
     files = specs("announce hang")
     process = launch("check", *files, "-o", "a.tex", preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
@@ -168,6 +168,46 @@ def test_a_closed_pipe_ends_the_run_quietly(launch, specs):
     process = launch("check", *specs("fine", "hang"))
     process.stdout.close()
     assert (process.stderr.read(), process.wait()) == ("", 141)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="closes descriptors before the start")
+def test_a_closed_stream_is_no_internal_error(launch, specs):
+    def closing(descriptor, *argv):
+        process = launch(*argv, preexec_fn=lambda: os.close(descriptor))
+        return *process.communicate(), process.returncode
+
+    fine, bad = specs("fine", "bad")
+    for argv in (["check", fine], ["catalog"]):
+        assert closing(1, *argv) == ("", "lyapsym: error: standard output is closed\n", 2)
+    assert closing(1, "check", fine, "-o", "a.json") == ("", "", 0)
+    assert json.loads(Path("a.json").read_text())["verdict"] == "proved"
+    assert closing(2, "check", bad) == ("", "", 2)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs /dev/stdout")
+@pytest.mark.parametrize(
+    "options", [["--json", "-o", "/dev/stdout"], ["--json", "-o", "/dev/fd/1"], ["--certificate", "/dev/stdout"]]
+)
+def test_output_to_a_stream_keeps_what_the_stream_holds(launch, specs, options):
+    files = specs("fine")
+    Path("log").write_text("earlier\n")
+    with open("log", "a") as log:
+        assert launch("check", *files, *options, stdout=log).wait() == 0
+    first, *_, last = Path("log").read_text(encoding="utf-8").splitlines()
+    assert first == "earlier"
+    assert json.loads(last).keys() & {"verdict", "version"}
+
+
+@pytest.mark.parametrize("argv", [("check", "-o"), ("check", "--certificate"), ("simulate", "--plot")])
+def test_a_read_only_file_is_kept(scripted_command, specs, argv):
+    files = specs("fine")
+    if argv[0] == "simulate":
+        pytest.importorskip("matplotlib")
+    Path("a.svg").write_text("earlier")
+    Path("a.svg").chmod(0o444)
+    status, _, errors = scripted_command(*argv, "a.svg", *files)
+    assert (status, Path("a.svg").read_text()) == (2, "earlier")
+    assert "read-only" in errors
 
 
 def test_a_crash_shows_a_traceback_only_on_request(launch, specs, monkeypatch):
