@@ -3,22 +3,37 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
+from itertools import count
 from typing import Any
 
 import sympy
+from mpmath.libmp import from_str, to_str
 
+from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import SpecError
 from lyapsym.language.spelling import Source
 from lyapsym.language.tree import Node, unparse
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS, POINT_FUNCTIONS, REAL_FUNCTIONS
 from lyapsym.report.products import quotient
+from lyapsym.report.scope import Scope
+from lyapsym.report.to_sympy import convert
 
 Expression = Any
 """A scalar sympy expression or condition, or a Python number."""
 
 _CALLS = {getattr(sympy, name): name for name in REAL_FUNCTIONS if name not in ("abs", "sqrt")}
 _CALLS |= {sympy.Abs: "abs", sympy.Min: "min", sympy.Max: "max"}
-_SIGNS = {"positive": "> 0", "negative": "< 0", "nonnegative": ">= 0", "nonpositive": "<= 0"}
+_SIGNS = {
+    "real": "",
+    "positive": "> 0",
+    "negative": "< 0",
+    "nonnegative": ">= 0",
+    "nonpositive": "<= 0",
+    "nonzero": "!= 0",
+    "zero": "== 0",
+}
+_ALMOST_SURELY = {"positive": "nonnegative", "negative": "nonpositive", "nonzero": "real"}
+"""What the ends of an interval must be, for a continuous draw from it to have a sign."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,10 +100,45 @@ class Spec:
         lines += [f"{keyword} {', '.join(group)}" for keyword, group in (("var", variables), ("param", names)) if group]
         lines += [f"random {name} ~ {law}" for name, law in drawn.items()]
         for keyword, group in (("assume", names), ("domain", variables)):
-            for name in group:
-                signs = [sign for fact, sign in _SIGNS.items() if printer.symbols[name].assumptions0.get(fact)]
-                lines += [f"{keyword} {name} {sign}" for sign in signs[:1]]
+            lines += [f"{keyword} {name} {sign}" for name in group if (sign := _SIGNS[_sign(printer.symbols[name])])]
+        for name, law in drawn.items():
+            _check_drawn(name, law, printer.symbols)
+        for name in printer.symbols.keys() - {*names, *variables, *drawn}:
+            if printer.symbols[name].is_positive is False:
+                raise SpecError(f"`{name}` takes positive values, but its symbol is declared not to")
         return "\n".join([*lines, *statements]) + "\n", printer.symbols
+
+
+def _sign(symbol: Expression) -> str:
+    """The one of `_SIGNS` that says just what the symbol's assumptions say of a real number."""
+    facts = symbol.assumptions0
+    if facts.get("real") is False or (facts.get("complex") and not facts.get("real")):
+        raise SpecError(f"`{symbol}` is not declared real, but a spec's scalars range over the reals")
+    real = sympy.Dummy(**facts | {"real": True}).assumptions0
+    for sign in _SIGNS:
+        if real == sympy.Dummy(**{"real": True, sign: True}).assumptions0:
+            return sign
+    kinds = ("integer", "rational", "irrational", "algebraic", "transcendental", *sorted(facts))
+    plain = sympy.Dummy(real=True).assumptions0
+    kind = next(k for k in kinds if k in facts and k not in plain and k.removeprefix("extended_") not in _SIGNS)
+    message = f"`{symbol}` is declared `{kind}={facts[kind]}`, but a spec's scalars range over the reals"
+    raise SpecError(message, hint="give a symbol no assumption but its sign")
+
+
+def _check_drawn(name: str, law: str, symbols: dict[str, Any]) -> None:
+    """No statement can restrict a random name, so its distribution must have the sign of its symbol."""
+    sign = _sign(symbols[name])
+    if sign == "real":
+        return
+    node = parse_formula(law)
+    needed = sign if node.value == "choice" else _ALMOST_SURELY.get(sign, sign)
+    if node.value in ("uniform", "choice"):
+        values = (convert(unparse(argument), Scope(symbols=symbols)) for argument in node.args)
+        holds = needed == "real" or all(getattr(value, f"is_{needed}", None) for value in values)
+    else:
+        holds = node.value == "normal" and needed == "real"
+    if not holds:
+        raise SpecError(f"`{name}` is declared {sign}, which `{law}` does not ensure", hint="leave out the assumption")
 
 
 def _one_line(text: str) -> str:
@@ -107,8 +157,7 @@ class _Printer:
             raise SpecError(f"{symbol.name!r} cannot be a name in a spec", hint="use letters, digits and `_`")
         if self.symbols.setdefault(name, symbol) != symbol:
             raise SpecError(f"two different symbols are named `{name}`", hint="give them the same assumptions")
-        if symbol.is_integer:
-            raise SpecError(f"`{name}` is declared an integer, but a spec's scalars range over the reals")
+        _sign(symbol)
         return name
 
     def node(self, expression: Expression) -> Node:
@@ -166,11 +215,15 @@ class _Printer:
 
 
 def _number(value: Expression) -> Node:
-    """A float is read as the decimal that it prints as, so 0.1 is 1/10."""
+    """A float is read as the shortest decimal that rounds to it at its own precision, so 0.1 is 1/10."""
     if value < 0:
         return Node("neg", (_number(-value),))
-    if isinstance(value, float | sympy.Float):
-        if not float(value) < float("inf"):
+    if isinstance(value, sympy.Float):
+        decimals = (to_str(value._mpf_, digits, min_fixed=-5, max_fixed=16) for digits in count(1))
+        shortest = next(text for text in decimals if from_str(text, value._prec, "n") == value._mpf_)
+        return Node("number", value=shortest.replace(".0e", "e").removesuffix(".0"))
+    if isinstance(value, float):
+        if not value < float("inf"):
             raise SpecError(f"{value} is not a finite number")
         return Node("number", value=repr(float(value)).removesuffix(".0"))
     numerator, denominator = (Node("number", value=str(part)) for part in (value.numerator, value.denominator))

@@ -1,8 +1,8 @@
 import pytest
 import sympy
-from sympy import Rational, Symbol
+from sympy import Float, Rational, Symbol
 
-from lyapsym import Formula, Spec, SpecError
+from lyapsym import Formula, Spec, SpecError, check
 from lyapsym.language.reader import parse_problem
 
 x, y, t, z, e = sympy.symbols("x y t z e")
@@ -59,6 +59,19 @@ def test_expressions_come_back_unchanged(expression):
         ({"F": Symbol("pi")}, "cannot be a name"),
         ({"F": Symbol("x", positive=True)}, "two different symbols"),
         ({"F": Symbol("n", integer=True)}, "integer"),
+        ({"F": Symbol("n", even=True)}, "integer=True"),
+        ({"F": Symbol("n", integer=False)}, "integer=False"),
+        ({"F": Symbol("n", prime=False, positive=True)}, "prime=False"),
+        ({"F": Symbol("q", rational=True)}, "rational=True"),
+        ({"F": Symbol("q", irrational=True)}, "rational=False"),
+        ({"F": Symbol("c", complex=True)}, "not declared real"),
+        ({"F": Symbol("c", imaginary=True)}, "not declared real"),
+        ({"F": Symbol("c", infinite=True)}, "not declared real"),
+        ({"F": Symbol("c", commutative=False)}, "not declared real"),
+        ({"random": {Symbol("e", positive=True): "normal"}}, "does not ensure"),
+        ({"random": {Symbol("e", positive=True): "uniform(-1, 1)"}}, "does not ensure"),
+        ({"random": {Symbol("e", nonzero=True): "choice(0, 1)"}}, "does not ensure"),
+        ({"R": x**2 * Symbol("t", negative=True)}, "takes positive values"),
         ({"claims": [x == 1]}, "evaluated to False"),
         ({"F": float("nan")}, "finite"),
     ],
@@ -66,3 +79,50 @@ def test_expressions_come_back_unchanged(expression):
 def test_what_has_no_spelling_is_refused(fields, message):
     with pytest.raises(SpecError, match=message):
         Spec(variables=[x], **fields).translate()
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (Float(0.1), "0.1"),
+        (Float(0.1 + 0.2), "0.30000000000000004"),
+        (Float(100), "100"),
+        (Float("0.1", 30), "0.1"),
+        (Float("-1.00000000000000000001", 30), "-1.00000000000000000001"),
+        (Float("1e-400", 15), "1e-400"),
+        (Float("2.5e400", 15), "2.5e+400"),
+    ],
+)
+def test_a_float_keeps_its_digits(value, text):
+    assert Spec(variables=[x], F=value * x).text.endswith(f"F(x) = {text}*x\n")
+
+
+def test_a_claim_that_fails_past_double_precision_is_refuted():
+    claims = [x**2 + 1 >= Float(text, 30) for text in ("1.00000000000000000001", "0.99999999999999999999")]
+    assert [found.verdict for found in check(Spec(variables=[x], claims=claims)).checks] == ["refuted", "proved"]
+
+
+@pytest.mark.parametrize(
+    ("assumptions", "sign"),
+    [
+        ({"nonzero": True}, "!= 0"),
+        ({"zero": False}, "!= 0"),
+        ({"zero": True}, "== 0"),
+        ({"positive": False}, "<= 0"),
+        ({"nonnegative": False}, "< 0"),
+        ({"nonnegative": True, "nonzero": True}, "> 0"),
+        ({"extended_nonnegative": True}, ">= 0"),
+        ({"finite": True}, ""),
+    ],
+)
+def test_a_sign_becomes_a_condition(assumptions, sign):
+    u, a = sympy.symbols("u a", **assumptions)
+    text = Spec(variables=[u], F=u + a).text
+    assert text.splitlines()[2:-1] == ([f"assume a {sign}", f"domain u {sign}"] if sign else [])
+    assert len(parse_problem(text).domain) == bool(sign)
+
+
+@pytest.mark.parametrize("law", ["uniform(0, 1)", "choice(1/2, a)"])
+def test_a_random_symbol_may_have_the_sign_of_its_distribution(law):
+    a, noise = sympy.symbols("a e", positive=True)
+    assert f"random e ~ {law}" in Spec(variables=[x], f=a * noise * x**2, random={noise: law}).text
