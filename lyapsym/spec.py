@@ -118,7 +118,7 @@ def _sign(symbol: Expression) -> str:
     for sign in _SIGNS:
         if real == sympy.Dummy(**{"real": True, sign: True}).assumptions0:
             return sign
-    kinds = ("integer", "rational", "irrational", "algebraic", "transcendental", *sorted(facts))
+    kinds = sorted(facts, key=lambda kind: (not facts[kind], kind not in ("integer", "irrational"), kind != "rational"))
     plain = sympy.Dummy(real=True).assumptions0
     kind = next(k for k in kinds if k in facts and k not in plain and k.removeprefix("extended_") not in _SIGNS)
     message = f"`{symbol}` is declared `{kind}={facts[kind]}`, but a spec's scalars range over the reals"
