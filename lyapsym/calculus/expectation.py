@@ -1,7 +1,7 @@
 """Expectations over a problem's noise, in closed form."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import cache, cached_property, partial
 
@@ -10,9 +10,10 @@ from sympy import Expr, S
 
 from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, equal
+from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, equal, mapped
 from lyapsym.calculus.derivatives import Derivative, differentiate, gradient, partner
-from lyapsym.calculus.layout import Layout
+from lyapsym.calculus.integrability import integrable_if
+from lyapsym.calculus.layout import key_of
 from lyapsym.calculus.points import Slot
 from lyapsym.calculus.scalars import Greatest, Least, Unsupported, kinks_in, nodes, symbols_in
 from lyapsym.calculus.simplify import expand
@@ -32,14 +33,17 @@ _FEW_ROWS = 8
 
 
 class Noise:
-    """One `random` statement. `value` gives the scalar for a formula of the spec."""
+    """One draw of a `random` statement, into these `unknowns`. `value` gives the scalar for a formula of the spec."""
 
-    def __init__(self, random: spec.Random, layout: Layout, value: Callable[[spec.Expr], Expr]) -> None:
-        self.distribution = random.distribution
-        self.keys = layout.keys([declared.name for declared in random.names])
-        self.arguments = [value(argument) for argument in random.arguments]
-        self.rows, self._value, self._layout = random.rows, value, layout
-        self._columns = [entry for declared in random.names for entry in layout.unknowns[declared.name].entries]
+    def __init__(self, random: spec.Random, unknowns: Mapping[str, Array], value: Callable[[spec.Expr], Expr]) -> None:
+        self.distribution, self.rows = random.distribution, random.rows
+        self._arguments, self._value = random.arguments, value
+        self._columns = [entry for declared in random.names for entry in unknowns[declared.name].entries]
+        self.keys = list(dict.fromkeys(map(key_of, self._columns)))
+
+    @cached_property
+    def arguments(self) -> list[Expr]:
+        return list(map(self._value, self._arguments))
 
     @cached_property
     def samples(self) -> list[dict[Part, Expr]]:
@@ -93,6 +97,13 @@ class Noise:
         rows = [all_of(equal(key, value) for key, value in sample.items()) for sample in self.samples]
         return [any_of(rows)] if rows else []
 
+    def at_every_draw(self, condition: Condition) -> Condition:
+        """For noise that `is_listed`."""
+        choices = [[{key: value} for value in self.arguments] for key in self.keys]
+        for samples in [self.samples] if self.rows else choices:
+            condition = all_of(dict.fromkeys(mapped(condition, Substitution(sample)) for sample in samples))
+        return condition
+
     def mean(self, expr: Expr) -> Expr:
         if self.rows:
             return self._mean_of_rows(expr)
@@ -132,11 +143,9 @@ class Noise:
         if (mean := polynomial_mean(expr)) is not None:
             return mean
         if self.distribution == "normal" and not (is_whole and key.symmetric):
-            from lyapsym.calculus.waves import Waves  # Few specs need it.
+            from lyapsym.calculus.exponential_means import ExponentialMeans  # Few specs need it.
 
-            normals = [random for random in self._layout.problem.randoms if random.distribution == "normal"]
-            unbounded = self._layout.keys([declared.name for random in normals for declared in random.names])
-            return Waves(key, polynomial_mean).normal_mean(expr, set(unbounded))
+            return ExponentialMeans(key, polynomial_mean).normal_mean(expr)
         if is_whole:
             raise Unsupported(
                 f"The expectation over `{key.name}` has no closed form: the formula is no polynomial in it."
@@ -172,19 +181,13 @@ def _average(expr: Expr, samples: list[dict[Part, Expr]]) -> Expr:
     return sympy.Add(*(Substitution(sample)(expr) for sample in samples)) / len(samples)
 
 
-def _may_be_heavy(node: Expr) -> bool:
-    is_pole = node.is_Pow and not (node.exp.is_Rational and node.exp.p > 0)
-    return is_pole or isinstance(node, sympy.exp | sympy.sinh | sympy.cosh | sympy.tan | sympy.cot)
-
-
-def expectation(value: Array, noises: list[Noise]) -> Array:
-    continuous = {key for noise in noises if noise.is_continuous for key in noise.keys}
+def expectation(value: Array, noises: list[Noise]) -> tuple[Array, list[Condition]]:
+    """With the conditions that must hold at every draw for it to exist."""
+    normal, uniform = ({k for x in noises if x.distribution == kind for k in x.keys} for kind in ("normal", "uniform"))
+    needs: list[Condition] = []
 
     def scalar(expr: Expr) -> Expr:
-        # A mean of 0 over one noise would hide a factor that has no mean over another, as in a*exp(b^2).
-        for node in nodes(expr) if len(continuous) > 1 else ():
-            if node != expr and _may_be_heavy(node) and continuous & all_parts(node):
-                scalar(node)
+        needs.extend(integrable_if(expr, normal, uniform))
         for noise in noises:
             expr = noise.mean(expr)
         return expr
@@ -197,7 +200,7 @@ def expectation(value: Array, noises: list[Noise]) -> Array:
         probe = Letter("#pairing", part.rows, part.columns)
         return gradient(scalar(words.inner(words.block_of(probe), part)), (Slot(probe),)).entries[0]
 
-    return value.map(entry)
+    return value.map(entry), needs
 
 
 def _by_moments(expr: Expr, keys: set[Part], moment: Moment) -> Expr | None:
@@ -278,9 +281,9 @@ def _integral(expr: Expr, key: sympy.Symbol, low: Expr, high: Expr) -> Expr:
         mean = partial(_by_moments, keys={key}, moment=lambda monomial: _uniform_moment(low, high, monomial[0][1]))
         if (plain := mean(expr)) is not None:
             return (high - low) * plain
-        from lyapsym.calculus.waves import Waves
+        from lyapsym.calculus.exponential_means import ExponentialMeans
 
-        return Waves(key, mean).integral(expr, low, high, lambda polynomial: _integral(polynomial, key, low, high))
+        return ExponentialMeans(key, mean).integral(expr, low, high, lambda part: _integral(part, key, low, high))
     if (slope := differentiate(kink.branches()[0], key)).is_Rational and slope != 0:
         test, above, otherwise = kink.branches()
         cut = Least(Greatest(expand(key - test / slope), low), high)

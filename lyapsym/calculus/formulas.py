@@ -1,9 +1,10 @@
 """The value of a formula of the spec, with the conditions under which it is defined.
 
 sympy turns `x/x` into 1, so those conditions are read off the parse tree, before sympy sees it.
+Each mean draws noise of its own, so it captures none from the point at which it is taken.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import Any
@@ -13,10 +14,18 @@ from sympy import Expr, S
 
 from lyapsym.calculus import conditions, words
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.conditions import Comparison, Condition, all_of, any_of, equal
+from lyapsym.calculus.conditions import FALSE, Comparison, Condition, all_of, any_of, equal
 from lyapsym.calculus.derivatives import gradient, jacobian
 from lyapsym.calculus.expectation import Noise, expectation
-from lyapsym.calculus.guards import Guard, function_guards, inverted_in, invertible, power_guards, smoothness_conditions
+from lyapsym.calculus.guards import (
+    Guard,
+    function_guards,
+    inverted_in,
+    invertible,
+    power_guards,
+    smoothness_conditions,
+    within_a_piece,
+)
 from lyapsym.calculus.layout import Layout, distribution_nodes
 from lyapsym.calculus.points import Oracle, Point
 from lyapsym.calculus.scalars import LEVEL, Absolute, Unsupported, power, root
@@ -34,53 +43,75 @@ class Differentiated:
     at_vars: bool
     in_branch: bool = False
     defined_where: tuple[Condition, ...] = ()
+    off_kinks: tuple[Condition, ...] = ()
+    """That it is taken where no pieces of `expr` meet."""
+
+
+Demand = Guard | Differentiated
+Draws = tuple[int, ...]
+"""The draws of the noise that are in use at some place in a formula. A random name means the last."""
 
 
 @dataclass(frozen=True)
 class Formula:
     value: Any
     """An `Array` or a condition; from `Formulas.scalar`, a sympy expression."""
-    demands: tuple[Guard | Differentiated, ...] = ()
+    demands: tuple[Demand, ...] = ()
+    """The inner ones first. `Regularity.defined` discharges them."""
 
     @property
     def guards(self) -> list[Guard]:
         return [demand for demand in self.demands if isinstance(demand, Guard)]
 
     @property
-    def derivatives(self) -> list[Differentiated]:
-        return [demand for demand in self.demands if isinstance(demand, Differentiated)]
+    def doubts(self) -> tuple[Demand, ...]:
+        """The demands without which `value` may be wrong even where the formula is defined."""
+        return tuple(d for d in self.demands if isinstance(d, Differentiated) or d.is_only_sufficient)
 
 
 class Formulas:
-    """`potential` gives a derived Phi, at the vars or not. `objective`, if given, stands for F at the vars."""
+    """`potential` gives a derived Phi. `objective`, if given, stands for F at the vars."""
 
     def __init__(
-        self, layout: Layout, potential: Callable[[bool], Formula] | None = None, objective: Expr | None = None
+        self, layout: Layout, potential: Callable[[], Formula] | None = None, objective: Expr | None = None
     ) -> None:
         self.layout, self.problem = layout, layout.problem
         self._potential, self._objective = potential, objective
         self._at_vars = tuple(layout.values[declared.name] for declared in self.problem.variables)
         self.here = layout.point(list(self._at_vars))
-        self._scopes: dict[tuple[tuple[Array, ...], bool], _Scope] = {}
+        self._scopes: dict[tuple[tuple[Array, ...], bool, Draws], _Scope] = {}
+        self._draws: dict[int, list[Noise]] = {}
+        self.noises = self._noises_of(0)
+        """Those of the sample loss f."""
 
-    def __call__(self, node: spec.Expr) -> Formula:
-        return self._scope(self._at_vars, raw=False)(node)
+    def __call__(self, node: spec.Expr, draws: Draws = ()) -> Formula:
+        return self.scope(self._at_vars, False, draws)(node)
 
     def scalar(self, node: spec.Expr) -> Formula:
         return _unwrapped(self(node))
 
     def function(self, name: str, raw: bool = False) -> Formula:
         """F, f or Phi at the vars."""
-        return _unwrapped(self.apply(name, self._at_vars, raw))
+        return _unwrapped(self.apply(name, self._at_vars, raw, (0,) if name == "f" else ()))
 
-    @cached_property
-    def noises(self) -> list[Noise]:
-        return [Noise(random, self.layout, lambda node: self.scalar(node).value) for random in self.problem.randoms]
+    def _noises_of(self, draw: int) -> list[Noise]:
+        if draw not in self._draws:
+            unknowns, randoms = self.layout.drawn(draw), self.problem.randoms
+            self._draws[draw] = [Noise(random, unknowns, lambda node: self.scalar(node).value) for random in randoms]
+        return self._draws[draw]
 
-    def demands_of_draw(self, name: str) -> tuple[Guard | Differentiated, ...]:
+    def noises_in(self, parts: set[Part]) -> list[Noise]:
+        return [noise for noises in self._draws.values() for noise in noises if parts.intersection(noise.keys)]
+
+    def mean(self, formula: Formula, draw: int = 0) -> Formula:
+        """Of an `Array`."""
+        value, needs = expectation(formula.value, self._noises_of(draw))
+        return Formula(value, (*formula.demands, *(Guard(need, "a mean that exists", (FALSE,)) for need in needs)))
+
+    def demands_of_draw(self, name: str, draws: Draws) -> tuple[Demand, ...]:
         """A random name is defined only where its distribution is."""
         randoms = [random for random in self.problem.randoms if any(item.name == name for item in random.names)]
-        return tuple(d for random in randoms for node in distribution_nodes(random) for d in self(node).demands)
+        return tuple(d for random in randoms for node in distribution_nodes(random) for d in self(node, draws).demands)
 
     @cached_property
     def minimizer(self) -> Point | None:
@@ -93,47 +124,52 @@ class Formulas:
             {slot.key: entry for slot, entry in zip(point.slots, (point - centre).entries, strict=True)}
         )
 
-    def _scope(self, arguments: tuple[Array, ...], raw: bool) -> "_Scope":
-        key = (arguments, raw and bool(self.problem.minimum or self.problem.minimum_unknown))
+    def scope(self, arguments: tuple[Array, ...], raw: bool, draws: Draws) -> "_Scope":
+        key = (arguments, raw and bool(self.problem.minimum or self.problem.minimum_unknown), draws)
         if key not in self._scopes:
-            names = {declared.name: value for declared, value in zip(self.problem.variables, arguments, strict=True)}
-            self._scopes[key] = _Scope(self, self.layout.values | names, raw)
+            self._noises_of(draws[-1] if draws else 0)
+            self._scopes[key] = _Scope(self, arguments, raw, draws)
         return self._scopes[key]
 
-    def apply(self, name: str, arguments: tuple[Array, ...], raw: bool) -> Formula:
+    def apply(self, name: str, arguments: tuple[Array, ...], raw: bool, draws: Draws) -> Formula:
         """`raw` is for the definitions of F and f, where `minimum` has not been taken off."""
         functions = self.problem.functions
         if name == "F" and self._objective is not None and arguments == self._at_vars:
             return Formula(Array.single(self._objective))
+        is_closed = draws and name != "f" and arguments == self._at_vars
+        if is_closed and not (closed := self.apply(name, arguments, raw, ())).demands:
+            return closed  # It holds no noise, so it is worked out only once.
         point = self.layout.point(list(arguments))
         if name == "F" and not (self.problem.is_written if raw else has_formula(self.problem)):
             excess = S.Zero if point == self.minimizer else Oracle(point).entry()
-            least = self.scalar(self.problem.minimum.expr) if raw and self.problem.minimum else Formula(S.Zero)
+            minimum = self.problem.minimum
+            least = _unwrapped(self(minimum.expr, draws)) if raw and minimum else Formula(S.Zero)
             return Formula(Array.single(excess + least.value), least.demands)
         if name == "F" and self.problem.minimum and not raw:
-            whole, least = self.apply(name, arguments, raw=True), self(self.problem.minimum.expr)
+            whole, least = self.apply(name, arguments, True, draws), self(self.problem.minimum.expr, draws)
             return Formula(whole.value - least.value, whole.demands + least.demands)
         if name in functions:
-            return self._scope(arguments, raw=name != "Phi")(functions[name].expr)
+            return self.scope(arguments, name != "Phi", draws)(functions[name].expr)
         if name == "Phi":
             if self._potential is None:
                 raise Unsupported("`Phi` is used where it has not been derived.")
-            move, potential = self.moving_to(point), self._potential(arguments == self._at_vars)
+            move, potential = self.moving_to(point), self._potential()
             return Formula(Array.single(move(potential.value)), moved(potential.demands, move))
-        sample = self.apply("f", arguments, raw)
-        return Formula(expectation(sample.value, self.noises), sample.demands)
+        return self.mean(self.apply("f", arguments, raw, (*draws, len(draws))), len(draws))
 
-    def derivative(self, node: spec.Expr, arguments: tuple[Array, ...], raw: bool) -> Formula:
-        function = _unwrapped(self.apply(str(node.value), self._at_vars, raw))
+    def derivative(self, node: spec.Expr, arguments: tuple[Array, ...], raw: bool, draws: Draws) -> Formula:
+        function = _unwrapped(self.apply(str(node.value), self._at_vars, raw, draws))
         slopes = self.layout.arrays(gradient(function.value, self.layout.slots))
         value = slopes[0] if len(slopes) == 1 else Array.of([entry] for slope in slopes for entry in slope.entries)
         if node.op == "hess":
             value = jacobian(value, self.layout.slots)
-        at_vars = arguments == self._at_vars
-        move = (lambda entry: entry) if at_vars else self.moving_to(self.layout.point(list(arguments)))
-        defined = tuple(guard.condition for guard in function.guards)
-        taken = Differentiated(function.value, 1 + (node.op == "hess"), at_vars, defined_where=defined)
-        return Formula(value.map(move), (*moved(function.demands, move), taken))
+        defined = tuple(guard.condition for guard in function.guards if not guard.is_only_sufficient)
+        order, smooth = 1 + (node.op == "hess"), within_a_piece(function.value)
+        demands = (*function.demands, Differentiated(function.value, order, True, False, defined, smooth))
+        if arguments == self._at_vars:
+            return Formula(value, demands)
+        move = self.moving_to(self.layout.point(list(arguments)))
+        return Formula(value.map(move), moved(demands, move))
 
 
 def has_formula(problem: spec.Problem) -> bool:
@@ -145,11 +181,11 @@ def _unwrapped(formula: Formula) -> Formula:
     return Formula(formula.value.only, formula.demands)
 
 
-def moved(demands: tuple[Guard | Differentiated, ...], move: Callable[..., Any]) -> tuple[Guard | Differentiated, ...]:
+def moved(demands: tuple[Demand, ...], move: Callable[..., Any]) -> tuple[Demand, ...]:
     return tuple(
         Guard(conditions.mapped(d.condition, move), d.needs, tuple(conditions.mapped(c, move) for c in d.genuine))
         if isinstance(d, Guard)
-        else d
+        else replace(d, at_vars=False, off_kinks=tuple(conditions.mapped(c, move) for c in d.off_kinks))
         for d in demands
     )
 
@@ -157,11 +193,20 @@ def moved(demands: tuple[Guard | Differentiated, ...], move: Callable[..., Any])
 class _Scope:
     """Evaluates formulas with a value for each name."""
 
-    def __init__(self, formulas: Formulas, names: Mapping[str, Array], raw: bool) -> None:
-        self._formulas, self._layout, self._names, self._raw = formulas, formulas.layout, names, raw
+    def __init__(self, formulas: Formulas, arguments: tuple[Array, ...], raw: bool, draws: Draws) -> None:
+        self._formulas, self._layout = formulas, formulas.layout
+        self._arguments, self._raw, self._draws = arguments, raw, draws
+        variables = {d.name: value for d, value in zip(formulas.problem.variables, arguments, strict=True)}
+        self._names = self._layout.values | variables | self._layout.drawn(draws[-1] if draws else 0)
         self._done: dict[spec.Expr, Formula] = {}
 
     def __call__(self, node: spec.Expr) -> Formula:
+        if node not in self._done and node.op in ("expect", "outside"):
+            fresh, is_mean = len(self._draws), node.op == "expect"
+            # The draw that is left stays in the tuple, so that no mean further in takes its number.
+            draws = (*self._draws, fresh) if is_mean else (self._draws[-1], *self._draws[:-1])
+            inner = self._formulas.scope(self._arguments, self._raw, draws)(node.args[0])
+            self._done[node] = self._formulas.mean(inner, fresh) if is_mean else inner
         if node not in self._done:
             parts = [self(argument) for argument in node.args]
             if node.op == "if":
@@ -177,15 +222,16 @@ class _Scope:
     def _evaluate(self, node: spec.Expr, args: list[Any]) -> Formula:
         match node.op:
             case "apply":
-                return self._formulas.apply(str(node.value), tuple(args), self._raw)
+                return self._formulas.apply(str(node.value), tuple(args), self._raw, self._draws)
             case "grad" | "hess":
-                return self._formulas.derivative(node, tuple(args), self._raw)
+                return self._formulas.derivative(node, tuple(args), self._raw, self._draws)
             case "compare":
                 return Formula(self._compare(node, *args))
             case "and":
                 return Formula(all_of(args))
             case "name" if node.value in self._names:
-                return Formula(self._names[str(node.value)], self._formulas.demands_of_draw(str(node.value)))
+                name = str(node.value)
+                return Formula(self._names[name], self._formulas.demands_of_draw(name, self._draws))
         value = self._value(node, args)
         return Formula(value if isinstance(value, Array) else Array.single(value), tuple(_guards(node, args)))
 
@@ -232,8 +278,6 @@ class _Scope:
                 return self._literal(node.shape, [entry.only for entry in args])
             case "index", [a]:
                 return _indexed(a, node.value)
-            case "expect", [a]:
-                return expectation(a, self._formulas.noises)
         reals = [argument.only for argument in args]
         return reduce(FUNCTIONS[node.op], reals) if len(reals) > 1 else FUNCTIONS[node.op](*reals)
 

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, below, equal, is_evident, nonzero
-from lyapsym.calculus.scalars import Cases, nodes
+from lyapsym.calculus.conditions import FALSE, Condition, all_of, any_of, at_most, below, equal, is_evident, nonzero
+from lyapsym.calculus.scalars import Cases, Kink, kinks_in, nodes
 from lyapsym.calculus.substitution import Part, visible_parts
 from lyapsym.calculus.words import Block, Inverse
 
@@ -21,6 +22,11 @@ class Guard:
     needs: str
     genuine: tuple[Condition, ...] = ()
     """What else must hold at a point for the failure of `condition` to make the formula undefined."""
+
+    @property
+    def is_only_sufficient(self) -> bool:
+        """Where it fails, nothing is known of the formula, not even its value."""
+        return FALSE in self.genuine
 
 
 def function_guards(name: str, argument: Expr) -> list[Guard]:
@@ -72,6 +78,17 @@ def smoothness_conditions(expr: Expr, order: int, moves: Callable[[Expr], bool])
             guards += power_guards(S.Zero, S.NegativeOne)
     guards += [invertible(Array.single(block)) for block in inverted_in(visible_parts(expr))]
     return list(dict.fromkeys(guard.condition for guard in guards if not is_evident(guard.condition)))
+
+
+@lru_cache(maxsize=4096)
+def within_a_piece(expr: Expr) -> tuple[Condition, ...]:
+    """Where these hold, `expr` takes the same branches at all points nearby."""
+    if not isinstance(expr, Kink):
+        return tuple(dict.fromkeys(need for argument in expr.args for need in within_a_piece(argument)))
+    test, above, otherwise = expr.branches()
+    steady = [nonzero(x) for x in (test, *(kink.args[0] for kink in kinks_in(test) if isinstance(kink, Cases)))]
+    branches = ((below(test, 0), within_a_piece(above)), (below(0, test), within_a_piece(otherwise)))
+    return (*steady, *(any_of([untaken, all_of(needs)]) for untaken, needs in branches if needs))
 
 
 def inverted_in(parts: set[Part]) -> list[Block]:

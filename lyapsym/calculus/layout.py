@@ -33,6 +33,13 @@ class Layout:
     def _label(self, name: str) -> str:
         return f"({name} - {self.centres[name]})" if name in self.centres else name
 
+    def drawn(self, draw: int) -> dict[str, Array]:
+        """The randoms in one of their independent draws. The first has the declared names."""
+        return {
+            d.name: self.unknown(d, self.problem.result_name(f"{d.name}_draw{draw + 1}") if draw else d.name)
+            for d in _drawn(self.problem)
+        }
+
     def parts(self, size: Size) -> list[Size]:
         """The sizes of the rows, or columns, of the grid."""
         return [1] * size if isinstance(size, int) and size in self._split_sizes else [size]

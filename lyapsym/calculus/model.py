@@ -9,7 +9,7 @@ from sympy import Expr, S, Symbol
 from lyapsym.calculus import derivatives, words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Condition, Definite, Statement, all_of, any_of, at_most, below, conjuncts
-from lyapsym.calculus.expectation import Noise, expectation
+from lyapsym.calculus.expectation import Noise
 from lyapsym.calculus.formulas import Formula, Formulas, has_formula
 from lyapsym.calculus.frames import Frame, fixed_frame, rotated_frame
 from lyapsym.calculus.layout import Layout
@@ -24,7 +24,7 @@ _LARGEST_INSTANCE = 6
 
 
 class Model:
-    def __init__(self, problem: Problem, potential: Callable[[bool], Formula] | None = None) -> None:
+    def __init__(self, problem: Problem, potential: Callable[[], Formula] | None = None) -> None:
         self.problem = problem
         self.has_formula, self.is_written = has_formula(problem), problem.is_written
         self.layout = Layout(problem, _centres(problem))
@@ -64,14 +64,18 @@ class Model:
         return self.formulas.moving_to(point)(expr)
 
     def noises_in(self, parts: set[Part]) -> list[Noise]:
-        return [noise for noise in self.formulas.noises if parts.intersection(noise.keys)]
+        return self.formulas.noises_in(parts)
 
     def support(self, parts: set[Part]) -> list[Condition]:
         """The range of the noise among these parts."""
         return [condition for noise in self.noises_in(parts) for condition in noise.support]
 
     def mean(self, expr: Expr) -> Expr:
-        return expectation(Array.single(expr), self.formulas.noises).only
+        """Over the noise of f, where it is plain that it exists. `Formulas.mean` serves in other cases too."""
+        mean = self.formulas.mean(Formula(Array.single(expr)))
+        if mean.demands:
+            raise Unsupported("An expectation could not be shown to exist.")
+        return mean.value.only
 
     def mean_steepness(self, loss: Expr, point: Point) -> Expr:
         """The squared norm of the mean gradient there."""

@@ -67,6 +67,7 @@ class Outline:
         self.variables = self._variables()
         self._check_reserved()
         self._check_cycles()
+        self._check_derived_potential()
 
     def formulas(self, keyword: str) -> list[Node]:
         return [formula for statement in self.statements[keyword] for formula in statement.formulas]
@@ -208,11 +209,16 @@ class Outline:
         return uses
 
     def _definitions(self) -> dict[str, Definition]:
-        return self.lets | {f"{name}()": definition for name, definition in self.functions.items()}
+        randoms = {
+            name.value: Definition(name.value, None, Node("list", line.formulas[0].args), line.position)
+            for line in self.statements["random"]
+            for name, _ in line.declared
+        }
+        return self.lets | randoms | {f"{name}()": definition for name, definition in self.functions.items()}
 
-    def _reachable(self, function: str) -> set[str]:
+    def _reachable(self, *names: str) -> set[str]:
         seen: set[str] = set()
-        uses, waiting = self._uses(), [f"{function}()"]
+        uses, waiting = self._uses(), [key for name in names for key in (name, f"{name}()")]
         while waiting:
             fresh = set(uses.get(waiting.pop(), ())) - seen
             seen |= fresh
@@ -225,7 +231,7 @@ class Outline:
         if self.objective_is_mean:
             uses["F()"], hints["F()"] = ["f()"], "without a formula or classes of its own, F is E[f]"
         if "R" in self.functions and "Phi" not in self.functions:
-            uses["Phi()"], hints["Phi()"] = ["R()", "g()"], "without a formula of its own, Phi is made from R and g"
+            uses["Phi()"], hints["Phi()"] = ["R()", "g()", "F()"], "without a formula, Phi is made from R, g and F"
         try:
             TopologicalSorter(uses).prepare()
         except CycleError as error:
@@ -238,6 +244,17 @@ class Outline:
             raise SpecError(
                 f"`{chain[0]}` is defined through itself{through}", definitions[first].position, hint
             ) from None
+
+    def _check_derived_potential(self) -> None:
+        """It is derived under these lines."""
+        if "R" not in self.functions or "Phi" in self.functions:
+            return
+        for keyword in ("assume", "domain", "random", "minimizer", "minimum", "batch", CLASSES_KEYWORD):
+            for formula in self.formulas(keyword):
+                names = {node.value for node in walk(formula) if node.op in ("name", "call")}
+                if "Phi" in names | self._reachable(*names):
+                    message = f"`{keyword}` cannot use a `Phi` that is derived from R, as the derivation depends on it"
+                    raise SpecError(message, formula.position, "add a line `Phi(...) = ...`")
 
 
 def _line(position: Position) -> int:

@@ -61,7 +61,8 @@ class Expr:
     | index | a vector or matrix of numeric size | a tuple of positions, from 0 |
     | apply | one argument for each var | "F", "f" or "Phi"; a bare `F` is applied to the vars |
     | grad, hess | as for `apply`; several vars are stacked; a symbolic total size reads `d + d` | as for `apply` |
-    | expect | one of any shape | |
+    | expect | one of any shape, in which the randoms and f have a fresh draw | |
+    | outside | one of any shape, in which they have the draw from outside the nearest `expect` | |
     | compare | two of one shape; matrices (then symmetric) under < and <= in the semidefinite order | <, <=, == or != |
     | and | two or more conditions, from a chain | |
     """
@@ -208,7 +209,7 @@ class Problem:
         """What results call `T` or `delta`: the name itself, unless the spec has taken it."""
         drawn = [declared for random in self.randoms for declared in random.names]
         taken = {declared.name for declared in (*self.variables, *self.params, *drawn)}
-        taken |= {*self.sizes, *self.fixed_names, *(let.head for let in self.lets)}
+        taken |= {*self.sizes, *self.fixed_names, *(let.head.partition("(")[0] for let in self.lets)}
         while name in taken:
             name += "_"
         return name

@@ -10,7 +10,7 @@ from lyapsym.language import limits, unknown
 from lyapsym.language.errors import counted, shortened
 from lyapsym.language.operations import Operations, shape_name, whole_number
 from lyapsym.language.outline import Definition, Outline
-from lyapsym.language.problem import Expr, Shape, Size, SpecError
+from lyapsym.language.problem import Expr, Shape, Size, SpecError, descendants
 from lyapsym.language.store import number_of, too_deep
 from lyapsym.language.tree import Node, unparse
 from lyapsym.language.vocabulary import BUILT_IN, LEVEL_FUNCTIONS, POINT_FUNCTIONS
@@ -288,13 +288,23 @@ class Resolver:
         return self.operations.add(terms, node.position)
 
     def _expectation(self, node: Node, scope: Scope) -> Expr:
-        inner = self.value(node.args[0], replace(scope, randoms=True))
+        outside = {name: self._outside(value) for name, value in scope.bindings if scope.randoms}
+        inner = self.value(node.args[0], replace(scope.binding(outside), randoms=True))
         # The mean of a plain number is never meant where the spec has a vector called E.
         if inner.op == "number" and ("E" in self.names or "E" in self.outline.lets or "E" in scope.bound):
             return self.operations.index(
                 self.value(Node("name", (), "E", node.position), scope), [inner], node.position
             )
         return self.store.make("expect", (inner,), inner.shape, node.position)
+
+    def _outside(self, argument: Expr) -> Expr:
+        """The argument of a let keeps its own noise beneath a mean."""
+        if {"f", *self.outline.of_kind("random")}.isdisjoint(node.value for node in descendants([argument])):
+            return argument
+        kept = self.store.make("outside", (argument,), argument.shape, argument.position)
+        if len(argument.shape) == 2 and self.operations.symmetry.holds(argument):
+            self.operations.symmetry.known.add(kept)
+        return kept
 
 
 def _total_size(shapes: list[Shape]) -> Size:

@@ -9,7 +9,7 @@ from itertools import combinations
 from sympy import Expr, Rational, S
 
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, mapped, parts_of
+from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, is_evident, mapped, parts_of
 from lyapsym.calculus.derivatives import jacobian
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle, Point, is_hessian, oracle_gradient
@@ -51,6 +51,11 @@ def pointwise_condition(name: str, constants: list[Expr], at: Jet, minimizer: Po
     if name == "quadratic_growth":
         return at_most(constants[0] * offset.squared_norm / 2, at.value)
     return at_most(at.value, (constants[0] if constants else 1) * at.slope.inner(offset))
+
+
+def required_signs(name: str, constants: list[Expr]) -> list[Condition]:
+    signs = ((at_most if name == "generalized_smooth" else below)(0, constant) for constant in constants)
+    return [sign for sign in signs if not (is_evident(sign) or sign == at_most(0, 0))]
 
 
 def curvature_range(name: str, constants: list[Expr], slope: Point) -> tuple[Expr | None, Expr | None]:
@@ -107,14 +112,12 @@ class Classes:
 
     @cached_property
     def constant_signs(self) -> list[Condition]:
-        signs: list[Condition] = [
-            (at_most if name == "generalized_smooth" else below)(0, constant)
-            for name, constants, _ in self.declared
-            for constant in constants
-            if not constant.is_Rational
-        ]
+        """Hypotheses. A class that is claimed of a formula gives none."""
+        if self.model.is_written:
+            return []
+        signs = [sign for name, constants, _ in self.declared for sign in required_signs(name, constants)]
         first = {name: constants[0] for name, constants, _ in self.declared if constants}
-        if "smooth" in first and not self.model.is_written:
+        if "smooth" in first:
             signs += [at_most(first[name], first["smooth"]) for name in self.growing]
         return signs
 

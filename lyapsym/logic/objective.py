@@ -1,20 +1,21 @@
 """The checks on F and f themselves, and on the user's claims."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 
-import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import FALSE, Condition, all_of, at_most, below, equal, nonzero, parts_of
-from lyapsym.calculus.derivatives import along, differentiate
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.conditions import FALSE, Condition, all_of, at_most, below, equal, parts_of
+from lyapsym.calculus.derivatives import along
 from lyapsym.calculus.formulas import Differentiated, Formula, moved
 from lyapsym.calculus.points import Point
+from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import expand
-from lyapsym.calculus.substitution import all_parts
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Written
-from lyapsym.logic.classes import POINTWISE, Jet, curvature_range, pointwise_condition
+from lyapsym.language.vocabulary import CLASSES_WITH_MINIMIZER
+from lyapsym.logic.classes import POINTWISE, Jet, curvature_range, pointwise_condition, required_signs
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.logic.regularity import off_kinks
 from lyapsym.logic.setting import Setting
@@ -31,7 +32,7 @@ class Objective:
 
     @cached_property
     def formula(self) -> Formula:
-        return self._model.formulas.function("F")
+        return self.setting.function("F")
 
     @cached_property
     def written(self) -> Formula:
@@ -59,6 +60,14 @@ class Objective:
         """The part of the domain where F > 0."""
         return [*self._domain, below(0, self.value)]
 
+    @cached_property
+    def solved(self) -> list[Condition]:
+        """The rest of the domain."""
+        return [*self._domain, (equal if self._non_negative else at_most)(self.value, 0)]
+
+    def prove_where_solved(self, also: list[Condition], claim: Condition, label: str) -> Finding:
+        return every([self._decider.prove([*self.solved, *also], claim, label), self._non_negative or HOLDS])
+
     def descent(self, expr: Expr) -> Expr:
         """How fast `expr` falls along the flow."""
         scale = expand(expr / self.value) if expr.is_Mul or expr.is_Add else expr / self.value
@@ -70,7 +79,6 @@ class Objective:
     def smooth(self) -> Finding:
         def steps() -> Iterator[Finding]:
             yield self._regularity.defined(self.formula, self._domain, "F")
-            yield self.derivatives_exist(self.formula)
             yield self._regularity.differentiable(self.value, self._domain, "F")
 
         return every(steps())
@@ -82,8 +90,13 @@ class Objective:
             return ASSUMED
         if self.smooth.refuted:
             return self.smooth
-        sign = self._sign_of_samples() or self._decider.decide(self._domain, at_most(0, self.value), "`F >= 0`")
-        return every([self.smooth, sign])
+        return every([self.smooth, self._non_negative])
+
+    @finding
+    def _non_negative(self) -> Finding:
+        if not self._model.has_formula:
+            return HOLDS
+        return self._sign_of_samples() or self._decider.decide(self._domain, at_most(0, self.value), "`F >= 0`")
 
     def _sign_of_samples(self) -> Finding | None:
         """A mean can hide a sign that is plain in each sample."""
@@ -100,7 +113,7 @@ class Objective:
 
     @cached_property
     def sample(self) -> Formula:
-        return self._model.formulas.function("f")
+        return self.setting.function("f")
 
     @cached_property
     def variance(self) -> Expr:
@@ -114,16 +127,7 @@ class Objective:
 
     @cached_property
     def batch(self) -> Expr:
-        written = self.setting.problem.batch
-        return self._model.formulas.scalar(written.expr).value if written else sympy.S.One
-
-    def _with_noise(
-        self, formula: Formula, where: list[Condition], decide: Callable[[list[Condition]], Finding]
-    ) -> Finding:
-        """For all values of the noise, or else for those that it takes."""
-        result = decide(where)
-        support = [] if result else self._model.support(all_parts(formula.value))
-        return decide([*where, *support]) if support else result
+        return self.setting.batch
 
     @finding
     def unbiased(self) -> Finding:
@@ -133,8 +137,9 @@ class Objective:
         def steps() -> Iterator[Finding]:
             sample = self.sample
             yield self.sample_gradient
-            slope = along(sample.value, self._model.direction)
-            same = equal(self._model.mean(slope), along(self.written.value, self._model.direction))
+            mean = self._model.formulas.mean(Formula(Array.single(along(sample.value, self._model.direction))))
+            yield self._regularity.defined(mean, self._domain, "E[grad(f)]")
+            same = equal(mean.value.only, along(self.written.value, self._model.direction))
             yield self._decider.decide(self._domain, same, "`E[grad(f)] == grad(F)`", off_kinks(self.written.value))
 
         return every(steps())
@@ -143,32 +148,9 @@ class Objective:
     def sample_gradient(self) -> Finding:
         """f is defined, and has a gradient almost surely."""
         defined = self._regularity.defined(self.sample, self._domain, "f")
-        return every([defined, self._sample_gradient_exists()]) if defined else defined
-
-    def _sample_gradient_exists(self) -> Finding:
-        continuous = [k for noise in self._model.formulas.noises if noise.is_continuous for k in noise.keys]
-
-        def is_hit_with_probability_zero(test: Expr) -> bool:
-            slopes = (differentiate(test, key) for key in continuous if isinstance(key, sympy.Symbol))
-            return any(
-                slope != 0 and not slope.has(*continuous) and self._decider.holds(self._domain, nonzero(slope))
-                for slope in slopes
-            )
-
-        spread = all_of(
-            nonzero(noise.arguments[1] - noise.arguments[0])
-            for noise in self._model.formulas.noises
-            if noise.distribution == "uniform"
+        return defined and every(
+            [defined, self._regularity.almost_surely_differentiable(self.sample.value, self._domain)]
         )
-        ignored = is_hit_with_probability_zero if self._decider.holds([], spread) else lambda test: False
-        exists = self._with_noise(
-            self.sample,
-            self._domain,
-            lambda where: self._regularity.differentiable(self.sample.value, where, "f", ignored),
-        )
-        if all(noise.is_listed for noise in self._model.formulas.noises):
-            return exists
-        return exists.only_sufficient("`grad(f)` could not be shown to exist almost surely.")
 
     @finding
     def check(self) -> Finding:
@@ -182,13 +164,29 @@ class Objective:
         if not self._model.has_formula or point is None:
             return ASSUMED
         move = self._model.formulas.moving_to(point)
-        guards = [guard for item in self.setting.problem.minimizer for guard in self._model.formulas(item.expr).guards]
-        there = Formula(move(self.value), (*guards, *moved(self.formula.demands, move)))
+        own = self.setting.demands(item.expr for item in self.setting.problem.minimizer)
+        there = Formula(move(self.value), (*own, *moved(self.formula.demands, move)))
         defined = self._regularity.defined(there, [], "minimizer")
         return every([defined, self._decider.decide([], equal(there.value, 0), "`F == 0` at the minimizer")])
 
     def class_claim(self, index: int) -> Finding:
         """All but that the infimum is 0."""
+        problem, (name, constants, text) = self.setting.problem, self._decider.classes.declared[index]
+        points = [item.expr for item in problem.minimizer if name in CLASSES_WITH_MINIMIZER]
+        own = Formula(None, self.setting.demands([*problem.classes[index].constants, *points]))
+
+        def steps() -> Iterator[Finding]:
+            yield self._regularity.defined(own, [], text)
+            yield self._class_condition(index)
+            for sign in required_signs(name, constants):
+                shown = self._model.show.condition(sign)
+                yield self._decider.prove([], sign, f"`{shown}`").only_sufficient(
+                    f"`{text}` needs `{shown}`, and that could not be shown. Add it to `assume`."
+                )
+
+        return every(steps())
+
+    def _class_condition(self, index: int) -> Finding:
         name, constants, text = self._decider.classes.declared[index]
         where = self._domain if name in POINTWISE else []
 
@@ -217,32 +215,23 @@ class Objective:
         size, (least, greatest) = self._model.direction.squared_norm, curvature_range(name, constants, slope)
         bounds = [at_most(least * size, form), *([] if greatest is None else [at_most(form, greatest * size)])]
         bounded = self._decider.decide([], all_of(bounds), f"the Hessian bound of `{text}`", off_kinks(form))
-        twice = self._derivative_exists(Differentiated(value, 2, False)) if name == "generalized_smooth" else HOLDS
-        return every([bounded, twice])
+        if name != "generalized_smooth":
+            return bounded
+        return every([bounded, self._regularity.derivative_exists(Differentiated(value, 2, False), [])])
 
     def claim(self, written: Written) -> Finding:
         formula = self._model.formulas(written.expr)
-        where = [*self._domain, *self._model.support(parts_of(formula.value))]
-
-        def steps() -> Iterator[Finding]:
-            yield self._regularity.defined(formula, self._domain, "claim")
-            yield self.derivatives_exist(formula)
-            smooth_there = off_kinks(*(demand.expr for demand in formula.derivatives))
-            known_there = [guard.condition for guard in formula.guards if FALSE in guard.genuine]
-            yield self._decider.decide(where, formula.value, "the claim", [*smooth_there, *known_there], cite=True)
-
-        return every(steps())
-
-    def derivatives_exist(self, formula: Formula) -> Finding:
-        return every(map(self._derivative_exists, formula.derivatives))
-
-    def _derivative_exists(self, taken: Differentiated) -> Finding:
-        where = self._domain if taken.at_vars else []
-        is_noisy = bool(self._model.noises_in(all_parts(taken.expr)))
-        if is_noisy and taken.at_vars and taken.order == 1:
-            return self.sample_gradient.only_sufficient() if taken.in_branch else self.sample_gradient
-        first = self._regularity.differentiable(taken.expr, where, "F")
-        if taken.order == 2 and first and self._model.is_written:
-            slopes = along(taken.expr, self._model.direction)
-            first = every([first, self._regularity.differentiable(slopes, where, "grad(F)")])
-        return first if taken.at_vars and not (taken.in_branch or is_noisy) else first.only_sufficient()
+        where, exact = [*self._domain, *self._model.support(parts_of(formula.value))], []
+        try:
+            defined = self._regularity.defined(formula, self._domain, "claim")
+        except Unsupported as limit:
+            # It can still be refuted at a point where its value is beyond doubt, whatever the noise.
+            defined = unknown(str(limit))
+            exact = [
+                c for d in formula.doubts for c in (d.off_kinks if isinstance(d, Differentiated) else [d.condition])
+            ]
+            if FALSE in exact or self._model.noises_in(parts_of(*exact)):
+                return defined
+        if defined.refuted:
+            return defined
+        return every([defined, self._decider.decide(where, formula.value, "the claim", exact, cite=True)])

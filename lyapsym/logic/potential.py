@@ -9,19 +9,20 @@ from sympy import Expr, S
 
 from lyapsym.calculus.conditions import FALSE, Condition, at_most, below, equal, negation
 from lyapsym.calculus.decay import Sure
-from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.formulas import Formula, moved
 from lyapsym.calculus.guards import Guard
 from lyapsym.calculus.integrals import integrate
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, power
 from lyapsym.calculus.simplify import tidy
 from lyapsym.kernel.goal import Effort
-from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
+from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.objective import Objective
 from lyapsym.logic.regularity import off_kinks
 from lyapsym.tactics.inference import Wanted, apply
 
 EXCESS_POWERS = tuple(map(sympy.Rational, ("0", "1/3", "1/2", "2/3", "1", "2", "3")))
 """The p to try in a lower bound by a power 1 + p, best first."""
+_CONVERGENCE = "the convergence of the integral of `g(R)`"
 
 
 @dataclass(frozen=True)
@@ -105,26 +106,34 @@ class Potential:
 
     def integral(self, g: Expr) -> Derived:
         """The integral of g(R) over all time."""
-        integrand, domain, unsolved = apply(g, self.rate.value), self.setting.domain, self.objective.unsolved
-        label = "the convergence of the integral of `g(R)`"
-        try:
-            whole = integrate(integrand, self.sure_on(domain))
-        except Unsupported:
-            pass  # It may still have a closed form where F > 0.
-        else:
-            if finite := self._decider.prove(domain, whole.converges, label):
-                return Derived(tidy(whole.value), finite)
+        integrand, unsolved, label = apply(g, self.rate.value), self.objective.unsolved, _CONVERGENCE
+        if whole := self._integral_on(self.setting.domain, g):
+            return whole
         result = integrate(integrand, self.sure_on(unsolved))
         finite = self._decider.prove(unsolved, result.converges, label, None)
         if not finite:
             divergent = self._decider.refute(unsolved, negation(result.diverges), label)
             return Derived(result.value, divergent if divergent.refuted else finite)
-        solved = [*domain, equal(self.objective.value, 0)]
-        at_rest = self._decider.prove([*solved, below(0, TIME)], equal(integrand, 0), "`g(R) == 0` where `F == 0`")
+        at_rest = self.objective.prove_where_solved([below(0, TIME)], equal(integrand, 0), "`g(R) == 0` where `F == 0`")
         value = tidy(result.value)
-        if at_rest and not self._decider.holds(solved, equal(value, 0)):
+        if at_rest and not self._decider.holds(self.objective.solved, equal(value, 0)):
             value = Cases(self.objective.value, value, S.Zero)
         return Derived(value, every([finite, at_rest]))
+
+    def _integral_on(self, where: list[Condition], g: Expr) -> Derived | None:
+        """If one closed form is proved for all of that region."""
+        try:
+            whole = integrate(apply(g, self.rate.value), self.sure_on(where))
+        except Unsupported:
+            return None
+        finite = self._decider.prove(where, whole.converges, _CONVERGENCE)
+        return Derived(tidy(whole.value), finite) if finite else None
+
+    def _integrand_defined(self, where: list[Condition]) -> Finding:
+        of_g = moved(self.g.demands, lambda entry: apply(entry, self.rate.value))
+        later = [*where, below(0, TIME)]
+        rate = self._regularity.defined(self.rate, later, "R")
+        return rate and every([rate, self._regularity.defined(Formula(None, of_g), later, "g(R)")])
 
     @cached_property
     def _derived(self) -> Derived:
@@ -133,22 +142,25 @@ class Potential:
     @cached_property
     def formula(self) -> Formula:
         if "Phi" in self._functions:
-            return self._model.formulas.function("Phi")
+            return self.setting.function("Phi")
         if not self.is_integral:
             return self.rate
         if self._derived.finite.refuted:
             raise Unsupported("The integral that defines `Phi` diverges.")
         return Formula(self._derived.value)
 
-    def as_named(self, at_vars: bool) -> Formula:
+    def as_named(self) -> Formula:
         """What `Phi` stands for in the spec's other formulas."""
-        formula = self.formula
-        if self.is_integral and not self._derived.finite:
+        formula, domain = self.formula, self.setting.domain
+        if not self.is_integral:
+            return formula
+        if not (self._derived.finite and self._integrand_defined(domain)):
             raise Unsupported("No formula is proved to be the integral that defines `Phi`.")
-        if at_vars or not self.is_integral:
+        anywhere = domain and self._integral_on([], self.g.value)
+        if anywhere and anywhere.value == formula.value and attempt(self._integrand_defined, []):
             return formula
         # Outside the domain the integral may have another closed form, so a point there decides nothing.
-        inside = (Guard(face, "a point of the domain, for a derived `Phi`", (FALSE,)) for face in self.setting.domain)
+        inside = (Guard(face, "a point of the domain, for a derived `Phi`", (FALSE,)) for face in domain)
         return Formula(formula.value, tuple(inside))
 
     @property
@@ -165,7 +177,6 @@ class Potential:
         def steps() -> Iterator[Finding]:
             domain = self.setting.domain
             yield self._regularity.defined(self.formula, domain, "Phi")
-            yield self.objective.derivatives_exist(self.formula)
             yield self._decider.decide(domain, at_most(0, self.value), "`Phi >= 0`")
             yield self._regularity.continuous(self.value, domain, "Phi")
             yield self._regularity.differentiable(self.value, self.objective.unsolved, "Phi")
@@ -177,7 +188,7 @@ class Potential:
         if not self.is_integral:
             return self.regular
         finite = self._derived.finite
-        defined = self._regularity.defined(self.rate, [*self.setting.domain, below(0, TIME)], "R")
+        defined = self._integrand_defined(self.setting.domain)
         if not (finite and defined):
             return defined if defined.refuted else self._if_declared(every([defined, finite]), True)
         return every([defined, finite, self.regular])

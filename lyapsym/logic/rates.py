@@ -43,9 +43,7 @@ class Rate:
 
     @finding
     def _defined(self) -> Finding:
-        rate = self._potential.rate
-        defined = self._regularity.defined(rate, [*self._domain, _LATER], "R")
-        return every([defined, self._objective.derivatives_exist(rate)])
+        return self._regularity.defined(self._potential.rate, [*self._domain, _LATER], "R")
 
     @finding
     def _non_negative(self) -> Finding:
@@ -70,8 +68,7 @@ class Rate:
         except Unsupported:
             where = self._objective.unsolved
             vanishes, persists = tends_to_zero(self.value, self._potential.sure_on(where))
-            solved = [*self._domain, equal(self._objective.value, 0), _LATER]
-            at_rest = self._decider.prove(solved, equal(self.value, 0), label)
+            at_rest = self._objective.prove_where_solved([_LATER], equal(self.value, 0), label)
         if proved := every([self._decider.prove(where, vanishes, label, None), at_rest]):
             return proved
         refuted = self._decider.refute(where, negation(persists), label)

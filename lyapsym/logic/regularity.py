@@ -14,6 +14,7 @@ from lyapsym.calculus.conditions import (
     Condition,
     Definite,
     Junction,
+    all_of,
     at_most,
     below,
     entries_of,
@@ -22,9 +23,9 @@ from lyapsym.calculus.conditions import (
     parts_of,
 )
 from lyapsym.calculus.decay import in_time, time_kink
-from lyapsym.calculus.derivatives import differentiate
-from lyapsym.calculus.formulas import Formula
-from lyapsym.calculus.guards import Guard, smoothness_conditions
+from lyapsym.calculus.derivatives import along, differentiate
+from lyapsym.calculus.formulas import Demand, Differentiated, Formula
+from lyapsym.calculus.guards import Guard, smoothness_conditions, within_a_piece
 from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, kinks_in, nodes, symbols_in
 from lyapsym.calculus.substitution import all_parts, hidden_scalars
@@ -93,7 +94,72 @@ class Regularity:
         return self._model.moves(expr) or not symbols_in(expr).isdisjoint(self._arguments)
 
     def defined(self, formula: Formula, where: Sequence[Condition], name: str) -> Finding:
-        return every(self.met(guard, where, f"the definedness of `{name}` ({guard.needs})") for guard in formula.guards)
+        """Every demand. Raises Unsupported if one of its `doubts` is left open: nothing may then use its value."""
+
+        def discharged(demand: Demand) -> Finding:
+            if isinstance(demand, Differentiated):
+                found, needs = self.derivative_exists(demand, where), "a derivative that exists"
+            else:
+                found, needs = self.met(demand, where, f"the definedness of `{name}` ({demand.needs})"), demand.needs
+            if found.verdict == "unknown" and demand in formula.doubts:
+                raise Unsupported(f"`{name}` needs {needs}, and that could not be shown.")
+            return found
+
+        return every(map(discharged, formula.demands))
+
+    def exact(self, formula: Formula, where: Sequence[Condition], name: str) -> Formula:
+        """The formula, if its value may be used. Whether it is defined is left to its own check."""
+        self.defined(Formula(formula.value, formula.doubts), where, name)
+        return formula
+
+    def derivative_exists(self, taken: Differentiated, where: Sequence[Condition]) -> Finding:
+        """If so, the formula for it is right. That of a sample need exist only almost surely."""
+        model, expr = self._model, taken.expr
+        if taken.order == 2 and model.is_written and expr == Oracle(model.here).entry():
+            expr = model.formulas.function("F", raw=True).value  # Its class gives F only one derivative.
+        is_noisy = bool(model.noises_in(all_parts(expr)))
+
+        def smooth(region: Sequence[Condition]) -> Finding:
+            first = self.differentiable(expr, region, "F")
+            if taken.order == 2 and first and (model.is_written or kinks_in(expr)):
+                return every([first, self.differentiable(along(expr, model.direction), region, "grad(F)")])
+            return first
+
+        region = where if taken.at_vars else taken.defined_where
+        is_sample = is_noisy and taken.at_vars and taken.order == 1
+        found = self.almost_surely_differentiable(expr, where) if is_sample else smooth(region)
+        if not taken.at_vars or taken.in_branch or (is_noisy and not is_sample):
+            found = found.only_sufficient()
+        if found.verdict == "unknown" and taken.off_kinks and expr == taken.expr:
+            apart = self.met(Guard(all_of(taken.off_kinks), "", (FALSE,)), where, "the derivative being off the kinks")
+            return (apart and every([apart, smooth([*region, *within_a_piece(expr)])])) or found
+        return found
+
+    def for_all_noise(
+        self, expr: Expr, where: Sequence[Condition], decide: Callable[[Sequence[Condition]], Finding]
+    ) -> Finding:
+        """For all values of the noise, or else for those that it takes."""
+        result = decide(where)
+        support = [] if result else self._model.support(all_parts(expr))
+        return decide([*where, *support]) if support else result
+
+    def almost_surely_differentiable(self, sample: Expr, where: Sequence[Condition]) -> Finding:
+        noises = self._model.noises_in(all_parts(sample))
+        continuous = [key for noise in noises if noise.is_continuous for key in noise.keys]
+
+        def is_hit_with_probability_zero(test: Expr) -> bool:
+            slopes = (differentiate(test, key) for key in continuous if isinstance(key, sympy.Symbol))
+            return any(
+                slope != 0 and not slope.has(*continuous) and self._decider.holds(where, nonzero(slope))
+                for slope in slopes
+            )
+
+        spread = all_of(nonzero(x.arguments[1] - x.arguments[0]) for x in noises if x.distribution == "uniform")
+        ignored = is_hit_with_probability_zero if self._decider.holds([], spread) else lambda test: False
+        exists = self.for_all_noise(sample, where, lambda part: self.differentiable(sample, part, "f", ignored))
+        if all(noise.is_listed for noise in noises):
+            return exists
+        return exists.only_sufficient("`grad(f)` could not be shown to exist almost surely.")
 
     def met(self, guard: Guard, where: Sequence[Condition], label: str) -> Finding:
         """First for all values of the noise, which is far smaller a goal than a data set's rows make."""

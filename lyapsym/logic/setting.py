@@ -1,6 +1,6 @@
 """A problem's hypotheses, and the means of deciding statements under them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 
 import sympy
@@ -20,12 +20,14 @@ from lyapsym.calculus.conditions import (
     pinned_values,
 )
 from lyapsym.calculus.derivatives import along
-from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.formulas import Demand, Differentiated, Formula
+from lyapsym.calculus.guards import Guard
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
 from lyapsym.calculus.substitution import Substitution, hidden_scalars
-from lyapsym.language.problem import Position, Problem, SpecError, Written
+from lyapsym.language.problem import Expr, Position, Problem, SpecError, Written
+from lyapsym.language.vocabulary import LEVEL_FUNCTIONS, POINT_FUNCTIONS
 from lyapsym.logic.classes import Fact
 from lyapsym.logic.deciding import Decider
 from lyapsym.logic.regularity import Regularity
@@ -40,7 +42,7 @@ class Setting:
         self,
         problem: Problem,
         evidence: SearchedEvidence,
-        potential: Callable[[bool], Formula],
+        potential: Callable[[], Formula],
         mended: Mapping[str, sympy.Expr],
     ) -> None:
         self._mended = mended
@@ -60,11 +62,12 @@ class Setting:
                 self._assumed.append((conditions, written.position))
         if signs := self.decider.classes.constant_signs:
             self._assumed.append((signs, problem.classes[-1].position))
-        if problem.batch and not (size := self.model.formulas.scalar(problem.batch.expr).value).is_Integer:
-            self._assumed.append(([at_most(1, size)], problem.batch.position))
-            self.decider.batch = size
+        self.batch = self.model.formulas.scalar(problem.batch.expr).value if problem.batch else sympy.S.One
+        if problem.batch and not (self.batch.is_Integer and self.batch >= 1):
+            self._assumed.append(([at_most(1, self.batch)], problem.batch.position))
+            self.decider.batch = self.batch
         self.decider.assumptions = [condition for conditions, _ in self._assumed for condition in conditions]
-        for written in () if self.model.is_written else problem.minimizer:
+        for written in self._hypothetical:
             if guards := self._open_guards(written):
                 self._assumed.append((guards, written.position))
                 self.decider.assumptions += guards
@@ -73,23 +76,44 @@ class Setting:
             dict.fromkeys(c for conditions, _ in self._bounded for c in conditions)
         )
 
+    @property
+    def _hypothetical(self) -> list[Written]:
+        """The constants of which the spec assumes that they have a value."""
+        problem = self.problem
+        constants = [Written(x, item.text, item.position) for item in problem.classes for x in item.constants]
+        return [*filter(None, [problem.batch]), *(() if self.model.is_written else (*problem.minimizer, *constants))]
+
+    def demands(self, nodes: Iterable[Expr]) -> tuple[Demand, ...]:
+        return tuple(demand for node in nodes for demand in self.model.formulas(node).demands)
+
     def function(self, name: str) -> Formula:
-        """The spec's R, g, psi, rho or chi, or what a repair puts in its place."""
+        """One of the spec's functions, or what a repair puts in its place. Unsupported if its value is in doubt."""
         if name in self._mended:
             return Formula(self._mended[name])
+        if name in POINT_FUNCTIONS:
+            return self.regularity.exact(self.model.formulas.function(name), self.domain, name)
         formula = self.model.formulas.scalar(self.problem.functions[name].expr)
         if any(scalar.has(TIME, LEVEL) for scalar in hidden_scalars(formula.value)):
             argument = "t" if name == "R" else "z"
             raise Unsupported(f"`{name}` has `{argument}` inside `inv`, `det`, an eigenvalue or an unknown `F`.")
-        return formula
+        where = [at_most(0, LEVEL)] if name in LEVEL_FUNCTIONS else [*self.domain, below(0, TIME)]
+        return self.regularity.exact(formula, where, name)
 
     def conditions(self, written: Written) -> list[Condition]:
         """A condition holds only where it is defined, so its guards come first."""
         return list(conjuncts(*self._open_guards(written), self.model.formulas(written.expr).value))
 
     def _open_guards(self, written: Written) -> list[Condition]:
-        needed = [guard.condition for guard in self.model.formulas(written.expr).guards]
-        return [c for c in needed if not self.decider.holds(self.model.support(parts_of(c)), c)]
+        found: list[Condition] = []
+        guards = self.model.formulas(written.expr).guards
+        for need in (guard.condition for guard in guards if not guard.is_only_sufficient):
+            if not self.decider.holds(self.model.support(parts_of(need)), need):
+                for noise in self.model.noises_in(parts_of(need)):
+                    if not noise.is_listed:
+                        raise Unsupported(f"`{written.text}` could not be shown to be defined at every draw.")
+                    need = noise.at_every_draw(need)
+                found += conjuncts(need)
+        return found
 
     @cached_property
     def start(self) -> list[Condition]:
@@ -105,8 +129,7 @@ class Setting:
 
     @cached_property
     def step_guards(self) -> tuple[Condition, ...]:
-        step = self.problem.step
-        return tuple(guard.condition for guard in self.model.formulas(step.expr).guards) if step else ()
+        return tuple(self._open_guards(self.problem.step)) if self.problem.step else ()
 
     @cached_property
     def chosen(self) -> dict[sympy.Symbol, sympy.Expr]:
@@ -143,6 +166,8 @@ class Setting:
         """Under hypotheses that nothing satisfies, everything would be proved."""
         for lines in (self.problem.assumptions, self.problem.domain, self.problem.start):
             self._require_plain(lines)
+        for written in filter(None, (*self._hypothetical, self.problem.step, *self.problem.settings.values())):
+            self._require_exact(self.regularity, written, [])
         with_settings = " with the values given by --set" * bool(self.problem.settings)
         _refuse_empty(
             Decider(self.model, self.evidence), self._assumed, f"no values satisfy these assumptions{with_settings}"
@@ -164,19 +189,29 @@ class Setting:
             formula, others = self.model.formulas(line.expr), (*self.problem.assumptions, *lines)
             plain = [c for other in others if not self._is_doubtful(other) for c in self.conditions(other)]
             plain += self.decider.classes.constant_signs
-            if not all(decider.holds(plain, any_of([g.condition, *g.genuine])) for g in formula.guards if g.genuine):
+            powers = [g for g in formula.guards if g.genuine and not g.is_only_sufficient]
+            if not all(decider.holds(plain, any_of([g.condition, *g.genuine])) for g in powers):
                 raise Unsupported(f"In `{line.text}` a power needs its base to be stated positive.")
-            regularity = Regularity(decider)
-            for taken in formula.derivatives if self.model.has_formula else ():
-                holding = [c for c in plain if taken.at_vars or not any(map(self.model.moves, entries_of(c)))]
-                where, slope = [*holding, *taken.defined_where], along(taken.expr, self.model.direction)
-                of_slope = regularity.differentiable if taken.order == 2 else regularity.continuous
-                if not (regularity.differentiable(taken.expr, where, "F") and of_slope(slope, where, "F")):
-                    raise Unsupported(f"In `{line.text}` a derivative could not be shown to exist at every point.")
+            self._require_exact(Regularity(decider), line, plain)
+
+    def _require_exact(self, regularity: Regularity, line: Written, where: list[Condition]) -> None:
+        for doubt in self._doubts(line):
+            taken = doubt if isinstance(doubt, Differentiated) else None
+            there = [*where, *taken.defined_where] if taken and taken.at_vars else where
+            exists = regularity.defined(Formula(None, (doubt,)), there, line.text)
+            if exists and taken and taken.order == 1:
+                slope = along(taken.expr, self.model.direction)
+                exists = regularity.continuous(slope, there if taken.at_vars else taken.defined_where, "F")
+            if not exists:
+                raise Unsupported(f"In `{line.text}` a derivative could not be shown to exist at every point.")
+
+    def _doubts(self, line: Written) -> list[Demand]:
+        """What is said of a derivative of an F that has no formula is said of the points where that exists."""
+        doubts, bare = self.model.formulas(line.expr).doubts, Oracle(self.model.here).entry()
+        return [doubt for doubt in doubts if isinstance(doubt, Guard) or doubt.expr != bare]
 
     def _is_doubtful(self, line: Written) -> bool:
-        formula = self.model.formulas(line.expr)
-        return any(guard.genuine for guard in formula.guards) or bool(formula.derivatives and self.model.has_formula)
+        return any(guard.genuine for guard in self.model.formulas(line.expr).guards) or bool(self._doubts(line))
 
     def _refuse_empty_class(self) -> None:
         classes = self.decider.classes

@@ -35,7 +35,7 @@ class Tactics:
 
     def __init__(self, problem: Problem, evidence: SearchedEvidence, mended: Mapping[str, Expr] | None = None) -> None:
         self.problem = problem
-        self.setting = Setting(problem, evidence, lambda at_vars: self.potential.as_named(at_vars), mended or {})
+        self.setting = Setting(problem, evidence, lambda: self.potential.as_named(), mended or {})
         is_shifted = problem.minimum_unknown and self.setting.model.is_written
         self.objective = (UnknownMinimum if is_shifted else Objective)(self.setting)
         self.potential = Potential(self.objective)

@@ -49,7 +49,7 @@ class UnknownMinimum(Objective):
 
     @cached_property
     def written(self) -> Formula:
-        return self._model.formulas.function("F", raw=True)
+        return self._regularity.exact(self._model.formulas.function("F", raw=True), [], "F")
 
     @cached_property
     def _is_finite_mean(self) -> bool:
@@ -64,7 +64,9 @@ class UnknownMinimum(Objective):
     def smooth(self) -> Finding:
         formula = self.sample if self._is_finite_mean else self.written
         defined = self._regularity.defined(formula, [], "F")
-        smooth = self._with_noise(formula, [], lambda where: self._regularity.differentiable(formula.value, where, "F"))
+        smooth = self._regularity.for_all_noise(
+            formula.value, [], lambda where: self._regularity.differentiable(formula.value, where, "F")
+        )
         return every([defined, smooth.only_sufficient() if self._is_finite_mean else smooth])
 
     def _forms(self) -> Iterator[Forms]:
@@ -114,7 +116,7 @@ class UnknownMinimum(Objective):
             return None
         beyond = forms.upper - root(self._model.gradient(self._loss).squared_norm) * size
         if top := self.setting.inference.bound(Wanted("generalised smoothness", (), (beyond,), size)):
-            proof = every([top.finding, self._derivative_exists(Differentiated(self._loss, 2, at_vars=False))])
+            proof = every([top.finding, self._regularity.derivative_exists(Differentiated(self._loss, 2, False), [])])
             return ([self._class("generalized_smooth", top.value, S.One)], proof) if proof else None
         return None
 
@@ -161,18 +163,13 @@ class UnknownMinimum(Objective):
         flat = self._decider.decide([], equal(self._steepness_at(point), 0), "`grad(F) == 0` at the minimizer")
         return every([flat, self.smooth.only_sufficient(), self._classes[1]])
 
-    def class_claim(self, index: int) -> Finding:
+    def _class_condition(self, index: int) -> Finding:
         name, constants, text = self._decider.classes.declared[index]
         if name in POINTWISE:
             return every([self._pointwise_claim(name, constants, text), self.sound.only_sufficient()])
         if self.sound and (implied := self._curvature_claim(self.value, name, constants, text).only_sufficient()):
             return every([implied, self.sound])
         return every([self.smooth, self._curvature_claim(self.written.value, name, constants, text)])
-
-    def _derivative_exists(self, taken: Differentiated) -> Finding:
-        """The class gives F one derivative. Only the formula can give it a second."""
-        is_hessian = taken.order == 2 and taken.expr == self.value
-        return super()._derivative_exists(replace(taken, expr=self.written.value) if is_hessian else taken)
 
     def _steepness_at(self, point: Point) -> Expr:
         return self._model.mean_steepness(self._loss, point)

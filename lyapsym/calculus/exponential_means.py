@@ -31,7 +31,7 @@ class Wave:
     phase: Expr = S.Zero
 
 
-class Waves:
+class ExponentialMeans:
     def __init__(self, key: Part, polynomial_mean: PolynomialMean) -> None:
         self._key, self._polynomial_mean = key, polynomial_mean
         self._no_closed_form = Unsupported(
@@ -74,19 +74,16 @@ class Waves:
                 return slope
         raise self._no_closed_form
 
-    def normal_mean(self, expr: Expr, unbounded: set[Part]) -> Expr:
+    def normal_mean(self, expr: Expr) -> Expr:
         """Completing the square gives E[p(x) exp(<s, x>)] = exp(<s, s>/2) E[p(x + s)], for complex s too.
 
-        A wave is the real part of that, at s = u + i c. If u held `unbounded` noise, as in sinh(x y), the means over x
-        and then y could exist where the joint mean does not.
+        A wave is the real part of that, at s = u + i c.
         """
         key, terms = self._key, []
         whole = words.block_of(key) if isinstance(key, Letter) else key
         at_zero = Substitution({key: words.times(S.Zero, whole)})
         for wave in self._split(expr):
             u, c = self._slope(wave.growth), self._slope(wave.phase)
-            if unbounded & all_parts(u):
-                raise self._no_closed_form
             shifted = Substitution({key: words.total([whole, u, words.times(_IMAGINARY, c)])})(wave.scale)
             size = sympy.exp(expand(at_zero(wave.growth) + (words.inner(u, u) - words.inner(c, c)) / 2))
             phase = expand(at_zero(wave.phase) + words.inner(u, c))
