@@ -1,12 +1,55 @@
-"""The spec with everything that was found written in."""
+"""The spec with its settings and everything that was found written in. It checks with the same verdicts."""
 
+import re
 from collections.abc import Mapping
 
+from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem
 from lyapsym.report.model import Check, Function
 
+_CHECKS_OF = {"g": ("g", "admissible"), **{name: (check,) for name, check in MAJORANT_CHECKS.items()}}
+_CHECKS_OF_POTENTIAL = ("g", "potential", "admissible", "A2", "region")
+_ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
 
-def emitted_spec(problem: Problem, functions: Mapping[str, Function], checks: tuple[Check, ...]) -> str:
-    """`problem` has the lines that the search added. `functions` and `checks` are the report's."""
-    inferred = [f for name, f in functions.items() if f.origin == "found" and name not in problem.functions]
-    return "\n".join([problem.text.rstrip(), *(f"{f.head} = {f.formula}" for f in inferred)]) + "\n"
+
+def emitted_spec(written: Problem, full: Problem, functions: Mapping[str, Function], checks: tuple[Check, ...]) -> str:
+    """`full` is `written` with the lines that the search added. `functions` and `checks` are the report's.
+
+    A line in a spec is a claim, so one that is not proved, or would change a verdict, is written as a comment.
+    """
+    unproved = [check.id for check in checks if check.verdict not in ("proved", "assumed")]
+    options = [f"{name} = {value.text}" for name, value in written.settings.items() if value.position.is_option]
+    lines = [written.text.rstrip(), *[f"set {', '.join(options)}"] * bool(options)]
+    doubt = _doubt_of_search(written, full, unproved)
+    for line in filter(None, full.text[len(written.text.rstrip()) :].splitlines()):
+        lines.append(line if line.startswith("minimum") else _stated(line, doubt))
+    for name, function in functions.items():
+        if function.origin == "found" and name not in full.functions:
+            objection = doubt or _objection(name, function, full, unproved)
+            lines.append(_stated(f"{function.head} = {function.formula}", objection))
+    return "\n".join(lines) + "\n"
+
+
+def _stated(line: str, objection: str) -> str:
+    return f"# {line}  # left out, as {objection}" if objection else line
+
+
+def _doubt_of_search(written: Problem, full: Problem, unproved: list[str]) -> str:
+    """A found potential and its domain stand or fall together, and with them all that was inferred from them."""
+    if "Phi" in written.functions or "Phi" not in full.functions:
+        return ""
+    is_narrowed = len(full.domain) > len(written.domain)
+    for name in unproved:
+        if name in _CHECKS_OF_POTENTIAL:
+            return f"{name} is not proved with this potential"
+        if is_narrowed and name.startswith(_ON_THE_WHOLE_DOMAIN):
+            return f"{name} is about the whole domain"
+    return ""
+
+
+def _objection(name: str, function: Function, problem: Problem, unproved: list[str]) -> str:
+    if any(let.head.startswith(f"{name}(") for let in problem.lets):
+        return "a `let` has this name"
+    if symbols := {"Phi0", problem.result_name("delta")}.intersection(re.findall(r"\w+", function.formula)):
+        return f"a spec cannot use {min(symbols)}"
+    return next((f"{check} is not proved" for check in _CHECKS_OF.get(name, ()) if check in unproved), "")

@@ -205,6 +205,6 @@ class Analysis:
             (*self.notes, *self._gaps, *self._geometry[:1]),
             steps_name=problem.result_name("T"),
             delta_name=problem.result_name("delta"),
-            completed_spec=emitted_spec(full, self._functions, checks),
+            completed_spec=emitted_spec(problem, full, self._functions, checks),
             asides=tuple(self._geometry[1:]),
         )

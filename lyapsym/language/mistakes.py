@@ -42,6 +42,7 @@ _EXAMPLES = {
     "minimizer": "minimizer 1, 2` or `minimizer v",
     "step": "step 1/4",
     "batch": "batch 8",
+    "set": "set d = 3, T = 1000",
     CLASSES_KEYWORD: "F is convex, smooth(L)",
     "": "F(x) = x^2",
 }

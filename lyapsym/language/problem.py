@@ -19,6 +19,11 @@ class Position:
     text: str = ""
     """The whole line, for the caret."""
 
+    @property
+    def is_option(self) -> bool:
+        """Whether this is the place of a `--set`, and so in no file."""
+        return self.source.startswith("--set ")
+
 
 class SpecError(Exception):
     """Bad input. `position` is None where no place in a file is to blame."""

@@ -1,7 +1,7 @@
 """The words of the language."""
 
 DECLARING = ("title", "var", "param", "random", "let")
-LISTING = ("assume", "domain", "start", "claim", "minimum", "minimizer", "step", "batch")
+LISTING = ("assume", "domain", "start", "claim", "minimum", "minimizer", "step", "batch", "set")
 KEYWORDS = DECLARING + LISTING
 CLASSES_KEYWORD = "F is"
 

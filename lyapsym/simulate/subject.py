@@ -29,7 +29,10 @@ class Promise:
 class Subject:
     def __init__(self, written: Problem, report: Report) -> None:
         self.report = report
-        self.problem, self._resolver = reassemble(written, report.completed_spec or written.text)
+        text = report.completed_spec or written.text
+        self.problem, self._resolver = reassemble(written, text)
+        if report.found_domain and len(self.problem.domain) == len(written.domain):  # The text has it as a comment.
+            self.problem, self._resolver = reassemble(written, f"{text}\ndomain {', '.join(report.found_domain)}")
         problem, store = self.problem, self._resolver.store
         self._names = {
             name: store.leaf("name", name, (), "result", None) for name in (report.steps_name, report.delta_name, "t")

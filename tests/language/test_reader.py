@@ -318,3 +318,27 @@ def test_what_is_imported():
         "assert 'sympy' not in sys.modules"
     )
     assert subprocess.run([sys.executable, "-c", script], check=False).returncode == 0
+
+
+def test_a_set_statement_says_what_the_option_says():
+    text = "var w : vector(d)\nparam set\nF(w) = set*norm(w)^2\n"
+    stated, given = parse_problem(text + "set d = 2, set = 1/2"), parse_problem(text, settings={"d": "2", "set": "1/2"})
+    assert stated.variables[0].shape == given.variables[0].shape == (2,)
+    assert stated.functions["F"].text == given.functions["F"].text == reparse(stated, stated.text).functions["F"].text
+
+
+@pytest.mark.parametrize(
+    ("line", "settings", "cause"),
+    [
+        ("set T", {}, "gives a name a value"),
+        ("set T < 3", {}, "gives a name a value"),
+        ("set x = 1", {}, "no param or size `x`"),
+        ("set T = 1/2", {}, "positive whole number"),
+        ("set T = 2, T = 2", {}, "set twice"),
+        ("set T = 2", {"T": "3"}, "set twice, first to 3"),
+    ],
+)
+def test_a_faulty_set_statement(line, settings, cause):
+    with pytest.raises(SpecError, match=cause) as caught:
+        parse_problem(f"var x\nF(x) = x^2\n{line}", settings=settings)
+    assert caught.value.position.line == 3
