@@ -17,9 +17,12 @@ _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?0*[0-
 _TRUTH = {"true": 1, "false": 0}
 _SHEET_ERROR = r"#[^\s,;|]{2,12}[!?]|#N/?[ABDV]\b|Err:[0-9]+"
 _NUMBER_LIKE = re.compile(
-    rf"[-+$€£(<>]*[.,]?[0-9].*|[+-]?(nan|inf|infinity)|<?n/?a>?|null|none|missing|[?.]|--?|##+|{_SHEET_ERROR}|", re.I
+    rf"[-+$€£(<>]*[.,]?[0-9].*|[+-]?(nan|inf|infinity)|<?n/?a>?|null|none|missing|yes|no|[?.]|--?|##+|{_SHEET_ERROR}|",
+    re.I,
 )
-_COMMENT = re.compile(rf"\s*(?!{_SHEET_ERROR}|###+(?:[,;\t|]|$| +[-#0-9]))(?:#+|//|%(?= *\w)) *")
+_MARKED_CELL = rf"{_SHEET_ERROR}|###+(?:[,;\t|]|$| +[-#0-9])|[#%](?:[0-9]|(?! ).*[,;\t|][ \"+.-]*[0-9])"
+"""What starts a row of data, not a comment: an error, a number too wide for its cell, or a label such as `#12`."""
+_COMMENT = re.compile(rf"\s*+(?!{_MARKED_CELL})(?:#+|//|%(?= *\w)) *")
 _DECLARED_DELIMITER = re.compile(r'"?sep=(.)"?[,;]*', re.I)
 _SAMPLED_LINES = 20
 _PLAIN = str.maketrans({"−": "-", "\u200b": None, "\ufeff": None})
