@@ -55,6 +55,11 @@ def test_the_logic_needs_only_the_data_types_of_the_report():
     assert {name for name in imported("logic") if name.startswith("lyapsym.report")} == {"lyapsym.report.model"}
 
 
+@pytest.mark.parametrize("layer", ["report", "simulate"])
+def test_what_shows_a_result_needs_only_the_methods_of_the_logic(layer):
+    assert {name for name in imported(layer) if name.startswith("lyapsym.logic")} == {"lyapsym.logic.method"}
+
+
 def test_nothing_runs_text_or_trusts_sympys_limits_and_inequalities():
     calls = [node.func for node in nodes(".") if isinstance(node, ast.Call)]
     bare = {call.id for call in calls if isinstance(call, ast.Name)}

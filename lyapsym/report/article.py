@@ -5,6 +5,7 @@ import re
 from lyapsym import __version__
 from lyapsym.language.errors import harmless
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
+from lyapsym.logic.method import GD, METHODS, Method
 from lyapsym.report import phrases
 from lyapsym.report.document import Article, Block, Display, Heading, Items, Paragraph, Statement
 from lyapsym.report.model import Check, Guarantee, Report, sentence
@@ -13,7 +14,6 @@ from lyapsym.report.prose import FULL_FORMULA, Text, joined, listed, prose, rela
 from lyapsym.report.scope import declarations
 
 _LONGEST = 1200
-_NAMES = {"flow": "gradient flow", "gd": "gradient descent", "sgd": "stochastic gradient descent"}
 _ROLES = {
     "F": "The objective",
     "f": "The sample loss",
@@ -42,7 +42,7 @@ _NOTATION = {
     r"\bZ\(": "`Z` is non-decreasing, with `F <= Z(Phi)` on a level set that holds the path",
     r"norm\(hess": "the norm of a Hessian is the operator norm",
     r"\brho_bar\b": "`rho_bar` is at least each eigenvalue of `hess(Phi)` on a level set that holds the path",
-    r"\bw_next\b": "`w_next = w - eta*grad(F(w))`",
+    r"\bw_next\b": f"`w_next = {GD.update.replace('w_t', 'w')}`",
 }
 _CREDIT = (
     "The framework follows De Sa, Kale, Lee, Sekhari and Sridharan, “From Gradient Flow on Population Loss to Learning "
@@ -56,8 +56,8 @@ def compose(report: Report, verbose: bool) -> Article:
     blocks = [*_setting(report, longest), *_conditions(report, longest), *_shortfalls(report, longest)]
     theorems = [
         _theorem(report, guarantee, longest)
-        for algorithm in phrases.ALGORITHMS
-        for guarantee in phrases.shown_guarantees(report, algorithm, verbose)
+        for method in METHODS.values()
+        for guarantee in phrases.shown_guarantees(report, method, verbose)
     ]
     if has_objective(report):
         blocks += (
@@ -167,7 +167,7 @@ def _theorem(report: Report, guarantee: Guarantee, longest: int) -> Statement:
     assumed = [check.id for check in report.checks if check.verdict == "assumed" and check.id in guarantee.rests_on]
     proved = [name for name in guarantee.rests_on if name not in assumed]
     opening = f"In the setting above, assume {_labels(assumed)}. " if assumed else "Take the setting above. "
-    body: list[Block] = [Paragraph(prose(opening + _iteration(guarantee)))]
+    body: list[Block] = [Paragraph(prose(opening + _iteration(guarantee.method)))]
     if guarantee.step:
         body.append(Display([*related("eta", "=", guarantee.step, longest), "."]))
     condition = phrases.conditions(guarantee)
@@ -175,7 +175,7 @@ def _theorem(report: Report, guarantee: Guarantee, longest: int) -> Statement:
     fixed = [entry for entry in report.setting.get("set", ()) if re.match(r"T\b", entry)]
     horizon = prose(
         "for every `t > 0`"
-        if guarantee.algorithm == "flow"
+        if guarantee.method.is_continuous
         else f"after `{fixed[0] if fixed else steps + ' >= 1'}` steps"
     )
     lead = joined(
@@ -192,7 +192,7 @@ def _theorem(report: Report, guarantee: Guarantee, longest: int) -> Statement:
     argument = phrases.argument(report, guarantee, longest)
     return Statement(
         "Theorem",
-        _NAMES[guarantee.algorithm],
+        guarantee.method.title,
         body,
         [Paragraph(text) for text in (joined(basis, " "), argument) if text],
     )
@@ -202,9 +202,7 @@ def _labels(names: list[str]) -> str:
     return "".join(map(str, listed([f"({name})"] for name in names)))
 
 
-def _iteration(guarantee: Guarantee) -> str:
-    if guarantee.algorithm == "flow":
-        return "Let `w(t)` follow the gradient flow of `F` from `w0`."
-    if guarantee.algorithm == "gd":
-        return "Let `w[t + 1] = w_t - eta*grad(F(w_t))`, with"
-    return "Let `w[t + 1] = w_t - eta*grad(f(w_t))`, where each step draws its own samples, with"
+def _iteration(method: Method) -> str:
+    if method.is_continuous:
+        return f"Let `w(t)` follow the {method.title} of `{method.loss}` from `w0`."
+    return f"Let `w[t + 1] = {method.update}`, {'where each step draws its own samples, ' * method.is_random}with"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lyapsym.language.problem import DataFile
-from lyapsym.logic.method import Algorithm
+from lyapsym.logic.method import METHODS, Algorithm, Method
 from lyapsym.report.scope import Scope
 
 Verdict = Literal["proved", "refuted", "unknown", "assumed"]
@@ -130,6 +130,10 @@ class Guarantee:
     best: bool = False
     """The one to show first for its algorithm."""
     target: Target | None = None
+
+    @property
+    def method(self) -> Method:
+        return METHODS[self.algorithm]
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,12 @@ from collections import Counter
 
 from lyapsym.language.errors import counted
 from lyapsym.language.tree import Node, substitute, unparse, walk
-from lyapsym.report.model import Algorithm, Check, Function, Guarantee, Order, Report, sentence
+from lyapsym.logic.method import Method
+from lyapsym.report.model import Check, Function, Guarantee, Order, Report, sentence
 from lyapsym.report.problem_text import names_in_use
 from lyapsym.report.products import abbreviated
 from lyapsym.report.prose import FULL_FORMULA, Code, Text, formula, joined, listed, prose, related
 
-ALGORITHMS: dict[Algorithm, str] = {"flow": "flow", "gd": "GD", "sgd": "SGD"}
 _SHORT_STEP = 12
 _ORDERS: dict[Order, str] = {
     "linear": "linear",
@@ -47,23 +47,23 @@ def trusts_solver(check: Check) -> bool:
     return check.verdict == "proved" and not check.certified
 
 
-def shown_guarantees(report: Report, algorithm: Algorithm, verbose: bool) -> list[Guarantee]:
+def shown_guarantees(report: Report, method: Method, verbose: bool) -> list[Guarantee]:
     """The best, and with it the one that reaches the target soonest."""
-    best = report.best(algorithm)
+    best = report.best(method.name)
     if best is None:
         return []
-    others = [found for found in report.guarantees if found.algorithm == algorithm and found is not best]
+    others = [found for found in report.guarantees if found.method is method and found is not best]
     if verbose:
         return [best, *others]
     reaching = [(found.target.steps, found) for found in (best, *others) if found.target]
     quickest = min(reaching, key=lambda pair: pair[0], default=(0, best))[1]
-    return [best] if quickest is best or algorithm == "flow" else [best, quickest]
+    return [best] if quickest is best or method.is_continuous else [best, quickest]
 
 
 def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
     point = (
         "w(t)"
-        if guarantee.algorithm == "flow"
+        if guarantee.method.is_continuous
         else "w_t"
         if guarantee.measure == "mean_g"
         else f"w[{report.steps_name}]"
@@ -95,7 +95,7 @@ def _in_terms_of_step(report: Report, guarantee: Guarantee) -> str:
 
 
 def order(report: Report, guarantee: Guarantee, longest: int) -> Text:
-    clock = "t" if guarantee.algorithm == "flow" else report.steps_name
+    clock = "t" if guarantee.method.is_continuous else report.steps_name
     if guarantee.floor:
         return prose(f"levels off at `{guarantee.floor}`", longest)
     return prose(_ORDERS[guarantee.order].replace("T", clock))
@@ -143,7 +143,7 @@ def target(guarantee: Guarantee, longest: int) -> Text:
     goal = guarantee.target
     if goal is None:
         return []
-    effort = f"time {goal.steps:,}" if guarantee.algorithm == "flow" else counted(goal.steps, "step")
+    effort = f"time {goal.steps:,}" if guarantee.method.is_continuous else counted(goal.steps, "step")
     samples = f" ({goal.samples:,} samples)" if goal.samples not in (None, goal.steps) else ""
     step = [" of ", *related("eta", "=", goal.step, longest)] if goal.step and goal.step != guarantee.step else []
     reached = _in_mode(guarantee, "min(F(w_t))" if guarantee.measure == "mean_g" else "F")

@@ -10,14 +10,16 @@ from rich.text import Text as Styled
 from lyapsym.language.errors import counted, harmless
 from lyapsym.language.problem import SpecError
 from lyapsym.language.tree import Node, unparse
+from lyapsym.logic.method import METHODS, Method
 from lyapsym.report import phrases
-from lyapsym.report.model import Algorithm, Check, Guarantee, Report, sentence
+from lyapsym.report.model import Check, Guarantee, Report, sentence
 from lyapsym.report.page import COLOURS, GLUE, Page
 from lyapsym.report.problem_text import describe_problem, has_objective
 from lyapsym.report.prose import BRIEF_FORMULA, FULL_FORMULA, Text, joined, prose, related, spelled
 from lyapsym.report.typesetting.unicode import UnicodeTypesetter
 
 _LABELS_WIDTH = 18
+_STEPPING = [method for method in METHODS.values() if not method.is_continuous]
 
 
 class TypesetPage(Page):
@@ -124,26 +126,26 @@ def _show_guarantees(page: TypesetPage, report: Report) -> None:
     page.rule("Guarantees")
     rows: list[tuple[Styled, Styled, Styled]] = []
     shown: list[Guarantee] = []
-    for algorithm, name in phrases.ALGORITHMS.items():
-        guarantees = phrases.shown_guarantees(report, algorithm, page.verbose)
+    for method in METHODS.values():
+        guarantees = phrases.shown_guarantees(report, method, page.verbose)
         shown += guarantees
         for guarantee in guarantees:
             for index, (label, text) in enumerate(_guarantee_lines(page, report, guarantee)):
-                rows.append((Styled("" if index else name, "bold"), Styled(label, "dim"), text))
-        if not guarantees and _is_expected(report, algorithm):
-            rows.append((Styled(name, "bold"), Styled("none", "yellow"), Styled("Nothing is proved for it.")))
+                rows.append((Styled("" if index else method.label, "bold"), Styled(label, "dim"), text))
+        if not guarantees and _is_expected(report, method):
+            rows.append((Styled(method.label, "bold"), Styled("none", "yellow"), Styled("Nothing is proved for it.")))
     page.rows(rows)
     if note := phrases.start_level_note(report, shown):
         page.line(page.styled(note, "dim"), indent=2)
     page.rule()
 
 
-def _is_expected(report: Report, algorithm: Algorithm) -> bool:
-    return algorithm == "gd" or (algorithm == "sgd" and any(check.id == "A3" for check in report.checks))
+def _is_expected(report: Report, method: Method) -> bool:
+    return method in _STEPPING and (not method.is_random or any(check.id == "A3" for check in report.checks))
 
 
 def _guarantee_lines(page: TypesetPage, report: Report, guarantee: Guarantee) -> list[tuple[str, Styled]]:
-    is_prominent = guarantee.algorithm != "flow" and guarantee is report.best(guarantee.algorithm)
+    is_prominent = not guarantee.method.is_continuous and guarantee is report.best(guarantee.algorithm)
     emphasis = "bold green" if is_prominent else ""
     manner = joined([phrases.chance(report, guarantee), phrases.order(report, guarantee, page.longest)], "; ")
     rate = page.styled(phrases.bound(report, guarantee, page.longest), emphasis)
@@ -157,7 +159,7 @@ def _guarantee_lines(page: TypesetPage, report: Report, guarantee: Guarantee) ->
         ("if", page.styled(phrases.conditions(guarantee))),
         ("target", page.styled(phrases.target(guarantee, page.longest), emphasis)),
     ]
-    if page.verbose or guarantee.algorithm != "flow":
+    if page.verbose or not guarantee.method.is_continuous:
         lines.append(("by", page.styled([basis], "dim")))
     if page.verbose:
         lines.append(("with", page.styled(phrases.constants(report, guarantee, page.longest))))
@@ -168,12 +170,12 @@ def _guarantee_lines(page: TypesetPage, report: Report, guarantee: Guarantee) ->
 def render_summary(outcomes: Sequence[tuple[str, Report | SpecError]], stream: IO[str] | None = None) -> str:
     """A row for each file."""
     page = TypesetPage(stream)
-    rows = [[Styled(title, "bold") for title in ("file", "verdict", "checks", "GD", "SGD")]]
+    rows = [[Styled(title, "bold") for title in ("file", "verdict", "checks", *(method.label for method in _STEPPING))]]
     verdicts = []
     folder = os.path.commonprefix([source for source, _ in outcomes]).rpartition(os.sep)[0]
     for source, outcome in outcomes:
         verdict = "error" if isinstance(outcome, SpecError) else outcome.verdict
-        cells: list[Text] = [["bad input"], [], []] if isinstance(outcome, SpecError) else _summary_cells(outcome)
+        cells: list[Text] = [["bad input"]] if isinstance(outcome, SpecError) else _summary_cells(outcome)
         rows.append(
             [
                 page.styled([source.removeprefix(folder + os.sep) if folder else source]),
@@ -194,6 +196,6 @@ def render_summary(outcomes: Sequence[tuple[str, Report | SpecError]], stream: I
 
 def _summary_cells(report: Report) -> list[Text]:
     settled = sum(check.verdict in ("proved", "assumed") for check in report.checks)
-    best = [report.best("gd"), report.best("sgd")]
+    best = [report.best(method.name) for method in _STEPPING]
     orders: list[Text] = [[found.order if found else "-"] for found in best]
     return [[f"{settled}/{len(report.checks)}"], *orders]

@@ -4,11 +4,15 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from lyapsym.logic.method import Method
 from lyapsym.simulate.observations import Curve, Observations
 from lyapsym.simulate.tape import Array
 
-NAMES = {"flow": "Gradient flow", "gd": "GD", "sgd": "SGD"}
 _LISTED_ENTRIES = 9
+
+
+def heading(method: Method) -> str:
+    return method.title.capitalize() if method.is_continuous else method.label
 
 
 def number(value: float, digits: int = 3) -> str:
@@ -37,7 +41,7 @@ def _value(value: Array) -> str:
 
 
 def clock(simulation: Observations, curve: Curve) -> str:
-    return "t" if curve.algorithm == "flow" else simulation.report.steps_name
+    return "t" if curve.method.is_continuous else simulation.report.steps_name
 
 
 def quantity(simulation: Observations, curve: Curve) -> str:
@@ -48,7 +52,7 @@ def quantity(simulation: Observations, curve: Curve) -> str:
 
 
 def statistic(simulation: Observations, curve: Curve) -> str:
-    if curve.algorithm != "sgd":
+    if not curve.method.is_random:
         return "observed"
     runs = f"{simulation.runs:,} run{'s' * (simulation.runs > 1)}"
     if curve.guarantee and curve.guarantee.mode == "probability":
@@ -57,7 +61,7 @@ def statistic(simulation: Observations, curve: Curve) -> str:
 
 
 def step(simulation: Observations, curve: Curve) -> str:
-    if curve.algorithm == "flow":
+    if curve.method.is_continuous:
         return ""
     varies = f" at {clock(simulation, curve)} = {number(curve.times[-1])}" * bool(np.ptp(curve.steps) > 0)
     return f"step {number(curve.steps[-1])}{varies}"
@@ -67,7 +71,7 @@ def fault(simulation: Observations, curve: Curve) -> str:
     assert curve.guarantee
     at = curve.closest
     return (
-        f"{NAMES[curve.algorithm]} broke the bound of {curve.guarantee.theorem} on {quantity(simulation, curve)}: "
+        f"{heading(curve.method)} broke the bound of {curve.guarantee.theorem} on {quantity(simulation, curve)}: "
         f"{number(curve.observed[at], 7)} against {number(curve.bounds[at], 7)} "
         f"at {clock(simulation, curve)} = {number(curve.times[at])}."
     )

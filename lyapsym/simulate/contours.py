@@ -1,21 +1,25 @@
 """F over one or two coordinates, with the domain, the level set of the start, the paths and any witness."""
 
 from collections.abc import Iterator
+from itertools import cycle
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from lyapsym.language.errors import harmless
-from lyapsym.simulate.captions import NAMES
+from lyapsym.logic.method import METHODS
+from lyapsym.simulate.captions import heading
 from lyapsym.simulate.instance import Field
 from lyapsym.simulate.observations import Observations
 from lyapsym.simulate.tape import Array
 
-COLOURS = {"flow": "#009E73", "gd": "#0072B2", "sgd": "#D55E00"}
+COLOURS = dict(zip(METHODS.values(), cycle(("#009E73", "#0072B2", "#D55E00"))))
 """Told apart with any colour vision."""
 _LEVEL_COLOUR, _OUTSIDE_COLOUR, _WITNESS_COLOUR = "#F0E442", "0.55", "#CC0033"
 _LEVEL_LABEL = r"$\Phi \leq \Phi_0$"
+_STEP_STYLES = {(False, 1): "o", (False, 2): "o-", (True, 1): ".", (True, 2): "-"}
+"""By whether the steps are random, and the number of coordinates."""
 _GRID = {1: 801, 2: 241}
 _FARTHEST = 1e6
 
@@ -34,10 +38,10 @@ def draw_landscape(axes: Axes, simulation: Observations) -> None:
     def place(at: Array) -> Array:
         return at.T if len(start) == 2 else (at[:, 0], instance.objective(at))
 
-    for algorithm, path in landscape.paths.items():
-        line = {"flow": "-", "gd": "o" if len(start) == 1 else "o-", "sgd": "." if len(start) == 1 else "-"}[algorithm]
-        width = 2.5 if algorithm == "flow" else 0.9
-        axes.plot(*place(path), line, color=COLOURS[algorithm], linewidth=width, markersize=3, label=NAMES[algorithm])
+    for method, path in landscape.paths.items():
+        line = "-" if method.is_continuous else _STEP_STYLES[method.is_random, len(start)]
+        width = 2.5 if method.is_continuous else 0.9
+        axes.plot(*place(path), line, color=COLOURS[method], linewidth=width, markersize=3, label=heading(method))
     axes.plot(*place(start[None]), "o", color="black", markerfacecolor="white", label="start")
     for (check, point), marker in zip(landscape.witnesses.items(), "XP*Dv^<>", strict=False):
         axes.plot(*place(point[None]), marker, color=_WITNESS_COLOUR, markersize=7, label=f"witness against {check}")
@@ -90,7 +94,7 @@ def _draw_plane(axes: Axes, sides: list[Array], losses: Array, regions: list[tup
 class _Landscape:
     def __init__(self, simulation: Observations) -> None:
         self._instance, self._subject = simulation.instance, simulation.instance.subject
-        self.paths = {curve.algorithm: curve.path for curve in simulation.curves if curve.is_featured}
+        self.paths = {curve.method: curve.path for curve in simulation.curves if curve.is_featured}
         self.witnesses = dict(self._witnesses())
 
     def _witnesses(self) -> Iterator[tuple[str, Array]]:

@@ -7,12 +7,15 @@ import numpy as np
 from scipy.integrate import DOP853, LSODA
 
 from lyapsym.language.problem import Expr, SpecError
+from lyapsym.logic.method import Method
 from lyapsym.simulate.choice import MOST_ENTRIES
 from lyapsym.simulate.instance import Field, Instance
 from lyapsym.simulate.subject import LEVEL
 from lyapsym.simulate.tape import Array
 
 Direction = Callable[[Array], Array]
+Lane = tuple[float, int]
+"""A step size and a number of steps."""
 
 _ROUNDING = 1e-13
 _CHUNK_ENTRIES = 200_000
@@ -38,30 +41,31 @@ class Dynamics:
         self.resolution = _ROUNDING * (self._objective.sensitivity(self._start) + abs(instance.minimum))
         """Values of F below this are rounding noise."""
 
-    def flow(self, times: Array) -> Trace:
+    def flow(self, method: Method, times: Array) -> Trace:
         """Stops early where the solver has had its share of work."""
-        method = LSODA if len(self._start) <= _LARGEST_IMPLICIT else DOP853
+        integrator = LSODA if len(self._start) <= _LARGEST_IMPLICIT else DOP853
         scale = np.abs(self._start).max() or 1.0
-        solver = method(
-            lambda _, point: -self._objective.gradient(point), 0, self._start, times[-1], rtol=1e-11, atol=1e-14 * scale
-        )
+
+        def velocity(_: float, point: Array) -> Array:
+            return method.change(self._objective.gradient(point))
+
+        solver = integrator(velocity, 0, self._start, times[-1], rtol=1e-11, atol=1e-14 * scale)
         points: list[Array] = []
         for _ in range(_MOST_FLOW_STEPS):
             if solver.status != "running" or solver.step() is not None:
                 break
-            self._progress("gradient flow")
+            self._progress(method.title)
             if passed := list(times[len(points) : np.searchsorted(times, solver.t, "right")]):
                 points += list(solver.dense_output()(passed).T)
         path = np.array([self._start, *points])
         losses = self._losses(path[1:, None])
         return Trace(times[: len(points)], {"last_F": losses, "last_g": self._g(losses)}, path[:, :2])
 
-    def descent(self, lanes: Sequence[tuple[float, int]], times: Array) -> list[Trace]:
-        return self._iterate("GD", self._objective.gradient, lanes, times, 1)
-
-    def stochastic_descent(
-        self, lanes: Sequence[tuple[float, int]], times: Array, runs: int, generator: np.random.Generator
+    def descent(
+        self, method: Method, lanes: Sequence[Lane], times: Array, runs: int, generator: np.random.Generator
     ) -> list[Trace]:
+        if not method.is_random:
+            return self._iterate(method, self._objective.gradient, lanes, times, 1)
         instance, batch = self._instance, self._instance.subject.problem.batch
         if "f" not in instance.subject.functions:
             direction, entries = self._noisy_gradient(generator), 0
@@ -73,7 +77,7 @@ class Dynamics:
             raise SpecError(f"a step of all the runs would take over {MOST_ENTRIES:,} numbers", hint="lower --runs")
         width = max(1, _CHUNK_ENTRIES // entries)
         groups = (lanes[first : first + width] for first in range(0, len(lanes), width))
-        return [trace for group in groups for trace in self._iterate("SGD", direction, group, times, runs)]
+        return [trace for group in groups for trace in self._iterate(method, direction, group, times, runs)]
 
     def _sample_gradient(self, generator: np.random.Generator, count: int) -> Direction:
         noise = self._instance.noise
@@ -96,9 +100,9 @@ class Dynamics:
         return direction
 
     def _iterate(
-        self, name: str, direction: Direction, lanes: Sequence[tuple[float, int]], times: Array, runs: int
+        self, method: Method, direction: Direction, lanes: Sequence[Lane], times: Array, runs: int
     ) -> list[Trace]:
-        """A lane is a step size and a number of steps, and the longest come first. All advance together."""
+        """The longest lanes come first. All advance together."""
         step_sizes, lengths = (np.array(column) for column in zip(*lanes, strict=True))
         points = np.tile(self._start, (len(lanes), runs, 1))
         last, mean = np.zeros((2, len(times), len(lanes), runs))
@@ -107,13 +111,13 @@ class Dynamics:
         breadth = max((len(value) for value in outcomes.values()), default=1)
         total, now = np.zeros((len(lanes), runs)), 0
         while active := int((lengths > now).sum()):
-            self._progress(f"{name}, step {now:,} of {lengths[0]:,}")
+            self._progress(f"{method.label}, step {now:,} of {lengths[0]:,}")
             points, steps = points[:active], step_sizes[:active, None, None]
             count = min(max(1, _CHUNK_ENTRIES // (points.size * breadth)), lengths[active - 1] - now, 1000)
             chunk = np.empty((count + 1, *points.shape))
             chunk[0] = points
             for done in range(count):
-                points = np.subtract(points, steps * direction(points), out=chunk[done + 1])
+                points = np.add(points, method.change(direction(points), steps), out=chunk[done + 1])
             losses = self._losses(chunk)
             sums = total[:active] + np.cumsum(self._g(losses[:-1]), 0)
             rows = np.flatnonzero((now < times) & (times <= now + count))

@@ -7,11 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from lyapsym.language.problem import Declaration, Expr, Problem
-from lyapsym.report.model import Algorithm, Report
+from lyapsym.logic.method import GD, METHODS, Method
+from lyapsym.report.model import Report
 from lyapsym.simulate import evidence
 from lyapsym.simulate.choice import choose
 from lyapsym.simulate.drawing import figure_format
-from lyapsym.simulate.dynamics import Dynamics, Trace
+from lyapsym.simulate.dynamics import Dynamics, Lane, Trace
 from lyapsym.simulate.instance import Instance
 from lyapsym.simulate.observations import Curve, Observations, Status
 from lyapsym.simulate.plan import Plan
@@ -21,8 +22,6 @@ from lyapsym.simulate.tape import Array
 _TIMES = 150
 _LANES_PER_DECADE = 2
 _FLOW_TIMES_PER_DECADE = 30
-
-_Lane = tuple[float, int]
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,7 @@ def run_experiment(
         choosing, drawing = (np.random.Generator(np.random.SFC64([plan.seed, stream])) for stream in range(2))
         instance = choose(Subject(problem, report), plan, choosing)
         experiment = _Experiment(instance, plan, Dynamics(instance, progress), drawing)
-        curves = (*experiment.flow(), *experiment.discrete("gd"), *experiment.discrete("sgd"))
+        curves = tuple(curve for method in METHODS.values() for curve in experiment.run(method))
         start = {declared.name: _plain(instance, declared) for declared in problem.variables}
         member = instance.member.description if instance.member else None
         resolution = experiment.dynamics.resolution
@@ -87,31 +86,29 @@ class _Experiment:
         decades = 10 ** np.arange(len(str(plan.steps)))
         self._times = np.unique([*np.rint(np.geomspace(1, plan.steps, _TIMES)).astype(int), *self._lengths, *decades])
 
-    def flow(self) -> Iterator[Curve]:
-        first, last = self._flow_decades()
-        trace = self.dynamics.flow(10 ** np.linspace(first, last, _FLOW_TIMES_PER_DECADE * (last - first) + 1))
-        for promise in (*self._promises("flow"),) or (None,):
-            rows = np.flatnonzero(self._applies(promise, trace.times))
-            yield self._curve("flow", promise, [(np.nan, trace, rows)])
+    def run(self, method: Method) -> Iterator[Curve]:
+        return self._flow(method) if method.is_continuous else self._descent(method)
 
-    def discrete(self, algorithm: Algorithm) -> Iterator[Curve]:
+    def _flow(self, method: Method) -> Iterator[Curve]:
+        first, last = self._flow_decades()
+        trace = self.dynamics.flow(method, 10 ** np.linspace(first, last, _FLOW_TIMES_PER_DECADE * (last - first) + 1))
+        for promise in (*self._promises(method),) or (None,):
+            rows = np.flatnonzero(self._applies(promise, trace.times))
+            yield self._curve(method, promise, [(np.nan, trace, rows)])
+
+    def _descent(self, method: Method) -> Iterator[Curve]:
         problem = self._subject.problem
-        cases: list[tuple[Promise | None, Expr | None]] = [(p, p.step) for p in self._promises(algorithm)]
-        if not cases and problem.step and (algorithm == "gd" or problem.functions.keys() & {"f", "chi"}):
+        cases: list[tuple[Promise | None, Expr | None]] = [(p, p.step) for p in self._promises(method)]
+        if not cases and problem.step and (not method.is_random or problem.functions.keys() & {"f", "chi"}):
             cases = [(None, problem.step.expr)]
         wanted = [(promise, self._lanes(promise, step)) for promise, step in cases if step]
         lanes = sorted({lane for _, parts in wanted for lane, _ in parts}, key=lambda lane: (-lane[1], lane[0]))
-        if not lanes:
-            traces = []
-        elif algorithm == "gd":
-            traces = self.dynamics.descent(lanes, self._times)
-        else:
-            traces = self.dynamics.stochastic_descent(lanes, self._times, self._plan.runs, self._generator)
+        traces = self.dynamics.descent(method, lanes, self._times, self._plan.runs, self._generator) if lanes else []
         for promise, parts in wanted:
-            yield self._curve(algorithm, promise, [(lane[0], traces[lanes.index(lane)], rows) for lane, rows in parts])
+            yield self._curve(method, promise, [(lane[0], traces[lanes.index(lane)], rows) for lane, rows in parts])
 
-    def _promises(self, algorithm: Algorithm) -> list[Promise]:
-        return [promise for promise in self._subject.promises if promise.guarantee.algorithm == algorithm]
+    def _promises(self, method: Method) -> list[Promise]:
+        return [promise for promise in self._subject.promises if promise.guarantee.method is method]
 
     def _flow_decades(self) -> tuple[int, int]:
         """From early to late beside the time in which F falls at first, and at least as far as GD gets."""
@@ -119,7 +116,7 @@ class _Experiment:
         slope = instance.objective.gradient(instance.start)
         pace = np.log10(instance.objective(instance.start) / (slope @ slope))
         middle = round(pace) if abs(pace) < 100 else 0
-        steps = [instance.number(p.step) for p in self._promises("gd") if p.step and p.guarantee.best]
+        steps = [instance.number(p.step) for p in self._promises(GD) if p.step and p.guarantee.best]
         reaches = [np.ceil(np.log10(self._plan.steps * step)) for step in steps if 0 < step < 1e100]
         return middle - 2, int(max([middle + 3, *reaches]))
 
@@ -127,7 +124,7 @@ class _Experiment:
         tests = [self._instance.along(c, promise.clock, times) for c in promise.conditions] if promise else []
         return np.all([np.ones(len(times), bool), *tests], axis=0)
 
-    def _lanes(self, promise: Promise | None, step: Expr) -> list[tuple[_Lane, Array]]:
+    def _lanes(self, promise: Promise | None, step: Expr) -> list[tuple[Lane, Array]]:
         """The runs that a guarantee needs, each with the indices of the times that it supplies."""
         if self._clock not in names_in(step):
             rows = np.flatnonzero(self._applies(promise, self._times))
@@ -136,12 +133,10 @@ class _Experiment:
         pairs = zip(self._instance.along(step, self._clock, lengths).tolist(), lengths.tolist(), strict=True)
         return [(lane, np.flatnonzero(self._times == lane[1])) for lane in pairs]
 
-    def _curve(
-        self, algorithm: Algorithm, promise: Promise | None, parts: Sequence[tuple[float, Trace, Array]]
-    ) -> Curve:
+    def _curve(self, method: Method, promise: Promise | None, parts: Sequence[tuple[float, Trace, Array]]) -> Curve:
         guarantee, empty = promise.guarantee if promise else None, np.empty(0)
         if not any(len(rows) for _, _, rows in parts):
-            return Curve(algorithm, guarantee, "inapplicable", empty, empty, empty, empty, empty, empty)
+            return Curve(method, guarantee, "inapplicable", empty, empty, empty, empty, empty, empty)
         measure, mode = (guarantee.measure, guarantee.mode) if guarantee else ("last_F", "expectation")
         times = np.concatenate([trace.times[rows] for _, trace, rows in parts])
         values = np.concatenate([trace.measures[measure][rows] for _, trace, rows in parts])
@@ -153,4 +148,4 @@ class _Experiment:
             status = "broken" if evidence.contradicts(values, bounds, mode, self._delta) else "holds"
         spread = np.quantile(values, (0.1, 0.9), axis=-1, method="inverted_cdf")
         observed = evidence.observed(values, mode, self._delta)
-        return Curve(algorithm, guarantee, status, times, steps, observed, bounds, spread, parts[-1][1].path)
+        return Curve(method, guarantee, status, times, steps, observed, bounds, spread, parts[-1][1].path)

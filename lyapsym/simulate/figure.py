@@ -63,8 +63,8 @@ def _caption(simulation: Observations) -> str:
 
 
 def _draw_curve(axes: Axes, simulation: Observations, curve: Curve) -> None:
-    colour, marker = COLOURS[curve.algorithm], "o" if len(curve.times) < 20 else ""
-    title = ", ".join(filter(None, (captions.NAMES[curve.algorithm], captions.step(simulation, curve))))
+    colour, marker = COLOURS[curve.method], "o" if len(curve.times) < 20 else ""
+    title = ", ".join(filter(None, (captions.heading(curve.method), captions.step(simulation, curve))))
     curve = curve.above(simulation.resolution)
     shown = np.concatenate([curve.observed, curve.bounds])
     shown = shown[(shown > simulation.resolution) & (shown < 1e100)]
@@ -81,12 +81,12 @@ def _draw_curve(axes: Axes, simulation: Observations, curve: Curve) -> None:
     axes.plot(
         curve.times, observed, color=colour, marker=marker, markersize=3, label=captions.statistic(simulation, curve)
     )
-    if curve.algorithm == "sgd" and simulation.runs > 1:
+    if curve.method.is_random and simulation.runs > 1:
         band = np.clip(curve.spread, low / 10, 1e101)
         axes.fill_between(curve.times, *band, color=colour, alpha=0.2, linewidth=0, label="10% to 90% of the runs")
     is_broken = curve.status == "broken"
     axes.set_title(title + ": BOUND BROKEN" * is_broken, color="red" if is_broken else "black")
-    axes.set_xlabel("time t" if curve.algorithm == "flow" else f"steps {captions.clock(simulation, curve)}")
+    axes.set_xlabel("time t" if curve.method.is_continuous else f"steps {captions.clock(simulation, curve)}")
     axes.set_ylabel(captions.quantity(simulation, curve))
     axes.grid(color="0.92", linewidth=0.6)
     axes.set_axisbelow(True)

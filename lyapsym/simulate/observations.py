@@ -5,7 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from lyapsym.report.model import Algorithm, Guarantee, Report
+from lyapsym.logic.method import Algorithm, Method
+from lyapsym.report.model import Guarantee, Report
 from lyapsym.simulate.instance import Instance
 from lyapsym.simulate.tape import Array
 
@@ -16,7 +17,7 @@ Status = Literal["holds", "broken", "inapplicable", "unbounded"]
 class Curve:
     """One guarantee beside the runs, at the times at which its conditions hold."""
 
-    algorithm: Algorithm
+    method: Method
     guarantee: Guarantee | None
     """None for runs about which nothing is proved. They show F at the last point."""
     status: Status
@@ -31,6 +32,10 @@ class Curve:
     """The 10% and the 90% quantile over the runs."""
     path: Array
     """The first two entries of the points of one run, from the start."""
+
+    @property
+    def algorithm(self) -> Algorithm:
+        return self.method.name
 
     @property
     def ratios(self) -> Array:

@@ -89,7 +89,7 @@ class Subject:
     def _promise(self, guarantee: Guarantee) -> Promise:
         return Promise(
             guarantee,
-            "t" if guarantee.algorithm == "flow" else self.report.steps_name,
+            "t" if guarantee.method.is_continuous else self.report.steps_name,
             None if guarantee.step is None else self.read(guarantee.step),
             self.read(guarantee.bound),
             tuple(comparisons(self.read(condition) for condition in guarantee.conditions)),

@@ -8,6 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from lyapsym.language.errors import counted, harmless
+from lyapsym.logic.method import METHODS
 from lyapsym.report.terminal import TypesetPage
 from lyapsym.simulate import captions, text_chart
 from lyapsym.simulate.captions import number
@@ -28,10 +29,10 @@ def render(simulation: Observations, stream: IO[str] | None = None) -> str:
         "seed": str(simulation.seed),
     }
     page.rows([(Text(label, "dim"), page.styled([text])) for label, text in setting.items() if text])
-    for algorithm, name in captions.NAMES.items():
-        curves = [curve for curve in simulation.curves if curve.algorithm == algorithm]
+    for method in METHODS.values():
+        curves = [curve for curve in simulation.curves if curve.method is method]
         if curves:
-            page.heading(name)
+            page.heading(captions.heading(method))
         for curve in sorted(curves, key=lambda curve: not curve.is_featured):
             page.line(_summary(simulation, curve), indent=2)
             if curve.is_featured:
@@ -47,7 +48,7 @@ def _summary(simulation: Observations, curve: Curve) -> Text:
     if curve.status == "inapplicable":
         conditions = ", ".join(curve.guarantee.conditions) if curve.guarantee else ""
         return Text(f"{source}: not run" + f", as it needs {harmless(conditions)}" * bool(conditions) + ".", "yellow")
-    statistic = captions.statistic(simulation, curve) if curve.algorithm == "sgd" else ""
+    statistic = captions.statistic(simulation, curve) if curve.method.is_random else ""
     about = ", ".join(filter(None, (captions.quantity(simulation, curve), statistic, captions.step(simulation, curve))))
     line = Text(f"{source}: {about}.")
     if curve.guarantee and not curve.is_featured:
@@ -98,7 +99,7 @@ def _conclusion(simulation: Observations) -> list[Text]:
     if not held:
         return [*lines, Text("There is no bound to compare with.", "yellow")]
     floor = f" Values of F below {number(simulation.resolution, 1)} are rounding noise, and show as 0."
-    if any(curve.algorithm == "sgd" and (curve.ratios > 1).any() for curve in simulation.curves):
+    if any(curve.method.is_random and (curve.ratios > 1).any() for curve in simulation.curves):
         lines.append(Text("Where a ratio for SGD is above 1, it is within the chance error of this many runs."))
     is_reached = simulation.resolution > 0 and any((curve.observed == 0).any() for curve in simulation.curves)
     return [

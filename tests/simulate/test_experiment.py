@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from lyapsym.language.problem import SpecError
+from lyapsym.logic.method import FLOW, Method
 from lyapsym.simulate.dynamics import Dynamics
 from tests.simulate.specs import curve_of, instance_of, promised, simulated
 
@@ -23,7 +24,7 @@ def test_flows_in_two_threads_keep_apart():
     def losses(rate):
         waits = iter([both_under_way.wait] * 5)  # Their first steps alternate.
         instance = instance_of(f"var x\nF(x) = {rate}*x^2/2\nstart x = 1")
-        return Dynamics(instance, lambda _: next(waits, int)()).flow(times).measures["last_F"].ravel()
+        return Dynamics(instance, lambda _: next(waits, int)()).flow(FLOW, times).measures["last_F"].ravel()
 
     with ThreadPoolExecutor(2) as pool:
         for rate, found in zip((1, 3), pool.map(losses, (1, 3)), strict=True):
@@ -36,6 +37,13 @@ def test_gd_measures_are_those_of_the_theorems():
     assert last.observed == pytest.approx(0.25**last.times / 2, abs=1e-12) and last.times[-1] == 2500
     assert mean.observed == pytest.approx((1 - 0.25**mean.times) * 4 / 3 / mean.times)
     assert last.status == mean.status == "holds"
+
+
+def test_the_runs_take_the_update_that_the_checker_takes(monkeypatch):
+    monkeypatch.setattr(Method, "change", lambda _, gradient, step=1: -gradient * step / 2)
+    flow, descent = simulated(BOWL + "step 1").curves
+    assert flow.observed == pytest.approx(np.exp(-flow.times) / 2, abs=1e-9)
+    assert descent.observed == pytest.approx(0.25**descent.times / 2)
 
 
 def test_step_that_depends_on_the_length_gets_a_run_for_each():
