@@ -12,6 +12,7 @@ from lyapsym.calculus.simplify import factor, length, tidy
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.kernel.terms import subterms
 from lyapsym.language.problem import Declaration, Problem
+from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
 from lyapsym.logic.findings import Finding
 from lyapsym.prove.explain import explain
 from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Origin, Step
@@ -93,14 +94,21 @@ def functions(tactics: Tactics, written: Problem, checked: Mapping[str, Finding]
             for function in _function(name, tactics, written, checked):
                 found[name] = function
         except Unsupported:
-            continue
+            if name in written.functions and (name == "Phi" or written.result_name("z") == "z"):
+                found[name] = Function(_head(name, written), Formula(written.functions[name].text), "declared")
     return found
+
+
+def _head(name: str, written: Problem) -> str:
+    if name in LEVEL_FUNCTIONS:
+        return f"{name}({written.result_name('z')})"
+    order = written.argument_order.get(name) or [item.name for item in written.variables]
+    return f"{name}({', '.join(order)}{', t' * (name == 'R')})"
 
 
 def _function(name: str, tactics: Tactics, written: Problem, checked: Mapping[str, Finding]) -> Iterator[Function]:
     model, given = tactics.setting.model, tactics.problem.functions
-    arguments = ", ".join(item.name for item in written.variables)
-    head = f"{name}({arguments}{', t' * (name == 'R')})"
+    head = _head(name, written)
     origin: Origin = "declared" if name in written.functions else "found"
     if name in ("F", "f", "R") and name in given:
         yield Function(head, Formula(given[name].text), "declared")
@@ -119,11 +127,10 @@ def _function(name: str, tactics: Tactics, written: Problem, checked: Mapping[st
         yield from _gradient("Phi", tactics.setting.plain(tactics.potential.value), tactics)
     elif name in ("g", *MAJORANT_CHECKS) and (name in given or MAJORANT_CHECKS.get(name, name) in checked):
         if name in given:
-            value = model.formulas.scalar(given[name].expr).value
+            value = tactics.setting.function(name).value
         else:
             value = tactics.potential.g.value if name == "g" else getattr(tactics.assumptions, name).function
         if value is not None:
-            head = f"{name}({written.result_name('z')})"
             is_in_z = name in given and head.endswith("(z)")  # The text is in `z`, even where that names a var too.
             yield _self_contained(head, value, given[name].text if is_in_z else None, origin, tactics)
 

@@ -204,7 +204,7 @@ class _Scope:
         if node not in self._done and node.op in ("expect", "outside"):
             fresh, is_mean = len(self._draws), node.op == "expect"
             # The draw that is left stays in the tuple, so that no mean further in takes its number.
-            draws = (*self._draws, fresh) if is_mean else (self._draws[-1], *self._draws[:-1])
+            draws = (*self._draws, fresh) if is_mean else (*self._draws[-1:], *self._draws[:-1])
             inner = self._formulas.scope(self._arguments, self._raw, draws)(node.args[0])
             self._done[node] = self._formulas.mean(inner, fresh) if is_mean else inner
         if node not in self._done:

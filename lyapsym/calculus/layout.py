@@ -56,18 +56,23 @@ class Layout:
         parts = self.parts(size)
         return Array.identity(len(parts)) if parts[0] == 1 else Array.single(words.identity(size))
 
+    def entry_text(self, text: str, shape: Shape, i: int, j: int) -> str:
+        """Spec text for one entry of the grid of a value. A row that is kept whole is a vector."""
+        rows, columns = self.grid_parts(shape)
+        split = [k + 1 for k, parts, _ in zip((i, j), (rows, columns), shape, strict=False) if parts[0] == 1]
+        if not split or (rows[0] == 1 and all(isinstance(size, int) for size in shape)):
+            return f"{text}{split or ''}"
+        if rows[0] == 1:
+            return f"(transpose({text})*{unit(i, len(rows))})"
+        return f"({text}*{unit(j, len(columns))})"
+
     def unknown(self, declared: Declaration, name: str) -> Array:
         """A fresh value with the type of `declared`."""
         rows, columns = self.grid_parts(declared.shape)
 
         def entry(i: int, j: int) -> Entry:
             i, j = sorted((i, j)) if declared.symmetric else (i, j)
-            split = [
-                str(k + 1)
-                for k, parts, _ in zip((i, j), (rows, columns), declared.shape, strict=False)
-                if parts[0] == 1
-            ]
-            label = f"{name}[{', '.join(split)}]" if split else name
+            label = self.entry_text(name, declared.shape, i, j)
             if rows[i] == columns[j] == 1:
                 return sympy.Symbol(label)
             if rows[i] == 1:
@@ -100,6 +105,10 @@ class Layout:
 
     def keys(self, names: list[str]) -> list[sympy.Symbol | Letter]:
         return list(dict.fromkeys(key_of(entry) for name in names for entry in self.unknowns[name].entries))
+
+
+def unit(index: int, size: int) -> list[int]:
+    return [int(k == index) for k in range(size)]
 
 
 def key_of(unknown: Entry) -> sympy.Symbol | Letter:

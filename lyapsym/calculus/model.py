@@ -33,18 +33,12 @@ class Model:
         self.slots = self.layout.slots
         self.variable_keys = {slot.key for slot in self.slots}
         self.param_keys = self.layout.keys([declared.name for declared in problem.params])
-        self.show = Printer(problem.result_name("z"), self.here, self._show_point)
+        self.show = Printer(self.layout, self.here)
         self.direction_name = problem.result_name("u")
         self._gradients: dict[Expr, Point] = {}
 
-    def _show_point(self, point: Point) -> str:
-        if point == self.here:
-            return ", ".join(declared.name for declared in self.problem.variables)
-        parts = zip(self.problem.variables, self.layout.arrays(point), strict=True)
-        return ", ".join(self.show_value(array, len(declared.shape)) for declared, array in parts)
-
     def show_value(self, array: Array, rank: int) -> str:
-        return self.show.array(array, is_matrix=rank == 2) if rank else self.show(array.only)
+        return self.show.array(array, rank)
 
     @cached_property
     def has_coordinates(self) -> bool:

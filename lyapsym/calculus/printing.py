@@ -1,16 +1,34 @@
-"""Formulas as text in the spec language, in the user's notation."""
+"""Formulas as spec text that reads back to the same value.
 
-from collections.abc import Callable, Sequence
+The language cannot name the Hessian of an unknown F in a matrix var, nor its gradient in one of several vars that
+are matrices or of symbolic size. What stands for those is refused if it is read.
+"""
+
+from collections.abc import Sequence
+from math import prod
 
 import sympy
 from sympy import Expr, S
 from sympy.printing.str import StrPrinter
 
 from lyapsym.calculus.arrays import Array, Eigenvalue
-from lyapsym.calculus.conditions import Comparison, Condition, Definite
+from lyapsym.calculus.conditions import Comparison, Condition, Definite, Junction
+from lyapsym.calculus.layout import Layout, key_of, unit
 from lyapsym.calculus.points import Oracle, Point
 from lyapsym.calculus.scalars import LEVEL, Cases, symbols_in
-from lyapsym.calculus.words import Atom, Block, Determinant, Entry, Inverse, Letter, Trace, Word, reverse
+from lyapsym.calculus.words import (
+    Atom,
+    Block,
+    Constant,
+    Determinant,
+    Entry,
+    Inverse,
+    Letter,
+    Trace,
+    Word,
+    reverse,
+    transpose,
+)
 
 
 class _Scalars(StrPrinter):
@@ -34,6 +52,14 @@ class _Scalars(StrPrinter):
     def _print_Exp1(self, _: Expr) -> str:
         return "exp(1)"
 
+    def _print_ImaginaryUnit(self, _: Expr) -> str:
+        return "sqrt(-1)"
+
+    def _print_NaN(self, _: Expr) -> str:
+        return "(0/0)"
+
+    _print_ComplexInfinity = _print_AccumulationBounds = _print_NaN
+
     def _print_cot(self, expr: Expr) -> str:
         return "(cos({0})/sin({0}))".format(self._print(expr.args[0]))
 
@@ -47,10 +73,9 @@ class _Scalars(StrPrinter):
 
 
 class Printer:
-    def __init__(self, level_name: str, here: Point, arguments: Callable[[Point], str]) -> None:
-        self._level = sympy.Symbol(level_name)
-        self._here = here
-        self._arguments = arguments
+    def __init__(self, layout: Layout, here: Point) -> None:
+        self._layout, self._variables, self._here = layout, layout.problem.variables, here
+        self._level = sympy.Symbol(layout.problem.result_name("z"))
 
     def __call__(self, entry: Entry) -> str:
         if isinstance(entry, Block):
@@ -58,10 +83,16 @@ class Printer:
         names = {symbol: self._atom(symbol.meaning) for symbol in symbols_in(entry) if isinstance(symbol, Atom)}
         return _Scalars().doprint(entry.xreplace(names | {LEVEL: self._level})).replace("**", "^")
 
-    def array(self, array: Array, is_matrix: bool) -> str:
-        if array.is_whole and len(array.entries) == 1:
+    def array(self, array: Array, rank: int) -> str:
+        first = array.entries[0]
+        if not rank or (array.is_whole and (rank == 1 or 1 not in (first.rows, first.columns))):
             return self(array.only)
-        if is_matrix and not array.is_whole:
+        if array.is_whole:  # Its rows are kept whole, or its columns.
+            is_rows, count = first.rows == 1, len(array.entries)
+            lines = [(self(transpose(x) if is_rows else x), unit(k, count)) for k, x in enumerate(array.entries)]
+            pairs = [(axis, line) if is_rows else (line, axis) for line, axis in lines if line != "0"]
+            return " + ".join(f"outer({a}, {b})" for a, b in pairs) or "0"
+        if rank == 2:
             return _listed([_listed([self(entry) for entry in row]) for row in array.grid])
         return _listed([self(entry) for entry in array.entries])
 
@@ -73,7 +104,12 @@ class Printer:
                 return f"{self(left)} {relation} {self(right)}"
             case Definite(block, strict):
                 return f"{self(block)} {'>' if strict else '>='} 0"
-        return (", " if condition.op == "and" else " or ").join(map(self.condition, condition.parts))
+            case Junction("and", parts):
+                return " and ".join(map(self.condition, parts)) or "0 < 1"
+        truth = "0"  # The language has no `or`.
+        for part in reversed(condition.parts):
+            truth = f"if({self.condition(part)}, 1, {truth})"
+        return f"{truth} > 0"
 
     def _block(self, block: Block) -> str:
         text = ""
@@ -97,18 +133,47 @@ class Printer:
                 return f"inv({self(of)})"
             case Oracle() as oracle:
                 return self._oracle(oracle)
+            case Constant(entries) if entries.cols == 1:
+                return str(list(entries))
         return letter.name
 
+    def _arguments(self, point: Point) -> str:
+        if point == self._here:
+            return ", ".join(declared.name for declared in self._variables)
+        parts = zip(self._variables, self._layout.arrays(point), strict=True)
+        return ", ".join(self.array(array, len(declared.shape)) for declared, array in parts)
+
     def _oracle(self, oracle: Oracle) -> str:
-        at = self._arguments(oracle.point)
+        value = f"F({self._arguments(oracle.point)})"
         if oracle.slot is None and not oracle.whole_hessian:
-            return f"F({at})"
-        text = f"{'hess' if oracle.direction or oracle.whole_hessian else 'grad'}(F)" + (
-            "" if oracle.point == self._here else f"({at})"
-        )
+            return value
+        kind = "hess" if oracle.direction or oracle.whole_hessian else "grad"
+        text = f"{kind}({'F' if oracle.point == self._here else value})"
         if oracle.direction:
-            text = f"({text}*{self._arguments(oracle.direction)})"
-        return text if len(oracle.point.slots) == 1 or oracle.slot is None else f"{text}[{oracle.slot + 1}]"
+            along = self._arguments(oracle.direction)
+            if len(self._variables) > 1:
+                along = _listed([self(x) for array in self._layout.arrays(oracle.direction) for x in array.entries])
+            elif not (along.isalnum() or along.isidentifier() or len(oracle.direction.entries) > 1):
+                along = f"({along})"
+            text = f"({text}*{along})"
+        return text if oracle.slot is None else self._slot(text, oracle.slot)
+
+    def _slot(self, text: str, slot: int) -> str:
+        """That part of a gradient, in which several vars are stacked."""
+        key, offset = self._here.slots[slot].key, 0
+        for declared in self._variables:
+            grid = self._layout.unknowns[declared.name].grid
+            places = [(i, j) for i, row in enumerate(grid) for j, entry in enumerate(row) if key_of(entry) == key]
+            if places and len(self._variables) == 1:
+                return self._layout.entry_text(text, declared.shape, *places[0])
+            if places and not isinstance(key, Letter):
+                return f"{text}[{offset + places[0][0] * len(grid[0]) + places[0][1] + 1}]"
+            if places or not all(isinstance(size, int) for size in declared.shape):
+                break
+            offset += prod(map(int, declared.shape))
+        if places and len(declared.shape) == 1 and isinstance(size := declared.shape[0], int):
+            return _listed([f"{text}[{offset + k + 1}]" for k in range(size)])
+        return f"part({text}, {slot + 1})"
 
     def _atom(self, meaning: object) -> Expr:
         match meaning:
@@ -124,7 +189,7 @@ class Printer:
             case Determinant(of):
                 return sympy.Symbol(f"det({self(of)})")
             case Eigenvalue(of, sign):
-                return sympy.Symbol(f"lambda_{'max' if sign > 0 else 'min'}({self.array(of, True)})")
+                return sympy.Symbol(f"lambda_{'max' if sign > 0 else 'min'}({self.array(of, 2)})")
         assert isinstance(meaning, Oracle)
         return sympy.Symbol(self._oracle(meaning))
 

@@ -6,6 +6,7 @@ from math import prod
 from pathlib import Path
 
 from lyapsym.language import limits, unknown
+from lyapsym.language.display import Display
 from lyapsym.language.distributions import Distributions
 from lyapsym.language.errors import counted, suggestion
 from lyapsym.language.flow import flow_potential
@@ -16,7 +17,7 @@ from lyapsym.language.problem import Declaration, Expr, FunctionClass, Let, Posi
 from lyapsym.language.resolver import Resolver, Scope
 from lyapsym.language.settings import Settings
 from lyapsym.language.store import number_of
-from lyapsym.language.tree import Node, substitute, unparse, walk
+from lyapsym.language.tree import Node, unparse, walk
 from lyapsym.language.vocabulary import (
     BUILT_IN,
     CLASS_CONSTANTS,
@@ -36,6 +37,7 @@ class Assembly:
         self.resolver = Resolver(outline)
         self.store = self.resolver.store
         self.settings = Settings(settings, outline, self.resolver)
+        self._text = Display(outline, self.settings.trees, self.store).text
         for size in outline.sizes:
             fixed = self.settings.written.get(size)
             self.resolver.names[size] = fixed.expr if fixed else self.store.leaf("name", size, (), "size", None)
@@ -70,6 +72,7 @@ class Assembly:
             start=self._conditions("start", True),
             claims=self._claims(),
             functions=functions,
+            argument_order={name: outline.point_formals(name) for name in functions if name not in LEVEL_FUNCTIONS},
             flow_potential=potential,
             classes=self._classes(),
             minimizer=self._minimizer(),
@@ -106,10 +109,6 @@ class Assembly:
         if declaration.symmetric:
             self.resolver.operations.symmetry.known.add(self.resolver.names[name])
 
-    def _text(self, node: Node, formals: Mapping[str, str] = {}) -> str:
-        renamed = {formal: Node("name", value=name) for formal, name in formals.items()}
-        return unparse(substitute(node, self.settings.trees | renamed))
-
     def _written(self, expr: Expr, node: Node) -> Written:
         assert node.position
         return Written(expr, self._text(node), node.position)
@@ -124,7 +123,8 @@ class Assembly:
         scope = scope.binding({formal: meanings[meaning] for formal, meaning in renaming.items()})
         body = definition.body
         # Beside a param z, the argument of g keeps the name that it was given.
-        shown = {formal: formal if meant in definition.free_names else meant for formal, meant in renaming.items()}
+        is_taken = name in LEVEL_FUNCTIONS and "z" in definition.free_names
+        shown = {formal: formal if is_taken else meant for formal, meant in renaming.items()}
         return Written(self.resolver.real(body, scope), self._text(body, shown), definition.position)
 
     def _conditions(self, keyword: str, variables: bool) -> tuple[Written, ...]:

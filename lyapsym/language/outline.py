@@ -10,7 +10,7 @@ from lyapsym.language.errors import counted, shortened, suggestion
 from lyapsym.language.mistakes import example
 from lyapsym.language.notation import Statement
 from lyapsym.language.problem import Position, SpecError
-from lyapsym.language.tree import Node, unparse, walk
+from lyapsym.language.tree import Node, free_names, unparse, walk
 from lyapsym.language.vocabulary import (
     BUILT_IN,
     CLASSES_KEYWORD,
@@ -39,8 +39,7 @@ class Definition:
 
     @cached_property
     def free_names(self) -> set[str]:
-        indices = {node.value for node in walk(self.body) if node.op == "sum"}
-        return {node.value for node in walk(self.body) if node.op == "name"} - indices - set(self.formals or ())
+        return free_names(self.body) - set(self.formals or ())
 
     @property
     def called_names(self) -> set[str]:
@@ -122,6 +121,21 @@ class Outline:
             if function not in LEVEL_FUNCTIONS and formal in self.variables and formal != meaning:
                 raise SpecError(f"the var `{formal}` stands in the place of `{meaning}`", definition.position, hint)
         return renaming
+
+    def names_seen(self, node: Node) -> set[str]:
+        """Those whose meaning at its place may matter to a formula, directly or through a let or a bare `F`."""
+        own = free_names(node)
+        used = own | {part.value for part in walk(node) if part.op == "call"}
+        at_vars = self.variables if any(name in own and self.gives(name) for name in POINT_FUNCTIONS) else ()
+        return own.union(at_vars, *(self.seen_by_lets.get(name, ()) for name in used))
+
+    @cached_property
+    def seen_by_lets(self) -> dict[str, set[str]]:
+        self.seen_by_lets = seen = dict[str, set[str]]()  # Each is filled in after those that it uses.
+        for name in TopologicalSorter(self._uses()).static_order():
+            if let := self.lets.get(name):
+                seen[name] = self.names_seen(let.body) - set(let.formals or ())
+        return seen
 
     def _add(self, statement: Statement) -> None:
         keyword = statement.keyword

@@ -181,6 +181,8 @@ class Problem:
     claims: tuple[Written, ...] = ()
     functions: dict[str, Written] = field(default_factory=dict)
     """Those given of F, f, R, Phi, g, psi, rho and chi, in terms of the vars' own names, `t` and `level`."""
+    argument_order: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    """The order in which each given F, f, R and Phi takes the vars."""
     flow_potential: Expr | None = None
     """V(w), where R is `(V(w) - V(flow(t))) / t`. The `expr` of R is then this too."""
     classes: tuple[FunctionClass, ...] = ()

@@ -288,7 +288,7 @@ class Resolver:
         return self.operations.add(terms, node.position)
 
     def _expectation(self, node: Node, scope: Scope) -> Expr:
-        outside = {name: self._outside(value) for name, value in scope.bindings if scope.randoms}
+        outside = {name: self._outside(value) for name, value in scope.bindings}
         inner = self.value(node.args[0], replace(scope.binding(outside), randoms=True))
         # The mean of a plain number is never meant where the spec has a vector called E.
         if inner.op == "number" and ("E" in self.names or "E" in self.outline.lets or "E" in scope.bound):
@@ -298,7 +298,7 @@ class Resolver:
         return self.store.make("expect", (inner,), inner.shape, node.position)
 
     def _outside(self, argument: Expr) -> Expr:
-        """The argument of a let keeps its own noise beneath a mean."""
+        """An argument keeps its own noise beneath a mean."""
         if {"f", *self.outline.of_kind("random")}.isdisjoint(node.value for node in descendants([argument])):
             return argument
         kept = self.store.make("outside", (argument,), argument.shape, argument.position)

@@ -50,6 +50,14 @@ def walk(node: Node) -> Iterator[Node]:
         waiting.extend(reversed(current.args))
 
 
+def free_names(node: Node) -> set[str]:
+    """Those that no `sum` binds."""
+    inner = [free_names(argument) for argument in node.args]
+    if node.op == "sum":
+        inner[2] -= {node.value}
+    return {node.value} if node.op == "name" else set().union(*inner)
+
+
 def substitute(node: Node, values: Mapping[str, Node]) -> Node:
     if not values:
         return node

@@ -1,15 +1,15 @@
 """A report's formulas as sympy expressions, built from their trees. No text is ever evaluated."""
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import reduce
 from typing import Any
 
 import sympy
 
 from lyapsym.language.notation import parse_formula
-from lyapsym.language.tree import Node, substitute, unparse
-from lyapsym.language.vocabulary import REAL_FUNCTIONS
+from lyapsym.language.tree import Node, unparse
+from lyapsym.language.vocabulary import POINT_FUNCTIONS, REAL_FUNCTIONS
 from lyapsym.report.scope import Scope, declarations
 
 
@@ -50,7 +50,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 
 
 def convert(text: str, scope: Scope) -> Any:
-    return _Converter(scope).convert(parse_formula(text))
+    return _Converter(scope).convert(parse_formula(text), {}, 0)
 
 
 class _Converter:
@@ -63,33 +63,54 @@ class _Converter:
             if sizes:
                 shape = [int(size) if size.isdigit() else sympy.Symbol(size) for size in sizes]
                 self._symbols[name] = sympy.MatrixSymbol(name, shape[0], 1 if kind == "vector" else shape[-1])
-        self._variables = [Node("name", value=name) for name, _, _ in declarations(scope.setting.get("var", ()))]
+        self._variables, self._randoms = (
+            {name: self._symbol(name) for name, _, _ in declarations(scope.setting.get(keyword, ()))}
+            for keyword in ("var", "random")
+        )
         self._definitions: dict[str, tuple[str, str]] = {}
         for definition in (*scope.setting.get("let", ()), *scope.definitions):
             head, _, body = definition.partition("=")
             self._definitions[head.partition("(")[0].strip()] = head, body
 
-    def convert(self, node: Node) -> Any:
+    def _symbol(self, name: str) -> Any:
+        return sympy.pi if name == "pi" else self._symbols.get(name, sympy.Symbol(name))
+
+    def convert(self, node: Node, bound: Mapping[str, Any], draw: int) -> Any:
+        """`bound` has the arguments and indices at this place, and `draw` is the number of primes on its noise."""
+        name = node.value
         if node.op == "number":
             return sympy.Rational(node.number.numerator, node.number.denominator)
-        if node.op in ("name", "call") and node.value in self._definitions:
-            return self.convert(self._expanded(node))
+        if node.op == "name" and name in bound:
+            return bound[name]
+        if node.op in ("name", "call") and name in self._definitions:
+            head, body = map(parse_formula, self._definitions[name])
+            if name in POINT_FUNCTIONS and head.args:
+                return self.convert(body, self._point(node, bound, draw), draw)
+            if head.op == node.op:
+                return self.convert(body, {**bound, **self._arguments(node, head, bound, draw)}, draw)
+        if node.op == "name" and name in self._randoms and draw:
+            return _like(self._randoms[name], name + "'" * draw)
         if node.op == "name":
-            return sympy.pi if node.value == "pi" else self._symbols.get(node.value, sympy.Symbol(node.value))
-        if node.op == "call" and node.value in ("grad", "hess"):
-            return self._derivative(node)
-        if node.op == "call" and node.value.partition("_")[0] == "flow" and self._variables:
-            point = self._symbols.get(node.value.partition("_")[2] or self._variables[0].value)
+            here = self._point(node, bound, draw) if name == "F" and name not in self._symbols else self._variables
+            return self._symbol(name) if here == self._variables else _opaque(name)(*here.values())
+        if node.op == "call" and name in ("grad", "hess"):
+            return self._derivative(node, bound, draw)
+        if node.op == "call" and name.partition("_")[0] == "flow" and self._variables:
+            point = self._variables.get(name.partition("_")[2] or next(iter(self._variables)))
             if point is not None and _is_matrix(point):
-                return sympy.MatrixSymbol(unparse(node), *point.shape)
+                return _like(point, unparse(node))
         if node.op == "sum":
-            first, last = (int(self.convert(end)) for end in node.args[:2])
-            indices = ({node.value: Node("number", value=str(index))} for index in range(first, last + 1))
-            return self.convert(Node("add", tuple(substitute(node.args[2], index) for index in indices)))
-        values = [self.convert(argument) for argument in node.args]
+            first, last = (int(self.convert(end, bound, draw)) for end in node.args[:2])
+            places = ({**bound, name: sympy.Integer(k)} for k in range(first, last + 1))
+            return _total([self.convert(node.args[2], place, draw) for place in places])
+        if node.op == "expect":  # It needs a draw of its own only if an argument holds the one outside.
+            used = {str(symbol) for value in bound.values() for symbol in value.free_symbols}
+            while any(random + "'" * draw in used for random in self._randoms):
+                draw += 1
+        values = [self.convert(argument, bound, draw) for argument in node.args]
         match node.op:
             case "add":
-                return reduce(operator.add, values) if any(map(_is_matrix, values)) else sympy.Add(*values)
+                return _total(values)
             case "mul":
                 return reduce(operator.mul, values)
             case "neg":
@@ -110,36 +131,46 @@ class _Converter:
             return _FUNCTIONS[node.value](*values)
         return _opaque(node.value or "E")(*values)
 
-    def _expanded(self, use: Node) -> Node:
-        head, body = map(parse_formula, self._definitions[use.value])
+    def _arguments(self, use: Node, head: Node, bound: Mapping[str, Any], draw: int) -> dict[str, Any]:
         actuals = use.args
-        if len(actuals) == 1 < len(head.args):  # `V(flow(t))`, with several vars.
-            actuals = tuple(Node("call", actuals[0].args, f"flow_{name.value}") for name in self._variables)
-        formals = {formal.value: actual for formal, actual in zip(head.args, actuals, strict=False)}
-        return substitute(self._written_out(body), formals)
+        if len(actuals) == 1 < len(head.args):  # A list, or `flow(t)`, stands for all of them.
+            flows = tuple(Node("call", actuals[0].args, f"flow_{name}") for name in self._variables)
+            actuals = actuals[0].args if actuals[0].op == "list" else flows
+        pairs = zip(head.args, actuals, strict=False)
+        return {formal.value: self.convert(actual, bound, draw) for formal, actual in pairs}
 
-    def _written_out(self, node: Node) -> Node:
-        """Comes before arguments are put in, since a `let` within `F(v)` is taken at v."""
-        if node.op == "call" and node.value in ("grad", "hess"):
-            (function,) = node.args
-            return Node("call", (Node("call", function.args or tuple(self._variables), function.value),), node.value)
-        node = Node(node.op, tuple(map(self._written_out, node.args)), node.value)
-        return self._expanded(node) if node.value in self._definitions else node
+    def _point(self, use: Node, bound: Mapping[str, Any], draw: int) -> dict[str, Any]:
+        """Where F, f or Phi is taken."""
+        known = self._definitions.get(use.value)
+        head = parse_formula(known[0]) if known else Node("", tuple(Node("name", value=x) for x in self._variables))
+        here = {name: bound.get(name, symbol) for name, symbol in self._variables.items()}
+        return here | self._arguments(use, head, bound, draw)
 
-    def _derivative(self, node: Node) -> Any:
+    def _derivative(self, node: Node, bound: Mapping[str, Any], draw: int) -> Any:
         (function,) = node.args
-        variables = [self.convert(variable) for variable in self._variables]
-        point = [self.convert(argument) for argument in function.args] or variables
+        variables, point = list(self._variables.values()), list(self._point(function, bound, draw).values())
         if any(map(_is_matrix, variables)):  # sympy's matrix calculus covers too little, so it stays a name.
             rows, columns = variables[0].shape if len(variables) == 1 else (sympy.Symbol("entries"), 1)
-            name = unparse(
-                node if point != variables else Node("call", (Node("name", value=function.value),), node.value)
-            )
-            return sympy.MatrixSymbol(name, *((rows, columns) if node.value == "grad" else (rows * columns,) * 2))
-        value = self.convert(Node("call", tuple(self._variables), function.value))
+            at = "" if point == variables else f"({', '.join(map(str, point))})"
+            shape = (rows, columns) if node.value == "grad" else (rows * columns,) * 2
+            return sympy.MatrixSymbol(f"{node.value}({function.value}{at})", *shape)
+        is_known = function.value in self._definitions
+        value = (
+            self.convert(Node("name", value=function.value), {}, draw)
+            if is_known
+            else _opaque(function.value)(*variables)
+        )
         gradient = sympy.ImmutableMatrix([value.diff(variable) for variable in variables])
         derivative = gradient if node.value == "grad" else gradient.jacobian(variables)
         return derivative.subs(dict(zip(variables, point, strict=True)), simultaneous=True)
+
+
+def _total(values: list[Any]) -> Any:
+    return reduce(operator.add, values) if any(map(_is_matrix, values)) else sympy.Add(*values)
+
+
+def _like(symbol: Any, name: str) -> Any:
+    return sympy.MatrixSymbol(name, *symbol.shape) if _is_matrix(symbol) else sympy.Symbol(name)
 
 
 def _opaque(name: str) -> Any:

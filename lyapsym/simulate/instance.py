@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lyapsym.language.problem import Expr
+from lyapsym.language.problem import Expr, descendants
 from lyapsym.simulate import array_operations
 from lyapsym.simulate.array_operations import MEAN, OPERATIONS
 from lyapsym.simulate.noise import Noise
@@ -17,6 +17,8 @@ from lyapsym.simulate.random_members import Member
 from lyapsym.simulate.subject import LEVEL, Subject
 from lyapsym.simulate.tape import Array, Operation, Tape, real
 
+_NOISY = "#noisy"
+"""Among the names of a function that is taken at a point that holds noise."""
 _DIFFERENCE = 1e-5
 _LARGEST = Fraction(np.finfo(float).max)
 
@@ -137,7 +139,9 @@ class _Compiler:
         detail: Any = value
         match node.op:
             case "apply":
-                return self._function(str(value), slots)
+                drawn = {"f", *(d.name for random in self._instance.subject.problem.randoms for d in random.names)}
+                is_noisy = any(part.value in drawn for part in descendants(node.args))
+                return (self._within({_NOISY: 0}, self._raw) if is_noisy else self)._function(str(value), slots)
             case "grad" | "hess":
                 return apply(self._derivative(node), apply(self._instance.packing.operation, *slots))
             case "literal":
@@ -179,7 +183,8 @@ class _Compiler:
 
     def _expectation(self, node: Expr) -> int:
         outcomes = self._instance.outcomes
-        if outcomes is None:
+        # The tape has one axis for the noise, which a point that holds noise has taken.
+        if outcomes is None or _NOISY in self._names or any(part.op == "outside" for part in descendants([node])):
             return self(self._instance.subject.closed_form(node))
         names = {name: self._tape.constant(value) for name, value in outcomes.items()}
         return self._tape.apply(MEAN, self._within(names, self._raw)(node.args[0]))

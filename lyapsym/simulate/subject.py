@@ -80,7 +80,7 @@ class Subject:
         if mean not in self._closed_forms:
             try:
                 model = Model(self.problem)
-                text = model.show_value(model.formulas(mean).value, len(mean.shape))
+                text = model.show_value(model.formulas(mean, (0,)).value, len(mean.shape))
             except Unsupported as limit:
                 raise SpecError(f"cannot simulate this expectation: {limit}", mean.position) from None
             self._closed_forms[mean] = self.read(text)

@@ -44,6 +44,11 @@ def test_squared_norm_has_a_gradient_at_zero():
     assert instance_of("var w : vector(3)\nF(w) = norm(w)^2").objective.gradient(np.zeros(3)).tolist() == [0, 0, 0]
 
 
+def test_a_mean_captures_no_noise_from_its_argument():
+    instance = instance_of("var x\nrandom e ~ choice(-1, 1)\nlet h(u) = E[u*e]\nf(x) = (x - e)^2\nstart x = 1")
+    assert [instance.number(instance.subject.read(text)) for text in ("E[F(e)]", "E[h(e)]")] == [2, 0]
+
+
 def test_derivatives_inside_formulas():
     instance = instance_of("var x, y\nF(x, y) = x^2*y + y^3\nPhi(x, y) = norm(grad(F))^2\nstart x = 1, y = 2")
     potential = Field(instance, instance.subject.functions["Phi"])

@@ -16,6 +16,12 @@ BOTH = "proved claim.1; refuted claim.2"
 NOISE = [
     (SIGN + "let h(v) = E[(v - e)^2]; claim E[h(e)] == 2; claim E[h(e)] == 0", BOTH),
     (SIGN + "let h(v) = E[v*e]; let k(v) = E[h(v*e)*e + v^2]; claim E[k(e)] == 1; claim E[k(e)] == 2", BOTH),
+    (SIGN + "F(x) = x^2; g(z) = E[(z - e)^2] - 1; claim E[g(e)] == 1; claim E[g(e)] == -1", BOTH),
+    (
+        "var W : symmetric(n); random a : vector(n) ~ normal; let h(M) = E[dot(a, (M + W)*a)]; "
+        "claim E[h(outer(a, a))] == n + trace(W); claim E[h(outer(a, a))] == n*(n + 2) + trace(W)",
+        BOTH,
+    ),
     (SIGN + "let m = e*x; claim E[e*m] == x; claim E[e*E[m]] == x", BOTH),
     (SIGN + "f(x) = (x - e)^2; claim E[F(e)] == 2; claim E[F(e)] == E[f(e)]", BOTH),
     (SIGN + "f(x) = (x - e)^2; let h(v) = E[v*f]; claim E[h(f)] == F^2; claim E[h(f)] == E[f^2]", BOTH),
