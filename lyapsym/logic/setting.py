@@ -81,7 +81,8 @@ class Setting:
         """The constants of which the spec assumes that they have a value."""
         problem = self.problem
         constants = [Written(x, item.text, item.position) for item in problem.classes for x in item.constants]
-        return [*filter(None, [problem.batch]), *(() if self.model.is_written else (*problem.minimizer, *constants))]
+        of_class = () if self.model.is_written else (*problem.minimizer, *constants, problem.minimum)
+        return list(filter(None, (problem.batch, *of_class)))
 
     def demands(self, nodes: Iterable[Expr]) -> tuple[Demand, ...]:
         return tuple(demand for node in nodes for demand in self.model.formulas(node).demands)

@@ -85,6 +85,7 @@ DEMANDS = [
     ("var x; F is convex; Phi(x) = if(x == 0, 0, x^2); g(z) = z; claim hess(Phi(0)) == 0", "not-proved claim.1"),
     ("var x; param a; F(x) = x^2; F is smooth(2*a/a); " + OWN, "refuted class.smooth"),
     ("var x; param a; F is smooth(2*a/a); claim a != 0; claim a > 0; " + OWN, BOTH),
+    ("var x; param a; F is convex; minimum 1/a; claim a != 0; claim a > 0; " + OWN, BOTH),
     ("var x; param a; F(x) = x^2; F is star_convex; minimizer 0/a; " + OWN, "refuted class.star_convex"),
     (SIGN + "param a; f(x) = x^2 + e*x; batch a - a - 1", "exit 2"),
     # A derived potential has the demands of R and g, and is known on the domain.
