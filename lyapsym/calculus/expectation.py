@@ -12,7 +12,6 @@ from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, equal, mapped
 from lyapsym.calculus.derivatives import Derivative, differentiate, gradient, partner
-from lyapsym.calculus.integrability import integrable_if
 from lyapsym.calculus.layout import key_of
 from lyapsym.calculus.points import Slot
 from lyapsym.calculus.scalars import Greatest, Least, Unsupported, kinks_in, nodes, symbols_in
@@ -187,7 +186,10 @@ def expectation(value: Array, noises: list[Noise]) -> tuple[Array, list[Conditio
     needs: list[Condition] = []
 
     def scalar(expr: Expr) -> Expr:
-        needs.extend(integrable_if(expr, normal, uniform))
+        if (normal | uniform) & all_parts(expr):
+            from lyapsym.calculus.integrability import integrable_if  # A finite mean always exists.
+
+            needs.extend(integrable_if(expr, normal, uniform))
         for noise in noises:
             expr = noise.mean(expr)
         return expr

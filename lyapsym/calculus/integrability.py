@@ -25,7 +25,7 @@ def integrable_if(expr: Expr, normal: set[Part], uniform: set[Part]) -> list[Con
         floor = constant_part(value)
         return any_of([at_most(1, value), all_of([below(0, floor), at_most(floor, value)])])
 
-    for node in nodes(expr) if continuous & all_parts(expr) else ():
+    for node in nodes(expr):
         if not (continuous & all_parts(node) if node.is_Symbol else growth.keys() & node.args):
             continue
         sizes = [growth.get(argument, _BOUNDED) for argument in node.args]

@@ -6,7 +6,6 @@ from math import prod
 from pathlib import Path
 
 from lyapsym.language import limits, unknown
-from lyapsym.language.display import Display
 from lyapsym.language.distributions import Distributions
 from lyapsym.language.errors import counted, suggestion
 from lyapsym.language.flow import flow_potential
@@ -37,7 +36,6 @@ class Assembly:
         self.resolver = Resolver(outline)
         self.store = self.resolver.store
         self.settings = Settings(settings, outline, self.resolver)
-        self._text = Display(outline, self.settings.trees, self.store).text
         for size in outline.sizes:
             fixed = self.settings.written.get(size)
             self.resolver.names[size] = fixed.expr if fixed else self.store.leaf("name", size, (), "size", None)
@@ -108,6 +106,13 @@ class Assembly:
         self.resolver.names[name] = self.store.leaf("name", name, declaration.shape, role, declaration.position)
         if declaration.symmetric:
             self.resolver.operations.symmetry.known.add(self.resolver.names[name])
+
+    def _text(self, node: Node, formals: Mapping[str, str] = {}) -> str:
+        if not self.settings.trees and all(formal == name for formal, name in formals.items()):
+            return unparse(node)
+        from lyapsym.language.display import Display  # Most specs replace no name.
+
+        return Display(self.outline, self.settings.trees, self.store).text(node, formals)
 
     def _written(self, expr: Expr, node: Node) -> Written:
         assert node.position

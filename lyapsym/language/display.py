@@ -24,10 +24,8 @@ class Display:
     def __init__(self, outline: Outline, settings: Mapping[str, Node], store: Store) -> None:
         self._outline, self._settings, self._store = outline, settings, store
 
-    def text(self, node: Node, formals: Mapping[str, str] = {}) -> str:
+    def text(self, node: Node, formals: Mapping[str, str]) -> str:
         values = {**self._settings, **{formal: Node("name", value=name) for formal, name in formals.items()}}
-        if not any(name in self._settings or self._differs(name, values) for name in values):
-            return unparse(node)
         shown = self._shown(node, values, ())
         self._store.spend(len([*islice(walk(shown), limits.EXPANSION + 1)]) - len([*walk(node)]), node.position)
         return unparse(shown)
