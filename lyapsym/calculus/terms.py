@@ -9,11 +9,11 @@ from sympy import Expr, S
 
 from lyapsym.calculus.conditions import Comparison, Condition, Junction
 from lyapsym.calculus.scalars import Absolute, Cases, Greatest, Least, symbols_in
-from lyapsym.kernel import terms
+from lyapsym.kernel import elementary, terms
 from lyapsym.kernel.evaluate import decimal
 from lyapsym.kernel.terms import Term
 
-FUNCTIONS = {name: getattr(sympy, name) for name in terms.FUNCTIONS - {"abs"}}
+FUNCTIONS = {name: getattr(sympy, name) for name in elementary.FUNCTIONS if name != "abs"}
 FUNCTIONS |= {"abs": Absolute, "min": Least, "max": Greatest}
 _NAMES = {function: name for name, function in FUNCTIONS.items()} | {sympy.Abs: "abs"}
 _RELATIONS = {"<": ">", "<=": ">=", "==": "==", "!=": "!="}

@@ -1,25 +1,11 @@
 """Partial derivatives of terms, and where they are valid."""
 
-from collections.abc import Callable
-
 from lyapsym.kernel.definedness import conjunction, requirement
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.polynomials import is_integer
 from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, mul, subterms, var
 from lyapsym.kernel.work import remembered, spend
-
-_SLOPES: dict[str, Callable[[Term, Term], Term]] = {
-    "exp": lambda value, a: value,
-    "log": lambda value, a: a**-1,
-    "sin": lambda value, a: Term("cos", (a,)),
-    "cos": lambda value, a: -Term("sin", (a,)),
-    "tan": lambda value, a: 1 + value**2,
-    "atan": lambda value, a: (1 + a**2) ** -1,
-    "sinh": lambda value, a: Term("cosh", (a,)),
-    "cosh": lambda value, a: Term("sinh", (a,)),
-    "tanh": lambda value, a: 1 - value**2,
-    "abs": lambda value, a: a / value,
-}
 
 
 @remembered(1 << 16)
@@ -52,13 +38,13 @@ def derivative(term: Term, x: Term) -> Term:
             return _chain(exponent * term * Term("tanh", base.args), base.args[0], x)
         lowered = ONE if exponent is ONE else base ** (exponent - 1)
         return _chain(exponent * lowered, base, x) + _chain(term * Term("log", (base,)), exponent, x)
-    if term.op not in _SLOPES:
+    if term.op not in FUNCTIONS:
         raise Rejected(f"{term.op} has no derivative")
     (argument,) = term.args
     # The quotient sinh/cosh has no bounded enclosure on a tail.
     if term.op == "log" and argument.op == "cosh":
         return _chain(Term("tanh", argument.args), argument.args[0], x)
-    return _chain(_SLOPES[term.op](term, argument), argument, x)
+    return _chain(FUNCTIONS[term.op].slope(term, argument), argument, x)
 
 
 def _chain(outer: Term, inner: Term, x: Term) -> Term:

@@ -5,12 +5,13 @@ may be -infinity and the upper one +infinity. Neither is ever NaN.
 """
 
 from collections.abc import Callable, Mapping
-from functools import reduce
+from functools import partial, reduce
 
 from flint import arb
 
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.polynomials import is_integer
-from lyapsym.kernel.terms import RELATIONS, Term
+from lyapsym.kernel.terms import ONE, RELATIONS, Term
 from lyapsym.kernel.work import spend
 
 Interval = tuple[arb, arb]
@@ -102,6 +103,11 @@ def _wave(function: Callable[[arb], arb], crest: float, a: Interval) -> Interval
 
 
 _OPERATIONS: dict[str, Callable[..., Interval]] = {
+    **{
+        name: partial(_rising, getattr(arb, name), values=(-_ONE, _ONE) if function.height is ONE else LINE)
+        for name, function in FUNCTIONS.items()
+        if function.is_rising
+    },
     "pi": lambda: around(arb.pi()),
     "add": lambda *parts: reduce(plus, parts),
     "mul": lambda *parts: reduce(times, parts),
@@ -109,14 +115,10 @@ _OPERATIONS: dict[str, Callable[..., Interval]] = {
     "max": lambda *parts: (max(a[0] for a in parts), max(a[1] for a in parts)),
     "pow": lambda a, p: _exp(times(p, _rising(arb.log, a))) if a[1] > _ZERO else (_ZERO, _ZERO),
     "exp": _exp,
-    "log": lambda a: _rising(arb.log, a),
     "sin": lambda a: _wave(arb.sin, 0.5, a),
     "cos": lambda a: _wave(arb.cos, 0, a),
     "tan": lambda a: times(_wave(arb.sin, 0.5, a), _inverse(_wave(arb.cos, 0, a))),
-    "atan": lambda a: _rising(arb.atan, a),
-    "sinh": lambda a: _rising(arb.sinh, a),
     "cosh": lambda a: _rising(arb.cosh, _absolute(a), (_ONE, INFINITY)),
-    "tanh": lambda a: _rising(arb.tanh, a, (-_ONE, _ONE)),
     "abs": _absolute,
 }
 

@@ -7,9 +7,10 @@ from typing import TypeAlias
 
 from flint import arb, ctx, fmpq
 
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.polynomials import MAX_BITS, MAX_DEGREE, Ring, is_integer, pseudo_divide, root_equation
-from lyapsym.kernel.terms import FUNCTIONS, RELATIONS, Term, negate, num, subterms, variables
+from lyapsym.kernel.terms import RELATIONS, Term, negate, num, subterms, variables
 from lyapsym.kernel.work import arithmetic, spend
 
 Point = Mapping[str, Term]
@@ -25,7 +26,6 @@ SIGNS_ALLOWED = {
 }
 _PRECISIONS = (128, 1024, 8192)
 _FUNCTION_COST = 25
-_AT_ZERO = {"exp": 1, "cos": 1, "cosh": 1, "sin": 0, "tan": 0, "atan": 0, "sinh": 0, "tanh": 0}
 
 
 def value(term: Term, point: Point | None = None, precision: int = _PRECISIONS[0]) -> Value:
@@ -144,7 +144,8 @@ def _apply(term: Term, parts: list[fmpq | arb]) -> Value:
         return abs(x)
     if op == "log":
         return fmpq(0) if x == 1 else arb(x).log() if x > 0 else None
-    return fmpq(_AT_ZERO[op]) if x == 0 else getattr(arb(x), op)()
+    at_zero = FUNCTIONS[op].at_zero
+    return fmpq(at_zero) if x == 0 and at_zero is not None else getattr(arb(x), op)()
 
 
 def _cost(number: fmpq | arb) -> float:

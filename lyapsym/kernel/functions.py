@@ -4,12 +4,13 @@ from flint import arb, fmpq
 
 from lyapsym.kernel.algebra import with_terms
 from lyapsym.kernel.definedness import defined, surely_defined
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.evaluate import value
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
 from lyapsym.kernel.polynomials import Ring, is_atom, root_equation
 from lyapsym.kernel.signs import POSITIVE, Signs
-from lyapsym.kernel.terms import ONE, PI, Term, add, compare, negate
+from lyapsym.kernel.terms import Term, add, compare, negate
 
 PIECEWISE = ("abs", "min", "max", "if")
 MAX_ROOT = 64
@@ -44,9 +45,9 @@ def ranges(goal: Goal, with_tangents: bool) -> Goals:
 
 
 def _range(term: Term, signs: Signs) -> list[Term]:
-    op = term.op
-    if op in ("sin", "cos", "tanh", "atan"):
-        limit, order = (PI / 2 if op == "atan" else ONE), ">=" if op in ("sin", "cos") else ">"
+    op, function = term.op, FUNCTIONS.get(term.op)
+    if function and function.height:
+        limit, order = function.height, ">" if function.is_rising else ">="
         return [compare(limit - term, order), compare(limit + term, order), *_sign_of(term, signs.of(term))]
     if op == "cosh":
         return [compare(term - 1, ">=")]
@@ -95,14 +96,7 @@ def _tangents(term: Term) -> list[Term]:
     if term.op == "pow":
         base, exponent = term.args
         return [exponent * (exponent - 1) * (term - 1 - exponent * (base - 1))]
-    if term.op not in ("exp", "log", "sin", "tanh", "atan", "cos"):
-        return []
-    (x,) = term.args
-    if term.op == "exp":
-        return [term - 1 - x, 1 - term * (1 - x)]
-    if term.op == "log":
-        return [x - 1 - term, x * term - x + 1]
-    return [term - 1 + x**2 / 2] if term.op == "cos" else [x**2 - term**2]
+    return FUNCTIONS[term.op].tangents(term, *term.args) if term.op in FUNCTIONS else []
 
 
 def superadditive(goal: Goal, power: Term, parts: tuple[Term, ...]) -> Goals:

@@ -10,9 +10,10 @@ from typing import Any
 
 from flint import fmpq, fmpz
 
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.goal import Goal, Proof, Rejected, TooLarge
 from lyapsym.kernel.polynomials import is_condition
-from lyapsym.kernel.terms import FUNCTIONS, RELATIONS, Term, num, var
+from lyapsym.kernel.terms import RELATIONS, Term, num, var
 from lyapsym.kernel.work import arithmetic, spend
 
 MAX_ENTRIES = 150_000
@@ -28,7 +29,7 @@ _ARGUMENTS = {
     "if": "ctt",
     **dict.fromkeys(("add", "mul", "min", "max"), "tt+"),
     **dict.fromkeys(("and", "or"), "c*"),
-    **dict.fromkeys(FUNCTIONS | RELATIONS, "t"),
+    **dict.fromkeys([*FUNCTIONS, *RELATIONS], "t"),
 }
 """As patterns: t is a real term, and c a condition."""
 

@@ -5,6 +5,7 @@ from functools import cache, reduce
 from itertools import islice
 
 from lyapsym.kernel.definedness import conjuncts
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED
 from lyapsym.kernel.polynomials import is_integer
 from lyapsym.kernel.terms import RELATIONS, Term, negate
@@ -60,10 +61,10 @@ class Signs:
                 self.restrict(rising[0], reduce(_sum, others, signs))
 
     def _compute(self, term: Term) -> SignSet:
-        op = term.op
+        op, function = term.op, FUNCTIONS.get(term.op)
         if op == "num":
             return POSITIVE if term.value > 0 else NEGATIVE if term.value < 0 else NULL
-        if op in ("pi", "exp", "cosh"):
+        if op == "pi" or (function and function.is_positive):
             return POSITIVE
         if op == "add":
             total = NULL
@@ -76,7 +77,7 @@ class Signs:
         if op in ("min", "max"):
             pick = min if op == "min" else max
             return reduce(lambda a, b: frozenset(pick(x, y) for x in a for y in b), map(self.of, term.args))
-        if op in ("atan", "sinh", "tanh"):
+        if function and function.keeps_sign:
             return self.of(term.args[0])
         if op == "abs":
             return frozenset(map(abs, self.of(term.args[0])))

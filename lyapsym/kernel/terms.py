@@ -10,7 +10,7 @@ follow Kleene's logic: an `or` with one true part is true, and an `and` with one
 | num, var, pi | none; `value` is the rational or the name |
 | add, mul, min, max | two or more terms |
 | pow | base, exponent |
-| exp, log, sin, cos, tan, atan, sinh, cosh, tanh, abs | one term |
+| those of `elementary.FUNCTIONS` | one term |
 | if | condition, term, term |
 | >=, >, ==, != | one term, compared with 0 |
 | and, or | any number of conditions; with none they are TRUE and FALSE |
@@ -24,7 +24,6 @@ from flint import fmpq
 
 from lyapsym.kernel.work import arithmetic, is_counted, spend
 
-FUNCTIONS = frozenset({"exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "abs"})
 RELATIONS = frozenset({">=", ">", "==", "!="})
 _POLYNOMIAL = RELATIONS | {"num", "var", "add", "mul", "and", "or"}
 _NO_NAMES: frozenset[str] = frozenset()

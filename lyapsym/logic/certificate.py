@@ -11,10 +11,11 @@ from typing import Any, TypeVar
 
 from lyapsym.analysis.summary import statements
 from lyapsym.kernel.checker import check
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.evaluate import is_witness
 from lyapsym.kernel.goal import Effort, Goal, Proof, Proved, Refuted, Rejected, Unknown, Verdict
 from lyapsym.kernel.serialise import digest, from_data, to_data
-from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, compare, subterms
+from lyapsym.kernel.terms import ZERO, Term, compare, subterms
 from lyapsym.kernel.work import PastLimit, allowance, next_step
 from lyapsym.language import limits
 from lyapsym.language.problem import Problem, SpecError
@@ -23,7 +24,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 FORMAT, VERSION = "lyapsym certificate", 1
 _TABLES = ("proofs", "witnesses", "guesses")
-_FORMULA_OPS = FUNCTIONS | {"num", "var", "pi", "add", "mul", "pow", "min", "max"}
+_FORMULA_OPS = FUNCTIONS.keys() | {"num", "var", "pi", "add", "mul", "pow", "min", "max"}
 _FORMULA_DEPTH = 20
 _ROOT_WEIGHT = 10
 """A root counts as this power, because sympy tries to factor what is under it."""

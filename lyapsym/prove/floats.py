@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.polynomials import is_integer
 from lyapsym.kernel.terms import ONE, ZERO, Term, add, subterms
 
@@ -13,21 +14,13 @@ Array = Any
 
 _TINY = 1e-300
 _OPERATIONS: dict[str, Callable[..., Array]] = {
+    **{name: getattr(np, name) for name in FUNCTIONS},
     "add": lambda *parts: reduce(np.add, parts),
     "mul": lambda *parts: reduce(np.multiply, parts),
     "min": lambda *parts: reduce(np.minimum, parts),
     "max": lambda *parts: reduce(np.maximum, parts),
     "pow": lambda base, exponent: np.where(_is_power_defined(base, exponent), np.power(base, exponent), np.nan),
     "log": lambda x: np.log(np.where(x > 0, x, np.nan)),
-    "exp": np.exp,
-    "sin": np.sin,
-    "cos": np.cos,
-    "tan": np.tan,
-    "atan": np.arctan,
-    "sinh": np.sinh,
-    "cosh": np.cosh,
-    "tanh": np.tanh,
-    "abs": np.abs,
     "pi": lambda: np.float64(np.pi),
     "if": lambda test, yes, no: np.where(test >= 0, yes, np.where(test < 0, no, np.nan)),
     ">=": lambda x: x,

@@ -4,6 +4,7 @@ import math
 from decimal import Context, Decimal, localcontext
 
 from lyapsym.language.tree import Node, unparse, walk
+from lyapsym.language.vocabulary import REAL_FUNCTIONS
 from lyapsym.report.products import factors, quotient
 
 _SIGNIFICANT = 4
@@ -11,7 +12,6 @@ _LONG_DIGITS = 4
 _SHORT_FORMULA = 40
 _WORKING = Context(prec=120, Emin=-(10**9), Emax=10**9)
 _EXACT_FUNCTIONS = {"sqrt": Decimal.sqrt, "exp": Decimal.exp, "log": Decimal.ln, "abs": abs, "min": min, "max": max}
-_FLOAT_FUNCTIONS = {"sin", "cos", "tan", "atan", "sinh", "cosh", "tanh"}
 
 
 def rounded(node: Node) -> Node | None:
@@ -57,7 +57,7 @@ def _value(node: Node) -> Decimal | None:
                 return _finite(values[0] ** values[1])
             case "call", name if name in _EXACT_FUNCTIONS:
                 return _finite(_EXACT_FUNCTIONS[name](*values))  # type: ignore[operator]
-            case "call", name if name in _FLOAT_FUNCTIONS:
+            case "call", name if name in REAL_FUNCTIONS:
                 return Decimal(getattr(math, name)(*values))
     except (ArithmeticError, ValueError, TypeError):
         pass

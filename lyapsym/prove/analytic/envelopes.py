@@ -12,14 +12,13 @@ from lyapsym.prove.analytic.boxes import on_open_region
 from lyapsym.prove.analytic.convexity import around_minimiser
 from lyapsym.prove.analytic.estimates import weakened
 from lyapsym.prove.analytic.samples import Samples, Values
-from lyapsym.prove.analytic.shapes import simplest_between
+from lyapsym.prove.analytic.shapes import height_of, simplest_between
 from lyapsym.prove.analytic.sums import as_sum
-from lyapsym.prove.floats import exponents_of_sum
+from lyapsym.prove.floats import compile_terms, exponents_of_sum
 from lyapsym.prove.search import Effort
 
 _MOST_VARIABLES = 3
 _FURTHEST = 200
-_HEIGHTS = {"sin": 1, "cos": 1, "tanh": 1, "atan": np.pi / 2}
 
 
 def by_envelopes(goal: Goal, attempt: Attempt) -> Proof | None:
@@ -73,8 +72,8 @@ def _envelopes(function: Term) -> list[Term]:
 
 def _reach(samples: Samples, term: Term) -> float:
     """How far out the term is still negative, if its bounded functions take their extreme values at will."""
-    waves = [atom for atom in atoms(term) if atom.op in _HEIGHTS]
-    heights = np.array([_HEIGHTS[wave.op] for wave in waves])[:, None]
+    waves = {atom: height for atom in atoms(term) if (height := height_of(atom))}
+    heights = compile_terms([*waves.values()], ())(np.zeros((0, 1)))
     extremes = heights * np.random.default_rng(0).choice([-1, 0, 1], size=(len(waves), len(samples)))
     signs = Values([*samples.variables, *waves], np.vstack([samples.points, extremes])).signs(term)
     return float(abs(samples.points[:, signs < 0]).max(initial=0))

@@ -11,6 +11,7 @@ from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.shapes import (
     cancelled,
     functions_in,
+    height_of,
     is_algebraic,
     is_symbolic_power,
     simplest_between,
@@ -50,7 +51,7 @@ def _log_cosh(t: Term) -> list[Term]:
 def by_extreme_values(goal: Goal, attempt: Attempt) -> Proof | None:
     """For a sum over many data points: puts 0, 1 or -1 for each bounded function, wherever that is its worst case."""
     functions = functions_in(goal.conclusion)
-    if len(functions) <= len(variables_in(*functions)) or any(f.op not in ("tanh", "sin", "cos") for f in functions):
+    if len(functions) <= len(variables_in(*functions)) or any(height_of(f) is not ONE for f in functions):
         return None
     return _by_bounds(goal, attempt, lambda _: [ZERO, ONE, -ONE])
 

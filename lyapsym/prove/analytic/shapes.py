@@ -7,9 +7,10 @@ from flint import fmpq
 from lyapsym.kernel.analytic import slope_of_line
 from lyapsym.kernel.analytic_normal import ordered_ring
 from lyapsym.kernel.derivative import free_variables
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.polynomials import Polynomial, Ring, is_integer
-from lyapsym.kernel.terms import FUNCTIONS, ZERO, Term, substitute, subterms, var
+from lyapsym.kernel.terms import ZERO, Term, substitute, subterms, var
 from lyapsym.prove.atoms import is_root
 
 _MOST_MONOMIALS = 400
@@ -19,6 +20,11 @@ _MOST_DENOMINATORS = 6
 def is_transcendental(term: Term) -> bool:
     """Of the outermost operation."""
     return term.op == "pi" or (term.op in FUNCTIONS and term.op != "abs") or is_symbolic_power(term)
+
+
+def height_of(term: Term) -> Term | None:
+    """The bound on the absolute value of a bounded function."""
+    return FUNCTIONS[term.op].height if term.op in FUNCTIONS else None
 
 
 def is_symbolic_power(term: Term) -> bool:

@@ -9,6 +9,7 @@ from flint import fmpq
 from lyapsym.kernel.algebra import identity
 from lyapsym.kernel.analytic import change_variables
 from lyapsym.kernel.derivative import free_variables
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.enclosure import Empty, Enclosure, bounds
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.logic import cut, showing
@@ -23,6 +24,7 @@ from lyapsym.prove.analytic.shapes import (
     fraction,
     fresh_variables,
     functions_in,
+    height_of,
     is_algebraic,
     is_symbolic_power,
     limit_on,
@@ -119,7 +121,8 @@ def _range(goal: Goal, attempt: Attempt, x: Term, value: Term) -> list[Term]:
         else:
             slack = 0 if (end * 16).is_integer() else (abs(end) + 1e-6) * (1e-4 if free_variables(value) else 1e-8)
             limit = simplest_between(*sorted(end - side * slack * k for k in (1, 2)))
-            facts.append(compare(side * (x - limit), ">" if value.op == "tanh" and abs(limit) == 1 else ">="))
+            is_unattained = height_of(value) is num(abs(limit)) and FUNCTIONS[value.op].is_rising
+            facts.append(compare(side * (x - limit), ">" if is_unattained else ">="))
     return facts
 
 
