@@ -12,9 +12,8 @@ from mpmath.libmp import from_str, to_str
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import SpecError
 from lyapsym.language.spelling import Source
-from lyapsym.language.tree import Node, unparse
+from lyapsym.language.tree import Node, quotient, unparse
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS, POINT_FUNCTIONS, REAL_FUNCTIONS
-from lyapsym.report.products import quotient
 from lyapsym.report.scope import Scope
 from lyapsym.report.to_sympy import convert
 

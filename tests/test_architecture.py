@@ -12,7 +12,7 @@ NUMERICS = {"numpy", "scipy", "flint"}
 ALLOWED = {
     "language": {"lark"},
     "kernel": {"flint"},
-    "prove": {"kernel", "z3", *NUMERICS},
+    "prove": {"kernel", "language", "z3", *NUMERICS},
     "calculus": {"language", "kernel", "sympy", "flint"},
     "logic": {"language", "kernel", "prove", "calculus", "tactics", "analysis", "report", "sympy"},
     "tactics": {"language", "kernel", "prove", "calculus", "logic", "report", "sympy", "mpmath", *NUMERICS},

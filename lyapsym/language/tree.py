@@ -68,6 +68,11 @@ def substitute(node: Node, values: Mapping[str, Node]) -> Node:
     return replace(node, args=tuple([substitute(argument, values) for argument in node.args]))
 
 
+def quotient(above: list[Node], below: list[Node]) -> Node:
+    numerator = Node("mul", tuple(above)) if above[1:] else above[0] if above else Node("number", value="1")
+    return Node("div", (numerator, quotient(below, []))) if below else numerator
+
+
 _AND, _COMPARE, _ADD, _NEG, _PRODUCT, FACTOR, _ATOM = range(7)
 _BINDING = {"and": _AND, "compare": _COMPARE, "add": _ADD, "neg": _NEG, "mul": _PRODUCT, "div": _PRODUCT, "pow": FACTOR}
 

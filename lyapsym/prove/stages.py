@@ -13,7 +13,6 @@ from lyapsym.prove.atoms import is_transcendental
 from lyapsym.prove.breakdown import new_search
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Ledger, Method
 from lyapsym.prove.solvers import analytically, with_core, with_squares, with_z3
-from lyapsym.prove.term_text import spell
 from lyapsym.prove.witness import Found, Referee
 
 UNDECIDED = Unknown("no proof and no counterexample was found")
@@ -29,6 +28,8 @@ class Undefined(Unknown):
 
 
 def _undefined(point: Point) -> Undefined:
+    from lyapsym.prove.term_text import spell  # Few goals need the language in the child.
+
     place = ", ".join(f"{name} = {spell(term)}" for name, term in point.items())
     return Undefined(f"the formula is undefined{' at ' if place else ''}{place}")
 

@@ -3,9 +3,9 @@
 import math
 from decimal import Context, Decimal, localcontext
 
-from lyapsym.language.tree import Node, unparse, walk
+from lyapsym.language.tree import Node, quotient, unparse, walk
 from lyapsym.language.vocabulary import REAL_FUNCTIONS
-from lyapsym.report.products import factors, quotient
+from lyapsym.report.products import factors
 
 _SIGNIFICANT = 4
 _LONG_DIGITS = 4

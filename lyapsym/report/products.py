@@ -1,6 +1,6 @@
 """Products and quotients in a formula tree, taken apart and put together."""
 
-from lyapsym.language.tree import Node
+from lyapsym.language.tree import Node, quotient
 
 
 def factors(node: Node, is_above: bool = True) -> list[tuple[Node, bool]]:
@@ -10,11 +10,6 @@ def factors(node: Node, is_above: bool = True) -> list[tuple[Node, bool]]:
     if node.op == "div":
         return factors(node.args[0], is_above) + factors(node.args[1], not is_above)
     return [(node, is_above)]
-
-
-def quotient(above: list[Node], below: list[Node]) -> Node:
-    numerator = Node("mul", tuple(above)) if above[1:] else above[0] if above else Node("number", value="1")
-    return Node("div", (numerator, quotient(below, []))) if below else numerator
 
 
 def abbreviated(node: Node, value: Node, name: Node) -> Node:

@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from typing import Literal
 
 from lyapsym.language.spelling import Source
-from lyapsym.language.tree import Node
+from lyapsym.language.tree import Node, quotient
 from lyapsym.language.vocabulary import REAL_FUNCTIONS
-from lyapsym.report.products import quotient
 
 GREEK = {Source(glyph, "").plain: glyph for glyph in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
 REALS = Node("reals", value="R")
