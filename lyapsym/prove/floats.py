@@ -1,18 +1,21 @@
 """Floating-point values of terms at many points at once. For searching, never for deciding."""
 
+import operator
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
 from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.polynomials import is_integer
-from lyapsym.kernel.terms import ONE, ZERO, Term, add, subterms
+from lyapsym.kernel.terms import ONE, ZERO, Term, add, subterms, var
 
 Array = Any
+Instruction = tuple[Callable[..., Any], Sequence[Term]]
 
 _TINY = 1e-300
+_CONSTANTS = {"pi": np.pi, "and": np.inf, "or": -np.inf}
 _OPERATIONS: dict[str, Callable[..., Array]] = {
     **{name: getattr(np, name) for name in FUNCTIONS},
     "add": lambda *parts: reduce(np.add, parts),
@@ -21,15 +24,45 @@ _OPERATIONS: dict[str, Callable[..., Array]] = {
     "max": lambda *parts: reduce(np.maximum, parts),
     "pow": lambda base, exponent: np.where(_is_power_defined(base, exponent), np.power(base, exponent), np.nan),
     "log": lambda x: np.log(np.where(x > 0, x, np.nan)),
-    "pi": lambda: np.float64(np.pi),
     "if": lambda test, yes, no: np.where(test >= 0, yes, np.where(test < 0, no, np.nan)),
     ">=": lambda x: x,
     ">": lambda x: x - _TINY,
     "==": lambda x: -np.abs(x),
     "!=": lambda x: np.abs(x) - _TINY,
-    "and": lambda *parts: _kleene(np.minimum, np.fmin, np.less, np.inf, parts),
-    "or": lambda *parts: _kleene(np.maximum, np.fmax, np.greater_equal, -np.inf, parts),
+    "and": lambda *parts: _kleene(np.minimum, np.fmin, np.less, parts),
+    "or": lambda *parts: _kleene(np.maximum, np.fmax, np.greater_equal, parts),
 }
+
+
+class Evaluation:
+    """Terms as a list of steps. `instruction` gives a term's function and its arguments, and so the arithmetic.
+
+    A run starts from a value for each of `inputs`, and then the value 1, which is the argument of a constant.
+    """
+
+    def __init__(self, inputs: Sequence[Term], instruction: Callable[[Term], Instruction]) -> None:
+        self._instruction = instruction
+        self._slots = {term: slot for slot, term in enumerate([*inputs, ONE])}
+        self._inputs = len(inputs) + 1
+        self._steps: list[tuple[Callable[..., Any], list[int]]] = []
+
+    def slot(self, root: Term) -> int:
+        """Where the term's value will be, once the steps that it needs are added."""
+        waiting: list[tuple[Term, Instruction | None]] = [(root, None)]
+        while waiting:
+            term, instruction = waiting.pop()
+            if instruction:
+                self._slots[term] = self._inputs + len(self._steps)
+                self._steps.append((instruction[0], [self._slots[part] for part in instruction[1] or [ONE]]))
+            elif term not in self._slots:
+                instruction = self._instruction(term)
+                waiting += [(term, instruction), *((part, None) for part in instruction[1])]
+        return self._slots[root]
+
+    def run(self, values: list[Any]) -> None:
+        """Extends the inputs, or the values of an earlier run, by those of the remaining steps."""
+        for function, slots in self._steps[len(values) - self._inputs :]:
+            values.append(function(*[values[slot] for slot in slots]))
 
 
 def compile_terms(terms: Sequence[Term], names: Sequence[str]) -> Callable[[Array], Array]:
@@ -37,27 +70,17 @@ def compile_terms(terms: Sequence[Term], names: Sequence[str]) -> Callable[[Arra
 
     A value is NaN where the term is undefined. That of a condition is its margin, which is >= 0 where it is true.
     """
-    order = {term: index for index, term in enumerate(subterms(*terms))}
-    rows = {name: row for row, name in enumerate(names)}
-    inputs = [(index, rows[term.value]) for term, index in order.items() if term.op == "var"]
-    start = [to_float(term.value) if term.op == "num" else None for term in order]
-    steps = [
-        (index, operation(term), [order[argument] for argument in term.args])
-        for term, index in order.items()
-        if term.op not in ("num", "var")
-    ]
+    evaluation = Evaluation([*map(var, names)], lambda term: (operation(term), term.args))
+    slots = [*map(evaluation.slot, terms)]
 
     def evaluate(points: Array) -> Array:
         points = np.asarray(points, dtype=float)
-        values = start.copy()
-        for index, row in inputs:
-            values[index] = points[row]
+        values = [*points, np.float64(1)]
         with np.errstate(all="ignore"):
-            for index, apply, arguments in steps:
-                values[index] = apply(*[values[argument] for argument in arguments])
+            evaluation.run(values)
         result = np.empty((len(terms), *points.shape[1:]))
-        for row, term in enumerate(terms):
-            result[row] = values[order[term]]
+        for row, slot in enumerate(slots):
+            result[row] = values[slot]
         return result
 
     return evaluate
@@ -93,6 +116,8 @@ def to_float(rational: Any) -> Array:
 
 
 def operation(term: Term) -> Callable[..., Array]:
+    if not term.args:
+        return partial(operator.mul, to_float(term.value) if term.op == "num" else _CONSTANTS[term.op])
     if term.op == "pow" and is_integer(term.args[1]):
         exponent = int(term.args[1].value)
         if exponent < 0:
@@ -115,6 +140,6 @@ def _is_power_defined(base: Array, exponent: Array) -> Array:
     return (base > 0) | ((base == 0) & (exponent > 0))
 
 
-def _kleene(strict: Any, lenient: Any, settles: Any, neutral: float, parts: Sequence[Array]) -> Array:
-    margin = reduce(lenient, parts, np.float64(neutral))
-    return np.where(settles(margin, 0), margin, reduce(strict, parts, np.float64(neutral)))
+def _kleene(strict: Any, lenient: Any, settles: Any, parts: Sequence[Array]) -> Array:
+    margin = reduce(lenient, parts)
+    return np.where(settles(margin, 0), margin, reduce(strict, parts))

@@ -15,8 +15,8 @@ from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients
 from lyapsym.kernel.terms import PI, ZERO, Term, num, substitute, subterms
 from lyapsym.prove.analytic.attempt import Attempt
-from lyapsym.prove.analytic.samples import Values
 from lyapsym.prove.analytic.shapes import enclosed_variables, folded, functions_in, limit_on, moving_atoms
+from lyapsym.prove.float_errors import Values
 
 _FRACTIONS = sorted({fmpq(p, q) for q in (1, 2, 3, 4, 5, 10) for p in range(-5 * q, 5 * q + 1)}, key=abs)
 _PLACES = [num(fraction) for fraction in sorted(_FRACTIONS, key=lambda fraction: max(fraction.q, 2))]

@@ -15,8 +15,8 @@ from lyapsym.prove.analytic.anchors import flats, position, simple_zero
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes, by_few_boxes
 from lyapsym.prove.analytic.factors import simplified_first
-from lyapsym.prove.analytic.samples import Values
 from lyapsym.prove.analytic.shapes import fresh_variables, functions_in, is_symbolic_power, unknowns, variables_in
+from lyapsym.prove.float_errors import Values
 from lyapsym.prove.floats import Array
 
 Centre = dict[Term, Term]

@@ -11,9 +11,10 @@ from lyapsym.prove.analytic.attempt import Attempt, sparing
 from lyapsym.prove.analytic.boxes import on_open_region
 from lyapsym.prove.analytic.convexity import around_minimiser
 from lyapsym.prove.analytic.estimates import weakened
-from lyapsym.prove.analytic.samples import Samples, Values
+from lyapsym.prove.analytic.samples import Samples
 from lyapsym.prove.analytic.shapes import height_of, simplest_between
 from lyapsym.prove.analytic.sums import as_sum
+from lyapsym.prove.float_errors import Values
 from lyapsym.prove.floats import compile_terms, exponents_of_sum
 from lyapsym.prove.search import Effort
 

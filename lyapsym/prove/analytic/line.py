@@ -18,7 +18,6 @@ from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.boxes import by_boxes
 from lyapsym.prove.analytic.factors import by_factors, by_normal_factors, factors_of, normal_in
 from lyapsym.prove.analytic.roots import by_squaring, square_roots
-from lyapsym.prove.analytic.samples import Values
 from lyapsym.prove.analytic.shapes import (
     collected,
     fraction,
@@ -32,6 +31,7 @@ from lyapsym.prove.analytic.shapes import (
 from lyapsym.prove.analytic.substitutions import toward_singular_end
 from lyapsym.prove.analytic.symmetries import by_mirror
 from lyapsym.prove.analytic.tails import by_growth
+from lyapsym.prove.float_errors import Values
 from lyapsym.prove.search import Effort
 
 _REACH = 4.0

@@ -14,10 +14,11 @@ from lyapsym.kernel.terms import Term, add, compare, substitute, subterms, var
 from lyapsym.prove.analytic.attempt import Attempt
 from lyapsym.prove.analytic.convexity import from_centre
 from lyapsym.prove.analytic.factors import simplified_first
-from lyapsym.prove.analytic.samples import Samples, Values
+from lyapsym.prove.analytic.samples import Samples
 from lyapsym.prove.analytic.shapes import fresh_variables, functions_in, size
 from lyapsym.prove.analytic.substitutions import in_new_variables
 from lyapsym.prove.analytic.sums import as_sum
+from lyapsym.prove.float_errors import Values
 from lyapsym.prove.separation import opened
 from lyapsym.prove.simple_numbers import simplest_fraction
 

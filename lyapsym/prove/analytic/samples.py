@@ -1,76 +1,18 @@
 """Points that satisfy some hypotheses, at which floats show what is worth trying to prove."""
 
 from collections.abc import Sequence
-from functools import reduce
 from itertools import islice, product
 
 import numpy as np
 
 from lyapsym.kernel.enclosure import LINE, Empty, bounds
 from lyapsym.kernel.terms import Term
-from lyapsym.prove.floats import Array, compile_terms, operation, to_float
+from lyapsym.prove.float_errors import Values
+from lyapsym.prove.floats import Array, compile_terms
 
-_ROUNDING = 2e-15
 _ENOUGH = 100
 _FAR = 1e4
 _DESCENTS = 4
-
-
-class Values:
-    """The values of terms at given points, each with an estimate of its rounding error."""
-
-    def __init__(self, variables: Sequence[Term], points: Array) -> None:
-        self.variables, self.points = list(variables), points
-        self._known = {x: (row, abs(row) * _ROUNDING) for x, row in zip(variables, points, strict=True)}
-
-    def __len__(self) -> int:
-        return int(self.points.shape[1])
-
-    def __call__(self, term: Term) -> tuple[Array, Array]:
-        with np.errstate(all="ignore"):
-            value, error = self._evaluate(term)
-        return np.broadcast_to(value, len(self)), np.broadcast_to(error, len(self))
-
-    def vanishes(self, term: Term) -> Array:
-        value, error = self(term)
-        return (abs(value) <= error) & np.isfinite(error)
-
-    def signs(self, term: Term) -> Array:
-        """0 where the sign is lost in rounding or overflow."""
-        value, error = self(term)
-        return (value > error).astype(int) - (value < -error)
-
-    def sign(self, term: Term) -> int:
-        """1 if the term is never clearly negative, else -1 if never clearly positive, else 0."""
-        signs = self.signs(term)
-        return 1 if signs.min(initial=0) == 0 else -1 if signs.max() <= 0 else 0
-
-    def _evaluate(self, term: Term) -> tuple[Array, Array]:
-        if term not in self._known:
-            if term.op == "num":
-                value, error = to_float(term.value), 0.0
-            else:
-                parts = [self._evaluate(part) for part in term.args]
-                value = operation(term)(*(part[0] for part in parts))
-                error = _spread(term.op, value, parts)
-            self._known[term] = value, error + abs(value) * _ROUNDING + 1e-300
-        return self._known[term]
-
-
-def _spread(op: str, value: Array, parts: list[tuple[Array, Array]]) -> Array:
-    """How far the errors of the arguments move the result."""
-    if op == "mul":
-        return reduce(lambda a, b: (a[0] * b[0], a[1] * (abs(b[0]) + b[1]) + b[1] * abs(a[0])), parts)[1]
-    if op == "pow":
-        (base, error), (exponent, doubt) = parts
-        moved = abs((abs(base) + error) ** exponent - abs(value))
-        return 2 * moved + np.where(base == 0, 0, abs(value * np.log(abs(base))) * doubt)
-    error = sum(part[1] for part in parts)
-    if op == "log":
-        return error / abs(parts[0][0])
-    if op == "exp":
-        return np.expm1(error) * value
-    return error * (abs(value) + 1) if op in ("sinh", "cosh") else error * (1 + value**2) if op == "tan" else error
 
 
 class Samples(Values):
@@ -137,7 +79,8 @@ class Samples(Values):
             for side in self.sides.values()
         ]
         corners = np.array(list(islice(product(*axes), 300))).T
-        return bool((Values(self.variables, corners[:, self.admits(corners)])(term)[0] == 0).any())
+        values = compile_terms([term], [x.value for x in self.variables])(corners[:, self.admits(corners)])
+        return bool((values == 0).any())
 
     def dips(self, term: Term) -> bool:
         """Whether a short descent from the lowest samples finds the term negative, as a false lemma often is."""

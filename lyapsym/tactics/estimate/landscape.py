@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lyapsym.kernel.terms import ONE, ZERO, Term, subterms, var, variables
+from lyapsym.prove.float_errors import Program
 from lyapsym.prove.floats import Array
 from lyapsym.tactics.estimate.coefficients import conjuncts, quadratic
 from lyapsym.tactics.estimate.envelope import Envelope
-from lyapsym.tactics.estimate.evaluation import Program
 from lyapsym.tactics.estimate.newton import MOST_VARIABLES, around, derivatives, natural_scales, slide
 from lyapsym.tactics.estimate.sampling import extent, powers_of_ten, region
 

@@ -6,9 +6,9 @@ from fractions import Fraction
 import numpy as np
 
 from lyapsym.kernel.terms import Term, compare, num
+from lyapsym.prove.float_errors import Program
 from lyapsym.prove.simple_numbers import simplest_fraction
 from lyapsym.tactics.estimate.envelope import STEP, Envelope
-from lyapsym.tactics.estimate.evaluation import Program
 from lyapsym.tactics.estimate.landscape import Landscape
 from lyapsym.tactics.estimate.refitting import supremum
 

@@ -9,9 +9,9 @@ from collections.abc import Collection, Sequence
 import numpy as np
 
 from lyapsym.kernel.terms import Term, substitute, var, variables
+from lyapsym.prove.float_errors import Program
 from lyapsym.prove.floats import Array
 from lyapsym.tactics.estimate.coefficients import coefficients_in
-from lyapsym.tactics.estimate.evaluation import Program
 
 
 class Solver:

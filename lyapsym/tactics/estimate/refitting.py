@@ -7,9 +7,9 @@ import numpy as np
 from flint import fmpq
 
 from lyapsym.kernel.terms import ZERO, Term, add, mul, num
+from lyapsym.prove.float_errors import Program
 from lyapsym.prove.floats import Array
 from lyapsym.tactics.estimate.envelope import LEVEL, Envelope
-from lyapsym.tactics.estimate.evaluation import Program
 from lyapsym.tactics.estimate.forms import Fitter, Form
 from lyapsym.tactics.estimate.landscape import Cloud, Landscape
 from lyapsym.tactics.estimate.niche_search import Search

@@ -4,10 +4,10 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from lyapsym.kernel.terms import Term, compare, subterms
+from lyapsym.kernel.terms import ONE, ZERO, Term, compare, subterms
+from lyapsym.prove.float_errors import Program
 from lyapsym.prove.floats import Array, to_float
 from lyapsym.tactics.estimate.coefficients import coefficients_in, conjuncts
-from lyapsym.tactics.estimate.evaluation import Program
 from lyapsym.tactics.estimate.newton import descend, natural_scales
 from lyapsym.tactics.estimate.projection import Solver, plan
 
@@ -37,7 +37,7 @@ class Region:
         relations = [c for c in conditions if c.op in (">=", ">", "==")]
         others = [c for c in conditions if c not in relations]
         self._solvers = plan(relations, names, {*params, *integers})
-        self._program = Program([c.args[0] for c in relations] + others, names)
+        self._program = Program([c.args[0] for c in relations] + [Term("if", (c, ONE, ZERO)) for c in others], names)
         ops = np.array([c.op if c in relations else ">" for c in relations + others], str)[:, None]
         self._equations, self._closed = ops == "==", ops == ">="
         self._relations, self._leniency = relations, 0.0

@@ -8,93 +8,95 @@ from functools import partial, reduce
 
 import numpy as np
 
-from lyapsym.kernel.terms import RELATIONS, Term, mul
-from lyapsym.prove.floats import Array, integer_power, to_float
+from lyapsym.kernel.elementary import FUNCTIONS
+from lyapsym.kernel.terms import Term, mul, var
+from lyapsym.prove.floats import Array, Evaluation, Instruction, integer_power, operation, to_float
 
 ROUNDING = 1e-15
 """The relative error that every value is taken to have."""
 _UNDERFLOW = 1e-300
+_GENEROSITY = 5
 
 _Ball = tuple[Array, Array | None]
 """Values, and the error that cancellation has added to their rounding, if any."""
-
-_FUNCTIONS = {name: getattr(np, name) for name in ("exp", "log", "tan", "sinh", "cosh", "tanh")}
-_CONTRACTIONS = {"sin": np.sin, "cos": np.cos, "atan": np.arctan}
-_COMPARISONS = {">=": np.greater_equal, ">": np.greater, "==": np.equal, "!=": np.not_equal}
 
 
 class Program:
     """Maps points, a row for each of `names`, to values and errors, a row for each of `outputs`.
 
-    An undefined term is NaN, and a condition is 1 or 0. Call it under `np.errstate(all="ignore")`.
+    An undefined term is NaN. Call it under `np.errstate(all="ignore")`.
     """
 
     def __init__(self, outputs: Sequence[Term], names: Sequence[str]) -> None:
-        self._slots = {Term("var", value=name): slot for slot, name in enumerate(names)}
-        self._steps: list[tuple[Callable[..., _Ball], list[int]]] = []
-        self._inputs = len(names) + 1
-        self._outputs = [self._slot(output) for output in outputs]
+        self._evaluation = Evaluation([*map(var, names)], _instruction)
+        self._outputs = [*map(self._evaluation.slot, outputs)]
 
     def __call__(self, points: Array) -> tuple[Array, Array]:
-        balls: list[_Ball] = [(row, None) for row in points]
-        balls.append((np.ones(points.shape[1]), None))
-        for operation, slots in self._steps:
-            balls.append(operation(*[balls[slot] for slot in slots]))
-        values = np.array([balls[slot][0] for slot in self._outputs], float).reshape(
-            len(self._outputs), len(balls[-1][0])
-        )
+        balls = _exact(points)
+        self._evaluation.run(balls)
+        shape = len(self._outputs), points.shape[1]
+        values = np.array([balls[slot][0] for slot in self._outputs], float).reshape(shape)
         errors = ROUNDING * np.abs(values)
         for row, slot in enumerate(self._outputs):
             if balls[slot][1] is not None:
                 errors[row] += balls[slot][1]
         return values, errors
 
-    def _slot(self, term: Term) -> int:
-        if term not in self._slots:
-            operation, arguments = _instruction(term)
-            slots = [self._slot(argument) for argument in arguments] or [self._inputs - 1]
-            self._slots[term] = self._inputs + len(self._steps)
-            self._steps.append((operation, slots))
-        return self._slots[term]
+
+class Values:
+    """The values and errors of any terms at given points. The errors are generous, as signs are told from them."""
+
+    def __init__(self, variables: Sequence[Term], points: Array) -> None:
+        self.variables, self.points = list(variables), points
+        self._evaluation, self._balls = Evaluation(variables, _instruction), _exact(points)
+
+    def __len__(self) -> int:
+        return int(self.points.shape[1])
+
+    def __call__(self, term: Term) -> tuple[Array, Array]:
+        slot = self._evaluation.slot(term)
+        with np.errstate(all="ignore"):
+            self._evaluation.run(self._balls)
+            return self._balls[slot][0], _GENEROSITY * _error(self._balls[slot]) + _UNDERFLOW
+
+    def vanishes(self, term: Term) -> Array:
+        value, error = self(term)
+        return (abs(value) <= error) & np.isfinite(error)
+
+    def signs(self, term: Term) -> Array:
+        """0 where the sign is lost in rounding or overflow."""
+        value, error = self(term)
+        return (value > error).astype(int) - (value < -error)
+
+    def sign(self, term: Term) -> int:
+        """1 if the term is never clearly negative, else -1 if never clearly positive, else 0."""
+        signs = self.signs(term)
+        return 1 if signs.min(initial=0) == 0 else -1 if signs.max() <= 0 else 0
 
 
-def _instruction(term: Term) -> tuple[Callable[..., _Ball], Sequence[Term]]:
-    """A function and its arguments. One without arguments is handed a row of ones."""
+def _exact(points: Array) -> list[_Ball]:
+    return [(row, None) for row in (*points, np.ones(points.shape[1]))]
+
+
+def _instruction(term: Term) -> Instruction:
     op, args = term.op, term.args
-    if op in ("num", "pi"):
-        return partial(_scale, np.pi if op == "pi" else to_float(term.value)), ()
-    if op == "add":
+    if op == "add" and (parts := [_split_coefficient(part) for part in args if part.op != "num"]):
         constant = sum(to_float(part.value) for part in args if part.op == "num")
-        parts = [_split_coefficient(part) for part in args if part.op != "num"]
-        if not parts:
-            return partial(_scale, constant), ()
         factors = np.array([factor for factor, _ in parts])
         return partial(_sum, constant, factors, np.abs(factors)), [part for _, part in parts]
     if op == "mul":
         factor, rest = _split_coefficient(term)
         return (_product, args) if rest is term else (partial(_scale, factor), (rest,))
     if op == "pow" and args[1].op == "num":
-        whole = args[1].value.q == 1 and 1 <= abs(args[1].value) <= 64
-        return partial(_whole_power, int(args[1].value.p)) if whole else partial(_root, to_float(args[1].value)), args[
-            :1
-        ]
-    if op in _FUNCTIONS:
-        return partial(_function, _FUNCTIONS[op]), args
-    if op in _CONTRACTIONS:
-        return lambda ball: (_CONTRACTIONS[op](ball[0]), _error(ball)), args
-    if op in RELATIONS:
-        return lambda ball: (_COMPARISONS[op](ball[0], 0), None), args
-    if op in ("and", "or"):
-        join = np.logical_and if op == "and" else np.logical_or
-        return lambda *balls: (
-            join.reduce([ball[0] for ball in balls]) if args else balls[0][0] == (op == "and"),
-            None,
-        ), args
-    if op in ("min", "max"):
-        return partial(_extreme, np.less if op == "min" else np.greater), args
-    if op == "abs":
-        return lambda ball: (np.abs(ball[0]), ball[1]), args
-    return (_power, args) if op == "pow" else (_choose, args)
+        exponent = args[1].value
+        is_whole = exponent.q == 1 and 1 <= abs(exponent) <= 64
+        return partial(_whole_power, int(exponent.p)) if is_whole else partial(_root, to_float(exponent)), args[:1]
+    if op in _SPECIAL:
+        return _SPECIAL[op], args
+    if op in FUNCTIONS:
+        is_wave = FUNCTIONS[op].height and not FUNCTIONS[op].is_rising
+        return partial(_wave if is_wave else _function, operation(term)), args
+    return partial(_without_error, operation(term)), args
 
 
 def _split_coefficient(term: Term) -> tuple[float, Term]:
@@ -139,6 +141,7 @@ def _product(*balls: _Ball) -> _Ball:
 def _whole_power(exponent: int, ball: _Ball) -> _Ball:
     base, error = ball
     if exponent < 0:
+        base = np.where(base != 0, base, np.nan)
         size = np.abs(base)
         base, error = 1 / base, None if error is None else error / size / np.maximum(size - error, 0)
     degree = abs(exponent)
@@ -149,6 +152,7 @@ def _whole_power(exponent: int, ball: _Ball) -> _Ball:
 
 def _root(exponent: float, ball: _Ball) -> _Ball:
     base, error = ball
+    base = np.where((base != 0) | (exponent >= 0), base, np.nan)
     if error is None:
         return base**exponent, None
     spread = np.abs((base + error) ** exponent - np.maximum(base - error, 0) ** exponent)
@@ -165,10 +169,28 @@ def _function(function: Callable[[Array], Array], ball: _Ball) -> _Ball:
     return function(ball[0]), np.abs(function(ball[0] + error) - function(ball[0] - error)) + _UNDERFLOW
 
 
-def _choose(condition: _Ball, then: _Ball, otherwise: _Ball) -> _Ball:
+def _wave(function: Callable[[Array], Array], ball: _Ball) -> _Ball:
+    """The ends of a long interval say nothing of it, but its slope is at most 1."""
+    return function(ball[0]), _error(ball)
+
+
+def _without_error(function: Callable[..., Array], *balls: _Ball) -> _Ball:
+    return function(*[ball[0] for ball in balls]), None
+
+
+def _choose(is_first: Array, then: _Ball, otherwise: _Ball) -> _Ball:
     errors = [0.0 if ball[1] is None else ball[1] for ball in (then, otherwise)]
-    return np.where(condition[0], then[0], otherwise[0]), np.where(condition[0], *errors)
+    return np.where(is_first, then[0], otherwise[0]), np.where(is_first, *errors)
 
 
 def _extreme(beats: Callable[[Array, Array], Array], *balls: _Ball) -> _Ball:
-    return reduce(lambda a, b: _choose((beats(a[0], b[0]) | np.isnan(a[0]), None), a, b), balls)
+    return reduce(lambda a, b: _choose(beats(a[0], b[0]) | np.isnan(a[0]), a, b), balls)
+
+
+_SPECIAL: dict[str, Callable[..., _Ball]] = {
+    "pow": _power,
+    "abs": lambda ball: (np.abs(ball[0]), ball[1]),
+    "min": partial(_extreme, np.less),
+    "max": partial(_extreme, np.greater),
+    "if": lambda margin, then, otherwise: _choose(margin[0] >= 0, then, otherwise),
+}
