@@ -57,6 +57,15 @@ def test_a_failing_solver_costs_one_goal(prover, monkeypatch, action):
     assert isinstance(prover.decide(FOR_A_CHILD), Refuted)
 
 
+def test_a_dense_sextic_in_six_variables_is_certified_within_the_limits_of_a_child(prover):
+    """Its Gram matrix has 84 rows. With Clarabel in place of `sos/interior.py` it is unknown."""
+    sextic = goal(
+        "(1 + a^2 + b^2 + c^2 + d^2 + e^2 + f^2)^3 >= ((1 + a + 2*b + 3*c + 4*d + 5*e + 6*f)/9)^5*(a - b)/9 + a*b*c/2"
+    )
+    prover.deadline = time.time() + 120
+    check(sextic, prover.decide(sextic, Effort.FULL).proof)
+
+
 def test_a_solver_that_hangs_is_stopped_at_the_deadline(prover, monkeypatch):
     script(monkeypatch, Scripted("never", pause=3600))
     prover.deadline = time.time() + 0.5

@@ -1,8 +1,8 @@
 """The most interior point of the semidefinite cone in a subspace.
 
-Facial reduction reads exact kernels off this point, so it must be right to nearly machine precision on problems with
-no interior, where general solvers stop at about 1e-7. This is Mehrotra's method with Nesterov-Todd scaling. It starts
-feasible and keeps an orthonormal basis of the scaled constraints, so that each step is an orthogonal projection.
+This is Mehrotra's method with Nesterov-Todd scaling. It starts feasible and keeps an orthonormal basis of the scaled
+constraints, so that each step is an orthogonal projection, right to nearly machine precision. A general solver such as
+Clarabel factors a matrix with a row for each Gram entry, which for 80 rows of a Gram matrix passes the child's limits.
 
 A symmetric matrix is packed as its lower triangle, by rows, with the entries off the diagonal times sqrt(2).
 """
