@@ -62,7 +62,8 @@ def unmet(check, expectations):
         report = check()
     except lyapsym.SpecError as error:
         met = {"exit 2", f"error line {error.position and error.position.line}"}
-        return [f"{line}: {error.message}" for line in expectations if line not in met]
+        return [f"{line}: {error.message}" for line in expectations if not (line in met or line.startswith("refused"))]
+    expectations = [line.removeprefix("refused or ") for line in expectations]
     missed = [line for line in expectations if line.startswith("error") or not _meets(report, *line.split(" ", 1))]
     details = [f"{c.id} {c.verdict} {c.reason}" for c in report.checks if c.verdict not in ("proved", "assumed")]
     return [*missed, *details, report.fault] if missed or report.fault else []

@@ -14,7 +14,7 @@ ALLOWED = {
     "kernel": {"flint"},
     "prove": {"kernel", "language", "z3", *NUMERICS},
     "calculus": {"language", "kernel", "sympy", "flint"},
-    "logic": {"language", "kernel", "prove", "calculus", "tactics", "analysis", "report", "sympy"},
+    "logic": {"language", "kernel", "calculus", "report", "sympy", "flint"},
     "tactics": {"language", "kernel", "prove", "calculus", "logic", "report", "sympy", "mpmath", *NUMERICS},
     "analysis": {"language", "kernel", "prove", "calculus", "logic", "tactics", "report", "sympy"},
     "report": {"language", "logic", "rich", "sympy", "mpmath"},
@@ -31,7 +31,7 @@ ALLOWED = {
         "rich",
         *NUMERICS,
     },
-    "running": {"simulate", "language", "report", "analysis", "prove", "tactics"},
+    "running": {"simulate", "language", "report", "kernel", "logic", "analysis", "prove", "tactics"},
 }
 NEVER_CALLED = {"eval", "exec", "sympify", "parse_expr", "lambdify", "solveset", "limit", "reduce_inequalities"}
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem
+from lyapsym.logic.completion import ON_THE_WHOLE_DOMAIN
 from lyapsym.report.model import Check, Function
 
 _CHECKS_OF = {"g": ("g", "admissible"), **{name: (check,) for name, check in MAJORANT_CHECKS.items()}}
 _CHECKS_OF_POTENTIAL = ("g", "potential", "admissible", "A2", "region")
-_ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
 
 
 def emitted_spec(written: Problem, full: Problem, functions: Mapping[str, Function], checks: tuple[Check, ...]) -> str:
@@ -42,7 +42,7 @@ def _doubt_of_search(written: Problem, full: Problem, unproved: list[str]) -> st
     for name in unproved:
         if name in _CHECKS_OF_POTENTIAL:
             return f"{name} is not proved with this potential"
-        if is_narrowed and name.startswith(_ON_THE_WHOLE_DOMAIN):
+        if is_narrowed and name.startswith(ON_THE_WHOLE_DOMAIN):
             return f"{name} is about the whole domain"
     return ""
 

@@ -2,209 +2,257 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from lyapsym.analysis import summary
 from lyapsym.analysis.emitted_spec import emitted_spec
 from lyapsym.analysis.gaps import gap_notes, target_note
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import Job, check_ids
+from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Problem
+from lyapsym.language.statements import statements
+from lyapsym.logic.completion import (
+    ON_THE_WHOLE_DOMAIN,
+    UNKNOWN_MINIMUM,
+    completed,
+    is_inhabited,
+    may_shift,
+    needs_search,
+)
 from lyapsym.logic.findings import Finding, unknown
-from lyapsym.prove.prover import Effort, Prover
+from lyapsym.logic.method import METHODS
+from lyapsym.prove.prover import Prover
 from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Report
-from lyapsym.tactics.completion import completed_tactics, needs_search
-from lyapsym.tactics.geometry import geometry_notes
+from lyapsym.tactics.guarantees import Guarantees
 from lyapsym.tactics.portfolio import Tactics
-from lyapsym.tactics.repair import repairs
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 Publish = Callable[[Report, str], None]
 
-_ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
-"""Checks of the spec as written, whatever the search does to its domain."""
+_SHIFTED = (
+    "The spec states no minimum, and 0 does not serve. So it is read with `minimum unknown`, and `F` in the results "
+    "stands for `F` less its least value."
+)
 
 
 def analyse(job: Job, prover: Prover, publish: Publish) -> Report:
     """`publish` gets the report so far, and what is being done next. Raises SpecError for contradictory input."""
-    if job.evidence is not None:
-        return _verify(job, publish)
-    evidence = SearchedEvidence(prover, job.deadline)
-    analysis = Analysis(job, evidence, publish)
-    if len(check_ids(job.problem)) == 1:
-        evidence.effort = Effort.FULL
+    analysis = Analysis(job, SearchedEvidence(prover, job.deadline), publish)
     analysis.run()
-    # Every check has had a fair try. The rest of the time goes to the goals that held out.
-    is_open = evidence.undecided and any(found.verdict == "unknown" for found in analysis.checked.values())
-    if evidence.effort is not Effort.FULL and (is_open or analysis.was_hurried):
-        evidence.effort, evidence.share = Effort.FULL, 1 / min(3, len(evidence.undecided) or 1)
-        analysis.run()
     analysis.repair()
-    if not job.certify:
-        return analysis.report(detailed=True)
-    analysis.announce("certifying the proofs")
-    evidence.certify([goal for found in analysis.checked.values() for _, goal in found.steps])
-    return _with_evidence(job, analysis)
+    certificate = analysis.certify() if job.certify else None
+    return replace(analysis.report(detailed=True), certificate=certificate)
 
 
-def _with_evidence(job: Job, analysis: "Analysis") -> Report:
-    """Only what a verification will ask for, and accept."""
-    from lyapsym.logic import certificate
+@dataclass
+class _Round:
+    """One pass over the checks and theorems. A report shows a single round, as each may find its own functions."""
 
-    everything = certificate.write(job.problem, analysis.found, analysis.evidence)
-    replay = certificate.Replay(everything, job.deadline, refuses=False)
-    Analysis(job, replay, lambda report, activity: None, replay.found).run(derive=False)
-    analysis.notes += [f"The certificate leaves out a proof: {reason}." for reason in replay.rejections[:1]]
-    return replace(analysis.report(detailed=True), certificate=certificate.write(job.problem, analysis.found, replay))
+    problem: Problem
+    written: Tactics | None = None
+    tactics: Tactics | None = None
+    checked: dict[str, Finding] = field(default_factory=dict)
+    functions: dict[str, Function] = field(default_factory=dict)
+    guarantees: tuple[Guarantee, ...] = ()
+    notes: list[str] = field(default_factory=list)
+    asides: list[str] = field(default_factory=list)
 
-
-def _verify(job: Job, publish: Publish) -> Report:
-    from lyapsym.logic import certificate  # Most runs need neither it nor hashlib.
-
-    replay = certificate.Replay(job.evidence, job.deadline)
-    analysis = Analysis(job, replay, publish, replay.found)
-    if replay.evidence.get("spec") != certificate.fingerprint(job.problem):
-        analysis.checked = dict.fromkeys(analysis.names, Finding("refuted", "The certificate belongs to another spec."))
-        return analysis.report(detailed=True)
-    analysis.run(derive=False)
-    if replay.rejections:
-        wrong = Finding("refuted", f"The kernel rejects evidence in the certificate: {replay.rejections[0]}.")
-        failed = [name for name, found in analysis.checked.items() if not found] or analysis.names
-        analysis.checked |= dict.fromkeys(failed, wrong)
-    return analysis.report(detailed=True)
+    @property
+    def worth(self) -> tuple[int, int]:
+        return sum(found.verdict != "unknown" for found in self.checked.values()), len(self.guarantees)
 
 
 class Analysis:
     def __init__(self, job: Job, evidence: SearchedEvidence, publish: Publish, found: list[str] | None = None) -> None:
         self.job, self.evidence, self._publish = job, evidence, publish
-        self.found: list[str] = found or []
+        self._found: list[str] = found or []
         """Statements that the search adds to the spec."""
         self._may_search = found is None and needs_search(job.problem)
-        self.names = check_ids(job.problem)
-        self.checked: dict[str, Finding] = {}
-        self.was_hurried = False
+        self._was_hurried = False
         """Whether some check or theorem used up its share of the time."""
-        self.notes: list[str] = []
-        self._gaps: list[str] = []
-        self._geometry: list[str] = []
+        self._notes: list[str] = []
         self._repairs: dict[str, Repair] = {}
         self._summaries: dict[str, tuple[Finding | None, Check]] = {}
-        self._tactics: Tactics | None = None
-        self._guarantees: tuple[Guarantee, ...] = ()
-        self._functions: dict[str, Function] = {}
-        evidence.report_activity = self.announce
+        self._rounds = [_Round(job.problem)]
+        evidence.report_activity = self._announce
 
-    def announce(self, activity: str) -> None:
+    @property
+    def _shown(self) -> _Round:
+        return max(reversed(self._rounds), key=lambda each: each.worth)
+
+    def _announce(self, activity: str) -> None:
         self._publish(self.report(detailed=False), activity)
 
     def run(self, derive: bool = True) -> None:
-        self.announce("reading the spec")
-        try:
-            written = Tactics(self.job.problem, self.evidence)
-            written.setting.refuse_contradictions()
-        except Unsupported as limit:
-            self.checked = dict.fromkeys(self.names, unknown(str(limit)))
-            return
-        self._check(written, [name for name in self.names if name.startswith(_ON_THE_WHOLE_DOMAIN)])
-        if not self.job.problem.has_objective:
+        evidence, first = self.evidence, self._rounds[0]
+        if len(check_ids(self.job.problem)) == 1:
+            evidence.effort = Effort.FULL
+        self._run_round(first, derive)
+        # Every check has had a fair try. The rest of the time goes to the goals that held out.
+        is_open = evidence.undecided and any(found.verdict == "unknown" for found in first.checked.values())
+        if evidence.effort is not Effort.FULL and (is_open or self._was_hurried):
+            evidence.effort, evidence.share = Effort.FULL, 1 / min(3, len(evidence.undecided) or 1)
+            # A bare list of claims has no functions to find, so the next round may build on this one.
+            self._rounds.append(_Round(first.problem, checked={} if first.tactics else dict(first.checked)))
+            self._run_round(self._rounds[-1], derive)
+
+    def _run_round(self, work: _Round, derive: bool) -> None:
+        self._announce("reading the spec")
+        if not (written := self._as_written(work)) or not work.problem.has_objective:
             return
         if self._may_search:
-            from lyapsym.tactics.search.strategy import search  # Brings in numpy, which is slow to import.
-
-            self._may_search = False
-            self.found, self.notes = search(written)
-        tactics = self._tactics = (
-            completed_tactics(self.job.problem, self.found, self.evidence) if self.found else written
+            self._may_search, written = False, self._search(work, written)
+        problem = self.job.problem
+        tactics = (
+            written
+            if self._found in ([], [UNKNOWN_MINIMUM])
+            else Tactics(completed(problem, self._found), self.evidence)
         )
-        self.names = check_ids(tactics.problem)
-        if tactics.problem.domain[len(written.problem.domain) :] and not self._is_inhabited(tactics):
-            self.checked = (
-                dict.fromkeys(self.names, unknown("No point of the narrowed domain is known.")) | self.checked
-            )
+        work.problem, work.tactics = tactics.problem, tactics
+        names = [name for name in check_ids(tactics.problem) if not name.startswith(ON_THE_WHOLE_DOMAIN)]
+        if not is_inhabited(problem, tactics.context):
+            work.checked |= dict.fromkeys(names, unknown("No point of the narrowed domain is known."))
             return
-        self._check(tactics, [name for name in self.names if not name.startswith((*_ON_THE_WHOLE_DOMAIN, "step"))])
+        self._check(work, tactics, [name for name in names if name != "step"])
         if derive:
-            self._derive(tactics)
-        self._check(tactics, [name for name in self.names if name == "step"])
+            self._derive(work, tactics)
+        self._check(work, tactics, [name for name in names if name == "step"])
 
-    def _is_inhabited(self, tactics: Tactics) -> bool:
-        """On an empty domain everything would hold. With a start, `region` rules that out."""
-        return tactics.start.is_given or tactics.setting.decider.is_satisfiable(tactics.setting.domain)
+    def _as_written(self, work: _Round) -> Tactics | None:
+        work.problem = completed(self.job.problem, [line for line in self._found if line == UNKNOWN_MINIMUM])
+        names = check_ids(work.problem)
+        try:
+            work.written = Tactics(work.problem, self.evidence)
+            work.written.setting.refuse_contradictions()
+        except Unsupported as limit:
+            work.checked = dict.fromkeys(names, unknown(str(limit)))
+            return None
+        self._check(work, work.written, [name for name in names if name.startswith(ON_THE_WHOLE_DOMAIN)])
+        return work.written
 
-    def _check(self, tactics: Tactics, names: list[str]) -> None:
-        for name in names:
-            self.announce(f"checking {name}")
-            later = len(self.names) - len(self.checked) - 1 + self.job.problem.has_objective
+    def _search(self, work: _Round, written: Tactics) -> Tactics:
+        """With a minimum of 0, and failing that with an unknown one. Returns the spec as it is then read."""
+        from lyapsym.tactics.search.strategy import search  # Brings in numpy, which is slow to import.
+
+        self._found, self._notes = search(written)
+        if self._found or not may_shift(written.problem):
+            return written
+        self._announce("looking for a minimum other than 0")
+        try:
+            shifted = Tactics(completed(written.problem, [UNKNOWN_MINIMUM]), self.evidence)
+            with self.evidence.within(1 / 2):
+                has_minimum = shifted.check("objective")
+        except Unsupported:
+            return written
+        if not has_minimum:
+            return written
+        found, notes = search(shifted)
+        if not found and work.checked["objective"]:
+            return written
+        self._found, self._notes = [UNKNOWN_MINIMUM, *found], [_SHIFTED, *notes]
+        work.problem, work.written, work.checked = shifted.problem, shifted, {}
+        self._check(
+            work, shifted, [name for name in check_ids(shifted.problem) if name.startswith(ON_THE_WHOLE_DOMAIN)]
+        )
+        return shifted
+
+    def _check(self, work: _Round, tactics: Tactics, names: list[str]) -> None:
+        for name in (name for name in names if name not in work.checked or work.checked[name].verdict == "unknown"):
+            self._announce(f"checking {name}")
+            later = len(check_ids(work.problem)) - len(work.checked) - 1 + work.problem.has_objective
             # Only claims are of equal worth. The other checks build on those before them.
             with self._leaving_time_for(later if name.startswith("claim") else min(later, 2)):
                 found = tactics.check(name)
-            if self.found and name == "A2" and found.refuted:
+            if name == "A2" and found.refuted and "Phi" not in self.job.problem.functions and self._found:
                 found = unknown("It fails for the potential that was found, and may hold for another.")
-            if found.verdict != "unknown" or self.checked.get(name, found).verdict == "unknown":
-                self.checked[name] = found
-        self._functions = summary.functions(tactics, self.job.problem, self.checked)
+            work.checked[name] = summary.explained(name, found, tactics.context)
+        work.functions = summary.functions(tactics.context, self.job.problem, work.checked)
 
     @contextlib.contextmanager
     def _leaving_time_for(self, later: int) -> Iterator[None]:
         """In the first round, work that holds out must not starve the `later` pieces of work."""
         with self.evidence.within(1 if self.evidence.effort is Effort.FULL else 2 / (2 + later)):
             yield
-            self.was_hurried |= self.evidence.remaining <= 0
+            self._was_hurried |= self.evidence.remaining <= 0
 
-    def _derive(self, tactics: Tactics) -> None:
-        published: list[Guarantee] = []
-
-        def update() -> None:
-            fresh = tactics.results[len(published) :]
-            published.extend(tactics.guarantees.published(result, self.checked, self.job.target) for result in fresh)
-            groups = [[r for r in tactics.results if r.algorithm == name] for name in ("flow", "gd", "sgd")]
-            best = [tactics.guarantees.best(group) for group in groups if group]
-            if len(published) >= len(self._guarantees):
-                pairs = zip(tactics.results, published, strict=True)
-                self._guarantees = tuple(replace(shown, best=any(r is b for b in best)) for r, shown in pairs)
-
+    def _derive(self, work: _Round, tactics: Tactics) -> None:
+        guarantees, published = Guarantees(tactics.context), list[Guarantee]()
         while True:
             with self._leaving_time_for(1):
-                activity = next(tactics.derive(), None)
-                update()
+                activity, results = next(tactics.derive(), None), tactics.results
+                published += [guarantees.published(x, work.checked, self.job.target) for x in results[len(published) :]]
+                groups = [[x for x in results if x.rate.method == method] for method in METHODS.values()]
+                best = [guarantees.best(group) for group in groups if group]
+                pairs = zip(results, published, strict=True)
+                work.guarantees = tuple(replace(shown, best=any(x is b for b in best)) for x, shown in pairs)
             if activity is None:
                 break
-            self.announce(activity)
+            self._announce(activity)
         with contextlib.suppress(Unsupported):
-            self._gaps = list(gap_notes(tactics))
-        if self.job.target is not None and len(published) == len(self._guarantees):
-            self._gaps += target_note(tactics, self._guarantees)
-        if "R" in tactics.problem.functions and not self._geometry:
+            work.notes += gap_notes(tactics)
+        if self.job.target is not None:
+            work.notes += target_note(tactics, work.guarantees)
+        if "R" in tactics.problem.functions:
+            from lyapsym.tactics.geometry import geometry_notes
+
             with contextlib.suppress(Unsupported):
-                self._geometry.extend(geometry_notes(tactics.potential))
+                work.asides.extend(geometry_notes(tactics.potential))
 
     def repair(self) -> None:
-        if self._tactics and any(found.refuted for found in self.checked.values()):
-            self.announce("looking for a repair")
-            self.evidence.effort = Effort.NORMAL
-            self._repairs = dict(repairs(self._tactics, self.checked))
+        work = self._shown
+        if work.tactics and any(found.refuted for found in work.checked.values()):
+            from lyapsym.tactics.repair import repairs
 
-    def _summary(self, name: str, problem: Problem, detailed: bool) -> Check:
-        found = self.checked.get(name)
+            self._announce("looking for a repair")
+            self.evidence.effort = Effort.NORMAL
+            self._repairs = dict(repairs(work.tactics, work.checked))
+
+    def certify(self, with_guarantees: bool = True) -> dict[str, Any]:
+        """Replaces the proofs that trust z3 as far as time allows, and writes the certificate."""
+        from lyapsym.analysis.certifying import certificate  # Most runs need neither it nor hashlib.
+
+        self._announce("certifying the proofs")
+        work = self._shown
+        written, tactics = work.written, work.tactics or work.written
+        results = tactics.results[: len(work.guarantees)] if tactics and with_guarantees else []
+        findings = [*work.checked.values(), *(result.theorem.finding for result in results)]
+        side_goals = [goal for each in filter(None, (written, tactics)) for goal in each.context.decider.side_goals]
+        self.evidence.certify([*(goal for found in findings for _, goal in found.steps), *side_goals])
+        contexts = (written.context, tactics.context) if written and tactics else None
+        data, left_out = certificate(
+            self.job.problem, self._found, contexts, [x.theorem for x in results], self.evidence
+        )
+        self._notes += [f"The certificate leaves out a proof: {reason.rstrip('.')}." for reason in left_out[:1]]
+        if tactics and results:
+            marks = (tactics.context.decider.is_certified(x.theorem.finding) and not left_out for x in results)
+            work.guarantees = tuple(replace(g, certified=mark) for g, mark in zip(work.guarantees, marks, strict=True))
+        return data
+
+    def _summary(self, name: str, work: _Round, detailed: bool) -> Check:
+        found = work.checked.get(name)
         if detailed or name not in self._summaries or self._summaries[name][0] is not found:
-            self._summaries[name] = found, summary.check_summary(name, problem, found, self.evidence, detailed)
+            tactics = work.written if name.startswith(ON_THE_WHOLE_DOMAIN) else work.tactics
+            is_certified = bool(found and tactics and tactics.context.decider.is_certified(found))
+            summed = summary.check_summary(name, work.problem, found, self.evidence, is_certified, detailed)
+            self._summaries[name] = found, summed
         return replace(self._summaries[name][1], repair=self._repairs.get(name))
 
     def report(self, detailed: bool) -> Report:
-        problem = self.job.problem
-        full: Problem = self._tactics.problem if self._tactics else problem
-        checks = tuple(self._summary(name, full, detailed) for name in self.names)
+        problem, work = self.job.problem, self._shown
+        checks = tuple(self._summary(name, work, detailed) for name in check_ids(work.problem))
         return Report(
             problem.source,
             problem.title,
-            summary.statements(problem),
-            tuple(Formula(item.text) for item in full.domain[len(problem.domain) :]),
-            self._functions,
+            statements(replace(work.problem, domain=problem.domain)),
+            tuple(Formula(item.text) for item in work.problem.domain[len(problem.domain) :]),
+            work.functions,
             checks,
-            self._guarantees,
-            (*self.notes, *self._gaps, *self._geometry[:1]),
+            work.guarantees,
+            (*self._notes, *work.notes, *work.asides[:1]),
             steps_name=problem.result_name("T"),
             delta_name=problem.result_name("delta"),
-            completed_spec=emitted_spec(problem, full, self._functions, checks),
-            asides=tuple(self._geometry[1:]),
+            completed_spec=emitted_spec(problem, work.problem, work.functions, checks),
+            asides=tuple(work.asides[1:]),
         )

@@ -11,45 +11,26 @@ from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import factor, length, tidy
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.kernel.terms import subterms
-from lyapsym.language.problem import Declaration, Problem
-from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
+from lyapsym.language.problem import Problem
+from lyapsym.language.statements import function_head
+from lyapsym.logic.context import Context
 from lyapsym.logic.findings import Finding
 from lyapsym.prove.explain import explain
 from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Origin, Step
-from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _LONGEST_GRADIENT = 600
 
 
-def statements(problem: Problem) -> dict[str, tuple[str, ...]]:
-    lines = {
-        "var": [_declaration(item) for item in problem.variables],
-        "param": [_declaration(item) for item in problem.params],
-        "random": [f"{', '.join(map(_declaration, item.names))} ~ {item.text}" for item in problem.randoms],
-        "let": [f"{item.head} = {item.text}" for item in problem.lets],
-        "assume": [item.text for item in problem.assumptions],
-        "class": [item.text for item in problem.classes],
-        "minimizer": [item.text for item in problem.minimizer],
-        "minimum": [problem.minimum.text] if problem.minimum else ["unknown"] * problem.minimum_unknown,
-        "domain": [item.text for item in problem.domain],
-        "start": [item.text for item in problem.start],
-        "step": [problem.step.text] if problem.step else [],
-        "batch": [problem.batch.text] if problem.batch else [],
-        "set": [f"{name} = {value.text}" for name, value in problem.settings.items()],
-    }
-    return {keyword: tuple(texts) for keyword, texts in lines.items() if texts}
-
-
-def _declaration(item: Declaration) -> str:
-    if not item.shape:
-        return item.name
-    kind = "symmetric" if item.symmetric else "vector" if len(item.shape) == 1 else "matrix"
-    return f"{item.name} : {kind}({', '.join(map(str, item.shape[: 1 if item.symmetric else 2]))})"
+def explained(name: str, found: Finding, context: Context) -> Finding:
+    """With the reasons for which the flow stays in the domain."""
+    stays = context.hints.get("region") if name == "region" and found and not found.reason else None
+    reasons = dict.fromkeys(wording.STAYING[reason.rule] for reason in stays.data[1]) if stays else {}
+    return found.because(" ".join(reasons)) if reasons else found
 
 
 def check_summary(
-    name: str, problem: Problem, found: Finding | None, evidence: SearchedEvidence, detailed: bool
+    name: str, problem: Problem, found: Finding | None, evidence: SearchedEvidence, is_certified: bool, detailed: bool
 ) -> Check:
     statement = wording.statement(name, problem)
     if found is None:
@@ -78,7 +59,7 @@ def check_summary(
         found.verdict,
         statement,
         wording.sentence(reason),
-        found.verdict == "proved" and all(step.certified for step in steps),
+        found.verdict == "proved" and is_certified,
         witness,
         found.facts,
         tuple(dict.fromkeys(steps)),
@@ -86,56 +67,49 @@ def check_summary(
     )
 
 
-def functions(tactics: Tactics, written: Problem, checked: Mapping[str, Finding]) -> dict[str, Function]:
+def functions(context: Context, written: Problem, checked: Mapping[str, Finding]) -> dict[str, Function]:
     """Those that the checks so far have reached. What `written` lacks was found."""
     found: dict[str, Function] = {}
     for name in ("F", "f", "R", "grad_F", "Phi", "grad_Phi", "g", "psi", "rho", "chi"):
         try:
-            for function in _function(name, tactics, written, checked):
+            for function in _function(name, context, written, checked):
                 found[name] = function
         except Unsupported:
             if name in written.functions and (name == "Phi" or written.result_name("z") == "z"):
-                found[name] = Function(_head(name, written), Formula(written.functions[name].text), "declared")
+                found[name] = Function(function_head(name, written), Formula(written.functions[name].text), "declared")
     return found
 
 
-def _head(name: str, written: Problem) -> str:
-    if name in LEVEL_FUNCTIONS:
-        return f"{name}({written.result_name('z')})"
-    order = written.argument_order.get(name) or [item.name for item in written.variables]
-    return f"{name}({', '.join(order)}{', t' * (name == 'R')})"
-
-
-def _function(name: str, tactics: Tactics, written: Problem, checked: Mapping[str, Finding]) -> Iterator[Function]:
-    model, given = tactics.setting.model, tactics.problem.functions
-    head = _head(name, written)
+def _function(name: str, context: Context, written: Problem, checked: Mapping[str, Finding]) -> Iterator[Function]:
+    model, given = context.setting.model, context.problem.functions
+    head = function_head(name, written)
     origin: Origin = "declared" if name in written.functions else "found"
     if name in ("F", "f", "R") and name in given:
         yield Function(head, Formula(given[name].text), "declared")
     elif name == "F" and model.has_formula and "objective" in checked:
-        value = tactics.setting.plain(tactics.objective.value)
+        value = context.setting.plain(context.objective.value)
         yield Function(
             head, Formula(model.show(tidy(value)) if length(value) < _LONGEST_GRADIENT else "E[f]"), "derived"
         )
     elif name == "grad_F" and model.has_formula and "objective" in checked:
-        yield from _gradient("F", tactics.setting.plain(tactics.objective.value), tactics)
+        yield from _gradient("F", context.setting.plain(context.objective.value), context)
     elif name == "Phi" and "potential" in checked:
-        value = tactics.setting.plain(tactics.potential.value)
-        brief = given["Phi"].text if name in given else _as_multiple(value, tactics)
-        yield _self_contained(head, value, brief, origin if name in given else "derived", tactics)
+        value = context.setting.plain(context.potential.value)
+        brief = given["Phi"].text if name in given else _as_multiple(value, context)
+        yield _self_contained(head, value, brief, origin if name in given else "derived", context)
     elif name == "grad_Phi" and "potential" in checked:
-        yield from _gradient("Phi", tactics.setting.plain(tactics.potential.value), tactics)
+        yield from _gradient("Phi", context.setting.plain(context.potential.value), context)
     elif name in ("g", *MAJORANT_CHECKS) and (name in given or MAJORANT_CHECKS.get(name, name) in checked):
         if name in given:
-            value = tactics.setting.function(name).value
+            value = context.setting.function(name).value
         else:
-            value = tactics.potential.g.value if name == "g" else getattr(tactics.assumptions, name).function
+            value = context.potential.g.value if name == "g" else context.majorants.function(name)
         if value is not None:
             is_in_z = name in given and head.endswith("(z)")  # The text is in `z`, even where that names a var too.
-            yield _self_contained(head, value, given[name].text if is_in_z else None, origin, tactics)
+            yield _self_contained(head, value, given[name].text if is_in_z else None, origin, context)
 
 
-def _self_contained(head: str, value: Expr, brief: str | None, origin: Origin, tactics: Tactics) -> Function:
+def _self_contained(head: str, value: Expr, brief: str | None, origin: Origin, context: Context) -> Function:
     others = {
         "F",
         "f",
@@ -146,27 +120,27 @@ def _self_contained(head: str, value: Expr, brief: str | None, origin: Origin, t
         "rho",
         "chi",
         "sum",
-        *(let.head.partition("(")[0] for let in tactics.problem.lets),
+        *(let.head.partition("(")[0] for let in context.problem.lets),
     }
     if brief and others.isdisjoint(re.findall(r"\w+", brief)):
         return Function(head, Formula(brief), origin)
     if brief and length(value) > _LONGEST_GRADIENT:
         return Function(head, Formula(brief), origin)
-    text = tactics.setting.model.show(value)
+    text = context.setting.model.show(value)
     return Function(head, Formula(text), origin, Formula(brief) if brief and len(brief) < len(text) else None)
 
 
-def _as_multiple(value: Expr, tactics: Tactics) -> str | None:
-    if not tactics.setting.model.has_formula:
+def _as_multiple(value: Expr, context: Context) -> str | None:
+    if not context.setting.model.has_formula:
         return None
-    ratio = value / tactics.setting.plain(tactics.objective.value)
+    ratio = value / context.setting.plain(context.objective.value)
     share = min(ratio, factor(ratio), key=length)
-    return tactics.setting.model.show(Symbol("F") * share) if length(share) + 4 < length(value) else None
+    return context.setting.model.show(Symbol("F") * share) if length(share) + 4 < length(value) else None
 
 
-def _gradient(name: str, value: Expr, tactics: Tactics) -> Iterator[Function]:
-    model, variables = tactics.setting.model, tactics.problem.variables
-    if not model.has_formula and value == tactics.objective.value:
+def _gradient(name: str, value: Expr, context: Context) -> Iterator[Function]:
+    model, variables = context.setting.model, context.problem.variables
+    if not model.has_formula and value == context.objective.value:
         yield Function(f"grad({name})", Formula("grad(F)"), "derived")
     elif length(value) * len(model.slots) < _LONGEST_GRADIENT:
         arrays = model.layout.arrays(model.gradient(value).map(lambda x: tidy(x) if isinstance(x, Expr) else x))

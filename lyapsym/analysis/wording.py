@@ -1,7 +1,7 @@
 """What each check states, and what its failure means."""
 
 from lyapsym.language.problem import Problem
-from lyapsym.tactics.completion import needs_search
+from lyapsym.logic.completion import needs_search
 
 _STATEMENTS = {
     "objective": "`F` is defined, C¹ and non-negative",
@@ -17,6 +17,14 @@ _STATEMENTS = {
     "A3": "`E[norm(grad(f) - grad(F))^2] <= chi(F)`",
     "region": "the path stays in the domain",
     "step": "a theorem covers the step",
+}
+
+STAYING = {
+    **dict.fromkeys(("barrier", "margin"), "The level set of the start is a barrier."),
+    "receding": "The flow never nears the edge.",
+    "gronwall": "The flow is tangent to the edge or draws away from it, and so never crosses it.",
+    "inwards": "The flow points inwards at the edge.",
+    "short_path": "The flow's path is too short to reach the edge.",
 }
 
 _ADVICE = {
@@ -41,6 +49,8 @@ def statement(name: str, problem: Problem) -> str:
     kind, _, part = name.partition(".")
     if kind == "claim":
         return f"`{problem.claims[int(part) - 1].text}`"
+    if kind == "guarantee":
+        return "the statement is the one that its derivation proves"
     if kind == "class":
         return "`F` is " + ", ".join(f"`{item.text}`" for item in problem.classes if item.name == part)
     if name == "objective" and "f" in problem.functions:

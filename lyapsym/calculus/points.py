@@ -7,6 +7,7 @@ import sympy
 from sympy import Expr
 
 from lyapsym.calculus import words
+from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.words import Atom, Block, Entry, Letter
 
 
@@ -33,6 +34,14 @@ class Point:
     def __repr__(self) -> str:
         """It names atoms, which caches carry from one spec to the next, so it must tell the vars too."""
         return f"Point({tuple(map(words.spelled, self.entries))}, {[(slot.key, slot.weight) for slot in self.slots]})"
+
+    @staticmethod
+    def of(entries: tuple[Entry, ...], slots: tuple[Slot, ...]) -> "Point":
+        """For entries that are not known to have the shapes of the slots."""
+        fits = len(entries) == len(slots) and all(map(_fits, entries, slots))
+        if not fits:
+            raise Unsupported("A point has the wrong shape.")
+        return Point(entries, slots)
 
     def map(self, function: Callable[[Entry], Entry]) -> "Point":
         return Point(tuple(map(function, self.entries)), self.slots)
@@ -78,6 +87,13 @@ class Oracle:
             size = self.point.slots[0].key.rows
             return words.block_of(Letter(repr(self), size, size, symmetric=True, meaning=self))
         return Atom(self) if self.slot is None else self.point.slots[self.slot].named(repr(self), self)
+
+
+def _fits(entry: Entry, slot: Slot) -> bool:
+    if not (isinstance(slot.key, Letter) and isinstance(entry, Block)):
+        return not (isinstance(slot.key, Letter) or isinstance(entry, Block))
+    has_size = (entry.rows, entry.columns) == (slot.key.rows, slot.key.columns)
+    return has_size and (not slot.key.symmetric or words.transpose(entry) == entry)
 
 
 def is_hessian(part: object) -> bool:

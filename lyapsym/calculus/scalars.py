@@ -85,6 +85,11 @@ def power(base: Expr, exponent: Expr) -> Expr:
     return base**exponent
 
 
+def apply(function: Expr, argument: Expr) -> Expr:
+    """For a function of `LEVEL`."""
+    return function.xreplace({LEVEL: argument})
+
+
 def root(value: Expr) -> Expr:
     return power(value, S.Half)
 

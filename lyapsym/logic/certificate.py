@@ -1,34 +1,38 @@
-"""Certificates: the evidence for a spec's checks, and a evidence that answers from that alone.
+"""Certificates: the printed statements, their derivations, and the evidence for the goals beneath them.
 
-Nothing in a certificate is trusted. Goals are derived again from the spec, and evidence is looked up by their digests.
+Nothing in a certificate is trusted. Each step of a derivation is made again by its rule, from data of the kinds that
+the rule's signature names, and the rule derives its own goals from the spec.
 """
 
 import hashlib
 import json
-import math
-from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib import import_module
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from lyapsym.analysis.summary import statements
-from lyapsym.kernel.checker import check
-from lyapsym.kernel.elementary import FUNCTIONS
-from lyapsym.kernel.evaluate import is_witness
-from lyapsym.kernel.goal import Effort, Goal, Proof, Proved, Refuted, Rejected, Unknown, Verdict
-from lyapsym.kernel.serialise import digest, from_data, to_data
-from lyapsym.kernel.terms import ZERO, Term, compare, subterms
-from lyapsym.kernel.work import PastLimit, allowance, next_step
-from lyapsym.language import limits
+from sympy import Expr, Symbol
+
+from lyapsym.calculus.conditions import Comparison, Condition, Definite, Junction
+from lyapsym.calculus.words import Block, Entry, transpose
+from lyapsym.kernel.work import PastLimit
 from lyapsym.language.problem import Problem, SpecError
-from lyapsym.tactics.estimate.envelope import Envelope
-from lyapsym.tactics.searched_evidence import SearchedEvidence
+from lyapsym.language.statements import statements
+from lyapsym.logic import weakening  # noqa: F401 - With its imports, the rules that any guarantee needs.
+from lyapsym.logic.context import Context
+from lyapsym.logic.formula_table import MOST_ENTRIES, TableReader, TableWriter
+from lyapsym.logic.method import METHODS, Method
+from lyapsym.logic.theorem import RULES, Invalid, Theorem, insist
 
-FORMAT, VERSION = "lyapsym certificate", 1
-_TABLES = ("proofs", "witnesses", "guesses")
-_FORMULA_OPS = FUNCTIONS.keys() | {"num", "var", "pi", "add", "mul", "pow", "min", "max"}
-_FORMULA_DEPTH = 20
-_ROOT_WEIGHT = 10
-"""A root counts as this power, because sympy tries to factor what is under it."""
-_Accepted = TypeVar("_Accepted")
+FORMAT, VERSION = "lyapsym certificate", 2
+MOST_STEPS = 50_000
+_PARTS = {
+    1: {"found": list, "proofs": dict, "witnesses": dict, "guesses": dict},
+    2: {"found": list, "proofs": dict, "witnesses": dict, "z3": list, "hints": dict}
+    | dict.fromkeys(("guarantees", "derivation", "formulas"), list),
+}
+_OPTIONAL_RULES = ("minimum", "termwise", "matrix_bounds")
 
 
 def fingerprint(problem: Problem) -> str:
@@ -38,119 +42,121 @@ def fingerprint(problem: Problem) -> str:
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
-def _question(envelope: Envelope) -> Goal:
-    terms = (*envelope.quantities, envelope.weight, envelope.level or ZERO)
-    return Goal(envelope.hypotheses, Term("and", tuple(compare(term, ">=") for term in terms)))
+def require_form(data: Any) -> None:
+    """Raises SpecError for what is no certificate of a known version."""
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise SpecError("this is not a lyapsym certificate")
+    if type(data.get("version")) is not int or data["version"] not in _PARTS:
+        raise SpecError(f"this certificate's version is not 1 or {VERSION}", hint="it may come from a later lyapsym")
+    has_parts = all(isinstance(data.get(name), kind) for name, kind in _PARTS[data["version"]].items())
+    if not (has_parts and all(isinstance(line, str) for line in data["found"])):
+        raise SpecError("this certificate is damaged: a part of it is missing or has the wrong form")
+    if data["version"] > 1 and (len(data["derivation"]) > MOST_STEPS or len(data["formulas"]) > MOST_ENTRIES):
+        limit = f"a derivation may have at most {MOST_STEPS:,} steps and {MOST_ENTRIES:,} formulas"
+        raise SpecError(f"this certificate passes a limit: {limit}")
 
 
-def write(problem: Problem, found: list[str], evidence: SearchedEvidence) -> dict[str, Any]:
-    return {
-        "format": FORMAT,
-        "version": VERSION,
-        "spec": fingerprint(problem),
-        "found": found,
-        "guesses": {digest(_question(key)): to_data(Proof("guess", (term,))) for key, term in evidence.guessed.items()},
-        "proofs": {digest(goal): to_data(proved.proof) for goal, proved in evidence.proved.items() if proved.proof},
-        "witnesses": {
-            digest(goal): to_data(Proof("witness", tuple(sorted(refuted.witness.items()))))
-            for goal, refuted in evidence.refuted.items()
-        },
-    }
+class DerivationWriter:
+    def __init__(self) -> None:
+        self.formulas, self.steps = TableWriter(), list[dict[str, Any]]()
+        self._positions: dict[Theorem[Any], int] = {}
+
+    def __call__(self, item: Any) -> Any:
+        match item:
+            case Theorem():
+                if item not in self._positions:
+                    module = RULES[item.rule].__module__.rpartition(".")[2]
+                    self.steps.append({"rule": f"{module}.{item.rule}", "data": self(item.data)})
+                    self._positions[item] = len(self.steps) - 1
+                return self._positions[item]
+            case Comparison(left, relation, right):
+                return [relation, self(left), self(right)]
+            case Definite(block, strict):
+                return ["definite", self(block), strict]
+            case Junction(op, parts):
+                return [op, *map(self, parts)]
+            case tuple():
+                return list(map(self, item))
+            case Method():
+                return item.name
+        return self.formulas(item) if isinstance(item, Expr | Block) else item
 
 
-class Replay(SearchedEvidence):
-    def __init__(self, evidence: Any, deadline: float, refuses: bool = True) -> None:
-        """Evidence past a limit is bad input. Without `refuses`, it is rejected like any other."""
-        super().__init__(None, deadline)
-        if not isinstance(evidence, dict) or evidence.get("format") != FORMAT:
-            raise SpecError("this is not a lyapsym certificate")
-        if evidence.get("version") != VERSION:
-            raise SpecError(f"this certificate's version is not {VERSION}", hint="it may come from a later lyapsym")
-        found = evidence.get("found")
-        has_tables = all(isinstance(evidence.get(name), dict) for name in _TABLES)
-        if not (has_tables and isinstance(found, list) and all(isinstance(line, str) for line in found)):
-            raise SpecError("this certificate is damaged: a part of it is missing or has the wrong form")
-        self.evidence, self.found, self._refuses = evidence, found, refuses
-        self.rejections: list[str] = []
+class DerivationReader:
+    """Makes the steps of a certificate in one context, as they are asked for."""
 
-    def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict:
-        known = self.proved.get(goal) or self.refuted.get(goal)
-        if known:
-            return known
-        key = digest(goal)
-        if key in self.evidence["proofs"]:
-            proof = self._examine(self.evidence["proofs"][key], goal, _proof)
-            if proof is not None:
-                return self.proved.setdefault(goal, Proved("the certificate", proof))
-        elif key in self.evidence["witnesses"]:
-            point = self._examine(self.evidence["witnesses"][key], goal, _witness)
-            if point is not None:
-                return self.refuted.setdefault(goal, Refuted(point))
-        return Unknown("the certificate has no evidence for it")
+    def __init__(self, data: Mapping[str, Any], context: Context) -> None:
+        self._steps, self._context = data["derivation"], context
+        self._formula = TableReader(data["formulas"], context.setting)
+        self._made: dict[int, Theorem[Any]] = {}
 
-    def guesses(self, envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Iterator[Term]:
-        question = _question(envelope)
-        data = self.evidence["guesses"].get(digest(question))
-        if data is not None:
-            yield from self._examine(data, question, lambda _, guess: list(map(_formula, guess.data[:1]))) or ()
-
-    def _examine(self, data: Any, goal: Goal, accept: Callable[[Goal, Proof], _Accepted]) -> _Accepted | None:
-        """All evidence is decoded and checked here, where its work is counted."""
-        parts = sum(1 + len(term.args) for term in subterms(*goal.hypotheses, goal.conclusion))
-        try:
-            with allowance(parts, len(data) if isinstance(data, list) else 0):
-                decoded = from_data(data)
-                next_step()
-                return accept(goal, decoded)
-        except (PastLimit, Rejected) as error:
-            if self._refuses and isinstance(error, PastLimit):
+    def theorem(self, position: Any, before: int | None = None) -> Theorem[Any]:
+        """Raises Invalid for a step that is wrong, and Unproved for one that lacks evidence."""
+        insist(type(position) is int and 0 <= position < (len(self._steps) if before is None else before), "a step")
+        if position not in self._made:
+            try:
+                module, _, name = self._steps[position]["rule"].partition(".")
+                if module in _OPTIONAL_RULES:
+                    import_module(f"lyapsym.logic.{module}")
+                data = self._all(_kinds(name), self._steps[position]["data"], position)
+                self._made[position] = RULES[name](self._context, *data)
+            except PastLimit as error:
                 raise SpecError(f"this certificate passes a limit: {error}") from error
-            self.rejections.append(str(error))
-            return None
+            except (
+                ArithmeticError,
+                AssertionError,
+                AttributeError,
+                LookupError,
+                RecursionError,
+                TypeError,
+                ValueError,
+            ) as error:
+                raise Invalid("A step of the derivation is malformed.") from error
+        return self._made[position]
 
+    def _all(self, kinds: Sequence[Any], items: Any, step: int) -> tuple[Any, ...]:
+        insist(type(items) is list and len(items) == len(kinds), "all of its data")
+        return tuple(self._one(kind, item, step) for kind, item in zip(kinds, items, strict=True))
 
-def _proof(goal: Goal, proof: Proof) -> Proof:
-    check(goal, proof)
-    return proof
+    def _one(self, kind: Any, item: Any, step: int) -> Any:
+        origin, parts = get_origin(kind), get_args(kind)
+        if kind == Condition:
+            return self._condition(item)
+        if kind in (Expr, Symbol, Entry):
+            found = self._formula(item)
+        elif origin in (Union, UnionType):
+            return None if item is None and NoneType in parts else self._one(parts[0], item, step)
+        elif origin is tuple:
+            return self._all(parts[:1] * len(item) if parts[-1] is Ellipsis else parts, item, step)
+        elif origin is Theorem:
+            earlier = self.theorem(item, step)
+            insist(isinstance(earlier.statement, parts[0]), "a theorem of another kind")
+            return earlier
+        elif origin is Literal:
+            return parts[parts.index(item)]
+        elif hasattr(kind, "_fields"):
+            return kind(*self._all(list(get_type_hints(kind).values()), item, step))
+        else:
+            found = METHODS[item] if kind is Method else item
+        insist(isinstance(found, kind), "data of another kind")
+        return found
 
-
-def _witness(goal: Goal, written: Proof) -> dict[str, Term]:
-    if not all(isinstance(pair, tuple) and len(pair) == 2 and isinstance(pair[0], str) for pair in written.data):
-        raise Rejected("a witness is a list of names and values")
-    point = {name: _formula(value) for name, value in written.data}
-    if not is_witness(goal, point):
-        raise Rejected("a witness does not break its goal")
-    return point
-
-
-def _formula(item: Any) -> Term:
-    """It goes on to sympy, which works out powers at once and counts no work."""
-    if not isinstance(item, Term) or any(term.op not in _FORMULA_OPS for term in subterms(item)):
-        raise Rejected("a formula is needed")
-    digits: dict[Term, float] = {}
-    depths: dict[Term, int] = {}
-    for term in subterms(item):
-        digits[term] = _digits(term, [digits[argument] for argument in term.args])
-        depths[term] = 1 + max((depths[argument] for argument in term.args), default=0)
-        if digits[term] > limits.DIGITS or depths[term] > _FORMULA_DEPTH:
-            raise PastLimit(
-                f"a guess or a value of a witness may have at most {_FORMULA_DEPTH} levels, "
-                f"and {limits.DIGITS:,} digits once it is multiplied out"
+    def _condition(self, item: Any) -> Condition:
+        op, *parts = item
+        if op in ("and", "or"):
+            return Junction(op, tuple(map(self._condition, parts)))
+        first, second = self._formula(parts[0]), parts[1]
+        if op == "definite":
+            insist(
+                isinstance(first, Block) and transpose(first) == first and type(second) is bool, "a symmetric matrix"
             )
-    return item
+            return Definite(first, second)
+        insist(op in ("<", "<=", "==", "!=") and isinstance(first, Expr), "a comparison of reals")
+        return Comparison(first, op, self._one(Expr, second, 0))
 
 
-def _digits(term: Term, parts: list[float]) -> float:
-    """A rough upper bound, from those of the arguments. A name counts as one digit."""
-    if not parts:
-        return term.value.height_bits() * math.log10(2) + 0.1 if term.op == "num" else 1
-    if term.op not in ("pow", "exp", "sinh", "cosh"):
-        return sum(parts) * (2 if term.op in FUNCTIONS else 1)
-    exponent = term.args[-1]
-    if exponent.op != "num":
-        size = 10 ** min(parts[-1], 9)
-    elif term.op == "pow":
-        size = max(abs(exponent.value.p), _ROOT_WEIGHT * (exponent.value.q > 1))
-    else:
-        size = abs(exponent.value).ceil()
-    return parts[-1] + float(min(size, 10**9)) * (parts[0] if term.op == "pow" else 1)
+@cache
+def _kinds(name: str) -> list[Any]:
+    derive = RULES[name].__wrapped__  # type: ignore[attr-defined]
+    hints = get_type_hints(derive)
+    return [hints[argument] for argument in derive.__code__.co_varnames[1 : derive.__code__.co_argcount]]

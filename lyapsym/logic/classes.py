@@ -27,7 +27,7 @@ _ROOM = Rational(9, 10)
 
 
 @dataclass(frozen=True)
-class Fact:
+class ClassFact:
     name: str
     condition: Condition
 
@@ -77,7 +77,7 @@ class Classes:
         ]
         self.establish: Callable[[], list[Class]] = lambda: [] if model.is_written else self.declared
         """Gives the classes that F is known to be in. Beside a formula, the declared ones are only claims."""
-        self.assumed: list[Fact] = []
+        self.assumed: list[ClassFact] = []
         """What `assume` says of the vars."""
 
     @cached_property
@@ -134,14 +134,14 @@ class Classes:
         tied = parts_of(*self.constant_signs, *(fact.condition for fact in self.assumed))
         return bool(parts & tied & set(self.model.param_keys))
 
-    def facts(self, parts: set[Part], in_domain: bool) -> list[Fact]:
+    def facts(self, parts: set[Part], in_domain: bool) -> list[ClassFact]:
         """About each point at which a statement with these parts takes F. `in_domain` is about the vars."""
         oracles = sorted((m for part in parts if isinstance(m := getattr(part, "meaning", None), Oracle)), key=repr)
         if not oracles and not (self.assumed and parts & self.model.variable_keys):
             return []
         points = list(dict.fromkeys([oracle.point for oracle in oracles] or [self.model.here]))
         jets = [Jet(point, Oracle(point).entry(), oracle_gradient(point)) for point in points]
-        facts: list[Fact] = []
+        facts: list[ClassFact] = []
         for jet in jets:
             facts += self._everywhere(jet)
             if not self.model.problem.domain or (in_domain and jet.point == self.model.here):
@@ -154,33 +154,33 @@ class Classes:
             facts += self._curvature(point, direction, parts)
         return facts
 
-    def _everywhere(self, at: Jet) -> Iterator[Fact]:
+    def _everywhere(self, at: Jet) -> Iterator[ClassFact]:
         steepness = at.slope.squared_norm
-        yield Fact("", at_most(0, at.value))
+        yield ClassFact("", at_most(0, at.value))
         for name, c, text in self.known:
             if name == "lipschitz":
-                yield Fact(f"`{text}`", at_most(steepness, c[0] ** 2))
+                yield ClassFact(f"`{text}`", at_most(steepness, c[0] ** 2))
             elif name in ("smooth", "generalized_smooth"):
                 _, limit = curvature_range(name, c, at.slope)
                 assert limit is not None
-                yield Fact(f"self-bounding, from `{text}`", at_most(steepness, 2 * limit * at.value))
+                yield ClassFact(f"self-bounding, from `{text}`", at_most(steepness, 2 * limit * at.value))
             elif name == "strongly_convex":
-                yield Fact(f"the PŁ inequality, from `{text}`", pointwise_condition("pl", c, at, None))
+                yield ClassFact(f"the PŁ inequality, from `{text}`", pointwise_condition("pl", c, at, None))
             elif name == SATURATING:
                 growth = at_most(at.value, steepness * (c[0] + c[1] * at.value))
-                yield Fact(f"convexity, with `{text}` near the minimum", growth)
+                yield ClassFact(f"convexity, with `{text}` near the minimum", growth)
 
-    def _on_domain(self, at: Jet) -> Iterator[Fact]:
+    def _on_domain(self, at: Jet) -> Iterator[ClassFact]:
         minimizer = self.model.formulas.minimizer
         for name, c, text in self.known:
             if name in POINTWISE:
-                yield Fact(f"`{text}`", pointwise_condition(name, c, at, minimizer))
+                yield ClassFact(f"`{text}`", pointwise_condition(name, c, at, minimizer))
             if name == "one_point_convex" and not self.model.problem.domain:
-                yield Fact(f"growth, from `{text}`", pointwise_condition("quadratic_growth", c, at, minimizer))
+                yield ClassFact(f"growth, from `{text}`", pointwise_condition("quadratic_growth", c, at, minimizer))
         move = self.model.formulas.moving_to(at.point)
-        yield from (Fact(fact.name, mapped(fact.condition, move)) for fact in self.assumed)
+        yield from (ClassFact(fact.name, mapped(fact.condition, move)) for fact in self.assumed)
 
-    def _between(self, p: Jet, q: Jet) -> Iterator[Fact]:
+    def _between(self, p: Jet, q: Jet) -> Iterator[ClassFact]:
         step, change = q.point - p.point, q.slope - p.slope
         distance, turn, monotony = step.squared_norm, change.squared_norm, change.inner(step)
         gaps = [q.value - p.value - p.slope.inner(step), p.value - q.value + q.slope.inner(step)]
@@ -188,20 +188,20 @@ class Classes:
         if self.is_convex:
             name = "convexity" if mu == 0 else "strong convexity"
             yield from (
-                Fact(name, at_most(a.value + a.slope.inner(b.point - a.point) + mu * distance / 2, b.value))
+                ClassFact(name, at_most(a.value + a.slope.inner(b.point - a.point) + mu * distance / 2, b.value))
                 for a, b in ((p, q), (q, p))
             )
         if smoothness is not None:
-            yield from (Fact("the descent lemma", at_most(gap, smoothness * distance / 2)) for gap in gaps)
+            yield from (ClassFact("the descent lemma", at_most(gap, smoothness * distance / 2)) for gap in gaps)
         if smoothness is not None and self.is_convex:
             for m in dict.fromkeys([S.Zero, mu]):
-                yield Fact("co-coercivity", at_most(turn + m * smoothness * distance, (smoothness + m) * monotony))
+                yield ClassFact("co-coercivity", at_most(turn + m * smoothness * distance, (smoothness + m) * monotony))
                 excess = turn + m * smoothness * distance - 2 * m * monotony
-                yield from (Fact("co-coercivity", at_most(excess, 2 * (smoothness - m) * gap)) for gap in gaps)
+                yield from (ClassFact("co-coercivity", at_most(excess, 2 * (smoothness - m) * gap)) for gap in gaps)
         elif smoothness is not None:
-            yield Fact("the Lipschitz gradient", at_most(turn, smoothness**2 * distance))
+            yield ClassFact("the Lipschitz gradient", at_most(turn, smoothness**2 * distance))
         if (limit := self.constant("lipschitz")) is not None:
-            yield Fact("the Lipschitz bound", at_most((q.value - p.value) ** 2, limit**2 * distance))
+            yield ClassFact("the Lipschitz bound", at_most((q.value - p.value) ** 2, limit**2 * distance))
 
     def _matrix_form(self, point: Point, direction: Point, form: Expr) -> Condition:
         """Ties the Hessian's form to the matrix of which an assumption speaks."""
@@ -210,11 +210,11 @@ class Classes:
         mirrored = [] if matrix.is_whole else map(equal, matrix.entries, matrix.transpose().entries)
         return all_of([equal(form, column.inner(matrix @ column)), *mirrored])
 
-    def _curvature(self, point: Point, direction: Point, parts: set[Part]) -> Iterator[Fact]:
+    def _curvature(self, point: Point, direction: Point, parts: set[Part]) -> Iterator[ClassFact]:
         image = oracle_gradient(point, direction)
         form, size = image.inner(direction), direction.squared_norm
         if self.assumes_hessian:
-            yield Fact("", self._matrix_form(point, direction, form))
+            yield ClassFact("", self._matrix_form(point, direction, form))
         for name, constants, text in self.known:
             least, greatest = curvature_range(name, constants, oracle_gradient(point))
             bounds = [at_most(least * size, form)] if least is not None else []
@@ -223,4 +223,4 @@ class Classes:
                 if image.squared_norm in parts:
                     bounds.append(at_most(image.squared_norm, greatest**2 * size))
             if bounds:
-                yield Fact(f"the Hessian bound of `{text}`", all_of(bounds))
+                yield ClassFact(f"the Hessian bound of `{text}`", all_of(bounds))

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 import sympy
 
@@ -28,14 +28,21 @@ from lyapsym.calculus.terms import approximately, condition_term
 from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Effort, Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import ZERO, Term, variables
-from lyapsym.logic.classes import Classes, Fact
+from lyapsym.logic.classes import Classes, ClassFact
 from lyapsym.logic.findings import HOLDS, Finding, every, unknown
-from lyapsym.logic.members import CURVATURE, WIDTH, Member, members
-from lyapsym.logic.witnesses import Counterexample
-from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 if TYPE_CHECKING:
     from lyapsym.logic.matrix_proofs import MatrixProofs
+    from lyapsym.logic.members import Member
+    from lyapsym.logic.witnesses import Counterexample
+
+
+class Evidence(Protocol):
+    """Where verdicts on goals come from: the prover, or a certificate. Either way the kernel has checked them."""
+
+    proved: dict[Goal, Proved]
+
+    def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict: ...
 
 
 @dataclass(frozen=True)
@@ -54,13 +61,13 @@ class Question:
 @dataclass(frozen=True)
 class Answer:
     finding: Finding
-    counterexample: Counterexample | None = None
+    counterexample: "Counterexample | None" = None
     point: dict[str, Term] | None = None
     """A point that breaks the first goal tried, even if it refutes nothing."""
 
 
 class Decider:
-    def __init__(self, model: Model, evidence: SearchedEvidence) -> None:
+    def __init__(self, model: Model, evidence: Evidence) -> None:
         self.model, self.evidence = model, evidence
         self.classes = Classes(model)
         self.assumptions: list[Condition] = []
@@ -68,6 +75,8 @@ class Decider:
         self.domain: list[Condition] = []
         self.batch: sympy.Expr = sympy.S.One
         """A proof may take it for any real from 1 on, but in a witness it is whole."""
+        self.side_goals: dict[Goal, None] = {}
+        """Those behind each answer of `holds`. Any finding may rest on them."""
         self._answers: dict[Question, Answer] = {}
 
     @cached_property
@@ -105,8 +114,28 @@ class Decider:
         finding = self.ask(question).finding
         return finding if finding.refuted else unknown(f"No point was found where {label} fails.")
 
+    def lemma(self, statement: Statement, label: str, effort: Effort | None = Effort.NORMAL) -> Finding:
+        """For a statement in plain symbols that are not the spec's, so that its proof serves every spec."""
+        goal = _plain_goal(statement)
+        if isinstance(self.evidence.decide(goal, effort, refute=False), Proved):
+            return Finding("proved", steps=((label, goal),))
+        return unknown(f"{label} could not be proved.")
+
+    def quickly(self, hypotheses: Iterable[Condition], conclusion: Condition) -> Finding:
+        return HOLDS if is_evident(conclusion) else self.prove(hypotheses, conclusion, "a side condition", Effort.QUICK)
+
     def holds(self, hypotheses: Iterable[Condition], conclusion: Condition) -> bool:
-        return is_evident(conclusion) or bool(self.prove(hypotheses, conclusion, "a side condition", Effort.QUICK))
+        """For a choice of formula, as of the branch of an integral."""
+        found = self.quickly(hypotheses, conclusion)
+        self.side_goals |= dict.fromkeys(goal for _, goal in found.steps)
+        return bool(found)
+
+    def goals_beneath(self, found: Finding) -> list[Goal]:
+        return [*(goal for _, goal in found.steps), *self.side_goals]
+
+    def is_certified(self, found: Finding) -> bool:
+        """Whether nothing beneath it trusts z3."""
+        return bool(found) and all(self.evidence.proved[goal].proof for goal in self.goals_beneath(found))
 
     def example(self, conditions: Iterable[Condition]) -> Answer:
         """Proved if nothing satisfies the conditions, and refuted, with a point, if something does."""
@@ -130,7 +159,7 @@ class Decider:
 
     def facts_for(
         self, hypotheses: Sequence[Condition], parts: set[Part], classes: Classes | None = None
-    ) -> list[Fact]:
+    ) -> list[ClassFact]:
         if self.model.has_formula:
             return []
         return (classes or self.classes).facts(parts, in_domain=set(self.domain) <= set(hypotheses))
@@ -148,12 +177,14 @@ class Decider:
             answer = Answer(unknown(reason), point=answer.point)
         if answer.finding or not question.refute or self.model.is_written:
             return answer
+        from lyapsym.logic.members import members
+
         for member in members(self.model):
             if refutation := self._refute_by(member, question):
                 return refutation
         return answer
 
-    def _from_facts(self, question: Question, facts: list[Fact]) -> Answer:
+    def _from_facts(self, question: Question, facts: list[ClassFact]) -> Answer:
         statement = question.statement
         hypotheses = (*statement.hypotheses, *(fact.condition for fact in facts))
         whole = replace(question, statement=Statement(hypotheses, statement.conclusion), refute=False)
@@ -167,7 +198,7 @@ class Decider:
             return Answer(every([answer.finding.only_sufficient(), replace(HOLDS, facts=names)]))
         frame = self.model.rotated_frame(parts, hypotheses)
 
-        def decide(chosen: list[Fact], effort: Effort | None) -> tuple[Goal, Verdict]:
+        def decide(chosen: list[ClassFact], effort: Effort | None) -> tuple[Goal, Verdict]:
             given = (*statement.hypotheses, *(fact.condition for fact in chosen))
             goal = frame.goal(Statement(given, statement.conclusion), self.model.problem.sizes)
             return goal, self.evidence.decide(goal, effort)
@@ -196,11 +227,13 @@ class Decider:
         names = tuple(dict.fromkeys(self._cited(fact) for fact in chosen if fact.name and question.cite))
         return Answer(Finding("proved", steps=((question.label, goal),), facts=names))
 
-    def _cited(self, fact: Fact) -> str:
+    def _cited(self, fact: ClassFact) -> str:
         shown = " and ".join(f"`{self.model.show.condition(part)}`" for part in conjuncts(fact.condition))
         return fact.name if len(self.model.slots) > 2 else f"{fact.name}: {shown}"
 
-    def _refute_by(self, member: Member, question: Question) -> Answer | None:
+    def _refute_by(self, member: "Member", question: Question) -> Answer | None:
+        from lyapsym.logic.members import CURVATURE, WIDTH
+
         conditions = member.global_conditions(self.classes)
         if FALSE in conditions:
             return None
@@ -247,6 +280,8 @@ class Decider:
             return Answer(_undecided(question, verdict))
         if not (refutes and question.refute):
             return Answer(unknown(f"{question.label} does not hold."), point=verdict.witness)
+        from lyapsym.logic.witnesses import Counterexample
+
         found = Counterexample(self.model, statement, frame, verdict.witness)
         if not (is_whole or (batch := found.value(self.batch)).is_Integer):
             for whole in (math.floor(approximately(batch)) + k for k in (0, 1)):
@@ -290,14 +325,21 @@ class Decider:
         )
 
 
+@lru_cache(maxsize=1024)
+def _plain_goal(statement: Statement) -> Goal:
+    return Frame({}, {}, {}, str).goal(statement, ())
+
+
 def _undecided(question: Question, verdict: Unknown) -> Finding:
     return unknown(f"{question.label} could not be decided: {verdict.reason.rstrip('.')}.")
 
 
-def _first_broken(facts: list[Fact], chosen: list[Fact], verdict: Refuted, frame: Frame, aim: Condition) -> Fact | None:
+def _first_broken(
+    facts: list[ClassFact], chosen: list[ClassFact], verdict: Refuted, frame: Frame, aim: Condition
+) -> ClassFact | None:
     """Of the facts that the witness breaks, the one whose terms are most like those of the conclusion."""
 
-    def is_broken(fact: Fact) -> bool:
+    def is_broken(fact: ClassFact) -> bool:
         condition = condition_term(frame.condition(fact.condition))
         return not truth(condition, dict.fromkeys(variables(condition), ZERO) | verdict.witness)
 

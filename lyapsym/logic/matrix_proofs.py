@@ -32,8 +32,8 @@ from lyapsym.calculus.words import Block, Determinant, Trace
 from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Effort, Goal, Proved, Refuted, Verdict
 from lyapsym.kernel.terms import Term, variables
+from lyapsym.logic.deciding import Evidence
 from lyapsym.logic.findings import HOLDS, Finding, every, unknown
-from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _NO_PROOF = unknown("")
 _MOST_QUICK_TRIES = _MOST_LONG_TRIES = 2
@@ -42,7 +42,7 @@ _MOST_SCALARS = 9
 
 
 class MatrixProofs:
-    def __init__(self, model: Model, evidence: SearchedEvidence) -> None:
+    def __init__(self, model: Model, evidence: Evidence) -> None:
         self._model, self._evidence = model, evidence
         self._verdicts: dict[tuple[Statement, Effort | None], tuple[Goal, Verdict]] = {}
         self._definites: dict[tuple[tuple[Condition, ...], Definite], Finding] = {}

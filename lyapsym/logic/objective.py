@@ -39,9 +39,9 @@ class Objective:
         """F, up to a constant, as the spec gives it."""
         return self.formula
 
-    def known_at_start(self, point: Point | None, start: list[Condition]) -> tuple[list[Condition], Finding]:
-        """What else is known of F there."""
-        return [], HOLDS
+    def given_minimum(self, found: Finding) -> Finding:
+        """For a check in which F stands for F less its minimum."""
+        return found
 
     @property
     def value(self) -> Expr:

@@ -1,27 +1,25 @@
 """The potential, given or derived from a rate, with g and condition (4)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
-import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import FALSE, Condition, at_most, below, equal, negation
-from lyapsym.calculus.decay import Sure
 from lyapsym.calculus.formulas import Formula, moved
 from lyapsym.calculus.guards import Guard
-from lyapsym.calculus.integrals import integrate
-from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, power
+from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, apply
 from lyapsym.calculus.simplify import tidy
-from lyapsym.kernel.goal import Effort
+from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.objective import Objective
 from lyapsym.logic.regularity import off_kinks
-from lyapsym.tactics.inference import Wanted, apply
 
-EXCESS_POWERS = tuple(map(sympy.Rational, ("0", "1/3", "1/2", "2/3", "1", "2", "3")))
-"""The p to try in a lower bound by a power 1 + p, best first."""
+if TYPE_CHECKING:
+    from lyapsym.calculus.integrals import Integral
+
 _CONVERGENCE = "the convergence of the integral of `g(R)`"
 
 
@@ -32,20 +30,6 @@ class Derived:
     """That `value` is the integral of g(R)."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Slack(Wanted):
-    """`F^exponent <= h*D`, claimed in the form of condition (4), so that one proof serves both."""
-
-    objective: Expr
-    exponent: Expr
-
-    def g(self, h: Expr) -> Expr:
-        return tidy(LEVEL**self.exponent / h)
-
-    def claim(self, h: Expr) -> Condition:
-        return at_most(apply(self.g(h), self.objective), self.weight) if h != 0 else super().claim(h)
-
-
 class Potential:
     def __init__(self, objective: Objective) -> None:
         self.objective, self.setting = objective, objective.setting
@@ -53,7 +37,7 @@ class Potential:
         self._regularity, self._functions = self.setting.regularity, self.setting.problem.functions
         self.is_integral = "Phi" not in self._functions and self.setting.problem.flow_potential is None
 
-    def sure_on(self, where: list[Condition]) -> Sure:
+    def sure_on(self, where: list[Condition]) -> Callable[[Condition], bool]:
         return lambda condition: self._decider.holds(where, condition)
 
     @cached_property
@@ -66,28 +50,10 @@ class Potential:
     def g(self) -> Formula:
         if "g" in self._functions:
             return self.setting.function("g")
-        found = self._g_for_rate() if self.is_integral else self.g_for_potential()
+        found = self.setting.hint("g", Suggestion)
         if found is None:
             raise Unsupported("No `g` was found that makes the potential admissible.")
-        return Formula(found)
-
-    def _g_for_rate(self) -> Expr | None:
-        return next((LEVEL**q for q in (1, 2, 3, 5) if self.integral(LEVEL**q).finite), None)
-
-    def g_for_potential(self, excesses: Sequence[Expr] = EXCESS_POWERS, effort: Effort = Effort.NORMAL) -> Expr | None:
-        """A power of z if one serves, or else a power that saturates."""
-        for wanted in self.wanted_g(excesses):
-            bound = self.setting.inference.bound(wanted, effort)
-            if bound and bound.value != 0 and self.is_valid_g(g := wanted.g(bound.value)):
-                return g
-        return None
-
-    def wanted_g(self, excesses: Sequence[Expr]) -> Iterator[_Slack]:
-        value, where = self.objective.value, tuple(self.objective.unsolved)
-        for level in (None, value):
-            for p in excesses:
-                quantities = (power(value, 1 + p),)
-                yield _Slack("`D >= g(F)`", where, quantities, self.descent, level, objective=value, exponent=1 + p)
+        return Formula(found.statement.formula)
 
     @finding
     def valid_g(self) -> Finding:
@@ -109,7 +75,7 @@ class Potential:
         integrand, unsolved, label = apply(g, self.rate.value), self.objective.unsolved, _CONVERGENCE
         if whole := self._integral_on(self.setting.domain, g):
             return whole
-        result = integrate(integrand, self.sure_on(unsolved))
+        result = self._integrate(integrand, unsolved)
         finite = self._decider.prove(unsolved, result.converges, label, None)
         if not finite:
             divergent = self._decider.refute(unsolved, negation(result.diverges), label)
@@ -120,10 +86,15 @@ class Potential:
             value = Cases(self.objective.value, value, S.Zero)
         return Derived(value, every([finite, at_rest]))
 
+    def _integrate(self, integrand: Expr, where: list[Condition]) -> "Integral":
+        from lyapsym.calculus.integrals import integrate  # Only a spec with a rate needs it.
+
+        return integrate(integrand, self.sure_on(where))
+
     def _integral_on(self, where: list[Condition], g: Expr) -> Derived | None:
         """If one closed form is proved for all of that region."""
         try:
-            whole = integrate(apply(g, self.rate.value), self.sure_on(where))
+            whole = self._integrate(apply(g, self.rate.value), where)
         except Unsupported:
             return None
         finite = self._decider.prove(where, whole.converges, _CONVERGENCE)

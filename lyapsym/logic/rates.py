@@ -7,23 +7,30 @@ from itertools import chain
 import sympy
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, below, equal, negation
+from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, below, equal, mapped, negation
 from lyapsym.calculus.decay import in_time, initial_value, tends_to_zero, terms_of
 from lyapsym.calculus.derivatives import differentiate
-from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported, apply
+from lyapsym.calculus.substitution import Substitution
 from lyapsym.kernel.goal import Effort
+from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
+from lyapsym.logic.known import is_identity, needs, needs_of
+from lyapsym.logic.method import FLOW
+from lyapsym.logic.potential import Potential
 from lyapsym.logic.regularity import interior, off_kinks
+from lyapsym.logic.scope import BOUND, INITIAL
 from lyapsym.logic.setting import PHI0
-from lyapsym.tactics.constants import Constants
-from lyapsym.tactics.inference import Wanted, apply
+from lyapsym.logic.weakening import Bounded
 
 _LATER = below(0, TIME)
+SPEED = "the speed of the flow"
 
 
-class Rate:
-    def __init__(self, constants: Constants) -> None:
-        self._constants, self._potential = constants, constants.potential
+class RateChecks:
+    def __init__(self, potential: Potential) -> None:
+        self._potential = potential
         self._objective, self._setting = self._potential.objective, self._potential.setting
         self._decider, self._regularity = self._setting.decider, self._setting.regularity
         self._domain = self._setting.domain
@@ -192,12 +199,13 @@ class Rate:
         value = self._objective.value
         if self._domain or not self._objective.sound:
             return unknown("")
-        bound = self._setting.inference.bound(
-            Wanted("the speed of the flow", (), (self._objective.steepness,), value, value)
-        )
-        if bound is None:
+        if (found := self._setting.hint("rate.speed", Suggestion)) is None:
             return unknown("")
-        floor = value * sympy.exp(-apply(bound.value, value) * TIME)
+        speed = apply(found.statement.formula, value)
+        bounded = self._decider.prove([], at_most(self._objective.steepness, speed * value), SPEED)
+        if not (bounded and self._regularity.increasing(Formula(found.statement.formula), "bound")):
+            return unknown("")
+        floor = value * sympy.exp(-speed * TIME)
         return self._decider.refute(
             [_LATER], at_most(floor, self.value), "`R` lying above a lower bound on `F` along the flow"
         )
@@ -219,10 +227,17 @@ class Rate:
         rises = below(0, differentiate(g, LEVEL))
         if strictly := self._decider.prove([below(0, LEVEL)], rises, "`g` rising strictly", Effort.QUICK):
             yield at_most(potential / TIME, apply(g, self.value)), every([usable, strictly])
-        contraction, height = self._constants.contraction(PHI0), self._constants.height(PHI0)
-        if contraction and height:
-            bound = apply(height.value, contraction.flow(PHI0)).xreplace({PHI0: potential})
-            yield at_most(bound, self.value), every([usable, contraction.finding, height.finding])
+        if found := self._setting.hint("rate.bound", Bounded):
+            yield from self._from_each_point(found.statement, found.finding)
+
+    def _from_each_point(self, bounded: Bounded, proof: Finding) -> Iterator[tuple[Condition, Finding]]:
+        """A bound in `Phi0`, at the potential of the point. Were that 0 with F > 0, the flow would leave at once."""
+        bound, setting = bounded.names[BOUND], self._setting
+        if (bounded.method, bounded.measure, bounded.names[INITIAL]) == (FLOW, "last_F", PHI0):
+            wanted = [need for x in bounded.names.values() if setting.is_constant(x) for need in needs(x)]
+            wanted += [need for c in bounded.conditions for need in (*needs_of(c), c) if not is_identity(need)]
+            met = (self._decider.quickly([below(0, PHI0), _LATER], need) for need in dict.fromkeys(wanted))
+            yield mapped(at_most(bound, self.value), Substitution({PHI0: self._potential.value})), every([proof, *met])
 
     def _bounds_from_tail(self) -> Iterator[tuple[Condition, Finding]]:
         """A rate that ends like V/t has no finite integral, but V itself may be a potential for g(z) = z."""

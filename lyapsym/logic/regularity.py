@@ -22,7 +22,6 @@ from lyapsym.calculus.conditions import (
     nonzero,
     parts_of,
 )
-from lyapsym.calculus.decay import in_time, time_kink
 from lyapsym.calculus.derivatives import along, differentiate
 from lyapsym.calculus.formulas import Demand, Differentiated, Formula
 from lyapsym.calculus.guards import Guard, smoothness_conditions, within_a_piece
@@ -195,6 +194,8 @@ class Regularity:
         Each test in `t` is linear with a slope of known sign, so it changes once. Of the pieces before, at and after
         any time, an earlier one then has the earlier side of every test in which the two differ.
         """
+        from lyapsym.calculus.decay import in_time, time_kink  # Only a spec with a rate needs it.
+
         failure = unknown(f"`{name}` could not be shown to be continuous in `t`, nor to jump only downwards.")
         found = self.pieces(expr, name, lambda kink: isinstance(kink, Cases) and in_time(kink.args[0]))
         rises, steps = {}, [self.continuous(piece.value, [*where, *piece.closure()], name) for piece in found]
@@ -321,17 +322,19 @@ class Regularity:
                 expr = expr.xreplace({node: Cases(node.base, node, S.Zero)})
         return self._model.curvature(expr), regular
 
-    def increasing(self, formula: Formula, name: str) -> Finding:
+    def increasing(self, formula: Formula, name: str, given: Sequence[Condition] = ()) -> Finding:
         """A function of `z` is defined, continuous, non-negative and increasing for z >= 0."""
 
         def steps() -> Iterator[Finding]:
-            value, axis = formula.value, [at_most(0, LEVEL)]
+            value, axis = formula.value, [*given, at_most(0, LEVEL)]
             yield self.defined(formula, axis, name)
-            yield self._decider.decide([], at_most(0, value.xreplace({LEVEL: S.Zero})), f"`{name}(0) >= 0`")
+            yield self._decider.decide(given, at_most(0, value.xreplace({LEVEL: S.Zero})), f"`{name}(0) >= 0`")
             if LEVEL in symbols_in(value):
                 yield self.continuous(value, axis, name)
                 slope = at_most(0, differentiate(value, LEVEL))
-                yield self._decider.decide([below(0, LEVEL)], slope, f"the monotonicity of `{name}`", off_kinks(value))
+                yield self._decider.decide(
+                    [*given, below(0, LEVEL)], slope, f"the monotonicity of `{name}`", off_kinks(value)
+                )
 
         return every(steps())
 

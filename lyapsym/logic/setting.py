@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
+from typing import Any
 
 import sympy
 
 from lyapsym.calculus.conditions import (
     FALSE,
-    Comparison,
     Condition,
+    Statement,
     all_of,
     any_of,
     at_most,
@@ -25,39 +26,48 @@ from lyapsym.calculus.guards import Guard
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
-from lyapsym.calculus.substitution import Substitution, hidden_scalars
+from lyapsym.calculus.substitution import Part, Substitution, all_parts, hidden_scalars
+from lyapsym.calculus.words import Entry
 from lyapsym.language.problem import Expr, Position, Problem, SpecError, Written
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS, POINT_FUNCTIONS
-from lyapsym.logic.classes import Fact
-from lyapsym.logic.deciding import Decider
+from lyapsym.logic.classes import ClassFact
+from lyapsym.logic.deciding import Decider, Evidence
 from lyapsym.logic.regularity import Regularity
-from lyapsym.tactics.inference import Inference
-from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 PHI0 = sympy.Symbol("Phi0")
+
+
+def is_name(part: Part) -> bool:
+    """Whether a derivation may let it stand for any real. No spec can spell such a symbol."""
+    return type(part) is sympy.Symbol and part.name.startswith("$")
 
 
 class Setting:
     def __init__(
         self,
         problem: Problem,
-        evidence: SearchedEvidence,
+        evidence: Evidence,
         potential: Callable[[], Formula],
+        hint: Callable[[str, type], Any],
         mended: Mapping[str, sympy.Expr],
     ) -> None:
-        self._mended = mended
+        self._mended, self.hint = mended, hint
+        """The theorem of this name and kind that a tactic or a certificate gives, or None."""
         self.problem, self.evidence = problem, evidence
         self.model = Model(problem, potential)
         self.decider = Decider(self.model, evidence)
         self.regularity = Regularity(self.decider)
-        self.inference = Inference(self.decider, self.regularity)
         self.steps = sympy.Symbol(problem.result_name("T"))
         self.delta = sympy.Symbol(problem.result_name("delta"))
+        self.params = {*self.model.param_keys, *map(sympy.Symbol, problem.sizes)}
+        self.clocks = {self.steps, self.delta, PHI0, TIME}
+        """The symbols of results, which are fixed before a run as the params are."""
+        self.ranges = self.result_ranges(*self.clocks)
         self._assumed: list[tuple[list[Condition], Position]] = []
         for written in problem.assumptions:
             conditions = self.conditions(written)
             if any(map(self.model.moves, entries_of(*conditions))):
-                self.decider.classes.assumed += [Fact("the assumption", condition) for condition in conditions]
+                self.decider.classes.assumed += [ClassFact("the assumption", condition) for condition in conditions]
             else:
                 self._assumed.append((conditions, written.position))
         if signs := self.decider.classes.constant_signs:
@@ -147,26 +157,31 @@ class Setting:
     def has_noise(self) -> bool:
         return "f" in self.problem.functions or "chi" in self.problem.functions
 
-    def allows(self, condition: Comparison) -> bool:
-        """Whether a theorem's condition holds, or is one that the choice of start, T or delta can meet."""
-        return bool(self.result_ranges(condition.gap)) or bool(
-            self.decider.prove([], condition, "the limit on the step")
-        )
+    def is_made_of(self, entry: Entry, allowed: set[Part]) -> bool:
+        return all(part in allowed or getattr(part, "meaning", None) is not None for part in all_parts(entry))
 
-    def result_ranges(self, *exprs: sympy.Expr) -> list[Condition]:
-        """What is known of Phi0, T and delta, as far as they occur."""
+    def is_constant(self, entry: Entry, *also: Part) -> bool:
+        """Whether it stays the same throughout a run."""
+        return self.is_made_of(entry, {*self.params, *self.clocks, *also})
+
+    def is_lemma(self, statement: Statement) -> bool:
+        """Whether it says nothing of the spec."""
+        return all(part in self.clocks or is_name(part) for part in statement.parts)
+
+    def result_ranges(self, *entries: Entry) -> list[Condition]:
+        """What is known of Phi0, T, delta and t, as far as they occur."""
         ranges = [
             (PHI0, below(0, PHI0)),
             (self.steps, at_most(1, self.steps)),
             (self.delta, below(0, self.delta)),
             (self.delta, below(self.delta, 1)),
+            (TIME, below(0, TIME)),
         ]
-        return [condition for symbol, condition in ranges if any(expr.has(symbol) for expr in exprs)]
+        return [condition for symbol, condition in ranges if any(symbol in all_parts(entry) for entry in entries)]
 
     def refuse_contradictions(self) -> None:
         """Under hypotheses that nothing satisfies, everything would be proved."""
-        for lines in (self.problem.assumptions, self.problem.domain, self.problem.start):
-            self._require_plain(lines)
+        self.refuse_doubtful_conditions()
         for written in filter(None, (*self._hypothetical, self.problem.step, *self.problem.settings.values())):
             self._require_exact(self.regularity, written, [])
         with_settings = " with the values given by --set" * bool(self.problem.settings)
@@ -178,6 +193,10 @@ class Setting:
         _refuse_empty(self.decider, starts, f"no point satisfies the start{with_settings}")
         if not self.model.is_written and self.problem.has_objective:
             self._refuse_empty_class()
+
+    def refuse_doubtful_conditions(self) -> None:
+        for lines in (self.problem.assumptions, self.problem.domain, self.problem.start):
+            self._require_plain(lines)
 
     def _require_plain(self, lines: Sequence[Written]) -> None:
         """A goal skips the points where a hypothesis has no value, so a line must not hold at such a point.

@@ -116,10 +116,11 @@ class Guarantee:
     measure: Measure
     mode: Mode
     bound: Formula
-    order: Order
-    theorem: str
+    order: Order | None = None
+    """A label for the bound. What `verify` returns is the bare statement, without this, a name or a proof."""
+    theorem: str = ""
     """Such as "Theorem 4 (fast)"."""
-    rests_on: tuple[str, ...]
+    rests_on: tuple[str, ...] = ()
     """Check ids."""
     conditions: tuple[Formula, ...] = ()
     floor: Formula | None = None
@@ -130,6 +131,8 @@ class Guarantee:
     best: bool = False
     """The one to show first for its algorithm."""
     target: Target | None = None
+    certified: bool = False
+    """Every goal beneath it passed the kernel. Otherwise it trusts z3."""
 
     @property
     def method(self) -> Method:

@@ -98,7 +98,7 @@ def order(report: Report, guarantee: Guarantee, longest: int) -> Text:
     clock = "t" if guarantee.method.is_continuous else report.steps_name
     if guarantee.floor:
         return prose(f"levels off at `{guarantee.floor}`", longest)
-    return prose(_ORDERS[guarantee.order].replace("T", clock))
+    return prose(_ORDERS[guarantee.order].replace("T", clock)) if guarantee.order else []
 
 
 def chance(report: Report, guarantee: Guarantee) -> Text:

@@ -151,7 +151,8 @@ def _guarantee_lines(page: TypesetPage, report: Report, guarantee: Guarantee) ->
     rate = page.styled(phrases.bound(report, guarantee, page.longest), emphasis)
     remark = page.styled(["(", *manner, ")"])
     rate += Styled("  " if len(rate) + len(remark) + _LABELS_WIDTH < page.width else "\n") + remark
-    basis = f"{guarantee.theorem}, from {', '.join(guarantee.rests_on)}"
+    basis = f"{guarantee.theorem}, from {', '.join(guarantee.rests_on)}" if guarantee.theorem else "its certificate"
+    basis += "" if guarantee.certified else ". Trusts z3"
     step = related("eta", "=", guarantee.step, page.longest) if guarantee.step else []
     lines = [
         ("step", page.styled(step, emphasis)),
@@ -197,5 +198,5 @@ def render_summary(outcomes: Sequence[tuple[str, Report | SpecError]], stream: I
 def _summary_cells(report: Report) -> list[Text]:
     settled = sum(check.verdict in ("proved", "assumed") for check in report.checks)
     best = [report.best(method.name) for method in _STEPPING]
-    orders: list[Text] = [[found.order if found else "-"] for found in best]
+    orders: list[Text] = [[found and found.order or "-"] for found in best]
     return [[f"{settled}/{len(report.checks)}"], *orders]

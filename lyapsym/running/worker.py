@@ -1,32 +1,81 @@
-"""The process in which problems are analysed, one after another."""
+"""The process in which problems are analysed and certificates verified, one after another."""
 
 import gc
+from functools import cache
 from queue import SimpleQueue
 from threading import Thread
+from typing import TYPE_CHECKING
 
 from lyapsym.job import Job
 from lyapsym.language.problem import SpecError
 from lyapsym.processes import Receive, Send
+from lyapsym.report.model import Report
+
+if TYPE_CHECKING:
+    from lyapsym.prove.prover import Prover
+
+
+@cache
+def _prover() -> "Prover":
+    from lyapsym.prove.prover import Prover
+    from lyapsym.tactics.estimate.child_tasks import SERVER
+
+    return Prover(server=SERVER)
+
+
+@cache
+def _collect_again() -> None:
+    gc.freeze()
+    gc.enable()
+
+
+def _answer(job: Job, send: Send) -> Report:
+    """A verification imports nothing that searches."""
+
+    def publish(report: Report, activity: str) -> None:
+        send((report, activity))
+
+    if job.evidence is None:
+        from lyapsym.analysis.ordering import analyse
+
+        _collect_again()
+        return analyse(job, _prover(), publish)
+    from lyapsym.analysis.verification import verify
+    from lyapsym.logic.certificate import VERSION, require_form
+
+    _collect_again()
+    require_form(job.evidence)
+    if job.evidence["version"] == VERSION:
+        return verify(job.problem, job.evidence, publish)
+    from lyapsym.analysis.migration import verify_migrated
+
+    return verify_migrated(job, job.evidence, _prover(), publish)
 
 
 def serve(receive: Receive, send: Send) -> None:
     """Answers each `Job` with pairs (partial report, activity), and then a `Report` or a `SpecError`."""
     gc.disable()  # Imports make no garbage, and collecting during sympy's takes a fifth of its time.
-    from lyapsym.prove.prover import Prover
-    from lyapsym.tactics.estimate.child_tasks import SERVER
-
-    # A job shows that the top process has parsed its spec and left the other core to the solver, which warms up there.
-    started: SimpleQueue[tuple[Job, Prover]] = SimpleQueue()
-    Thread(target=lambda: started.put((receive(), Prover(server=SERVER))), daemon=True).start()
-    from lyapsym.analysis.ordering import analyse
-
-    gc.freeze()
     gc.set_threshold(50_000)
-    gc.enable()
-    job, prover = started.get()
+    started: SimpleQueue[Job] = SimpleQueue()
+
+    def start() -> None:
+        # A job shows that the top process has parsed its spec and left the other core to the solver, to warm up there.
+        job = receive()
+        try:
+            if job.evidence is None:
+                _prover()
+        finally:
+            started.put(job)
+
+    import lyapsym.kernel.checker  # noqa: F401 - Both threads need it, and must not import it at once.
+
+    Thread(target=start, daemon=True).start()
+    import lyapsym.logic.context  # noqa: F401
+
+    job = started.get()
     while True:
         try:
-            send(analyse(job, prover, lambda report, activity: send((report, activity))))
+            send(_answer(job, send))
         except SpecError as error:
             send(error)
         job = receive()

@@ -1,4 +1,4 @@
-"""The constants of the theorems, each on a level set S(c) of the potential."""
+"""The constants of the theorems, each on a level set S(c) of the potential, and each with the fact that it serves."""
 
 import math
 from collections.abc import Iterator
@@ -6,55 +6,77 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import sympy
-from sympy import Expr, S
+from sympy import Expr, S, symbols
 
 from lyapsym.calculus.conditions import Condition, all_of, at_most, below
-from lyapsym.calculus.scalars import LEVEL, TIME, power, symbols_in
+from lyapsym.calculus.scalars import LEVEL, apply, power, symbols_in
 from lyapsym.calculus.simplify import merge_powers, tidy
 from lyapsym.calculus.terms import approximately
 from lyapsym.kernel.goal import Effort
-from lyapsym.logic.findings import Finding, every
-from lyapsym.logic.potential import EXCESS_POWERS
-from lyapsym.tactics.assumptions import Assumptions
-from lyapsym.tactics.inference import Bound, Wanted, apply
+from lyapsym.logic.context import Context
+from lyapsym.logic.facts import from_goals, standing
+from lyapsym.logic.majorants import assumption
+from lyapsym.logic.method import SGD
+from lyapsym.logic.setting import PHI0
+from lyapsym.logic.theorem import Fact
+from lyapsym.tactics.chains import applied, chained, lemma, rising, scaled, tried
+from lyapsym.tactics.inference import Bound, Inference, Wanted
+from lyapsym.tactics.progress import EXCESS_POWERS
 
 EVERYWHERE = S.Infinity
 """The level whose set is the whole domain."""
+_A, _B, _C, _D = symbols("$a $b $c $d")
+
+
+@dataclass(frozen=True)
+class Raised(Bound):
+    """A function of Phi, taken at the level. Its fact has the hypothesis that the weight is not negative."""
+
+    general: Bound
 
 
 @dataclass(frozen=True)
 class Contraction:
-    """D >= mu * Phi^(1 + p) on the level set, where F > 0."""
+    """Phi^(1 + p) <= slack*D on the level set, where F > 0."""
 
-    mu: Expr
+    slack: Expr
     p: Expr
-    finding: Finding
+    fact: Fact
 
-    def flow(self, level: Expr, time: Expr = TIME) -> Expr:
-        """The solution of x' = -mu x^(1 + p) from `level`."""
-        if self.p == 0:
-            return level * sympy.exp(-self.mu * time)
-        if level.is_Rational and (level**self.p).is_Rational:
-            return level * (1 + self.mu * self.p * level**self.p * time) ** (-1 / self.p)
-        return (tidy(level**-self.p) + tidy(self.mu * self.p) * time) ** (-1 / self.p)
+    @property
+    def mu(self) -> Expr:
+        return tidy(1 / self.slack)
 
 
 @dataclass(frozen=True)
 class NoiseBound:
-    """E|grad f|^2 <= a * D + b on the level set."""
+    """E|grad f|^2 <= a*D + b on the level set."""
 
     a: Expr
     b: Expr
-    finding: Finding
+    fact: Fact
 
 
 class Constants:
-    def __init__(self, assumptions: Assumptions) -> None:
-        self.assumptions, self.start, self.potential = assumptions, assumptions.start, assumptions.potential
-        self._objective, self._setting = self.potential.objective, self.potential.setting
-        self._decider, self._inference = self._setting.decider, self._setting.inference
-        for method in (self.curvature, self.kappa, self.contraction, self.height):
+    def __init__(self, context: Context, inference: Inference) -> None:
+        self._context, self._inference, self._setting, self._decider = (
+            context,
+            inference,
+            context.setting,
+            context.decider,
+        )
+        self._objective, self._potential = context.objective, context.potential
+        for method in (self.curvature, self.kappa, self.contraction, self.height, self.assumed):
             setattr(self, method.__name__, cache(method))
+
+    def assumed(self, name: str) -> Bound | None:
+        """psi, rho or chi, where that is proved."""
+        fact = tried(assumption, self._context, name)
+        return Bound(self._context.majorants.function(name), fact) if fact else None
+
+    @property
+    def progress(self) -> Expr:
+        return apply(self._potential.g.value, self._objective.value)
 
     def level_set(self, level: Expr) -> tuple[Condition, ...]:
         """It may be a little larger than S(level), to have a rational edge."""
@@ -62,94 +84,151 @@ class Constants:
             return tuple(self._setting.domain)
         if level.is_number and not level.is_Rational and math.isfinite(size := approximately(level)):
             rounded = sympy.Rational(f"{size * 1.002:.3g}") * sympy.Rational(201, 200)
-            level = rounded if self._decider.holds([], at_most(level, rounded)) else level
-        return (*self._setting.domain, *self._setting.result_ranges(level), at_most(self.potential.value, level))
+            level = rounded if self._decider.quickly([], at_most(level, rounded)) else level
+        return (*self._setting.domain, *self._setting.result_ranges(level), at_most(self._potential.value, level))
 
     def on_level(self, wanted: Wanted, level: Expr, effort: Effort | None = Effort.NORMAL) -> Bound | None:
         """A constant that serves on S(level), for a weight that is not negative there."""
         local = replace(wanted, hypotheses=(*self.level_set(level), *wanted.hypotheses))
         if (level.is_number or level is EVERYWHERE) and (bound := self._inference.bound(local, effort)):
             return bound
-        if level is EVERYWHERE:
+        if level is EVERYWHERE or (level.is_number and self._setting.model.has_coordinates):
             return None
         everywhere = (*self._setting.domain, *wanted.hypotheses)
         growing = replace(
-            wanted, hypotheses=everywhere, level=self.potential.value, focus=level if level.is_number else None
+            wanted, hypotheses=everywhere, level=self._potential.value, focus=level if level.is_number else None
         )
-        if level.is_number and self._setting.model.has_coordinates:
-            return None
         if bound := self._inference.bound(growing, effort):
-            return Bound(tidy(apply(bound.value, level)), bound.finding)
-        return None if level.is_number or level.has(*self._results) else self._inference.bound(local, effort)
+            return self._at_level(bound, wanted.quantities[0], wanted.weight, level)
+        return None if level.is_number or level.has(self._setting.delta, PHI0) else self._inference.bound(local, effort)
 
-    @property
-    def _results(self) -> tuple[Expr, ...]:
-        return self._setting.delta, sympy.Symbol("Phi0")
+    def _at_level(self, bound: Bound, quantity: Expr, weight: Expr, level: Expr) -> Bound:
+        if LEVEL not in symbols_in(bound.value):
+            return bound
+        raised = self._raised(
+            bound, quantity, weight, self._potential.value, level, standing(self._context, "potential")
+        )
+        return Raised(raised.value, raised.fact, bound)
 
-    def _on_axis(self, label: str, quantity: Expr, weight: Expr, level: Expr, *premises: Finding) -> Bound | None:
-        """A constant with `quantity <= constant * weight`, both functions of z, for each value z of F on S(level)."""
+    def _raised(self, bound: Bound, quantity: Expr, weight: Expr, low: Expr, high: Expr, *supports: Fact) -> Bound:
+        """From a function of `low` to its value at `high`."""
+        value, rises = tidy(apply(bound.value, high)), rising(self._context, bound.value, low, high)
+        factors, where = (apply(bound.value, low), value), [at_most(0, weight)] * (weight != 1)
+        fact = scaled(self._context, quantity, factors, (weight, weight), bound.fact, rises, *supports, where=where)
+        return Bound(value, fact)
+
+    def _above_objective(self, level: Expr) -> tuple[Expr, list[Fact]] | None:
+        """A bound of F on the level set."""
+        if level is EVERYWHERE or not (height := self.height(level)):
+            return None
+        context, value, potential = self._context, self._objective.value, self._potential.value
+        top, rises = apply(height.value, level), rising(context, height.value, potential, level)
+        fact = chained(context, value, apply(height.value, potential), top, height.fact, rises)
+        return top, [fact, standing(context, "objective")]
+
+    def _on_axis(self, label: str, quantity: Expr, weight: Expr, level: Expr) -> Bound | None:
+        """A constant with `quantity <= constant * weight`, both functions of z, at each value z of F on S(level)."""
+        context, value = self._context, self._objective.value
         wanted = Wanted(label, (at_most(0, LEVEL),), (quantity,), weight)
+
+        def at_objective(bound: Bound) -> Bound:
+            return Bound(bound.value, applied(context, bound.fact, {LEVEL: value}, [standing(context, "objective")]))
+
         if bound := self._inference.bound(wanted):
-            return Bound(bound.value, every([bound.finding, *premises]))
-        height = None if level is EVERYWHERE else self.height(level)
-        if height and (bound := self._inference.bound(replace(wanted, level=LEVEL))):
-            top = apply(height.value, level)
-            return Bound(tidy(apply(bound.value, top)), every([bound.finding, height.finding, *premises]))
+            return at_objective(bound)
+        above = self._above_objective(level)
+        if above and (bound := self._inference.bound(replace(wanted, level=LEVEL))):
+            return self._raised(
+                at_objective(bound), apply(quantity, value), apply(weight, value), value, above[0], *above[1]
+            )
         return None
 
+    def _through_g(self, quantity: Expr, bound: Bound, *supports: Fact) -> Bound:
+        """From a multiple of g(F) to the same of D."""
+        weights, admissible = (self.progress, self._potential.descent), standing(self._context, "admissible")
+        fact = scaled(self._context, quantity, (bound.value,) * 2, weights, bound.fact, admissible, *supports)
+        return Bound(bound.value, fact)
+
+    def at_least(self, bound: Bound, quantity: Expr, weight: Expr, value: Expr, *supports: Fact) -> Bound:
+        """With a larger constant."""
+        fact = scaled(self._context, quantity, (bound.value, value), (weight, weight), bound.fact, *supports)
+        return Bound(value, fact)
+
     def curvature(self, level: Expr) -> Bound | None:
-        """An upper bound of the Hessian of Phi. Taylor's theorem needs no lower one."""
-        rho, (form, smooth) = self.assumptions.rho, self.assumptions.curvature
-        if rho.finding.refuted or not smooth:
+        """A positive upper bound of the Hessian of Phi. Taylor's theorem needs no lower one."""
+        (form, smooth), size = self._context.potential_curvature, self._setting.model.direction.squared_norm
+        if self._context.check("A2").refuted or not smooth:
             return None
-        is_constant = rho.finding and LEVEL not in symbols_in(rho.function)
-        general = None
-        if is_constant or (rho.finding and level is not EVERYWHERE):
-            general = Bound(tidy(apply(rho.function, level)), rho.finding)
-        if general is None or (level.is_number and not is_constant):
-            size = self._setting.model.direction.squared_norm
-            wanted = Wanted("`hess(Phi) <= rho_bar`", (), (form,), size, known=general and general.value)
-            local = (
-                None
-                if level is EVERYWHERE and rho.finding
-                else self.on_level(wanted, level, Effort.QUICK if general else Effort.NORMAL)
-            )
-            if local and (general is None or self._decider.holds([], at_most(local.value, general.value))):
-                general = Bound(local.value, every([local.finding, smooth]))
-        return replace(general, value=S.One) if general and general.value == 0 else general
+        rho = self.assumed("rho")
+        is_constant = rho and LEVEL not in symbols_in(rho.value)
+        general = tidy(apply(rho.value, level)) if rho and (is_constant or level is not EVERYWHERE) else None
+        found = None
+        if not (level is EVERYWHERE and rho) and (general is None or (level.is_number and not is_constant)):
+            wanted = Wanted("`hess(Phi) <= rho_bar`", (), (form,), size, known=general)
+            found = self.on_level(wanted, level, Effort.NORMAL if general is None else Effort.QUICK)
+        if rho and general is not None and not (found and self._decider.quickly([], at_most(found.value, general))):
+            found = self._at_level(rho, form, size, level)
+        return self.at_least(found, form, size, S.One) if found and found.value == 0 else found
 
     def kappa(self, level: Expr) -> Bound | None:
-        label, psi = "`norm(grad(F))^2 <= kappa*D`", self.assumptions.psi
-        if direct := self.on_level(Wanted(label, (), (self._objective.steepness,), self.potential.descent), level):
-            return direct
-        return self._on_axis(label, psi.function, self.potential.g.value, level, psi.finding) if psi.finding else None
+        label, steepness = "`norm(grad(F))^2 <= kappa*D`", self._objective.steepness
+        found = self.on_level(Wanted(label, (), (steepness,), self._potential.descent), level)
+        if found is None and (psi := self.assumed("psi")):
+            found = self._by_majorant(label, steepness, psi.value, level, psi.fact)
+        if found and found.value == 0:
+            return self.at_least(
+                found, steepness, self._potential.descent, S.One, standing(self._context, "admissible")
+            )
+        return found
+
+    def _by_majorant(self, label: str, quantity: Expr, function: Expr, level: Expr, fact: Fact) -> Bound | None:
+        """A multiple of D, for a quantity that the fact puts below this function of F."""
+        if (bound := self._on_axis(label, function, self._potential.g.value, level)) is None:
+            return None
+        middle = apply(function, self._objective.value)
+        bound = self._through_g(middle, bound)
+        high = bound.value * self._potential.descent
+        return Bound(bound.value, chained(self._context, quantity, middle, high, fact, bound.fact))
 
     def contraction(self, level: Expr) -> Contraction | None:
-        potential, label = self.potential.value, "`D >= mu*Phi^(1 + p)`"
+        potential, label = self._potential.value, "`D >= mu*Phi^(1 + p)`"
         unsolved = (below(0, self._objective.value),)
-        through_g = apply(self.potential.g.value, self._objective.value)
         for p in self._excess_powers():
-            known = self._slack_of_g(p)
-            for weight in (self.potential.descent, through_g):
-                wanted = Wanted(label, unsolved, (power(potential, 1 + p),), weight, known=known and known.value)
-                bound = self.on_level(wanted, level) or known
+            known, quantity = self._slack_of_g(p), power(potential, 1 + p)
+            for weight in (self._potential.descent, self.progress):
+                bound = self.on_level(Wanted(label, unsolved, (quantity,), weight, known=known), level)
                 if bound and bound.value != 0:
-                    return Contraction(tidy(1 / bound.value), p, bound.finding)
+                    bound = bound if weight == self._potential.descent else self._through_g(quantity, bound)
+                    return Contraction(bound.value, p, self._as_plain_power(bound, 1 + p))
+                if known is not None and not bound:
+                    return Contraction(known, p, self._by_admissibility(known, 1 + p))
                 if self._setting.model.has_coordinates and p.is_Rational and p != 0:
                     break
         return None
 
-    def _slack_of_g(self, p: Expr) -> Bound | None:
+    def _as_plain_power(self, bound: Bound, k: Expr) -> Fact:
+        """`power` writes the root of a square with `abs`, and a rule does not."""
+        plain, written = self._potential.value**k, power(self._potential.value, k)
+        if plain == written:
+            return bound.fact
+        same = from_goals(self._context, tuple(self._setting.domain), at_most(plain, written))
+        return chained(self._context, plain, written, bound.value * self._potential.descent, same, bound.fact)
+
+    def _slack_of_g(self, p: Expr) -> Expr | None:
         """Where Phi is F and g is a multiple of this power, condition (4) is a contraction already."""
-        slack = tidy(LEVEL ** (1 + p) / self.potential.g.value)
-        if self.potential.value == self._objective.value and slack.is_Rational and self.potential.usable:
-            return Bound(slack, self.potential.usable)
-        return None
+        slack = tidy(LEVEL ** (1 + p) / self._potential.g.value)
+        is_own = self._potential.value == self._objective.value
+        return slack if is_own and slack.is_Rational and self._potential.usable else None
+
+    def _by_admissibility(self, slack: Expr, k: Expr) -> Fact:
+        context, quantity = self._context, self._objective.value**k
+        weights = (self.progress, self._potential.descent)
+        return scaled(context, quantity, (slack, slack), weights, standing(context, "admissible"))
 
     def _excess_powers(self) -> Iterator[Expr]:
         """Also that of g, which may be symbolic."""
-        exponent = merge_powers(self.potential.g.value).as_independent(LEVEL, as_Add=False)[1].as_base_exp()
-        own = [tidy(exponent[1] - 1)] if exponent[0] == LEVEL and self._decider.holds([], below(1, exponent[1])) else []
+        base, exponent = merge_powers(self._potential.g.value).as_independent(LEVEL, as_Add=False)[1].as_base_exp()
+        own = [tidy(exponent - 1)] if base == LEVEL and self._decider.quickly([], below(1, exponent)) else []
         if own and not own[0].is_Rational:
             yield from (S.Zero, *own)
         else:
@@ -157,78 +236,83 @@ class Constants:
 
     def height(self, level: Expr) -> Bound | None:
         """Z, as a function that bounds F by Phi on the level set: a multiple of the highest power that serves."""
-        value, potential, label = self._objective.value, self.potential.value, "`F <= Z(Phi)`"
+        value, potential, label = self._objective.value, self._potential.value, "`F <= Z(Phi)`"
         contraction = self.contraction(level)
         excess = contraction.p if contraction and contraction.p.is_Rational else S.Zero
         for k in dict.fromkeys([1 + excess, S.One]):
             if bound := self.on_level(Wanted(label, (), (value,), power(potential, k)), level):
-                return Bound(bound.value * LEVEL**k, bound.finding)
+                return Bound(bound.value * LEVEL**k, bound.fact if k == 1 else self._of_plain_power(bound, k))
         general = self._inference.bound(Wanted(label, self.level_set(level), (value,), level=potential))
-        return general or self._height_along_flow(level)
+        if general or self._setting.domain or level is EVERYWHERE or not (psi := self.assumed("psi")):
+            return general
+        from lyapsym.tactics.exponential_height import exponential_height  # Few specs get this far.
 
-    def _height_along_flow(self, level: Expr) -> Bound | None:
-        """If psi(z) <= (a + b z) g(z), the flow lowers log(1 + b F/a)/b no faster than Phi, and takes F to 0.
+        return tried(exponential_height, self._context, self._inference, psi, level)
 
-        So F <= a (exp(b Phi) - 1)/b. That is convex in Phi, and lies below its chord on the level set.
-        """
-        psi, label = self.assumptions.psi, "`psi(z) <= (a + b*z)*g(z)`"
-        if self._setting.domain or level is EVERYWHERE or not psi.finding:
-            return None
-        wanted = Wanted(label, (at_most(0, LEVEL),), (psi.function,), self.potential.g.value, LEVEL)
-        if (ratio := self._inference.bound(wanted)) is None:
-            return None
-        terms = [term.as_coeff_exponent(LEVEL) for term in sympy.Add.make_args(sympy.expand(ratio.value))]
-        a, b = sum(c for c, k in terms if k != 1), sum(c for c, k in terms if k != 0)
-        signs = self._decider.prove(
-            self._setting.result_ranges(level), all_of(map(below, (0, 0, 0), (a, b, level))), label
-        )
-        if not (signs and (line := self._inference.first_proved(wanted, [a + b * LEVEL], Effort.NORMAL))):
-            return None
-        chord = tidy(a / (b * level)) * (sympy.exp(b * level) - 1)
-        return Bound(chord * LEVEL, every([psi.finding, self.potential.usable, signs, line.finding]))
+    def _of_plain_power(self, bound: Bound, k: Expr) -> Fact:
+        context, potential = self._context, self._potential.value
+        weights = (power(potential, k), potential**k)
+        signs = [standing(context, "potential"), rising(context, LEVEL**k, potential, potential)]
+        if weights[0] != weights[1]:
+            same = all_of([at_most(*weights), at_most(0, weights[0])])
+            signs.append(from_goals(context, tuple(self._setting.domain), same))
+        return scaled(context, self._objective.value, (bound.value,) * 2, weights, bound.fact, *signs)
 
     def steepness(self, level: Expr) -> Bound | None:
         """M, a bound of |grad F|^2."""
-        psi = self.assumptions.psi
-        if psi.finding and LEVEL not in symbols_in(psi.function):
-            return Bound(psi.function, psi.finding)
-        if direct := self.on_level(Wanted("`norm(grad(F))^2 <= M`", (), (self._objective.steepness,)), level):
+        psi, steepness = self.assumed("psi"), self._objective.steepness
+        if psi and LEVEL not in symbols_in(psi.value):
+            return psi
+        if direct := self.on_level(Wanted("`norm(grad(F))^2 <= M`", (), (steepness,)), level):
             return direct
-        if psi.finding and level is not EVERYWHERE and (height := self.height(level)):
-            return Bound(tidy(apply(psi.function, apply(height.value, level))), every([psi.finding, height.finding]))
+        if psi and (above := self._above_objective(level)):
+            return self._raised(psi, steepness, S.One, self._objective.value, above[0], *above[1])
         return None
 
     def noise_bounds(self, level: Expr) -> list[NoiseBound]:
         """With b = 0 if that can be had. Otherwise with the least b, and with a = 0."""
-        chi, psi, objective = self.assumptions.chi, self.assumptions.psi, self._objective
-        label = "`E[norm(grad(f))^2] <= A*D + B`"
-        sampled = "f" in self._setting.problem.functions
-        moment = objective.steepness + (objective.variance if sampled else apply(chi.function, objective.value))
-        premise = objective.variance_premise if sampled else chi.finding
-        on_axis = psi.function + chi.function if psi.finding and chi.finding else None
+        label, moment = "`E[norm(grad(f))^2] <= A*D + B`", self._context.second_moment(SGD)[0]
 
         def slope(b: Expr) -> Bound | None:
-            direct = self.on_level(Wanted(label, (), (moment - b,), self.potential.descent), level)
-            if direct or on_axis is None:
+            direct = self.on_level(Wanted(label, (), (moment - b,), self._potential.descent), level)
+            if direct or not (total := self._total_majorant()):
                 return direct
-            return self._on_axis(label, on_axis - b, self.potential.g.value, level, psi.finding, chi.finding)
+            return self._by_majorant(label, moment - b, total.value - b, level, total.fact)
 
         found = []
         for b in self._noise_floors():
             if a := slope(b):
-                found.append(NoiseBound(a.value, b, every([a.finding, premise])))
+                found.append(NoiseBound(a.value, b, a.fact))
                 break
         if not found or (found[0].b != 0 and level is EVERYWHERE):
             flat = self.on_level(Wanted(label, (), (moment,)), level)
-            if flat is None and on_axis is not None:
-                flat = self._on_axis(label, on_axis, S.One, level, psi.finding, chi.finding)
-            found += [NoiseBound(S.Zero, flat.value, every([flat.finding, premise]))] if flat else []
+            total = None if flat else self._total_majorant()
+            if total and (top := self._on_axis(label, total.value, S.One, level)):
+                middle = apply(total.value, self._objective.value)
+                flat = Bound(top.value, chained(self._context, moment, middle, top.value, total.fact, top.fact))
+            found += [NoiseBound(S.Zero, flat.value, flat.fact)] if flat else []
         return [bound for bound in found if (bound.a, bound.b) != (0, 0)]
 
+    def _total_majorant(self) -> Bound | None:
+        """psi + chi, which bounds the second moment."""
+        context, value = self._context, self._objective.value
+        if not ((psi := self.assumed("psi")) and context.check("A3")):
+            return None
+        chi, sampled = context.majorants.function("chi"), self.assumed("chi") if self._is_sampled else None
+        noise = self._objective.variance if sampled else apply(chi, value)
+        values = {_A: self._objective.steepness, _B: apply(psi.value, value), _C: noise, _D: apply(chi, value)}
+        adds = lemma(context, [at_most(_A, _B), at_most(_C, _D)], at_most(_A + _C, _B + _D))
+        signs = sampled.fact if sampled else rising(context, chi, value, value)
+        return Bound(psi.value + chi, applied(context, adds, values, [psi.fact, signs]))
+
+    @property
+    def _is_sampled(self) -> bool:
+        return "f" in self._setting.problem.functions
+
     def _noise_floors(self) -> Iterator[Expr]:
-        chi = self.assumptions.chi
-        floor = tidy(apply(chi.function, S.Zero)) if chi.finding else S.Zero
-        if floor == 0 or "f" in self._setting.problem.functions and self._setting.model.moves(self._objective.variance):
+        context = self._context
+        floor = tidy(apply(context.majorants.function("chi"), S.Zero)) if context.check("A3") else S.Zero
+        if floor == 0 or (self._is_sampled and context.model.moves(self._objective.variance)):
             yield S.Zero
         if floor != 0:
             yield from (floor, 2 * floor)

@@ -4,59 +4,77 @@ If also D >= mu Phi^(1 + p) on S(Phi0), then Phi(w(t)) lies below the solution o
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from lyapsym.calculus.scalars import TIME
-from lyapsym.logic.findings import every
-from lyapsym.logic.rates import Rate
-from lyapsym.tactics.constants import Constants, Contraction
-from lyapsym.tactics.inference import Bound
-from lyapsym.tactics.region import Region
-from lyapsym.tactics.results import FLOOR, RECIPROCAL, Result, positive, speed_of, through_height
+from sympy import Expr, symbols
 
-HEIGHT = "On the level set `F <= Z(Phi)`, which turns this into the bound on `F`."
+from lyapsym.calculus.conditions import at_most
+from lyapsym.calculus.scalars import TIME, apply
+from lyapsym.logic.facts import standing
+from lyapsym.logic.runs import TERM, comparison
+from lyapsym.logic.scope import BOUND, CAP, COUNT, DESCENT, INITIAL, LAST, POTENTIAL
+from lyapsym.logic.steps import flow_step
+from lyapsym.logic.theorem import Theorem
+from lyapsym.logic.weakening import Bounded, guarantee, own_rate, weakening
+from lyapsym.tactics.chains import rising
+from lyapsym.tactics.drafts import Draft
+from lyapsym.tactics.results import FLOOR, RECIPROCAL, Result, speed_of, speed_through
+from lyapsym.tactics.unrolling import EXCESS, HEIGHT, MU, Descent, along_curve, at_last_point
 
+if TYPE_CHECKING:
+    from lyapsym.tactics.portfolio import Tactics
 
-def at_last_point(summed: Result, contraction: Contraction, height: Bound, why: str) -> Result:
-    """What a bound on F at the last point rests on. `why` takes the place of the sum that ends the other's proof."""
-    level = summed.constants["Phi0"]
-    powers = {} if summed.algorithm == "sgd" else {"p": contraction.p}
-    return replace(
-        summed,
-        measure="last_F",
-        finding=every([summed.finding, contraction.finding, height.finding]),
-        proof=(*summed.proof[:-1], why, HEIGHT),
-        constants=summed.constants | {"mu": contraction.mu, **powers, "Z(z)": height.value},
-        conditions=(*summed.conditions, *positive(contraction.mu, *([] if contraction.p == 0 else [level]))),
-    )
+_FALLS = "Along the flow `F` falls, and `Phi` falls at the rate `D >= g(F)`."
+_PROGRESS = symbols("$progress")
 
 
-def flow_results(constants: Constants, region: Region) -> Iterator[Result]:
-    if not (constants.potential.usable and region.flow):
+def flow_results(tactics: "Tactics") -> Iterator[Result]:
+    context = tactics.context
+    if not (context.potential.usable and (stays := tactics.region.flow)):
         return
-    level = constants.start.level
-    base, conditions = every([constants.potential.usable, region.flow.finding]), region.flow.conditions
-    falls = "Along the flow `F` falls, and `Phi` falls at the rate `D >= g(F)`."
-    proof = (falls, "Integrating up to time `t` gives `t*g(F) <= Phi0`.")
-    summed = Result(
-        "flow", "Theorem 1", None, "last_g", level / TIME, RECIPROCAL, base, proof, {"Phi0": level}, conditions
+    level, supports = tactics.first.value, tactics.first.supports
+    proof = (_FALLS, "Integrating up to time `t` gives `t*g(F) <= Phi0`.")
+    yield Result(guarantee(context, _last_g(tactics), supports, stays), "Theorem 1", RECIPROCAL, proof, (INITIAL,))
+    contraction = tactics.constants.contraction(level)
+    height = contraction and tactics.constants.height(level)
+    if contraction and height and (speed := speed_through(height.value, contraction.p)) != FLOOR:
+        why = "As `D >= mu*Phi^(1 + p)`, `Phi` lies below the solution of that differential equation."
+        theorem = guarantee(context, last_point(tactics, level), supports, stays)
+        yield Result(
+            theorem, "Theorem 1 (last point)", speed, (_FALLS, why, HEIGHT), (INITIAL, MU, EXCESS), height.value
+        )
+
+
+def _last_g(tactics: "Tactics") -> Theorem[Bounded]:
+    """Phi falls at least at the rate g(F) of the last point."""
+    context, g = tactics.context, tactics.potential.g.value
+    supports = [standing(context, "admissible"), rising(context, g, LAST, context.objective.value)]
+    names = {INITIAL: tactics.first.value, TERM: apply(g, LAST), _PROGRESS: tactics.constants.progress}
+    argument = Draft(context, names, supports=supports).argument(at_most(TERM, _PROGRESS), at_most(_PROGRESS, DESCENT))
+    run = comparison(context, flow_step(context, None), INITIAL - COUNT * TERM, argument)
+    draft = Draft(context, {INITIAL: names[INITIAL]})
+    using = [draft.define(BOUND, INITIAL / TIME, names[INITIAL] / TIME), at_most(0, POTENTIAL)]
+    return weakening(context, run, "last_g", 1 / TIME, draft.argument(*using))
+
+
+def last_point(tactics: "Tactics", level: Expr) -> Theorem[Bounded]:
+    """For a level at which there are a contraction and a height."""
+    context, contraction, height = (
+        tactics.context,
+        tactics.constants.contraction(level),
+        tactics.constants.height(level),
     )
-    yield summed
-    contraction = constants.contraction(level)
-    if contraction and (height := constants.height(level)):
-        bound, speed = through_height(height.value, contraction.flow(level), contraction.p)
-        if speed != FLOOR:
-            why = "As `D >= mu*Phi^(1 + p)`, `Phi` lies below the solution of that differential equation."
-            last = at_last_point(summed, contraction, height, why)
-            yield replace(last, theorem="Theorem 1 (last point)", bound=bound, speed=speed)
+    assert contraction and height
+    draft = Draft(context, {INITIAL: level, CAP: level})
+    draft.assume(at_most(INITIAL, CAP))
+    return at_last_point(draft, along_curve(Descent(draft, flow_step(context, level)), contraction), height)
 
 
-def rate_results(constants: Constants, rate: Rate, region: Region) -> Iterator[Result]:
+def rate_results(tactics: "Tactics") -> Iterator[Result]:
     """The user's own rate, from the start."""
-    start, setting = constants.start, constants.potential.setting
-    has_rate = "R" in setting.problem.functions and setting.problem.flow_potential is None
-    if has_rate and start.point and rate.is_true and constants.potential.objective.sound and region.flow:
-        bound = setting.plain(setting.model.at(rate.value, start.point))
+    context, problem = tactics.context, tactics.problem
+    has_rate = "R" in problem.functions and problem.flow_potential is None and context.start.point
+    if has_rate and context.rate.is_true and context.objective.sound and (stays := tactics.region.flow):
+        theorem = own_rate(context, stays)
         proof = ("The rate is true from every point of the domain, and the flow stays there.",)
-        finding = every([constants.potential.objective.sound, rate.is_true, region.flow.finding])
-        yield Result("flow", "The rate R", None, "last_F", bound, speed_of(setting, bound, TIME), finding, proof)
+        yield Result(theorem, "The rate R", speed_of(context.setting, theorem.statement.bound, TIME), proof)

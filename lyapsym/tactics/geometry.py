@@ -38,7 +38,7 @@ def geometry_notes(potential: Potential) -> Iterator[str]:
     rate = rate_in_objective(potential)
 
     def sure(condition: Condition) -> bool:
-        return setting.decider.holds([*setting.domain, below(0, LEVEL), at_most(0, TIME)], condition)
+        return bool(setting.decider.quickly([*setting.domain, below(0, LEVEL), at_most(0, TIME)], condition))
 
     def with_objective(expr: Expr) -> str:
         return show(expr.xreplace({LEVEL: _OBJECTIVE}))

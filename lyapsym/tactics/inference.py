@@ -1,13 +1,13 @@
 """Finding a bound: the numerical search guesses, and only a proved guess is kept."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus import words
-from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, at_most, mapped, parts_of
+from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, at_most, is_evident, mapped, parts_of
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.frames import Frame, needs_matrices
 from lyapsym.calculus.matrices.flat import flattening
@@ -18,10 +18,14 @@ from lyapsym.calculus.words import Letter
 from lyapsym.kernel.goal import Effort
 from lyapsym.kernel.terms import Term, variables
 from lyapsym.logic.classes import Classes
-from lyapsym.logic.deciding import Decider, Question
-from lyapsym.logic.findings import Finding, every
-from lyapsym.logic.regularity import Regularity
+from lyapsym.logic.context import Context
+from lyapsym.logic.deciding import Question
+from lyapsym.logic.facts import from_goals
+from lyapsym.logic.majorants import Ratio
+from lyapsym.logic.theorem import Fact
+from lyapsym.tactics.chains import tried
 from lyapsym.tactics.estimate.envelope import Envelope
+from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _MOST_UNDECIDED = 2
 _LEAST_GAIN = 1.1
@@ -50,24 +54,23 @@ class Wanted:
     def parts(self) -> set[Part]:
         return parts_of(*self.hypotheses).union(*map(visible_parts, self.exprs))
 
+    @property
+    def ratio(self) -> Ratio:
+        return Ratio(self.quantities, self.weight, self.level)
+
     def claim(self, h: Expr) -> Condition:
-        value = h if self.level is None else apply(h, self.level)
-        return all_of(at_most(quantity, value * self.weight) for quantity in self.quantities)
+        return self.ratio.claim(h)
 
 
 @dataclass(frozen=True)
 class Bound:
     value: Expr
-    finding: Finding
-
-
-def apply(function: Expr, argument: Expr) -> Expr:
-    return function.xreplace({LEVEL: argument})
+    fact: Fact
 
 
 class Inference:
-    def __init__(self, decider: Decider, regularity: Regularity) -> None:
-        self._decider, self._regularity, self._model = decider, regularity, decider.model
+    def __init__(self, context: Context, evidence: SearchedEvidence) -> None:
+        self._context, self._evidence, self._decider, self._model = context, evidence, context.decider, context.model
         self._found: dict[tuple[Wanted, Effort | None], Bound | None] = {}
 
     def bound(self, wanted: Wanted, effort: Effort | None = Effort.NORMAL) -> Bound | None:
@@ -79,28 +82,27 @@ class Inference:
         return self._found[wanted, effort]
 
     def first_proved(self, wanted: Wanted, candidates: Iterable[Expr], effort: Effort | None) -> Bound | None:
-        for candidate in candidates:
-            if finding := self._decider.prove(wanted.hypotheses, wanted.claim(candidate), wanted.label, effort):
-                return self._if_increasing(candidate, finding)
-        return None
+        return next(filter(None, (self._proved(wanted, candidate, effort) for candidate in candidates)), None)
 
-    def majorant(self, wanted: Wanted) -> Bound | None:
+    def majorant(self, wanted: Wanted, above: Expr | None = None) -> Bound | None:
         """For matrices, from inequalities alone."""
-        from lyapsym.tactics.matrix_bounds import matrix_bound  # Most specs need none of its many modules.
+        from lyapsym.logic.matrix_bounds import term_by_term  # Most specs need none of its many modules.
 
-        found = matrix_bound(self._decider, wanted, self._symbols)
-        return found and self._if_increasing(*found)
+        found = tried(term_by_term, self._context, wanted.hypotheses, wanted.ratio, above, label=wanted.label)
+        is_valid = found and (above is not None or self._is_increasing(found.statement.function))
+        return Bound(found.statement.function, found) if found and is_valid else None
+
+    def _proved(self, wanted: Wanted, h: Expr, effort: Effort | None) -> Bound | None:
+        fact = tried(from_goals, self._context, wanted.hypotheses, wanted.claim(h), label=wanted.label, effort=effort)
+        return Bound(h, fact) if fact and self._is_increasing(h) else None
 
     def _all_hypotheses(self, wanted: Wanted) -> tuple[Condition, ...]:
         return self._decider.completed(Statement(wanted.hypotheses, FALSE)).hypotheses
 
-    def _if_increasing(self, h: Expr, finding: Finding) -> Bound | None:
-        valid = self._regularity.increasing(Formula(h), "bound") if LEVEL in symbols_in(h) else self._non_negative(h)
-        steps = tuple(("the sign and growth of the bound", goal) for _, goal in valid.steps)
-        return Bound(h, every([finding, replace(valid, steps=steps)])) if valid else None
-
-    def _non_negative(self, h: Expr) -> Finding:
-        return self._decider.prove([], at_most(0, h), "the sign of a constant")
+    def _is_increasing(self, h: Expr) -> bool:
+        if LEVEL in symbols_in(h):
+            return bool(self._context.setting.regularity.increasing(Formula(h), "bound"))
+        return is_evident(at_most(0, h)) or bool(self._decider.prove([], at_most(0, h), "the sign of a constant"))
 
     def _search(self, wanted: Wanted, effort: Effort | None, sampled: Classes | None = None) -> Bound | None:
         if needs_matrices(wanted.parts, []) and self._model.has_formula:
@@ -114,7 +116,7 @@ class Inference:
         if posed is None:
             return None
         envelope, meanings = posed
-        evidence, undecided = self._decider.evidence, 0
+        evidence, undecided = self._evidence, 0
         counterexamples: list[dict[str, Term]] = []
         for guess in evidence.guesses(envelope, counterexamples):
             h = from_term(guess)
@@ -130,7 +132,7 @@ class Inference:
             answer = self._decider.ask(
                 Question(Statement(wanted.hypotheses, wanted.claim(h)), wanted.label, level, False)
             )
-            if answer.finding and (bound := self._if_increasing(h, answer.finding)):
+            if answer.finding and (bound := self._proved(wanted, h, level)):
                 evidence.guessed[envelope] = guess
                 return bound
             if answer.point:

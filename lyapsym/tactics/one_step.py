@@ -4,176 +4,196 @@ If Phi(w+) <= Phi(w) - a g(F(w)), then mean g <= Phi0/(a T). If Phi(w+) <= q Phi
 """
 
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
-from sympy import Expr, S
+from sympy import Expr, S, symbols
 
 from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.model import Model
+from lyapsym.calculus.scalars import LEVEL, apply
 from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.terms import approximately, from_term
 from lyapsym.calculus.words import Atom, Trace
 from lyapsym.kernel.goal import Effort
 from lyapsym.kernel.terms import variables
-from lyapsym.logic.findings import Finding, every
-from lyapsym.logic.potential import Potential
+from lyapsym.logic.context import Context
+from lyapsym.logic.facts import by_cases, from_goals, standing
+from lyapsym.logic.method import GD
+from lyapsym.logic.runs import RATIO, TERM
+from lyapsym.logic.scope import BEND, BOUND, CAP, INITIAL, NEXT, POTENTIAL
+from lyapsym.logic.steps import caps, whole_step
+from lyapsym.logic.theorem import Fact
 from lyapsym.prove.atoms import is_transcendental
-from lyapsym.tactics.constants import EVERYWHERE, Constants
+from lyapsym.tactics import unrolling
+from lyapsym.tactics.chains import applied, lemma, rising, tried
+from lyapsym.tactics.constants import EVERYWHERE, Raised
+from lyapsym.tactics.descent import KAPPA
+from lyapsym.tactics.drafts import Draft
 from lyapsym.tactics.estimate.child_tasks import LineSearch
 from lyapsym.tactics.estimate.envelope import STEP
-from lyapsym.tactics.flow import HEIGHT
-from lyapsym.tactics.inference import Bound, Wanted, apply
-from lyapsym.tactics.region import Region
-from lyapsym.tactics.results import FLOOR, LINEAR, RECIPROCAL, Result, contraction_factor, positive, through_height
+from lyapsym.tactics.inference import Bound, Wanted
+from lyapsym.tactics.results import FLOOR, LINEAR, RECIPROCAL, Result, speed_through
+from lyapsym.tactics.unrolling import GAIN, HEIGHT, MU, Descent
+
+if TYPE_CHECKING:
+    from lyapsym.tactics.portfolio import Tactics
 
 _THEOREM = "Theorem 4 (one step)"
 _LEAST_GAIN, _GAIN_WORTH_EFFORT = 1.25, 2.0
 """Factors by which a measured step would beat the rate of Theorem 4."""
 _HIGHEST_DEGREES = {1: 64, 2: 12, 3: 6, 4: 6}
 """Of the potential after a step, by the number of coordinates. Beyond them a proof takes too long for its gain."""
+_MULTIPLE = symbols("$multiple")
 
 
-def after_step(potential: Potential, step: Expr) -> Expr:
-    model = potential.setting.model
-    return model.at(potential.value, model.here - potential.objective.gradient.scaled(step))
+def after_step(context: Context, step: Expr) -> Expr:
+    return context.after_step(GD, step)(context.potential.value)
 
 
 class OneStep:
-    def __init__(self, constants: Constants, region: Region, step: Expr) -> None:
-        self._constants, self._region, self._step = constants, region, step
-        self._potential, self._setting = constants.potential, constants.potential.setting
-        self._level = constants.start.level
-        self.fall = self._potential.value - after_step(self._potential, step)
+    def __init__(self, tactics: "Tactics", step: Expr) -> None:
+        self._tactics, self._context, self._constants, self._step = tactics, tactics.context, tactics.constants, step
+        self._level, self._potential = tactics.first.value, tactics.potential.value
+        self._after = after_step(self._context, step)
 
-    def _multiple(
-        self, quantity: Expr, label: str, likely: Sequence[Expr], effort: Effort, infers: bool = True
-    ) -> Bound | None:
-        """An h > 0 with `quantity <= h * fall` on the level set, where the step also lands in the domain."""
-        constants, inference = self._constants, self._setting.inference
-        where = constants.level_set(self._level if self._setting.domain or self._level.is_number else EVERYWHERE)
-        bound = inference.first_proved(Wanted(label, where, (quantity,), self.fall), likely, effort)
+    def _descent(self, speed: Expr, label: str, likely: Sequence[Expr], effort: Effort, infers: bool) -> Descent | None:
+        """For the `speed` TERM or POTENTIAL, if a multiple of it is at most the fall of Phi."""
+        context, level, fall = self._context, self._level, self._potential - self._after
+        quantity = self._constants.progress if speed == TERM else self._potential
+        where = self._constants.level_set(level if context.setting.domain or level.is_number else EVERYWHERE)
+        bound = self._tactics.inference.first_proved(Wanted(label, where, (quantity,), fall), likely, effort)
         if infers and not bound:
-            bound = constants.on_level(Wanted(label, (), (quantity,), self.fall), self._level, effort)
+            bound = self._constants.on_level(Wanted(label, (), (quantity,), fall), level, effort)
         if bound is None or bound.value == 0:
             return None
-        premises = every([bound.finding, self._never_rises(bound.value), self._region.one_step(self._step, effort)])
-        return Bound(bound.value, every([self._potential.usable, premises])) if premises else None
+        value = context.objective.value
+        sign = (
+            rising(context, context.potential.g.value, value, value)
+            if speed == TERM
+            else standing(context, "potential")
+        )
+        draft = Draft(context, {INITIAL: level, CAP: level, _MULTIPLE: bound.value})
+        draft.supports += [bound.fact, sign, self._never_rises(bound, quantity, sign)]
+        given = [*draft.assume(below(0, _MULTIPLE), at_most(INITIAL, CAP))[:1], draft.define(GAIN, 1 / _MULTIPLE)]
+        low = []
+        for face in (face for face in context.setting.domain if not caps(context.setting, face, self._potential)):
+            capped = self._constants.level_set(level)[len(context.setting.domain) :]
+            within = tried(
+                from_goals, context, capped, face, label="the level set lying in the domain", effort=Effort.QUICK
+            )
+            if not (fact := within or self._tactics.region.lands(face, self._step, effort, [])):
+                return None
+            low += [face] if within else []
+            draft.supports.append(fact)
+        descent = Descent(draft, whole_step(context, self._step, draft.argument(), tuple(low)), speed)
+        draft.show(below(0, GAIN), given)
+        draft.show(descent.claim, [*given, at_most(speed, _MULTIPLE * (POTENTIAL - NEXT))])
+        return descent
 
-    def _never_rises(self, multiple: Expr) -> Finding:
-        """A positive constant multiple shows this. One that grows with the level may be 0 where Phi is."""
-        decider, ranges = self._setting.decider, self._setting.result_ranges(multiple)
-        if not ranges:
-            return decider.prove(ranges, below(0, multiple), "the sign of a constant")
-        where = [*self._constants.level_set(self._level), at_most(self._potential.value, 0)]
-        return decider.prove(where, at_most(0, self.fall), "a step not raising `Phi` from 0")
+    def _never_rises(self, bound: Bound, quantity: Expr, sign: Fact) -> Fact:
+        """A positive multiple shows this. One that grows with the level may be 0 where Phi is."""
+        context, potential, (q, h, x, y) = self._context, self._potential, symbols("$q $h $x $y")
+        falls = lemma(context, [at_most(q, h * (x - y)), at_most(0, q), below(0, h)], at_most(y, x))
+        values = {q: quantity, h: bound.value, x: potential, y: self._after}
+        if not isinstance(bound, Raised):
+            return applied(context, falls, values, [bound.fact, sign], [below(0, bound.value)])
+        function, unsolved = bound.general.value, [below(0, potential)]
+        grows = applied(
+            context, from_goals(context, (below(0, LEVEL),), below(0, function)), {LEVEL: potential}, (), unsolved
+        )
+        above = applied(context, falls, values | {h: apply(function, potential)}, [bound.general.fact, sign, grows])
+        where = (*self._constants.level_set(self._level), at_most(potential, 0))
+        at_zero = from_goals(context, where, at_most(self._after, potential), label="a step not raising `Phi` from 0")
+        return by_cases(context, potential, above, at_zero)
 
     def mean(self, likely_gains: Sequence[Expr], effort: Effort) -> Iterator[Result]:
-        progress = apply(self._potential.g.value, self._potential.objective.value)
         label = "`Phi(w_next) <= Phi - a*g(F)`"
-        if bound := self._multiple(progress, label, [1 / gain for gain in likely_gains], effort):
+        if descent := tried(self._descent, TERM, label, [1 / gain for gain in likely_gains], effort, True):
+            draft = descent.draft
+            draft.names[BOUND] = tidy(draft.meaning(INITIAL * _MULTIPLE)) / self._context.setting.steps
+            draft.assume(at_most(unrolling.mean_limit(descent), BOUND))
             proof = (f"A step from `S(Phi0)` satisfies {label}.", "Summing over the steps gives the bound.")
-            value, constants = (
-                tidy(self._level * bound.value) / self._setting.steps,
-                {"Phi0": self._level, "a": tidy(1 / bound.value)},
-            )
             yield Result(
-                "gd",
-                _THEOREM,
-                self._step,
-                "mean_g",
-                value,
-                RECIPROCAL,
-                bound.finding,
-                proof,
-                constants,
-                positive(bound.value),
+                self._tactics.guarantee(unrolling.summed(descent)), _THEOREM, RECIPROCAL, proof, (INITIAL, GAIN)
             )
 
     def last(self, likely_factors: Sequence[Expr], effort: Effort, infers: bool = True) -> Iterator[Result]:
         label = "`Phi(w_next) <= q*Phi`"
-        bound = self._multiple(
-            self._potential.value, label, [tidy(1 / (1 - q)) for q in likely_factors], effort, infers
-        )
-        if not (bound and (height := self._constants.height(self._level))):
-            return
-        factor = contraction_factor(self._setting, 1 - 1 / bound.value)
-        value, speed = through_height(height.value, self._level * factor**self._setting.steps, S.Zero)
-        if speed != FLOOR:
+        descent = tried(self._descent, POTENTIAL, label, [tidy(1 / (1 - q)) for q in likely_factors], effort, infers)
+        height = descent and self._constants.height(self._level)
+        if descent and height and (speed := speed_through(height.value, S.Zero)) != FLOOR:
+            run = unrolling.geometric(descent, *unrolling.ratio_above(descent.draft, 1 - GAIN))
             proof = (f"A step from `S(Phi0)` satisfies {label}, so `Phi(w_T) <= q^T*Phi0`.", HEIGHT)
-            constants = {"Phi0": self._level, "q": factor, "Z(z)": height.value}
-            finding = every([bound.finding, height.finding])
-            yield Result(
-                "gd", _THEOREM, self._step, "last_F", value, speed, finding, proof, constants, positive(bound.value)
-            )
+            theorem = self._tactics.guarantee(unrolling.at_last_point(descent.draft, run, height))
+            yield Result(theorem, _THEOREM, speed, proof, (INITIAL, RATIO), height.value)
 
 
-def _is_explicit(constants: Constants) -> bool:
-    """A potential that is made of F gains little from a class's one-step inequality, and its goals are far larger."""
-    return constants.potential.objective.value not in constants.potential.value.free_symbols
-
-
-def one_step_results(constants: Constants, region: Region, earlier: Sequence[Result]) -> Iterator[Result]:
+def one_step_results(tactics: "Tactics", earlier: Sequence[Result]) -> Iterator[Result]:
     """`earlier` holds what Theorem 4 gave by way of Taylor's theorem."""
-    setting = constants.potential.setting
+    setting = tactics.setting
     classes, own = setting.decider.classes, setting.own_step
     smoothness, mu = classes.constant("smooth"), classes.constant("strongly_convex")
-    descents = [result for result in earlier if result.algorithm == "gd"]
+    descents = [result for result in earlier if result.rate.method == GD]
     linear = next((result for result in descents if result.speed == LINEAR), None)
-    if own is not None and not own.has(setting.steps) and setting.decider.holds([], below(0, own)):
-        form, effort = OneStep(constants, region, own), Effort.QUICK if descents else Effort.NORMAL
+    # A potential that is made of F gains little from a class's one-step inequality, and its goals are far larger.
+    is_explicit = tactics.objective.value not in tactics.potential.value.free_symbols
+    if own is not None and not own.has(setting.steps) and setting.decider.quickly([], below(0, own)):
+        form, effort = OneStep(tactics, own), Effort.QUICK if descents else Effort.NORMAL
         known = [(1 - own * c) ** 2 for c in (mu, smoothness) if mu is not None and smoothness is not None]
-        is_small = not setting.model.has_formula or _is_quadratic(constants) or effort_for_step(constants.potential)
+        is_small = not setting.model.has_formula or _is_quadratic(tactics) or effort_for_step(tactics)
         last = list(form.last(known, effort)) if not descents or (linear and is_small) else []
         yield from last
         if not setting.model.has_formula or not (last or descents):
             yield from form.mean([own], effort)
-    elif own is None and classes.is_convex and smoothness is not None and _is_explicit(constants):
-        yield from OneStep(constants, region, 1 / smoothness).mean([1 / smoothness], Effort.QUICK)
+    elif own is None and classes.is_convex and smoothness is not None and is_explicit:
+        yield from OneStep(tactics, 1 / smoothness).mean([1 / smoothness], Effort.QUICK)
         if mu is not None:
-            yield from _balanced(constants, region, mu, smoothness, Effort.NORMAL)
+            yield from _balanced(tactics, mu, smoothness, Effort.NORMAL)
     elif own is None and linear and setting.model.has_formula:
-        yield from _improved(constants, region, linear)
+        yield from _improved(tactics, linear)
 
 
-def _is_quadratic(constants: Constants) -> bool:
-    potential, model = constants.potential, constants.potential.setting.model
-    return degree(potential.value, model) == degree(potential.objective.value, model) == 2
+def _is_quadratic(tactics: "Tactics") -> bool:
+    model = tactics.setting.model
+    return degree(tactics.potential.value, model) == degree(tactics.objective.value, model) == 2
 
 
-def _balanced(constants: Constants, region: Region, least: Expr, greatest: Expr, effort: Effort) -> Iterator[Result]:
+def _balanced(tactics: "Tactics", least: Expr, greatest: Expr, effort: Effort) -> Iterator[Result]:
     """The step that shrinks the flattest and the steepest direction alike."""
     factor = tidy(((greatest - least) / (greatest + least)) ** 2)
-    return OneStep(constants, region, tidy(2 / (greatest + least))).last([factor], effort, infers=False)
+    return OneStep(tactics, tidy(2 / (greatest + least))).last([factor], effort, infers=False)
 
 
-def _improved(constants: Constants, region: Region, linear: Result) -> Iterator[Result]:
+def _improved(tactics: "Tactics", linear: Result) -> Iterator[Result]:
     """A longer step than that of a linear result, where that gains enough and the inequality is small enough."""
-    potential, level, known = constants.potential, constants.start.level, linear.constants
-    setting, least, greatest = potential.setting, tidy(known["mu"] / 2), tidy(known["rho_bar"] * known["kappa"])
+    level, known, step = tactics.first.value, linear.rate.names, linear.rate.step
+    least, greatest = tidy(known[MU] / 2), tidy(known[BEND] * known[KAPPA])
     if least == greatest:
         return
-    if _is_quadratic(constants):
-        yield from _balanced(constants, region, least, greatest, Effort.QUICK)
+    if _is_quadratic(tactics):
+        yield from _balanced(tactics, least, greatest, Effort.QUICK)
         return
-    if linear.step is None or not (linear.step * least).is_number or (most := effort_for_step(potential)) is None:
+    if step is None or not (step * least).is_number or (most := effort_for_step(tactics)) is None:
         return
-    where = constants.level_set(level if level.is_number else EVERYWHERE)
-    posed = setting.inference.envelope(Wanted("", where, (after_step(potential, from_term(STEP)),), potential.value))
-    best = posed and setting.evidence.measure(posed[0], LineSearch(approximately(linear.step)))
+    where = tactics.constants.level_set(level if level.is_number else EVERYWHERE)
+    wanted = Wanted("", where, (after_step(tactics.context, from_term(STEP)),), tactics.potential.value)
+    posed = tactics.inference.envelope(wanted)
+    best = posed and tactics.evidence.measure(posed[0], LineSearch(approximately(step)))
     if isinstance(best, tuple):
-        step, factor = map(from_term, best)
-        known_factor = max(approximately(1 - known["a"] * known["mu"]), 0.0)
+        longer, factor = map(from_term, best)
+        known_factor = max(approximately(1 - known[GAIN] * known[MU]), 0.0)
         if factor < known_factor**_LEAST_GAIN:
             effort = most if factor < known_factor**_GAIN_WORTH_EFFORT else Effort.QUICK
-            yield from OneStep(constants, region, step).last([factor], effort, infers=False)
+            yield from OneStep(tactics, longer).last([factor], effort, infers=False)
 
 
-def effort_for_step(potential: Potential) -> Effort | None:
+def effort_for_step(tactics: "Tactics") -> Effort | None:
     """What the inequality for a whole step deserves, by its size. None where it has params, or is out of reach."""
-    model, objective = potential.setting.model, potential.objective.value
-    posed = model.has_coordinates and potential.setting.inference.envelope(Wanted("", (), (potential.value, objective)))
+    model, objective, potential = tactics.setting.model, tactics.objective.value, tactics.potential.value
+    posed = model.has_coordinates and tactics.inference.envelope(Wanted("", (), (potential, objective)))
     if not posed or posed[0].params:
         return None
-    before, after = posed[0].quantities[0], degree(potential.value, model) * (degree(objective, model) - 1)
+    before, after = posed[0].quantities[0], degree(potential, model) * (degree(objective, model) - 1)
     if after > _HIGHEST_DEGREES.get(len(variables(*posed[0].quantities)), 0):
         return None
     return Effort.QUICK if is_transcendental(before) else Effort.NORMAL

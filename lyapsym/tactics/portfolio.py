@@ -1,108 +1,120 @@
-"""Everything that can be decided about one problem whose potential or rate is given."""
+"""Every tactic, set to work on one problem whose potential or rate is given."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from sympy import Expr
 
-from lyapsym.calculus.scalars import LEVEL, Least, Unsupported
+from lyapsym.calculus.conditions import Comparison, entries_of, mapped
+from lyapsym.calculus.scalars import LEVEL, Least
+from lyapsym.calculus.substitution import Substitution
+from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem
-from lyapsym.logic.classes import POINTWISE
-from lyapsym.logic.findings import Finding, attempt, every, unknown
-from lyapsym.logic.objective import ASSUMED, Objective
-from lyapsym.logic.potential import Potential
-from lyapsym.logic.rates import Rate
-from lyapsym.logic.setting import Setting
+from lyapsym.logic.context import Context
+from lyapsym.logic.facts import suggestion
+from lyapsym.logic.findings import attempt
+from lyapsym.logic.method import GD, SGD, Method
+from lyapsym.logic.setting import PHI0
+from lyapsym.logic.theorem import Theorem
+from lyapsym.logic.weakening import Bounded, Rate, guarantee
 from lyapsym.tactics.assumptions import Assumptions
+from lyapsym.tactics.chains import tried, until_failure
 from lyapsym.tactics.constants import Constants
 from lyapsym.tactics.descent import fast_results, slow_results
-from lyapsym.tactics.flow import flow_results, rate_results
-from lyapsym.tactics.guarantees import Guarantees
+from lyapsym.tactics.first_level import FirstLevel
+from lyapsym.tactics.flow import flow_results, last_point, rate_results
+from lyapsym.tactics.inference import Inference, Wanted
 from lyapsym.tactics.one_step import one_step_results
+from lyapsym.tactics.progress import g_for_potential, g_for_rate
 from lyapsym.tactics.region import Region
 from lyapsym.tactics.results import Result
 from lyapsym.tactics.searched_evidence import SearchedEvidence
-from lyapsym.tactics.start import Start
-from lyapsym.tactics.stochastic import stochastic_results
-from lyapsym.tactics.unknown_minimum import UnknownMinimum
 
-_ABOUT_THE_EXCESS = ("claim", "rate", "potential", "admissible", "A", "region")
-"""The checks in which F stands for F less its minimum."""
+if TYPE_CHECKING:
+    from lyapsym.tactics.minima import Minima
 
 
 class Tactics:
     """Nothing is worked out until it is asked for."""
 
     def __init__(self, problem: Problem, evidence: SearchedEvidence, mended: Mapping[str, Expr] | None = None) -> None:
-        self.problem = problem
-        self.setting = Setting(problem, evidence, lambda: self.potential.as_named(), mended or {})
-        is_shifted = problem.minimum_unknown and self.setting.model.is_written
-        self.objective = (UnknownMinimum if is_shifted else Objective)(self.setting)
-        self.potential = Potential(self.objective)
-        self.start = Start(self.potential)
-        self.assumptions = Assumptions(self.start)
-        self.constants = Constants(self.assumptions)
-        self.rate = Rate(self.constants)
-        self.region = Region(self.constants)
-        self.guarantees = Guarantees(self.potential)
+        self.problem, self.evidence = problem, evidence
+        context = self.context = Context(problem, evidence, self._find, mended)
+        self.setting, self.objective, self.potential = context.setting, context.objective, context.potential
+        self.start, self.check = context.start, context.check
+        self.inference = Inference(context, evidence)
+        self.first = FirstLevel(
+            context, self.inference, lambda: self._minima.known_at_start() if context.is_shifted else ()
+        )
+        self.assumptions = Assumptions(context, self.inference, self.first)
+        self.constants = Constants(context, self.inference)
+        self.region = Region(context, self.inference, self.constants, self.first)
         self.results: list[Result] = []
         """Those found so far by `derive`."""
-        self._checked: dict[str, Finding] = {}
 
-    def check(self, name: str) -> Finding:
-        if name not in self._checked:
-            found = attempt(self._decider(name))
-            if isinstance(self.objective, UnknownMinimum) and name.startswith(_ABOUT_THE_EXCESS):
-                found = self.objective.resting_on_minimum(found)
-            self._checked[name] = found
-        return self._checked[name]
-
-    def _decider(self, name: str) -> Callable[[], Finding]:
-        kind, _, part = name.partition(".")
-        if kind == "claim":
-            return partial(self.objective.claim, self.problem.claims[int(part) - 1])
-        if kind == "class":
-            return partial(self._class, part)
-        deciders: dict[str, Callable[[], Finding]] = {
-            "objective": lambda: self.objective.check,
-            "minimizer": lambda: self.objective.minimizer,
-            "g": lambda: self.potential.valid_g,
-            "rate.a": lambda: self.rate.property_a,
-            "rate.b": lambda: self.rate.property_b,
-            "rate.bound": lambda: self.rate.is_true,
-            "potential": lambda: self.potential.check,
-            "admissible": lambda: self.potential.admissible,
-            "A1": lambda: self.assumptions.psi.finding,
-            "A2": lambda: self.assumptions.rho.finding,
-            "A3": lambda: self.assumptions.chi.finding,
-            "region": lambda: self.region.check,
-            "step": self._step,
+    def _find(self, name: str) -> Theorem[Any] | None:
+        """What a check asks for."""
+        value, steepness = lambda: self.objective.value, lambda: self.objective.steepness
+        finders: dict[str, Callable[[], Theorem[Any] | None]] = {
+            "g": self._g,
+            **{function: partial(self.assumptions.find, function) for function in MAJORANT_CHECKS},
+            "region": lambda: self.region.flow,
+            "minimum": lambda: self._minima.find(),
+            "variance": lambda: self._minima.variance(),
+            "infimum.point": self._zero,
+            "infimum.slope": lambda: self._multiple("`F` coming near 0", value(), steepness(), None, value()),
+            "rate.speed": lambda: self._multiple("the speed of the flow", steepness(), value(), value()),
+            "rate.bound": self._from_each_point,
+            **{f"step.{method.name}": partial(self._covering, method) for method in (GD, SGD)},
         }
-        return deciders[name]
-
-    def _class(self, name: str) -> Finding:
-        if not self.setting.model.is_written:
-            return ASSUMED
-        indices = [k for k, item in enumerate(self.problem.classes) if item.name == name]
-        found = every(map(self.objective.class_claim, indices))
-        speaks_of_domain = name in POINTWISE and self.setting.domain
-        return every([found, self._infimum_is_zero]) if found and not speaks_of_domain else found
+        return finders[name]()
 
     @cached_property
-    def _infimum_is_zero(self) -> Finding:
-        if isinstance(self.objective, UnknownMinimum):
-            return self.objective.sound.only_sufficient()
-        from lyapsym.tactics.infimum import Infimum  # Few specs claim a class of a formula.
+    def _minima(self) -> "Minima":
+        from lyapsym.tactics.minima import Minima
 
-        return Infimum(self.potential).is_zero
+        return Minima(self.context, self.inference)
 
-    def _step(self) -> Finding:
+    def _g(self) -> Theorem[Any] | None:
+        potential = self.potential
+        found = g_for_rate(potential) if potential.is_integral else g_for_potential(potential, self.inference)
+        return None if found is None else suggestion(self.context, (found,))
+
+    def _zero(self) -> Theorem[Any] | None:
+        from lyapsym.logic.infimum import Infimum
+        from lyapsym.tactics.search.structure import guessed_zeros
+
+        point = next(filter(Infimum(self.potential).is_zero_at, guessed_zeros(self.objective)), None)
+        return suggestion(self.context, point.entries) if point else None
+
+    def _multiple(self, label: str, quantity: Expr, weight: Expr, *levels: Expr | None) -> Theorem[Any] | None:
+        bounds = (self.inference.bound(Wanted(label, (), (quantity,), weight, level)) for level in levels)
+        bound = next(filter(None, bounds), None)
+        return suggestion(self.context, (bound.value,)) if bound else None
+
+    def _from_each_point(self) -> Theorem[Bounded] | None:
+        has_constants = self.constants.contraction(PHI0) and self.constants.height(PHI0)
+        return tried(last_point, self, PHI0) if has_constants else None
+
+    def _covering(self, method: Method) -> Theorem[Rate] | None:
+        from lyapsym.logic.own_step import is_attainable
+
         for _ in self.derive():
             pass
-        for result in self.results:
-            if result.step is not None and self.guarantees.is_attainable(result, self.start):
-                return result.finding.because(f"{result.theorem} covers it.")
-        return unknown("No theorem covers this step.")
+        about_step = (result for result in self.results if result.rate.method == method)
+        return next((result.theorem for result in about_step if is_attainable(self.context, result.rate)), None)
+
+    def guarantee(self, bounded: Theorem[Bounded]) -> Theorem[Rate]:
+        """For GD or SGD, from the spec's start."""
+        return guarantee(self.context, bounded, self.first.supports, None)
+
+    def allows(self, condition: Comparison) -> bool:
+        """Whether a theorem's condition holds, or is one that the choice of start, T or delta can meet."""
+        setting = self.setting
+        return bool(
+            setting.result_ranges(condition.gap) or setting.decider.prove([], condition, "the limit on the step")
+        )
 
     def derive(self) -> Iterator[str]:
         """Adds to `results`, and says before each theorem what it is doing."""
@@ -110,28 +122,31 @@ class Tactics:
 
     @cached_property
     def _derivation(self) -> Iterator[str]:
-        constants, region = self.constants, self.region
         yield "bounding the flow"
-        self._add(lambda: flow_results(constants, region))
-        self._add(lambda: rate_results(constants, self.rate, region))
+        self._add(flow_results)
+        self._add(rate_results)
         if not (attempt(lambda: self.potential.usable) and self.start.inside):
             return
         yield "finding a step for GD"
-        self._add(lambda: fast_results(constants, region))
-        yield "finding a step for SGD"
-        self._add(lambda: stochastic_results(constants, region))
-        yield "improving the step for GD"
-        self._add(lambda: one_step_results(constants, region, tuple(self.results)))
-        # Beside a faster theorem, the slow one is of interest only where the gradient is bounded.
-        psi = self.assumptions.psi
-        is_lipschitz = psi.finding and (isinstance(psi.function, Least) or not psi.function.has(LEVEL))
-        if is_lipschitz or not any(result.algorithm == "gd" for result in self.results):
-            self._add(lambda: slow_results(constants, region))
+        self._add(fast_results)
+        if self.setting.has_noise:
+            from lyapsym.tactics.stochastic import stochastic_results
 
-    def _add(self, theorem: Callable[[], Iterator[Result]]) -> None:
-        try:
-            for result in theorem():
-                if result.finding and (settled := self.guarantees.settled(result)):
-                    self.results.append(settled)
-        except Unsupported:
-            return
+            yield "finding a step for SGD"
+            self._add(stochastic_results)
+        yield "improving the step for GD"
+        self._add(partial(one_step_results, earlier=tuple(self.results)))
+        # Beside a faster theorem, the slow one is of interest only where the gradient is bounded.
+        psi = self.constants.assumed("psi")
+        is_lipschitz = psi and (isinstance(psi.value, Least) or not psi.value.has(LEVEL))
+        if is_lipschitz or not any(result.rate.method == GD for result in self.results):
+            self._add(slow_results)
+
+    def _add(self, theorem: Callable[["Tactics"], Iterator[Result]]) -> None:
+        self.results += (result for result in until_failure(theorem(self)) if self._can_be_met(result.rate))
+
+    def _can_be_met(self, rate: Rate) -> bool:
+        fixed = [mapped(condition, Substitution(self.setting.chosen)) for condition in rate.conditions]
+        return not (
+            fixed and self.setting.decider.example([*self.setting.result_ranges(*entries_of(*fixed)), *fixed]).finding
+        )

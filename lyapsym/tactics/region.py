@@ -1,186 +1,215 @@
-"""That a path stays in the domain.
+"""Finding, for each face of the domain, a reason why a path never crosses it."""
 
-Each condition of the domain is a face, and each face needs its own reason why the path never crosses it.
-"""
-
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeGuard
 
-import sympy
-from sympy import Expr, S
+from sympy import Expr, S, symbols
 
-from lyapsym.calculus.conditions import (
-    Comparison,
-    Condition,
-    at_most,
-    below,
-    equal,
-)
-from lyapsym.calculus.simplify import expand
+from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.conditions import Comparison, Condition, Definite, at_most, below, equal, mapped
+from lyapsym.calculus.simplify import expand, tidy
 from lyapsym.kernel.goal import Effort
-from lyapsym.logic.boundary import NO_REASON, Boundary, Staying, is_polynomial, together
-from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
+from lyapsym.logic import staying
+from lyapsym.logic.boundary import depth, is_polynomial
+from lyapsym.logic.context import Context
+from lyapsym.logic.facts import from_goals
+from lyapsym.logic.method import GD
 from lyapsym.logic.setting import PHI0
+from lyapsym.logic.staying import Keeps, Levels, Stays
+from lyapsym.logic.theorem import Fact, Theorem
+from lyapsym.tactics.chains import applied, lemma, tried
 from lyapsym.tactics.constants import Constants
-from lyapsym.tactics.segments import Segments
+from lyapsym.tactics.first_level import FirstLevel
+from lyapsym.tactics.inference import Inference, Wanted
 from lyapsym.tactics.short_path import ShortPath
+
+_HALVINGS = 3
+_FALL, _KAPPA, _SIZE, _STEEPNESS = symbols("$fall $kappa $size $steepness")
+
+Reason = Theorem[Keeps]
+
+
+@dataclass(frozen=True)
+class Staying:
+    reasons: tuple[Reason, ...]
+    step: Expr
 
 
 class Region:
-    def __init__(self, constants: Constants) -> None:
-        self._constants, self._start, self._potential = constants, constants.start, constants.potential
-        self._objective, self._setting = self._potential.objective, self._potential.setting
-        self._model, self._decider = self._setting.model, self._setting.decider
-        self._regularity, self._domain = self._setting.regularity, self._setting.domain
-        self._faces, self._short_path = Boundary(constants), ShortPath(constants)
-        self._segments = Segments(constants, self._faces)
+    def __init__(self, context: Context, inference: Inference, constants: Constants, first: FirstLevel) -> None:
+        self._context, self._inference, self._constants, self._first = context, inference, constants, first
+        self._objective, self._potential, self._setting = context.objective, context.potential, context.setting
+        self._model, self._decider, self._boundary = context.model, context.decider, context.boundary
+        self._short_path = ShortPath(context, inference, constants, first)
 
-    def barrier(self, level: Expr) -> Staying:
+    def barriers(self, level: Expr) -> tuple[Reason, ...] | None:
         """For any path that keeps the potential at or below `level`."""
-        faces = self._faces
-        reasons = [faces.barrier(x, self._potential.value, level) or faces.low_barrier(x, level) for x in faces.all]
-        return together([Staying(self._start.inside), *reasons])
+        faces = self._boundary.faces
+        found = [self._barrier(face, self._potential.value, level) or self._low_barrier(face, level) for face in faces]
+        return tuple(filter(None, found)) if all(found) else None
+
+    def _barrier(self, face: Condition, potential: Expr, level: Expr) -> Reason | None:
+        cleared, is_wild = self._boundary.cleared(potential), face in self._boundary.wild
+        is_plain = cleared and not is_wild and isinstance(face, Comparison | Definite)
+        if is_plain and (found := tried(staying.barrier, self._context, face, potential, level, ())):
+            return found
+        is_steep = potential == self._potential.value and (is_wild or not cleared or cleared[1] != 1)
+        return tried(self._margin, face, level) if is_steep else None
+
+    def _margin(self, face: Condition, level: Expr) -> Reason | None:
+        if (quotient := depth(face)) is None or not self._potential.regular:
+            return None
+        wanted = Wanted("the margin to the edge of the domain", (), (quotient[1],), quotient[0])
+        bound = self._constants.on_level(wanted, level)
+        return staying.margin(self._context, face, level, bound.value, (bound.fact,)) if bound else None
+
+    def _low_barrier(self, face: Condition, level: Expr) -> Reason | None:
+        """A barrier if the level, which depends on Phi0 or delta, is low enough, and some start is that low."""
+        potential, cleared = self._potential.value, self._boundary.cleared(self._potential.value)
+        if not (cleared and isinstance(face, Comparison | Definite) and level.has(PHI0, self._setting.delta)):
+            return None
+        gap = face.gap if isinstance(face, Comparison) else Array.single(face.block).extreme_eigenvalue(-1)
+        edge = (*self._boundary.closed, equal(gap, 0))
+        bound = self._inference.bound(Wanted(staying.APART, edge, (cleared[1],), cleared[0]))
+        if bound is None or bound.value == 0 or face in self._boundary.wild:
+            return None
+        low, first = below(level, tidy(1 / bound.value)), at_most(potential, self._first.value)
+        if not self._decider.is_satisfiable([*self._setting.domain, *self._setting.result_ranges(level), first, low]):
+            return None
+        return tried(staying.barrier, self._context, face, potential, level, (low,))
 
     @cached_property
-    def _flow_levels(self) -> list[tuple[Expr, Expr]]:
+    def _flow_levels(self) -> Levels:
         """Functions that the flow never increases, each with a bound at the start."""
-        levels = [(self._potential.value, self._start.level)] if self._potential.usable else []
-        if self._start.point and not any(potential == self._objective.value for potential, _ in levels):
-            levels.append((self._objective.value, self._start.at(self._objective.value)))
-        return levels
+        start, value = self._context.start, self._objective.value
+        levels = (
+            [(self._potential.value, self._first.value)]
+            if self._context.check("admissible") and self._potential.usable
+            else []
+        )
+        if start.point and not any(potential == value for potential, _ in levels):
+            levels.append((value, start.at(value)))
+        return tuple(levels)
 
     @property
-    def _known_levels(self) -> list[tuple[Expr, Expr]]:
-        return [(potential, level) for potential, level in self._flow_levels if not level.has(PHI0)]
+    def _known_levels(self) -> Levels:
+        return tuple((potential, level) for potential, level in self._flow_levels if not level.has(PHI0))
 
-    def _receding(self, face: Comparison) -> Staying:
-        where = [*self._domain, *(at_most(potential, level) for potential, level in self._known_levels)]
-        claim = at_most(self._objective.descent(face.gap), 0)
-        if away := self._decider.prove(where, claim, "the flow moving away from the edge"):
-            return Staying(
-                every([away, self._faces.start_is_off(face, where)]).because("The flow never nears the edge.")
-            )
-        return NO_REASON
+    def _direct_reasons(self, face: Comparison) -> Iterator[Reason | None]:
+        context, objective = self._context, self._objective
+        if is_polynomial(objective.value) and is_polynomial(face.gap):
+            factor = expand(objective.descent(face.gap) / face.gap)
+            yield tried(staying.gronwall, context, face, factor) if is_polynomial(factor) else None
+        yield self._receding(face)
+        yield tried(staying.inwards, context, face, self._known_levels)
+        yield tried(staying.gronwall, context, face, S.Zero)
 
-    def _receding_everywhere(self, face: Comparison) -> Staying:
-        """If the flow lowers h nowhere in the whole space, it may start on the face. A ball counts by its square."""
-        roots = [x for x in sympy.Add.make_args(-face.gap) if x.is_Pow and x.exp == S.Half]
-        radius = face.gap + sympy.Add(*roots[:1])
-        h = -roots[0].base if roots and not self._model.moves(radius) else face.gap
-        label = "the flow moving away from the edge"
-        if not (away := self._decider.prove([], at_most(self._objective.descent(h), 0), label, Effort.QUICK)):
-            return NO_REASON
-        smooth = [self._regularity.differentiable(expr, [], "F") for expr in (self._objective.value, h)]
-        defined = self._regularity.defined(self._objective.formula, [], "F")
-        return Staying(every([away, defined, *smooth]).only_sufficient().because("The flow never nears the edge."))
+    def _receding(self, face: Comparison) -> Reason | None:
+        may_be_off = face.relation == "<" or self._context.start.is_given
+        return tried(staying.receding, self._context, face, self._known_levels) if may_be_off else None
 
-    def _tangent(self, face: Comparison) -> Staying:
-        """By Gronwall's inequality, h keeps its sign if h' is h times a polynomial."""
-        value = self._objective.value
-        if (
-            is_polynomial(value)
-            and is_polynomial(face.gap)
-            and is_polynomial(expand(self._objective.descent(face.gap) / face.gap))
-        ):
-            return Staying(HOLDS.because("The flow is tangent to the edge, and so never crosses it."))
-        return NO_REASON
-
-    def _inwards(self, face: Comparison) -> Staying:
-        edge = [*self._faces.closed, equal(face.gap, 0)]
-        for potential, level in self._known_levels:
-            if cleared := self._faces.cleared(potential):
-                edge.append(at_most(cleared[0], level * cleared[1]))
-        claim = below(self._objective.descent(face.gap), 0)
-        if inwards := self._decider.prove(edge, claim, "the flow pointing inwards at the edge"):
-            smooth = [self._regularity.differentiable(expr, edge, "F") for expr in (self._objective.value, face.gap)]
-            return Staying(every([inwards, *smooth]).only_sufficient().because("The flow points inwards at the edge."))
-        return NO_REASON
-
-    def _has_side(self, face: Condition) -> TypeGuard[Comparison]:
-        return isinstance(face, Comparison) and face.relation != "==" and not self._faces.wild
-
-    def _directly(self, face: Condition) -> Staying:
-        reasons = (self._tangent, self._receding, self._inwards, self._receding_everywhere)
-        return (
-            next(filter(None, (reason(face) for reason in reasons)), NO_REASON) if self._has_side(face) else NO_REASON
-        )
+    def _directly(self, face: Condition) -> Reason | None:
+        has_side = isinstance(face, Comparison) and self._boundary.has_side(face)
+        return next(filter(None, self._direct_reasons(face)), None) if has_side else None  # type: ignore[arg-type]
 
     def _is_trap(self, face: Condition) -> bool:
         """Whether it caps F plus a conserved quantity. A level set of F is unlikely to keep off such a face."""
-        if not (self._has_side(face) and self._model.moves(face.gap + self._objective.value)):
+        if not (isinstance(face, Comparison) and self._boundary.has_side(face)):
             return False
-        return expand(self._objective.descent(face.gap) + self._objective.steepness) == 0
+        is_capped = self._model.moves(face.gap + self._objective.value)
+        return is_capped and expand(self._objective.descent(face.gap) + self._objective.steepness) == 0
 
-    def _flow_off(self, face: Condition) -> Staying:
+    def _flow_off(self, face: Condition) -> Reason | None:
         if self._is_trap(face) and (direct := self._directly(face)):
             return direct
-        barriers = (self._faces.barrier(face, potential, level) for potential, level in self._flow_levels)
-        reason = next(filter(None, barriers), NO_REASON) or self._directly(face)
-        if not reason and self._potential.usable and not self._start.is_given:
-            return self._faces.low_barrier(face, self._start.level)
+        barriers = (self._barrier(face, potential, level) for potential, level in self._flow_levels)
+        reason = next(filter(None, barriers), None) or self._directly(face)
+        if not reason and self._potential.usable and not self._context.start.is_given:
+            return self._low_barrier(face, self._first.value)
         return reason
 
     @cached_property
-    def flow(self) -> Staying:
-        if not self._domain or not self._start.inside:
-            return Staying(self._start.inside)
-        if not self._objective.smooth:
-            return Staying(unknown("It needs `F` to be continuously differentiable."))
-        reasons = [Staying(self._start.inside)]
-        for face in self._faces.all:
+    def flow(self) -> Theorem[Stays] | None:
+        context, reasons = self._context, []
+        if not context.start.inside or (self._setting.domain and not self._objective.smooth):
+            return None
+        for face in self._boundary.faces:
             if not (reason := self._flow_off(face)):
-                short = every([self._start.inside, attempt(self._short_path.flow)])
-                return Staying(short.because("The flow's path is too short to reach the edge.")) or NO_REASON
+                short = tried(self._short_path.flow)
+                return staying.flow_stays(context, (), (short,), ()) if short else None
             reasons.append(reason)
-        return together(reasons)
+        levels = tuple(dict.fromkeys(level for reason in reasons for level in reason.statement.levels))
+        supports = self._first.supports if levels and self._potential.usable else ()
+        return staying.flow_stays(context, levels, tuple(reasons), supports)
 
-    @finding
-    def check(self) -> Finding:
-        found, conditions = self.flow.finding, self.flow.conditions
-        if self._start.inside.refuted:
-            return self._start.inside
-        shown = " and ".join(f"`{self._model.show.condition(condition)}`" for condition in conditions)
-        return (found.because(f"It holds if {shown}.") if shown else found).only_sufficient()
-
-    def descent(self, step: Expr, may_shrink: bool) -> Staying:
+    def descent(self, step: Expr, may_shrink: bool) -> Staying | None:
         """For GD, if the potential falls along each step for as long as that is in the domain."""
-        level, reasons, shorter = self._start.level, [Staying(self._start.inside)], step
-        for face in self._faces.all if self._start.inside else ():
+        level, reasons, shorter = self._first.value, [], step
+        for face in self._boundary.faces:
             reason = (
-                (self._descent_off(face, shorter, may_shrink) if self._is_trap(face) else NO_REASON)
-                or self._faces.barrier(face, self._potential.value, level)
+                (self._descent_off(face, shorter, may_shrink) if self._is_trap(face) else None)
+                or self._barrier(face, self._potential.value, level)
                 or self._descent_off(face, shorter, may_shrink)
-                or self._faces.low_barrier(face, level)
+                or self._low_barrier(face, level)
             )
             if not reason:
-                limit = self._short_path.descent()
-                return self._segments.limited(limit.finding, step, limit.value, may_shrink) if limit else NO_REASON
-            shorter = shorter if reason.step is None else reason.step
+                short = tried(self._short_path.descent)
+                allowed = short and self._limited(step, tidy(short.statement.step), may_shrink)
+                return Staying((short,), allowed) if short and allowed is not None else None
+            shorter = shorter if reason.statement.step is None else reason.statement.step
             reasons.append(reason)
-        return replace(together(reasons), step=shorter)
+        return Staying(tuple(reasons), shorter)
 
-    def _descent_off(self, face: Condition, step: Expr, may_shrink: bool) -> Staying:
-        if self._faces.wild:
-            return NO_REASON
-        if self._has_side(face) and self._receding(face) and (trap := self._segments.trap(face, step, may_shrink)):
+    def _limited(self, step: Expr, limit: Expr, may_shrink: bool) -> Expr | None:
+        ranges = self._setting.result_ranges(step, limit)
+        if self._decider.quickly(ranges, at_most(step, limit)):
+            return step
+        return limit if may_shrink and self._decider.quickly(ranges, at_most(limit, step)) else None
+
+    def _descent_off(self, face: Condition, step: Expr, may_shrink: bool) -> Reason | None:
+        if self._boundary.wild:
+            return None
+        has_side = isinstance(face, Comparison) and self._boundary.has_side(face)
+        if has_side and self._receding(face) and (trap := tried(self._trap, face, step, may_shrink)):  # type: ignore[arg-type]
             return trap
-        return self._segments.shortened(face, step, may_shrink, bool(self._directly(face)))
+        # Where the flow keeps to the face, a short enough step is likely to, and is worth more effort.
+        flow_stays = bool(self._directly(face))
+        effort = Effort.NORMAL if flow_stays and step.is_number else Effort.QUICK
+        for halvings in range(_HALVINGS if may_shrink and flow_stays else 1):
+            share, ranges = staying.share_of_step(self._model.curvature, face)
+            if lands := self.lands(face, share * step / 2**halvings, effort, ranges):
+                return staying.segments(self._context, face, self._first.value, step / 2**halvings, (lands,))
+        return None
 
-    def _caps_potential(self, face: Condition) -> bool:
-        if not (isinstance(face, Comparison) and face.relation in ("<", "<=")):
-            return False
-        return face.left == self._potential.value and not self._model.moves(face.right)
+    def lands(self, face: Condition, step: Expr, effort: Effort, ranges: list[Condition]) -> Fact | None:
+        """That a step from the level set ends in this face."""
+        where = (*self._constants.level_set(self._first.value), *self._setting.result_ranges(step), *ranges)
+        claim, label = mapped(face, self._context.after_step(GD, step)), "each step staying in the domain"
+        return tried(from_goals, self._context, where, claim, label=label, effort=effort)
 
-    def one_step(self, step: Expr, effort: Effort) -> Finding:
-        """A step that does not raise the potential ends in the domain."""
-        level = self._start.level
-        below_level = self._constants.level_set(level)[len(self._domain) :]
-        label = "the level set lying in the domain"
-        reasons = (
-            self._decider.prove(below_level, face, label, Effort.QUICK)
-            or self._segments.lands(face, step, effort, whole=False)
-            for face in self._domain
-            if not self._caps_potential(face)
+    def _trap(self, face: Comparison, step: Expr, may_shrink: bool) -> Reason | None:
+        """The step inequality of Taylor's theorem, for minus the face as a second potential."""
+        context, constants, level = self._context, self._constants, self._first.value
+        where, label = constants.level_set(level), "each step moving away from the edge"
+        form, _ = self._setting.regularity.curvature(-face.gap, where, "domain")
+        size, fall, steepness = (
+            self._model.direction.squared_norm,
+            self._objective.descent(-face.gap),
+            self._objective.steepness,
         )
-        return every([self._start.inside, *reasons]).only_sufficient()
+        bend = constants.on_level(Wanted(label, (), (form,), size), level)
+        kappa = constants.on_level(Wanted(label, (), (steepness,), fall), level)
+        if not (bend and kappa):
+            return None
+        away, product = from_goals(context, where, at_most(0, fall), label=label), bend.value * kappa.value
+        if (allowed := step if product == 0 else self._limited(step, tidy(2 / product), may_shrink)) is None:
+            return None
+        if bend.value == 0:
+            bend = constants.at_least(bend, form, size, tidy(2 / (step * (kappa.value or 1))))
+        given = [at_most(_STEEPNESS, _KAPPA * _FALL), at_most(0, _FALL), at_most(0, _SIZE), at_most(_SIZE * _KAPPA, 2)]
+        values = {_STEEPNESS: steepness, _KAPPA: kappa.value, _FALL: fall, _SIZE: allowed * bend.value}
+        short = applied(
+            context, lemma(context, given, at_most(_SIZE * _STEEPNESS, 2 * _FALL)), values, [kappa.fact, away]
+        )
+        return staying.trap(context, face, level, allowed, bend.value, (bend.fact, short))

@@ -8,7 +8,7 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import below
-from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported, apply
 from lyapsym.calculus.simplify import expand, length, tidy
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.kernel.goal import Effort
@@ -16,8 +16,10 @@ from lyapsym.language.problem import Problem
 from lyapsym.logic.findings import Finding
 from lyapsym.report.model import Repair
 from lyapsym.tactics.geometry import rate_in_objective
-from lyapsym.tactics.inference import Wanted, apply
+from lyapsym.tactics.guarantees import Guarantees
+from lyapsym.tactics.inference import Wanted
 from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.progress import POWERS_FOR_A_RATE, g_for_potential
 
 _MAJORANTS = {check: function for function, check in MAJORANT_CHECKS.items()}
 _MEASURES = {"mean_g": "mean(g(F))", "last_g": "g(F)", "last_F": "F"}
@@ -62,7 +64,7 @@ def _repair(name: str, function: str, tactics: Tactics) -> Iterator[Repair]:
     needed = {"R": ["rate.a", "rate.b", "rate.bound"], "g": ["g", "admissible"]}.get(function, [])
     for shown in candidates:
         value = apply(shown, tactics.objective.value) if function == "R" else shown
-        mended = Tactics(tactics.problem, tactics.setting.evidence, {function: value})
+        mended = Tactics(tactics.problem, tactics.evidence, {function: value})
         if all(mended.check(check) for check in (name, *needed)):
             arguments = ", ".join(item.name for item in tactics.problem.variables)
             if function == "R":
@@ -77,7 +79,7 @@ def _repair(name: str, function: str, tactics: Tactics) -> Iterator[Repair]:
 
 
 def _multiple(tactics: Tactics, wanted: Wanted) -> Iterator[Expr]:
-    if (bound := tactics.setting.inference.bound(wanted, Effort.QUICK)) and bound.value != 0:
+    if (bound := tactics.inference.bound(wanted, Effort.QUICK)) and bound.value != 0:
         yield bound.value
 
 
@@ -92,25 +94,25 @@ def _majorants(function: str, tactics: Tactics) -> Iterator[Expr]:
     assert wanted.level is not None
     weight = wanted.weight * apply(own, wanted.level)
     yield from (_scaled(own, scale) for scale in _multiple(tactics, replace(wanted, weight=weight, level=None)))
-    if bound := tactics.setting.inference.bound(wanted):
+    if bound := tactics.inference.bound(wanted):
         yield bound.value
 
 
 def _gs(tactics: Tactics) -> Iterator[Expr]:
     potential, own = tactics.potential, tactics.potential.g.value
     if potential.is_integral:
-        yield from (LEVEL**q for q in (1, 2, 3, 5) if LEVEL**q != own)
+        yield from (LEVEL**q for q in POWERS_FOR_A_RATE if LEVEL**q != own)
         return
     progress = apply(own, tactics.objective.value)
     wanted = Wanted("`D >= g(F)`", tuple(tactics.objective.unsolved), (progress,), potential.descent)
     yield from (_scaled(own, 1 / scale) for scale in _multiple(tactics, wanted))
-    if (found := potential.g_for_potential()) is not None:
+    if (found := g_for_potential(potential, tactics.inference)) is not None:
         yield found
 
 
 def _rates(tactics: Tactics) -> Iterator[Expr]:
     """Slowed down until (b) holds at each t, and raised until it starts above F. `LEVEL` stands for F."""
-    rate, objective, unsolved = tactics.rate, tactics.objective, tuple(tactics.objective.unsolved)
+    rate, objective, unsolved = tactics.context.rate, tactics.objective, tuple(tactics.objective.unsolved)
     slower: list[Expr] = [S.One]
     if not rate.pointwise:
         wanted = Wanted("(b) at each `t`", (*unsolved, below(0, TIME)), (-rate.slope,), objective.descent(rate.value))
@@ -126,10 +128,11 @@ def _rates(tactics: Tactics) -> Iterator[Expr]:
 def _gives(tactics: Tactics, algorithm: str) -> str:
     for _ in tactics.derive():
         pass
-    results = [r for r in tactics.results if r.algorithm == algorithm] or tactics.results
+    results = [r for r in tactics.results if r.rate.method.name == algorithm] or tactics.results
     if not results:
         return ""
-    best = tactics.guarantees.published(tactics.guarantees.best(results), {}, None)
+    guarantees = Guarantees(tactics.context)
+    best = guarantees.published(guarantees.best(results), {}, None)
     who = f"{best.algorithm.upper()} at step `{best.step}`" if best.step else "The flow"
     chance = f" with probability at least `1 - {tactics.problem.result_name('delta')}`"
     mode = {"always": "", "expectation": " in expectation", "probability": chance}[best.mode]

@@ -1,25 +1,22 @@
-"""A guarantee while it is still made of formulas."""
+"""What a tactic returns, and how fast a bound falls."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import mpmath
 import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import Condition, at_most, below
-from lyapsym.calculus.decay import Decay, terms_of, time_kink
-from lyapsym.calculus.scalars import LEVEL, TIME, Greatest, Unsupported
-from lyapsym.calculus.simplify import length, tidy
+from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
 from lyapsym.calculus.terms import approximately, condition_term, to_term
 from lyapsym.kernel.evaluate import decimal, truth
 from lyapsym.kernel.terms import Term, num, variables
-from lyapsym.logic.findings import Finding
 from lyapsym.logic.setting import Setting
-from lyapsym.report.model import Algorithm, Measure, Mode, Order
+from lyapsym.logic.theorem import Theorem
+from lyapsym.logic.weakening import Rate
+from lyapsym.report.model import Order
 
-_LONGEST_FACTOR = 120
-"""The sign of a longer formula is not worth the search."""
 _LATE = 10**12
 _SLIGHT = sympy.Rational(1, 997)
 """The power that stands in for a logarithm."""
@@ -44,55 +41,34 @@ RECIPROCAL, SQUARE_ROOT = Speed.of_power(S.One), Speed.of_power(S.Half)
 
 @dataclass(frozen=True)
 class Result:
-    algorithm: Algorithm
-    theorem: str
-    step: Expr
-    """None for the flow."""
-    measure: Measure
-    bound: Expr
+    """A theorem, with what explains it to a reader."""
+
+    theorem: Theorem[Rate]
+    title: str
     speed: Speed
-    finding: Finding
     proof: tuple[str, ...]
-    constants: dict[str, Expr] = field(default_factory=dict)
-    conditions: tuple[Condition, ...] = ()
-    mode: Mode = "always"
+    shown: tuple[sympy.Symbol, ...] = ()
+    """The names in its derivation that the proof mentions."""
+    height: Expr | None = None
     floor: Expr | None = None
 
-
-def positive(*values: Expr) -> tuple[Condition, ...]:
-    return tuple(below(0, value) for value in values)
-
-
-def contraction_factor(setting: Setting, factor: Expr) -> Expr:
-    """A negative factor means that one step ends the work."""
-    factor = tidy(factor)
-    is_plain = length(factor) <= _LONGEST_FACTOR and setting.decider.holds(
-        setting.result_ranges(factor), at_most(0, factor)
-    )
-    return factor if is_plain else Greatest(factor, S.Zero)
+    @property
+    def rate(self) -> Rate:
+        return self.theorem.statement
 
 
-def through_height(height: Expr, bound: Expr, p: Expr) -> tuple[Expr, Speed]:
-    """The bound on F from one on Phi that falls linearly (p = 0) or like T^(-1/p)."""
+def speed_through(height: Expr, p: Expr) -> Speed:
+    """Of the bound on F from one on Phi that falls linearly (p = 0) or like T^(-1/p)."""
     terms = [term.as_coeff_exponent(LEVEL) for term in sympy.Add.make_args(height)]
-    # The other factors stay together: two of them may be negative.
-    powers = [part for part in sympy.Mul.make_args(bound) if part.is_Pow and not part.exp.is_Integer]
-    parts = [sympy.Mul(*(part for part in sympy.Mul.make_args(bound) if part not in powers)), *powers]
-    value = sympy.Add(*(scale * sympy.Mul(*(_raised(part, k) for part in parts)) for scale, k in terms))
-    if any(scale.has(LEVEL) for scale, _ in terms):
-        return height.xreplace({LEVEL: bound}), FLOOR
-    lowest = min(k for _, k in terms)
-    return value, FLOOR if lowest == 0 else LINEAR if p == 0 else Speed.of_power(lowest / p)
-
-
-def _raised(factor: Expr, k: Expr) -> Expr:
-    """For a factor whose base is not negative."""
-    base, exponent = factor.as_base_exp() if factor.is_Pow else (factor, S.One)
-    return base ** (exponent * k) if not exponent.is_Integer else factor**k
+    if any(scale.has(LEVEL) for scale, _ in terms) or (lowest := min(k for _, k in terms)) == 0:
+        return FLOOR
+    return LINEAR if p == 0 else Speed.of_power(lowest / p)
 
 
 def speed_of(setting: Setting, bound: Expr, clock: sympy.Symbol) -> Speed:
     """How a formula of the user's making falls. It labels a bound, and decides nothing."""
+    from lyapsym.calculus.decay import Decay, terms_of, time_kink  # Most specs have no formula of the user's to label.
+
     expr = bound.xreplace({clock: TIME})
     while kink := time_kink(expr):
         test, above, otherwise = kink.branches()
@@ -101,7 +77,7 @@ def speed_of(setting: Setting, bound: Expr, clock: sympy.Symbol) -> Speed:
     ranges = setting.result_ranges(expr)
 
     def sure(condition: Condition) -> bool:
-        return setting.decider.holds(ranges, condition)
+        return bool(setting.decider.quickly(ranges, condition))
 
     def speed(term: Decay) -> Speed:
         if term.rate != 0:

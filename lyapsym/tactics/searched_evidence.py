@@ -1,4 +1,4 @@
-"""The record of what the prover and the numerical search said, from which a certificate is written."""
+"""Verdicts and guesses from the prover and the numerical search, within a share of the time."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -9,15 +9,14 @@ from lyapsym.kernel.goal import Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import Term
 from lyapsym.prove.prover import ChildTask, Effort, Prover
 from lyapsym.tactics.estimate.envelope import Envelope
+from lyapsym.tactics.lemma_library import stored_lemma
 
 _GUESSED: WeakKeyDictionary[Prover, dict[Envelope, Term]] = WeakKeyDictionary()
 """Kept for as long as a prover keeps its verdicts, so that checking an edited spec repeats neither."""
 
 
 class SearchedEvidence:
-    """Everything that is searched for passes through here, so that `Replay` can stand in for all search."""
-
-    def __init__(self, prover: Prover | None, deadline: float) -> None:
+    def __init__(self, prover: Prover, deadline: float) -> None:
         self.prover, self.deadline = prover, deadline
         self.effort = Effort.NORMAL
         """For the statements of checks."""
@@ -27,7 +26,7 @@ class SearchedEvidence:
         self.refuted: dict[Goal, Refuted] = {}
         self.undecided: set[Goal] = set()
         """Goals of checks on which more effort might tell."""
-        self.guessed: dict[Envelope, Term] = _GUESSED.setdefault(prover, {}) if prover else {}
+        self.guessed: dict[Envelope, Term] = _GUESSED.setdefault(prover, {})
         """The guesses that were proved."""
         self.report_activity: Callable[[str], None] = lambda activity: None
 
@@ -47,7 +46,7 @@ class SearchedEvidence:
     def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict:
         if goal in self.proved:
             return self.proved[goal]
-        verdict = self._given(self.share).decide(
+        verdict = stored_lemma(goal) or self._given(self.share).decide(
             goal, self.effort if effort is None else effort, refute=refute, prove=prove
         )
         if isinstance(verdict, Proved):
@@ -67,8 +66,8 @@ class SearchedEvidence:
             yield from guesses(envelope, counterexamples, self.measure)
 
     def measure(self, envelope: Envelope, task: ChildTask) -> object:
-        """What a numerical search finds. Where a certificate stands in for search, nothing."""
-        return self.prover and self._given(1).delegate(envelope, task)
+        """What a numerical search finds."""
+        return self._given(1).delegate(envelope, task)
 
     def certify(self, goals: list[Goal]) -> None:
         """Replaces proofs that trust z3, as far as time allows."""
@@ -79,6 +78,5 @@ class SearchedEvidence:
 
     def _given(self, share: float) -> Prover:
         """The prover, with this part of the remaining time."""
-        assert self.prover
         self.prover.deadline = time.time() + self.remaining * share
         return self.prover

@@ -1,73 +1,80 @@
-"""The short-path argument (Chatterjee, 2022).
-
-If |grad F|^2 >= alpha F on a ball of radius r about the start, the flow's length is at most 2 sqrt(F(w0)/alpha), so it
-stays in the ball if 4 F(w0) < alpha r^2. With |hess F| <= L there and a step of at most 1/L, GD stays in the ball if
-16 F(w0) < alpha r^2. F falls along both paths, so the two bounds are needed only where F <= F(w0).
-"""
+"""Finding a ball about the start that the path is too short to leave."""
 
 from collections.abc import Iterator
 
+from sympy import Expr
+
 from lyapsym.calculus.conditions import Condition, all_of, below, negation
 from lyapsym.calculus.simplify import tidy
-from lyapsym.logic.findings import Finding, every, unknown
+from lyapsym.logic.context import Context
+from lyapsym.logic.facts import standing
+from lyapsym.logic.staying import Keeps, short_path
+from lyapsym.logic.theorem import Facts, Theorem
+from lyapsym.tactics.chains import tried
 from lyapsym.tactics.constants import Constants
-from lyapsym.tactics.inference import Bound, Wanted
+from lyapsym.tactics.first_level import FirstLevel
+from lyapsym.tactics.inference import Bound, Inference, Wanted
 
 
 class ShortPath:
-    def __init__(self, constants: Constants) -> None:
-        self._constants, self._start, self._objective = constants, constants.start, constants.potential.objective
-        self._setting = constants.potential.setting
-        self._decider, self._inference = self._setting.decider, self._setting.inference
+    def __init__(self, context: Context, inference: Inference, constants: Constants, first: FirstLevel) -> None:
+        self._context, self._inference, self._constants, self._first = context, inference, constants, first
+        self._objective, self._setting, self._decider = context.objective, context.setting, context.decider
 
     @property
     def _is_own_potential(self) -> bool:
-        """Whether Phi is F, so that the constants of Theorem 4 serve here too."""
-        potential = self._constants.potential
+        """Whether Phi is F, so that the constants on its level set serve here too."""
+        potential = self._context.potential
         return bool(potential.usable) and potential.value == self._objective.value
 
-    def _slacks(self, ball: tuple[Condition, ...]) -> Iterator[Bound]:
-        """Proved values of 1/alpha."""
+    def _slacks(self, ball: tuple[Condition, ...]) -> Iterator[tuple[Expr, Facts]]:
         objective = self._objective
-        contraction = self._constants.contraction(self._start.level) if self._is_own_potential else None
-        if contraction and contraction.p == 0 and contraction.mu.is_Rational:
-            yield Bound(1 / contraction.mu, contraction.finding)
-        wanted = Wanted("the PŁ inequality on the ball", ball, (objective.value,), objective.steepness)
-        if slack := self._inference.bound(wanted):
-            yield slack
+        contraction = self._constants.contraction(self._first.value) if self._is_own_potential else None
+        if contraction and contraction.p == 0 and contraction.slack.is_Rational:
+            yield contraction.slack, (contraction.fact, standing(self._context, "admissible"))
+        if slack := self._inference.bound(
+            Wanted("the PŁ inequality on the ball", ball, (objective.value,), objective.steepness)
+        ):
+            yield slack.value, (slack.fact,)
 
-    def _balls(self, factor: int) -> Iterator[tuple[tuple[Condition, ...], Finding]]:
-        """Balls inside the domain with factor * F(w0) < alpha r^2."""
-        point, objective, domain = self._start.point, self._objective, self._setting.domain
-        if point is None or not objective.sound:
+    def _balls(self, factor: int) -> Iterator[tuple[tuple[Condition, ...], Expr, Expr, Facts]]:
+        """Those inside the domain with factor*slack*F(w0) < square, each with its square and slack."""
+        start, domain = self._context.start, self._setting.domain
+        if start.point is None or not self._objective.sound:
             return
-        distance = (self._setting.model.here - point).squared_norm
-        label = "a ball about the start lying in the domain"
+        distance, label = (
+            (self._setting.model.here - start.point).squared_norm,
+            "a ball about the start lying in the domain",
+        )
         reach = self._inference.bound(Wanted(label, (negation(all_of(domain)),), (distance**0,), distance))
         if reach is None or reach.value == 0:
             return
         for shrink in (1, 2, 4):
             square = tidy(1 / (reach.value * shrink))
-            ball = (below(distance, square),)
-            inside = self._decider.prove(ball, all_of(domain), label)
-            for slack in self._slacks((*domain, *ball)) if inside else ():
-                claim = below(factor * self._start.at(objective.value) * slack.value, square)
-                if short := self._decider.prove([], claim, "the path being shorter than the radius"):
-                    yield (*domain, *ball), every([inside, slack.finding, short])
+            ball = (*domain, below(distance, square))
+            for slack, facts in self._slacks(ball) if self._decider.prove(ball[-1:], all_of(domain), label) else ():
+                claim = below(factor * start.at(self._objective.value) * slack, square)
+                if self._decider.prove([], claim, "the path being shorter than the radius"):
+                    yield ball, square, slack, facts
                     break
 
-    def flow(self) -> Finding:
-        return next((proof for _, proof in self._balls(4)), unknown(""))
+    def flow(self) -> Theorem[Keeps] | None:
+        found = (
+            tried(short_path, self._context, square, slack, None, facts) for _, square, slack, facts in self._balls(4)
+        )
+        return next(filter(None, found), None)
 
-    def descent(self) -> Bound | None:
-        """A step up to which GD stays in the domain."""
-        model = self._setting.model
-        for ball, proof in self._balls(16):
-            level = self._start.level
-            if self._is_own_potential and level.is_number and (bend := self._constants.curvature(level)):
-                return Bound(tidy(1 / bend.value), every([proof, bend.finding]))
-            form, smooth = self._setting.regularity.curvature(self._objective.value, ball, "F")
-            wanted = Wanted("the Hessian bound on the ball", ball, (form, -form), model.direction.squared_norm)
-            if smooth and (bend := self._inference.bound(wanted)) and bend.value != 0:
-                return Bound(tidy(1 / bend.value), every([proof, smooth, bend.finding]))
+    def descent(self) -> Theorem[Keeps] | None:
+        for ball, square, slack, facts in self._balls(16):
+            if (bend := self._bend(ball)) and bend.value != 0:
+                return short_path(self._context, square, slack, bend.value, (*facts, bend.fact))
         return None
+
+    def _bend(self, ball: tuple[Condition, ...]) -> Bound | None:
+        level, model = self._first.value, self._setting.model
+        if self._is_own_potential and level.is_number and (bend := self._constants.curvature(level)):
+            return bend
+        form, _ = self._setting.regularity.curvature(self._objective.value, self._setting.domain, "F")
+        return self._inference.bound(
+            Wanted("the Hessian bound on the ball", ball, (form, -form), model.direction.squared_norm)
+        )

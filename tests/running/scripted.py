@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+from lyapsym.job import Job
 from lyapsym.language.problem import SpecError
 from lyapsym.report.model import OUT_OF_TIME, Check, Report
 from lyapsym.running import worker
@@ -65,7 +66,13 @@ def analyse(job, prover, publish):
     return done
 
 
+def verify(problem, data, publish):
+    return analyse(Job(problem, 0, evidence=data), None, publish)
+
+
 def serve(receive, send):
     sys.modules["lyapsym.prove.prover"] = SimpleNamespace(Prover=lambda server: None)
     sys.modules["lyapsym.analysis.ordering"] = SimpleNamespace(analyse=analyse)
+    sys.modules["lyapsym.analysis.verification"] = SimpleNamespace(verify=verify)
+    sys.modules["lyapsym.logic.certificate"] = SimpleNamespace(VERSION=1, require_form=lambda data: None)
     worker.serve(receive, send)

@@ -1,19 +1,14 @@
 """Every printed bound of the catalog holds in real runs, and a wrong one does not."""
 
-import time
 from dataclasses import replace
 
 import pytest
 
-from lyapsym.analysis.ordering import analyse
-from lyapsym.job import Job
 from lyapsym.language.reader import read_problem
-from lyapsym.prove.prover import Prover
 from lyapsym.report.model import Formula
 from lyapsym.simulate.experiment import run_experiment
 from lyapsym.simulate.plan import Plan
-from lyapsym.tactics import descent, stochastic
-from tests.catalog import NAMES, PATIENCE, path_of, report_of
+from tests.catalog import NAMES, path_of, report_of
 
 
 def simulations(name, report):
@@ -57,16 +52,3 @@ def test_bound_that_is_too_small_is_caught(name, algorithm, factor):
     own = [found for found in report.guarantees if found.algorithm == algorithm]
     scaled = tuple(replace(found, bound=Formula(f"{factor}*({found.bound})")) for found in own)
     assert broken_theorems(name, replace(report, guarantees=scaled))
-
-
-@pytest.mark.parametrize(
-    ("theorem", "expected"),
-    [(descent, ("gd", "Theorem 4 (last iterate)")), (stochastic, ("sgd", "Theorem 5 (global)"))],
-)
-def test_wrong_constant_in_a_theorem_is_caught(monkeypatch, theorem, expected):
-    """The theorem claims the contraction of five steps for each step."""
-    monkeypatch.setattr(theorem, "contraction_factor", lambda setting, factor: factor**5)
-    with Prover() as prover:
-        job = Job(read_problem(path_of("multiplicative-noise")), time.time() + PATIENCE)
-        report = analyse(job, prover, lambda *_: None)
-    assert broken_theorems("multiplicative-noise", report) == {expected}

@@ -40,20 +40,20 @@ def value(formula):
         ),
         ("chi(z) = s", "Theorem 5 (global)", "last_F", "log(T)/(mu*T)", "Phi0/T + L*s*log(T)/(2*mu^2*T)"),
         ("chi(z) = s; step 1/L", "Theorem 5 (global)", "last_F", "1/L", "Phi0*(1 - mu/L)^T + s/(2*mu)"),
-        ("chi(z) = 2*mu*z; param c; domain F < c", "Theorem 5 (local)", "mean_g", "1/(4*L)", "16*L*Phi0/(delta*T)"),
+        ("chi(z) = 2*mu*z; param c; domain F < c", "Theorem 5 (local)", "mean_g", "1/(2*L)", "4*L*Phi0/(delta*T)"),
         (
             "chi(z) = 2*mu*z; param c; domain F < c",
             "Theorem 5 (local)",
             "last_F",
-            "1/(4*L)",
-            "4*Phi0/(3*delta)*(1 - mu/(8*L))^T",
+            "1/(2*L)",
+            "Phi0/delta*(1 - mu/(2*L))^T",
         ),
         (
             "chi(z) = s; param c; domain F < c",
             "Theorem 5 (local)",
             "mean_g",
-            "min(1/(2*L), sqrt(2*Phi0/(L*s*T)))",
-            "(16*L*Phi0/T + 4*sqrt(2*L*s*Phi0/T))/delta",
+            "min(1/L, sqrt(2*Phi0/(L*s*T)))",
+            "(4*L*Phi0/T + 2*sqrt(2*L*s*Phi0/T))/delta",
         ),
     ],
 )
@@ -64,11 +64,11 @@ def test_each_theorem_has_its_stated_constants(more, theorem, measure, step, bou
     assert step is None or value(found.step) == pytest.approx(value(step), rel=1e-12)
 
 
-def test_the_local_theorem_needs_its_barrier_at_twice_b():
+def test_the_local_theorem_needs_its_barrier_at_b():
     report = check(CLASS + "chi(z) = s; domain F < 16")
     (condition,) = report.best("sgd").conditions
-    assert condition.sympy.subs({"Phi0": 1.49, "delta": 0.5})
-    assert not condition.sympy.subs({"Phi0": 1.5, "delta": 0.5})
+    assert condition.sympy.subs({"Phi0": 3.99, "delta": 0.5})
+    assert not condition.sympy.subs({"Phi0": 4, "delta": 0.5})
 
 
 def test_the_target_is_the_first_step_count_that_suffices():

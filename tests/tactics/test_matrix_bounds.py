@@ -25,7 +25,7 @@ SPECS = [
 
 
 @pytest.fixture(scope="module")
-def study_of():
+def tactics_for():
     with Prover() as prover:
         yield lambda spec: Tactics(parse_problem(spec.replace("; ", "\n")), SearchedEvidence(prover, time.time() + 300))
 
@@ -45,29 +45,29 @@ def points(tactics):
 
 @pytest.mark.parametrize("spec", SPECS)
 @pytest.mark.parametrize("name", ["psi", "rho"])
-def test_found_function_is_a_bound(study_of, spec, name):
-    tactics = study_of(spec)
-    found, wanted = getattr(tactics.assumptions, name), tactics.assumptions.wanted(name)
-    assert found.finding
+def test_found_function_is_a_bound(tactics_for, spec, name):
+    tactics = tactics_for(spec)
+    function, wanted = tactics.context.majorants.function(name), tactics.assumptions.wanted(name)
+    assert tactics.context.majorants.check(name)
     for point in points(tactics):
-        limit = point(found.function, {LEVEL: max(point(wanted.level), 0)}) * point(wanted.weight)
+        limit = point(function, {LEVEL: max(point(wanted.level), 0)}) * point(wanted.weight)
         assert max(map(point, wanted.quantities)) <= limit * (1 + 1e-7) + 1e-7
 
 
 @pytest.mark.parametrize(("spec", "name"), [(GLOBAL, "rho"), (SPECS[3], "psi"), (SPECS[3], "rho")])
-def test_a_found_function_is_proved_when_it_is_declared_and_a_small_one_is_not(study_of, spec, name):
+def test_a_found_function_is_proved_when_it_is_declared_and_a_small_one_is_not(tactics_for, spec, name):
     def finding(function):
-        return getattr(study_of(f"{spec}; {name}(z) = {function}").assumptions, name).finding
+        return tactics_for(f"{spec}; {name}(z) = {function}").context.majorants.check(name)
 
-    tactics = study_of(spec)
-    found = tactics.setting.model.show(getattr(tactics.assumptions, name).function)
+    tactics = tactics_for(spec)
+    found = tactics.setting.model.show(tactics.context.majorants.function(name))
     assert finding(found)
     assert finding(f"2*({found})")
     assert finding(f"({found})/1000").refuted
 
 
-def test_no_function_is_found_where_none_exists(study_of):
-    assert not study_of(ROOT + "domain W > 0; Phi(W) = norm(inv(W))^2*F/(1 + F)^2").assumptions.rho.finding
+def test_no_function_is_found_where_none_exists(tactics_for):
+    assert not tactics_for(ROOT + "domain W > 0; Phi(W) = norm(inv(W))^2*F/(1 + F)^2").check("A2")
 
 
 LOCAL = ROOT + "domain W > I(n)/2; Phi(W) = F; g(z) = 4*z"

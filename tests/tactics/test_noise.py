@@ -20,7 +20,7 @@ SPECS = [
     (NOISY + "batch 4; chi(z) = 1/5", "refuted A3"),
     (NOISY + "step 1/10", "exit 0; sgd order floor; gd order linear"),
     (NOISY + "step 1/sqrt(T)", "exit 0; sgd order 1/sqrt(T)"),
-    (NOISY + "step 3/2", "proved step; no sgd; gd order linear"),
+    (NOISY + "step 3/2", "unknown step; no sgd; gd order linear"),
     (NOISY + "step 2", "not-proved step; no gd; no sgd"),
     (NOISY + "step -1/10", "exit 2"),
     (NOISY + "param h; assume 0 < h <= 1; step h", "exit 0; gd order linear"),

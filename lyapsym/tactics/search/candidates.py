@@ -31,7 +31,7 @@ class Candidates:
     def __init__(self, tactics: Tactics, typical: Typical) -> None:
         self._tactics, self._typical, self._objective = tactics, typical, tactics.objective
         self._setting, self._model = tactics.setting, tactics.setting.model
-        self._show, self._gauge = self._model.show, Gauge(self._setting, typical)
+        self._show, self._gauge = self._model.show, Gauge(self._tactics.inference, typical)
 
     @cached_property
     def terrain(self) -> Terrain | None:

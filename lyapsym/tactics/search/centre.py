@@ -6,6 +6,7 @@ from scipy.optimize import minimize
 from sympy import Expr
 
 from lyapsym.calculus.model import Model
+from lyapsym.calculus.points import Point
 from lyapsym.calculus.substitution import Part, all_parts
 from lyapsym.calculus.terms import to_term
 from lyapsym.prove.floats import Array, compile_terms
@@ -14,8 +15,8 @@ _RADII = [sympy.Integer(2) ** k for k in range(-10, 6)]
 _FARTHEST = 1e4
 
 
-def suggested_ball(model: Model, loss: Expr) -> Expr | None:
-    """r + <p, w> for the centre p and the radius r."""
+def suggested_ball(model: Model, loss: Expr) -> tuple[Point, Expr] | None:
+    """Its centre and radius."""
     axes = [slot.key for slot in model.slots]
     samples: list[dict[Part, Expr]] = next((noise.samples for noise in model.noises_in(all_parts(loss))), [{}])
     rows = np.array([[float(value) for value in sample.values()] for sample in samples]).T
@@ -49,4 +50,4 @@ def suggested_ball(model: Model, loss: Expr) -> Expr | None:
     if not accuracy > 1e-12:
         return None
     unit = sympy.Integer(10) ** int(np.floor(np.log10(accuracy)))
-    return radius + sympy.Add(*(round(x / float(unit)) * unit * axis for x, axis in zip(centre, axes, strict=True)))
+    return Point(tuple(round(x / float(unit)) * unit for x in centre), model.slots), radius

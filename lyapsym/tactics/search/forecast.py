@@ -9,10 +9,10 @@ from sympy import Expr, S
 
 from lyapsym.calculus.conditions import Comparison, Condition, at_most, below, equal
 from lyapsym.calculus.scalars import power
-from lyapsym.logic.potential import EXCESS_POWERS
 from lyapsym.logic.regularity import closure
 from lyapsym.tactics.one_step import after_step, degree, effort_for_step
 from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.progress import EXCESS_POWERS
 from lyapsym.tactics.search.proposal import Proposal, short_above
 from lyapsym.tactics.search.typical_params import Gauge, Typical
 
@@ -46,7 +46,7 @@ class Forecaster:
     def __init__(self, tactics: Tactics, proposal: Proposal, typical: Typical, leeway: float) -> None:
         self._leeway = leeway
         self._tactics, self._proposal, self._setting = tactics, proposal, tactics.setting
-        self._model, self._gauge = tactics.setting.model, Gauge(tactics.setting, typical)
+        self._model, self._gauge = tactics.setting.model, Gauge(tactics.inference, typical)
         self._objective, self._potential = tactics.objective.value, tactics.potential.value
         self._descent = tactics.potential.descent
 
@@ -131,14 +131,14 @@ class Forecaster:
             stiffness = max(stiffness, self._bend(-self._faces[-1].gap) / 2)
         own = self._setting.own_step
         if own is not None and own.is_number and not float(own) * stiffness < 2:
-            factor = self._gauge(where, after_step(self._tactics.potential, own), self._potential)
+            factor = self._gauge(where, after_step(self._tactics.context, own), self._potential)
             return (math.inf, 1 / float(own)) if factor <= 1 + _NOISE else (_FLOW_ONLY, 1.0)
         if own is not None and own.is_number:
             return math.inf, 1 / float(own)
         if "f" in self._setting.problem.functions:
             noisy = bend * self._gauge(where, objective.steepness + objective.variance, self._descent)
             stiffness = noisy if noisy < math.inf else stiffness
-        if degree(self._potential, self._model) == 2 and effort_for_step(self._tactics.potential):
+        if degree(self._potential, self._model) == 2 and effort_for_step(self._tactics):
             stiffness /= _ONE_STEP_GAIN
         if stiffness < math.inf:
             return math.inf, stiffness or 1.0

@@ -15,10 +15,10 @@ from lyapsym.calculus.simplify import tidy
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import SpecError
 from lyapsym.logic.classes import SATURATING
-from lyapsym.logic.potential import EXCESS_POWERS
 from lyapsym.logic.setting import PHI0
 from lyapsym.tactics.one_step import degree
 from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.progress import EXCESS_POWERS
 from lyapsym.tactics.search.candidates import Candidates
 from lyapsym.tactics.search.forecast import FEW_COORDINATES, Forecast, Forecaster
 from lyapsym.tactics.search.obstacles import dead_end
@@ -40,7 +40,7 @@ Entry = tuple[Forecast, Forecaster, Proposal]
 def search(tactics: Tactics) -> tuple[list[str], list[str]]:
     """Statements that complete the spec, and notes for the report."""
     try:
-        with tactics.setting.evidence.within(_SHARE_OF_TIME), np.errstate(all="ignore"):
+        with tactics.evidence.within(_SHARE_OF_TIME), np.errstate(all="ignore"):
             return Search(tactics).run()
     except Unsupported:
         return [], []
@@ -51,7 +51,7 @@ class Search:
         self._tactics, self._setting, self._evidence = (
             tactics,
             tactics.setting,
-            tactics.setting.evidence,
+            tactics.evidence,
         )
         self._typical = typical_params(tactics.setting)
         self._candidates, self._trials = (
@@ -207,7 +207,7 @@ class Search:
             )
         level: Expr = short_above(forecaster.level * multiple, 0.02, self._candidates.leeway)
         if self._setting.model.param_keys:
-            exact = self._trials.tactics(proposal).start.level
+            exact = self._trials.tactics(proposal).first.value
             level = level if exact.is_number else tidy(short_above(multiple, 0.1) * exact)
         return None if level.has(PHI0) else proposal.within(f"{proposal.potential} < {self._setting.model.show(level)}")
 

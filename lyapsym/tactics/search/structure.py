@@ -47,7 +47,7 @@ def minimisers(objective: Objective, nearly: Sequence[Point]) -> Iterator[Point]
             if any(isinstance(x, Expr) and x.is_number and not x.is_Rational for x in point.entries):
                 continue
             value = tidy(model.at(objective.value, point))
-            if value == 0 or (not value.is_number and decider.holds([], equal(value, 0))):
+            if value == 0 or (not value.is_number and decider.quickly([], equal(value, 0))):
                 yield point
 
 

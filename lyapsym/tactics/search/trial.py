@@ -7,16 +7,18 @@ import sympy
 from sympy import Expr
 
 from lyapsym.calculus.conditions import at_most
-from lyapsym.calculus.scalars import LEVEL
+from lyapsym.calculus.scalars import LEVEL, apply
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Problem
 from lyapsym.logic.classes import SATURATING, Classes
-from lyapsym.tactics.completion import completed, completed_tactics
+from lyapsym.logic.completion import completed, is_inhabited
+from lyapsym.tactics.chains import until_failure
 from lyapsym.tactics.descent import fast_results, slow_results
-from lyapsym.tactics.inference import Wanted, apply
+from lyapsym.tactics.inference import Wanted
 from lyapsym.tactics.one_step import one_step_results
 from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.progress import g_for_potential, wanted_g
 from lyapsym.tactics.search.proposal import Proposal, short_above
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
@@ -60,7 +62,7 @@ class Trials:
         if "g" in self._problem.functions:
             needed = (apply(potential.g.value, objective.value),)
             wanted = Wanted("`D >= g(F)`", tuple(objective.unsolved), needed, potential.descent)
-            bound = setting.inference.bound(wanted, effort)
+            bound = tactics.inference.bound(wanted, effort)
             if bound is None or bound.value == 0:
                 return None
             name = proposal.potential if proposal.potential.isalpha() else f"({proposal.potential})"
@@ -69,11 +71,11 @@ class Trials:
             claim = at_most(apply(g, objective.value), potential.descent)
             if setting.decider.prove(objective.unsolved, claim, "`D >= g(F)`", Effort.QUICK):
                 return replace(proposal, g=show(g))
-        g = potential.g_for_potential(excesses, effort)
+        g = g_for_potential(potential, tactics.inference, excesses, effort)
         return None if g is None else replace(proposal, g=show(g))
 
     def _is_plausible(self, tactics: Tactics, wanted: Wanted) -> bool:
-        posed = tactics.setting.inference.envelope(wanted)
+        posed = tactics.inference.envelope(wanted)
         return posed is not None and next(self._evidence.guesses(posed[0], []), None) is not None
 
     def run(self, proposal: Proposal, excesses: Sequence[Expr], effort: Effort, insists: bool) -> Outcome | None:
@@ -83,15 +85,17 @@ class Trials:
         if insists:
             majorants = [tactics.assumptions.wanted(name) for name in names]
             has_g = "g" in functions or any(
-                self._is_plausible(tactics, w) for w in tactics.potential.wanted_g(excesses)
+                self._is_plausible(tactics, w) for w in wanted_g(tactics.potential, excesses)
             )
             if not (has_g and all(self._is_plausible(tactics, wanted) for wanted in majorants)):
                 return None
-            if not all(tactics.setting.inference.bound(wanted, effort) for wanted in majorants):
+            if not all(tactics.inference.bound(wanted, effort) for wanted in majorants):
                 return None
         if (full := self._admissible(tactics, proposal, excesses, effort)) is None:
             return None
-        tactics = completed_tactics(self._problem, full.lines(self._problem), self._evidence)
+        tactics = self.tactics(full)
+        if not is_inhabited(self._problem, tactics.context):
+            return None
         if not (tactics.check("g") and tactics.check("admissible") and tactics.check("region")):
             return None
         open_checks = sum(not tactics.check(MAJORANT_CHECKS[name]) for name in dict.fromkeys(["rho", *names]))
@@ -99,12 +103,10 @@ class Trials:
 
     def _exponent(self, tactics: Tactics) -> float:
         """Of the best bound for GD. One on g(F) counts as the bound on F that it implies near 0."""
-        constants, region = tactics.constants, tactics.region
         if not tactics.potential.usable:
             return 0.0
-        results = list(fast_results(constants, region))
-        if not results:
-            results = list(one_step_results(constants, region, [])) or list(slow_results(constants, region))
+        theorems = (fast_results(tactics), one_step_results(tactics, []), slow_results(tactics))
+        results = next(filter(None, (list(until_failure(theorem)) for theorem in theorems)), [])
         _, lowest = tactics.potential.g.value.as_numer_denom()[0].as_coeff_exponent(LEVEL)
         degree = float(lowest) if lowest.is_number and lowest > 0 else 1.0
-        return max((r.speed.exponent / (1 if r.measure == "last_F" else degree) for r in results), default=0.0)
+        return max((r.speed.exponent / (1 if r.rate.measure == "last_F" else degree) for r in results), default=0.0)

@@ -12,7 +12,7 @@ from lyapsym.calculus.conditions import Condition, below, nonzero
 from lyapsym.kernel.terms import Term, compare, var, variables
 from lyapsym.logic.setting import Setting
 from lyapsym.tactics.estimate.refitting import supremum
-from lyapsym.tactics.inference import Wanted
+from lyapsym.tactics.inference import Inference, Wanted
 
 Typical = Mapping[str, Term]
 
@@ -33,8 +33,8 @@ def typical_params(setting: Setting) -> Typical:
 
 
 class Gauge:
-    def __init__(self, setting: Setting, typical: Typical) -> None:
-        self._inference, self._typical = setting.inference, typical
+    def __init__(self, inference: Inference, typical: Typical) -> None:
+        self._inference, self._typical = inference, typical
         self._measured: dict[Wanted, float] = {}
 
     def __call__(self, where: Sequence[Condition], quantity: Expr, weight: Expr = S.One) -> float:

@@ -32,7 +32,7 @@ SPECS = [
     (CLASS + "F is pl(mu), smooth(L)", LINEAR),
     (CLASS + "F is convex, smooth(L)", NOTHING),
     ("var W : matrix(m, n); param M : matrix(m, n); F(W) = norm(W - M)^2", LINEAR),
-    ("var x; F(x) = x^2 + 1", NOTHING),
+    ("var x; F(x) = x^2 + 1; minimum 0", NOTHING),
     ("var x; F(x) = (x^2 - 1)^2; start -1 <= x <= 1", NOTHING),
     ("var x; F(x) = x^2 + 1; g(z) = z; psi(z) = z; start x = 1", "refuted A1; not-refuted admissible; no flow"),
     ("var x; F(x) = x^2; domain x > 1; start x = 0", "refuted region; no flow"),
@@ -52,7 +52,7 @@ def test_verdicts(spec, expected):
     ("spec", "words"),
     [
         ("var x, y; F(x, y) = (x*y - 1)^2; start x = 2, y = -2", "stuck at `x = 0`, `y = 0`, where `F = 1`"),
-        ("var x; F(x) = (x - 2)^2 + 3; start x = 0", "declare it with `minimum`"),
+        ("var x; F(x) = (x^2 - 2)^2 + 3; start x = 1", "declare it with `minimum`"),
         ("var x; F(x) = x^2; domain x > 1; start x = 2", "leaves the domain"),
     ],
 )
@@ -88,5 +88,5 @@ def test_a_certificate_cannot_add_an_empty_domain(tmp_path):
     certificate.write_text(json.dumps(evidence))
     assert lyapsym.verify(spec, certificate).found_domain
     certificate.write_text(json.dumps(evidence | {"found": ["domain F < 0", *evidence["found"][1:]]}))
-    with pytest.raises(lyapsym.SpecError, match="no point"):
-        lyapsym.verify(spec, certificate)
+    forged = lyapsym.verify(spec, certificate)
+    assert "No point" in forged.check("admissible").reason and not forged.guarantees

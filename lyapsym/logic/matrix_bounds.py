@@ -1,35 +1,60 @@
-"""Finding a bound that holds for matrices of every size, which samples at one size could not show."""
+"""The rule that bounds a ratio term by term for matrices of every size, which samples at one size could not show."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
-from typing import TYPE_CHECKING
 
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import all_of, at_most, below
+from lyapsym.calculus.conditions import Statement, all_of, at_most, below
 from lyapsym.calculus.matrices.bounds import Ratio, majorant, param_constants, posed, ratios, without_nested_roots
 from lyapsym.calculus.scalars import LEVEL, symbols_in
 from lyapsym.calculus.simplify import expand, with_positive
 from lyapsym.calculus.words import Letter
 from lyapsym.kernel.goal import Effort
+from lyapsym.logic import majorants
 from lyapsym.logic.deciding import Decider
+from lyapsym.logic.facts import Conditions
 from lyapsym.logic.findings import Finding, every
 from lyapsym.logic.matrix_proofs import MatrixProofs
-
-if TYPE_CHECKING:
-    from lyapsym.tactics.inference import Wanted
+from lyapsym.logic.setting import PHI0, is_name
+from lyapsym.logic.theorem import Premises, Unproved, insist, rule
 
 _LARGEST_EXPONENT = 7
 
 
-def matrix_bound(decider: Decider, wanted: "Wanted", symbols: frozenset[Expr]) -> tuple[Expr, Finding] | None:
+@dataclass(frozen=True)
+class Bounding(Statement):
+    function: Expr
+
+
+@rule
+def term_by_term(
+    premises: Premises, where: Conditions, ratio: majorants.Ratio, above: Expr | None, *, label: str = "a bound"
+) -> Bounding:
+    """The matrix inequalities of docs/matrices.md bound the ratio by a function. So does any that is `above` it."""
+    setting = premises.context.setting
+    parts = posed(where, *ratio).parts
+    is_axis = at_most(0, LEVEL) in where and ratio.level in (None, LEVEL)
+    insist(not any(map(is_name, parts)) and (is_axis or LEVEL not in parts), "formulas of the spec")
+    symbols = frozenset(key for key in (*setting.params, PHI0, setting.delta) if isinstance(key, sympy.Symbol))
+    if (found := _bound(setting.decider, where, ratio, symbols, label)) is None:
+        raise Unproved(f"No matrix inequality known here gives {label}.")
+    premises.require(found[1], *([] if above is None else [_covers(setting.decider, above, found[0], label)]))
+    insist(above is None or ratio.level is not None, "a level")
+    function = found[0] if above is None else above
+    return Bounding(where, ratio.claim(function), function)
+
+
+def _bound(
+    decider: Decider, where: Conditions, wanted: majorants.Ratio, symbols: frozenset[Expr], label: str
+) -> tuple[Expr, Finding] | None:
     """h, in `symbols` as far as may be, and why it serves."""
-    proofs, label = decider.matrices, wanted.label
-    statement = decider.completed(posed(wanted.hypotheses, wanted.quantities, wanted.weight, wanted.level))
+    proofs = decider.matrices
+    statement = decider.completed(posed(where, *wanted))
     lemmas = [proofs.inverses_exist(statement, label)]
     if wanted.level is not None:
-        lemmas.append(decider.prove(wanted.hypotheses, at_most(0, wanted.level), "the sign of the level"))
+        lemmas.append(decider.prove(where, at_most(0, wanted.level), "the sign of the level"))
     if not all(lemmas):
         return None
     reserves = param_constants(
@@ -63,7 +88,7 @@ def _power_of_two(proofs: MatrixProofs, ratio: Ratio, label: str) -> tuple[Expr,
     return best
 
 
-def covers(decider: Decider, declared: Expr, found: Expr, label: str) -> Finding:
+def _covers(decider: Decider, declared: Expr, found: Expr, label: str) -> Finding:
     """That a declared function is at least one that was found, of which it may be a multiple with its roots merged."""
     symbols = sorted((symbols_in(declared) | symbols_in(found)) - {LEVEL}, key=str)
     signs = {symbol: decider.prove([], below(0, symbol), label, Effort.QUICK) for symbol in symbols}

@@ -1,6 +1,5 @@
 import copy
 import json
-import math
 import random
 from pathlib import Path
 
@@ -8,15 +7,15 @@ import pytest
 from flint import fmpq
 
 import lyapsym
-from lyapsym.analysis.ordering import analyse
-from lyapsym.job import Job
+from lyapsym.analysis import verification
 from lyapsym.kernel import work
 from lyapsym.kernel.checker import RULES
 from lyapsym.kernel.goal import Proof, Unknown
 from lyapsym.kernel.serialise import digest, to_data
 from lyapsym.kernel.terms import ONE, Term, num
 from lyapsym.language.reader import parse_problem, read_problem
-from lyapsym.logic.certificate import Replay, fingerprint
+from lyapsym.logic.certificate import fingerprint, require_form
+from lyapsym.logic.stored_evidence import StoredEvidence
 from tests.kernel.excessive import PROOFS, X, doubling, nested
 from tests.kernel.goals import goal, term
 
@@ -97,14 +96,15 @@ def test_a_found_domain_does_not_narrow_a_claim(verify):
     assert verify(text, forged).check("claim.1").verdict != "proved"
 
 
-@pytest.mark.parametrize("damage", [{"version": 2}, {"format": "x"}, {"proofs": []}, {"found": [1]}, {"guesses": None}])
+@pytest.mark.parametrize("damage", [{"version": 3}, {"format": "x"}, {"proofs": []}, {"found": [1]}, {"hints": None}])
 def test_a_damaged_certificate_is_bad_input(verify, evidence, damage):
     with pytest.raises(lyapsym.SpecError):
         verify(TRUE, evidence | damage)
 
 
 def replayed(problem, certificate):
-    return analyse(Job(problem, math.inf, evidence=certificate), None, lambda report, activity: None)
+    require_form(certificate)
+    return verification.verify(problem, certificate, lambda report, activity: None)
 
 
 def test_a_proof_past_a_limit_is_bad_input(verify, evidence):
@@ -118,7 +118,7 @@ def test_the_writer_leaves_out_what_a_reader_would_refuse(evidence, monkeypatch)
     proofs = {digest(aim): to_data(Proof("identity", (term("(x - 1)^2"), ())))}
     monkeypatch.setattr(work, "STEP_WORK", 10)
     monkeypatch.setattr(work, "WORK_PER_GOAL_PART", 0)
-    replay = Replay(evidence | {"proofs": proofs}, math.inf, refuses=False)
+    replay = StoredEvidence(evidence | {"proofs": proofs}, refuses=False)
     assert isinstance(replay.decide(aim, None), Unknown)
     assert not replay.proved
     assert "units of work" in replay.rejections[0]
@@ -137,13 +137,11 @@ EXCESSIVE_FORMULAS = {
 
 
 @pytest.mark.parametrize("kind", EXCESSIVE_FORMULAS)
-@pytest.mark.parametrize("table", ["guesses", "witnesses"])
-def test_a_formula_that_sympy_could_not_work_out_is_refused(evidence, table, kind):
-    formula = EXCESSIVE_FORMULAS[kind]
-    data = to_data(Proof("any", (formula if table == "guesses" else ("x", formula),)))
-    assert evidence[table]
+def test_a_witness_that_sympy_could_not_work_out_is_refused(evidence, kind):
+    data = to_data(Proof("any", (("x", EXCESSIVE_FORMULAS[kind]),)))
+    assert evidence["witnesses"]
     with pytest.raises(lyapsym.SpecError, match="4,000 digits"):
-        replayed(parse_problem(TRUE), evidence | {table: dict.fromkeys(evidence[table], data)})
+        replayed(parse_problem(TRUE), evidence | {"witnesses": dict.fromkeys(evidence["witnesses"], data)})
 
 
 def test_found_statements_are_held_to_the_limits_of_a_spec(evidence):
@@ -158,7 +156,8 @@ TAGS = ["add", "mul", "pow", "exp", "log", "max", "and", ">", "tuple", "proof", 
 
 @pytest.mark.parametrize("spec", RELEASED, ids=lambda path: path.stem)
 def test_a_mutated_certificate_gets_a_verdict_or_a_message(spec):
-    problem, text, generator = read_problem(spec), spec.with_suffix(".json").read_text(), random.Random(spec.stem)
+    problem, generator = read_problem(spec), random.Random(spec.stem)
+    text = json.dumps(lyapsym.check(spec, certify=True).certificate)
     verdicts = set()
     for _ in range(12):
         mutant = json.loads(text)

@@ -5,20 +5,20 @@ from collections.abc import Iterator
 from sympy import S
 
 from lyapsym.calculus import words
-from lyapsym.calculus.conditions import Condition, all_of, below, equal, mapped
+from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, mapped
 from lyapsym.calculus.decay import tends_to_zero
+from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.guards import smoothness_conditions
 from lyapsym.calculus.points import Point
-from lyapsym.calculus.scalars import TIME
+from lyapsym.calculus.scalars import TIME, apply
 from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.substitution import hidden_scalars
 from lyapsym.kernel.goal import Effort
+from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.potential import Potential
-from lyapsym.tactics.inference import Wanted
-from lyapsym.tactics.search.structure import guessed_zeros
 
-_LABEL = "`F` coming near 0"
+LABEL = "`F` coming near 0"
 _NOT_SHOWN = "A class says that the infimum of `F` is 0, and that could not be shown. State a `minimizer` or `minimum`."
 
 
@@ -39,7 +39,8 @@ class Infimum:
     def _reasons(self) -> Iterator[Finding]:
         if self._setting.problem.minimizer:
             yield self._objective.minimizer
-        yield from map(self._is_zero_at, guessed_zeros(self._objective))
+        if found := self._setting.hint("infimum.point", Suggestion):
+            yield self.is_zero_at(Point.of(found.statement.entries, self._model.slots))
         reasons = (self._by_theorem_1, self._by_example, self._by_ray, self._by_steepness)
         yield from (attempt(reason) for reason in reasons)
 
@@ -48,11 +49,11 @@ class Infimum:
         needs = [need for scalar in scalars for need in smoothness_conditions(scalar, 0, lambda part: False)]
         move = self._model.formulas.moving_to(point)
         needs += [mapped(guard.condition, move) for guard in self._objective.formula.guards]
-        return self._decider.prove(where, all_of(needs), _LABEL, Effort.QUICK) if needs else HOLDS
+        return self._decider.prove(where, all_of(needs), LABEL, Effort.QUICK) if needs else HOLDS
 
-    def _is_zero_at(self, point: Point) -> Finding:
+    def is_zero_at(self, point: Point) -> Finding:
         value = tidy(self._model.at(self._objective.value, point))
-        if not (vanishes := HOLDS if value == 0 else self._decider.prove([], equal(value, 0), _LABEL, Effort.QUICK)):
+        if not (vanishes := HOLDS if value == 0 else self._decider.prove([], equal(value, 0), LABEL, Effort.QUICK)):
             return vanishes
         return every([vanishes, self._is_defined_at(point, [])])
 
@@ -62,11 +63,11 @@ class Infimum:
 
     def _by_steepness(self) -> Finding:
         """Theorem 1 for Phi = F, where F <= h(F) |grad F|^2."""
-        value = self._objective.value
-        for level in (None, value):
-            if bound := self._setting.inference.bound(Wanted(_LABEL, (), (value,), self._objective.steepness, level)):
-                return bound.finding
-        return unknown("")
+        if (found := self._setting.hint("infimum.slope", Suggestion)) is None:
+            return unknown("")
+        value, slack = self._objective.value, found.statement.formula
+        steep = self._decider.prove([], at_most(value, apply(slack, value) * self._objective.steepness), LABEL)
+        return every([steep, self._setting.regularity.increasing(Formula(slack), "bound")]).only_sufficient()
 
     def _by_example(self) -> Finding:
         """One point settles it where there are no params."""
@@ -85,4 +86,4 @@ class Infimum:
         if any(scalar.has(TIME) for scalar in hidden_scalars(value)):
             return unknown("")
         vanishes, _ = tends_to_zero(value, self._potential.sure_on([]))
-        return every([self._decider.prove([], vanishes, _LABEL), self._is_defined_at(ray, [below(0, TIME)])])
+        return every([self._decider.prove([], vanishes, LABEL), self._is_defined_at(ray, [below(0, TIME)])])

@@ -1,0 +1,77 @@
+"""Writing a certificate: what was derived, and the evidence that a verification of it will ask for and accept."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from lyapsym.analysis.verification import AS_WRITTEN, Verification, stated
+from lyapsym.kernel.goal import Effort, Goal, Proof, Proved, Refuted
+from lyapsym.kernel.serialise import digest, to_data
+from lyapsym.language.problem import Problem
+from lyapsym.logic.certificate import FORMAT, VERSION, DerivationWriter, fingerprint
+from lyapsym.logic.context import Context
+from lyapsym.logic.printed import Printed
+from lyapsym.logic.stored_evidence import StoredEvidence
+from lyapsym.logic.theorem import Theorem
+from lyapsym.logic.weakening import Rate
+from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+
+class _Storing(StoredEvidence):
+    """Stores each verdict of the search as it is asked for, and then reads it back as `verify` will."""
+
+    def __init__(self, searched: SearchedEvidence) -> None:
+        super().__init__({"proofs": {}, "witnesses": {}}, refuses=False)
+        self._searched, self._seen = searched, set[Goal]()
+
+    def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Any:
+        if goal not in self._seen:
+            self._seen.add(goal)
+            self._store(goal, Effort.NORMAL if effort is None else effort, refute, prove)
+        return super().decide(goal, effort)
+
+    def _store(self, goal: Goal, effort: Effort, refute: bool, prove: bool) -> None:
+        searched, key = self._searched, digest(goal)
+        verdict = searched.refuted.get(goal) or searched.decide(goal, effort, refute, prove)
+        if isinstance(verdict, Refuted):
+            self.tables["witnesses"][key] = to_data(Proof("witness", tuple(sorted(verdict.witness.items()))))
+        elif isinstance(verdict, Proved):
+            if verdict.proof:
+                self.tables["proofs"][key] = to_data(verdict.proof)
+            else:
+                self.trusted.add(key)
+
+    def accepted(self) -> dict[str, Any]:
+        proofs = {digest(goal) for goal, proved in self.proved.items() if proved.proof}
+        kept = {"proofs": proofs, "witnesses": set(map(digest, self.refuted))}
+        tables = {name: {k: v for k, v in self.tables[name].items() if k in keys} for name, keys in kept.items()}
+        return tables | {"z3": sorted(self.trusted)}
+
+
+def certificate(
+    problem: Problem,
+    found: Sequence[str],
+    contexts: tuple[Context, Context] | None,
+    theorems: Sequence[Theorem[Rate]],
+    searched: SearchedEvidence,
+) -> tuple[dict[str, Any], list[str]]:
+    """`contexts` are those of the spec as written and as completed. Also returns why any proof is left out."""
+    write, hints, guarantees = DerivationWriter(), {}, []
+    if contexts:
+        written, context = contexts
+        hints = _hints(written.hints, AS_WRITTEN, write) if written is not context else {}
+        hints |= _hints(context.hints, "", write)
+        for theorem in theorems:
+            shown = Printed(context).guarantee(theorem)
+            g = None if shown.measure == "last_F" else context.model.show(context.potential.g.value)
+            guarantees.append(stated(shown, g) | {"theorem": write(theorem)})
+    data = {"format": FORMAT, "version": VERSION, "spec": fingerprint(problem), "found": list(found)}
+    data |= {"guarantees": guarantees, "hints": hints, "derivation": write.steps, "formulas": write.formulas.entries}
+    storing = _Storing(searched)
+    verification = Verification(problem, data, storing)
+    list(verification.run())
+    lost = [x.reason for name, x in verification.findings.items() if name.startswith("guarantee") and not x]
+    return data | storing.accepted(), [*storing.rejections, *lost]
+
+
+def _hints(hints: Mapping[str, Theorem[Any] | None], prefix: str, write: DerivationWriter) -> dict[str, int]:
+    return {prefix + name: write(theorem) for name, theorem in hints.items() if theorem}

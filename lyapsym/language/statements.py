@@ -1,0 +1,37 @@
+"""A problem's statements as text, for a report and for the fingerprint of a certificate."""
+
+from lyapsym.language.problem import Declaration, Problem
+from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
+
+
+def statements(problem: Problem) -> dict[str, tuple[str, ...]]:
+    lines = {
+        "var": [_declaration(item) for item in problem.variables],
+        "param": [_declaration(item) for item in problem.params],
+        "random": [f"{', '.join(map(_declaration, item.names))} ~ {item.text}" for item in problem.randoms],
+        "let": [f"{item.head} = {item.text}" for item in problem.lets],
+        "assume": [item.text for item in problem.assumptions],
+        "class": [item.text for item in problem.classes],
+        "minimizer": [item.text for item in problem.minimizer],
+        "minimum": [problem.minimum.text] if problem.minimum else ["unknown"] * problem.minimum_unknown,
+        "domain": [item.text for item in problem.domain],
+        "start": [item.text for item in problem.start],
+        "step": [problem.step.text] if problem.step else [],
+        "batch": [problem.batch.text] if problem.batch else [],
+        "set": [f"{name} = {value.text}" for name, value in problem.settings.items()],
+    }
+    return {keyword: tuple(texts) for keyword, texts in lines.items() if texts}
+
+
+def _declaration(item: Declaration) -> str:
+    if not item.shape:
+        return item.name
+    kind = "symmetric" if item.symmetric else "vector" if len(item.shape) == 1 else "matrix"
+    return f"{item.name} : {kind}({', '.join(map(str, item.shape[: 1 if item.symmetric else 2]))})"
+
+
+def function_head(name: str, written: Problem) -> str:
+    if name in LEVEL_FUNCTIONS:
+        return f"{name}({written.result_name('z')})"
+    order = written.argument_order.get(name) or [item.name for item in written.variables]
+    return f"{name}({', '.join(order)}{', t' * (name == 'R')})"

@@ -1,0 +1,44 @@
+"""A spec together with the statements that the search added to it."""
+
+from collections.abc import Sequence
+
+from lyapsym.language.problem import Problem, SpecError, descendants
+from lyapsym.logic.context import Context
+
+UNKNOWN_MINIMUM = "minimum unknown"
+ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
+"""Checks of the spec as written, whatever the search does to its domain."""
+_SEARCHED = ("domain ", "Phi(", "g(")
+
+
+def needs_search(problem: Problem) -> bool:
+    return problem.has_objective and "Phi" not in problem.functions and "R" not in problem.functions
+
+
+def may_shift(problem: Problem) -> bool:
+    """Whether the spec leaves the minimum open, and no line of it would read otherwise with F less its minimum."""
+    is_open = needs_search(problem) and not (problem.minimum or problem.minimum_unknown or problem.minimizer)
+    lines = (*problem.assumptions, *problem.domain, *problem.start, *problem.claims, *filter(None, [problem.step]))
+    uses_value = any(node.op == "apply" and node.value == "F" for node in descendants(line.expr for line in lines))
+    has_levels = not problem.functions.keys().isdisjoint(("psi", "rho", "chi"))
+    return is_open and problem.is_written and not (uses_value or has_levels or problem.classes)
+
+
+def completed(problem: Problem, lines: Sequence[str]) -> Problem:
+    """The lines may come from a certificate, so they may say only what a search could."""
+    from lyapsym.language.reader import reparse
+
+    def is_allowed(line: str) -> bool:
+        if line == UNKNOWN_MINIMUM:
+            return may_shift(problem)
+        return needs_search(problem) and line.startswith(_SEARCHED) and line.isprintable()
+
+    if not all(map(is_allowed, lines)):
+        raise SpecError("only a domain, Phi, g and an unknown minimum can be added, and only to a spec that lacks them")
+    return reparse(problem, "\n".join([problem.text.rstrip(), *lines])) if lines else problem
+
+
+def is_inhabited(written: Problem, context: Context) -> bool:
+    """On an empty domain everything would hold. With a start, `region` and each guarantee rule that out."""
+    is_narrowed = len(context.problem.domain) > len(written.domain)
+    return not is_narrowed or context.start.is_given or context.decider.example(context.setting.domain).finding.refuted

@@ -1,0 +1,157 @@
+"""One spec as the rules see it, and the checks on it."""
+
+from collections.abc import Callable, Mapping
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
+
+from sympy import Expr, S
+
+from lyapsym.calculus.conditions import Condition, any_of, below, equal
+from lyapsym.calculus.scalars import apply
+from lyapsym.calculus.substitution import Substitution
+from lyapsym.job import MAJORANT_CHECKS
+from lyapsym.language.problem import Problem
+from lyapsym.logic.boundary import Boundary
+from lyapsym.logic.classes import POINTWISE
+from lyapsym.logic.deciding import Evidence
+from lyapsym.logic.findings import Finding, attempt, every, unknown
+from lyapsym.logic.majorants import Majorants
+from lyapsym.logic.method import Method
+from lyapsym.logic.objective import ASSUMED, Objective
+from lyapsym.logic.potential import Potential
+from lyapsym.logic.setting import Setting
+from lyapsym.logic.start import Start
+from lyapsym.logic.staying import Stays
+from lyapsym.logic.theorem import Theorem
+
+if TYPE_CHECKING:
+    from lyapsym.logic.rates import RateChecks
+
+Finder = Callable[[str], Theorem[Any] | None]
+
+NO_REASON = "The start's level set reaches the edge, and the flow is not known to point inwards there."
+_ABOUT_THE_EXCESS = ("claim", "rate", "potential", "admissible", "A", "region")
+"""The checks in which F stands for F less its minimum."""
+
+
+class Context:
+    """Nothing is worked out until it is asked for. What has to be found comes from `find`, as theorems."""
+
+    def __init__(
+        self, problem: Problem, evidence: Evidence, find: Finder, mended: Mapping[str, Expr] | None = None
+    ) -> None:
+        self.problem, self._find = problem, find
+        self.theorems: dict[tuple[str, tuple[Any, ...]], Theorem[Any]] = {}
+        """Each use of a rule so far."""
+        self.hints: dict[str, Theorem[Any] | None] = {}
+        """What `find` has been asked for."""
+        self.setting = Setting(problem, evidence, lambda: self.potential.as_named(), self._hint, mended or {})
+        self.model, self.decider = self.setting.model, self.setting.decider
+        self.is_shifted = problem.minimum_unknown and self.model.is_written
+        self.objective = self._objective()
+        self.potential = Potential(self.objective)
+        self.start, self.boundary, self.majorants = Start(self.setting), Boundary(self.setting), Majorants(self)
+        self._checked: dict[str, Finding] = {}
+
+    def _objective(self) -> Objective:
+        if not self.is_shifted:
+            return Objective(self.setting)
+        from lyapsym.logic.unknown_minimum import UnknownMinimum  # Like `rates`, it is loaded only if needed.
+
+        return UnknownMinimum(self.setting)
+
+    def _hint(self, name: str, kind: type) -> Theorem[Any] | None:
+        if name not in self.hints:
+            self.hints[name] = self._find(name)
+        found = self.hints[name]
+        return found if found and found.context is self and isinstance(found.statement, kind) else None
+
+    @cached_property
+    def rate(self) -> "RateChecks":
+        from lyapsym.logic.rates import RateChecks
+
+        return RateChecks(self.potential)
+
+    @cached_property
+    def potential_curvature(self) -> tuple[Expr, Finding]:
+        """The form of the Hessian of Phi, and that a bound on it serves Taylor's theorem on the domain."""
+        regularity, domain = self.setting.regularity, self.setting.domain
+        form, regular = regularity.curvature(self.potential.value, domain, "Phi")
+        return form, every([regularity.defined(self.potential.formula, domain, "Phi"), regular])
+
+    @cached_property
+    def is_moving_or_still(self) -> Condition:
+        return any_of([below(0, self.objective.value), equal(self.potential.descent, S.Zero)])
+
+    def second_moment(self, method: Method) -> tuple[Expr, Finding]:
+        """A bound of the mean square of the method's gradient, and that this has the mean grad F."""
+        objective = self.objective
+        if not method.is_random:
+            return objective.steepness, objective.smooth
+        if "f" in self.problem.functions:
+            return objective.steepness + objective.variance, every([objective.unbiased, objective.variance_premise])
+        if "chi" not in self.problem.functions:
+            return S.Zero, unknown("The spec has no noise.")
+        return objective.steepness + apply(self.setting.function("chi").value, objective.value), self.check("A3")
+
+    def after_step(self, method: Method, step: Expr) -> Substitution:
+        """For a method without noise."""
+        return self.model.formulas.moving_to(self.model.here + method.change(self.objective.gradient, step))
+
+    def check(self, name: str) -> Finding:
+        if name not in self._checked:
+            found = attempt(self._decider(name))
+            self._checked[name] = self.objective.given_minimum(found) if name.startswith(_ABOUT_THE_EXCESS) else found
+        return self._checked[name]
+
+    def _decider(self, name: str) -> Callable[[], Finding]:
+        kind, _, part = name.partition(".")
+        if kind == "claim":
+            return partial(self.objective.claim, self.problem.claims[int(part) - 1])
+        if kind == "class":
+            return partial(self._class, part)
+        deciders: dict[str, Callable[[], Finding]] = {
+            "objective": lambda: self.objective.check,
+            "minimizer": lambda: self.objective.minimizer,
+            "g": lambda: self.potential.valid_g,
+            "rate.a": lambda: self.rate.property_a,
+            "rate.b": lambda: self.rate.property_b,
+            "rate.bound": lambda: self.rate.is_true,
+            "potential": lambda: self.potential.check,
+            "admissible": lambda: self.potential.admissible,
+            **{check: partial(self.majorants.check, function) for function, check in MAJORANT_CHECKS.items()},
+            "region": self._region,
+            "step": self._step,
+        }
+        return deciders[name]
+
+    def _class(self, name: str) -> Finding:
+        if not self.model.is_written:
+            return ASSUMED
+        indices = [k for k, item in enumerate(self.problem.classes) if item.name == name]
+        found = every(map(self.objective.class_claim, indices))
+        speaks_of_domain = name in POINTWISE and self.setting.domain
+        return every([found, self._infimum_is_zero]) if found and not speaks_of_domain else found
+
+    @cached_property
+    def _infimum_is_zero(self) -> Finding:
+        if self.is_shifted:
+            return self.objective.sound.only_sufficient()
+        from lyapsym.logic.infimum import Infimum
+
+        return Infimum(self.potential).is_zero
+
+    def _region(self) -> Finding:
+        if not self.start.inside:
+            return self.start.inside
+        if not self.objective.smooth:
+            return unknown("It needs `F` to be continuously differentiable.")
+        if (stays := self.setting.hint("region", Stays)) is None:
+            return unknown(NO_REASON)
+        shown = " and ".join(f"`{self.model.show.condition(c)}`" for c in dict.fromkeys(stays.statement.conditions))
+        return stays.finding.because(f"It holds if {shown}." if shown else "")
+
+    def _step(self) -> Finding:
+        from lyapsym.logic.own_step import check_step
+
+        return check_step(self)

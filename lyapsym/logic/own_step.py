@@ -1,0 +1,85 @@
+"""The check `step`: a guarantee covers the spec's own step, under conditions that some start, T and delta meet."""
+
+import math
+from typing import TYPE_CHECKING
+
+import sympy
+
+from lyapsym.calculus.conditions import (
+    Comparison,
+    Condition,
+    all_of,
+    at_most,
+    below,
+    entries_of,
+    equal,
+    mapped,
+    parts_of,
+)
+from lyapsym.calculus.scalars import TIME, Unsupported
+from lyapsym.calculus.simplify import with_positive
+from lyapsym.calculus.substitution import Substitution
+from lyapsym.calculus.terms import approximately, from_term
+from lyapsym.logic.findings import Finding, every, unknown
+from lyapsym.logic.method import GD, SGD
+from lyapsym.logic.setting import PHI0, Setting
+from lyapsym.logic.weakening import Rate
+
+if TYPE_CHECKING:
+    from lyapsym.logic.context import Context
+
+
+def check_step(context: "Context") -> Finding:
+    """With `f`, the step is SGD's too."""
+    found: list[Finding] = []
+    for method in (GD, SGD) if "f" in context.problem.functions else (GD,):
+        theorem = context.setting.hint(f"step.{method.name}", Rate)
+        if not (theorem and theorem.statement.method == method and is_attainable(context, theorem.statement)):
+            return unknown(f"No theorem covers this step{' for SGD, though one does for GD' * bool(found)}.")
+        found.append(theorem.finding)
+    return every(found).because("The guarantees below are about this step.")
+
+
+def is_attainable(context: "Context", rate: Rate) -> bool:
+    """Whether its conditions restrict only the start, T and delta, and some choice of those meets them."""
+    setting, decider = context.setting, context.decider
+    conditions = [mapped(condition, Substitution(setting.chosen)) for condition in rate.conditions]
+    if not conditions:
+        return True
+    for condition in (c for c in conditions if setting.params & parts_of(c)):
+        if setting.steps in parts_of(condition):
+            is_met = _holds_for_many_steps(setting, condition)
+        else:  # It is easiest for a low start.
+            lowest = mapped(condition, Substitution({PHI0: sympy.S.Zero}))
+            is_met = decider.holds([at_most(2, setting.steps), *setting.result_ranges(setting.delta)], lowest)
+        if not is_met:
+            return False
+    ranges = setting.result_ranges(*entries_of(*conditions))
+    starts = [*setting.domain, *setting.start, at_most(context.potential.value, PHI0)]
+    wanted = [*ranges, *conditions, *starts * (PHI0 in parts_of(*conditions))]
+    count = (decider.example(wanted).point or {}).get(setting.steps.name)
+    if count is not None and not from_term(count).is_Integer:
+        wanted.append(equal(setting.steps, math.ceil(approximately(from_term(count)))))
+    return decider.is_satisfiable(wanted)
+
+
+def _holds_for_many_steps(setting: Setting, condition: Condition) -> bool:
+    """Whether, for all params, the ratio of its sides tends to less than 1 as T grows."""
+    from lyapsym.calculus.decay import initial_value
+
+    if not (isinstance(condition, Comparison) and condition.relation in ("<", "<=")):
+        return False
+    steps = setting.steps
+    ranges = [at_most(2, steps), *setting.result_ranges(PHI0, setting.delta)]
+    ratio = with_positive(condition.left / condition.right, [steps])
+    # Larger in size from some T on, and with a limit that can be found.
+    factors = [steps ** sympy.Rational(1, 10) if x == sympy.log(steps) else x for x in sympy.Mul.make_args(ratio)]
+
+    def sure(side_condition: Condition) -> bool:
+        return setting.decider.holds(ranges, side_condition)
+
+    try:
+        limit = initial_value(with_positive(sympy.Mul(*factors).xreplace({steps: 1 / TIME}), [TIME]), sure)
+    except Unsupported:
+        return False
+    return limit is not sympy.S.Infinity and sure(all_of([below(0, condition.right), below(limit, 1)]))

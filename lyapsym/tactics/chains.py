@@ -1,0 +1,83 @@
+"""Building facts from other facts, by small lemmas in names."""
+
+import os
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from sympy import Expr, Symbol, symbols
+
+from lyapsym.calculus.conditions import Condition, at_most, conjuncts
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.logic.context import Context
+from lyapsym.logic.facts import LOWER, UPPER, from_goals, increasing, instance
+from lyapsym.logic.theorem import Fact, Invalid
+
+_Made = TypeVar("_Made")
+_A, _B, _C, _H, _K, _V, _W = symbols("$a $b $c $h $k $v $w")
+
+
+def tried(build: Callable[..., _Made], *data: Any, **guidance: Any) -> _Made | None:
+    """None where a premise has no proof."""
+    try:
+        return build(*data, **guidance)
+    except Unsupported as failure:
+        _note_failure(failure)
+        return None
+
+
+def until_failure(items: Iterable[_Made]) -> Iterator[_Made]:
+    try:
+        yield from items
+    except Unsupported as failure:
+        _note_failure(failure)
+
+
+def _note_failure(failure: Unsupported) -> None:
+    """A step that does not apply is a tactic's mistake, and silently costs a result."""
+    if isinstance(failure, Invalid) and os.environ.get("LYAPSYM_DEBUG"):
+        traceback.print_exception(failure)
+
+
+def lemma(context: Context, given: Iterable[Condition], claim: Condition) -> Fact:
+    return from_goals(context, tuple(given), claim)
+
+
+def applied(
+    context: Context,
+    fact: Fact,
+    values: Mapping[Symbol, Expr],
+    supports: Iterable[Fact],
+    where: Iterable[Condition] = (),
+) -> Fact:
+    """An instance, under `where` and those hypotheses of the supports that no other support gives."""
+    supports = tuple(supports)
+    given = set(conjuncts(*(support.statement.conclusion for support in supports)))
+    left = (h for support in supports for h in support.statement.hypotheses if h not in given)
+    return instance(context, fact, tuple(values.items()), tuple(dict.fromkeys((*where, *left))), supports)
+
+
+def chained(context: Context, low: Expr, middle: Expr, high: Expr, *supports: Fact) -> Fact:
+    """low <= high."""
+    transitive = lemma(context, [at_most(_A, _B), at_most(_B, _C)], at_most(_A, _C))
+    return applied(context, transitive, {_A: low, _B: middle, _C: high}, supports)
+
+
+def scaled(
+    context: Context,
+    quantity: Expr,
+    factors: tuple[Expr, Expr],
+    weights: tuple[Expr, Expr],
+    *supports: Fact,
+    where: Iterable[Condition] = (),
+) -> Fact:
+    """From `quantity <= factor*weight` for the first of each pair to the same for the second, which is no less."""
+    given = [at_most(_A, _H * _V), at_most(_H, _K), at_most(_V, _W), at_most(0, _H), at_most(0, _W)]
+    values = {_A: quantity} | dict(zip((_H, _K, _V, _W), (*factors, *weights), strict=True))
+    return applied(context, lemma(context, given, at_most(_A, _K * _W)), values, supports, where)
+
+
+def rising(context: Context, function: Expr, low: Expr, high: Expr) -> Fact:
+    """0 <= function(low) <= function(high), where 0 <= low <= high."""
+    where = [at_most(0, low), *[at_most(low, high)] * (low != high)]
+    return applied(context, increasing(context, function), {LOWER: low, UPPER: high}, (), where)
