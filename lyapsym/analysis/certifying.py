@@ -3,11 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from lyapsym.analysis.derivation_writer import DerivationWriter
 from lyapsym.analysis.verification import AS_WRITTEN, Verification, stated
 from lyapsym.kernel.goal import Effort, Goal, Proof, Proved, Refuted
 from lyapsym.kernel.serialise import digest, to_data
 from lyapsym.language.problem import Problem
-from lyapsym.logic.certificate import FORMAT, VERSION, DerivationWriter, fingerprint
+from lyapsym.logic.certificate import FORMAT, VERSION, fingerprint
 from lyapsym.logic.context import Context
 from lyapsym.logic.printed import Printed
 from lyapsym.logic.stored_evidence import StoredEvidence

@@ -21,7 +21,7 @@ from lyapsym.language.problem import Problem, SpecError
 from lyapsym.language.statements import statements
 from lyapsym.logic import weakening  # noqa: F401 - With its imports, the rules that any guarantee needs.
 from lyapsym.logic.context import Context
-from lyapsym.logic.formula_table import MOST_ENTRIES, TableReader, TableWriter
+from lyapsym.logic.formula_table import MOST_ENTRIES, TableReader
 from lyapsym.logic.method import METHODS, Method
 from lyapsym.logic.theorem import RULES, Invalid, Theorem, insist
 
@@ -32,7 +32,7 @@ _PARTS = {
     2: {"found": list, "proofs": dict, "witnesses": dict, "z3": list, "hints": dict}
     | dict.fromkeys(("guarantees", "derivation", "formulas"), list),
 }
-_OPTIONAL_RULES = ("minimum", "termwise", "matrix_bounds")
+_OPTIONAL_RULES = ("basins", "faces", "minimum", "termwise", "matrix_bounds")
 
 
 def fingerprint(problem: Problem) -> str:
@@ -54,32 +54,6 @@ def require_form(data: Any) -> None:
     if data["version"] > 1 and (len(data["derivation"]) > MOST_STEPS or len(data["formulas"]) > MOST_ENTRIES):
         limit = f"a derivation may have at most {MOST_STEPS:,} steps and {MOST_ENTRIES:,} formulas"
         raise SpecError(f"this certificate passes a limit: {limit}")
-
-
-class DerivationWriter:
-    def __init__(self) -> None:
-        self.formulas, self.steps = TableWriter(), list[dict[str, Any]]()
-        self._positions: dict[Theorem[Any], int] = {}
-
-    def __call__(self, item: Any) -> Any:
-        match item:
-            case Theorem():
-                if item not in self._positions:
-                    module = RULES[item.rule].__module__.rpartition(".")[2]
-                    self.steps.append({"rule": f"{module}.{item.rule}", "data": self(item.data)})
-                    self._positions[item] = len(self.steps) - 1
-                return self._positions[item]
-            case Comparison(left, relation, right):
-                return [relation, self(left), self(right)]
-            case Definite(block, strict):
-                return ["definite", self(block), strict]
-            case Junction(op, parts):
-                return [op, *map(self, parts)]
-            case tuple():
-                return list(map(self, item))
-            case Method():
-                return item.name
-        return self.formulas(item) if isinstance(item, Expr | Block) else item
 
 
 class DerivationReader:

@@ -11,7 +11,6 @@ from lyapsym.calculus.scalars import apply
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem
-from lyapsym.logic.boundary import Boundary
 from lyapsym.logic.classes import POINTWISE
 from lyapsym.logic.deciding import Evidence
 from lyapsym.logic.findings import Finding, attempt, every, unknown
@@ -25,6 +24,7 @@ from lyapsym.logic.staying import Stays
 from lyapsym.logic.theorem import Theorem
 
 if TYPE_CHECKING:
+    from lyapsym.logic.boundary import Boundary
     from lyapsym.logic.rates import RateChecks
 
 Finder = Callable[[str], Theorem[Any] | None]
@@ -50,7 +50,7 @@ class Context:
         self.is_shifted = problem.minimum_unknown and self.model.is_written
         self.objective = self._objective()
         self.potential = Potential(self.objective)
-        self.start, self.boundary, self.majorants = Start(self.setting), Boundary(self.setting), Majorants(self)
+        self.start, self.majorants = Start(self.setting), Majorants(self)
         self._checked: dict[str, Finding] = {}
 
     def _objective(self) -> Objective:
@@ -65,6 +65,12 @@ class Context:
             self.hints[name] = self._find(name)
         found = self.hints[name]
         return found if found and found.context is self and isinstance(found.statement, kind) else None
+
+    @cached_property
+    def boundary(self) -> "Boundary":
+        from lyapsym.logic.boundary import Boundary
+
+        return Boundary(self.setting)
 
     @cached_property
     def rate(self) -> "RateChecks":
@@ -128,8 +134,10 @@ class Context:
     def _class(self, name: str) -> Finding:
         if not self.model.is_written:
             return ASSUMED
+        from lyapsym.logic.class_claims import ClassClaims
+
         indices = [k for k, item in enumerate(self.problem.classes) if item.name == name]
-        found = every(map(self.objective.class_claim, indices))
+        found = every(map(ClassClaims(self.objective, self.is_shifted).check, indices))
         speaks_of_domain = name in POINTWISE and self.setting.domain
         return every([found, self._infimum_is_zero]) if found and not speaks_of_domain else found
 

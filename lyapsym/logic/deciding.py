@@ -162,7 +162,9 @@ class Decider:
     ) -> list[ClassFact]:
         if self.model.has_formula:
             return []
-        return (classes or self.classes).facts(parts, in_domain=set(self.domain) <= set(hypotheses))
+        from lyapsym.logic.class_facts import ClassFacts
+
+        return ClassFacts(classes or self.classes).about(parts, in_domain=set(self.domain) <= set(hypotheses))
 
     def _with_classes(self, question: Question) -> Answer:
         statement = question.statement

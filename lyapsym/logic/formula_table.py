@@ -10,77 +10,25 @@ from functools import reduce
 from typing import Any
 
 import sympy
+from flint import fmpz
 from sympy import Expr, S
 
 from lyapsym.calculus import words
-from lyapsym.calculus.arrays import Array, Eigenvalue
+from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.layout import key_of
 from lyapsym.calculus.points import Oracle, Point
 from lyapsym.calculus.scalars import LEVEL, Cases
 from lyapsym.calculus.terms import FUNCTIONS
-from lyapsym.calculus.words import Block, Constant, Determinant, Entry, Inverse, Letter, Trace
+from lyapsym.calculus.words import Block, Entry, Letter
 from lyapsym.kernel.work import PastLimit
 from lyapsym.logic.setting import Setting
 from lyapsym.logic.theorem import insist
 
 MOST_ENTRIES, MOST_DIGITS, MOST_LEVELS, MOST_NODES = 300_000, 60_000, 200, 20_000_000
-_SCALAR = FUNCTIONS | {"pow": sympy.Pow, "if": Cases, "cot": sympy.cot, "Abs": FUNCTIONS["abs"]}
-_NAMES = {function: name for name, function in reversed(_SCALAR.items())} | {sympy.Add: "add", sympy.Mul: "mul"}
+SCALAR = FUNCTIONS | {"pow": sympy.Pow, "if": Cases, "cot": sympy.cot, "Abs": FUNCTIONS["abs"]}
 _NUMBER, _NAME = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*))?"), re.compile(r"\$\w+|#margin")
 _ROOT_WEIGHT = 10
 """A root counts as this power, because sympy tries to factor what is under it."""
-
-
-class TableWriter:
-    def __init__(self) -> None:
-        self.entries: list[list[Any]] = []
-        self._positions: dict[Entry | Letter, int] = {}
-
-    def __call__(self, item: Entry | Letter) -> int:
-        if item not in self._positions:
-            self._positions[item] = self._new(*self._describe(item))
-        return self._positions[item]
-
-    def _new(self, tag: str, literal: Any, parts: Sequence[int] = ()) -> int:
-        self.entries.append([tag, literal, *parts])
-        return len(self.entries) - 1
-
-    def _product(self, factors: Sequence[Entry | Letter]) -> int:
-        return self._new("mul", None, list(map(self, factors)))
-
-    def _describe(self, item: Any) -> tuple[str, Any, list[int]]:
-        if isinstance(item, Block):
-            terms = [self._product([c, *word]) if word else self._multiple(c, item) for word, c in item.terms]
-            return ("add", None, terms) if terms else ("zero", [item.rows, item.columns], [])
-        if isinstance(item, Letter) and item.transposed:
-            return "transpose", None, [self(item.upright)]
-        match getattr(item, "meaning", None):
-            case Trace(word):
-                return "trace", None, [self._product(word)]
-            case Inverse(of) | Determinant(of) as meaning:
-                return "inv" if isinstance(meaning, Inverse) else "det", None, [self(of)]
-            case Constant(entries):
-                return "literal", entries.cols, list(map(self, entries))
-            case Eigenvalue(of, sign):
-                return "eigenvalue", sign, list(map(self, of.entries))
-            case Oracle(point, slot, direction, whole):
-                return "F", [slot, whole], list(map(self, (*point.entries, *(direction.entries if direction else ()))))
-        if isinstance(item, Letter):
-            return ("probe", item.rows, []) if item.name == "#p" else ("name", item.name, [])
-        if item.is_Symbol or item.is_Rational:
-            return ("name", item.name, []) if item.is_Symbol else ("number", _digits(item), [])
-        if item in (S.Pi, S.Exp1):
-            return ("pi", None, []) if item is S.Pi else ("exp", None, [self(S.One)])
-        return _NAMES.get(item.func, item.func.__name__), None, list(map(self, item.args))
-
-    def _multiple(self, coefficient: Expr, block: Block) -> int:
-        return self._new("mul", None, [self(coefficient), self._new("identity", block.rows)])
-
-
-def _digits(number: Expr) -> str:
-    from flint import fmpq
-
-    return str(fmpq(int(number.p), int(number.q)))
 
 
 class TableReader:
@@ -115,8 +63,6 @@ class TableReader:
 
     def _leaf(self, tag: str, literal: Any) -> Entry:
         if tag == "number" and (match := _NUMBER.fullmatch(literal)):
-            from flint import fmpz
-
             return sympy.Rational(int(fmpz(match[1])), int(fmpz(match[2] or 1)))
         if tag == "name":
             insist(literal in self._names or _NAME.fullmatch(literal), "a name of the spec")
@@ -148,10 +94,10 @@ class TableReader:
         insist(len(set(shapes)) == 1, "formulas of one shape")
         if tag in ("add", "transpose"):
             return words.total(parts) if tag == "add" else words.transpose(*parts)
-        if tag in _SCALAR or tag == "literal":
-            insist(is_scalar and (tag in _SCALAR or all(isinstance(x, sympy.Rational) for x in parts)), "reals")
+        if tag in SCALAR or tag == "literal":
+            insist(is_scalar and (tag in SCALAR or all(isinstance(x, sympy.Rational) for x in parts)), "reals")
             matrix = tag == "literal" and sympy.ImmutableMatrix(len(parts) // literal, literal, parts)
-            return _SCALAR[tag](*parts) if tag in _SCALAR else words.block_of(words.constant_letter(matrix))
+            return SCALAR[tag](*parts) if tag in SCALAR else words.block_of(words.constant_letter(matrix))
         width = math.isqrt(len(parts))
         insist(shapes[0][0] == shapes[0][1] and width**2 == len(parts) and (is_scalar or width == 1), "a square matrix")
         square = Array.of(parts[k : k + width] for k in range(0, len(parts), width))

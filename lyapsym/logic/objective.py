@@ -6,7 +6,7 @@ from functools import cached_property
 from sympy import Expr
 
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.conditions import FALSE, Condition, all_of, at_most, below, equal, parts_of
+from lyapsym.calculus.conditions import FALSE, Condition, at_most, below, equal, parts_of
 from lyapsym.calculus.derivatives import along
 from lyapsym.calculus.formulas import Differentiated, Formula, moved
 from lyapsym.calculus.points import Point
@@ -14,8 +14,6 @@ from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import expand
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Written
-from lyapsym.language.vocabulary import CLASSES_WITH_MINIMIZER
-from lyapsym.logic.classes import POINTWISE, Jet, curvature_range, pointwise_condition, required_signs
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.logic.regularity import off_kinks
 from lyapsym.logic.setting import Setting
@@ -168,56 +166,6 @@ class Objective:
         there = Formula(move(self.value), (*own, *moved(self.formula.demands, move)))
         defined = self._regularity.defined(there, [], "minimizer")
         return every([defined, self._decider.decide([], equal(there.value, 0), "`F == 0` at the minimizer")])
-
-    def class_claim(self, index: int) -> Finding:
-        """All but that the infimum is 0."""
-        problem, (name, constants, text) = self.setting.problem, self._decider.classes.declared[index]
-        points = [item.expr for item in problem.minimizer if name in CLASSES_WITH_MINIMIZER]
-        own = Formula(None, self.setting.demands([*problem.classes[index].constants, *points]))
-
-        def steps() -> Iterator[Finding]:
-            yield self._regularity.defined(own, [], text)
-            yield self._class_condition(index)
-            for sign in required_signs(name, constants):
-                shown = self._model.show.condition(sign)
-                yield self._decider.prove([], sign, f"`{shown}`").only_sufficient(
-                    f"`{text}` needs `{shown}`, and that could not be shown. Add it to `assume`."
-                )
-
-        return every(steps())
-
-    def _class_condition(self, index: int) -> Finding:
-        name, constants, text = self._decider.classes.declared[index]
-        where = self._domain if name in POINTWISE else []
-
-        def steps() -> Iterator[Finding]:
-            yield self._regularity.defined(self.formula, where, "F")
-            yield self._regularity.differentiable(self.value, where, "F")
-            yield self._decider.decide(where, at_most(0, self.value), "`F >= 0`")
-            if name in POINTWISE:
-                yield self._pointwise_claim(name, constants, text)
-            else:
-                yield self._curvature_claim(self.value, name, constants, text)
-
-        return every(steps())
-
-    def _pointwise_claim(self, name: str, constants: list[Expr], text: str) -> Finding:
-        jet = Jet(self._model.here, self.value, self.gradient)
-        claim = pointwise_condition(name, constants, jet, self._model.formulas.minimizer)
-        return self._decider.decide(self._domain, claim, f"`{text}`", off_kinks(self.value))
-
-    def _curvature_claim(self, value: Expr, name: str, constants: list[Expr], text: str) -> Finding:
-        """For a `value` that is C^1 on the whole space."""
-        slope = self._model.gradient(value)
-        if name == "lipschitz":
-            return self._decider.decide([], at_most(slope.squared_norm, constants[0] ** 2), f"`{text}`")
-        form, _ = self._regularity.curvature(value, [], "F")
-        size, (least, greatest) = self._model.direction.squared_norm, curvature_range(name, constants, slope)
-        bounds = [at_most(least * size, form), *([] if greatest is None else [at_most(form, greatest * size)])]
-        bounded = self._decider.decide([], all_of(bounds), f"the Hessian bound of `{text}`", off_kinks(form))
-        if name != "generalized_smooth":
-            return bounded
-        return every([bounded, self._regularity.derivative_exists(Differentiated(value, 2, False), [])])
 
     def claim(self, written: Written) -> Finding:
         formula = self._model.formulas(written.expr)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain
+from typing import TYPE_CHECKING
 
 import sympy
 from sympy import Expr, S
@@ -10,11 +11,9 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, below, equal, mapped, negation
 from lyapsym.calculus.decay import in_time, initial_value, tends_to_zero, terms_of
 from lyapsym.calculus.derivatives import differentiate
-from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported, apply
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.kernel.goal import Effort
-from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.known import is_identity, needs, needs_of
 from lyapsym.logic.method import FLOW
@@ -24,8 +23,10 @@ from lyapsym.logic.scope import BOUND, INITIAL
 from lyapsym.logic.setting import PHI0
 from lyapsym.logic.weakening import Bounded
 
+if TYPE_CHECKING:
+    from lyapsym.logic.false_rates import RateRefutations
+
 _LATER = below(0, TIME)
-SPEED = "the speed of the flow"
 
 
 class RateChecks:
@@ -47,6 +48,12 @@ class RateChecks:
     def initial(self) -> Expr:
         """The limit as t falls to 0, where F > 0."""
         return initial_value(self.value, self._potential.sure_on(self._objective.unsolved))
+
+    @cached_property
+    def _refutations(self) -> "RateRefutations":
+        from lyapsym.logic.false_rates import RateRefutations
+
+        return RateRefutations(self, self._potential)
 
     @finding
     def _defined(self) -> Finding:
@@ -85,10 +92,6 @@ class RateChecks:
     def property_a(self) -> Finding:
         return every(getattr(self, part) for part in ("_defined", "_non_negative", "_falls", "_vanishes"))
 
-    @cached_property
-    def _surplus(self) -> Expr:
-        return self.slope + self._objective.descent(self.value)
-
     @finding
     def pointwise(self) -> Finding:
         """Each piece is C^1 and satisfies the inequality up to the edge of its part, and the pieces meet."""
@@ -111,7 +114,7 @@ class RateChecks:
         if self.pointwise:
             return self.pointwise.because("It holds at each `t`.")
         integral = attempt(self._by_integral)
-        if integral.verdict == "unknown" and (negative := attempt(self._always_negative)).refuted:
+        if integral.verdict == "unknown" and (negative := attempt(self._refutations.always_negative)).refuted:
             return negative
         return integral
 
@@ -127,30 +130,6 @@ class RateChecks:
         integral = self._decider.decide(self._objective.unsolved, claim, "the integral of (b)", cite=True)
         return every([integral, premises]).because("It holds as an integral.")
 
-    def _always_negative(self) -> Finding:
-        """Refutes (b) where its integrand is negative for all t, or ends in a negative term of infinite integral."""
-        unsolved = self._objective.unsolved
-        terms = terms_of(self._surplus, self._potential.sure_on(unsolved))
-        negative: list[Condition] = [
-            all_of(
-                [
-                    *(at_most(x.scale, 0) for x in terms),
-                    any_of(all_of([below(x.scale, 0), *x.live_factors]) for x in terms),
-                ]
-            )
-        ]
-        powers = [factor for x in terms for factor in x.factors]
-        tame = (
-            terms
-            and all(x.rate == 0 and x.degree.is_Rational for x in terms)
-            and all(a != 0 or p >= 0 for (a, _), p in powers)
-        )
-        if tame and (top := max(x.degree for x in terms)) >= -1:
-            leading = sum(x.leading for x in terms if x.degree == top)
-            negative.append(all_of([below(leading, 0), *(below(0, c) for line, _ in powers for c in line if c != 0)]))
-        where = [*unsolved, *off_kinks(self.value)]
-        return self._decider.refute(where, negation(any_of(negative)), "the integral of (b)")
-
     @finding
     def is_true(self) -> Finding:
         if self._setting.problem.flow_potential is not None:
@@ -159,7 +138,7 @@ class RateChecks:
             return self._defined
         if self.pointwise and (proved := attempt(self._by_property_b)):
             return proved.because("(b) holds at each `t`, and `R` starts above `F`.")
-        for refute in (self._too_fast_at_once, self._too_fast_later):
+        for refute in (self._refutations.too_fast_at_once, self._refutations.too_fast_later):
             if (result := attempt(refute)).refuted:
                 return result
         return attempt(self._by_potential)
@@ -181,34 +160,6 @@ class RateChecks:
             )
         through_zero = self._falls or self._regularity.continuous(self.value, [*self._domain, at_most(0, TIME)], "R")
         return every([self.pointwise, start, self._non_negative, through_zero]).only_sufficient()
-
-    def _too_fast_at_once(self) -> Finding:
-        value, inside = self._objective.value, interior(self._objective.unsolved)
-        if self.initial is S.Infinity or not self._objective.smooth:
-            return unknown("")
-        if (low := self._decider.refute(inside, at_most(value, self.initial), "`R >= F` at `t = 0`")).refuted:
-            return low
-        first_slope = initial_value(self.slope, self._potential.sure_on(self._objective.unsolved))
-        label = "`R` falling no faster than `F` at `t = 0`"
-        return self._decider.refute(
-            [*inside, equal(self.initial, value)], at_most(-first_slope, self._objective.steepness), label
-        )
-
-    def _too_fast_later(self) -> Finding:
-        """Where |grad F|^2 <= h(F) F with h increasing, the flow is no faster than exp(-h(F) t)."""
-        value = self._objective.value
-        if self._domain or not self._objective.sound:
-            return unknown("")
-        if (found := self._setting.hint("rate.speed", Suggestion)) is None:
-            return unknown("")
-        speed = apply(found.statement.formula, value)
-        bounded = self._decider.prove([], at_most(self._objective.steepness, speed * value), SPEED)
-        if not (bounded and self._regularity.increasing(Formula(found.statement.formula), "bound")):
-            return unknown("")
-        floor = value * sympy.exp(-speed * TIME)
-        return self._decider.refute(
-            [_LATER], at_most(floor, self.value), "`R` lying above a lower bound on `F` along the flow"
-        )
 
     def _by_potential(self) -> Finding:
         """R lies above a bound of Theorem 1."""

@@ -14,7 +14,7 @@ from lyapsym.calculus.conditions import equal
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.logic.classes import POINTWISE, SATURATING, Class
+from lyapsym.logic.classes import SATURATING, Class
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.logic.minimum import Minimum, Variance
 from lyapsym.logic.objective import Objective
@@ -100,14 +100,6 @@ class UnknownMinimum(Objective):
         own = Formula(None, self.setting.demands(item.expr for item in self.setting.problem.minimizer))
         defined = self._regularity.defined(own, [], "minimizer")
         return every([defined, flat, self.smooth.only_sufficient(), self._classes[1]])
-
-    def _class_condition(self, index: int) -> Finding:
-        name, constants, text = self._decider.classes.declared[index]
-        if name in POINTWISE:
-            return every([self._pointwise_claim(name, constants, text), self.sound.only_sufficient()])
-        if self.sound and (implied := self._curvature_claim(self.value, name, constants, text).only_sufficient()):
-            return every([implied, self.sound])
-        return every([self.smooth, self._curvature_claim(self.written.value, name, constants, text)])
 
     def steepness_at(self, point: Point) -> Expr:
         return self._model.mean_steepness(self.loss, point)

@@ -10,9 +10,10 @@ from lyapsym.calculus.points import Point
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import length
 from lyapsym.calculus.substitution import all_parts
-from lyapsym.logic import minimum
+from lyapsym.logic import basins, minimum
+from lyapsym.logic.basins import Ball
 from lyapsym.logic.context import Context
-from lyapsym.logic.minimum import Ball, Convex, Forms, Minimum, Variance
+from lyapsym.logic.minimum import Convex, Forms, Minimum, Variance
 from lyapsym.logic.ridges import MARGIN, Ridges
 from lyapsym.logic.theorem import Facts, Theorem
 from lyapsym.tactics.chains import chained, tried
@@ -100,18 +101,18 @@ class Minima:
         centre, radius = suggestion
         ball = tried(self._rows_on_ball, centre, radius) if noises else None
         inside = () if ball else (at_most((model.here - centre).squared_norm, radius**2),)
-        ball = ball or minimum.formula_on_ball(self._context, centre.entries, radius, forms)
+        ball = ball or basins.formula_on_ball(self._context, centre.entries, radius, forms)
         inverse = self._inference.bound(Wanted(_NEAR, inside, (model.direction.squared_norm,), ball.statement.lower))
         if not (inverse and inverse.value.is_Rational and inverse.value > 0):
             return None
-        return minimum.basin(self._context, forms, ball, inverse.value, (inverse.fact,))
+        return basins.basin(self._context, forms, ball, inverse.value, (inverse.fact,))
 
     def _rows_on_ball(self, centre: Point, radius: Expr) -> Theorem[Ball] | None:
         noisy, rest = self._ridges.parts(self._objective.loss)
         if (ridge := self._ridges.ridge(noisy)) is None:
             return None
         limits: set[Expr] = set()
-        for _, margin, reach in minimum.margins_on_ball(self._context, ridge, centre, radius):
+        for _, margin, reach in basins.margins_on_ball(self._context, ridge, centre, radius):
             limits.update([m for m in _MARGINS if m >= margin and (m - margin) ** 2 >= reach][:1])
         found = {}
         for limit in sorted(limits):
@@ -122,7 +123,7 @@ class Minima:
         if not found:
             return None
         pairs, facts = tuple((m, x.value) for m, x in found.items()), tuple(x.fact for x in found.values())
-        return minimum.rows_on_ball(self._context, centre.entries, radius, self._forms(rest), pairs, facts)
+        return basins.rows_on_ball(self._context, centre.entries, radius, self._forms(rest), pairs, facts)
 
     def known_at_start(self) -> Facts:
         """A number above F or its squared gradient there."""
@@ -130,7 +131,7 @@ class Minima:
         if not (found and self._objective.sound):
             return ()
         if found.statement.near:
-            tie = minimum.excess_at_start(context)
+            tie = basins.excess_at_start(context)
         else:
             is_large = any(len(noise.rows) > _MOST_SUMMED_ROWS for noise in self._model.formulas.noises)
             is_curved = self._model.moves(self._model.curvature(self._objective.loss))

@@ -10,13 +10,13 @@ from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Comparison, Condition, Definite, at_most, below, equal, mapped
 from lyapsym.calculus.simplify import expand, tidy
 from lyapsym.kernel.goal import Effort
-from lyapsym.logic import staying
 from lyapsym.logic.boundary import depth, is_polynomial
 from lyapsym.logic.context import Context
+from lyapsym.logic.faces import APART, barrier, gronwall, inwards, margin, receding, segments, share_of_step, trap
 from lyapsym.logic.facts import from_goals
 from lyapsym.logic.method import GD
 from lyapsym.logic.setting import PHI0
-from lyapsym.logic.staying import Keeps, Levels, Stays
+from lyapsym.logic.staying import Keeps, Levels, Stays, flow_stays
 from lyapsym.logic.theorem import Fact, Theorem
 from lyapsym.tactics.chains import applied, lemma, tried
 from lyapsym.tactics.constants import Constants
@@ -52,7 +52,7 @@ class Region:
     def _barrier(self, face: Condition, potential: Expr, level: Expr) -> Reason | None:
         cleared, is_wild = self._boundary.cleared(potential), face in self._boundary.wild
         is_plain = cleared and not is_wild and isinstance(face, Comparison | Definite)
-        if is_plain and (found := tried(staying.barrier, self._context, face, potential, level, ())):
+        if is_plain and (found := tried(barrier, self._context, face, potential, level, ())):
             return found
         is_steep = potential == self._potential.value and (is_wild or not cleared or cleared[1] != 1)
         return tried(self._margin, face, level) if is_steep else None
@@ -62,7 +62,7 @@ class Region:
             return None
         wanted = Wanted("the margin to the edge of the domain", (), (quotient[1],), quotient[0])
         bound = self._constants.on_level(wanted, level)
-        return staying.margin(self._context, face, level, bound.value, (bound.fact,)) if bound else None
+        return margin(self._context, face, level, bound.value, (bound.fact,)) if bound else None
 
     def _low_barrier(self, face: Condition, level: Expr) -> Reason | None:
         """A barrier if the level, which depends on Phi0 or delta, is low enough, and some start is that low."""
@@ -71,13 +71,13 @@ class Region:
             return None
         gap = face.gap if isinstance(face, Comparison) else Array.single(face.block).extreme_eigenvalue(-1)
         edge = (*self._boundary.closed, equal(gap, 0))
-        bound = self._inference.bound(Wanted(staying.APART, edge, (cleared[1],), cleared[0]))
+        bound = self._inference.bound(Wanted(APART, edge, (cleared[1],), cleared[0]))
         if bound is None or bound.value == 0 or face in self._boundary.wild:
             return None
         low, first = below(level, tidy(1 / bound.value)), at_most(potential, self._first.value)
         if not self._decider.is_satisfiable([*self._setting.domain, *self._setting.result_ranges(level), first, low]):
             return None
-        return tried(staying.barrier, self._context, face, potential, level, (low,))
+        return tried(barrier, self._context, face, potential, level, (low,))
 
     @cached_property
     def _flow_levels(self) -> Levels:
@@ -100,14 +100,14 @@ class Region:
         context, objective = self._context, self._objective
         if is_polynomial(objective.value) and is_polynomial(face.gap):
             factor = expand(objective.descent(face.gap) / face.gap)
-            yield tried(staying.gronwall, context, face, factor) if is_polynomial(factor) else None
+            yield tried(gronwall, context, face, factor) if is_polynomial(factor) else None
         yield self._receding(face)
-        yield tried(staying.inwards, context, face, self._known_levels)
-        yield tried(staying.gronwall, context, face, S.Zero)
+        yield tried(inwards, context, face, self._known_levels)
+        yield tried(gronwall, context, face, S.Zero)
 
     def _receding(self, face: Comparison) -> Reason | None:
         may_be_off = face.relation == "<" or self._context.start.is_given
-        return tried(staying.receding, self._context, face, self._known_levels) if may_be_off else None
+        return tried(receding, self._context, face, self._known_levels) if may_be_off else None
 
     def _directly(self, face: Condition) -> Reason | None:
         has_side = isinstance(face, Comparison) and self._boundary.has_side(face)
@@ -137,11 +137,11 @@ class Region:
         for face in self._boundary.faces:
             if not (reason := self._flow_off(face)):
                 short = tried(self._short_path.flow)
-                return staying.flow_stays(context, (), (short,), ()) if short else None
+                return flow_stays(context, (), (short,), ()) if short else None
             reasons.append(reason)
         levels = tuple(dict.fromkeys(level for reason in reasons for level in reason.statement.levels))
         supports = self._first.supports if levels and self._potential.usable else ()
-        return staying.flow_stays(context, levels, tuple(reasons), supports)
+        return flow_stays(context, levels, tuple(reasons), supports)
 
     def descent(self, step: Expr, may_shrink: bool) -> Staying | None:
         """For GD, if the potential falls along each step for as long as that is in the domain."""
@@ -171,15 +171,15 @@ class Region:
         if self._boundary.wild:
             return None
         has_side = isinstance(face, Comparison) and self._boundary.has_side(face)
-        if has_side and self._receding(face) and (trap := tried(self._trap, face, step, may_shrink)):  # type: ignore[arg-type]
-            return trap
+        if has_side and self._receding(face) and (held := tried(self._trap, face, step, may_shrink)):  # type: ignore[arg-type]
+            return held
         # Where the flow keeps to the face, a short enough step is likely to, and is worth more effort.
         flow_stays = bool(self._directly(face))
         effort = Effort.NORMAL if flow_stays and step.is_number else Effort.QUICK
         for halvings in range(_HALVINGS if may_shrink and flow_stays else 1):
-            share, ranges = staying.share_of_step(self._model.curvature, face)
+            share, ranges = share_of_step(self._model.curvature, face)
             if lands := self.lands(face, share * step / 2**halvings, effort, ranges):
-                return staying.segments(self._context, face, self._first.value, step / 2**halvings, (lands,))
+                return segments(self._context, face, self._first.value, step / 2**halvings, (lands,))
         return None
 
     def lands(self, face: Condition, step: Expr, effort: Effort, ranges: list[Condition]) -> Fact | None:
@@ -212,4 +212,4 @@ class Region:
         short = applied(
             context, lemma(context, given, at_most(_SIZE * _STEEPNESS, 2 * _FALL)), values, [kappa.fact, away]
         )
-        return staying.trap(context, face, level, allowed, bend.value, (bend.fact, short))
+        return trap(context, face, level, allowed, bend.value, (bend.fact, short))

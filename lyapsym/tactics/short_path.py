@@ -7,8 +7,9 @@ from sympy import Expr
 from lyapsym.calculus.conditions import Condition, all_of, below, negation
 from lyapsym.calculus.simplify import tidy
 from lyapsym.logic.context import Context
+from lyapsym.logic.faces import short_path
 from lyapsym.logic.facts import standing
-from lyapsym.logic.staying import Keeps, short_path
+from lyapsym.logic.staying import Keeps
 from lyapsym.logic.theorem import Facts, Theorem
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.constants import Constants
