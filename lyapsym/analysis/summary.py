@@ -7,6 +7,7 @@ from dataclasses import replace
 from sympy import Expr, Symbol
 
 from lyapsym.analysis import wording
+from lyapsym.analysis.advice import advice
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import factor, length, tidy
 from lyapsym.job import MAJORANT_CHECKS
@@ -20,12 +21,19 @@ from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Origin, 
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _LONGEST_GRADIENT = 600
+_STAYING = {
+    **dict.fromkeys(("barrier", "margin"), "The level set of the start is a barrier."),
+    "receding": "The flow never nears the edge.",
+    "gronwall": "The flow is tangent to the edge or draws away from it, and so never crosses it.",
+    "inwards": "The flow points inwards at the edge.",
+    "short_path": "The flow's path is too short to reach the edge.",
+}
 
 
 def explained(name: str, found: Finding, context: Context) -> Finding:
     """With the reasons for which the flow stays in the domain."""
     stays = context.hints.get("region") if name == "region" and found and not found.reason else None
-    reasons = dict.fromkeys(wording.STAYING[reason.rule] for reason in stays.data[1]) if stays else {}
+    reasons = dict.fromkeys(_STAYING[reason.rule] for reason in stays.data[1]) if stays else {}
     return found.because(" ".join(reasons)) if reasons else found
 
 
@@ -38,7 +46,7 @@ def check_summary(
     proofs = [(label, goal, evidence.proved[goal]) for label, goal in found.steps]
     steps = [
         Step(
-            wording.sentence(label),
+            _capitalised(label),
             proved.method,
             bool(proved.proof),
             explain(goal, proved.proof) if proved.proof and detailed else "",
@@ -53,17 +61,17 @@ def check_summary(
             default=None,
         )
         reason = f"By {hardest[2].method}." if hardest else "By the form of the formula."
-    witness = found.witness and replace(found.witness, failure=wording.sentence(found.witness.failure))
+    witness = found.witness and replace(found.witness, failure=_capitalised(found.witness.failure))
     return Check(
         name,
         found.verdict,
         statement,
-        wording.sentence(reason),
+        _capitalised(reason),
         found.verdict == "proved" and is_certified,
         witness,
         found.facts,
         tuple(dict.fromkeys(steps)),
-        "" if found else wording.advice(name, problem, witness.failure if witness else ""),
+        "" if found else advice(name, problem, witness.failure if witness else ""),
     )
 
 
@@ -147,3 +155,7 @@ def _gradient(name: str, value: Expr, context: Context) -> Iterator[Function]:
         texts = [model.show_value(array, len(item.shape)) for array, item in zip(arrays, variables, strict=True)]
         text = texts[0] if len(variables) == 1 and variables[0].shape else f"[{', '.join(texts)}]"
         yield Function(f"grad({name})", Formula(text), "derived")
+
+
+def _capitalised(prose: str) -> str:
+    return prose[:1].upper() + prose[1:]

@@ -7,7 +7,7 @@ Each mean draws noise of its own, so it captures none from the point at which it
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy
 from sympy import Expr, S
@@ -16,7 +16,6 @@ from lyapsym.calculus import conditions, words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import FALSE, Comparison, Condition, all_of, any_of, equal
 from lyapsym.calculus.derivatives import gradient, jacobian
-from lyapsym.calculus.expectation import Noise, expectation
 from lyapsym.calculus.guards import (
     Guard,
     function_guards,
@@ -32,6 +31,9 @@ from lyapsym.calculus.scalars import LEVEL, Absolute, Unsupported, power, root
 from lyapsym.calculus.substitution import Part, Substitution, all_parts, hidden_scalars
 from lyapsym.calculus.terms import FUNCTIONS
 from lyapsym.language import problem as spec
+
+if TYPE_CHECKING:
+    from lyapsym.calculus.expectation import Noise
 
 
 @dataclass(frozen=True)
@@ -94,17 +96,23 @@ class Formulas:
         """F, f or Phi at the vars."""
         return _unwrapped(self.apply(name, self._at_vars, raw, (0,) if name == "f" else ()))
 
-    def _noises_of(self, draw: int) -> list[Noise]:
+    def _noises_of(self, draw: int) -> list["Noise"]:
+        if not self.problem.randoms:
+            return []
         if draw not in self._draws:
+            from lyapsym.calculus.expectation import Noise
+
             unknowns, randoms = self.layout.drawn(draw), self.problem.randoms
             self._draws[draw] = [Noise(random, unknowns, lambda node: self.scalar(node).value) for random in randoms]
         return self._draws[draw]
 
-    def noises_in(self, parts: set[Part]) -> list[Noise]:
+    def noises_in(self, parts: set[Part]) -> list["Noise"]:
         return [noise for noises in self._draws.values() for noise in noises if parts.intersection(noise.keys)]
 
     def mean(self, formula: Formula, draw: int = 0) -> Formula:
         """Of an `Array`."""
+        from lyapsym.calculus.expectation import expectation
+
         value, needs = expectation(formula.value, self._noises_of(draw))
         return Formula(value, (*formula.demands, *(Guard(need, "a mean that exists", (FALSE,)) for need in needs)))
 

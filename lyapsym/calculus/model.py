@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import product
+from typing import TYPE_CHECKING
 
 from sympy import Expr, S, Symbol
 
 from lyapsym.calculus import derivatives, words
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import Condition, Definite, Statement, all_of, any_of, at_most, below, conjuncts
-from lyapsym.calculus.expectation import Noise
 from lyapsym.calculus.formulas import Formula, Formulas, has_formula
 from lyapsym.calculus.frames import Frame, fixed_frame, rotated_frame
 from lyapsym.calculus.layout import Layout
@@ -19,6 +19,9 @@ from lyapsym.calculus.scalars import Unsupported, nodes
 from lyapsym.calculus.substitution import Part, all_parts, visible_parts
 from lyapsym.calculus.words import Entry, Letter
 from lyapsym.language.problem import Problem, Size
+
+if TYPE_CHECKING:
+    from lyapsym.calculus.expectation import Noise
 
 _LARGEST_INSTANCE = 6
 
@@ -57,7 +60,7 @@ class Model:
     def at(self, expr: Expr, point: Point) -> Expr:
         return self.formulas.moving_to(point)(expr)
 
-    def noises_in(self, parts: set[Part]) -> list[Noise]:
+    def noises_in(self, parts: set[Part]) -> list["Noise"]:
         return self.formulas.noises_in(parts)
 
     def support(self, parts: set[Part]) -> list[Condition]:

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import closing
 
 from lyapsym.commands.progress import StatusLine
-from lyapsym.language.errors import describe
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.report.model import Report
 from lyapsym.running.request import Request
@@ -69,5 +68,7 @@ def gravest(statuses: Iterable[int]) -> int:
 
 
 def complain(error: SpecError) -> int:
+    from lyapsym.report.error_text import describe
+
     print(describe(error), file=sys.stderr)
     return BAD_INPUT

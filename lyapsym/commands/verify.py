@@ -15,7 +15,6 @@ from argparse import ArgumentParser, Namespace
 from lyapsym.commands.options import add_spec_options, read_settings
 from lyapsym.commands.outcomes import run_all, status_of
 from lyapsym.language.problem import SpecError
-from lyapsym.report import as_json
 from lyapsym.running.request import Request
 from lyapsym.running.supervisor import Supervisor
 
@@ -35,6 +34,8 @@ def run(arguments: Namespace) -> int:
     if isinstance(outcome, SpecError):
         raise outcome
     if arguments.json:
+        from lyapsym.report import as_json
+
         sys.stdout.write(as_json.render(outcome))
     else:
         from lyapsym.report.verification import render_verification

@@ -151,4 +151,12 @@ def quadratic(goal: Goal, atom: Term, is_leading_positive: bool) -> Goals:
     return tuple(showing(goal, relation(ring, *need)) for need in needs)
 
 
-RULES = (signs, compute, identity, substitution, generalise, clear, factorise, quadratic)
+def polynomial_ring(goal: Goal) -> Ring:
+    if not is_polynomial(*goal.hypotheses, goal.conclusion):
+        raise Rejected("the goal is not polynomial")
+    return ring_of(goal)
+
+
+def polynomials(goal: Goal) -> list[Polynomial]:
+    ring = polynomial_ring(goal)
+    return [ring.polynomial(c.args[0]) for c in dict.fromkeys(relations(violation(goal)))]

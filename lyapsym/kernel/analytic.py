@@ -137,6 +137,3 @@ def periodic(goal: Goal, name: str, start: Term, period: Term) -> Goals:
         Goal(kept, conjunction([defined(start), defined(compare(period, ">")), defined(repeats)])),
         Goal((*kept, *within), goal.conclusion),
     )
-
-
-RULES = (expand, change_variables, monotone, convex, periodic)

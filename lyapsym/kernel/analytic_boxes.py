@@ -101,6 +101,3 @@ def _centre(side: Interval, slope: Interval) -> Interval:
         best = ((high * slope[1] - low * slope[0]) / (slope[1] - slope[0])).mid()
     point = min(max(best if best.is_finite() else arb(0), low), high)
     return point, point
-
-
-RULES = (subdivide,)

@@ -11,8 +11,7 @@ from itertools import combinations, pairwise
 
 from flint import fmpq, fmpq_poly, fmpz_poly
 
-from lyapsym.kernel.algebra import is_open, relations, violation
-from lyapsym.kernel.coordinates import polynomial_ring, polynomials
+from lyapsym.kernel.algebra import is_open, polynomial_ring, polynomials, relations, violation
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
 from lyapsym.kernel.goal import Goal, Rejected, TooLarge
 from lyapsym.kernel.logic import Goals
@@ -175,6 +174,3 @@ def _descartes_bound(line: fmpq_poly, left: fmpq, right: fmpq) -> int:
     on_unit_interval = line(fmpq_poly([left, right - left])).numer()
     on_half_line = fmpz_poly(on_unit_interval.coeffs()[::-1])(fmpz_poly([1, 1]))
     return sum(a != b for a, b in pairwise(c > 0 for c in on_half_line.coeffs() if c != 0))
-
-
-RULES = (cells, univariate)

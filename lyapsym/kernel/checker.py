@@ -6,20 +6,10 @@ counterexample to the goal yields one to a subgoal. Its annotations are enforced
 
 from collections.abc import Callable
 from functools import cache
+from importlib import import_module
 from types import UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
-from lyapsym.kernel import (
-    algebra,
-    analytic,
-    analytic_boxes,
-    cells,
-    coordinates,
-    functions,
-    logic,
-    positivstellensatz,
-    splitting,
-)
 from lyapsym.kernel.definedness import Condition, totalised
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.polynomials import is_condition
@@ -28,23 +18,29 @@ from lyapsym.kernel.work import next_step, spend
 
 Rule = Callable[..., tuple[Goal, ...]]
 
-RULES: dict[str, Rule] = {
-    rule.__name__: rule
-    for rule in (
-        *logic.RULES,
-        *algebra.RULES,
-        *functions.RULES,
-        *splitting.RULES,
-        *coordinates.RULES,
-        *cells.RULES,
-        *analytic.RULES,
-        *analytic_boxes.RULES,
-        *positivstellensatz.RULES,
-    )
-}  # fmt: skip
+_MODULES = {
+    "logic": ("both", "either", "contradiction", "contrapose", "keep", "alternatives", "cut", "cases", "domain"),
+    "algebra": ("signs", "compute", "identity", "substitution", "generalise", "clear", "factorise", "quadratic"),
+    "functions": ("pieces", "ranges", "superadditive"),
+    "splitting": ("normalise",),
+    "coordinates": ("rotate", "halve", "square_out"),
+    "cells": ("cells", "univariate"),
+    "analytic": ("expand", "change_variables", "monotone", "convex", "periodic"),
+    "analytic_boxes": ("subdivide",),
+    "positivstellensatz": ("positivstellensatz", "semidefinite_form", "arithmetic_mean"),
+}
+RULES = {name: module for module, names in _MODULES.items() for name in names}
+"""The module of each rule, which is loaded when a proof first names it."""
 
 _TRUSTED = "z3"
 _STEP_COST = 20
+
+
+@cache
+def rule_named(name: str) -> Rule:
+    if name not in RULES:
+        raise Rejected("the proof uses an unknown rule")
+    return getattr(import_module(f"lyapsym.kernel.{RULES[name]}"), name)
 
 
 def trusting(goal: Goal) -> Proof:
@@ -79,9 +75,7 @@ def open_goals(goal: Goal, proof: Proof) -> list[Goal]:
 
 
 def _apply(goal: Goal, proof: Proof) -> tuple[Goal, ...]:
-    rule = RULES.get(proof.rule)
-    if rule is None:
-        raise Rejected("the proof uses an unknown rule")
+    rule = rule_named(proof.rule)
     kinds = _data_kinds(rule)
     try:
         if len(proof.data) > len(kinds) or not all(map(_conforms, proof.data, kinds)):

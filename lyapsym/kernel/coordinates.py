@@ -2,23 +2,20 @@
 
 from dataclasses import replace
 
-from lyapsym.kernel.algebra import disjunction, is_open, relation, relations, violation, with_relations, with_terms
+from lyapsym.kernel.algebra import (
+    disjunction,
+    is_open,
+    polynomial_ring,
+    polynomials,
+    relation,
+    with_relations,
+    with_terms,
+)
 from lyapsym.kernel.definedness import conjunction
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.logic import Goals, assuming, showing
-from lyapsym.kernel.polynomials import Polynomial, Ring, coefficients, is_polynomial, plus, product, ring_of
+from lyapsym.kernel.polynomials import Polynomial, coefficients, is_polynomial, plus, product
 from lyapsym.kernel.terms import ZERO, Term, compare, negate, var
-
-
-def polynomial_ring(goal: Goal) -> Ring:
-    if not is_polynomial(*goal.hypotheses, goal.conclusion):
-        raise Rejected("the goal is not polynomial")
-    return ring_of(goal)
-
-
-def polynomials(goal: Goal) -> list[Polynomial]:
-    ring = polynomial_ring(goal)
-    return [ring.polynomial(c.args[0]) for c in dict.fromkeys(relations(violation(goal)))]
 
 
 def rotate(goal: Goal, kept: str, dropped: str, velocities: tuple[tuple[str, Term], ...]) -> Goals:
@@ -86,6 +83,3 @@ def _horner(parts: list[Polynomial], at: Polynomial) -> Polynomial:
     for part in reversed(parts):
         total = plus(product(total, at), part)
     return total
-
-
-RULES = (rotate, halve, square_out)

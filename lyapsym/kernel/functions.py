@@ -109,6 +109,3 @@ def superadditive(goal: Goal, power: Term, parts: tuple[Term, ...]) -> Goals:
     needs = [defined(base, known), *(defined(compare(part, ">="), known) for part in parts)]
     gap = power - add(part**exponent for part in parts)
     return *(showing(goal, need) for need in needs), assuming(goal, compare(gap, ">="))
-
-
-RULES = (pieces, ranges, superadditive)

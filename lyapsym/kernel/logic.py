@@ -73,6 +73,3 @@ def cases(goal: Goal, test: Condition) -> Goals:
 def domain(goal: Goal) -> Goals:
     """Assumes what the goal's own terms need to be defined."""
     return (assuming(goal, *map(requirement, surely_defined(goal))),)
-
-
-RULES = (both, either, contradiction, contrapose, keep, alternatives, cut, cases, domain)

@@ -140,6 +140,3 @@ def arithmetic_mean(goal: Goal, weighted: tuple[tuple[int, Term], ...], mean: Te
 
 def _lemma(goal: Goal, term: Term, relation: str) -> Goal:
     return showing(goal, compare(term, relation))
-
-
-RULES = (positivstellensatz, semidefinite_form, arithmetic_mean)

@@ -145,6 +145,3 @@ def _shared(goal: Goal, signs: Signs) -> Goal:
         return Term(new.op, (*new.args[:-1], new.args[-1] / multiple)) ** num(multiple)
 
     return _rewritten(goal, rewrite)
-
-
-RULES = (normalise,)

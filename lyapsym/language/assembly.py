@@ -5,16 +5,23 @@ from dataclasses import replace
 from math import prod
 from pathlib import Path
 
-from lyapsym.language import limits, unknown
-from lyapsym.language.distributions import Distributions
+from lyapsym.language import limits
 from lyapsym.language.errors import counted, suggestion
-from lyapsym.language.flow import flow_potential
-from lyapsym.language.mistakes import example
+from lyapsym.language.notation import Statement
 from lyapsym.language.operations import shape_name
 from lyapsym.language.outline import Definition, Outline
-from lyapsym.language.problem import Declaration, Expr, FunctionClass, Let, Position, Problem, SpecError, Written
+from lyapsym.language.problem import (
+    Declaration,
+    Expr,
+    FunctionClass,
+    Let,
+    Position,
+    Problem,
+    Random,
+    SpecError,
+    Written,
+)
 from lyapsym.language.resolver import Resolver, Scope
-from lyapsym.language.settings import Settings
 from lyapsym.language.store import number_of
 from lyapsym.language.tree import Node, unparse, walk
 from lyapsym.language.vocabulary import (
@@ -25,6 +32,7 @@ from lyapsym.language.vocabulary import (
     FUNCTIONS,
     LEVEL_FUNCTIONS,
     SPECIAL_FORMS,
+    example,
 )
 
 _TYPE_SIZES = {"real": 0, "vector": 1, "symmetric": 1, "matrix": 2}
@@ -35,9 +43,15 @@ class Assembly:
         self.outline, self.source = outline, source
         self.resolver = Resolver(outline)
         self.store = self.resolver.store
-        self.settings = Settings(settings, outline, self.resolver)
+        self._written_settings: dict[str, Written] = {}
+        self._fixed: dict[str, Node] = {}
+        if settings or outline.statements["set"]:
+            from lyapsym.language.settings import Settings
+
+            self._settings = Settings(settings, outline, self.resolver)
+            self._written_settings, self._fixed = self._settings.written, self._settings.trees
         for size in outline.sizes:
-            fixed = self.settings.written.get(size)
+            fixed = self._written_settings.get(size)
             self.resolver.names[size] = fixed.expr if fixed else self.store.leaf("name", size, (), "size", None)
         self.declarations = {name: self._declaration(name) for name in outline.declared if name not in outline.sizes}
         for declaration in self.declarations.values():
@@ -45,17 +59,15 @@ class Assembly:
 
     def problem(self, text: str, data: Path | Problem) -> Problem:
         """`data` is the folder of the data files, or a problem that has read them."""
-        outline, fixed = self.outline, self.settings.trees
+        outline, fixed = self.outline, self._fixed
         functions = {name: self._function(name) for name in outline.functions}
         potential = None
-        if rate := functions.get("R"):
+        if (rate := functions.get("R")) and "flow" in self.store.facts[rate.expr].roles:
+            from lyapsym.language.flow import flow_potential
+
             potential = flow_potential(rate.expr, self.resolver, rate.position)
-            functions["R"] = replace(rate, expr=potential or rate.expr)
-        distributions = Distributions(self.resolver, data)
-        randoms = []
-        for statement in outline.statements["random"]:
-            names = [self.declarations[name.value] for name, _ in statement.declared]
-            randoms += distributions.draw(names, statement.formulas[0], self._text(statement.formulas[0]))
+            functions["R"] = replace(rate, expr=potential)
+        randoms = [random for statement in outline.statements["random"] for random in self._drawn(statement, data)]
         minimum_unknown = outline.formulas("minimum") == [Node("name", value="unknown")]
         problem = Problem(
             source=self.source,
@@ -79,11 +91,17 @@ class Assembly:
             step=self._step(),
             batch=self._batch(),
             lets=tuple(self._let(definition) for definition in outline.lets.values()),
-            settings=self.settings.written,
+            settings=self._written_settings,
             fixed_names=tuple(fixed),
         )
         self._check_has_work()
         return problem
+
+    def _drawn(self, statement: Statement, data: Path | Problem) -> list[Random]:
+        from lyapsym.language.distributions import Distributions
+
+        names, (law,) = [self.declarations[name.value] for name, _ in statement.declared], statement.formulas
+        return Distributions(self.resolver, data).draw(names, law, self._text(law))
 
     def _declaration(self, name: str) -> Declaration:
         declared = self.outline.declared[name]
@@ -99,8 +117,8 @@ class Assembly:
 
     def _introduce(self, declaration: Declaration) -> None:
         name = declaration.name
-        if name in self.settings.trees:
-            self.resolver.names[name] = self.settings.value_of(declaration)
+        if name in self._fixed:
+            self.resolver.names[name] = self._settings.value_of(declaration)
             return
         role = self.outline.declared[name].kind
         self.resolver.names[name] = self.store.leaf("name", name, declaration.shape, role, declaration.position)
@@ -108,11 +126,11 @@ class Assembly:
             self.resolver.operations.symmetry.known.add(self.resolver.names[name])
 
     def _text(self, node: Node, formals: Mapping[str, str] = {}) -> str:
-        if not self.settings.trees and all(formal == name for formal, name in formals.items()):
+        if not self._fixed and all(formal == name for formal, name in formals.items()):
             return unparse(node)
         from lyapsym.language.display import Display  # Most specs replace no name.
 
-        return Display(self.outline, self.settings.trees, self.store).text(node, formals)
+        return Display(self.outline, self._fixed, self.store).text(node, formals)
 
     def _written(self, expr: Expr, node: Node) -> Written:
         assert node.position
@@ -252,6 +270,8 @@ class Assembly:
 
     def _check_names(self, definition: Definition) -> None:
         """An unused let with arguments has no types to check, but its names must still mean something."""
+        from lyapsym.language import unknown
+
         outline = self.outline
         known = {*outline.declared, *outline.sizes, *outline.lets, *filter(outline.gives, FUNCTIONS), "pi"}
         for node in walk(definition.body):

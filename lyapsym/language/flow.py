@@ -7,10 +7,8 @@ from lyapsym.language.resolver import Resolver
 from lyapsym.language.unknown import misused_flow
 
 
-def flow_potential(rate: Expr, resolver: Resolver, at: Position) -> Expr | None:
-    """None for a rate that does not mention the flow."""
-    if "flow" not in resolver.store.facts[rate].roles:
-        return None
+def flow_potential(rate: Expr, resolver: Resolver, at: Position) -> Expr:
+    """For a rate that mentions the flow."""
     return _Recogniser(resolver, at).without_time(rate, divided=False)
 
 

@@ -8,7 +8,7 @@ from lark import Token
 from lyapsym.language.errors import shortened, suggestion
 from lyapsym.language.problem import SpecError
 from lyapsym.language.tokens import Run, ends_operand, locate, starts_operand, unclosed
-from lyapsym.language.vocabulary import BUILT_IN, CLASS_CONSTANTS, CLASSES_KEYWORD, FUNCTIONS, KEYWORDS
+from lyapsym.language.vocabulary import BUILT_IN, CLASS_CONSTANTS, CLASSES_KEYWORD, FUNCTIONS, KEYWORDS, example
 
 _NEW_STATEMENT = re.compile(rf"\s*(({'|'.join(KEYWORDS)})\s+[\w\"]|({'|'.join(FUNCTIONS)})\s*\([^()]*\)\s*=|F is )")
 _QUOTES = 'a text starts and ends with `"`, on one line'
@@ -28,28 +28,6 @@ _STRAY_HINTS = {
     "∞": "leave out a bound that is infinite",
     **dict.fromkeys("½⅓¼¾", "write a fraction with `/`, as in `x^2/2`"),
 }
-_EXAMPLES = {
-    "title": 'title "Quartic bowl"',
-    "var": "var x, y` or `var w : vector(d)",
-    "param": "param mu, L`, with `assume 0 < mu <= L` or `let L = 2",
-    "random": "random e ~ normal",
-    "let": "let m = dot(w, v)",
-    "assume": "assume 0 < mu <= L",
-    "domain": "domain x > 0",
-    "start": "start x = 1, y = 2",
-    "claim": "claim x^2 >= 0",
-    "minimum": "minimum 1` or `minimum unknown",
-    "minimizer": "minimizer 1, 2` or `minimizer v",
-    "step": "step 1/4",
-    "batch": "batch 8",
-    "set": "set d = 3, T = 1000",
-    CLASSES_KEYWORD: "F is convex, smooth(L)",
-    "": "F(x) = x^2",
-}
-
-
-def example(keyword: str) -> str:
-    return f"write it as in `{_EXAMPLES[keyword]}`"
 
 
 def diagnose(run: Run, index: int) -> SpecError:

@@ -7,7 +7,7 @@ from typing import Any
 
 from lark import Lark, Token, Transformer, UnexpectedToken
 
-from lyapsym.language import limits, mistakes, tokens
+from lyapsym.language import limits, tokens
 from lyapsym.language.errors import shortened
 from lyapsym.language.problem import Position, SpecError
 from lyapsym.language.spelling import Source
@@ -82,7 +82,9 @@ def _parse(run: tokens.Run) -> Statement:
             fed += 1
         return parser.feed_eof()
     except UnexpectedToken:
-        raise mistakes.diagnose(run, fed) from None
+        from lyapsym.language.mistakes import diagnose
+
+        raise diagnose(run, fed) from None
 
 
 def _placed(source: Source, token: Token) -> _Lexeme:

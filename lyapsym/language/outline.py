@@ -7,7 +7,6 @@ from graphlib import CycleError, TopologicalSorter
 
 from lyapsym.language import limits
 from lyapsym.language.errors import counted, shortened, suggestion
-from lyapsym.language.mistakes import example
 from lyapsym.language.notation import Statement
 from lyapsym.language.problem import Position, SpecError
 from lyapsym.language.tree import Node, free_names, unparse, walk
@@ -19,6 +18,7 @@ from lyapsym.language.vocabulary import (
     LEVEL_FUNCTIONS,
     POINT_FUNCTIONS,
     SPECIAL_FORMS,
+    example,
 )
 
 _ONCE = ("title", "minimum", "minimizer", "step", "batch")

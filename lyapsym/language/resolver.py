@@ -6,7 +6,7 @@ from fractions import Fraction
 from functools import cached_property
 from math import prod
 
-from lyapsym.language import limits, unknown
+from lyapsym.language import limits
 from lyapsym.language.errors import counted, shortened
 from lyapsym.language.operations import Operations, shape_name, whole_number
 from lyapsym.language.outline import Definition, Outline
@@ -160,6 +160,8 @@ class Resolver:
             return self.store.make("pi", (), (), node.position)
         if name in POINT_FUNCTIONS and outline.gives(name):
             return self.store.make("apply", self._point(node, scope), (), node.position, name)
+        from lyapsym.language import unknown
+
         raise unknown.name(node, outline, scope.bound, scope.place)
 
     def _expand(self, definition: Definition, use: Node, scope: Scope) -> Expr:
@@ -193,6 +195,8 @@ class Resolver:
             case "flow":
                 return self._flow(node, scope)
         if name not in BUILT_IN:
+            from lyapsym.language import unknown
+
             raise unknown.function(node, outline, scope.bound)
         return self.operations.function(name, self._values(node.args, scope), at)
 
@@ -253,6 +257,8 @@ class Resolver:
             raise SpecError(f"`{node.value}` takes one of F, f and Phi", at, hint)
         function = node.args[0]
         if not self.outline.gives(function.value):
+            from lyapsym.language import unknown
+
             raise unknown.missing_function(function)
         point = self._point(function, scope)
         shapes = [coordinate.shape for coordinate in point]
@@ -266,6 +272,8 @@ class Resolver:
 
     def _flow(self, node: Node, scope: Scope) -> Expr:
         if not scope.flow or [argument.value for argument in self._values(node.args, scope)] != ["t"]:
+            from lyapsym.language import unknown
+
             raise unknown.misused_flow(node.position)
         parts = []
         for name in self.outline.variables:

@@ -7,7 +7,6 @@ from fractions import Fraction
 
 from lyapsym.language import limits
 from lyapsym.language.errors import shortened, suggestion
-from lyapsym.language.mistakes import example
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.operations import shape_name
 from lyapsym.language.outline import Outline
@@ -15,6 +14,7 @@ from lyapsym.language.problem import Declaration, Expr, Position, SpecError, Wri
 from lyapsym.language.resolver import Resolver, Scope
 from lyapsym.language.store import number_of
 from lyapsym.language.tree import Node, unparse, walk
+from lyapsym.language.vocabulary import example
 
 _RANGES = {
     "T": ("a positive whole number", lambda value: value.denominator == 1 and value >= 1),

@@ -29,3 +29,25 @@ CLASS_CONSTANTS = {
     "generalized_smooth": ("L0", "L1"),
 }
 CLASSES_WITH_MINIMIZER = ("star_convex", "linearizable", "one_point_convex", "quadratic_growth")
+_EXAMPLES = {
+    "title": 'title "Quartic bowl"',
+    "var": "var x, y` or `var w : vector(d)",
+    "param": "param mu, L`, with `assume 0 < mu <= L` or `let L = 2",
+    "random": "random e ~ normal",
+    "let": "let m = dot(w, v)",
+    "assume": "assume 0 < mu <= L",
+    "domain": "domain x > 0",
+    "start": "start x = 1, y = 2",
+    "claim": "claim x^2 >= 0",
+    "minimum": "minimum 1` or `minimum unknown",
+    "minimizer": "minimizer 1, 2` or `minimizer v",
+    "step": "step 1/4",
+    "batch": "batch 8",
+    "set": "set d = 3, T = 1000",
+    CLASSES_KEYWORD: "F is convex, smooth(L)",
+    "": "F(x) = x^2",
+}
+
+
+def example(keyword: str) -> str:
+    return f"write it as in `{_EXAMPLES[keyword]}`"

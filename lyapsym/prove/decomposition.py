@@ -8,9 +8,9 @@ from dataclasses import replace
 
 from flint import fmpq
 
-from lyapsym.kernel.algebra import identity
+from lyapsym.kernel.algebra import identity, polynomials
 from lyapsym.kernel.cells import cells, open_counterexample
-from lyapsym.kernel.coordinates import halve, polynomials
+from lyapsym.kernel.coordinates import halve
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.logic import cases
 from lyapsym.kernel.polynomials import ring_of

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from lyapsym.kernel.checker import RULES
+from lyapsym.kernel.checker import rule_named
 from lyapsym.kernel.definedness import totalised
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import coefficients, ring_of
@@ -55,7 +55,7 @@ def _lines(goal: Goal, proof: Proof, meanings: dict[Term, Term]) -> Iterator[str
     rule, data = proof.rule, proof.data
     if rule not in _SILENT | _CASES | _SPOKEN:
         raise _NotByHand
-    subgoals = RULES[rule](goal, *data)
+    subgoals = rule_named(rule)(goal, *data)
     steps = list(zip(subgoals, proof.premises, strict=True))
     if rule == "generalise":
         meanings = meanings | {var(name): substitute(term, meanings) for name, term in data[0]}

@@ -3,8 +3,8 @@
 import z3
 from flint import fmpq, fmpq_poly, fmpz
 
+from lyapsym.kernel.algebra import polynomial_ring
 from lyapsym.kernel.checker import trusting
-from lyapsym.kernel.coordinates import polynomial_ring
 from lyapsym.kernel.evaluate import Point
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.terms import Term, negate, num, subterms

@@ -2,7 +2,8 @@
 
 from flint import fmpq
 
-from lyapsym.kernel.coordinates import polynomials, square_out
+from lyapsym.kernel.algebra import polynomials
+from lyapsym.kernel.coordinates import square_out
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases
 from lyapsym.kernel.polynomials import coefficients, ring_of

@@ -155,7 +155,7 @@ def method_name(proof: Proof) -> str:
     used, stack = set(), [proof]
     while stack:
         step = stack.pop()
-        used.add(f"{RULES[step.rule].__module__}.{step.rule}")
+        used.add(f"{RULES[step.rule]}.{step.rule}")
         stack.extend(step.premises)
     return next((name for mark, name in _METHODS if any(mark in rule for rule in used)), "signs")
 

@@ -239,7 +239,10 @@ def _power_below_reciprocal(sgd: _Steps) -> Fact:
     ratio, start = sgd.draft.names[RATIO], [at_most(1, steps)]
     tangent = lemma(context, [below(0, q)], at_most(sympy.log(q), q - 1))
     power = lemma(context, [below(0, q), *start], equal(q**steps, sympy.exp(steps * sympy.log(q))))
-    monotone = lemma(context, [at_most(x, y)], at_most(sympy.exp(x), sympy.exp(y)))
+    # In two steps, the rise of exp needs no calculus in the kernel.
+    small = lemma(context, [at_most(q, 0)], at_most(sympy.exp(q), 1))
+    quotient = lemma(context, [at_most(sympy.exp(x - y), 1)], at_most(sympy.exp(x), sympy.exp(y)))
+    monotone = applied(context, quotient, {}, [applied(context, small, {q: x - y}, [], [at_most(x, y)])])
     logs = lemma(context, [at_most(x, q - 1), *start], at_most(steps * x, steps * (q - 1)))
     sign = from_goals(context, tuple(start), below(0, ratio))
     logs = applied(context, logs, {x: sympy.log(ratio), q: ratio}, [applied(context, tangent, {q: ratio}, [sign])])

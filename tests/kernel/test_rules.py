@@ -107,10 +107,8 @@ def test_a_proof_fits_its_goal_and_not_the_twin(proof, accepted, refused):
 
 
 def test_each_algebraic_rule_has_a_twin():
-    modules = {
-        f"lyapsym.kernel.{name}" for name in ("logic", "algebra", "functions", "splitting", "coordinates", "cells")
-    }
-    assert {name for name, rule in RULES.items() if rule.__module__ in modules} == {twin[0].rule for twin in TWINS}
+    modules = ("logic", "algebra", "functions", "splitting", "coordinates", "cells")
+    assert {name for name, module in RULES.items() if module in modules} == {twin[0].rule for twin in TWINS}
 
 
 @pytest.mark.parametrize(

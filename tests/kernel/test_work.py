@@ -2,7 +2,7 @@ import pytest
 from flint import fmpq
 
 from lyapsym.kernel import work
-from lyapsym.kernel.checker import RULES, check
+from lyapsym.kernel.checker import check, rule_named
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.serialise import from_data, to_data
 from lyapsym.kernel.terms import FALSE, ONE, add, compare, num
@@ -34,7 +34,7 @@ def test_nothing_is_counted_outside_an_allowance():
 
 def outcome(rule, aim, *data):
     try:
-        return RULES[rule](aim, *data)
+        return rule_named(rule)(aim, *data)
     except Rejected as rejection:
         return str(rejection)
 

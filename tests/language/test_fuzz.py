@@ -5,13 +5,13 @@ from fractions import Fraction
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lyapsym.language.errors import describe
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import SpecError
 from lyapsym.language.reader import parse_problem
 from lyapsym.language.table import read_table
 from lyapsym.language.tree import unparse
 from lyapsym.language.vocabulary import BUILT_IN, CLASS_CONSTANTS, FUNCTIONS, KEYWORDS, SPECIAL_FORMS
+from lyapsym.report.error_text import describe
 
 fuzz = settings(max_examples=400, derandomize=True, deadline=None, database=None)
 

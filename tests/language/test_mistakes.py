@@ -3,9 +3,9 @@ import pickle
 import pytest
 
 from lyapsym.language import limits
-from lyapsym.language.errors import describe
 from lyapsym.language.problem import SpecError
 from lyapsym.language.reader import parse_problem
+from lyapsym.report.error_text import describe
 
 HEAD = "var x, y\n"
 F = "F(x, y) = x^2\n"

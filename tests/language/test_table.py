@@ -2,10 +2,10 @@ from fractions import Fraction
 
 import pytest
 
-from lyapsym.language.errors import describe
 from lyapsym.language.problem import SpecError
 from lyapsym.language.reader import parse_problem, read_problem, reparse
 from lyapsym.language.table import read_table
+from lyapsym.report.error_text import describe
 
 ROWS = ((Fraction(3, 2), -2, 3), (Fraction(1, 10), 500, 6))
 WIDTHS = {"a": 2, "y": 1}
