@@ -15,4 +15,4 @@ def path_of(name):
 
 @cache
 def report_of(name):
-    return lyapsym.check(path_of(name), timeout=PATIENCE)
+    return lyapsym.check(path_of(name), timeout=PATIENCE, certify=True)

@@ -6,6 +6,7 @@ import sympy
 
 import lyapsym
 from tests.catalog import NAMES, PATIENCE, path_of, report_of
+from tests.certified import faults_of_certificate, searched_lemmas
 
 TWINS = Path(__file__).with_name("twins")
 SYMBOLS = sympy.symbols("G L mu r T alpha theta Phi0", positive=True)
@@ -28,6 +29,12 @@ def test_entry_is_proved_and_gives_a_step(name):
     assert report.title and not report.fault
     assert report.best("flow") and report.best("gd")
     assert bool(report.best("sgd")) == ("chi" in report.functions)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_guarantee_verifies_with_stored_lemmas(name, tmp_path):
+    assert not faults_of_certificate(path_of(name), report_of(name), tmp_path)
+    assert not searched_lemmas(path_of(name), report_of(name)), "run scripts/store_lemmas.py"
 
 
 @pytest.mark.parametrize("name", NAMES)
