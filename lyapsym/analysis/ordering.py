@@ -70,6 +70,8 @@ class Analysis:
         self._found: list[str] = found or []
         """Statements that the search adds to the spec."""
         self._may_search = found is None and needs_search(job.problem)
+        self._tried: Tactics | None = None
+        """The work of the search on the completed spec, until a round takes it up."""
         self._was_hurried = False
         """Whether some check or theorem used up its share of the time."""
         self._notes: list[str] = []
@@ -108,8 +110,9 @@ class Analysis:
         tactics = (
             written
             if self._found in ([], [UNKNOWN_MINIMUM])
-            else Tactics(completed(problem, self._found), self.evidence)
+            else self._tried or Tactics(completed(problem, self._found), self.evidence)
         )
+        self._tried = None
         work.problem, work.tactics = tactics.problem, tactics
         names = [name for name in check_ids(tactics.problem) if not name.startswith(ON_THE_WHOLE_DOMAIN)]
         if not is_inhabited(problem, tactics.context):
@@ -136,7 +139,7 @@ class Analysis:
         """With a minimum of 0, and failing that with an unknown one. Returns the spec as it is then read."""
         from lyapsym.tactics.search.strategy import search  # Brings in numpy, which is slow to import.
 
-        self._found, self._notes = search(written)
+        self._found, self._notes, self._tried = search(written)
         if self._found or not may_shift(written.problem):
             return written
         self._announce("looking for a minimum other than 0")
@@ -148,7 +151,7 @@ class Analysis:
             return written
         if not has_minimum:
             return written
-        found, notes = search(shifted)
+        found, notes, self._tried = search(shifted)
         if not found and work.checked["objective"]:
             return written
         self._found, self._notes = [UNKNOWN_MINIMUM, *found], [_SHIFTED, *notes]

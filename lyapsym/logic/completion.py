@@ -26,6 +26,8 @@ def may_shift(problem: Problem) -> bool:
 
 def completed(problem: Problem, lines: Sequence[str]) -> Problem:
     """The lines may come from a certificate, so they may say only what a search could."""
+    if not lines:
+        return problem
     from lyapsym.language.reader import reparse
 
     def is_allowed(line: str) -> bool:
@@ -35,7 +37,7 @@ def completed(problem: Problem, lines: Sequence[str]) -> Problem:
 
     if not all(map(is_allowed, lines)):
         raise SpecError("only a domain, Phi, g and an unknown minimum can be added, and only to a spec that lacks them")
-    return reparse(problem, "\n".join([problem.text.rstrip(), *lines])) if lines else problem
+    return reparse(problem, "\n".join([problem.text.rstrip(), *lines]))
 
 
 def is_inhabited(written: Problem, context: Context) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 from sympy import Expr, S
@@ -37,13 +38,20 @@ _TOLERATED_SLACK = 100
 Entry = tuple[Forecast, Forecaster, Proposal]
 
 
-def search(tactics: Tactics) -> tuple[list[str], list[str]]:
-    """Statements that complete the spec, and notes for the report."""
+class Found(NamedTuple):
+    lines: list[str]
+    """Statements that complete the spec."""
+    notes: list[str]
+    tactics: Tactics | None = None
+    """Those of the completed spec, if its trial left nothing open and was not cut short."""
+
+
+def search(tactics: Tactics) -> Found:
     try:
         with tactics.evidence.within(_SHARE_OF_TIME), np.errstate(all="ignore"):
             return Search(tactics).run()
     except Unsupported:
-        return [], []
+        return Found([], [])
 
 
 class Search:
@@ -63,17 +71,17 @@ class Search:
         self._tried: dict[Proposal, Forecast] = {}
         """Each on its narrowest domain, the most promising first."""
 
-    def run(self) -> tuple[list[str], list[str]]:
+    def run(self) -> Found:
         tactics = self._tactics
         if tactics.objective.sound.refuted or tactics.start.inside.refuted:
-            return [], []
+            return Found([], [])
         self._evidence.report_activity("searching for a potential")
         if self._is_quadratic:
             self._attempt(Proposal(), [S.Zero])
             if self._best:
                 return self._result()
         if (terrain := self._candidates.terrain) and (note := dead_end(terrain, bool(self._typical))):
-            return [], [note]
+            return Found([], [note])
         if not (self._setting.model.has_formula and any(map(self._round, self._rounds()))):
             # Floats may have misjudged, and they know little of a class.
             any(self._attempt(proposal, EXCESS_POWERS) for proposal in self._unranked())
@@ -98,20 +106,21 @@ class Search:
         start = self._tactics.start
         return start.is_given and not (start.point and start.at(self._tactics.objective.value) == 0)
 
-    def _result(self) -> tuple[list[str], list[str]]:
+    def _result(self) -> Found:
         if self._best:
-            return self._best.proposal.lines(self._tactics.problem), []
+            is_whole = not self._best.open_checks and self._evidence.remaining > 0
+            return Found(self._best.proposal.lines(self._tactics.problem), [], self._best.tactics if is_whole else None)
         if self._evidence.remaining <= 0:
-            return [], ["The time ran out in the search for a potential. Try a longer --timeout."]
+            return Found([], ["The time ran out in the search for a potential. Try a longer --timeout."])
         if promising := next(iter(self._tried), None):
-            return [], [f"Numerically {promising} seems to serve, but that could not be proved."]
+            return Found([], [f"Numerically {promising} seems to serve, but that could not be proved."])
         if not (self._setting.model.has_formula or self._tactics.problem.minimizer):
-            return [], [
-                "Only `F` was tried as a potential. Declare a `minimizer`, and the distance to it is tried too."
-            ]
+            return Found(
+                [], ["Only `F` was tried as a potential. Declare a `minimizer`, and the distance to it is tried too."]
+            )
         if self._setting.model.has_formula and not self._tactics.start.is_given:
-            return [], ["Give a `start`, and a basin around it is searched for."]
-        return [], []
+            return Found([], ["Give a `start`, and a basin around it is searched for."])
+        return Found([], [])
 
     @cached_property
     def _is_quadratic(self) -> bool:

@@ -31,6 +31,7 @@ class Outcome:
     """As in a forecast, and 0 where only the flow is covered."""
     open_checks: int
     proposal: Proposal = field(compare=False)
+    tactics: Tactics = field(compare=False)
 
 
 def _stated_by_class(classes: Classes, is_objective: bool) -> Iterator[Expr]:
@@ -99,7 +100,7 @@ class Trials:
         if not (tactics.check("g") and tactics.check("admissible") and tactics.check("region")):
             return None
         open_checks = sum(not tactics.check(MAJORANT_CHECKS[name]) for name in dict.fromkeys(["rho", *names]))
-        return Outcome(-self._exponent(tactics), open_checks, full)
+        return Outcome(-self._exponent(tactics), open_checks, full, tactics)
 
     def _exponent(self, tactics: Tactics) -> float:
         """Of the best bound for GD. One on g(F) counts as the bound on F that it implies near 0."""
