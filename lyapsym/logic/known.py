@@ -136,7 +136,8 @@ class Known:
                 if is_fixed(higher) and (found := decider.quickly(setting.result_ranges(higher.gap), higher)):
                     return self._premises.require(found)
         ranges = setting.result_ranges(*entries_of(condition))
-        if is_fixed(condition) and (found := decider.prove(ranges, condition, _LABEL, Effort.QUICK)):
+        is_apart = is_fixed(condition) or parts_of(condition).isdisjoint(parts_of(*self._given))
+        if is_apart and (found := decider.prove(ranges, condition, _LABEL, Effort.QUICK)):
             return self._premises.require(found)
         given = [c for c in self._given if self._names.keys().isdisjoint(parts_of(c)) and not is_identity(c)]
         where = list(filter(is_fixed, given)) if is_fixed(condition) else given
