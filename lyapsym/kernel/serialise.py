@@ -55,14 +55,16 @@ def from_data(data: Any) -> Proof:
         if not (isinstance(entry, list) and entry and isinstance(entry[0], str)):
             raise Rejected("an entry of the proof is malformed")
         tag, *fields = entry
-        references = [] if tag in ("num", "var", "rational", "literal") else fields
-        if not all(type(field) is int and 0 <= field < len(items) for field in references):
-            raise Rejected("an entry of the proof refers to no earlier entry")
-        item = _build(tag, [items[field] for field in references]) if references is fields else _leaf(tag, fields)
+        is_leaf, depth, count = tag in ("num", "var", "rational", "literal"), 0, 1
+        for field in () if is_leaf else fields:
+            if type(field) is not int or not 0 <= field < len(items):
+                raise Rejected("an entry of the proof refers to no earlier entry")
+            depth, count = max(depth, depths[field]), count + steps[field]
+        item = _leaf(tag, fields) if is_leaf else _build(tag, [items[field] for field in fields])
         is_real = isinstance(item, Term) and not is_condition(item)
         items.append(item)
-        depths.append(1 + max((depths[field] for field in references), default=0))
-        steps.append(0 if is_real else 1 + sum(steps[field] for field in references))
+        depths.append(1 + depth)
+        steps.append(0 if is_real else count)
         if depths[-1] > MAX_DEPTH:
             raise TooLarge(f"a proof may be at most {MAX_DEPTH} levels deep")
         if steps[-1] > MAX_STEPS:

@@ -55,7 +55,7 @@ def _answer(job: Job, send: Send) -> Report:
 def serve(receive: Receive, send: Send) -> None:
     """Answers each `Job` with pairs (partial report, activity), and then a `Report` or a `SpecError`."""
     gc.disable()  # Imports make no garbage, and collecting during sympy's takes a fifth of its time.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     started: SimpleQueue[Job] = SimpleQueue()
 
     def start() -> None:
