@@ -43,7 +43,10 @@ def verify(tmp_path):
 
 @pytest.mark.parametrize("spec", RELEASED, ids=lambda path: path.stem)
 def test_released_certificates_still_verify(spec):
-    assert lyapsym.verify(spec, spec.with_suffix(".json")).verdict == "proved"
+    report, stored = lyapsym.verify(spec, spec.with_suffix(".json")), json.loads(spec.with_suffix(".json").read_text())
+    assert report.verdict == "proved"
+    assert [shown.bound for shown in report.guarantees] == [entry["bound"] for entry in stored.get("guarantees", [])]
+    assert bool(report.guarantees) == (stored["version"] == 2)
 
 
 def test_comments_and_spacing_do_not_matter(verify, evidence):
