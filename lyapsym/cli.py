@@ -109,4 +109,4 @@ def main() -> NoReturn:
         cause = "standard output is closed" if error.errno == errno.EBADF else error
         print(f"lyapsym: error: {cause}", file=sys.stderr)
         status = 2
-    os._exit(status)  # The workers are killed and the files closed; an orderly exit would wait for blocked readers.
+    os._exit(status)  # The workers are dead and the files closed; an orderly exit would wait for blocked readers.

@@ -50,8 +50,8 @@ class Child:
         self._outbox.put(pickle.dumps(message))
 
     def kill(self) -> None:
-        """The thread that attends it waits for its end, as freeing its memory takes a while."""
         self._process.kill()
+        self._process.wait()
         self._outbox.put(b"")
 
     def _write(self) -> None:
@@ -87,8 +87,7 @@ class Child:
                 else:
                     inbox.put((self, message))
         process.kill()
-        status = process.wait()
-        inbox.put((self, last_words or Ended(f"the process ended with status {status}")))
+        inbox.put((self, last_words or Ended(f"the process ended with status {process.wait()}")))
 
 
 def _messages(stream: IO[bytes]) -> Iterator[Any]:
