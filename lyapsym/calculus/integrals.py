@@ -7,13 +7,12 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import FALSE, Condition, all_of, any_of, at_most, below, equal, nonzero
-from lyapsym.calculus.decay import Decay, Sure, in_time, switch, terms_of, time_kink
-from lyapsym.calculus.derivatives import differentiate
-from lyapsym.calculus.scalars import TIME, Cases, Unsupported, nodes, power
-from lyapsym.calculus.simplify import expand, factor, fraction, merge_powers, tidy
+from lyapsym.calculus.decay import Decay, Sure, switch, terms_of, time_kink
+from lyapsym.calculus.scalars import TIME, Cases, Unsupported, power
+from lyapsym.calculus.simplify import factor, merge_powers, tidy
 
 _PLAIN_TIME = (S.Zero, S.One)
-_NO_CLOSED_FORM = "The integral over `t` has no closed form that is known here."
+NO_CLOSED_FORM = "The integral over `t` has no closed form that is known here."
 
 
 @dataclass(frozen=True)
@@ -51,9 +50,9 @@ def integrate(expr: Expr, sure: Sure, low: Expr = S.Zero, high: Expr = S.Infinit
     except Unsupported:
         if (low, high) != (S.Zero, S.Infinity):
             raise
-        if (rootless := _without_roots(expr)) != expr:
-            return integrate(rootless, sure)
-        return _rational_integral(_rational_in_time(expr, sure), sure)
+        from lyapsym.calculus.rational_integrals import over_all_time
+
+        return over_all_time(expr, sure)
     parts = [_term_integral(term, low, high) for term in terms]
     # Terms of both signs might cancel each other's divergence.
     same_sign = all_of(at_most(0, term.scale) for term in terms)
@@ -87,7 +86,7 @@ def _on_one_line(term: Decay) -> list[Decay]:
         return [
             Decay(term.scale * comb(m, j) * (-a) ** (m - j) / b**m, factors=(((a, b), p + j),)) for j in range(m + 1)
         ]
-    raise Unsupported(_NO_CLOSED_FORM)
+    raise Unsupported(NO_CLOSED_FORM)
 
 
 def _term_integral(term: Decay, low: Expr, high: Expr) -> Integral:
@@ -124,53 +123,3 @@ def _term_integral(term: Decay, low: Expr, high: Expr) -> Integral:
         any_of([converges, absent]),
         all_of([below(0, term.scale), *term.live_factors, diverges]),
     )
-
-
-def _without_roots(expr: Expr) -> Expr:
-    """An integrand with the same integral over all time, by the substitution t = s^n."""
-    roots = [x for x in nodes(expr) if x.is_Pow and x.base == TIME and x.exp.is_Rational and not x.exp.is_Integer]
-    n = sympy.ilcm(1, 1, *(root.exp.q for root in roots))
-    return n * TIME ** (n - 1) * expr.xreplace({TIME: TIME**n} | {root: TIME ** (n * root.exp) for root in roots})
-
-
-def _rational_in_time(expr: Expr, sure: Sure) -> Expr:
-    """An integrand with the same integral, by the substitution exp(-k t) = 1/(1 + s) if need be."""
-    waves = [node for node in nodes(expr) if isinstance(node, sympy.exp) and in_time(node)]
-    if not waves:
-        return expr
-    rates = [-differentiate(wave.args[0], TIME) for wave in waves]
-    ratios = [expand(rate / rates[0]) for rate in rates]
-    if in_time(rates[0]) or not all(ratio.is_Rational for ratio in ratios):
-        raise Unsupported(_NO_CLOSED_FORM)
-    unit = rates[0] / sympy.ilcm(1, *(ratio.q for ratio in ratios))
-    unit = unit if sure(below(0, unit)) else -unit
-    later = sympy.Symbol("#later")
-    changed = expr.xreplace(
-        {w: w.xreplace({TIME: S.Zero}) * (1 + later) ** -expand(k / unit) for w, k in zip(waves, rates, strict=True)}
-    )
-    if in_time(changed) or not sure(below(0, unit)):
-        raise Unsupported(_NO_CLOSED_FORM)
-    return (changed / (unit * (1 + later))).xreplace({later: TIME})
-
-
-def _rational_integral(expr: Expr, sure: Sure) -> Integral:
-    """By partial fractions, where the denominator splits into lines that are positive for t >= 0."""
-    if not all(part.is_polynomial(TIME) for part in fraction(expr)):
-        raise Unsupported(_NO_CLOSED_FORM)
-    try:
-        pieces = sympy.Add.make_args(sympy.apart(factor(expr), TIME))
-    except (sympy.PolynomialError, NotImplementedError) as error:
-        raise Unsupported(_NO_CLOSED_FORM) from error
-    if expand(sympy.Add(*pieces) - expr) != 0:
-        raise Unsupported(_NO_CLOSED_FORM)
-    value, logarithmic, positive = S.Zero, S.Zero, []
-    for term in (term for piece in pieces for term in terms_of(piece, sure)):
-        if len(term.factors) != 1 or term.degree >= 0:
-            raise Unsupported(_NO_CLOSED_FORM)
-        (((a, b), p),) = term.factors
-        positive += [below(0, a), below(0, b)]
-        logarithmic += term.scale / b if p == -1 else 0
-        value += -term.scale / b * (sympy.log(factor(a / b)) if p == -1 else a ** (p + 1) / (p + 1))
-    if expand(logarithmic) != 0:
-        return Integral(S.Zero, FALSE, all_of([*positive, below(0, logarithmic)]))
-    return Integral(tidy(value), all_of(positive))

@@ -25,9 +25,11 @@ _MODULES = {
     "splitting": ("normalise",),
     "coordinates": ("rotate", "halve", "square_out"),
     "cells": ("cells", "univariate"),
-    "analytic": ("expand", "change_variables", "monotone", "convex", "periodic"),
+    "analytic": ("expand", "change_variables", "monotone"),
+    "analytic_shapes": ("convex", "periodic"),
     "analytic_boxes": ("subdivide",),
-    "positivstellensatz": ("positivstellensatz", "semidefinite_form", "arithmetic_mean"),
+    "positivstellensatz": ("positivstellensatz", "arithmetic_mean"),
+    "semidefinite": ("semidefinite_form",),
 }
 RULES = {name: module for module, names in _MODULES.items() for name in names}
 """The module of each rule, which is loaded when a proof first names it."""

@@ -4,9 +4,7 @@ At a counterexample the FACTS hold: the hypotheses, in order, and last the negat
 as `p^2 > 0`.
 """
 
-from dataclasses import replace
 from functools import reduce
-from itertools import combinations
 
 from flint import fmpq
 
@@ -20,9 +18,7 @@ Summand = tuple[fmpq, tuple[int, ...], Term]
 """A positive weight, times the facts with these indices, times the square of this term."""
 Multiple = tuple[int, Term]
 """The equality with this index, times this term."""
-Matrix = list[list[Polynomial]]
 
-MAX_MATRIX_SIZE = 5
 MAX_TOTAL_WEIGHT = 100
 
 
@@ -83,44 +79,6 @@ def _added(first: Polynomial, second: Polynomial) -> Polynomial:
     return plus(first, second)
 
 
-def determinant(matrix: Matrix, indices: tuple[int, ...], columns: tuple[int, ...] | None = None) -> Polynomial:
-    """Of the submatrix with these rows, and by default the same columns."""
-    columns = columns or indices
-    row = matrix[indices[0]]
-    if len(indices) == 1:
-        return row[columns[0]]
-    return sum(
-        (-1) ** k * product(row[column], determinant(matrix, indices[1:], columns[:k] + columns[k + 1 :]))
-        for k, column in enumerate(columns)
-    )
-
-
-def semidefinite_form(
-    goal: Goal, entries: tuple[tuple[Term, ...], ...], relation: str, vectors: tuple[tuple[Term, ...], ...]
-) -> Goals:
-    """Sylvester's criterion: v'Mv >= 0 for each vector v, if the determinant of the symmetric matrix M is >= 0, and
-    either its other leading minors are > 0 or its other principal minors are >= 0, as `relation` says.
-
-    The minors come first, then the goal with a new hypothesis for each vector.
-    """
-    ring, size = ring_of_facts(goal), len(entries)
-    matrix = [[ring.polynomial(entry) for entry in row] for row in entries]
-    if not 0 < size <= MAX_MATRIX_SIZE or matrix != [list(column) for column in zip(*matrix, strict=True)]:
-        raise Rejected("the matrix is too large, or not symmetric")
-    subsets = {
-        ">": [tuple(range(k)) for k in range(1, size)],
-        ">=": [subset for k in range(1, size) for subset in combinations(range(size), k)],
-    }[relation]
-    minors = [_lemma(goal, ring.term(determinant(matrix, rows)), relation) for rows in subsets]
-    minors.append(_lemma(goal, ring.term(determinant(matrix, tuple(range(size)))), ">="))
-    forms = []
-    for vector in vectors:
-        v = [ring.polynomial(entry) for entry in vector]
-        form = sum(product(product(v[i], v[j]), matrix[i][j]) for i in range(size) for j in range(size))
-        forms.append(compare(ring.term(form), ">="))
-    return *minors, replace(goal, hypotheses=(*goal.hypotheses, *forms))
-
-
 def arithmetic_mean(goal: Goal, weighted: tuple[tuple[int, Term], ...], mean: Term) -> Goals:
     """If the product of the t^w is k * mean^W, where k >= 1 and W is the sum of the w, then sum w*t >= W*mean wherever
     every t >= 0. Those signs come first, then the goal with the difference taken from its conclusion.
@@ -135,8 +93,8 @@ def arithmetic_mean(goal: Goal, weighted: tuple[tuple[int, Term], ...], mean: Te
         raise Rejected("the term is not below the geometric mean")
     excess = sum(weight * term for weight, term in terms) - count * ring.polynomial(mean)
     rest = ring.term(ring.polynomial(goal.conclusion.args[0]) - excess)
-    return *(_lemma(goal, ring.term(term), ">=") for _, term in terms), _lemma(goal, rest, goal.conclusion.op)
+    return *(lemma_about(goal, ring.term(term), ">=") for _, term in terms), lemma_about(goal, rest, goal.conclusion.op)
 
 
-def _lemma(goal: Goal, term: Term, relation: str) -> Goal:
+def lemma_about(goal: Goal, term: Term, relation: str) -> Goal:
     return showing(goal, compare(term, relation))

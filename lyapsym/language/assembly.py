@@ -123,7 +123,7 @@ class Assembly:
         role = self.outline.declared[name].kind
         self.resolver.names[name] = self.store.leaf("name", name, declaration.shape, role, declaration.position)
         if declaration.symmetric:
-            self.resolver.operations.symmetry.known.add(self.resolver.names[name])
+            self.resolver.operations.known_symmetric.add(self.resolver.names[name])
 
     def _text(self, node: Node, formals: Mapping[str, str] = {}) -> str:
         if not self._fixed and all(formal == name for formal, name in formals.items()):

@@ -2,12 +2,16 @@
 
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from lyapsym.language.errors import counted
 from lyapsym.language.problem import Expr, Position, Shape, Size, SpecError
 from lyapsym.language.store import MOST_BITS, Store, bits, number_of, too_many_digits
-from lyapsym.language.symmetry import Symmetry
 from lyapsym.language.vocabulary import MATRIX_FUNCTIONS, REAL_FUNCTIONS
+
+if TYPE_CHECKING:
+    from lyapsym.language.symmetry import Symmetry
 
 _LONGEST_CHAIN = 16
 """A longer product of reals is built as a balanced tree, which keeps it shallow."""
@@ -39,7 +43,13 @@ def whole_number(expr: Expr, what: str, at: At) -> int:
 class Operations:
     def __init__(self) -> None:
         self.store = Store()
-        self.symmetry = Symmetry()
+        self.known_symmetric: set[Expr] = set()
+
+    @cached_property
+    def symmetry(self) -> "Symmetry":
+        from lyapsym.language.symmetry import Symmetry
+
+        return Symmetry(self.known_symmetric)
 
     def add(self, terms: Sequence[Expr], at: At, places: Sequence[At] = ()) -> Expr:
         """`places` are where the terms are written."""

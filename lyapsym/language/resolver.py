@@ -246,7 +246,7 @@ class Resolver:
                 raise SpecError(f"`{use.value}` cannot stand in a size", use.position)
             point[name] = self.operations.fitted(argument, self.names[name].shape)
             self._require_shape(use, point[name], self.names[name].shape)
-            if self.names[name] in self.operations.symmetry.known:
+            if self.names[name] in self.operations.known_symmetric:
                 self.operations.require_symmetric(point[name], f"the argument of `{use.value}`", use.position)
         return point
 
@@ -266,8 +266,8 @@ class Resolver:
         if node.value == "hess":
             shape = (_total_size(shapes),) * 2 if shape else ()
         gradient = self.store.make(node.value, point, shape, at, function.value)
-        if len(point) == 1 and self.names[self.outline.variables[0]] in self.operations.symmetry.known:
-            self.operations.symmetry.known.add(gradient)
+        if len(point) == 1 and self.names[self.outline.variables[0]] in self.operations.known_symmetric:
+            self.operations.known_symmetric.add(gradient)
         return gradient
 
     def _flow(self, node: Node, scope: Scope) -> Expr:
@@ -278,8 +278,8 @@ class Resolver:
         parts = []
         for name in self.outline.variables:
             parts.append(self.store.leaf("flow", name, self.names[name].shape, "flow", node.position))
-            if self.names[name] in self.operations.symmetry.known:
-                self.operations.symmetry.known.add(parts[-1])
+            if self.names[name] in self.operations.known_symmetric:
+                self.operations.known_symmetric.add(parts[-1])
         return parts[0] if len(parts) == 1 else self.store.make("point", tuple(parts), (), node.position)
 
     def _sum(self, node: Node, scope: Scope) -> Expr:
@@ -311,7 +311,7 @@ class Resolver:
             return argument
         kept = self.store.make("outside", (argument,), argument.shape, argument.position)
         if len(argument.shape) == 2 and self.operations.symmetry.holds(argument):
-            self.operations.symmetry.known.add(kept)
+            self.operations.known_symmetric.add(kept)
         return kept
 
 

@@ -1,59 +1,17 @@
 """Typeset characters respelled as the plain ones of the grammar, with a way back to the user's own columns."""
 
 import re
-import unicodedata
 from bisect import bisect_right
-from functools import lru_cache
 
 from lyapsym.language.problem import Position
 
-_SYMBOLS = {
-    **dict.fromkeys("−–‐‑‒", "-"),
-    **dict.fromkeys("·⋅∙•×∗", "*"),
-    **dict.fromkeys("÷∕⁄", "/"),
-    **dict.fromkeys("≤⩽≦", "<="),
-    **dict.fromkeys("≥⩾≧", ">="),
-    **dict.fromkeys("⪯≼", "<="),
-    **dict.fromkeys("⪰≽", ">="),
-    **dict.fromkeys("‖∥", "||"),
-    **dict.fromkeys("\u2329\u3008", "⟨"),
-    **dict.fromkeys("\u232a\u3009", "⟩"),
-    **dict.fromkeys("∼˜", "~"),
-    **{"≺": "<", "≻": ">", "≠": "!=", "≔": "=", "∣": "|", "…": "..", "ˆ": "^"},
-}
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ᵃᵇᶜᵈᵉᶠᵍʰⁱʲᵏˡᵐⁿᵒᵖʳˢᵗᵘᵛʷˣʸᶻᵀᵝᵞᵟᶿ"
 # `x²^3` is left as it is, and so refused: respelling it would change which power is taken first.
 _UNUSUAL = re.compile(rf"(?P<raised>[{_SUPERSCRIPTS}]++)(?P<again>\s*+(?:\^|\*\*))?|[^\t -~]")
-_GREEK = re.compile(r"GREEK (SMALL|CAPITAL) LETTER (?:FINAL )?(\w+)")
 
 
 def split_lines(text: str) -> list[str]:
     return re.split("\r\n|[\n\r\x85\u2028\u2029]", text)
-
-
-@lru_cache(maxsize=1024)
-def _respell(character: str) -> str:
-    category = unicodedata.category(character)
-    if character.isspace():
-        return " "
-    if category == "Cf" or "\ufe00" <= character <= "\ufe0f":
-        return ""
-    # Mathematical italics, variant Greek letters, subscripts and full-width forms all have a plain twin.
-    variant = unicodedata.decomposition(character).partition(" ")[0]
-    if variant in ("<font>", "<wide>", "<sub>") or (category[0] == "L" and variant != "<super>"):
-        character = unicodedata.normalize("NFKC", character)
-    if len(character) == 1 and (greek := _GREEK.fullmatch(unicodedata.name(character, ""))):
-        name = greek[2].lower().replace("lamda", "lambda")
-        return name if greek[1] == "SMALL" else name.capitalize()
-    return _SYMBOLS.get(character, character)
-
-
-def _replacement(found: re.Match[str]) -> str:
-    if not found["raised"]:
-        return _respell(found[0])
-    if found["again"]:
-        return found[0]
-    return "^(" + "".join(map(_respell, unicodedata.normalize("NFKC", found[0]))) + ")"
 
 
 class Source:
@@ -83,3 +41,9 @@ def _shifts(line: str) -> list[tuple[int, int, int, int]]:
         start = plain_end + found.start() - end
         shifts.append((start, start + len(_replacement(found)), *found.span()))
     return shifts
+
+
+def _replacement(found: re.Match[str]) -> str:
+    from lyapsym.language.typeset import plain_spelling
+
+    return plain_spelling(found)

@@ -10,8 +10,8 @@ _Form = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 class Symmetry:
-    def __init__(self) -> None:
-        self.known: set[Expr] = set()
+    def __init__(self, known: set[Expr]) -> None:
+        self.known = known
         """Formulas that are symmetric by declaration."""
         self._labels: dict[object, int] = {}
         self._forms: dict[tuple[Expr, bool], _Form] = {}

@@ -30,11 +30,11 @@ from lyapsym.kernel.goal import Effort, Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import ZERO, Term, variables
 from lyapsym.logic.classes import Classes, ClassFact
 from lyapsym.logic.findings import HOLDS, Finding, every, unknown
+from lyapsym.logic.witnesses import Counterexample
 
 if TYPE_CHECKING:
     from lyapsym.logic.matrix_proofs import MatrixProofs
     from lyapsym.logic.members import Member
-    from lyapsym.logic.witnesses import Counterexample
 
 
 class Evidence(Protocol):
@@ -56,12 +56,14 @@ class Question:
     prove: bool = True
     cite: bool = False
     """Use as few class facts as will do, for the report."""
+    is_shown: bool = True
+    """Whether a refutation needs its witness in words."""
 
 
 @dataclass(frozen=True)
 class Answer:
     finding: Finding
-    counterexample: "Counterexample | None" = None
+    counterexample: Counterexample | None = None
     point: dict[str, Term] | None = None
     """A point that breaks the first goal tried, even if it refutes nothing."""
 
@@ -139,7 +141,7 @@ class Decider:
 
     def example(self, conditions: Iterable[Condition]) -> Answer:
         """Proved if nothing satisfies the conditions, and refuted, with a point, if something does."""
-        return self.ask(Question(Statement(tuple(conditions), FALSE), "emptiness", Effort.QUICK))
+        return self.ask(Question(Statement(tuple(conditions), FALSE), "emptiness", Effort.QUICK, is_shown=False))
 
     def is_satisfiable(self, conditions: Iterable[Condition]) -> bool:
         """A point is known. Few members of a class are at hand, so there it is enough that none is ruled out."""
@@ -252,7 +254,7 @@ class Decider:
             where = [mapped(mapped(condition, concrete), fix) for condition in (*self.assumptions, *self.domain)]
             membership = with_probe(Statement(tuple(where), mapped(all_of(pointwise), fix)))
             if self._by_shape(Question(membership, "membership", Effort.QUICK, refute=False)).finding:
-                return Answer(Finding("refuted", witness=found.witness(question.label, fix(member.formula))), found)
+                return Answer(_refutation(question, found, fix(member.formula)), found)
         return None
 
     def _by_shape(self, question: Question) -> Answer:
@@ -282,8 +284,6 @@ class Decider:
             return Answer(_undecided(question, verdict))
         if not (refutes and question.refute):
             return Answer(unknown(f"{question.label} does not hold."), point=verdict.witness)
-        from lyapsym.logic.witnesses import Counterexample
-
         found = Counterexample(self.model, statement, frame, verdict.witness)
         if not (is_whole or (batch := found.value(self.batch)).is_Integer):
             for whole in (math.floor(approximately(batch)) + k for k in (0, 1)):
@@ -294,7 +294,7 @@ class Decider:
             return Answer(
                 unknown(f"{question.label} was seen to fail only for a fractional batch."), point=verdict.witness
             )
-        return Answer(Finding("refuted", witness=found.witness(question.label)), found, verdict.witness)
+        return Answer(_refutation(question, found), found, verdict.witness)
 
     def _with_matrices(self, question: Question) -> Answer:
         statement = question.statement
@@ -330,6 +330,14 @@ class Decider:
 @lru_cache(maxsize=1024)
 def _plain_goal(statement: Statement) -> Goal:
     return Frame({}, {}, {}, str).goal(statement, ())
+
+
+def _refutation(question: Question, found: Counterexample, member: sympy.Expr | None = None) -> Finding:
+    if not question.is_shown:
+        return Finding("refuted")
+    from lyapsym.logic.witness_text import WitnessText
+
+    return Finding("refuted", witness=WitnessText(found).witness(question.label, member))
 
 
 def _undecided(question: Question, verdict: Unknown) -> Finding:

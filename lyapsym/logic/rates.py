@@ -2,26 +2,17 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from typing import TYPE_CHECKING
 
-import sympy
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, below, equal, mapped, negation
-from lyapsym.calculus.decay import in_time, initial_value, tends_to_zero, terms_of
+from lyapsym.calculus.conditions import at_most, below, equal, negation
+from lyapsym.calculus.decay import initial_value, tends_to_zero
 from lyapsym.calculus.derivatives import differentiate
-from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported, apply
-from lyapsym.calculus.substitution import Substitution
-from lyapsym.kernel.goal import Effort
+from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
-from lyapsym.logic.known import is_identity, needs, needs_of
-from lyapsym.logic.method import FLOW
 from lyapsym.logic.potential import Potential
 from lyapsym.logic.regularity import interior, off_kinks
-from lyapsym.logic.scope import BOUND, INITIAL
-from lyapsym.logic.setting import PHI0
-from lyapsym.logic.weakening import Bounded
 
 if TYPE_CHECKING:
     from lyapsym.logic.false_rates import RateRefutations
@@ -143,6 +134,11 @@ class RateChecks:
                 return result
         return attempt(self._by_potential)
 
+    def _by_potential(self) -> Finding:
+        from lyapsym.logic.rate_bounds import RateBounds
+
+        return RateBounds(self._potential).lies_above(every([self._defined, self._non_negative]))
+
     def _telescoping(self) -> Finding:
         """For (V(w) - V(flow(t)))/t."""
         claim = at_most(self._objective.value, self._objective.descent(self.value))
@@ -160,46 +156,3 @@ class RateChecks:
             )
         through_zero = self._falls or self._regularity.continuous(self.value, [*self._domain, at_most(0, TIME)], "R")
         return every([self.pointwise, start, self._non_negative, through_zero]).only_sufficient()
-
-    def _by_potential(self) -> Finding:
-        """R lies above a bound of Theorem 1."""
-        where, label = [*self._objective.unsolved, _LATER], "`R` lying above the bound of Theorem 1"
-        for bound, found in chain(self._bounds_from_potential(), self._bounds_from_tail()):
-            above = any_of([at_most(self._objective.value, self.value), bound])
-            if result := every([self._defined, self._non_negative, found, self._decider.prove(where, above, label)]):
-                return result.because("It lies above the bound of Theorem 1.")
-        return unknown("Neither (b) at each `t` nor a bound from the potential shows it.")
-
-    def _bounds_from_potential(self) -> Iterator[tuple[Condition, Finding]]:
-        if not (usable := self._potential.usable):
-            return
-        potential, g = self._potential.value, self._potential.g.value
-        yield below(potential / TIME, apply(g, self.value)), usable
-        rises = below(0, differentiate(g, LEVEL))
-        if strictly := self._decider.prove([below(0, LEVEL)], rises, "`g` rising strictly", Effort.QUICK):
-            yield at_most(potential / TIME, apply(g, self.value)), every([usable, strictly])
-        if found := self._setting.hint("rate.bound", Bounded):
-            yield from self._from_each_point(found.statement, found.finding)
-
-    def _from_each_point(self, bounded: Bounded, proof: Finding) -> Iterator[tuple[Condition, Finding]]:
-        """A bound in `Phi0`, at the potential of the point. Were that 0 with F > 0, the flow would leave at once."""
-        bound, setting = bounded.names[BOUND], self._setting
-        if (bounded.method, bounded.measure, bounded.names[INITIAL]) == (FLOW, "last_F", PHI0):
-            wanted = [need for x in bounded.names.values() if setting.is_constant(x) for need in needs(x)]
-            wanted += [need for c in bounded.conditions for need in (*needs_of(c), c) if not is_identity(need)]
-            met = (self._decider.quickly([below(0, PHI0), _LATER], need) for need in dict.fromkeys(wanted))
-            yield mapped(at_most(bound, self.value), Substitution({PHI0: self._potential.value})), every([proof, *met])
-
-    def _bounds_from_tail(self) -> Iterator[tuple[Condition, Finding]]:
-        """A rate that ends like V/t has no finite integral, but V itself may be a potential for g(z) = z."""
-        objective, unsolved = self._objective, self._objective.unsolved
-        for piece in self._regularity.pieces(self.value, "R", in_time):
-            try:
-                terms = terms_of(piece.value, self._potential.sure_on(unsolved))
-            except Unsupported:
-                continue
-            tail = sympy.Add(*(term.leading for term in terms if term.rate == 0 and term.degree == -1))
-            claim = all_of([at_most(0, tail), at_most(objective.value, objective.descent(tail))])
-            if tail != 0 and (admissible := self._decider.prove(unsolved, claim, "`dot(grad(V), grad(F)) >= F`", None)):
-                smooth = self._regularity.differentiable(tail, unsolved, "V")
-                yield at_most(tail / TIME, self.value), every([objective.sound, admissible, smooth])

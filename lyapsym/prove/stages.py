@@ -142,6 +142,7 @@ def _within(stages: tuple[Stage, ...], effort: Effort) -> list[Stage]:
 _METHODS = (
     ("analytic", "analysis with interval arithmetic"),
     ("positivstellensatz", "sum of squares"),
+    ("semidefinite", "sum of squares"),
     ("cells.cells", "cell decomposition"),
     ("cells.univariate", "root isolation"),
     ("algebra.compute", "evaluation"),

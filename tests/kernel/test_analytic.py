@@ -3,8 +3,9 @@
 import pytest
 from flint import fmpq
 
-from lyapsym.kernel.analytic import change_variables, convex, expand, monotone, periodic
+from lyapsym.kernel.analytic import change_variables, expand, monotone
 from lyapsym.kernel.analytic_boxes import subdivide
+from lyapsym.kernel.analytic_shapes import convex, periodic
 from lyapsym.kernel.evaluate import is_witness
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.terms import variables

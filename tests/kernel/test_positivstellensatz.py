@@ -6,7 +6,8 @@ from flint import fmpq
 from lyapsym.kernel.checker import open_goals
 from lyapsym.kernel.goal import Proof, Rejected
 from lyapsym.kernel.polynomials import Ring
-from lyapsym.kernel.positivstellensatz import arithmetic_mean, positivstellensatz, semidefinite_form
+from lyapsym.kernel.positivstellensatz import arithmetic_mean, positivstellensatz
+from lyapsym.kernel.semidefinite import semidefinite_form
 from tests.kernel.goals import goal, term
 
 

@@ -6,7 +6,7 @@ from itertools import islice, product
 import numpy as np
 from flint import fmpq
 
-from lyapsym.kernel.analytic import convex
+from lyapsym.kernel.analytic_shapes import convex
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import assuming, cases

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from lyapsym.kernel.analytic import periodic
+from lyapsym.kernel.analytic_shapes import periodic
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import assuming, cases
 from lyapsym.kernel.terms import PI, Term, compare, num, substitute

@@ -8,12 +8,8 @@ from flint import fmpq
 
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.polynomials import Polynomial, Ring
-from lyapsym.kernel.positivstellensatz import (
-    Summand,
-    positivstellensatz,
-    ring_of_facts,
-    semidefinite_form,
-)
+from lyapsym.kernel.positivstellensatz import Summand, positivstellensatz, ring_of_facts
+from lyapsym.kernel.semidefinite import semidefinite_form
 from lyapsym.kernel.terms import Term
 from lyapsym.prove.search import Search
 from lyapsym.prove.sos.blocks import Block, dot

@@ -8,7 +8,7 @@ from flint import fmpq_mat
 from flint.utils.flint_exceptions import DomainError
 
 from lyapsym.kernel.polynomials import Polynomial
-from lyapsym.kernel.positivstellensatz import MAX_MATRIX_SIZE, Matrix, determinant
+from lyapsym.kernel.semidefinite import MAX_MATRIX_SIZE, Matrix, determinant
 from lyapsym.prove.sos.facts import Fact, Semidefinite, System, Vector, ray, variables_of
 
 _MAX_COLUMNS = 60

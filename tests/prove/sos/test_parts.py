@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from flint import fmpq
 
-from lyapsym.kernel.positivstellensatz import determinant
+from lyapsym.kernel.semidefinite import determinant
 from lyapsym.prove.sos.charts import centred, simplified, with_residuals, with_slacks
 from lyapsym.prove.sos.exact_grams import exact_grams
 from lyapsym.prove.sos.exponents import Geometry
