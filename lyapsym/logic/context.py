@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Condition, any_of, below, equal
+from lyapsym.calculus.conditions import Condition, any_of, at_most, below, entries_of, equal
 from lyapsym.calculus.scalars import apply
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.job import MAJORANT_CHECKS
@@ -156,7 +156,17 @@ class Context:
             return unknown("It needs `F` to be continuously differentiable.")
         if (stays := self.setting.hint("region", Stays)) is None:
             return unknown(NO_REASON)
-        shown = " and ".join(f"`{self.model.show.condition(c)}`" for c in dict.fromkeys(stays.statement.conditions))
+        if conditions := dict.fromkeys(stays.statement.conditions):  # They may only choose among the starts.
+            low = at_most(self.potential.value, self.start.assumed_level)
+            wanted = [
+                *self.setting.domain,
+                *self.setting.result_ranges(*entries_of(low, *conditions)),
+                low,
+                *conditions,
+            ]
+            if self.start.is_given or not self.decider.is_satisfiable(wanted):
+                return unknown(NO_REASON)
+        shown = " and ".join(f"`{self.model.show.condition(c)}`" for c in conditions)
         return stays.finding.because(f"It holds if {shown}." if shown else "")
 
     def _step(self) -> Finding:

@@ -23,13 +23,15 @@ from lyapsym.calculus.conditions import (
 from lyapsym.calculus.frames import Frame, needs_matrices
 from lyapsym.calculus.matrices.flat import flattening
 from lyapsym.calculus.model import Model, with_probe
-from lyapsym.calculus.substitution import Part, Substitution
+from lyapsym.calculus.points import Oracle
+from lyapsym.calculus.substitution import Part, Substitution, entries_inside
 from lyapsym.calculus.terms import approximately, condition_term
 from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Effort, Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import ZERO, Term, variables
 from lyapsym.logic.classes import Classes, ClassFact
 from lyapsym.logic.findings import HOLDS, Finding, every, unknown
+from lyapsym.logic.known import needs
 from lyapsym.logic.witnesses import Counterexample
 
 if TYPE_CHECKING:
@@ -172,6 +174,8 @@ class Decider:
         statement = question.statement
         facts = self.facts_for(statement.hypotheses, statement.parts)
         if facts:
+            if lacking := self._at_doubtful_points(statement):
+                facts = self.facts_for(statement.hypotheses, statement.parts - lacking)
             answer = self._from_facts(question, facts) if question.prove else Answer(unknown(""))
         else:
             answer = self._by_shape(question)
@@ -187,6 +191,21 @@ class Decider:
             if refutation := self._refute_by(member, question):
                 return refutation
         return answer
+
+    def _at_doubtful_points(self, statement: Statement) -> set[Part]:
+        """The parts that take F at a point that may not exist. Facts about them would rule out such cases."""
+        wanted = {
+            part: tuple(need for entry in entries_inside({part}) for need in needs(entry))
+            for part in sorted(statement.parts, key=repr)
+            if isinstance(getattr(part, "meaning", None), Oracle)
+        }
+        partial = {part for part in wanted if wanted[part]}
+        where = [h for h in statement.hypotheses if partial.isdisjoint(parts_of(h))] if partial else []
+        return {
+            part
+            for part, each in wanted.items()
+            if not all(self.holds([], need) or self.holds(where, need) for need in each)
+        }
 
     def _from_facts(self, question: Question, facts: list[ClassFact]) -> Answer:
         statement = question.statement

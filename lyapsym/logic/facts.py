@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 from sympy import Expr, S, Symbol
 
-from lyapsym.calculus.conditions import Condition, Statement, all_of, at_most, below, mapped, parts_of
+from lyapsym.calculus.conditions import Condition, Statement, all_of, at_most, below, mapped
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.scalars import LEVEL, apply
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.calculus.words import Entry
 from lyapsym.kernel.goal import Effort
-from lyapsym.logic.known import Known, needs
+from lyapsym.logic.known import Known, needs, prove_defined, values_in
 from lyapsym.logic.setting import is_name
 from lyapsym.logic.theorem import Fact, Facts, Premises, insist, rule
 
@@ -55,7 +55,7 @@ def from_goals(
     if context.setting.is_lemma(statement) and any(map(is_name, statement.parts)):
         premises.require(context.decider.lemma(statement, label, effort))
     else:
-        premises.prove(where, claim, label, effort)
+        prove_defined(premises, where, claim, label, effort)
     return statement
 
 
@@ -67,7 +67,7 @@ def instance(premises: Premises, fact: Fact, values: Values, where: Conditions, 
     known = Known(premises, where, supports)
     for hypothesis in fact.statement.hypotheses:
         known.require_instance(hypothesis, chosen)
-    known.require_defined(*(value for name, value in chosen.items() if name in parts_of(conclusion)))
+    known.require_defined(*values_in(conclusion, chosen))
     return Statement(where, mapped(conclusion, Substitution(chosen)))
 
 

@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from sympy import S
 
-from lyapsym.calculus import words
 from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal, mapped
 from lyapsym.calculus.decay import tends_to_zero
 from lyapsym.calculus.formulas import Formula
-from lyapsym.calculus.guards import smoothness_conditions
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.scalars import TIME, apply
 from lyapsym.calculus.simplify import tidy
@@ -16,6 +14,7 @@ from lyapsym.calculus.substitution import hidden_scalars
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
+from lyapsym.logic.known import needs
 from lyapsym.logic.potential import Potential
 
 LABEL = "`F` coming near 0"
@@ -45,11 +44,10 @@ class Infimum:
         yield from (attempt(reason) for reason in reasons)
 
     def _is_defined_at(self, point: Point, where: list[Condition]) -> Finding:
-        scalars = [scalar for entry in point.entries for scalar in words.coefficients(entry)]
-        needs = [need for scalar in scalars for need in smoothness_conditions(scalar, 0, lambda part: False)]
+        wanted = [need for entry in point.entries for need in needs(entry)]
         move = self._model.formulas.moving_to(point)
-        needs += [mapped(guard.condition, move) for guard in self._objective.formula.guards]
-        return self._decider.prove(where, all_of(needs), LABEL, Effort.QUICK) if needs else HOLDS
+        wanted += [mapped(guard.condition, move) for guard in self._objective.formula.guards]
+        return self._decider.prove(where, all_of(wanted), LABEL, Effort.QUICK) if wanted else HOLDS
 
     def is_zero_at(self, point: Point) -> Finding:
         value = tidy(self._model.at(self._objective.value, point))

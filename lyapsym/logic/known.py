@@ -1,16 +1,17 @@
 """What is known at one point, and how a rule gets from there the conditions that it needs."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from lyapsym.calculus.arrays import Array
+from lyapsym.calculus.arrays import Array, Eigenvalue
 from lyapsym.calculus.conditions import (
     Comparison,
     Condition,
     Junction,
+    all_of,
     at_most,
     below,
     conjuncts,
@@ -22,15 +23,14 @@ from lyapsym.calculus.conditions import (
 from lyapsym.calculus.guards import function_guards, invertible, power_guards
 from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import Absolute, Cases, nodes, symbols_in
-from lyapsym.calculus.substitution import Substitution, entries_inside
+from lyapsym.calculus.substitution import Part, Substitution, all_parts, entries_inside
 from lyapsym.calculus.terms import from_term, to_term
-from lyapsym.calculus.words import Block, Entry, Inverse
+from lyapsym.calculus.words import Block, Entry, Inverse, Letter
 from lyapsym.kernel.goal import Effort, Rejected
 from lyapsym.kernel.polynomials import Ring
 from lyapsym.logic.theorem import Fact, Premises
 
 _LABEL, _SHORT = "a side condition", 100
-_NO_NUMBERS = (S.ComplexInfinity, S.NaN, S.ImaginaryUnit, S.Infinity, S.NegativeInfinity)
 
 
 class Known:
@@ -67,7 +67,7 @@ class Known:
         """That it holds at these values. sympy cancels as it substitutes, so every part must be shown defined."""
         substitute = Substitution(values)
         self.require(*(mapped(part, substitute) for part in (condition, *needs_of(condition))))
-        self.require_defined(*(value for name, value in values.items() if name in parts_of(condition)))
+        self.require_defined(*values_in(condition, values))
 
     def require_defined(self, *entries: Entry) -> None:
         self.require(*(need for entry in entries for need in needs(entry)))
@@ -94,7 +94,7 @@ class Known:
     def is_plain(self, condition: Condition) -> bool:
         """As `follows`, for a condition that is taken to be defined."""
         self._defined += entries_of(condition)
-        return self.follows(condition)
+        return condition not in needs_of(condition) and self.follows(condition)
 
     def _is_at_hand(self, condition: Condition) -> bool:
         if condition in self._held or is_evident(condition):
@@ -137,11 +137,31 @@ class Known:
                     return self._premises.require(found)
         ranges = setting.result_ranges(*entries_of(condition))
         is_apart = is_fixed(condition) or parts_of(condition).isdisjoint(parts_of(*self._given))
-        if is_apart and (found := decider.prove(ranges, condition, _LABEL, Effort.QUICK)):
-            return self._premises.require(found)
+        if is_apart and decider.prove(ranges, condition, _LABEL, Effort.QUICK):
+            return prove_defined(self._premises, ranges, condition, _LABEL, Effort.QUICK)
         given = [c for c in self._given if self._names.keys().isdisjoint(parts_of(c)) and not is_identity(c)]
         where = list(filter(is_fixed, given)) if is_fixed(condition) else given
-        return self._premises.prove([*setting.result_ranges(*entries_of(condition, *where)), *where], condition, _LABEL)
+        where = [*setting.result_ranges(*entries_of(condition, *where)), *where]
+        return prove_defined(self._premises, where, condition, _LABEL, Effort.NORMAL)
+
+
+def prove_defined(
+    premises: Premises, where: Sequence[Condition], claim: Condition, label: str, effort: Effort | None
+) -> None:
+    """The claim, and that it is defined: coordinates can cancel a pole, as in <v, w>/|v|."""
+    premises.prove(where, claim, label, effort)
+    wanted = [need for need in dict.fromkeys(needs_of(claim)) if need not in where]
+    if wanted and any(map(_has_coordinates, parts_of(claim, *where))):
+        premises.prove(where, all_of(wanted), _LABEL)
+
+
+def _has_coordinates(part: Part) -> bool:
+    return isinstance(part, Letter) or isinstance(getattr(part, "meaning", None), Eigenvalue)
+
+
+def values_in(condition: Condition, values: Mapping[Symbol, Expr]) -> list[Expr]:
+    """Of the names in it, also where they stand in the argument of an unknown F."""
+    return [value for name, value in values.items() if any(name in all_parts(x) for x in entries_of(condition))]
 
 
 def _implies(held: Comparison, wanted: Comparison) -> bool:
@@ -197,7 +217,9 @@ def needs(entry: Entry) -> tuple[Condition, ...]:
         guards = power_guards(*entry.args)
     elif isinstance(entry, sympy.log | sympy.tan):
         guards = function_guards(type(entry).__name__, entry.args[0])
-    elif isinstance(entry, sympy.cot) or entry in _NO_NUMBERS:
-        guards = power_guards(sympy.sin(*entry.args) if entry.args else S.Zero, S.NegativeOne)
+    elif isinstance(entry, sympy.cot):
+        guards = power_guards(sympy.sin(*entry.args), S.NegativeOne)
+    elif not (entry.is_Add or entry.is_Mul) and to_term(entry) == to_term(S.NaN):
+        guards = power_guards(S.Zero, S.NegativeOne)  # What sympy made of a pole or a complex number.
     own = (guard.condition for guard in guards if not is_evident(guard.condition))
     return tuple(dict.fromkeys([*(need for part in inner for need in needs(part)), *own, *whole]))

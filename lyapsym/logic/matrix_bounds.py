@@ -16,6 +16,7 @@ from lyapsym.logic import majorants
 from lyapsym.logic.deciding import Decider
 from lyapsym.logic.facts import Conditions
 from lyapsym.logic.findings import Finding, every
+from lyapsym.logic.known import Known
 from lyapsym.logic.matrix_proofs import MatrixProofs
 from lyapsym.logic.setting import PHI0, is_name
 from lyapsym.logic.theorem import Premises, Unproved, insist, rule
@@ -43,6 +44,9 @@ def term_by_term(
     premises.require(found[1], *([] if above is None else [_covers(setting.decider, above, found[0], label)]))
     insist(above is None or ratio.level is not None, "a level")
     function = found[0] if above is None else above
+    if above is not None:
+        insist(setting.is_constant(above, LEVEL), "a function of the level")
+        Known(premises, [at_most(0, LEVEL)]).require_defined(above)
     return Bounding(where, ratio.claim(function), function)
 
 

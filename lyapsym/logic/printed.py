@@ -5,10 +5,11 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import below, mapped
+from lyapsym.calculus.conditions import Comparison, Condition, below, mapped
 from lyapsym.calculus.scalars import symbols_in
 from lyapsym.calculus.simplify import factor, with_positive
 from lyapsym.logic.context import Context
+from lyapsym.logic.known import needs_of
 from lyapsym.logic.theorem import Theorem
 from lyapsym.logic.weakening import Rate
 from lyapsym.report.model import Formula, Guarantee
@@ -22,7 +23,7 @@ class Printed:
         """With the statement alone: its name, its order and the prose of its proof are for a tactic to add."""
         rate, decider = theorem.statement, self._context.decider
         assert theorem.context is self._context
-        conditions = [mapped(c, self._with_chosen) for c in (*self._context.start.on_params, *rate.conditions)]
+        conditions = [part for c in (*self._context.start.on_params, *rate.conditions) for part in self._at_chosen(c)]
         return Guarantee(
             rate.method.name,
             None if rate.step is None else self.formula(rate.step),
@@ -44,6 +45,12 @@ class Printed:
             powers = [node for node in plain.atoms(sympy.Pow) if node.exp.has(steps)]
             plain = plain.xreplace({node: node.base ** self._exponent(node.exp) for node in powers})
         return Formula(self._show(self._with_chosen(plain)))
+
+    def _at_chosen(self, condition: Condition) -> list[Condition]:
+        """With the guards that the chosen values cancel, as T = 1 does in (T - 1)/a."""
+        fixed = mapped(condition, self._with_chosen)
+        guards = (mapped(need, self._with_chosen) for need in needs_of(condition) if isinstance(need, Comparison))
+        return [fixed, *(guard for guard in guards if guard not in needs_of(fixed))]
 
     def _with_chosen(self, expr: Expr) -> Expr:
         return expr.xreplace(self._setting.chosen)

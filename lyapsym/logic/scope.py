@@ -57,6 +57,7 @@ class Scope:
         for value in self.names.values():
             insist(not any(map(is_name, all_parts(value) - {LAST})), "meanings without names in them")
         self._constants = {name for name, value in self.names.items() if self._setting.is_constant(value)}
+        self._constants.discard(POTENTIAL)  # Rules put other values in its place.
         insist(all(self.is_fixed(*parts_of(c)) for c in argument.conditions), "conditions on constants")
         own = [mapped(part, self.meaning) for c in argument.conditions for part in (c, *needs_of(c))]
         self.conditions = tuple(dict.fromkeys(conjuncts(*conditions, *own)))

@@ -158,6 +158,9 @@ class Setting:
         return "f" in self.problem.functions or "chi" in self.problem.functions
 
     def is_made_of(self, entry: Entry, allowed: set[Part]) -> bool:
+        """`LEVEL` must stand in the open, where applying a function replaces it."""
+        if LEVEL in all_parts(entry) and any(scalar.has(LEVEL) for scalar in hidden_scalars(entry)):
+            return False
         return all(part in allowed or getattr(part, "meaning", None) is not None for part in all_parts(entry))
 
     def is_constant(self, entry: Entry, *also: Part) -> bool:

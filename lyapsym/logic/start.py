@@ -68,7 +68,7 @@ class Start:
 
     @cached_property
     def assumed_level(self) -> Expr:
-        """The bound of Phi at the start that is a hypothesis of the results: `Phi0`, or what --set makes it."""
+        """`Phi0`, or what --set makes it. That it bounds Phi at the start is assumed, unless both are given."""
         chosen = self._setting.problem.settings.get("Phi0")
         return self._model.formulas.scalar(chosen.expr).value if chosen else PHI0
 
@@ -77,8 +77,16 @@ class Start:
         premises.require(self.inside)
         insist(self._setting.is_constant(level), "a constant level")
         if level == self.assumed_level and function == premises.context.potential.value:
-            return
-        if not self.point:
-            Known(premises, [*self._setting.start, *self._setting.domain], supports).require(at_most(function, level))
-        elif self.at(function) != level:
-            Known(premises, self.on_params, supports).require(at_most(self.at(function), level))
+            if level == PHI0 or not self.is_given:
+                return
+            if found := self.satisfies([at_most(function, level)], "`Phi <= Phi0`"):
+                premises.require(found)
+                return
+        value = self.at(function) if self.point else function
+        if not (self.point and value == level):
+            known = Known(
+                premises, self.on_params if self.point else [*self._setting.start, *self._setting.domain], supports
+            )
+            if level == self.assumed_level:  # A chosen level may lie above the bound that the supports give.
+                known.require(*(fact.statement.conclusion for fact in supports))
+            known.require(at_most(value, level))

@@ -9,7 +9,7 @@ from sympy import Expr, Symbol
 from lyapsym.calculus.conditions import Comparison, Condition, any_of, at_most, below, equal, mapped
 from lyapsym.logic.facts import Conditions
 from lyapsym.logic.known import Known, needs
-from lyapsym.logic.method import FLOW, GD, Method
+from lyapsym.logic.method import FLOW, GD, SGD, Method
 from lyapsym.logic.scope import BEND, CAP, DESCENT, LOSS, MOMENT, NEXT, POTENTIAL, STEP, Argument, Scope
 from lyapsym.logic.setting import Setting
 from lyapsym.logic.staying import Keeps, every_face
@@ -71,7 +71,7 @@ def taylor(premises: Premises, method: Method, argument: Argument, reasons: tupl
     so least, its gradient is 0.
     """
     context = premises.context
-    insist(not method.is_continuous, "a method with steps")
+    insist(method in (GD, SGD), "a method with steps")
     moment, has_moment = context.second_moment(method)
     scope = _scope(premises, argument, {DESCENT: context.potential.descent, MOMENT: moment})
     insist(scope.is_fixed(STEP, BEND), "a constant step and bend")

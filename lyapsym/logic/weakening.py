@@ -92,8 +92,7 @@ def guarantee(premises: Premises, theorem: Theorem[Bounded], supports: Facts, st
     context.start.require_below(premises, context.potential.value, names[INITIAL], supports)
     conditions = bounded.conditions
     if bounded.method.is_continuous:
-        insist(stays is not None, "a flow that stays in the domain")
-        conditions += stays.statement.conditions if stays else ()
+        conditions += _staying(stays)
     else:
         step = names[STEP]
         insist(setting.own_step is None or is_identity(at_most(step, setting.own_step)), "the spec's own step")
@@ -117,16 +116,31 @@ def own_rate(premises: Premises, stays: Theorem[Stays]) -> Rate:
     premises.require(context.objective.sound, context.rate.is_true)
     assert context.start.point
     bound = setting.plain(context.model.at(context.rate.value, context.start.point))
-    left = open_conditions(premises, stays.statement.conditions, ())
+    left = open_conditions(premises, _staying(stays), ())
     return Rate(FLOW, None, "last_F", "always", bound, left, MappingProxyType({}))
 
 
+def _staying(stays: Theorem[Stays] | None) -> Conditions:
+    insist(stays and isinstance(stays.statement, Stays), "a flow that stays in the domain")
+    return stays.statement.conditions if stays else ()
+
+
+def _is_unwritable(condition: Condition) -> bool:
+    """The guard of a power with any exponent, or that each branch of an `if` is defined."""
+    return isinstance(condition, Junction) or condition in needs_of(condition)
+
+
 def open_conditions(premises: Premises, conditions: Conditions, values: tuple[Expr, ...]) -> Conditions:
-    """A few of them, which imply the others, and that they and the values are defined."""
+    """A few of them, which imply the others, and that they and the values are defined.
+
+    In print a power may have a negative base, so a condition that has one does not imply the guard of that.
+    """
     setting, decider = premises.context.setting, premises.context.decider
     implicit = [*(need for c in conditions for need in needs_of(c)), *(need for x in values for need in needs(x))]
+    late = [c for c in conditions if any(map(_is_unwritable, needs_of(c)))]
+    guarded = (part for c in late for part in (*needs_of(c), c))
     left: list[Condition] = []
-    for condition in dict.fromkeys((*conditions, *implicit)):
+    for condition in dict.fromkeys((*(c for c in conditions if c not in late), *guarded, *implicit)):
         if is_identity(condition) or Known(premises, left).is_plain(condition):
             continue
         for given in dict.fromkeys([(), tuple(left)]):
@@ -135,6 +149,6 @@ def open_conditions(premises: Premises, conditions: Conditions, values: tuple[Ex
                 premises.require(found)
                 break
         else:
-            insist(not isinstance(condition, Junction), "conditions that can be written down")
+            insist(not _is_unwritable(condition), "conditions that can be written down")
             left.append(condition)
     return tuple(left)

@@ -32,11 +32,13 @@ class FirstLevel:
         bound = self._inference.bound(Wanted("the bound on `Phi` at the start", given, (value,)))
         return (bound.value, (bound.fact, *known)) if bound else None
 
+    def _satisfies(self, level: Expr) -> Finding:
+        return self._start.satisfies([at_most(self._context.potential.value, level)], "`Phi <= Phi0`")
+
     def _is_below(self, level: Expr) -> Finding:
-        label = "`Phi <= Phi0`"
-        found = self._start.satisfies([at_most(self._context.potential.value, level)], label)
+        found = self._satisfies(level)
         if found.verdict == "unknown" and self._found:
-            return self._decider.prove([], at_most(self._found[0], level), label)
+            return self._decider.prove([], at_most(self._found[0], level), "`Phi <= Phi0`")
         return found
 
     @cached_property
@@ -56,4 +58,7 @@ class FirstLevel:
 
     @property
     def supports(self) -> Facts:
-        return () if self.value == self._start.assumed_level or not self._found else self._found[1]
+        level = self._start.assumed_level
+        if self.value == level and (level == PHI0 or not self._start.is_given or self._satisfies(level)):
+            return ()
+        return self._found[1] if self._found else ()
