@@ -23,6 +23,7 @@ class _Storing(StoredEvidence):
     def __init__(self, searched: SearchedEvidence) -> None:
         super().__init__({"proofs": {}, "witnesses": {}}, refuses=False)
         self._searched, self._seen = searched, set[Goal]()
+        self._by_z3: set[str] = set()
 
     def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Any:
         if goal not in self._seen:
@@ -39,13 +40,14 @@ class _Storing(StoredEvidence):
             if verdict.proof:
                 self.tables["proofs"][key] = to_data(verdict.proof)
             else:
-                self.trusted.add(key)
+                self._by_z3.add(key)
+                self.proved[goal] = verdict
 
     def accepted(self) -> dict[str, Any]:
         proofs = {digest(goal) for goal, proved in self.proved.items() if proved.proof}
         kept = {"proofs": proofs, "witnesses": set(map(digest, self.refuted))}
         tables = {name: {k: v for k, v in self.tables[name].items() if k in keys} for name, keys in kept.items()}
-        return tables | {"z3": sorted(self.trusted)}
+        return tables | {"z3": sorted(self._by_z3), "undecided": sorted(self.undecided)}
 
 
 def certificate(

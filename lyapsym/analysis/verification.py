@@ -1,13 +1,14 @@
 """`verify`: from a spec and a certificate to a report, with no search and no solver."""
 
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from lyapsym.analysis import wording
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import check_ids
-from lyapsym.language.problem import Problem
+from lyapsym.language.problem import Problem, SpecError
 from lyapsym.language.statements import function_head, statements
 from lyapsym.logic.certificate import DerivationReader, fingerprint
 from lyapsym.logic.completion import ON_THE_WHOLE_DOMAIN, UNKNOWN_MINIMUM, completed, is_inhabited
@@ -32,16 +33,19 @@ def stated(guarantee: Guarantee, g: str | None) -> dict[str, Any]:
 
 
 def verify(problem: Problem, data: Mapping[str, Any], publish: Publish) -> Report:
-    verification = Verification(problem, data, StoredEvidence(data))
+    evidence = StoredEvidence(data)
+    verification = Verification(problem, data, evidence)
     for activity in verification.run():
         publish(verification.report(), activity)
-    if data["z3"] and not all(verification.findings.values()):
-        # On z3's word a derivation proves nothing, but still shows whether the statement is the one that it claims.
-        lenient = Verification(problem, data, StoredEvidence(data, trusted=data["z3"]))
-        list(lenient.run())
+    if any(map(evidence.lacks, evidence.undecided)) and not all(verification.findings.values()):
+        # Taken on trust a derivation proves nothing, but still shows whether the statement is the one that it claims.
+        lenient = Verification(problem, data, StoredEvidence(data, grants=True))
+        with suppress(SpecError):  # What it grants may be that the spec is contradictory.
+            list(lenient.run())
+        lacking = unknown("Its proof trusts z3." if data["z3"] else "The certificate lacks evidence for it.")
         for name, found in lenient.findings.items():
             if not verification.findings[name] and found.verdict != "unknown":
-                verification.findings[name] = found if found.refuted else unknown("Its proof trusts z3.")
+                verification.findings[name] = found if found.refuted else lacking
     return verification.report()
 
 
@@ -110,7 +114,7 @@ class Verification:
         try:
             return self._readers[context].theorem(position)
         except Invalid as fault:
-            if not self._evidence.has_gaps:  # Without some evidence, a right step may not apply.
+            if not self._evidence.undecided:  # Without some evidence, a right step may not apply.
                 self._faults.append(str(fault))
             raise
 

@@ -29,7 +29,7 @@ FORMAT, VERSION = "lyapsym certificate", 2
 MOST_STEPS = 50_000
 _PARTS = {
     1: {"found": list, "proofs": dict, "witnesses": dict, "guesses": dict},
-    2: {"found": list, "proofs": dict, "witnesses": dict, "z3": list, "hints": dict}
+    2: {"found": list, "proofs": dict, "witnesses": dict, "z3": list, "undecided": list, "hints": dict}
     | dict.fromkeys(("guarantees", "derivation", "formulas"), list),
 }
 _OPTIONAL_RULES = ("basins", "faces", "minimum", "termwise", "matrix_bounds")

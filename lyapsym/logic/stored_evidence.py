@@ -1,7 +1,7 @@
 """The proofs and witnesses of a certificate. They are looked up by the digest of a goal that the rules derived."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from lyapsym.kernel.checker import check
@@ -22,25 +22,23 @@ _Accepted = TypeVar("_Accepted")
 
 
 class StoredEvidence:
-    def __init__(self, tables: Mapping[str, Any], refuses: bool = True, trusted: Iterable[Any] = ()) -> None:
+    def __init__(self, tables: Mapping[str, Any], refuses: bool = True, grants: bool = False) -> None:
         """Evidence past a limit is bad input. Without `refuses`, it is rejected like any other.
 
-        The goals with `trusted` digests pass with no proof.
+        If it `grants`, a goal for which there should be evidence passes without.
         """
-        self.tables, self._refuses, self.trusted = tables, refuses, {key for key in trusted if isinstance(key, str)}
+        self.tables, self._refuses, self._grants = tables, refuses, grants
         self.proved: dict[Goal, Proved] = {}
         self.refuted: dict[Goal, Refuted] = {}
         self.rejections: list[str] = []
         self.rejected: set[str] = set()
-        self.has_gaps = False
-        """Whether it has had nothing to say of some goal."""
+        self.undecided: set[str] = set()
+        """The goals of which it has had nothing to say."""
 
     def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict:
         if known := self.proved.get(goal) or self.refuted.get(goal):
             return known
         key = digest(goal)
-        if key in self.trusted:
-            return self.proved.setdefault(goal, Proved("z3", None))
         if key in self.tables["proofs"] and key not in self.rejected:
             if proof := self.examine(self.tables["proofs"][key], goal, _proof):
                 return self.proved.setdefault(goal, Proved("the certificate", proof))
@@ -49,8 +47,14 @@ class StoredEvidence:
             if (point := self.examine(self.tables["witnesses"][key], goal, _witness)) is not None:
                 return self.refuted.setdefault(goal, Refuted(point))
             self.rejected.add(key)
-        self.has_gaps = True
+        elif self._grants and self.lacks(key):
+            return self.proved.setdefault(goal, Proved("trust", None))
+        self.undecided.add(key)
         return Unknown("the certificate has no evidence for it")
+
+    def lacks(self, key: str) -> bool:
+        """For an undecided goal: whether the search decided it, and yet no evidence is stored."""
+        return key not in self.rejected and key not in self.tables["undecided"]
 
     def examine(self, data: Any, goal: Goal, accept: Callable[[Goal, Proof], _Accepted]) -> _Accepted | None:
         """All evidence is decoded and checked here, where its work is counted."""

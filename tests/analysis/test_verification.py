@@ -59,6 +59,14 @@ def test_a_changed_guarantee_is_rejected(noisy, verify, algorithm, change):
     assert status == 1 and "Theorem (" not in printed
 
 
+@pytest.mark.parametrize("field", ["step", "bound", "conditions", "mode", "measure", "g"])
+def test_a_changed_guarantee_is_rejected_where_evidence_is_missing(noisy, verify, field):
+    *others, last = noisy.certificate["guarantees"]
+    bare = noisy.certificate | {"proofs": {}}
+    assert verify(NOISY, bare)[0] == 3
+    assert verify(NOISY, bare | {"guarantees": [*others, last | {field: "0"}]})[0] == 1
+
+
 class _OnTrust(Prover):
     """As if only z3 could prove what mentions the var."""
 
