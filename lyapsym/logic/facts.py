@@ -90,6 +90,8 @@ def increasing(premises: Premises, function: Expr) -> Statement:
     setting = premises.context.setting
     insist(setting.is_constant(function, LEVEL), "a function of one argument")
     premises.require(setting.regularity.increasing(Formula(function), "bound", setting.result_ranges(function)))
+    if not function.has(LEVEL):  # Else its continuity shows that.
+        Known(premises, []).require_defined(function)
     low, high = apply(function, LOWER), apply(function, UPPER)
     return Statement((at_most(0, LOWER), at_most(LOWER, UPPER)), all_of([at_most(0, low), at_most(low, high)]))
 

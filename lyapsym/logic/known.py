@@ -134,6 +134,7 @@ class Known:
                     continue
                 higher = at_most(held.right, condition.right)
                 if is_fixed(higher) and (found := decider.quickly(setting.result_ranges(higher.gap), higher)):
+                    self.require_defined(condition.right)
                     return self._premises.require(found)
         ranges = setting.result_ranges(*entries_of(condition))
         is_apart = is_fixed(condition) or parts_of(condition).isdisjoint(parts_of(*self._given))

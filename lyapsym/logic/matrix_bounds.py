@@ -6,7 +6,7 @@ from functools import cache, partial
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.conditions import Statement, all_of, at_most, below
+from lyapsym.calculus.conditions import Statement, all_of, at_most, below, entries_of
 from lyapsym.calculus.matrices.bounds import Ratio, majorant, param_constants, posed, ratios, without_nested_roots
 from lyapsym.calculus.scalars import LEVEL, symbols_in
 from lyapsym.calculus.simplify import expand, with_positive
@@ -47,6 +47,7 @@ def term_by_term(
     if above is not None:
         insist(setting.is_constant(above, LEVEL), "a function of the level")
         Known(premises, [at_most(0, LEVEL)]).require_defined(above)
+    Known(premises, where).require_defined(*entries_of(posed(where, *ratio).conclusion))
     return Bounding(where, ratio.claim(function), function)
 
 

@@ -197,3 +197,22 @@ def test_a_method_is_one_of_those_that_are_printed(context_for):
     assert taylor(context, GD, argument, ())
     with pytest.raises(Unsupported):
         taylor(context, replace(SGD, loss="F"), argument, ())
+
+
+def test_a_bound_term_by_term_does_not_define_its_quantity(context_for):
+    context = context_for("var W : matrix(n, n); param a; F(W) = norm(W)^2")
+    ratio = Ratio((-context.objective.value * sympy.log(a) ** 2,))
+    assert term_by_term(context, (below(0, a),), ratio, None)
+    with pytest.raises(Unsupported):
+        term_by_term(context, (), ratio, None)
+
+
+def test_coordinates_do_not_cancel_a_pole_of_a_constant(context_for):
+    context = context_for("var x; param u : vector(d), v : vector(d); F(x) = x^2")
+    u, v = (context.model.layout.unknowns[name].only for name in "uv")
+    square, x = words.inner(u, v) ** 2, context.model.here.entries[0]
+    assert increasing(context, square)
+    with pytest.raises(Unsupported):
+        increasing(context, square / words.inner(u, u))
+    with pytest.raises(Unsupported):
+        Known(Premises(context), [at_most(x, 0)]).require(at_most(x, square / words.inner(u, u)))
