@@ -101,11 +101,11 @@ def logistic(rows: int, folder: Path) -> str:
 
 
 def specs(folder: Path) -> Iterator[tuple[str, str]]:
-    yield from ((f"quadratic, {n} variables", chain(n, True)) for n in (2, 10, 50, 100))
+    yield from ((f"quadratic, {n} variables", chain(n, True)) for n in (2, 10, 50, 100, 200))
     yield from ((f"quartic, {n} variables", separable(n)) for n in (2, 10, 50, 100))
     yield from ((f"search, {n} variables", chain(n, False)) for n in (2, 10, 50))
     yield from ((f"degree {k}", of_degree(k)) for k in (2, 6, 12))
-    yield from ((f"logistic, {n} rows", logistic(n, folder)) for n in (10, 200, 10_000))
+    yield from ((f"logistic, {n} rows", logistic(n, folder)) for n in (10, 200, 2_000, 10_000))
     for name in ("convex-smooth", "phase-retrieval", *(path.stem for path in sorted(ROOT.glob("catalog/matrix-sq*")))):
         yield name, (ROOT / "catalog" / f"{name}.lyp").read_text(encoding="utf-8")
 
@@ -130,17 +130,17 @@ def start_up(folder: Path) -> None:
 
 
 def sizes(folder: Path, only: str, timeout: float) -> None:
-    print(f"{'':32} {'command':>8} {'API':>8} {'memory':>9}")
+    print(f"{'':32} {'command':>8} {'API':>8} {'certify':>8} {'verify':>8} {'memory':>9}")
     for name, text in specs(folder):
         if only in name:
             (path := folder / "spec.lyp").write_text(text, encoding="utf-8")
             command = [*COMMAND, "check", str(path), "--timeout", str(timeout)]
             seconds, status = timed(command)
             warm = api_seconds(partial(lyapsym.check, path, timeout=timeout))
-            print(
-                f"{name:32} {seconds:6.2f} s {warm:6.2f} s {peak_megabytes(command):6.0f} MB  {VERDICTS[status]}",
-                flush=True,
-            )
+            certifying = timed([*command, "--certificate", evidence := str(folder / "evidence.json")])[0]
+            verifying = timed([*COMMAND, "verify", str(path), evidence])[0]
+            times = " ".join(f"{each:6.2f} s" for each in (seconds, warm, certifying, verifying))
+            print(f"{name:32} {times} {peak_megabytes(command):6.0f} MB  {VERDICTS[status]}", flush=True)
 
 
 def check_each(paths: list[str]) -> None:
