@@ -5,10 +5,10 @@ from dataclasses import replace
 from itertools import islice
 
 from lyapsym.kernel.algebra import is_open
-from lyapsym.kernel.cells import isolation_cost, to_line, univariate
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, sign
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import contradiction, contrapose
+from lyapsym.kernel.roots import isolation_cost, to_line, univariate
 from lyapsym.kernel.signs import Signs
 from lyapsym.kernel.terms import FALSE, Term, compare, negate
 from lyapsym.prove.decomposition import by_cells

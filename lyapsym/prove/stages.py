@@ -144,7 +144,7 @@ _METHODS = (
     ("positivstellensatz", "sum of squares"),
     ("semidefinite", "sum of squares"),
     ("cells.cells", "cell decomposition"),
-    ("cells.univariate", "root isolation"),
+    ("roots.univariate", "root isolation"),
     ("algebra.compute", "evaluation"),
     ("algebra.identity", "algebra"),
     ("algebra.quadratic", "algebra"),

@@ -10,10 +10,10 @@ from functools import cached_property, lru_cache
 
 from flint import ctx, fmpq, fmpq_poly
 
-from lyapsym.kernel.cells import separators, to_line
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, Point, sign, value
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.polynomials import Polynomial, Ring, ring_of
+from lyapsym.kernel.roots import separators, to_line
 from lyapsym.kernel.terms import RELATIONS, Term, num
 
 AUXILIARY = "@"

@@ -6,9 +6,9 @@ import sys
 import pytest
 from flint import fmpq, fmpq_poly
 
-from lyapsym.kernel.cells import separators
 from lyapsym.kernel.checker import RULES, check, open_goals, trusting
 from lyapsym.kernel.goal import Proof, Rejected
+from lyapsym.kernel.roots import separators
 from tests.kernel.goals import goal, term
 
 SIGNS, CELLS, UNIVARIATE = Proof("signs"), Proof("cells"), Proof("univariate")
@@ -107,7 +107,7 @@ def test_a_proof_fits_its_goal_and_not_the_twin(proof, accepted, refused):
 
 
 def test_each_algebraic_rule_has_a_twin():
-    modules = ("logic", "algebra", "functions", "splitting", "coordinates", "cells")
+    modules = ("logic", "algebra", "functions", "splitting", "coordinates", "cells", "roots")
     assert {name for name, module in RULES.items() if module in modules} == {twin[0].rule for twin in TWINS}
 
 
