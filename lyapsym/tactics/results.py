@@ -51,6 +51,8 @@ class Result:
     """The names in its derivation that the proof mentions."""
     height: Expr | None = None
     floor: Expr | None = None
+    first: int = 0
+    """For a bound that is fitted to a target, the first T for which it holds."""
 
     @property
     def rate(self) -> Rate:

@@ -1,0 +1,1 @@
+"""Bounds for one loss from one start, by enclosures along the real run. Floats choose, and the rules check."""
