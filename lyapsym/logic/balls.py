@@ -106,7 +106,7 @@ class Tape:
         if term.op == "if":
             branches = self._step(lambda a, b: (a, b), parts[1], parts[2])
             return self._step(lambda test, pair: _choose(test, *pair), parts[0], branches)
-        function = {">": operator.pos, "abs": abs}.get(term.op) or getattr(arb, term.op)
+        function = getattr(arb, {">": "__pos__", "abs": "__abs__"}.get(term.op, term.op))
         return self._step(lambda x, _: function(x), parts[0], parts[0])
 
     def __call__(self, point: Vector) -> list[arb]:

@@ -63,7 +63,8 @@ def _coefficients(context: Context, sample: Expr, keys: list[Part]) -> dict[Expr
     if not sample.is_polynomial(*keys) or any(kink.has(*keys) for kink in kinks_in(sample)):
         return None
     slopes: dict[tuple[Part, ...], Expr] = {(): sample}
-    found, origin = {}, dict.fromkeys(keys, S.Zero)
+    found: dict[Expr, Expr] = {}
+    origin = dict.fromkeys(keys, S.Zero)
     for degree in range(1, _HIGHEST_DEGREE + 2):
         words = (word for word in combinations_with_replacement(keys, degree) if word[:-1] in slopes)
         slopes = {w: x / w.count(w[-1]) for w in words if (x := differentiate(slopes[w[:-1]], w[-1])) != 0}

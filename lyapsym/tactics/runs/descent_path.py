@@ -83,7 +83,7 @@ class DescentPath:
         return (steps[k] for k in dict.fromkeys(steady or np.flatnonzero(np.isfinite(arrivals))))
 
     def _prove(self, step: Expr) -> Result | None:
-        values, checkpoint = [], 0
+        values, checkpoint = [], 0.0
         for count, visit in enumerate(islice(visits(self._context, step), MOST_STEPS)):
             values.append(float(visit.value.upper()))
             if not (float(visit.radius) < 1e-3 * (1 + np.abs(float(visit.centre[0]))) and math.isfinite(values[-1])):
