@@ -64,9 +64,10 @@ def certificate(
         hints = _hints(written.hints, AS_WRITTEN, write) if written is not context else {}
         hints |= _hints(context.hints, "", write)
         for theorem in theorems:
-            shown = Printed(context).guarantee(theorem)
+            shown = Printed(theorem.context).guarantee(theorem)
             g = None if shown.measure == "last_F" else context.model.show(context.potential.g.value)
-            guarantees.append(stated(shown, g) | {"theorem": write(theorem)})
+            where = {} if theorem.context is context else {"as_written": True}
+            guarantees.append(stated(shown, g) | where | {"theorem": write(theorem)})
     data = {"format": FORMAT, "version": VERSION, "spec": fingerprint(problem), "found": list(found)}
     data |= {"guarantees": guarantees, "hints": hints, "derivation": write.steps, "formulas": write.formulas.entries}
     storing = _Storing(searched)

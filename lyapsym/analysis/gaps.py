@@ -1,15 +1,21 @@
-"""Why an algorithm has no guarantee although the potential is admissible."""
+"""Notes on what the guarantees lack: an algorithm, a count of steps, or a floor below the start."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 
+from lyapsym.calculus.terms import approximately
+from lyapsym.logic.completion import needs_search
 from lyapsym.report.model import Guarantee
 from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.results import Result
 
 
-def gap_notes(tactics: Tactics) -> Iterator[str]:
+def gap_notes(tactics: Tactics, results: Sequence[Result]) -> Iterator[str]:
+    if results and needs_search(tactics.problem):
+        yield "No potential was found. The guarantees need none, and hold for this start alone."
     if not (tactics.potential.usable and tactics.start.inside):
         return
-    covered = {result.rate.method.name for result in tactics.results}
+    covered = {result.rate.method.name for result in results}
     for algorithm in ("gd", "sgd") if tactics.setting.has_noise else ("gd",):
         if algorithm not in covered:
             yield f"{algorithm.upper()} has no guarantee: {_cause(tactics, algorithm)}."
@@ -33,8 +39,25 @@ def _cause(tactics: Tactics, algorithm: str) -> str:
     return "no constants with `E[norm(grad(f))^2] <= A*D + B` were proved"
 
 
-def target_note(tactics: Tactics, guarantees: tuple[Guarantee, ...]) -> Iterator[str]:
-    uncounted = [r for r, shown in zip(tactics.results, guarantees, strict=True) if shown.best and shown.target is None]
+def floor_notes(tactics: Tactics, results: Sequence[Result]) -> Iterator[str]:
+    """A floor of SGD is about in proportion to the step over the batch."""
+    setting, start = tactics.setting, tactics.start
+    floors = [(r.floor, r.rate.step) for r in results if r.floor and r.rate.step and r.rate.measure == "last_F"]
+    for floor, step in floors if start.point and tactics.context.model.has_formula else ():
+        values = [x.xreplace(setting.chosen) for x in (floor, step, setting.batch, start.at(tactics.objective.value))]
+        if all(value.is_number for value in values):
+            level, size, batch, first = map(approximately, values)
+            if 0 < first <= level < math.inf:
+                cut = 10 * level / first
+                yield (
+                    f"The floor {level:.3g} is useless, as `F` starts at {first:.3g}. For a floor at a tenth of that, "
+                    f"try `step {size / cut:.2g}` or `batch {math.ceil(batch * cut)}`."
+                )
+                return
+
+
+def target_note(tactics: Tactics, results: Sequence[Result], guarantees: tuple[Guarantee, ...]) -> Iterator[str]:
+    uncounted = [r for r, shown in zip(results, guarantees, strict=True) if shown.best and shown.target is None]
     clocks = {tactics.setting.steps.name, "t", *(symbol.name for symbol in tactics.setting.chosen)}
     free = sorted({tactics.setting.model.show(s) for r in uncounted for s in r.rate.bound.free_symbols} - clocks)
     if free:

@@ -7,7 +7,7 @@ from typing import Any
 
 from lyapsym.analysis import summary
 from lyapsym.analysis.emitted_spec import emitted_spec
-from lyapsym.analysis.gaps import gap_notes, target_note
+from lyapsym.analysis.gaps import floor_notes, gap_notes, target_note
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import Job, check_ids
 from lyapsym.kernel.goal import Effort
@@ -16,8 +16,10 @@ from lyapsym.language.statements import statements
 from lyapsym.logic.completion import (
     ON_THE_WHOLE_DOMAIN,
     UNKNOWN_MINIMUM,
+    checks_of,
     completed,
     is_inhabited,
+    judged_step,
     may_shift,
     needs_search,
 )
@@ -27,6 +29,8 @@ from lyapsym.prove.prover import Prover
 from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Report
 from lyapsym.tactics.guarantees import Guarantees
 from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.results import Result
+from lyapsym.tactics.runs.choice import followed_results
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 Publish = Callable[[Report, str], None]
@@ -58,6 +62,14 @@ class _Round:
     guarantees: tuple[Guarantee, ...] = ()
     notes: list[str] = field(default_factory=list)
     asides: list[str] = field(default_factory=list)
+
+    @property
+    def results(self) -> list[Result]:
+        return [x for each in dict.fromkeys((self.tactics, self.written)) if each for x in each.results]
+
+    @property
+    def names(self) -> list[str]:
+        return checks_of(self.problem, bool(self.guarantees))
 
     @property
     def worth(self) -> tuple[int, int]:
@@ -93,7 +105,9 @@ class Analysis:
             evidence.effort = Effort.FULL
         self._run_round(first, derive)
         # Every check has had a fair try. The rest of the time goes to the goals that held out.
-        is_open = evidence.undecided and any(found.verdict == "unknown" for found in first.checked.values())
+        is_open = evidence.undecided and any(
+            first.checked[name].verdict == "unknown" for name in first.names if name in first.checked
+        )
         if evidence.effort is not Effort.FULL and (is_open or self._was_hurried):
             evidence.effort, evidence.share = Effort.FULL, 1 / min(3, len(evidence.undecided) or 1)
             # A bare list of claims has no functions to find, so the next round may build on this one.
@@ -120,7 +134,7 @@ class Analysis:
             return
         self._check(work, tactics, [name for name in names if name != "step"])
         if derive:
-            self._derive(work, tactics)
+            self._derive(work, written, tactics)
         self._check(work, tactics, [name for name in names if name == "step"])
 
     def _as_written(self, work: _Round) -> Tactics | None:
@@ -167,7 +181,8 @@ class Analysis:
             later = len(check_ids(work.problem)) - len(work.checked) - 1 + work.problem.has_objective
             # Only claims are of equal worth. The other checks build on those before them.
             with self._leaving_time_for(later if name.startswith("claim") else min(later, 2)):
-                found = tactics.check(name)
+                written = work.written or tactics
+                found = judged_step(written.context, tactics.context) if name == "step" else tactics.check(name)
             if name == "A2" and found.refuted and "Phi" not in self.job.problem.functions and self._found:
                 found = unknown("It fails for the potential that was found, and may hold for another.")
             work.checked[name] = summary.explained(name, found, tactics.context)
@@ -180,28 +195,36 @@ class Analysis:
             yield
             self._was_hurried |= self.evidence.remaining <= 0
 
-    def _derive(self, work: _Round, tactics: Tactics) -> None:
-        guarantees, published = Guarantees(tactics.context), list[Guarantee]()
+    def _derive(self, work: _Round, written: Tactics, tactics: Tactics) -> None:
         while True:
             with self._leaving_time_for(1):
-                activity, results = next(tactics.derive(), None), tactics.results
-                published += [guarantees.published(x, work.checked, self.job.target) for x in results[len(published) :]]
-                groups = [[x for x in results if x.rate.method == method] for method in METHODS.values()]
-                best = [guarantees.best(group) for group in groups if group]
-                pairs = zip(results, published, strict=True)
-                work.guarantees = tuple(replace(shown, best=any(x is b for b in best)) for x, shown in pairs)
+                activity = next(tactics.derive(), None)
+                self._show_results(work)
             if activity is None:
                 break
             self._announce(activity)
         with contextlib.suppress(Unsupported):
-            work.notes += gap_notes(tactics)
+            for result in followed_results(written, tactics, self.job.target):
+                written.results.append(result)
+                self._show_results(work)
+        with contextlib.suppress(Unsupported):
+            work.notes += (*gap_notes(tactics, work.results), *floor_notes(tactics, work.results))
         if self.job.target is not None:
-            work.notes += target_note(tactics, work.guarantees)
+            work.notes += target_note(tactics, work.results, work.guarantees)
         if "R" in tactics.problem.functions:
             from lyapsym.tactics.geometry import geometry_notes
 
             with contextlib.suppress(Unsupported):
                 work.asides.extend(geometry_notes(tactics.potential))
+
+    def _show_results(self, work: _Round) -> None:
+        results, published = work.results, list(work.guarantees)
+        for result in results[len(published) :]:
+            published.append(Guarantees(result.theorem.context).published(result, work.checked, self.job.target))
+        groups = [[x for x in results if x.rate.method == method] for method in METHODS.values()]
+        best = [Guarantees(group[0].theorem.context).best(group) for group in groups if group]
+        pairs = zip(results, published, strict=True)
+        work.guarantees = tuple(replace(shown, best=any(x is b for b in best)) for x, shown in pairs)
 
     def repair(self) -> None:
         work = self._shown
@@ -219,7 +242,7 @@ class Analysis:
         self._announce("certifying the proofs")
         work = self._shown
         written, tactics = work.written, work.tactics or work.written
-        results = tactics.results[: len(work.guarantees)] if tactics and with_guarantees else []
+        results = work.results[: len(work.guarantees)] if with_guarantees else []
         findings = [*work.checked.values(), *(result.theorem.finding for result in results)]
         side_goals = [goal for each in filter(None, (written, tactics)) for goal in each.context.decider.side_goals]
         self.evidence.certify([*(goal for found in findings for _, goal in found.steps), *side_goals])
@@ -244,7 +267,7 @@ class Analysis:
 
     def report(self, detailed: bool) -> Report:
         problem, work = self.job.problem, self._shown
-        checks = tuple(self._summary(name, work, detailed) for name in check_ids(work.problem))
+        checks = tuple(self._summary(name, work, detailed) for name in work.names)
         return Report(
             problem.source,
             problem.title,

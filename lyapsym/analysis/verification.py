@@ -7,11 +7,17 @@ from typing import Any
 
 from lyapsym.analysis import wording
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.job import check_ids
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.language.statements import function_head, statements
 from lyapsym.logic.certificate import DerivationReader, fingerprint
-from lyapsym.logic.completion import ON_THE_WHOLE_DOMAIN, UNKNOWN_MINIMUM, completed, is_inhabited
+from lyapsym.logic.completion import (
+    ON_THE_WHOLE_DOMAIN,
+    UNKNOWN_MINIMUM,
+    checks_of,
+    completed,
+    is_inhabited,
+    judged_step,
+)
 from lyapsym.logic.context import Context
 from lyapsym.logic.findings import HOLDS, Finding, attempt, unknown
 from lyapsym.logic.printed import Printed
@@ -60,7 +66,8 @@ class Verification:
 
     @property
     def _names(self) -> list[str]:
-        return [*check_ids(self._full), *(f"guarantee.{k + 1}" for k in range(len(self._data["guarantees"])))]
+        count = len(self._data["guarantees"])
+        return [*checks_of(self._full, count > 0), *(f"guarantee.{k + 1}" for k in range(count))]
 
     def run(self) -> Iterator[str]:
         """Says before each part what it is doing."""
@@ -86,10 +93,10 @@ class Verification:
                 self.findings[name] = written.check(name)
             elif not has_point:
                 self.findings[name] = unknown("No point of the narrowed domain is known.")
+            elif name.startswith("guarantee"):
+                self.findings[name] = attempt(self._guarantee, written, context, name)
             else:
-                self.findings[name] = (
-                    attempt(self._guarantee, context, name) if name[:2] == "gu" else context.check(name)
-                )
+                self.findings[name] = judged_step(written, context) if name == "step" else context.check(name)
         self._functions = _functions(self._problem, context, bool(self._guarantees))
         for fault in (*self._faults, *self._evidence.rejections)[:1]:
             failed = [name for name, found in self.findings.items() if found.verdict == "unknown"]
@@ -118,8 +125,9 @@ class Verification:
                 self._faults.append(str(fault))
             raise
 
-    def _guarantee(self, context: Context, name: str) -> Finding:
+    def _guarantee(self, written: Context, context: Context, name: str) -> Finding:
         entry = self._data["guarantees"][int(name.partition(".")[2]) - 1]
+        context = written if isinstance(entry, dict) and entry.get("as_written") is True else context
         theorem = self._theorem(context, entry.get("theorem")) if isinstance(entry, dict) else None
         if theorem is None or not isinstance(theorem.statement, Rate):
             return Finding("refuted", "It has no derivation.")

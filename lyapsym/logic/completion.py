@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 
+from lyapsym.job import check_ids
 from lyapsym.language.problem import Problem, SpecError, descendants
 from lyapsym.logic.context import Context
+from lyapsym.logic.findings import Finding
 
 UNKNOWN_MINIMUM = "minimum unknown"
 ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
 """Checks of the spec as written, whatever the search does to its domain."""
+_ASKED_FOR_BY = {"A1": "psi", "A2": "rho", "A3": "chi"} | dict.fromkeys(("g", "potential", "admissible", "region"), "g")
 _SEARCHED = ("domain ", "Phi(", "g(")
 
 
@@ -44,3 +47,16 @@ def is_inhabited(written: Problem, context: Context) -> bool:
     """On an empty domain everything would hold. With a start, `region` and each guarantee rule that out."""
     is_narrowed = len(context.problem.domain) > len(written.domain)
     return not is_narrowed or context.start.is_given or context.decider.example(context.setting.domain).finding.refuted
+
+
+def checks_of(problem: Problem, has_guarantees: bool) -> list[str]:
+    """Where guarantees need no potential and none was found, only a function in the spec asks for checks of one."""
+    is_spared = has_guarantees and needs_search(problem)
+    spared = {name for name, function in _ASKED_FOR_BY.items() if is_spared and function not in problem.functions}
+    return [name for name in check_ids(problem) if name not in spared]
+
+
+def judged_step(written: Context, context: Context) -> Finding:
+    """The run may leave a domain that the search narrowed, and still be covered."""
+    findings = (each.check("step") for each in (context, written))
+    return next((found for found in findings if found.verdict != "unknown"), context.check("step"))

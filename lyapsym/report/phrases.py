@@ -48,7 +48,7 @@ def trusts_solver(check: Check) -> bool:
 
 
 def shown_guarantees(report: Report, method: Method, verbose: bool) -> list[Guarantee]:
-    """The best, and with it the one that reaches the target soonest."""
+    """The one that reaches the target soonest, and the best in the long run."""
     best = report.best(method.name)
     if best is None:
         return []
@@ -57,7 +57,7 @@ def shown_guarantees(report: Report, method: Method, verbose: bool) -> list[Guar
         return [best, *others]
     reaching = [(found.target.steps, found) for found in (best, *others) if found.target]
     quickest = min(reaching, key=lambda pair: pair[0], default=(0, best))[1]
-    return [best] if quickest is best or method.is_continuous else [best, quickest]
+    return [best] if quickest is best or method.is_continuous else [quickest, best]
 
 
 def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:

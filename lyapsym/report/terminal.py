@@ -145,7 +145,8 @@ def _is_expected(report: Report, method: Method) -> bool:
 
 
 def _guarantee_lines(page: TypesetPage, report: Report, guarantee: Guarantee) -> list[tuple[str, Styled]]:
-    is_prominent = not guarantee.method.is_continuous and guarantee is report.best(guarantee.algorithm)
+    leader = phrases.shown_guarantees(report, guarantee.method, verbose=False)[0]
+    is_prominent = not guarantee.method.is_continuous and guarantee is leader
     emphasis = "bold green" if is_prominent else ""
     manner = joined([phrases.chance(report, guarantee), phrases.order(report, guarantee, page.longest)], "; ")
     rate = page.styled(phrases.bound(report, guarantee, page.longest), emphasis)

@@ -1,5 +1,6 @@
 """From theorems to the guarantees of a report: explained, counted out to a target, and the best marked."""
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
@@ -27,7 +28,6 @@ from lyapsym.logic.findings import Finding
 from lyapsym.logic.printed import Printed
 from lyapsym.logic.regularity import interior
 from lyapsym.logic.scope import INITIAL
-from lyapsym.logic.weakening import Rate
 from lyapsym.report.model import Formula, Guarantee, Target
 from lyapsym.tactics.results import Result
 
@@ -43,6 +43,7 @@ class Guarantees:
         used, names = set(result.theorem.finding.steps), result.rate.names
         constants = {name.name.lstrip("$"): names[name] for name in result.shown}
         constants |= {} if result.height is None else {"Z(z)": result.height}
+        aim = result.aim if accuracy is None else sympy.Rational(accuracy)
         return replace(
             self._printed.guarantee(result.theorem),
             order=result.speed.order,
@@ -53,7 +54,7 @@ class Guarantees:
             else self._formula(result.floor),
             constants={name: self._formula(value) for name, value in constants.items()},
             proof=result.proof,
-            target=None if accuracy is None else self._target(result.rate, sympy.Rational(accuracy)),
+            target=None if aim is None else self._target(result, aim, result.chance),
         )
 
     def best(self, results: Iterable[Result]) -> Result:
@@ -72,8 +73,15 @@ class Guarantees:
         digits = decimal(to_term(result.rate.bound), point)
         return mpmath.mpf(digits or "inf")
 
-    def _target(self, result: Rate, accuracy: Expr) -> Target | None:
+    def steps_to(self, result: Result, accuracy: Expr, chance: Expr) -> float:
+        """How soon the last point is below the accuracy but for that chance, by Markov's inequality if need be."""
+        level = accuracy * chance if result.rate.mode == "expectation" else accuracy
+        target = None if result.rate.measure == "mean_g" else self._target(result, level, chance)
+        return target.steps if target else math.inf
+
+    def _target(self, found: Result, accuracy: Expr, chance: Expr | None) -> Target | None:
         """The fewest steps, by bisection, at which the bound and its conditions are verified."""
+        result = found.rate
         steps = TIME if result.method.is_continuous else self._setting.steps
         g = self._potential.g.value if result.measure != "last_F" else LEVEL
         base, exponent = g.as_independent(LEVEL)[1].as_base_exp()
@@ -81,7 +89,7 @@ class Guarantees:
             return None  # Only a convex g lets the mean of g(F) bound that of F.
         # Where g might be flat, only a strict inequality bounds F.
         enough: Condition = (at_most if base == LEVEL else below)(result.bound, apply(g, accuracy))
-        delta = {self._setting.delta: self._setting.delta_value}
+        delta = {self._setting.delta: self._setting.delta_value if chance is None else chance}
         wanted = mapped(all_of([enough, *result.conditions]), Substitution(delta))
         if not set().union(*map(symbols_in, entries_of(wanted))) <= {steps}:
             return None
@@ -90,7 +98,7 @@ class Guarantees:
         def suffices(count: int) -> bool:
             return bool(truth(term, {steps.name: to_term(sympy.Integer(count))}))
 
-        low, high = 0, 1
+        low, high = max(found.first - 1, 0), max(found.first, 1)
         while not suffices(high):
             low, high = high, 2 * high
             if high > _MOST_STEPS:
@@ -107,6 +115,8 @@ class Guarantees:
 def _supports(name: str, check: Finding, used: set[tuple[str, Goal]], result: Result) -> bool:
     if name.startswith(("claim", "step")) or (name == "A3" and not result.rate.method.is_random):
         return False
+    if result.aim is not None:
+        return name == "objective"
     if name in ("objective", "region") or check.verdict == "assumed":
         return True
     if name in ("g", "potential", "admissible"):

@@ -52,7 +52,9 @@ class Result:
     height: Expr | None = None
     floor: Expr | None = None
     first: int = 0
-    """For a bound that is fitted to a target, the first T for which it holds."""
+    aim: Expr | None = None
+    chance: Expr | None = None
+    """For a bound that is fitted to one run: the first T for which it holds, its target, and its delta."""
 
     @property
     def rate(self) -> Rate:

@@ -1,9 +1,9 @@
 """When to follow the real run: where the theorems on level sets give nothing, or need several times the steps."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
 import sympy
 from sympy import Expr
@@ -11,45 +11,39 @@ from sympy import Expr
 from lyapsym.calculus.terms import approximately
 from lyapsym.logic.method import GD, SGD, Method
 from lyapsym.tactics.chains import tried
+from lyapsym.tactics.guarantees import Guarantees
+from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.results import Result
 
-if TYPE_CHECKING:
-    from lyapsym.tactics.portfolio import Tactics
-
-USUAL_CHANCE = sympy.Rational(1, 20)
+_USUAL_CHANCE = sympy.Rational(1, 20)
 _USUAL_CUTS = {GD: sympy.Rational(1, 10**6), SGD: sympy.Rational(1, 1000)}
 """Without a target, the share of F at the start that a method aims for."""
-_LEAST_GAIN, _FEW_STEPS = 4, 25
-
-Counter = Callable[[Method, Expr, Expr], float]
-"""The fewest steps in which a known guarantee brings the last point to a target, but for a chance."""
+_LEAST_GAIN, _FEW_STEPS = 4, 50
 
 
-def followed_results(tactics: "Tactics", target: Fraction | None, known_steps: Counter) -> Iterator[Result]:
-    context, setting = tactics.context, tactics.setting
-    own, point = setting.own_step, context.model.has_formula and not setting.params and context.start.point
-    if not (point and (own is None or own.is_Rational) and context.objective.sound and context.start.inside):
+def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None) -> Iterator[Result]:
+    """In the domain as it is written. `tactics` holds the results to beat, whose domain may be narrower."""
+    context, setting = written.context, written.setting
+    own, chance = setting.own_step, setting.chosen.get(setting.delta, _USUAL_CHANCE)
+    is_one_run = context.model.has_formula and not setting.params and context.start.point
+    if not (is_one_run and (own is None or own.is_Rational) and context.objective.sound and context.start.inside):
         return
-    first, chance = (
-        approximately(context.start.at(context.objective.value)),
-        setting.chosen.get(setting.delta, USUAL_CHANCE),
-    )
-    for method in (GD, SGD) if "f" in tactics.problem.functions and context.objective.unbiased else (GD,):
-        if not (0 < first < math.inf and chance.is_Rational):
-            return
-        aim = (
-            sympy.Rational(target)
-            if target and target < first
-            else sympy.Rational(f"{first:.2g}") * _USUAL_CUTS[method]
-        )
-        most_steps = known_steps(method, aim, chance) / _LEAST_GAIN
-        if most_steps >= _FEW_STEPS / _LEAST_GAIN and (
-            found := tried(_follow, tactics, method, aim, chance, most_steps)
-        ):
-            yield found
+    first = approximately(context.start.at(context.objective.value))
+    if not (0 < first < math.inf and chance.is_Rational):
+        return
+    methods = (GD, SGD) if "f" in written.problem.functions and context.objective.unbiased else (GD,)
+    # One context has to cover the spec's own step for every method.
+    is_beatable = own is None or written is tactics or {r.rate.method for r in tactics.results} >= set(methods)
+    for method in methods:
+        usual = sympy.Rational(f"{first:.2g}") * _USUAL_CUTS[method]
+        aim = sympy.Rational(target) if target and target < first else usual
+        rivals = (r for r in tactics.results if is_beatable and r.rate.method == method)
+        known = min((Guarantees(tactics.context).steps_to(r, aim, chance) for r in rivals), default=math.inf)
+        if known >= _FEW_STEPS and (found := tried(_follow, written, method, aim, chance, known / _LEAST_GAIN)):
+            yield replace(found, aim=max(aim, found.floor or aim), chance=chance)
 
 
-def _follow(tactics: "Tactics", method: Method, aim: Expr, chance: Expr, most_steps: float) -> Result | None:
+def _follow(tactics: Tactics, method: Method, aim: Expr, chance: Expr, most_steps: float) -> Result | None:
     from lyapsym.logic.balls import axes_of
 
     if not axes_of(tactics.context):

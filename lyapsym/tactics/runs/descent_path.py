@@ -27,8 +27,8 @@ _LONGEST_RACE, _CANDIDATES, _MOST_PROOFS_OF_SLACK = 30_000, 4, 2
 _PATIENCE = 2.5
 """A step counts only if the next two shorter ones arrive within this many times its steps."""
 _PROOF = (
-    "Interval arithmetic follows the run in small balls, which allow an error of 1e-12 of the point's size in each step, "
-    "and bounds `F` on each.",
+    "Interval arithmetic follows the run in small balls, which allow an error of 1e-12 of the point's size in each "
+    "step, and bounds `F` on each.",
     "The last of them lies in a ball about a minimiser that the run cannot leave, and in which `F` falls linearly.",
 )
 
@@ -126,7 +126,7 @@ class DescentPath:
         return near if np.allclose(np.array(near, dtype=float), point, rtol=1e-11, atol=1e-11) else exact(point)
 
     def _steep_tail(self, step: Expr, visit: Visit, bend: float) -> Theorem[Tail] | None:
-        """Where the minimisers are not isolated. The prover shows the PŁ inequality, on a ball that keeps the step stable."""
+        """Where the minimisers are not isolated. The prover shows the PŁ inequality on a small ball."""
         context, here, value = self._context, floats(visit.centre), float(visit.value.upper())
         room = 2 - float(step) * bend
         radius = short(min(0.05, room / 40) * (np.abs(here).max() + 1e-3), 1)

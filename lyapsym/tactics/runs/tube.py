@@ -22,10 +22,11 @@ _LONGEST_FLOW, _MOST_TRIALS, _REFINEMENTS = 3000, 9, 2
 _RISK_OF_A_RUNG = 0.3 / 60
 """As a share of delta, with light tails."""
 _PROOF = (
-    "The run is followed in a tube about the path of its mean, in {rungs} rungs, each with its own bounds on the Hessian "
-    "and the noise from interval arithmetic.",
+    "The run is followed in a tube about the path of its mean, in {rungs} rungs, each with its own bounds on the "
+    "Hessian and the noise from interval arithmetic.",
     "In each direction the distance from that path is a small bias plus a sum of martingale differences, {tails}.",
-    "The chances of leaving the tube, and of ending outside a box on which `F` meets the bound, add up to at most `delta`.",
+    "The chances of leaving the tube, and of ending outside a box on which `F` meets the bound, add up to at most "
+    "`delta`.",
 )
 
 
@@ -153,7 +154,7 @@ class _March:
         raise Unproved("The tube does not reach the target.")
 
     def _look(self) -> float:
-        """Measures the loss at the centre, and turns the frame to its Hessian where that is worth the loss in turning."""
+        """Measures the loss at the centre, and turns the frame to its Hessian where that is worthwhile."""
         value, (slope, *_) = self._sampler.jets.slopes(self._spread.centre)
         hessian = np.nan_to_num(matrix_of(self._sampler.jets.hessians(self._spread.centre)[0]))
         bends = self._frame.T @ hessian @ self._frame
