@@ -70,7 +70,7 @@ def _theorem(report: Report, guarantee: Guarantee) -> Iterator[tuple[str, str]]:
     if guarantee.conditions:
         yield "if", ", ".join(guarantee.conditions)
     last = "F(w(t))" if method.is_continuous else f"F(w_{steps})"
-    quantity = {"last_F": last, "last_g": f"g({last})", "mean_g": f"the mean of g(F(w_t)) over t < {steps}"}
+    quantity = {"last_F": last, "last_g": f"g({last})", "mean_g": f"mean(g(F(w_0)), ..., g(F(w_({steps}-1))))"}
     measure = quantity[guarantee.measure]
     yield "then", f"{f'E[{measure}]' if guarantee.mode == 'expectation' else measure} <= {guarantee.bound}"
     times = (

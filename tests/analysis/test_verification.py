@@ -48,6 +48,7 @@ def test_a_certificate_states_the_printed_guarantees(noisy, verify):
     status, printed = verify(NOISY, noisy.certificate)
     assert status == 0
     assert f"eta = {noisy.best('sgd').step}" in printed and f"<= {noisy.best('sgd').bound}" in printed
+    assert "then mean(g(F(w_0)), ..., g(F(w_(T-1)))) <= " in printed
 
 
 @pytest.mark.parametrize("algorithm", ["gd", "sgd"])
