@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from lyapsym.report.printable import Report
     from lyapsym.spec import Spec
 
-__version__ = "0.1.1"
+__version__ = "0.2.0"
 __all__ = [
     "Check",
     "Formula",
