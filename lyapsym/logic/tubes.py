@@ -10,6 +10,7 @@ root mean square. Either way a change of frame adds them with the sizes of its e
 """
 
 from collections.abc import Sequence
+from itertools import product
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from lyapsym.logic.weakening import Rate
 
 MOST_RUNGS, MOST_STEPS = 1000, 10**12
 _ZERO, _ONE, _GRID = arb(0), arb(1), 2**60
+_PIECES = 4
 
 
 class Rung(NamedTuple):
@@ -44,6 +46,8 @@ class Spread(NamedTuple):
     frame: arb_mat
     bias: Vector
     scale: Vector
+    weights: Vector
+    """One over the square of each radius that it comes from, or 0."""
 
 
 class Passage(NamedTuple):
@@ -58,7 +62,7 @@ class Passage(NamedTuple):
     doubt: arb_mat
     """How far the Hessian in the tube may be from the model's."""
     risk: arb
-    """The probability of first leaving the tube here, if the sizes were large enough."""
+    """This rung's part of the probability of leaving the tube, if the sizes were large enough."""
 
 
 def _sizes(matrix: arb_mat) -> arb_mat:
@@ -126,7 +130,8 @@ class Section:
         last = [p * x + s * g for p, x, s, g in zip(self._powers, first, self._sums, pushes, strict=True)]
         self._centres = list(map(arb.union, first, last))  # With a >= 0 each coordinate moves one way.
         self._end = _plus(point, _times(frame, last))
-        turn = _sizes(self._inverse * before.frame)
+        self._before, self._turn = before, self._inverse * before.frame
+        turn = _sizes(self._turn)
         self._bias, self._scale = _upper(_times(turn, before.bias)), _upper(_times(turn, before.scale))
         reach = self._box([_ZERO] * size, list(map(arb.union, self._centres, [_ZERO] * size)))
         confirm(sampler.space.holds(reach), "the centre staying in the domain")
@@ -143,11 +148,19 @@ class Section:
         """`sizes` is None for light tails."""
         box, step, steps, size = self._box(radii, self._centres), self._step, self.steps, sizes or radii
         confirm(self._sampler.space.holds(box), "the tube staying in the domain")
-        hessian, *bends = self._sampler.jets.hessians(box)
+        # The mean along the segment from the centre to the run, of which each piece lies in a narrower tube.
+        inner = (self._box([radius * k / _PIECES for radius in radii], self._centres) for k in range(1, _PIECES))
+        pieces = zip(*map(self._sampler.jets.hessians, (*inner, box)), strict=True)
+        hessian, *bends = (sum(parts[1:], parts[0]) / _PIECES for parts in pieces)
         doubt = self._doubt(hessian)
         grown = (_times(_sizes(self._inverse * bend * self._frame), size) for bend in bends)
         variances = self._sampler.variances(list(map(_plus, self._noise, grown)), sizes is None)
-        errors, risk = _plus(self.defect, _times(doubt, size)), _ZERO
+        errors, lost = (
+            _plus(self.defect, _times(doubt, size)),
+            _times(_sizes(self._inverse), [x.rad() for x in self._end]),
+        )
+        weights = [_ZERO if sizes is None else 1 / (radius * radius) for radius in radii]
+        risk = _ZERO if sizes is None else self._entry_risk(weights)
         columns: list[tuple[arb, ...]] = []
         for k, (a, power, total) in enumerate(zip(self._ratios, self._powers, self._sums, strict=True)):
             kick, bias, scale = step * step * variances[k], self._bias[k], self._scale[k]
@@ -161,18 +174,27 @@ class Section:
                 room = radii[k] - columns[k][2]
                 risk += ((steps + 1) * _normal_tail(room, columns[k][3])).min(_normal_tail(room, columns[k][4]))
             else:
-                # Ville's inequality for y^2, plus all that is still to be added to it.
-                push, growth = step * errors[k], (a * a - 1).max(_ZERO) * size[k] * size[k]
-                added = steps * (growth + push * (2 * a * size[k] + push) + kick)
-                risk += ((bias + scale) * (bias + scale) + added) / (radii[k] * radii[k])
+                # Ville's inequality for V, the sum of weight*y^2 over all rungs: count each mean rise of V.
+                own, push = a + step * doubt[k, k], step * (errors[k] - doubt[k, k] * size[k])
+                rise = (own * own - 1).max(_ZERO) * size[k] * size[k] + push * (2 * own * size[k] + push)
+                rise = rise.min(push * push / (1 - own * own)) if own < 1 else rise
+                risk += (steps * (rise + kick) + lost[k] * (2 * size[k] + lost[k])) * weights[k]
         confirm(risk.is_finite() and all(x.is_finite() for column in columns for x in column), "finite bounds")
         end_bias, end_scale, bias_bound, scale_bound, wides = zip(*columns, strict=True)
-        lost = _times(_sizes(self._inverse), [x.rad() for x in self._end])
-        after = Spread([x.mid() for x in self._end], self._frame, _upper(_plus(end_bias, lost)), end_scale)
+        after = Spread([x.mid() for x in self._end], self._frame, _upper(_plus(end_bias, lost)), end_scale, weights)
         return Passage(after, bias_bound, scale_bound, wides, doubt, risk)
 
+    def _entry_risk(self, weights: Vector) -> arb:
+        """The mean rise of V with the change of frame and radii, which is a quadratic form in the old y."""
+        before, turn, axes = self._before, self._turn, range(len(weights))
+        sizes, total = _plus(before.bias, before.scale), _ZERO
+        for j, k in product(axes, axes):
+            entry = sum((weights[i] * turn[i, j] * turn[i, k] for i in axes), _ZERO)
+            total += ((entry - before.weights[k]).max(_ZERO) if j == k else entry.abs_upper()) * sizes[j] * sizes[k]
+        return total
+
     def arrival(self, passage: Passage, limits: Vector, is_light: bool) -> tuple[arb, arb]:
-        """A bound of F where y is within the limits, by Taylor's theorem at p, and the chance at any step that it is not."""
+        """A bound of F where y is within the limits, by Taylor's theorem at p, and the chance that it is not."""
         reach = _plus(_upper(self._centres), limits)
         box = self._box(reach, [_ZERO] * len(reach))
         confirm(
@@ -189,9 +211,8 @@ class Section:
 
 
 def first_spread(space: Space) -> Spread:
-    return Spread(
-        [x.mid() for x in space.start], space.identity, [x.rad() for x in space.start], [_ZERO] * len(space.axes)
-    )
+    zeros = [_ZERO] * len(space.axes)
+    return Spread([x.mid() for x in space.start], space.identity, [x.rad() for x in space.start], zeros, zeros)
 
 
 @rule
