@@ -1,6 +1,6 @@
 """Formulas of a spec with no params, evaluated on balls of real numbers by Arb.
 
-A ball that is not finite compares as false with everything, so each test here asks for the inequality that it needs.
+An undefined value compares as false with everything, so each test here asks for the inequality that it needs.
 """
 
 import operator
@@ -22,6 +22,8 @@ from lyapsym.logic.theorem import Premises, Unproved, insist
 
 MOST_COORDINATES = 12
 _BITS, _SQUARINGS = 128, 24
+_FAR = arb(2) ** 1000
+"""Arb has no overflow: on a run that diverges, its exponents would grow to millions of digits."""
 Vector = Sequence[arb]
 
 
@@ -44,6 +46,11 @@ def ball_of(number: Expr) -> arb:
     return arb(flint.fmpq(int(number.p), int(number.q)))
 
 
+def balls_of(numbers: Sequence[Expr], count: int) -> list[arb]:
+    insist(len(numbers) == count, "a number for each coordinate")
+    return list(map(ball_of, numbers))
+
+
 def widened(centre: Vector, radii: Iterable[arb]) -> list[arb]:
     return [x + arb(0, radius.abs_upper()) for x, radius in zip(centre, radii, strict=True)]
 
@@ -58,7 +65,8 @@ def spectral_norm(matrix: arb_mat) -> arb:
     """An upper bound for each symmetric matrix in the ball, from the trace of a high even power of a symmetric one."""
     middle = ((matrix + matrix.transpose()) / 2).mid()
     trace = (middle**2**_SQUARINGS).trace().abs_upper()
-    return (trace.root(2**_SQUARINGS) + length((matrix - middle).entries())).upper()
+    size = trace if trace.is_zero() else trace.root(2**_SQUARINGS)  # Arb has no such root of 0.
+    return (size + length((matrix - middle).entries())).upper()
 
 
 def _power(base: arb, exponent: int) -> arb:
@@ -117,7 +125,10 @@ class Tape:
 
 
 class Jets:
-    """C^1 functions of the vars. The mean of a Hessian along a segment of a box lies in its enclosure on that box."""
+    """C^1 functions of the vars. The mean of a Hessian along a segment of a box lies in its enclosure on that box.
+
+    At a kink the enclosure holds both branches, and the gradient is a continuous choice between theirs.
+    """
 
     def __init__(self, functions: Sequence[Expr], axes: Sequence[sympy.Symbol]) -> None:
         slopes = [differentiate(function, axis) for function in functions for axis in axes]
@@ -162,7 +173,7 @@ class Space:
 
     def holds(self, box: Vector) -> bool:
         """Whether the box lies inside the domain."""
-        return all(x.is_finite() for x in box) and all(gap > 0 for gap in self.gaps(box))
+        return all(abs(x) < _FAR for x in box) and all(gap > 0 for gap in self.gaps(box))
 
 
 def require_step(premises: Premises, step: Expr) -> arb:

@@ -1,7 +1,8 @@
 """The noise of a sample gradient, as the gradients of a few functions of the vars."""
 
 from collections.abc import Iterator
-from itertools import combinations_with_replacement, islice, product
+from functools import cache
+from itertools import islice, product
 from typing import Literal, NamedTuple
 
 import sympy
@@ -14,7 +15,7 @@ from lyapsym.calculus.substitution import Part, Substitution, all_parts
 from lyapsym.logic.context import Context
 from lyapsym.logic.theorem import insist
 
-_MOST_PARTS, _HIGHEST_DEGREE = 40, 8
+_MOST_PARTS, _HIGHEST_DEGREE, _MOST_MONOMIALS = 40, 8, 500
 
 
 class Parts(NamedTuple):
@@ -60,23 +61,24 @@ def _draws(noise: Noise) -> Iterator[dict[Part, Expr]]:
 
 def _coefficients(context: Context, sample: Expr, keys: list[Part]) -> dict[Expr, Expr] | None:
     """Those that depend on the vars, by Taylor's formula, if the sample is a polynomial in the noise."""
-    if not sample.is_polynomial(*keys) or any(kink.has(*keys) for kink in kinks_in(sample)):
-        return None
+    if not sample.is_polynomial(*keys) or any(all_parts(kink).intersection(keys) for kink in kinks_in(sample)):
+        return None  # A jump has no slope, and its test may hide the noise in an eigenvalue.
     slopes: dict[tuple[Part, ...], Expr] = {(): sample}
     found: dict[Expr, Expr] = {}
     origin = dict.fromkeys(keys, S.Zero)
-    for degree in range(1, _HIGHEST_DEGREE + 2):
-        words = (word for word in combinations_with_replacement(keys, degree) if word[:-1] in slopes)
-        slopes = {w: x / w.count(w[-1]) for w in words if (x := differentiate(slopes[w[:-1]], w[-1])) != 0}
+    for _ in range(_HIGHEST_DEGREE + 1):
+        words = ((*word, key) for word in slopes for key in keys[keys.index(word[-1]) if word else 0 :])
+        terms = ((w, x / w.count(w[-1])) for w in words if (x := differentiate(slopes[w[:-1]], w[-1])) != 0)
+        slopes = dict(islice(terms, _MOST_MONOMIALS + 1))
         found |= {sympy.Mul(*w): c for w, x in slopes.items() if context.model.moves(c := x.xreplace(origin))}
-        if not slopes or len(found) > _MOST_PARTS:
+        if not 0 < len(slopes) <= _MOST_MONOMIALS or len(found) > _MOST_PARTS:
             break
     return None if slopes else found
 
 
 def _uncorrelated(context: Context, coefficients: dict[Expr, Expr]) -> Parts:
     """By the factorisation L D L^T of the covariance of the monomials."""
-    mean, names = context.model.mean, list(coefficients)
+    mean, names = cache(context.model.mean), list(coefficients)
     matrix = [[mean(a * b) - mean(a) * mean(b) for b in names] for a in names]
     insist(all(entry.is_Rational for row in matrix for entry in row), "noise with rational moments")
     parts = Parts([], [], "heavy")

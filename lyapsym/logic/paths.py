@@ -14,7 +14,18 @@ from sympy import Expr
 from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
-from lyapsym.logic.balls import Jets, Space, ball_of, confirm, length, precision, require_step, spectral_norm, widened
+from lyapsym.logic.balls import (
+    Jets,
+    Space,
+    ball_of,
+    balls_of,
+    confirm,
+    length,
+    precision,
+    require_step,
+    spectral_norm,
+    widened,
+)
 from lyapsym.logic.context import Context
 from lyapsym.logic.known import Known
 from lyapsym.logic.method import GD
@@ -96,7 +107,9 @@ def _follow(context: Context, step: arb) -> Iterator[Visit]:
 
 
 def _ball(premises: Premises, centre: tuple[Expr, ...], radius: Expr) -> tuple[Space, Jets, list[arb], list[arb]]:
-    space, middle = Space(premises.context), list(map(ball_of, centre))
+    space = Space(premises.context)
+    middle = balls_of(centre, len(space.axes))
+    insist(ball_of(radius) > 0, "a positive radius")
     box = widened(middle, [ball_of(radius)] * len(space.axes))
     confirm(space.holds(box), "the last ball lying in the domain")
     return space, Jets([premises.context.objective.value], space.axes), middle, box
@@ -114,6 +127,7 @@ def contracting_tail(premises: Premises, step: Expr, centre: tuple[Expr, ...], r
         confirm(q < 1, "a contraction on the last ball")
         is_zero = tidy(context.model.at(context.objective.value, Point.of(centre, context.model.slots))) == 0
         floor, reach = arb(0) if is_zero else jets.slopes(middle)[0].upper(), size / (1 - q)
+        confirm(floor.is_finite(), "a value at the centre")
         return Tail(step, tuple(middle), ball_of(radius), True, reach, reach / 2, q * q, floor)
 
 

@@ -18,7 +18,7 @@ from flint import arb, arb_mat
 from sympy import Expr
 
 from lyapsym.calculus.conditions import at_most
-from lyapsym.logic.balls import Jets, Space, Vector, ball_of, confirm, precision, require_step, widened
+from lyapsym.logic.balls import Jets, Space, Vector, ball_of, balls_of, confirm, precision, require_step, widened
 from lyapsym.logic.context import Context
 from lyapsym.logic.method import SGD
 from lyapsym.logic.noise_parts import noise_parts
@@ -98,9 +98,7 @@ class Sampler:
 
     def variances(self, sizes: Sequence[Vector], is_light: bool) -> list[arb]:
         """For each coordinate, from the sizes of the parts there."""
-        squares = [[size * size for size in column] for column in zip(*sizes, strict=True)] or [[]] * len(
-            self.space.axes
-        )
+        squares = [[part[k] * part[k] for part in sizes] for k in range(len(self.space.axes))]
         if is_light and self.parts.tails == "bounded":
             return [
                 max(_upper(column)) / self._batch if all(x.is_finite() for x in column) else arb.nan()
@@ -114,10 +112,10 @@ class Section:
 
     def __init__(self, sampler: Sampler, step: arb, before: Spread, steps: int, point: Vector, frame: arb_mat) -> None:
         self._sampler, self._step, self.steps, self._point, self._frame = sampler, step, steps, point, frame
-        self._inverse, self._hull, size = frame.inv(), _sizes(frame), len(point)
+        self._inverse, self._hull, size = frame.solve(sampler.space.identity, nonstop=True), _sizes(frame), len(point)
         self._value, (self._slope, *_) = sampler.jets.slopes(point)
         bends = self._inverse * sampler.jets.hessians(point)[0] * frame
-        confirm(all(entry.is_finite() for entry in bends.entries()), "a Hessian")
+        confirm(all(abs(step * bends[k, k]) < _GRID for k in range(size)), "a Hessian in an invertible frame")
         # Any numbers would do here. These leave the least out, and are exact.
         falls = [arb(round(float(step * bends[k, k]) * _GRID)) / _GRID for k in range(size)]
         confirm(all(fall <= 1 for fall in falls), "a step that does not overshoot")
@@ -197,9 +195,7 @@ class Section:
         """A bound of F where y is within the limits, by Taylor's theorem at p, and the chance that it is not."""
         reach = _plus(_upper(self._centres), limits)
         box = self._box(reach, [_ZERO] * len(reach))
-        confirm(
-            self._sampler.space.holds(box) and all(limit > 0 for limit in limits), "the last box lying in the domain"
-        )
+        confirm(self._sampler.space.holds(box) and all(x > 0 for x in limits), "the last box lying in the domain")
         across = self._frame.transpose()
         bends = _times(_sizes(across * self._sampler.jets.hessians(box)[0] * self._frame), reach)
         slopes = _plus(_upper(_times(across, self._slope)), [bend / 2 for bend in bends])
@@ -231,14 +227,13 @@ def tube(
         insist(not is_light or sampler.parts.tails != "heavy", "light tails")
         spread, risk, width = first_spread(sampler.space), _ZERO, len(sampler.space.axes)
         for rung in rungs:
-            point, frame, radii, sizes = (list(map(ball_of, numbers)) for numbers in rung[1:])
-            insist(len(radii) == width and len(sizes) == width * (not is_light), "a radius for each coordinate")
-            confirm(all(x > 0 for x in (*radii, *sizes)) and arb_mat(width, width, frame).det() != 0, "a tube")
+            point, frame, radii, sizes = map(balls_of, rung[1:], (width, width**2, width, 0 if is_light else width))
+            insist(all(x > 0 for x in (*radii, *sizes)), "a tube of some width")
             section = Section(sampler, size, spread, rung.steps, point, arb_mat(width, width, frame))
             passage = section.passage(radii, sizes or None)
             confirm(all(map(arb.__le__, _plus(passage.bias, passage.scale), sizes)), "the size of the spread")
             spread, risk = passage.end, risk + passage.risk
-        top, miss = section.arrival(passage, list(map(ball_of, limits)), is_light)
+        top, miss = section.arrival(passage, balls_of(limits, width), is_light)
         confirm(top <= ball_of(bound) and risk + miss <= ball_of(chance), "the bound, with that chance")
     window = (at_most(sum(counts[:-1]), setting.steps), at_most(setting.steps, sum(counts)))
     return Rate(

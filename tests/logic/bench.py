@@ -96,8 +96,9 @@ def _unchecked(rule, context, data):
     """What the rule would state if it asked for nothing."""
     with ExitStack() as patches:
         for name, module in list(sys.modules.items()):
-            if name.startswith("lyapsym.logic.") and hasattr(module, "insist"):
-                patches.enter_context(mock.patch.object(module, "insist"))
+            for demand in ("insist", "confirm"):
+                if name.startswith("lyapsym.logic.") and hasattr(module, demand):
+                    patches.enter_context(mock.patch.object(module, demand))
         return rule.__wrapped__(_Credulous(context), *data)
 
 

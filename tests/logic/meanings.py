@@ -222,6 +222,19 @@ def _ball(ball, context, world):
     yield at_most(value(ball.lower, point), form, _LOOSE)
 
 
+def _tail(tail, context, world):
+    centre = np.array(list(map(float, tail.centre)))[:, None]
+    radius, reach, gain, ratio, floor = map(float, (tail.radius, tail.reach, tail.gain, tail.ratio, tail.floor))
+    points = world.points()
+    points = centre + radius * _unit(world, points) * world.generator.random(points.shape[1]) ** 3
+    sizes = np.linalg.norm(world.slope(points), axis=0) if tail.by_slope else np.sqrt(world.loss(points))
+    taken = np.linalg.norm(points - centre, axis=0) + reach * sizes < radius
+    points, first = points[:, taken], gain * sizes[taken] ** 2
+    for count in range(30):
+        yield world.inside(points) & at_most(world.loss(points), floor + first * ratio**count)
+        points = points - float(tail.step) * world.slope(points)
+
+
 def _classes(convex, context, world):
     points = world.points()
     form, _ = _curvature(world.slope, context, world, points)
@@ -261,6 +274,7 @@ MEANINGS = {
     "Slack": _slack,
     "Forms": _forms,
     "Ball": _ball,
+    "Tail": _tail,
     "Convex": _classes,
     "Minimum": _classes,
     "Variance": _variance,

@@ -1,0 +1,197 @@
+import numpy as np
+import pytest
+from flint import arb, arb_mat
+from sympy import Rational, S
+
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.logic.balls import precision
+from lyapsym.logic.tubes import MOST_STEPS, Rung, Sampler, Section, first_spread, tube
+from lyapsym.tactics.runs.numbers import balls, floats
+from lyapsym.tactics.runs.tube import Tube
+from tests.logic.bench import Bench, twin
+
+NOISY = "var x; random a ~ choice(-1, 1); f(x) = x^2/2 + a*x; start x = 0"
+HILL = "var x; random a ~ choice(-1, 1); f(x) = 1 + cos(x) + a*x/100; domain x^2 < 1; start x = 0"
+STEP, CHANCE = Rational(1, 10), Rational(1, 10)
+LIGHT = Rung(30, (S.Zero,), (S.One,), (S(2),), ())
+HEAVY = LIGHT._replace(radii=(S(100),), sizes=(Rational(1, 4),))
+
+
+def data(*rungs, limit=1):
+    return STEP, rungs, (S(limit),), S(limit) ** 2 * Rational(51, 100), CHANCE
+
+
+@twin(tube, NOISY, true="3/5", false="1/5")
+def test_light_tails_seldom_pass_the_limit(bench, c):
+    return data(LIGHT, limit=c)
+
+
+@twin(tube, NOISY, true="3/4", false="1/5")
+def test_the_mean_square_bounds_the_chance(bench, c):
+    return data(HEAVY, limit=c)
+
+
+@twin(tube, NOISY + "; domain x < {c}", true=3, false="1/4")
+def test_the_tube_lies_in_the_domain(bench, c):
+    return data(LIGHT)
+
+
+@twin(tube, NOISY + "; domain x < {c}", true="11/10", false="1/4")
+def test_a_narrow_tube_is_left(bench, c):
+    return data(LIGHT._replace(radii=(c * Rational(9, 10),)), limit=Rational(3, 5) if c > 1 else c * Rational(9, 10))
+
+
+@twin(tube, HILL, true=2, false=30)
+def test_the_spread_grows_on_a_hill(bench, c):
+    return S.Half, (Rung(int(c), (S.Zero,), (S.One,), (Rational(1, 10),), ()),), (S.Half,), S(3), CHANCE
+
+
+@pytest.mark.parametrize(
+    "rungs",
+    [
+        (),
+        (LIGHT._replace(steps=0),),
+        (LIGHT._replace(steps=MOST_STEPS + 1),),
+        (LIGHT._replace(point=()),),
+        (LIGHT._replace(point=(S.Zero, S.Zero)),),
+        (LIGHT._replace(point=(S.Pi,)),),
+        (LIGHT._replace(frame=(S.Zero,)),),
+        (LIGHT._replace(frame=(S.One, S.One)),),
+        (LIGHT._replace(frame=(S(1000),)),),
+        (LIGHT._replace(radii=(S(-2),)),),
+        (HEAVY._replace(radii=(S(-100),)),),
+        (HEAVY._replace(sizes=(Rational(1, 5),)),),
+        (LIGHT, HEAVY),
+        (HEAVY, LIGHT),
+    ],
+)
+def test_wrong_rungs_are_refused(prover, rungs):
+    with pytest.raises(Unsupported):
+        tube(Bench(NOISY, prover).context, *data(*rungs))
+
+
+@pytest.mark.parametrize("limits", [(), (S.One, S.One), (-S.One,)])
+def test_wrong_limits_are_refused(prover, limits):
+    with pytest.raises(Unsupported):
+        tube(Bench(NOISY, prover).context, STEP, (HEAVY,), limits, S.One, CHANCE)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "random a ~ choice(-1, 1); f(x) = x^2/2 + 9*x*if(lambda_max([[a, 0, 0], [0, a, 0], [0, 0, a]]) > 0, 1, -1)",
+        "random a ~ choice(-1, 1); f(x) = x^2/2 + 9*x*if(a > 0, 1, -1)",
+        "random a ~ choice(-1, 1); f(x) = x^2/2 + a*abs(x - 1)",
+        "random a ~ choice(0, 1); f(x) = x^2/2 + a*x",
+        "random a ~ normal; f(x) = x^2/2 + (a^2 - 1)*x/100",
+        "random a ~ choice(-1, 1); f(x) = x^2/2 + a*x; step 1/5",
+        "chi(z) = 1",
+    ],
+)
+def test_noise_that_the_tube_does_not_cover_is_refused(prover, lines):
+    with pytest.raises(Unsupported):
+        tube(Bench(f"var x; F(x) = x^2/2; {lines}; start x = 0", prover).context, *data(LIGHT))
+
+
+@pytest.mark.parametrize("bend", ["11", "10^400"])
+def test_a_step_that_overshoots_is_refused(prover, bend):
+    with pytest.raises(Unsupported):
+        tube(Bench(NOISY.replace("x^2", f"{bend}*x^2"), prover).context, *data(LIGHT))
+
+
+@pytest.mark.parametrize(
+    ("lines", "tails", "variance"),
+    [
+        ("random a, b ~ uniform(0, 6); f(x) = (x - a - 2*b)^2/2", "normal", 15),
+        ("random a ~ normal; f(x) = x^2 + 2*a*x; batch 8", "normal", 1 / 2),
+        ("random a ~ choice(0, 0, 3); f(x) = (x - a)^2/2", "bounded", 2),
+        ("random a, b ~ choice([1, 1], [-1, -1]); f(x) = x^2 + (a + b)*x", "bounded", 4),
+        ("random a ~ normal; random b ~ choice(1, 3); f(x) = (a*x - b)^2/2", "heavy", 7),
+        ("random a ~ uniform(0, 1); f(x) = x^2 + (a + a^2)*x", "heavy", 31 / 30 - 25 / 36),
+    ],
+)
+def test_the_parts_of_the_noise_have_its_variance(prover, lines, tails, variance):
+    with precision():
+        sampler = Sampler(Bench(f"var x; {lines}; start x = 1", prover).context)
+        (found,) = sampler.variances(sampler.jets.slopes([arb(1)])[1][1:], is_light=False)
+    assert (sampler.parts.tails, float(found)) == (tails, pytest.approx(variance))
+
+
+def test_a_long_polynomial_in_the_noise_is_given_up(prover):
+    spec = "var x; random a : vector(30) ~ normal; F(x) = x^2; f(x) = x^2 + sum(i = 1..30, a[i])^8; start x = 1"
+    with pytest.raises(Unsupported, match="short polynomial"):
+        Sampler(Bench(spec, prover).context)
+
+
+@pytest.mark.parametrize("is_light", [True, False])
+def test_the_spread_of_real_runs_is_bounded_in_skew_frames(prover, is_light):
+    spec = "var x, y; random a, b ~ normal; f(x, y) = x^2 + y^2/2 + x^4/50 + a*x*(1 + y/9) + b*y; start x = 1, y = 1"
+    generator, step, radii, risk = np.random.default_rng(0), 1 / 64, np.array([0.6, 0.7]), 0
+    points, has_left = np.ones((2, 4000)), np.zeros(4000, bool)
+    with precision():
+        sampler = Sampler(Bench(spec, prover).context)
+        spread = first_spread(sampler.space)
+        for frame in np.array([[[1, 0.1], [0, 1]], [[1.2, -0.1], [0.1, -0.9]], [[0, 1], [1, 0.1]]]):
+            section = Section(sampler, arb(step), spread, 20, spread.centre, arb_mat(frame.tolist()))
+            passage = section.passage(balls(radii), None if is_light else balls(radii / 2))
+            for x, y in (points for _ in range(20)):
+                a, b = generator.standard_normal(points.shape)
+                points = points - step * np.array([2 * x + 0.08 * x**3 + a * (1 + y / 9), y + a * x / 9 + b])
+            spread, risk = passage.end, risk + float(passage.risk)
+            offsets = np.linalg.solve(frame, points - floats(spread.centre)[:, None])
+            ratios = np.sqrt((offsets**2).mean(1)) / (floats(spread.bias) + floats(spread.scale))
+            has_left |= (abs(offsets) > radii[:, None]).any(0)
+            assert (ratios > 1 / 4).all() and (ratios <= 1).all()
+            assert has_left.mean() <= risk
+
+
+def well(w, generator):
+    return (w**2 - 1) ** 2 / 4, w**3 - w + generator.standard_normal(w.shape)
+
+
+def rows(w, generator):
+    table = np.array([[1, 0, 1], [1, 2, 0], [0, 1, 1]])
+    drawn = table[generator.integers(3, size=(2, w.shape[1]))].transpose(2, 0, 1)
+    slopes = drawn[:2] * ((drawn[:2] * w[:, None]).sum(0) - drawn[2])
+    return ((table[:, :2] @ w - table[:, 2:]) ** 2).mean(0) / 2 - 1 / 4, slopes.mean(1)
+
+
+def design(w, generator):
+    a, b = generator.standard_normal(w.shape)
+    row = np.array([a + b, b])
+    return (w[0] ** 2 + w.sum(0) ** 2) / 2, row * ((row * w).sum(0) + generator.standard_normal(len(a)))
+
+
+@pytest.mark.parametrize(
+    ("spec", "start", "real", "tails"),
+    [
+        ("var x; random e ~ normal; f(x) = (x^2 - 1)^2/4 + e*x; start x = 1/2", [0.5], well, "normal"),
+        (
+            "var x, y; random a, b, c ~ choice([1, 0, 1], [1, 2, 0], [0, 1, 1]); f(x, y) = (a*x + b*y - c)^2/2; "
+            "minimum 1/4; batch 2; start x = 3, y = 1",
+            [3, 1],
+            rows,
+            "bounded",
+        ),
+        (
+            "var x, y; random a, b, e ~ normal; f(x, y) = ((a + b)*x + b*y + e)^2/2; minimum 1/2; start x = 2, y = 1",
+            [2, 1],
+            design,
+            "heavy",
+        ),
+    ],
+    ids=["light", "bounded", "heavy"],
+)
+def test_real_runs_meet_the_bound_that_is_found(prover, spec, start, real, tails):
+    bench, generator = Bench(spec, prover), np.random.default_rng(0)
+    search = Tube(bench.context, bench.evidence, CHANCE)
+    rate = search.find(0.03, 10_000).rate
+    first, last = int(rate.conditions[0].left), int(rate.conditions[1].right)
+    points, quantiles = np.tile(np.array(start, float)[:, None], 400), []
+    for count in range(min(last, 2 * first) + 1):
+        losses, slopes = real(points, generator)
+        if count >= first and (count - first) % 20 == 0:
+            quantiles.append(np.quantile(losses, 1 - float(CHANCE)))
+        points = points - float(rate.step) * slopes
+    assert search.sampler.parts.tails == tails
+    assert float(rate.bound) / 100 < max(quantiles) <= rate.bound <= 0.03
