@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from lyapsym.calculus.terms import approximately
 from lyapsym.logic.completion import needs_search
+from lyapsym.logic.weakening import Rate
 from lyapsym.report.model import Guarantee
+from lyapsym.tactics.chains import tried
+from lyapsym.tactics.descent import longest_step
 from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.results import Result
 
@@ -37,6 +40,15 @@ def _cause(tactics: Tactics, algorithm: str) -> str:
     if tactics.problem.domain:
         return "its steps could not be shown to stay in the domain"
     return "no constants with `E[norm(grad(f))^2] <= A*D + B` were proved"
+
+
+def step_reach(tactics: Tactics) -> str:
+    """How far the steps of Theorem 4 (fast) go, if the spec's own is not among them."""
+    is_open = not tactics.setting.hint("step.gd", Rate)
+    if (limit := tried(longest_step, tactics) if is_open else None) is None:
+        return ""
+    about = f", or about {approximately(limit):.3g}" if limit.is_number and len(str(limit)) > 3 else ""
+    return f"Theorem 4 covers GD at steps below `{tactics.setting.model.show(limit)}`{about}."
 
 
 def floor_notes(tactics: Tactics, results: Sequence[Result]) -> Iterator[str]:

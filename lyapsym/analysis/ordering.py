@@ -7,7 +7,7 @@ from typing import Any
 
 from lyapsym.analysis import summary
 from lyapsym.analysis.emitted_spec import emitted_spec
-from lyapsym.analysis.gaps import floor_notes, gap_notes, target_note
+from lyapsym.analysis.gaps import floor_notes, gap_notes, step_reach, target_note
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import Job, check_ids
 from lyapsym.kernel.goal import Effort
@@ -127,7 +127,7 @@ class Analysis:
             else self._tried or Tactics(completed(problem, self._found), self.evidence)
         )
         self._tried = None
-        work.problem, work.tactics = tactics.problem, tactics
+        work.problem, work.tactics, written.completion = tactics.problem, tactics, tactics
         names = [name for name in check_ids(tactics.problem) if not name.startswith(ON_THE_WHOLE_DOMAIN)]
         if not is_inhabited(problem, tactics.context):
             work.checked |= dict.fromkeys(names, unknown("No point of the narrowed domain is known."))
@@ -183,6 +183,8 @@ class Analysis:
             with self._leaving_time_for(later if name.startswith("claim") else min(later, 2)):
                 written = work.written or tactics
                 found = judged_step(written.context, tactics.context) if name == "step" else tactics.check(name)
+                if name == "step" and not found:
+                    found = replace(found, reason=f"{found.reason} {step_reach(tactics)}".strip())
             if name == "A2" and found.refuted and "Phi" not in self.job.problem.functions and self._found:
                 found = unknown("It fails for the potential that was found, and may hold for another.")
             work.checked[name] = summary.explained(name, found, tactics.context)

@@ -40,7 +40,7 @@ def explained(name: str, found: Finding, context: Context) -> Finding:
 def check_summary(
     name: str, problem: Problem, found: Finding | None, evidence: SearchedEvidence, is_certified: bool, detailed: bool
 ) -> Check:
-    statement = wording.statement(name, problem)
+    statement = wording.statement(name, problem, found is not None and bool(found.witness))
     if found is None:
         return Check(name, "unknown", statement, OUT_OF_TIME)
     proofs = [(label, goal, evidence.proved[goal]) for label, goal in found.steps]

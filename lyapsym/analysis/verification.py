@@ -51,7 +51,7 @@ def verify(problem: Problem, data: Mapping[str, Any], publish: Publish) -> Repor
         lacking = unknown("Its proof trusts z3." if data["z3"] else "The certificate lacks evidence for it.")
         for name, found in lenient.findings.items():
             if not verification.findings[name] and found.verdict != "unknown":
-                verification.findings[name] = found if found.refuted else lacking
+                verification.findings[name] = found if found.refuted and name != "step" else lacking
     return verification.report()
 
 
@@ -143,7 +143,7 @@ class Verification:
         problem, full, checks = self._problem, self._full, []
         for name in self._names:
             found = self.findings.get(name, unknown(OUT_OF_TIME))
-            statement, is_proved = wording.statement(name, full), found.verdict == "proved"
+            statement, is_proved = wording.statement(name, full, bool(found.witness)), found.verdict == "proved"
             checks.append(Check(name, found.verdict, statement, sentence(found.reason), is_proved, found.witness))
         is_rejected = any(found.refuted for name, found in self.findings.items() if name[:2] == "gu")
         return Report(

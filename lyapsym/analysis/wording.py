@@ -15,11 +15,13 @@ _STATEMENTS = {
     "A2": "`norm(hess(Phi)) <= rho(Phi)`",
     "A3": "`E[norm(grad(f) - grad(F))^2] <= chi(F)`",
     "region": "the path stays in the domain",
-    "step": "a theorem covers the step",
+    "step": "a guarantee covers the step",
 }
 
 
-def statement(name: str, problem: Problem) -> str:
+def statement(name: str, problem: Problem, has_witness: bool = False) -> str:
+    if name == "step" and has_witness:  # A run cannot refute that some true bound, however weak, covers it.
+        return "GD at this step stays in the domain and converges"
     kind, _, part = name.partition(".")
     if kind == "claim":
         return f"`{problem.claims[int(part) - 1].text}`"

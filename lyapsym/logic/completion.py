@@ -57,6 +57,10 @@ def checks_of(problem: Problem, has_guarantees: bool) -> list[str]:
 
 
 def judged_step(written: Context, context: Context) -> Finding:
-    """The run may leave a domain that the search narrowed, and still be covered."""
+    """A true bound may grow without limit, so a refutation comes first. A run may leave a narrowed domain."""
+    from lyapsym.logic.own_step import refute_step
+
+    if (refutation := refute_step(written)) is not None:
+        return refutation
     findings = (each.check("step") for each in (context, written))
     return next((found for found in findings if found.verdict != "unknown"), context.check("step"))

@@ -1,6 +1,10 @@
-"""The check `step`: a guarantee covers the spec's own step, under conditions that some start, T and delta meet."""
+"""The check `step`: a guarantee covers the spec's own step, under conditions that some start, T and delta meet.
+
+It is refuted by a run of GD that does not converge.
+"""
 
 import math
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import sympy
@@ -24,20 +28,34 @@ from lyapsym.logic.findings import Finding, every, unknown
 from lyapsym.logic.method import GD, SGD
 from lyapsym.logic.setting import PHI0, Setting
 from lyapsym.logic.weakening import Rate
+from lyapsym.report.model import Witness
 
 if TYPE_CHECKING:
     from lyapsym.logic.context import Context
 
 
+@dataclass(frozen=True)
+class Escape:
+    """From this start and params, GD at the spec's step does not converge within the context's domain."""
+
+    witness: Witness
+
+
+def refute_step(written: "Context") -> Finding | None:
+    """Only for the spec as written: a run may leave a domain that the search narrowed, and converge."""
+    run = written.setting.hint("step.escape", Escape)
+    return run and Finding("refuted", steps=run.finding.steps, witness=run.statement.witness)
+
+
 def check_step(context: "Context") -> Finding:
-    """With `f`, the step is SGD's too."""
+    """Proved or unknown. With `f`, the step is SGD's too."""
     found: list[Finding] = []
     for method in (GD, SGD) if "f" in context.problem.functions else (GD,):
         theorem = context.setting.hint(f"step.{method.name}", Rate)
         if not (theorem and theorem.statement.method == method and is_attainable(context, theorem.statement)):
-            return unknown(f"No theorem covers this step{' for SGD, though one does for GD' * bool(found)}.")
+            return unknown(f"None was found{' for SGD, though one was for GD' * bool(found)}.")
         found.append(theorem.finding)
-    return every(found).because("The guarantees below are about this step.")
+    return every(found).because("What it achieves is in the bounds below.")
 
 
 def is_attainable(context: "Context", rate: Rate) -> bool:

@@ -50,6 +50,16 @@ def fast_results(tactics: "Tactics") -> Iterator[Result]:
     yield from _last_iterate(tactics, descent)
 
 
+def longest_step(tactics: "Tactics") -> Expr | None:
+    """Every shorter step meets the premises of Theorem 4 (fast)."""
+    if not (tactics.potential.usable and tactics.start.inside):
+        return None
+    rho = tactics.constants.curvature(tactics.first.value)
+    kappa = rho and tactics.constants.kappa(tactics.first.value)
+    staying = rho and kappa and tactics.region.descent(2 / tidy(rho.value * kappa.value), may_shrink=True)
+    return tidy(staying.step) if staying else None
+
+
 def _fast_step(tactics: "Tactics") -> Descent | None:
     context, level, own = tactics.context, tactics.first.value, tactics.setting.own_step
     rho = tactics.constants.curvature(level)

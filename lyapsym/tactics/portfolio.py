@@ -52,6 +52,8 @@ class Tactics:
         self.region = Region(context, self.inference, self.constants, self.first)
         self.results: list[Result] = []
         """Those found so far by `derive`."""
+        self.completion = self
+        """The work on this spec with what the search added to it."""
 
     def _find(self, name: str) -> Theorem[Any] | None:
         """What a check asks for."""
@@ -67,6 +69,7 @@ class Tactics:
             "rate.speed": lambda: self._multiple("the speed of the flow", steepness(), value(), value()),
             "rate.bound": self._from_each_point,
             **{f"step.{method.name}": partial(self._covering, method) for method in (GD, SGD)},
+            "step.escape": self._escape,
         }
         return finders[name]()
 
@@ -104,6 +107,14 @@ class Tactics:
             pass
         about_step = (result for result in self.results if result.rate.method == method)
         return next((result.theorem for result in about_step if is_attainable(self.context, result.rate)), None)
+
+    def _escape(self) -> Theorem[Any] | None:
+        if any(each.setting.hint("step.gd", Rate) for each in (self.completion, self)):
+            return None
+        from lyapsym.tactics.divergence import find_escape
+
+        with self.evidence.within(1 / 2):
+            return tried(find_escape, self.context)
 
     def guarantee(self, bounded: Theorem[Bounded]) -> Theorem[Rate]:
         """For GD or SGD, from the spec's start."""

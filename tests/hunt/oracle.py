@@ -47,10 +47,12 @@ class Judgement:
     def _whole(self, text):
         report, self._spec = self._report, Spec(text)
         for check in report.checks:
+            if check.id == "step":  # A step is judged by its guarantees.
+                continue
             if check.verdict == "refuted":
                 arguments = (self._spec, self._found, report.found_domain, check, self._random)
                 self._judge("witnesses", witness_faults, *arguments)
-            elif check.verdict == "proved" and check.id != "step":  # A step is judged by its guarantees.
+            elif check.verdict == "proved":
                 self._judge("proofs", self._proof, check)
         for guarantee in report.guarantees:
             self._judge(f"{guarantee.algorithm} guarantees", self._guarantee, guarantee)

@@ -261,7 +261,14 @@ def _suggestion(suggestion, context, world):
     yield [symbol.name in (*world.params, "#level") for entry in suggestion.entries for symbol in entry.free_symbols]
 
 
+def _escape(escape, context, world):
+    world.starts = np.array([[float(sympy.sympify(escape.witness.values[name]))] for name in world.names])
+    path = world.descent(float(world.own_step), 3000)
+    yield ~(world.inside(path).all(0) & (abs(world.slope(path[:, -1])).max(0) < 1e-9))
+
+
 MEANINGS = {
+    "Escape": _escape,
     "Statement": _fact,
     "Suggestion": _suggestion,
     "Step": _step,

@@ -1,0 +1,111 @@
+"""Refuting a step: the rule, and what a user sees of it."""
+
+import pytest
+from sympy import S, symbols
+
+import lyapsym
+from lyapsym.analysis.derivation_writer import DerivationWriter
+from lyapsym.analysis.verification import verify
+from lyapsym.calculus.conditions import equal
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.language.reader import parse_problem
+from lyapsym.logic.escapes import Trap, escape
+from tests.logic.bench import Bench, twin
+
+x, a = symbols("x a")
+SQUARE, GROWING = "var x; F(x) = x^2; start x = 1; ", Trap(x**2, x**2, S.One)
+WELL = "var x; F(x) = (x^2 - 1)^2; start x = 2; "
+TILTED = "var x, y; F(x, y) = x^2 + x*y + 3*y^2; start x = 1, y = 0; "
+BARRIER = "var x; F(x) = x - 1 - log(x); domain x > 0; start x = 3; "
+CLASS = "var w : vector(d); param mu, L; assume 0 < mu <= L; F is strongly_convex(mu), smooth(L); "
+
+
+@twin(escape, SQUARE + "step {c}", true=1, false="99/100")
+def test_a_size_that_never_falls(bench, c):
+    return (), None, 0, GROWING
+
+
+@twin(escape, "var x; F(x) = x^4; start x = {c}; step 1/2", true="11/10", false="9/10", can_be_stated=False)
+def test_the_run_has_to_reach_the_trap(bench, c):
+    return (), None, 2, Trap(x**2, S(2), S.One)
+
+
+@twin(escape, SQUARE + "domain x > -1/2; step {c}", true="3/4", false="7/10", can_be_stated=False)
+def test_a_run_that_leaves_the_domain(bench, c):
+    return (), None, 1, None
+
+
+@pytest.mark.parametrize(
+    ("spec", "data"),
+    [
+        (SQUARE + "step 1/4", ((), None, 0, Trap(S.One, S.One, S(10**6)))),  # The gradient vanishes in it.
+        (SQUARE + "step 1/4", ((), None, 0, Trap(x**2, S.Zero, S.One))),
+        (SQUARE + "step 1/4", ((), None, 0, Trap(x**2, x**2 / 4, S.One))),  # The level moves.
+        (SQUARE + "step 1/4", ((), S(100), 0, GROWING)),
+        (SQUARE + "step 1/4", ((equal(x, 2),), None, 0, Trap(x**2, S.One, S.One))),
+        (SQUARE + "step 1/T", ((), None, 0, GROWING)),
+        ("var x; F(x) = x^2; start x = 0; step 3", ((), None, 0, GROWING)),
+        (SQUARE + "param a; assume 0 < a < 1; step a", ((equal(a, 2),), None, 0, GROWING)),
+        ("var x; F is smooth(1); step 1", ((), S(3), 0, GROWING)),
+        ("var x; F is convex, lipschitz(1); step 1", ((), S(3), 0, GROWING)),
+        ("var x; F is convex; assume hess(F) <= 1; step 1", ((), S(3), 0, GROWING)),
+        ("var x; F is convex; assume F(1) <= 1; step 1", ((), S(3), 0, GROWING)),
+        ("var x; F is pl(4); step 1", ((), S(3), 0, GROWING)),
+    ],
+    ids=str,
+)
+def test_what_shows_nothing_is_refused(prover, spec, data):
+    with pytest.raises(Unsupported):
+        escape(Bench(spec, prover).context, *data)
+
+
+def lines(spec):
+    return spec.replace("; ", "\n")
+
+
+def verified(spec, certificate):
+    return verify(parse_problem(lines(spec)), certificate, lambda *_: None).check("step")
+
+
+@pytest.mark.parametrize(
+    ("spec", "too_long", "stable"),
+    [
+        (SQUARE, "1", "0.99"),
+        (TILTED, "0.321", "0.32"),
+        (WELL, "1/4", "1/10"),
+        (BARRIER, "5", "1"),
+        (CLASS, "2.01/L", "1.99/L"),
+        ("var x; F(x) = x^4; start x = 2; ", "0.126", "0.124"),
+        ("var w : vector(d); F(w) = norm(w)^2; ", "1.01", "0.99"),
+        ("var x; param a; assume 0 < a <= 2; F(x) = a*x^2; start x = 1; ", "1/2", "0.49"),
+    ],
+)
+def test_a_step_is_refuted_only_past_the_stable_range(spec, too_long, stable):
+    spec, twin_spec = (f"{spec}step {step}" for step in (too_long, stable))
+    report = lyapsym.check_text(lines(spec), certify=True)
+    for check in (report.check("step"), verified(spec, report.certificate)):
+        assert (check.verdict, check.statement) == ("refuted", "GD at this step stays in the domain and converges")
+        assert "From there GD" in check.witness.failure
+    assert lyapsym.check_text(lines(twin_spec)).check("step").verdict != "refuted"
+
+
+def test_a_refutation_needs_its_proofs():
+    spec = WELL + "step 1/4"
+    certificate = lyapsym.check_text(lines(spec), certify=True).certificate
+    assert verified(spec, certificate | {"proofs": {}}).verdict == "unknown"
+
+
+def test_leaving_a_narrowed_domain_refutes_nothing(prover):
+    spec, found, write = SQUARE + "step 3/4", ["domain x > 0", "Phi(x) = F", "g(z) = z"], DerivationWriter()
+    narrowed = Bench("; ".join([spec, *found]), prover)
+    hints = dict.fromkeys(("step.escape", "written.step.escape"), write(escape(narrowed.context, (), None, 1, None)))
+    forged = lyapsym.check_text(lines(spec + "; domain x > 0"), certify=True).certificate
+    forged |= {"spec": lyapsym.check_text(lines(spec), certify=True).certificate["spec"], "found": found}
+    forged |= {"hints": hints, "derivation": write.steps, "formulas": write.formulas.entries, "guarantees": []}
+    assert verified(spec, forged).witness is None
+
+
+def test_a_step_that_is_not_covered_is_told_which_are():
+    check = lyapsym.check_text(lines("var x; F(x) = x^2; Phi(x) = F; start x = 1; step T")).check("step")
+    assert check.verdict == "unknown"
+    assert "steps below `1`" in check.reason
