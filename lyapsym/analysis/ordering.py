@@ -35,6 +35,8 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 Publish = Callable[[Report, str], None]
 
+_SHORT_SEARCH = 8
+"""In seconds."""
 _SHIFTED = (
     "The spec states no minimum, and 0 does not serve. So it is read with `minimum unknown`, and `F` in the results "
     "stands for `F` less its least value."
@@ -119,7 +121,7 @@ class Analysis:
         if not (written := self._as_written(work)) or not work.problem.has_objective:
             return
         if self._may_search:
-            self._may_search, written = False, self._search(work, written)
+            self._may_search, written = False, self._search_for_target(work, written)
         problem = self.job.problem
         tactics = (
             written
@@ -148,6 +150,17 @@ class Analysis:
             return None
         self._check(work, work.written, [name for name in names if name.startswith(ON_THE_WHOLE_DOMAIN)])
         return work.written
+
+    def _search_for_target(self, work: _Round, written: Tactics) -> Tactics:
+        """A long search is given up where following the run reaches the target without it."""
+        evidence, target = self.evidence, self.job.target
+        if target and written.start.point and not written.setting.params and evidence.remaining > 2 * _SHORT_SEARCH:
+            with evidence.within(_SHORT_SEARCH / evidence.remaining):
+                read, is_over = self._search(work, written), evidence.remaining > _SHORT_SEARCH / 3
+            with contextlib.suppress(Unsupported):
+                if self._found or is_over or len(list(followed_results(read, read, target))) > read.setting.has_noise:
+                    return read
+        return self._search(work, written)
 
     def _search(self, work: _Round, written: Tactics) -> Tactics:
         """With a minimum of 0, and failing that with an unknown one. Returns the spec as it is then read."""

@@ -170,3 +170,19 @@ def enclosed_path(
         confirm(tail.takes(visit) and tail.first_value(visit) <= level, "the path's arrival")
     value, conditions = bound[0] * bound[1] ** (steps - first) + bound[2], (at_most(first, steps),) * (first > 1)
     return Rate(GD, tail.step, "last_F", "always", value, conditions, MappingProxyType({}))
+
+
+@rule
+def enclosed_stretch(premises: Premises, step: Expr, first: int, last: int, bound: Expr) -> Rate:
+    """F(w_T) <= bound for each T from `first` to `last`, as it is so on their balls."""
+    steps = premises.context.setting.steps
+    insist(0 <= first <= last <= MOST_STEPS and last > 0, f"a path of at most {MOST_STEPS:,} steps")
+    with precision():
+        require_step(premises, step)
+        values = [visit.value for visit in islice(visits(premises.context, step), last + 1)]
+        confirm(
+            len(values) > last and all(value <= ball_of(bound) for value in values[first:]), "the bound on the path"
+        )
+    return Rate(
+        GD, step, "last_F", "always", bound, (at_most(first, steps), at_most(steps, last)), MappingProxyType({})
+    )

@@ -108,7 +108,9 @@ class _Experiment:
             yield self._curve(method, promise, [(lane[0], traces[lanes.index(lane)], rows) for lane, rows in parts])
 
     def _promises(self, method: Method) -> list[Promise]:
-        return [promise for promise in self._subject.promises if promise.guarantee.method is method]
+        """A bound that is fitted to a longer run than this one is left out, if there is another."""
+        found = [promise for promise in self._subject.promises if promise.guarantee.method is method]
+        return [p for p in found if not p.guarantee.target or p.guarantee.target.steps <= self._plan.steps] or found
 
     def _flow_decades(self) -> tuple[int, int]:
         """From early to late beside the time in which F falls at first, and at least as far as GD gets."""

@@ -56,7 +56,8 @@ class Curve:
 
     @property
     def is_featured(self) -> bool:
-        return len(self.times) > 0 and (self.guarantee is None or self.guarantee.best or self.status == "broken")
+        is_leading = self.guarantee is None or self.guarantee.best or self.guarantee.target is not None
+        return len(self.times) > 0 and (is_leading or self.status == "broken")
 
 
 @dataclass(frozen=True)

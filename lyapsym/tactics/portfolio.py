@@ -154,9 +154,9 @@ class Tactics:
             self._add(slow_results)
 
     def _add(self, theorem: Callable[["Tactics"], Iterator[Result]]) -> None:
-        self.results += (result for result in until_failure(theorem(self)) if self._can_be_met(result.rate))
+        self.results += (result for result in until_failure(theorem(self)) if self.can_be_met(result.rate))
 
-    def _can_be_met(self, rate: Rate) -> bool:
+    def can_be_met(self, rate: Rate) -> bool:
         fixed = [mapped(condition, Substitution(self.setting.chosen)) for condition in rate.conditions]
         return not (
             fixed and self.setting.decider.example([*self.setting.result_ranges(*entries_of(*fixed)), *fixed]).finding

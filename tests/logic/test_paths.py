@@ -7,7 +7,7 @@ from sympy import Rational, S, Symbol, sqrt
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.logic.balls import Space, precision, spectral_norm
-from lyapsym.logic.paths import MOST_STEPS, contracting_tail, enclosed_path, steep_tail, visits
+from lyapsym.logic.paths import MOST_STEPS, contracting_tail, enclosed_path, enclosed_stretch, steep_tail, visits
 from lyapsym.tactics.runs.descent_path import DescentPath
 from tests.logic.bench import Bench, twin
 from tests.logic.examples import QUARTER
@@ -49,6 +49,11 @@ def test_the_path_arrives_in_the_tail(bench, c):
 @twin(enclosed_path, "var x; F(x) = x^2 + 1/100; start x = 1", true="1/99", false="1/101")
 def test_a_least_value_above_zero_stays_in_the_bound(bench, c):
     return contracting_tail(bench.context, QUARTER, ORIGIN, S.One), 0, 3, (S(2), S.Half, c)
+
+
+@twin(enclosed_stretch, "var x; F(x) = x^4; start x = 1", true="1/15", false="1/17")
+def test_the_bound_holds_on_a_stretch(bench, c):
+    return Rational(1, 8), 1, 5, c
 
 
 def test_a_step_may_land_on_the_minimum(prover):

@@ -14,8 +14,17 @@ from lyapsym.calculus.terms import to_term
 from lyapsym.logic.balls import Jets, Space, precision
 from lyapsym.logic.context import Context
 from lyapsym.logic.method import GD
-from lyapsym.logic.paths import MOST_STEPS, Tail, Visit, contracting_tail, enclosed_path, steep_tail, visits
-from lyapsym.logic.theorem import Theorem
+from lyapsym.logic.paths import (
+    MOST_STEPS,
+    Tail,
+    Visit,
+    contracting_tail,
+    enclosed_path,
+    enclosed_stretch,
+    steep_tail,
+    visits,
+)
+from lyapsym.logic.theorem import Theorem, Unproved
 from lyapsym.prove.floats import Array, compile_terms
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.inference import Inference, Wanted
@@ -24,6 +33,8 @@ from lyapsym.tactics.runs.numbers import balls, exact, floats, matrix_of, short
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _LONGEST_RACE, _CANDIDATES, _MOST_PROOFS_OF_SLACK = 30_000, 4, 2
+_LONGEST_WAIT = 3000
+_TITLE = "The enclosed path"
 _PATIENCE = 2.5
 """A step counts only if the next two shorter ones arrive within this many times its steps."""
 _PROOF = (
@@ -83,26 +94,32 @@ class DescentPath:
         return (steps[k] for k in dict.fromkeys(steady or np.flatnonzero(np.isfinite(arrivals))))
 
     def _prove(self, step: Expr) -> Result | None:
-        values, checkpoint = [], 0.0
+        """With a tail if one takes the run soon after it reaches the target, and otherwise for those steps alone."""
+        values, first, checkpoint = [], 0, 0.0
         for count, visit in enumerate(islice(visits(self._context, step), MOST_STEPS)):
             values.append(float(visit.value.upper()))
-            if not (float(visit.radius) < 1e-3 * (1 + np.abs(float(visit.centre[0]))) and math.isfinite(values[-1])):
+            is_narrow = float(visit.radius) < 1e-3 * (1 + np.abs(floats(visit.centre)).max())
+            if not (is_narrow and math.isfinite(values[-1])) or self._evidence.remaining <= 0:
                 return None
-            if count >= checkpoint and values[-1] <= self._target:
+            if values[-1] > self._target:
+                first = count + 1
+                if first > 2 * _LONGEST_RACE:
+                    return None
+            elif count >= checkpoint:
                 checkpoint = 1.15 * count + 2
                 if tail := self._tail(step, visit):
                     return self._result(tail, visit, np.array(values))
-                if float(visit.slope) * float(step) < 10 * float(visit.radius) * 1e-4 or self._evidence.remaining <= 0:
-                    return None
-            elif count > 2 * _LONGEST_RACE and not checkpoint:
-                return None
+                if count > min(4 * first + 200, first + _LONGEST_WAIT):
+                    bound = short(max(values[first:]), 3, up=True)
+                    proved = enclosed_stretch(self._context, step, first, count, bound)
+                    return Result(proved, _TITLE, FLOOR, _PROOF[:1], floor=bound, first=first)
         return None
 
     def _tail(self, step: Expr, visit: Visit) -> Theorem[Tail] | None:
         here, size = floats(visit.centre), float(step)
         least, *_, greatest = np.repeat(np.linalg.eigvalsh(self._hessian(centre := self._minimiser(here))), 2)
         if not size * greatest < 2:
-            return None
+            raise Unproved("The step is not stable at the minimiser.")
         if least > 1e-7 * greatest:
             reach = size * float(visit.slope) / min(size * least, 2 - size * greatest)
             radius = short(np.linalg.norm(here - centre) + 2.5 * reach + 3 * float(visit.radius) + 1e-14, up=True)
@@ -155,7 +172,8 @@ class DescentPath:
         counts = np.arange(last + 1) + np.maximum(0, (math.log(room / 1.02) - levels) / math.log(ratio))
         first = int(np.argmax(counts <= counts.min() * 1.02))
         first = 0 if counts[0] <= 1.5 * counts[first] else first  # A bound for every T is worth a few steps.
+        first = min(first, int(self._context.setting.chosen.get(self._context.setting.steps, first)))
         bound = (short(math.exp(levels[first]), 3, up=True), sympy.Rational(ratio), floor)
         proved = enclosed_path(self._context, theorem, first, last, bound)
         speed = FLOOR if floor else LINEAR
-        return Result(proved, "The enclosed path", speed, _PROOF, floor=floor or None, first=max(first, 1))
+        return Result(proved, _TITLE, speed, _PROOF, floor=floor or None, first=max(first, 1))

@@ -40,7 +40,7 @@ class Plan:
 
 
 class March:
-    """Raises `Unproved` where the rungs do not reach the target. `laxity` is None for light tails."""
+    """Raises `Unproved` where it misses the target. `laxity` is None for light tails."""
 
     def __init__(
         self, sampler: Sampler, flow: Flow, step: Expr, target: float, chance: float, laxity: int | None
