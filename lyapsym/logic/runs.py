@@ -62,7 +62,7 @@ class Affine:
         return [at_most(0, x.xreplace(shift)) for x in parts for shift in ({POWER: RATIO * POWER}, {COUNT: COUNT + 1})]
 
 
-def _scope(premises: Premises, step: Step, argument: Argument) -> Scope:
+def run_scope(premises: Premises, step: Step, argument: Argument) -> Scope:
     ratio = dict(argument.names).get(RATIO)
     own = {} if ratio is None else {FIRST_POWER: ratio**premises.context.setting.steps}
     insist(RATIO not in step.names and FIRST_POWER not in step.names, "to name the ratio itself")
@@ -73,7 +73,7 @@ def _scope(premises: Premises, step: Step, argument: Argument) -> Scope:
 
 def _begin(premises: Premises, step: Step, function: Expr, argument: Argument) -> tuple[Scope, Affine, Conditions]:
     """With what is known of the state before each of the T steps."""
-    scope, steps = _scope(premises, step, argument), premises.context.setting.steps
+    scope, steps = run_scope(premises, step, argument), premises.context.setting.steps
     u = Affine(function, steps)
     insist(not step.method.is_continuous, "a method with steps")
     insist(scope.is_fixed(*u.slopes, u.rest, but=[COUNT, POWER]), "a function that is affine in Phi and the sum")
@@ -143,7 +143,7 @@ def comparison(premises: Premises, theorem: Theorem[Step], curve: Expr, argument
     while F > 0. F falls along the flow, so there B may use LAST, the value at the end, which is no greater.
     """
     step, steps = theorem.statement, premises.context.setting.steps
-    scope, is_flow = _scope(premises, step, argument), step.method.is_continuous
+    scope, is_flow = run_scope(premises, step, argument), step.method.is_continuous
     setting, end = premises.context.setting, TIME if is_flow else steps
     later = [name for name, value in scope.names.items() if value.has(LAST)]
     insist(step.rests and (is_flow or not later), "a run that rests, and no future but the flow's")

@@ -27,7 +27,7 @@ from lyapsym.logic.steps import taylor
 from lyapsym.logic.theorem import Fact
 from lyapsym.logic.weakening import weakening
 from lyapsym.tactics import unrolling
-from lyapsym.tactics.chains import applied, chained, lemma, tried
+from lyapsym.tactics.chains import applied, chained, lemma, tried, until_failure
 from lyapsym.tactics.constants import EVERYWHERE, Contraction, NoiseBound
 from lyapsym.tactics.descent import ROOT_STEP, SPREAD, balance
 from lyapsym.tactics.drafts import Draft, positive
@@ -58,10 +58,13 @@ def stochastic_results(tactics: "Tactics") -> Iterator[Result]:
     found = [] if context.setting.domain else list(_global_results(tactics))
     yield from found
     if not found or (found[0].rate.names[VARIANCE] == 0 and not any(result.speed == LINEAR for result in found)):
-        yield from _local_results(tactics)
+        from lyapsym.tactics.near_start import near_start_results
+
+        yield from until_failure(_local_results(tactics))
+        yield from near_start_results(tactics)
 
 
-class _Steps:
+class Steps:
     """A draft about SGD, from its constants to what a step does."""
 
     def __init__(self, tactics: "Tactics", rho: Bound, noise: NoiseBound) -> None:
@@ -124,7 +127,7 @@ class _Steps:
         self.draft.show(at_most(limit, BOUND), given)
 
 
-def _contraction_everywhere(tactics: "Tactics", level: Expr) -> Contraction | None:
+def contraction_everywhere(tactics: "Tactics", level: Expr) -> Contraction | None:
     """D >= mu Phi where F = 0 too: SGD does not stop there."""
     context, contraction = tactics.context, tactics.constants.contraction(level)
     if contraction is None or contraction.p != 0:
@@ -146,12 +149,12 @@ def _global_results(tactics: "Tactics") -> Iterator[Result]:
     for noise in tactics.constants.noise_bounds(EVERYWHERE) if rho else ():
         assert rho
         if own is None or tactics.allows(at_most(own * rho.value * noise.a, 1)):
-            mean = _global_mean(tactics, _Steps(tactics, rho, noise))
+            mean = _global_mean(tactics, Steps(tactics, rho, noise))
             yield mean
-            yield from _global_last_iterate(tactics, _Steps(tactics, rho, noise), mean)
+            yield from _global_last_iterate(tactics, Steps(tactics, rho, noise), mean)
 
 
-def _global_mean(tactics: "Tactics", sgd: _Steps) -> Result:
+def _global_mean(tactics: "Tactics", sgd: Steps) -> Result:
     own, draft, steps = tactics.setting.own_step, sgd.draft, sgd.steps
     start, spread = INITIAL / (STEP * steps), STEP * BEND * sgd.b
     if own is None:
@@ -172,16 +175,16 @@ def _global_mean(tactics: "Tactics", sgd: _Steps) -> Result:
     return Result(tactics.guarantee(unrolling.summed(descent)), "Theorem 5 (global)", speed, proof, _SHOWN, floor=floor)
 
 
-def _global_last_iterate(tactics: "Tactics", sgd: _Steps, mean: Result) -> Iterator[Result]:
+def _global_last_iterate(tactics: "Tactics", sgd: Steps, mean: Result) -> Iterator[Result]:
     context, own, draft, steps = tactics.context, tactics.setting.own_step, sgd.draft, sgd.steps
-    contraction = _contraction_everywhere(tactics, EVERYWHERE)
+    contraction = contraction_everywhere(tactics, EVERYWHERE)
     height = contraction and tactics.constants.height(EVERYWHERE)
     if not (contraction and height) or (linear := unrolling.multiple_of_potential(draft, height)) is None:
         return
     falls, factor = [unrolling.contracts(draft, contraction), below(0, MU)], 1 - STEP * MU / 2
     is_logarithmic = own is None and sgd.b != 0
     if is_logarithmic:
-        _take_logarithmic(sgd)
+        take_logarithmic(sgd)
     elif own is None:
         sgd.take_best()
     else:
@@ -204,7 +207,7 @@ def _global_last_iterate(tactics: "Tactics", sgd: _Steps, mean: Result) -> Itera
     draft.names[FIRST_POWER], using = power, [*linear, at_most(0, FIRST_POWER), *[at_most(0, floor)] * (floor != 0)]
     speed = mean.speed if meaning(STEP).has(steps) else LINEAR if floor == 0 else FLOOR
     if is_logarithmic:
-        draft.supports.append(_power_below_reciprocal(sgd))
+        draft.supports.append(power_below_reciprocal(sgd))
         tail = tidy(meaning(2 * BETA * BEND * VARIANCE / MU**2)) * sympy.log(steps) / steps
         power, speed = 1 / steps, LOGARITHMIC
     elif meaning(STEP).has(steps) and floor != 0:
@@ -222,7 +225,7 @@ def _global_last_iterate(tactics: "Tactics", sgd: _Steps, mean: Result) -> Itera
     yield Result(tactics.guarantee(bounded), mean.title, speed, proof, (*_SHOWN, MU), height.value, level)
 
 
-def _take_logarithmic(sgd: _Steps) -> None:
+def take_logarithmic(sgd: Steps) -> None:
     """The step 2 log(T)/(mu T)."""
     draft, steps, (stiffness,) = sgd.draft, sgd.steps, symbols("$stiffness,")
     draft.names[_LOG] = sympy.log(steps)
@@ -233,7 +236,7 @@ def _take_logarithmic(sgd: _Steps) -> None:
     draft.show(all_of([below(0, STEP), at_most(STEP * MU, 2), *sgd.is_stable]), given)
 
 
-def _power_below_reciprocal(sgd: _Steps) -> Fact:
+def power_below_reciprocal(sgd: Steps) -> Fact:
     """(1 - log(T)/T)^T <= 1/T, by log(q) <= q - 1."""
     context, steps, (q, x, y) = sgd.draft.context, sgd.steps, symbols("$q $x $y")
     ratio, start = sgd.draft.names[RATIO], [at_most(1, steps)]
@@ -263,7 +266,7 @@ def _local_results(tactics: "Tactics") -> Iterator[Result]:
         return
     if own is not None and multiple == 2 and not own.has(steps):
         return
-    sgd = _Steps(tactics, rho, noises[0])
+    sgd = Steps(tactics, rho, noises[0])
     draft, limit = sgd.draft, CAP / (GAIN * steps)
     draft.names[CHANCE] = delta
     cap = [
@@ -299,7 +302,7 @@ def _local_results(tactics: "Tactics") -> Iterator[Result]:
 
 def _local_last_iterate(tactics: "Tactics", descent: Descent, room: Sequence[Condition]) -> Iterator[Result]:
     draft, level = descent.draft, descent.draft.names[CAP]
-    contraction = _contraction_everywhere(tactics, level)
+    contraction = contraction_everywhere(tactics, level)
     height = contraction and tactics.constants.height(level)
     if not (contraction and height) or (speed := speed_through(height.value, S.Zero)) == FLOOR:
         return

@@ -33,7 +33,8 @@ from lyapsym.tactics.runs.numbers import balls, exact, floats, matrix_of, short
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _LONGEST_RACE, _CANDIDATES, _MOST_PROOFS_OF_SLACK = 30_000, 4, 2
-_LONGEST_WAIT = 3000
+_WAITS = (3000, 12_000)
+"""The least and the most steps that a tail gets to take the run."""
 _TITLE = "The enclosed path"
 _PATIENCE = 2.5
 """A step counts only if the next two shorter ones arrive within this many times its steps."""
@@ -101,7 +102,7 @@ class DescentPath:
             is_narrow = float(visit.radius) < 1e-3 * (1 + np.abs(floats(visit.centre)).max())
             if not (is_narrow and math.isfinite(values[-1])) or self._evidence.remaining <= 0:
                 return None
-            if values[-1] > self._target:
+            if values[-1] > 0.98 * self._target:  # A bound is rounded up.
                 first = count + 1
                 if first > 2 * _LONGEST_RACE:
                     return None
@@ -109,7 +110,7 @@ class DescentPath:
                 checkpoint = 1.15 * count + 2
                 if tail := self._tail(step, visit):
                     return self._result(tail, visit, np.array(values))
-                if count > min(4 * first + 200, first + _LONGEST_WAIT):
+                if count > first + np.clip(2 * first, *_WAITS):
                     bound = short(max(values[first:]), 3, up=True)
                     proved = enclosed_stretch(self._context, step, first, count, bound)
                     return Result(proved, _TITLE, FLOOR, _PROOF[:1], floor=bound, first=first)

@@ -1,0 +1,61 @@
+import pytest
+from sympy import Rational, S, Symbol
+
+import lyapsym
+from lyapsym.calculus.conditions import at_most, below, equal
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.logic.method import GD, SGD
+from lyapsym.logic.near_start import REST, SLOPE, TOP, VARIANCE, near_start
+from lyapsym.logic.runs import CHANCE, FIRST_POWER, RATIO
+from lyapsym.logic.scope import BEND, CAP, DESCENT, INITIAL, MOMENT, POTENTIAL, STEP, Argument
+from lyapsym.logic.steps import taylor
+from tests.logic.bench import Bench, twin
+from tests.logic.examples import FROM_ONE, sized
+
+SCALED = "var x; random a ~ choice(2, 0); f(x) = a*x^2; Phi(x) = x^2; start x = 1"
+delta, steps = Symbol("delta"), Symbol("T")
+
+
+def derivation(bench, top=2, size=Rational(1, 20), slope=2, method=SGD):
+    """D = 4 Phi, and the mean square of the sample gradient is 2 D."""
+    step = taylor(bench.context, method, sized(size * delta, S(2), (CAP, S(4))), ())
+    ratio = 1 - 3 * size * delta
+    names = {CHANCE: delta, SLOPE: S(slope), VARIANCE: S.Zero, REST: S.Zero, RATIO: ratio}
+    names[TOP] = top * ratio**steps / delta
+    using = (
+        *(below(0, name) for name in (INITIAL, TOP)),
+        *(at_most(0, name) for name in (SLOPE, VARIANCE, RATIO, REST, DESCENT)),
+        equal(CAP, 4 * INITIAL),
+        at_most(RATIO, 1),
+        at_most(5 * STEP * BEND * SLOPE, 1),
+        at_most(400 * BEND * (STEP * SLOPE * INITIAL + STEP**2 * VARIANCE * steps) / 81, CHANCE * INITIAL),
+        at_most(2 * (FIRST_POWER * INITIAL + REST), CHANCE * TOP),
+        at_most(MOMENT, SLOPE * DESCENT + VARIANCE),
+        at_most(step.statement.upper, RATIO * POTENTIAL + (1 - RATIO) * REST),
+    )
+    return step, S(3), Argument((FROM_ONE, *names.items()), using=using)
+
+
+@twin(near_start, SCALED, true=2, false="1/100")
+def test_the_last_point_is_bounded_by_markov(bench, c):
+    return derivation(bench, top=c)
+
+
+@pytest.mark.parametrize("change", [{"size": Rational(1, 19)}, {"slope": 1}, {"method": GD}])
+def test_a_long_step_or_too_little_noise_is_refused(prover, change):
+    bench = Bench(SCALED, prover)
+    with pytest.raises(Unsupported):
+        near_start(bench.context, *derivation(bench, **change))
+
+
+@pytest.mark.parametrize(
+    ("sample", "order"), [("(1 + e/2)*(x^2 - 1)^2", "linear"), ("(x^2 - 1)^2 + e*x/4", "log(T)/T")]
+)
+def test_a_basin_below_the_level_of_markov_has_a_last_iterate(tmp_path, sample, order):
+    spec = tmp_path / "well.lyp"
+    spec.write_text(
+        f"var x; random e ~ normal; F(x) = (x^2 - 1)^2; f(x) = {sample}; domain x > 1/2; Phi(x) = F\n"
+        "start 9/10 < x, x < 11/10"
+    )
+    found = [g for g in lyapsym.check(spec).guarantees if g.algorithm == "sgd" and "near the start" in g.theorem]
+    assert [(g.measure, g.order) for g in found] == [("last_F", order)]
