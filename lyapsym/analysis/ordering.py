@@ -219,7 +219,8 @@ class Analysis:
                 break
             self._announce(activity)
         with contextlib.suppress(Unsupported):
-            for result in followed_results(written, tactics, self.job.target):
+            is_mistaken = any(found.refuted for found in work.checked.values())
+            for result in () if is_mistaken else followed_results(written, tactics, self.job.target):
                 written.results.append(result)
                 self._show_results(work)
         with contextlib.suppress(Unsupported):

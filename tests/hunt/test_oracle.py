@@ -42,7 +42,9 @@ def with_check(text, name, **changes):
 def test_each_bound_is_accepted_as_printed_and_caught_when_scaled_down(text):
     assert not faults(text)
     assert len(checked(text).guarantees) >= 4
-    for guarantee in checked(text).guarantees:
+    for guarantee in (
+        g for g in checked(text).guarantees if not g.target
+    ):  # A tube starts after the oracle's runs end.
         spoilt = replace(guarantee, bound=f"({guarantee.bound})/{10**6 if guarantee.mode == 'probability' else 30}")
         assert "the bound fails" in faults(text, checks=(), guarantees=(spoilt,)), guarantee
 

@@ -13,10 +13,11 @@ from tests.logic.bench import Bench, twin
 from tests.logic.examples import FROM_ONE, sized
 
 SCALED = "var x; random a ~ choice(2, 0); f(x) = a*x^2; Phi(x) = x^2; start x = 1"
+LONGEST = Rational(1, 20)
 delta, steps = Symbol("delta"), Symbol("T")
 
 
-def derivation(bench, top=2, size=Rational(1, 20), slope=2, method=SGD):
+def derivation(bench, top=2, size=LONGEST, slope=2, method=SGD):
     """D = 4 Phi, and the mean square of the sample gradient is 2 D."""
     step = taylor(bench.context, method, sized(size * delta, S(2), (CAP, S(4))), ())
     ratio = 1 - 3 * size * delta
@@ -51,11 +52,7 @@ def test_a_long_step_or_too_little_noise_is_refused(prover, change):
 @pytest.mark.parametrize(
     ("sample", "order"), [("(1 + e/2)*(x^2 - 1)^2", "linear"), ("(x^2 - 1)^2 + e*x/4", "log(T)/T")]
 )
-def test_a_basin_below_the_level_of_markov_has_a_last_iterate(tmp_path, sample, order):
-    spec = tmp_path / "well.lyp"
-    spec.write_text(
-        f"var x; random e ~ normal; F(x) = (x^2 - 1)^2; f(x) = {sample}; domain x > 1/2; Phi(x) = F\n"
-        "start 9/10 < x, x < 11/10"
-    )
-    found = [g for g in lyapsym.check(spec).guarantees if g.algorithm == "sgd" and "near the start" in g.theorem]
-    assert [(g.measure, g.order) for g in found] == [("last_F", order)]
+def test_a_basin_below_the_level_of_markov_has_a_last_iterate(sample, order):
+    spec = f"var x; random e ~ normal; F(x) = (x^2 - 1)^2; f(x) = {sample}; domain x > 1/2; Phi(x) = F; start x = 11/10"
+    report = lyapsym.check_text(spec.replace("; ", "\n"), settings={"delta": "1/100"})
+    assert [(g.measure, g.order) for g in report.guarantees if "Theorem 5" in g.theorem] == [("last_F", order)]

@@ -66,7 +66,7 @@ def test_each_theorem_has_its_stated_constants(more, theorem, measure, step, bou
 
 def test_the_local_theorem_needs_its_barrier_at_b():
     report = check(CLASS + "chi(z) = s; domain F < 16")
-    (condition,) = report.best("sgd").conditions
+    (condition,) = next(g for g in report.guarantees if g.theorem == "Theorem 5 (local)").conditions
     assert condition.sympy.subs({"Phi0": 3.99, "delta": 0.5})
     assert not condition.sympy.subs({"Phi0": 4, "delta": 0.5})
 
@@ -89,8 +89,8 @@ def test_a_huge_number_of_steps_is_not_multiplied_out():
 
 def test_a_setting_that_breaks_a_condition_drops_the_guarantee():
     noisy = WELL + "; random e ~ normal; f(x) = F(x) + e*x; start x = 1.01"
-    assert check(noisy, settings={"delta": "1/2"}).best("sgd")
-    assert not check(noisy, settings={"delta": "1/1000"}).best("sgd")
+    theorems = [{g.theorem for g in check(noisy, settings={"delta": x}).guarantees} for x in ("1/2", "1/1000")]
+    assert ["Theorem 5 (local)" in found for found in theorems] == [True, False]
 
 
 @pytest.mark.parametrize(

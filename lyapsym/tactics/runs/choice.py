@@ -28,6 +28,8 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
     is_one_run = context.model.has_formula and not setting.params and context.start.point
     if not (is_one_run and (own is None or own.is_Rational) and context.objective.sound and context.start.inside):
         return
+    if written.problem.domain and not tactics.check("region"):
+        return  # The steps might only be jumping over a hole in the domain.
     first = approximately(context.start.at(context.objective.value))
     if not (0 < first < math.inf and chance.is_Rational):
         return

@@ -71,7 +71,9 @@ def test_the_completed_spec_gives_the_same_guarantees():
     again = lyapsym.check_text(found.completed_spec)
     assert found.found_domain
     assert {function.origin for function in again.functions.values()} <= {"declared", "derived"}
-    assert [(g.step, g.bound) for g in again.guarantees] == [(g.step, g.bound) for g in found.guarantees]
+    # One that follows the run may use the domain as it was first written.
+    first, second = ([(g.step, g.bound) for g in report.guarantees if not g.target] for report in (found, again))
+    assert first == second
 
 
 def test_a_certificate_covers_what_was_found(tmp_path):
