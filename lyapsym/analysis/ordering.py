@@ -71,7 +71,7 @@ class _Round:
 
     @property
     def names(self) -> list[str]:
-        return checks_of(self.problem, bool(self.guarantees))
+        return checks_of(self.problem, bool(self.guarantees), self.checked)
 
     @property
     def worth(self) -> tuple[int, int]:

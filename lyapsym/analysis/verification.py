@@ -67,7 +67,7 @@ class Verification:
     @property
     def _names(self) -> list[str]:
         count = len(self._data["guarantees"])
-        return [*checks_of(self._full, count > 0), *(f"guarantee.{k + 1}" for k in range(count))]
+        return [*checks_of(self._full, count > 0, self.findings), *(f"guarantee.{k + 1}" for k in range(count))]
 
     def run(self) -> Iterator[str]:
         """Says before each part what it is doing."""

@@ -1,6 +1,6 @@
 """A spec together with the statements that the search added to it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from lyapsym.job import check_ids
 from lyapsym.language.problem import Problem, SpecError, descendants
@@ -49,11 +49,12 @@ def is_inhabited(written: Problem, context: Context) -> bool:
     return not is_narrowed or context.start.is_given or context.decider.example(context.setting.domain).finding.refuted
 
 
-def checks_of(problem: Problem, has_guarantees: bool) -> list[str]:
-    """Where guarantees need no potential and none was found, only a function in the spec asks for checks of one."""
+def checks_of(problem: Problem, has_guarantees: bool, findings: Mapping[str, Finding]) -> list[str]:
+    """Where guarantees need no potential and none was found, an undecided check that the spec never asked for goes."""
     is_spared = has_guarantees and needs_search(problem)
     spared = {name for name, function in _ASKED_FOR_BY.items() if is_spared and function not in problem.functions}
-    return [name for name in check_ids(problem) if name not in spared]
+    undecided = {name for name, found in findings.items() if found.verdict == "unknown"}
+    return [name for name in check_ids(problem) if name not in spared & undecided]
 
 
 def judged_step(written: Context, context: Context) -> Finding:

@@ -17,7 +17,7 @@ from lyapsym.logic.steps import taylor
 from lyapsym.tactics import unrolling
 from lyapsym.tactics.drafts import positive
 from lyapsym.tactics.region import Reason
-from lyapsym.tactics.results import FLOOR, LOGARITHMIC, Result, speed_through
+from lyapsym.tactics.results import FLOOR, LOGARITHMIC, Result, Speed, speed_through
 from lyapsym.tactics.stochastic import Steps, contraction_everywhere, power_below_reciprocal, take_logarithmic
 from lyapsym.tactics.unrolling import HEIGHT, MU
 
@@ -88,7 +88,8 @@ def _last_point(tactics: "Tactics", rise: Expr, reasons: tuple[Reason, ...]) -> 
     theorem = tactics.guarantee(unrolling.at_last_point(draft, run, height))
     floor = None
     if is_logarithmic:
-        speed = LOGARITHMIC if height.value.is_polynomial() else speed_through(height.value, S.One)
+        power = speed_through(height.value, S.One).exponent
+        speed = LOGARITHMIC if power == 1 else Speed("power", power * LOGARITHMIC.exponent)
     elif sgd.b != 0 or draft.names[STEP].has(steps):
         speed, floor = FLOOR, tidy(apply(height.value, draft.meaning(2 * REST / CHANCE))) or None
     names = (INITIAL, BEND, SLOPE, VARIANCE, CAP, MU, RATIO)

@@ -35,7 +35,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 _LONGEST_RACE, _CANDIDATES, _MOST_PROOFS_OF_SLACK = 30_000, 4, 2
 _WAITS = (3000, 12_000)
 """The least and the most steps that a tail gets to take the run."""
-_TITLE = "The enclosed path"
+_TITLE = "Theorem 6 (enclosed path)"
 _PATIENCE = 2.5
 """A step counts only if the next two shorter ones arrive within this many times its steps."""
 _PROOF = (

@@ -45,7 +45,7 @@ class Tube:
         theorem = tube(self._context, plan.step, rungs, exact(plan.limits), bound, self._chance)
         tails = "which is sub-Gaussian" if self._is_light else "both bounded in the root mean square"
         proof = tuple(sentence.format(rungs=len(rungs), tails=tails) for sentence in _PROOF)
-        return Result(theorem, "The tube", FLOOR, proof, floor=bound, first=plan.first)
+        return Result(theorem, "Theorem 6 (tube)", FLOOR, proof, floor=bound, first=plan.first)
 
     def _flow(self, target: float) -> Flow | None:
         jets, start = self.sampler.jets, floats(self.sampler.space.start)
