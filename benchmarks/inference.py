@@ -38,7 +38,8 @@ def proved_steps(guarantee: Guarantee, values: dict[str, float], target: float) 
         known = values | {"T": steps}
         return bool(bound.subs({name: sympy.Float(known[name.name], 30) for name in bound.free_symbols}) <= target)
 
-    return 1 + bisect_left(range(1, MOST_STEPS), True, key=suffices)
+    # A bound along the run holds only from some step on, and has counted the steps to this accuracy itself.
+    return guarantee.target.steps if guarantee.target else 1 + bisect_left(range(1, MOST_STEPS), True, key=suffices)
 
 
 def real_steps(instance: Instance, target: float) -> int | None:
@@ -63,15 +64,22 @@ def step_counts(path: Path, report: Report, guarantee: Guarantee) -> tuple[int, 
 
 
 def measure(path: Path) -> tuple[float, float | None]:
-    """Prints a row of the table. Returns the seconds, and the gap if the rate is linear."""
+    """Prints a row of the table. Returns the seconds, and the gap if the rate is linear or follows the run."""
     began = time.perf_counter()
     report = lyapsym.check(path)
     seconds, best, gap = time.perf_counter() - began, report.best("gd"), None
+    best = next((found for found in report.guarantees if found.algorithm == "gd" and found.target), best)
     cells = ["none", "", "", "", ""]
     if best and best.step:
-        potential = re.findall(r"^Phi.*? = (.*)", report.completed_spec, re.MULTILINE)[-1]
-        cells = [f"`{potential}`", ", ".join(f"`{cut}`" for cut in report.found_domain), best.order, "", ""]
-        if best.order == "linear":
+        potentials = re.findall(r"^Phi.*? = (.*)", report.completed_spec, re.MULTILINE)
+        cells = [
+            f"`{potentials[-1]}`" if potentials else "none",
+            ", ".join(f"`{cut}`" for cut in report.found_domain),
+            best.order,
+            "",
+            "",
+        ]
+        if best.order == "linear" or best.target:
             proved, real = step_counts(path, report, best)
             gap = proved / real if real else None
             cells[3:] = f"{proved:,} / {real or 0:,}", f"{gap:,.1f}" if gap else ""
@@ -88,7 +96,7 @@ def main() -> None:
         rows = [measure(file) for file in (sorted(path.glob("*.lyp")) if path.is_dir() else [path])]
         seconds, gaps = [row[0] for row in rows], [row[1] for row in rows if row[1]]
         print(f"\nSeconds: median {statistics.median(seconds):.1f}, worst {max(seconds):.1f}.", end=" ")
-        print(f"Gap: median {statistics.median(gaps):.1f} over {len(gaps)} linear rates.\n" if gaps else "\n")
+        print(f"Gap: median {statistics.median(gaps):.1f} over {len(gaps)} specs.\n" if gaps else "\n")
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def test_every_bound_holds(name):
         assert not simulation.broken, str(simulation)
         compared |= {id(curve.guarantee) for curve in simulation.curves if curve.status == "holds"}
     late = {
-        id(g) for g in report.guarantees if (g.order, g.mode) == ("log(T)/T", "probability")
+        id(g) for g in report.guarantees if g.mode == "probability" and "log(T)" in g.step
     }  # For millions of steps.
     assert compared and compared | late == set(map(id, report.guarantees))
 
