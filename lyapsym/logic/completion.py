@@ -10,7 +10,8 @@ from lyapsym.logic.findings import Finding
 UNKNOWN_MINIMUM = "minimum unknown"
 ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
 """Checks of the spec as written, whatever the search does to its domain."""
-_ASKED_FOR_BY = {"A1": "psi", "A2": "rho", "A3": "chi"} | dict.fromkeys(("g", "potential", "admissible", "region"), "g")
+_ASKED_FOR_BY = {"A1": "psi", "A2": "rho", "A3": "chi"} | dict.fromkeys(("g", "potential", "admissible"), "g")
+"""`region` is not among them: without it, the other checks could hold on a domain that no run is in."""
 _SEARCHED = ("domain ", "Phi(", "g(")
 
 
