@@ -62,6 +62,14 @@ def _loss(premises: Premises, curvature: Expr | None) -> _Loss:
     return _Loss(fix(member.formula), lambda entry: fix(concrete(entry)), on_params, on_domain)
 
 
+def _starts(premises: Premises) -> list[Condition]:
+    """Without a start, a chosen Phi0 says which points are allowed."""
+    context = premises.context
+    if context.start.is_given or "Phi0" not in context.problem.settings:
+        return context.setting.start
+    return [at_most(context.potential.value, context.start.assumed_level)]
+
+
 @rule
 def escape(
     premises: Premises,
@@ -87,7 +95,7 @@ def escape(
     step, slope = loss.concrete(setting.own_step), model.gradient(loss.value)
     domain, start, given = (
         [mapped(condition, loss.concrete) for condition in conditions]
-        for conditions in (setting.domain, setting.start, (*setting.decider.assumptions, *setting.step_guards))
+        for conditions in (setting.domain, _starts(premises), (*setting.decider.assumptions, *setting.step_guards))
     )
     given += [below(0, step), *loss.on_params, *(c for c in chosen if not any(map(model.moves, entries_of(c))))]
     inside = [below(0, trap.level), at_most(trap.level, trap.size)] if trap else []

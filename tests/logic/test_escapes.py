@@ -10,6 +10,7 @@ from lyapsym.calculus.conditions import equal
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.escapes import Trap, escape
+from lyapsym.tactics.portfolio import Tactics
 from tests.logic.bench import Bench, twin
 
 x, a = symbols("x a")
@@ -61,6 +62,22 @@ def test_what_shows_nothing_is_refused(prover, spec, data):
 
 def lines(spec):
     return spec.replace("; ", "\n")
+
+
+@pytest.mark.parametrize("potential", ["Phi(x) = F; ", ""])
+def test_a_start_above_the_chosen_level_refutes_nothing(prover, potential):
+    """GD converges from |x| < 7 and diverges from |x| >= 10."""
+    spec, data = f"var x; F(x) = x^4; {potential}step 1/100", ((), None, 0, Trap(x**2, S(100), S.One))
+    bench = Bench(spec, prover)
+    assert escape(bench.context, *data).statement.witness
+    low = Tactics(parse_problem(lines(spec), settings={"Phi0": "1"}), bench.evidence)
+    with pytest.raises(Unsupported):
+        escape(low.context, *data)
+
+
+def test_the_witness_starts_below_the_chosen_level():
+    report = lyapsym.check_text(lines("var x; F(x) = x^2; Phi(x) = F; step 3/2"), settings={"Phi0": "1/100"})
+    assert 0 < S(report.check("step").witness.values["x"]) ** 2 <= S("1/100")
 
 
 def verified(spec, certificate):
