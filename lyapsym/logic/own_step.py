@@ -73,8 +73,9 @@ def is_attainable(context: "Context", rate: Rate) -> bool:
         if not is_met:
             return False
     ranges = setting.result_ranges(*entries_of(*conditions))
-    starts = [*setting.domain, *setting.start, at_most(context.potential.value, PHI0)]
-    wanted = [*ranges, *conditions, *starts * (PHI0 in parts_of(*conditions))]
+    wanted = [*ranges, *conditions]
+    if PHI0 in parts_of(*conditions):
+        wanted += [*setting.domain, *setting.start, at_most(context.potential.value, PHI0)]
     count = (decider.example(wanted).point or {}).get(setting.steps.name)
     if count is not None and not from_term(count).is_Integer:
         wanted.append(equal(setting.steps, math.ceil(approximately(from_term(count)))))
