@@ -50,7 +50,7 @@ def integrable_if(expr: Expr, normal: set[Part], uniform: set[Part]) -> list[Con
             needs.append(away_from_zero(node.args[0]))
             size = min(sizes[0], _LINEAR)
         else:
-            needs += [FALSE] * (not isinstance(node, sympy.sin | sympy.cos | sympy.atan | sympy.tanh))
+            needs += [FALSE] * (not isinstance(node, sympy.sin | sympy.cos | sympy.atan | sympy.tanh | sympy.erf))
             size = _BOUNDED
         growth[node] = min(size, _EXPONENTIAL)
     return list(dict.fromkeys(needs))

@@ -41,5 +41,12 @@ FUNCTIONS = {
     "sinh": Function(lambda f, x: Term("cosh", (x,)), 0, is_rising=True),
     "cosh": Function(lambda f, x: Term("sinh", (x,)), 1, is_positive=True),
     "tanh": Function(lambda f, x: 1 - f**2, 0, is_rising=True, height=ONE, tangents=_within_argument),
+    "erf": Function(
+        lambda f, x: 2 * Term("exp", (-(x**2),)) / PI ** (ONE / 2),
+        0,
+        is_rising=True,
+        height=ONE,
+        tangents=lambda f, x: [4 * x**2 - PI * f**2],
+    ),
     "abs": Function(lambda f, x: x / f, 0),
 }

@@ -235,6 +235,9 @@ class _Builder(Transformer):
             return _node("expect", indices, base.position)
         return _node("index", (base, *indices), base.position)
 
+    def transposed(self, children: list[Node]) -> Node:
+        return _node("call", children, children[0].position, "transpose")
+
     def literal(self, children: list[Any]) -> Node:
         return _node("list", children[1], children[0].position)
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from lyapsym.language.errors import counted
 from lyapsym.language.problem import Expr, Position, Shape, Size, SpecError
 from lyapsym.language.store import MOST_BITS, Store, bits, number_of, too_many_digits
-from lyapsym.language.vocabulary import MATRIX_FUNCTIONS, REAL_FUNCTIONS
+from lyapsym.language.vocabulary import MATRIX_FUNCTIONS, REAL_FUNCTIONS, SPELLED_OUT
 
 if TYPE_CHECKING:
     from lyapsym.language.symmetry import Symmetry
@@ -156,6 +156,8 @@ class Operations:
         return self.literal(row, at)
 
     def function(self, name: str, args: tuple[Expr, ...], at: At) -> Expr:
+        if name == "logsumexp":
+            return self._log_sum_exp(args, at)
         if name in ("min", "max"):
             if len(args) < 2:
                 raise SpecError(f"`{name}` takes two or more arguments", at)
@@ -163,7 +165,7 @@ class Operations:
             raise SpecError(f"`{name}` takes {counted(count, 'argument')}, not {len(args)}", at)
         if name in MATRIX_FUNCTIONS:
             return self._matrix_function(name, args[0], at)
-        if name in (*REAL_FUNCTIONS, "min", "max"):
+        if name in (*REAL_FUNCTIONS, *SPELLED_OUT, "min", "max"):
             for argument in args:
                 if argument.shape:
                     hint = (
@@ -178,7 +180,21 @@ class Operations:
             if len(args[0].shape) != 1 or len(args[1].shape) != 1:
                 raise _mismatch("take the outer product of", args[0], args[1], at)
             return self.store.make(name, args, args[0].shape + args[1].shape, at)
+        if name in SPELLED_OUT:
+            one = self.store.number(Fraction(1), at)
+            exponent = self.negate(args[0], at) if name == "sigmoid" else args[0]
+            total = self.add([one, self.function("exp", (exponent,), at)], at)
+            return self.divide(one, total, at) if name == "sigmoid" else self.function("log", (total,), at)
         return self.store.make(name, args, (), at)
+
+    def _log_sum_exp(self, args: tuple[Expr, ...], at: At) -> Expr:
+        if [len(argument.shape) for argument in args] == [1]:
+            args = self.entries(args[0], at)
+        elif not args or any(argument.shape for argument in args):
+            raise SpecError("`logsumexp` takes one vector, or some reals", at)
+        one = self.store.number(Fraction(1), at)
+        powers = [one if number_of(entry) == 0 else self.function("exp", (entry,), at) for entry in args]
+        return self.function("log", (self.add(powers, at),), at)
 
     def _matrix_function(self, name: str, matrix: Expr, at: At) -> Expr:
         if len(matrix.shape) != 2 or (name != "transpose" and not _is_square(matrix)):

@@ -18,6 +18,7 @@ from lyapsym.language.vocabulary import (
     LEVEL_FUNCTIONS,
     POINT_FUNCTIONS,
     SPECIAL_FORMS,
+    UNRESERVED,
     example,
 )
 
@@ -156,7 +157,7 @@ class Outline:
         if keyword == "let":
             definition = _definition(statement)
             self._claim_name(definition.name, statement.position)
-            if definition.formals is not None and definition.name in (*BUILT_IN, *SPECIAL_FORMS):
+            if definition.formals is not None and definition.name in {*BUILT_IN, *SPECIAL_FORMS} - {*UNRESERVED}:
                 raise SpecError(f"`{definition.name}` is a built-in function", statement.position, "use another name")
             self.lets[definition.name] = definition
         elif not keyword:

@@ -14,7 +14,7 @@ from lyapsym.language.vocabulary import CLASSES_KEYWORD, DECLARING, LISTING
 _CLOSERS = {"(": ")", "[": "]", "⟨": "⟩", "|": "|"}
 _CONTINUING = {"SIGN", "TIMES", "OVER", "_POWER", "RELATION", "EQUALS", "COMMA", "TILDE", "_AND"}
 _STARTS_OPERAND = {"NAME", "LPAR", "LEFT_SQUARE", "LEFT_ANGLE", "BAR", "ROOT", "NABLA"}
-_ENDS_OPERAND = {"NAME", "NUMBER", "STRING", "RPAR", "RSQB", "_CLOSING_BAR"}
+_ENDS_OPERAND = {"NAME", "NUMBER", "STRING", "RPAR", "RSQB", "_CLOSING_BAR", "_TRANSPOSE"}
 
 
 def locate(source: Source, token: Token) -> Position:

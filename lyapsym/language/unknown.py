@@ -24,8 +24,8 @@ _FUNCTION_HINTS = {
     "pow": "write `a^b`",
     "relu": "write `max(x, 0)`",
     "sign": "write `if(x > 0, 1, -1)`",
-    "sigmoid": "write `1/(1 + exp(-x))`",
-    "softplus": "write `log(1 + exp(x))`",
+    "expit": "did you mean `sigmoid`?",
+    "erfc": "write `1 - erf(x)`",
     **dict.fromkeys(("log2", "log10"), "`log` is the natural logarithm: write `log(x)/log(2)`"),
 }
 

@@ -9,9 +9,13 @@ POINT_FUNCTIONS = ("F", "f", "Phi")
 LEVEL_FUNCTIONS = ("g", "psi", "rho", "chi")
 FUNCTIONS = (*POINT_FUNCTIONS, "R", *LEVEL_FUNCTIONS)
 
-REAL_FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "abs")
+REAL_FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "abs")
+SPELLED_OUT = ("sigmoid", "softplus", "logsumexp")
+"""They are read as their formulas in `exp` and `log`."""
+UNRESERVED = (*SPELLED_OUT, "erf")
+"""A `let` of the same name takes the place of one of these."""
 MATRIX_FUNCTIONS = ("trace", "transpose", "inv", "det", "lambda_min", "lambda_max")
-BUILT_IN = (*REAL_FUNCTIONS, *MATRIX_FUNCTIONS, "min", "max", "dot", "outer", "norm", "I")
+BUILT_IN = (*REAL_FUNCTIONS, *SPELLED_OUT, *MATRIX_FUNCTIONS, "min", "max", "dot", "outer", "norm", "I")
 SPECIAL_FORMS = ("if", "sum", "grad", "hess", "flow")
 SYNONYMS = {"ln": "log", "arctan": "atan"}
 

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ Instruction = tuple[Callable[..., Any], Sequence[Term]]
 _TINY = 1e-300
 _CONSTANTS = {"pi": np.pi, "and": np.inf, "or": -np.inf}
 _OPERATIONS: dict[str, Callable[..., Array]] = {
-    **{name: getattr(np, name) for name in FUNCTIONS},
+    **{name: getattr(np, name) for name in FUNCTIONS if name != "erf"},
+    "erf": lambda x: import_module("scipy.special").erf(x),
     "add": lambda *parts: reduce(np.add, parts),
     "mul": lambda *parts: reduce(np.multiply, parts),
     "min": lambda *parts: reduce(np.minimum, parts),

@@ -4,7 +4,7 @@ import math
 from decimal import Context, Decimal, localcontext
 
 from lyapsym.language.tree import Node, quotient, unparse, walk
-from lyapsym.language.vocabulary import REAL_FUNCTIONS
+from lyapsym.language.vocabulary import REAL_FUNCTIONS, UNRESERVED
 from lyapsym.report.products import factors
 
 _SIGNIFICANT = 4
@@ -57,7 +57,7 @@ def _value(node: Node) -> Decimal | None:
                 return _finite(values[0] ** values[1])
             case "call", name if name in _EXACT_FUNCTIONS:
                 return _finite(_EXACT_FUNCTIONS[name](*values))  # type: ignore[operator]
-            case "call", name if name in REAL_FUNCTIONS:
+            case "call", name if name in REAL_FUNCTIONS and name not in UNRESERVED:
                 return Decimal(getattr(math, name)(*values))
     except (ArithmeticError, ValueError, TypeError):
         pass

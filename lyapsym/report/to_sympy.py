@@ -32,6 +32,9 @@ _RELATIONS = {
 }
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: getattr(sympy, name) for name in REAL_FUNCTIONS if name != "abs"},
+    "sigmoid": lambda x: 1 / (1 + sympy.exp(-x)),
+    "softplus": lambda x: sympy.log(1 + sympy.exp(x)),
+    "logsumexp": lambda *xs: sympy.log(sum(map(sympy.exp, sympy.Matrix(xs[0]) if _is_matrix(xs[0]) else xs))),
     "abs": sympy.Abs,
     "min": sympy.Min,
     "max": sympy.Max,

@@ -1,6 +1,7 @@
 """The operators of the spec language as numpy functions, each with its derivative."""
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
 
 import numpy as np
 
@@ -73,6 +74,7 @@ OPERATIONS = {
     "sinh": _elementary(np.sinh, lambda x, y: np.cosh(x)),
     "cosh": _elementary(np.cosh, lambda x, y: np.sinh(x)),
     "tanh": _elementary(np.tanh, lambda x, y: 1 - y * y),
+    "erf": _elementary(lambda x: import_module("scipy.special").erf(x), lambda x, y: np.exp(-x * x) * 2 / np.pi**0.5),
     "abs": _elementary(np.abs, lambda x, y: np.sign(x)),
     "min": _extreme(np.minimum),
     "max": _extreme(np.maximum),

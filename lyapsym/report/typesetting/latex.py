@@ -4,6 +4,7 @@ import re
 import textwrap
 import unicodedata
 
+from lyapsym.language.vocabulary import UNRESERVED
 from lyapsym.report.typesetting.walker import GREEK, Joint, StackingTypesetter
 
 _MATH = {glyph: rf"\{name}" for name, glyph in GREEK.items()} | {
@@ -24,7 +25,7 @@ _TEXT = {character: rf"\{character}" for character in "#$%&_{}"} | {
 _ACCENTS = dict(
     zip("\u0300\u0301\u0302\u0303\u0304\u0306\u0307\u0308\u030a\u030b\u030c\u0327\u0328", "`'^~=u.\"rHvck", strict=True)
 )
-_WITHOUT_A_COMMAND = ("tr", "if", "abs", "sqrt")
+_WITHOUT_A_COMMAND = ("tr", "if", "abs", "sqrt", *UNRESERVED)
 _DIGITS_UNBROKEN = 30
 _LONGEST_UNBROKEN_LIST = 120
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 from lyapsym.language.spelling import Source
 from lyapsym.language.tree import Node, quotient
-from lyapsym.language.vocabulary import REAL_FUNCTIONS
+from lyapsym.language.vocabulary import REAL_FUNCTIONS, SPELLED_OUT
 
 GREEK = {Source(glyph, "").plain: glyph for glyph in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
 REALS = Node("reals", value="R")
@@ -19,7 +19,10 @@ Joint = Literal["coefficient", "beside", "dot"]
 _AND, _COMPARE, _ADD, _NEG, _QUOTIENT, _PRODUCT, _POWER, _ATOM = range(8)
 _RELATIONS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠", "in": "∈", "x": "×", "~=": "≈"}
 _FENCES = {"abs": "||", "norm": "‖‖", "dot": "⟨⟩"}
-_WORDS = {name: name for name in (*REAL_FUNCTIONS, "min", "max", "det", "if")} | {"trace": "tr", "atan": "arctan"}
+_WORDS = {name: name for name in (*REAL_FUNCTIONS, *SPELLED_OUT, "min", "max", "det", "if")} | {
+    "trace": "tr",
+    "atan": "arctan",
+}
 _NAME = re.compile(r"([^\W\d_]+)(?:([0-9]+)|_([^\W_]+))?")
 
 _Set = tuple[str, int]
