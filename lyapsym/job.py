@@ -25,6 +25,11 @@ class Job:
 def check_ids(problem: Problem) -> list[str]:
     """The checks that a problem calls for, in the order of the report."""
     claims = [f"claim.{k + 1}" for k in range(len(problem.claims))]
+    if method := problem.method:
+        of_formula = ["minimizer"] * bool(problem.minimizer) + [f"class.{item.name}" for item in problem.classes]
+        invariants = [f"invariant.{k + 1}" for k in range(len(method.invariants))]
+        objective = ["objective", *of_formula] if method.has_formula else []
+        return [*objective, "method", *invariants, *claims, *method.aims]
     if not problem.has_objective:
         return claims
     functions = problem.functions

@@ -1,6 +1,6 @@
 """Gives each statement its meaning, and puts the Problem together."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import prod
 from pathlib import Path
@@ -31,6 +31,7 @@ from lyapsym.language.vocabulary import (
     CLASSES_WITH_MINIMIZER,
     FUNCTIONS,
     LEVEL_FUNCTIONS,
+    METHOD_FORMS,
     SPECIAL_FORMS,
     example,
 )
@@ -39,9 +40,8 @@ _TYPE_SIZES = {"real": 0, "vector": 1, "symmetric": 1, "matrix": 2}
 
 
 class Assembly:
-    def __init__(self, outline: Outline, source: str, settings: Mapping[str, str]) -> None:
-        self.outline, self.source = outline, source
-        self.resolver = Resolver(outline)
+    def __init__(self, outline: Outline, source: str, settings: Mapping[str, str], resolver: Resolver) -> None:
+        self.outline, self.source, self.resolver = outline, source, resolver
         self.store = self.resolver.store
         self._written_settings: dict[str, Written] = {}
         self._fixed: dict[str, Node] = {}
@@ -53,7 +53,10 @@ class Assembly:
         for size in outline.sizes:
             fixed = self._written_settings.get(size)
             self.resolver.names[size] = fixed.expr if fixed else self.store.leaf("name", size, (), "size", None)
-        self.declarations = {name: self._declaration(name) for name in outline.declared if name not in outline.sizes}
+        typed = [
+            name for name in outline.declared if name not in outline.sizes and outline.declared[name].kind != "state"
+        ]
+        self.declarations = {name: self._declaration(name) for name in typed}
         for declaration in self.declarations.values():
             self._introduce(declaration)
 
@@ -84,7 +87,7 @@ class Assembly:
             functions=functions,
             argument_order={name: outline.point_formals(name) for name in functions if name not in LEVEL_FUNCTIONS},
             flow_potential=potential,
-            classes=self._classes(),
+            classes=self._classes_of(self._listed(CLASSES_KEYWORD), CLASS_CONSTANTS),
             minimizer=self._minimizer(),
             minimum=None if minimum_unknown else self._minimum(),
             minimum_unknown=minimum_unknown,
@@ -167,27 +170,27 @@ class Assembly:
             claims.append(self._written(self.resolver.condition(node, Scope("a claim", variables=True)), node))
         return tuple(claims)
 
-    def _classes(self) -> tuple[FunctionClass, ...]:
+    def _classes_of(self, nodes: Iterable[Node], known: Mapping[str, tuple[str, ...]]) -> tuple[FunctionClass, ...]:
         classes: dict[str, FunctionClass] = {}
-        for node in self._listed(CLASSES_KEYWORD):
+        for node in nodes:
             name, at = node.value, node.position
             assert at
-            if node.op not in ("name", "call") or name not in CLASS_CONSTANTS:
+            if node.op not in ("name", "call") or name not in known:
                 hint = (
-                    suggestion(name, CLASS_CONSTANTS)
-                    or f"the classes are {', '.join(map(_class_form, CLASS_CONSTANTS))}"
+                    suggestion(name, known)
+                    or f"the classes are {', '.join(_class_form(each, known) for each in known)}"
                 )
                 raise SpecError(f"unknown class `{unparse(node).partition('(')[0]}`", at, hint)
             if name in classes:
                 raise SpecError(f"`{name}` is given twice, first on line {classes[name].position.line}", at)
-            if len(node.args) != len(CLASS_CONSTANTS[name]):
-                count = counted(len(CLASS_CONSTANTS[name]), "constant")
-                raise SpecError(f"`{name}` takes {count}", at, f"write `{_class_form(name)}`")
+            if len(node.args) != len(known[name]):
+                count = counted(len(known[name]), "constant")
+                raise SpecError(f"`{name}` takes {count}", at, f"write `{_class_form(name, known)}`")
             if name in CLASSES_WITH_MINIMIZER and not self.outline.statements["minimizer"]:
                 raise SpecError(f"`{name}` speaks of a minimizer, and the spec names none", at, example("minimizer"))
             constants = tuple(self.resolver.real(constant, Scope("a class's constant")) for constant in node.args)
             may_vanish = name == "generalized_smooth"
-            for constant, written, label in zip(constants, node.args, CLASS_CONSTANTS[name], strict=True):
+            for constant, written, label in zip(constants, node.args, known[name], strict=True):
                 if (value := number_of(constant)) is not None and (value < 0 if may_vanish else value <= 0):
                     least = "0 or more" if may_vanish else "positive"
                     raise SpecError(f"the {label} of `{name}` must be {least}, not {value}", written.position)
@@ -274,6 +277,7 @@ class Assembly:
 
         outline = self.outline
         known = {*outline.declared, *outline.sizes, *outline.lets, *filter(outline.gives, FUNCTIONS), "pi"}
+        known |= {*outline.maps, *outline.clocks, *(METHOD_FORMS if outline.is_method else ())}
         for node in walk(definition.body):
             if node.op == "call" and node.value not in known and node.value not in BUILT_IN + SPECIAL_FORMS:
                 raise unknown.function(node, outline, definition.formals or ())
@@ -291,5 +295,5 @@ class Assembly:
             raise SpecError("the spec has nothing to check", Position(self.source, 1, 1), hint)
 
 
-def _class_form(name: str) -> str:
-    return f"{name}({', '.join(CLASS_CONSTANTS[name])})" if CLASS_CONSTANTS[name] else name
+def _class_form(name: str, known: Mapping[str, tuple[str, ...]]) -> str:
+    return f"{name}({', '.join(known[name])})" if known[name] else name

@@ -33,6 +33,11 @@ class Distributions:
                 hint = "for another mean or variance, write `m + sigma*e` where it is used"
                 raise SpecError("`normal` is the standard normal, and takes no arguments", node.position, hint)
             return [Random((name,), kind, kind) for name in names]
+        if kind == "bernoulli" and self.resolver.outline.is_method:
+            chances = tuple(self.resolver.real(argument, _SCOPE) for argument in node.args)
+            if len(chances) != 1 or not 0 <= (number_of(chances[0]) or 0) <= 1:
+                raise SpecError("`bernoulli` takes one probability, from 0 to 1", node.position)
+            return [Random((name,), kind, text, chances) for name in names]
         if kind not in ("uniform", "choice", "rows"):
             close = suggestion(kind, ("normal", "uniform", "choice", "rows"))
             raise SpecError(f"a distribution is {_FORMS}", node.position, close)

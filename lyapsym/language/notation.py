@@ -137,6 +137,12 @@ class _Builder(Transformer):
         keyword, head, _, body = children
         return Statement(str(keyword), keyword.position, (head, body))
 
+    def state(self, children: list[Any]) -> Statement:
+        return Statement("state", children[0].position, (children[3],), (children[1],))
+
+    def choose(self, children: list[Any]) -> Statement:
+        return replace(self.declare(children), formulas=tuple(children[2] or ()))
+
     def listing(self, children: list[Any]) -> Statement:
         return Statement(str(children[0]), children[0].position, tuple(children[1]))
 

@@ -16,13 +16,16 @@ from lyapsym.language.vocabulary import (
     FUNCTIONS,
     KEYWORDS,
     LEVEL_FUNCTIONS,
+    METHOD_TOKENS,
     POINT_FUNCTIONS,
+    SAMPLE_KEYWORD,
     SPECIAL_FORMS,
     UNRESERVED,
     example,
 )
 
-_ONCE = ("title", "minimum", "minimizer", "step", "batch")
+_ONCE = ("title", "minimum", "minimizer", "step", "batch", "method")
+_STEPS = ("next", "d/dt", "method")
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,7 @@ class Definition:
 @dataclass(frozen=True)
 class Declared:
     kind: str
-    """var, param or random."""
+    """var, param or random; in a method spec also state, any or tune."""
     type: Node | None
     position: Position
 
@@ -61,8 +64,15 @@ class Outline:
         self.declared: dict[str, Declared] = {}
         self.lets: dict[str, Definition] = {}
         self.functions: dict[str, Definition] = {}
+        self.maps: dict[str, Statement] = {}
+        """Each `function` and `operator`."""
+        self.is_method = any(statement.keyword in _STEPS for statement in statements)
+        self.is_flow = any(statement.keyword == "d/dt" for statement in statements)
+        self.clocks = ("t" if self.is_flow else "k", "T") if self.is_method else ()
         for statement in statements:
+            self._check_kind(statement)
             self._add(statement)
+        self._free_functions = self._mentioned(statements) if self.is_method else set()
         self.sizes = self._sizes()
         self.variables = self._variables()
         self._check_reserved()
@@ -77,7 +87,13 @@ class Outline:
 
     @property
     def has_objective(self) -> bool:
-        return bool(self.statements[CLASSES_KEYWORD]) or any(name in self.functions for name in (*POINT_FUNCTIONS, "R"))
+        is_described = self.statements[CLASSES_KEYWORD] or self.statements[SAMPLE_KEYWORD] or self._free_functions
+        return bool(is_described) or any(name in self.functions for name in (*POINT_FUNCTIONS, "R"))
+
+    @property
+    def has_formulas(self) -> bool:
+        """Whether every sample loss that the spec uses is written out."""
+        return "f" in self.functions or not self.gives("f")
 
     @property
     def objective_is_mean(self) -> bool:
@@ -94,6 +110,8 @@ class Outline:
         """Whether formulas may use this one of F, f, Phi, R, g, psi, rho and chi."""
         if function == "F":
             return self.has_objective
+        if function == "f" and (self.statements[SAMPLE_KEYWORD] or "f" in self._free_functions):
+            return True
         return function in self.functions or (function == "Phi" and "R" in self.functions)
 
     def result_name(self, name: str) -> str:
@@ -138,11 +156,37 @@ class Outline:
                 seen[name] = self.names_seen(let.body) - set(let.formals or ())
         return seen
 
+    def _check_kind(self, statement: Statement) -> None:
+        """Refuses what belongs to the other kind of spec."""
+        keyword, at = statement.keyword, statement.position
+        if not self.is_method and (keyword in METHOD_TOKENS or keyword == SAMPLE_KEYWORD):
+            hint = "add a step such as `next w = w - eta*grad(F)`, a `d/dt` or a `method`"
+            raise SpecError(f"`{keyword}` belongs to a spec with a method", at, hint)
+        if self.is_flow and keyword in ("next", "method"):
+            raise SpecError(f"`{keyword}` cannot stand beside `d/dt`", at, "time is either discrete or continuous")
+        name = keyword or statement.formulas[0].value
+        if self.is_method and name in ("step", "R", *LEVEL_FUNCTIONS):
+            hint = "the step size is part of `next`" if keyword else "state a rate with `show`, or write `let`"
+            raise SpecError(f"a spec with a method cannot have `{name}`", at, hint)
+
+    def _mentioned(self, statements: list[Statement]) -> set[str]:
+        """Which of F and f a method spec uses without giving the name another meaning."""
+        used = {node.value for statement in statements for formula in statement.formulas for node in walk(formula)}
+        formals = {formal for let in self.lets.values() for formal in let.formals or ()}
+        return (used & {"F", "f"}) - {*self.declared, *self.lets, *self.maps, *formals}
+
     def _add(self, statement: Statement) -> None:
         keyword = statement.keyword
         if keyword in _ONCE and self.statements[keyword]:
             raise _twice(keyword, self.statements[keyword][0].position, statement.position)
         self.statements[keyword].append(statement)
+        if keyword in ("function", "operator", "tune") and any(written for _, written in statement.declared):
+            raise SpecError(f"`{keyword}` takes no type", statement.position, example(keyword))
+        if keyword in ("function", "operator"):
+            for name, _ in statement.declared:
+                self._claim_name(name.value, statement.position)
+                self.maps[name.value] = statement
+            return
         # A type is shared by the names before it: `u, v : vector(d)`.
         types: list[Node | None] = []
         for _, written_type in reversed(statement.declared):
@@ -160,13 +204,17 @@ class Outline:
             if definition.formals is not None and definition.name in {*BUILT_IN, *SPECIAL_FORMS} - {*UNRESERVED}:
                 raise SpecError(f"`{definition.name}` is a built-in function", statement.position, "use another name")
             self.lets[definition.name] = definition
+        elif not keyword and self.is_method and statement.formulas[0].value == "Phi":
+            self._claim_name("Phi", statement.position)  # A formula in the state, whatever arguments it lists.
+            self.lets["Phi"] = Definition("Phi", None, _definition(statement).body, statement.position)
         elif not keyword:
             self._add_function(_definition(statement))
 
     def _add_function(self, definition: Definition) -> None:
         name = definition.name
         if name not in FUNCTIONS:
-            close = suggestion(name, FUNCTIONS if definition.formals else KEYWORDS + FUNCTIONS)
+            keywords = (*KEYWORDS, *(METHOD_TOKENS if self.is_method else ()))
+            close = suggestion(name, FUNCTIONS if definition.formals else keywords + FUNCTIONS)
             hint = (
                 close or f"the functions are {', '.join(FUNCTIONS)}; for any other write `let {definition.head} = ...`"
             )
@@ -176,7 +224,7 @@ class Outline:
         self.functions[name] = definition
 
     def _claim_name(self, name: str, position: Position) -> None:
-        if earlier := self.declared.get(name) or self.lets.get(name):
+        if earlier := self.declared.get(name) or self.lets.get(name) or self.maps.get(name):
             raise _twice(name, earlier.position, position)
 
     def _sizes(self) -> tuple[str, ...]:
@@ -196,11 +244,14 @@ class Outline:
         return names
 
     def _check_reserved(self) -> None:
-        places = {name: entry.position for name, entry in (self.lets | self.declared).items()}
+        places = {name: entry.position for name, entry in (self.lets | self.declared | self.maps).items()}
         for declared in self.declared.values():
             places |= {size.value: declared.position for size in (declared.type or Node("")).args if size.op == "name"}
         meanings = {"pi": "π"}
-        if self.has_objective:
+        if self.is_method:
+            meanings |= dict(zip(self.clocks, ("the method's clock", "the length of the run"), strict=True))
+            meanings |= {name: "a built-in function" for name in (*BUILT_IN, *SPECIAL_FORMS) if name in self.maps}
+        elif self.has_objective:
             meanings |= {"t": "the time of the flow", "Phi0": "the potential at the start"}
         meanings |= {name: "a function of this spec" for name in POINT_FUNCTIONS if self.gives(name)}
         for name, meaning in meanings.items():

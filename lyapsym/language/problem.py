@@ -3,6 +3,10 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from lyapsym.language.procedure import Procedure
 
 Size = int | str
 """A number, or a name that stands for every positive integer."""
@@ -135,6 +139,7 @@ class Random:
     - normal: standard, entries independent.
     - uniform: `arguments` are the two ends, entries independent.
     - choice: `arguments` are the real values, entries independent.
+    - bernoulli: 1 with the probability in `arguments`, and else 0. Only in a method spec.
     - rows: one of `rows`, each listing the entries of all the names in order.
     """
 
@@ -196,6 +201,8 @@ class Problem:
     """Every `set` and `--set`, by name. Those of T, delta and Phi0 are left for the theorems to apply."""
     fixed_names: tuple[str, ...] = ()
     """The params and sizes that a setting fixed."""
+    method: "Procedure | None" = None
+    """Only in a spec with `next`, `d/dt` or `method`."""
 
     @property
     def data_files(self) -> tuple[DataFile, ...]:
@@ -203,7 +210,8 @@ class Problem:
 
     @property
     def has_objective(self) -> bool:
-        return bool(self.classes) or any(name in self.functions for name in ("F", "f", "Phi", "R"))
+        is_sampled = bool(self.method and "f" in self.method.unknowns)
+        return is_sampled or bool(self.classes) or any(name in self.functions for name in ("F", "f", "Phi", "R"))
 
     @property
     def is_written(self) -> bool:

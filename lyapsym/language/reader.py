@@ -44,4 +44,9 @@ def _assembly(text: str, source: str, settings: Mapping[str, str]) -> Assembly:
     statements = parse_statements(text, source)
     if not statements:
         raise SpecError("the spec is empty", Position(source, 1, 1), "a first spec is `var x` and `F(x) = x^2`")
-    return Assembly(Outline(statements), source, settings)
+    outline = Outline(statements)
+    if outline.is_method:
+        from lyapsym.language.method_assembly import MethodAssembly
+
+        return MethodAssembly(outline, source, settings)
+    return Assembly(outline, source, settings, Resolver(outline))

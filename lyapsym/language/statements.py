@@ -1,6 +1,7 @@
 """A problem's statements as text, for a report and for the fingerprint of a certificate."""
 
 from lyapsym.language.problem import Declaration, Problem
+from lyapsym.language.procedure import Procedure
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS
 
 
@@ -20,7 +21,31 @@ def statements(problem: Problem) -> dict[str, tuple[str, ...]]:
         "batch": [problem.batch.text] if problem.batch else [],
         "set": [f"{name} = {value.text}" for name, value in problem.settings.items()],
     }
+    lines |= _of_method(problem.method) if problem.method else {}
     return {keyword: tuple(texts) for keyword, texts in lines.items() if texts}
+
+
+def _of_method(method: Procedure) -> dict[str, list[str]]:
+    described = {kind: list[str]() for kind in ("function", "operator", "sample")}
+    for name, unknown in method.unknowns.items():
+        classes = ", ".join(item.text for item in unknown.classes)
+        described[unknown.kind] += [f"{name} is {classes}"] if classes else []
+    constraint, aims = method.constraint, method.aims.values()
+    unknown_set = ["convex", *(f"diameter({d.text})" for d in [constraint.diameter] if d)] if constraint else []
+    return described | {
+        "constraint": [item.text for item in constraint.conditions] or unknown_set if constraint else [],
+        "tune": list(method.tuned),
+        "state": [f"{_declaration(state.declared)} = {state.first.text}" for state in method.states],
+        "any": [
+            f"{', '.join(map(_declaration, choice.names))}{' where ' * bool(choice.conditions)}"
+            + ", ".join(item.text for item in choice.conditions)
+            for choice in method.choices
+        ],
+        "d/dt" if method.is_flow else "next": [f"{name} = {item.text}" for name, item in method.updates.items()],
+        "invariant": [item.text for item in method.invariants],
+        "show": [f"{aim.text} <= {aim.bound.text}" for aim in aims if aim.bound],
+        "measure": [aim.text for aim in aims if not aim.bound],
+    }
 
 
 def _declaration(item: Declaration) -> str:

@@ -9,10 +9,10 @@ from lark import Token
 from lyapsym.language import limits
 from lyapsym.language.problem import Position, SpecError
 from lyapsym.language.spelling import Source
-from lyapsym.language.vocabulary import CLASSES_KEYWORD, DECLARING, LISTING
+from lyapsym.language.vocabulary import CLASSES_KEYWORD, DECLARING, LISTING, METHOD_TOKENS, SAMPLE_KEYWORD
 
 _CLOSERS = {"(": ")", "[": "]", "⟨": "⟩", "|": "|"}
-_CONTINUING = {"SIGN", "TIMES", "OVER", "_POWER", "RELATION", "EQUALS", "COMMA", "TILDE", "_AND"}
+_CONTINUING = {"SIGN", "TIMES", "OVER", "_POWER", "RELATION", "EQUALS", "COMMA", "TILDE", "_AND", "_WHERE"}
 _STARTS_OPERAND = {"NAME", "LPAR", "LEFT_SQUARE", "LEFT_ANGLE", "BAR", "ROOT", "NABLA"}
 _ENDS_OPERAND = {"NAME", "NUMBER", "STRING", "RPAR", "RSQB", "_CLOSING_BAR", "_TRANSPOSE"}
 
@@ -61,6 +61,8 @@ class Run:
         if previous is not None and ends_operand(previous):
             if token == "and":
                 token.type = "_AND"
+            elif (self.tokens[0].type, token.value) in (("ANY", "where"), ("MAP", "is")):
+                token.type = f"_{token.upper()}"
             elif token.value in ("or", "if", "in"):
                 token.type = "FOREIGN"
             elif token == "|" and self._bar_closes(previous, following):
@@ -112,6 +114,11 @@ def _with_keyword(line: list[Token]) -> list[Token]:
     if first in DECLARING or first in LISTING:
         first.type = first.upper() if first in DECLARING else "LISTING"
         return line
-    if [token.value for token in line[:2]] == CLASSES_KEYWORD.split():
-        return [Token.new_borrow_pos("LISTING", CLASSES_KEYWORD, first), *line[2:]]
+    if first.value in METHOD_TOKENS:
+        first.type = METHOD_TOKENS[first]
+        return line
+    if (keyword := " ".join(line[:2])) in (CLASSES_KEYWORD, SAMPLE_KEYWORD):
+        return [Token.new_borrow_pos("LISTING", keyword, first), *line[2:]]
+    if "".join(line[:3]) == "d/dt":
+        return [Token.new_borrow_pos("UPDATE", "d/dt", first), *line[3:]]
     return [Token.new_borrow_pos("DEFINITION", "", first), *line]

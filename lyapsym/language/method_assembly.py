@@ -1,0 +1,300 @@
+"""Gives the statements of a method spec their meaning."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+
+from lyapsym.language.assembly import Assembly
+from lyapsym.language.method_resolver import MethodResolver, free_parts, names_in
+from lyapsym.language.notation import Statement
+from lyapsym.language.operations import shape_name
+from lyapsym.language.outline import Outline
+from lyapsym.language.problem import Declaration, Expr, Position, Problem, SpecError, Written, descendants
+from lyapsym.language.procedure import Aim, Choice, Constraint, Procedure, State, Unknown
+from lyapsym.language.resolver import Scope
+from lyapsym.language.tree import Node, unparse
+from lyapsym.language.vocabulary import CLASS_CONSTANTS, FUNCTION_CLASSES, OPERATOR_CLASSES, SAMPLE_KEYWORD, example
+
+POINT = ("var",)
+STATE = (*POINT, "state", "clock", "T")
+STEP = (*STATE, "random", "any", "next")
+"""What a formula may depend on, beside params and sizes."""
+_MEANINGS = {
+    "var": "the var",
+    "state": "the state",
+    "clock": "the clock",
+    "T": "the horizon",
+    "any": "the choice",
+    "next": "a value after the step,",
+}
+_SMOOTH, _CONVEX = {"smooth", "generalized_smooth"}, {"convex", "strongly_convex"}
+_MONOTONE = {"monotone", "strongly_monotone", "cocoercive"}
+
+
+class MethodAssembly(Assembly):
+    resolver: MethodResolver
+
+    def __init__(self, outline: Outline, source: str, settings: Mapping[str, str]) -> None:
+        super().__init__(outline, source, settings, MethodResolver(outline))
+        self._states: dict[str, State | None] = {}
+        self._checked: list[Expr] = []
+        self.resolver.introduce_state = lambda use: self._introduce_state(use.value)
+        for name in outline.of_kind("state"):
+            self._introduce_state(name)
+
+    def problem(self, text: str, data: Path | Problem) -> Problem:
+        outline = self.outline
+        problem = super().problem(text, data)
+        for name, function in problem.functions.items():
+            self._allow(function.expr, f"`{name}`", (*POINT, "random") if name == "f" else POINT, function.position)
+        constants = [*problem.minimizer, *filter(None, (problem.minimum, problem.batch))]
+        for written in constants:
+            self._allow(written.expr, "this line", (), written.position)
+        for item in problem.classes:
+            for constant in item.constants:
+                self._allow(constant, "a class's constant", (), item.position)
+        for random in problem.randoms:
+            for argument in (*random.arguments, *(x for row in random.rows for x in row if isinstance(x, Expr))):
+                self._allow(argument, "a distribution", ("clock", "T"), random.names[0].position)
+        updates, choices = self._updates(), tuple(map(self._choice, outline.statements["any"]))
+        states = tuple(filter(None, self._states.values()))
+        step = [written.expr for written in (*updates.values(), *(c for any_ in choices for c in any_.conditions))]
+        draws = any(map(self._draws, step))
+        if outline.is_flow and (draws or choices):
+            place = (outline.statements["any"] or outline.statements["d/dt"])[0].position
+            raise SpecError("`d/dt` cannot use a random, the sample or an `any`", place)
+        laws = [argument for random in problem.randoms for argument in random.arguments]
+        unknowns = self._unknowns()
+        objective = [function.expr for function in problem.functions.values()]
+        procedure = Procedure(
+            outline.is_flow,
+            states,
+            updates,
+            choices,
+            unknowns,
+            self.resolver.formulas,
+            self._constraint(),
+            self._checked_conditions("invariant", STATE),
+            self._hint(),
+            self._aims(draws, bool(problem.claims)),
+            tuple(outline.of_kind("tune")),
+            draws,
+            "T" in names_in(*step, *laws, *(state.first.expr for state in states)),
+            problem.is_written and not any(n.op != "name" and n.value in unknowns for n in descendants(objective)),
+        )
+        tuned = tuple(self.declarations[name] for name in procedure.tuned)
+        problem = replace(problem, params=problem.params + tuned, method=procedure)
+        self._check_oracles(problem, procedure)
+        return problem
+
+    def formula(self, node: Node, place: str, allowed: Collection[str], is_condition: bool = False) -> Written:
+        """Also for the formulas of a derivation, which must keep to the same rules as the spec's."""
+        scope = Scope(place, variables=True, randoms=True)
+        expr = self.resolver.condition(node, scope) if is_condition else self.resolver.value(node, scope)
+        self._allow(expr, place, allowed, node.position)
+        return Written(expr, self._text(node), node.position or Position(self.source, 1, 1))
+
+    def _real(self, node: Node, place: str, allowed: Collection[str]) -> Written:
+        written = self.formula(node, place, allowed)
+        if written.expr.shape:
+            raise SpecError(f"{place} needs a real here, not {shape_name(written.expr.shape)}", node.position)
+        return written
+
+    def _allow(self, expr: Expr, place: str, allowed: Collection[str], at: Position | None) -> None:
+        self._checked.append(expr)
+        declared = self.outline.declared
+        for node in descendants([expr]):
+            name = str(node.value) if node.op == "name" else node.op
+            kind = {"k": "clock", "t": "clock"}.get(name, name) if name in self.outline.clocks else ""
+            kind = kind or (declared[name].kind if node.op == "name" and name in declared else node.op)
+            if kind in _MEANINGS and kind not in allowed:
+                raise SpecError(f"{place} cannot depend on {_MEANINGS[kind]} `{name}`", at)
+        if "random" not in allowed and self._draws(expr):
+            raise SpecError(f"{place} cannot depend on a random or on `f`", at, "they can stand under `E[...]`")
+
+    def _draws(self, expr: Expr) -> bool:
+        """Whether it uses the randoms or the sample outside every mean."""
+        randoms = self.outline.of_kind("random")
+        formulas = self.resolver.formulas
+        return any(
+            node.value in randoms
+            if node.op == "name"
+            else (node.value == "f" and self.outline.gives("f"))
+            or (node.value in formulas and self._draws(formulas[str(node.value)]))
+            for node in free_parts(expr, "expect")
+        )
+
+    def _introduce_state(self, name: str) -> None:
+        declared = self.outline.declared[name]
+        if name in self._states:
+            if self._states[name] is None:
+                raise SpecError(f"the first value of `{name}` is defined through itself", declared.position)
+            return
+        self._states[name] = None
+        (node,) = next(s.formulas for s in self.outline.statements["state"] if s.declared[0][0].value == name)
+        first = self.formula(node, "a first value", (*POINT, "state", "T"))
+        declaration = self._declaration(name) if declared.type else None
+        first = self._shaped(first, declaration) if declaration else first
+        declaration = declaration or Declaration(name, first.expr.shape, False, declared.position)
+        self.declarations[name] = declaration
+        self._introduce(declaration)
+        del self._states[name]  # It goes after the states that it uses.
+        self._states[name] = State(declaration, first)
+
+    def _shaped(self, value: Written, declared: Declaration) -> Written:
+        expr = self.resolver.operations.fitted(value.expr, declared.shape)
+        if expr.shape != declared.shape:
+            message = f"`{declared.name}` is {shape_name(declared.shape)}, but this is {shape_name(expr.shape)}"
+            hint = "give a state its type, as in `state m : vector(d) = 0`" if not declared.shape else ""
+            raise SpecError(message, value.position, hint)
+        if declared.symmetric:
+            self.resolver.operations.require_symmetric(expr, f"the value of `{declared.name}`", value.position)
+        return replace(value, expr=expr)
+
+    def _updates(self) -> dict[str, Written]:
+        outline, updates = self.outline, dict[str, Written]()
+        keyword = "d/dt" if outline.is_flow else "next"
+        for statement in outline.statements[keyword]:
+            head, body = statement.formulas
+            if head.op != "name" or head.value not in (*outline.variables, *self._states):
+                raise SpecError(f"`{unparse(head)}` is not a var or a state", head.position, example(keyword))
+            if head.value in updates:
+                line = updates[head.value].position.line
+                raise SpecError(f"`{keyword} {head.value}` is given twice, first on line {line}", statement.position)
+            updates[head.value] = self._shaped(self.formula(body, f"`{keyword}`", STEP), self.declarations[head.value])
+        return updates
+
+    def _choice(self, statement: Statement) -> Choice:
+        nodes = [part for node in statement.formulas for part in (node.args if node.op == "and" else (node,))]
+        conditions = tuple(self.formula(node, "`any`", STEP, True) for node in nodes)
+        return Choice(
+            tuple(self.declarations[name.value] for name, _ in statement.declared), conditions, statement.position
+        )
+
+    def _checked_conditions(self, keyword: str, allowed: Collection[str]) -> tuple[Written, ...]:
+        return tuple(self.formula(node, f"`{keyword}`", allowed, True) for node in self._listed(keyword))
+
+    def _conditions(self, keyword: str, variables: bool) -> tuple[Written, ...]:
+        is_formula = not self.outline.maps and not self.outline.objective_is_abstract and self.outline.has_formulas
+        assumed = ("T",) if is_formula else (*POINT, "T", "random")
+        allowed = {"assume": assumed, "domain": POINT, "start": (*POINT, "state", "T")}
+        return self._checked_conditions(keyword, allowed[keyword])
+
+    def _claims(self) -> tuple[Written, ...]:
+        lines = [statement.formulas for statement in self.outline.statements["claim"]]
+        nodes = [Node("and", line, position=line[0].position) if line[1:] else line[0] for line in lines]
+        return tuple(self.formula(node, "a claim", STEP, True) for node in nodes)
+
+    def _hint(self) -> Written | None:
+        hint = self.outline.lets.get("Phi")
+        return self._real(hint.body, "`Phi`", STATE) if hint else None
+
+    def _unknowns(self) -> dict[str, Unknown]:
+        outline, unknowns = self.outline, {}
+        for name, statement in outline.maps.items():
+            self.resolver.resolve(Node("name", (), name, statement.position), Scope("", variables=True))
+            if statement.keyword == "operator":
+                unknowns[name] = Unknown("operator", self._classes_of(statement.formulas, OPERATOR_CLASSES))
+            else:
+                unknowns[name] = Unknown("function", self._function_classes(statement.formulas))
+        if outline.gives("f") and "f" not in outline.functions:
+            unknowns["f"] = Unknown("sample", self._function_classes(self._listed(SAMPLE_KEYWORD)))
+        elif lines := outline.statements[SAMPLE_KEYWORD]:
+            raise SpecError("`f is` is for an `f` with no formula", lines[0].position, "leave out one of the two")
+        for item in (item for unknown in unknowns.values() for item in unknown.classes):
+            for constant in item.constants:
+                self._allow(constant, "a class's constant", (), item.position)
+        return unknowns
+
+    def _function_classes(self, nodes: Iterable[Node]) -> tuple:
+        return self._classes_of(nodes, {name: CLASS_CONSTANTS[name] for name in FUNCTION_CLASSES})
+
+    def _constraint(self) -> Constraint | None:
+        nodes = self._listed("constraint")
+        if not nodes:
+            return None
+        position = self.outline.statements["constraint"][0].position
+        if nodes[0] != Node("name", value="convex"):
+            return Constraint(self._checked_conditions("constraint", POINT), None, position)
+        if nodes[2:] or any((node.op, node.value, len(node.args)) != ("call", "diameter", 1) for node in nodes[1:]):
+            raise SpecError("only `diameter(D)` can follow `constraint convex`", nodes[-1].position)
+        return Constraint((), self._real(nodes[1].args[0], "a diameter", ()) if nodes[1:] else None, position)
+
+    def _aims(self, draws: bool, has_claims: bool) -> dict[str, Aim]:
+        outline, aims = self.outline, {}
+        for number, node in enumerate(self._listed("show"), 1):
+            if node.op != "compare" or node.value not in ("<=", ">="):
+                raise SpecError("`show` bounds a measure from above", node.position, example("show"))
+            measure, bound = node.args if node.value == "<=" else node.args[::-1]
+            aims[f"show.{number}"] = self._aim(measure, self._real(bound, "the bound of `show`", ("T",)))
+        measures = self._listed("measure")
+        if not (aims or measures or has_claims):
+            at = next(s.position for key in ("next", "d/dt", "method") for s in outline.statements[key])
+            if not outline.has_objective:
+                raise SpecError("the spec has nothing to check", at, "add a `show`, a `measure` or a `claim`")
+            excess = Node("name", (), "F", at)
+            measures = [Node("expect", (excess,), "", at) if draws else excess]
+        return aims | {f"measure.{number}": self._aim(node, None) for number, node in enumerate(measures, 1)}
+
+    def _aim(self, whole: Node, bound: Written | None) -> Aim:
+        node, mean, over = whole, "", "last"
+        if node.op == "expect":
+            node, mean = node.args[0], "outside"
+        if node.op == "call" and node.value in ("mean", "best") and len(node.args) == 1:
+            node, over = node.args[0], node.value
+            if node.op == "expect" and not mean:
+                node, mean = node.args[0], "inside"
+        quantity = self._real(node, "a measure", STATE)
+        return Aim(quantity, over, mean, bound, self._text(whole))  # type: ignore[arg-type]
+
+    def _check_has_work(self) -> None:
+        if not self.outline.variables:
+            raise SpecError("the spec has no `var`", Position(self.source, 1, 1), example("var"))
+
+    def _check_oracles(self, problem: Problem, procedure: Procedure) -> None:
+        """Refuses a circle of `next`s, and an operation that the classes do not allow."""
+        uses = {
+            name: names_in(*(node for node in descendants([update.expr]) if node.op == "next"))
+            for name, update in procedure.updates.items()
+        }
+        try:
+            TopologicalSorter(uses).prepare()
+        except CycleError as error:
+            name = min(error.args[1], key=lambda each: procedure.updates[each].position.line)
+            hint = "write an implicit step with `prox`, `resolvent` or `any`"
+            raise SpecError(f"`next {name}` uses itself", procedure.updates[name].position, hint) from None
+        for node in descendants(self._checked):
+            if node.op == "next" and any(part.op == "next" for part in descendants(node.args)):
+                raise SpecError("`next` cannot stand inside `next`", node.position)
+            if node.op == "vertex" and (given := procedure.constraint) and not (given.conditions or given.diameter):
+                raise SpecError("`vertex` needs a bounded set", node.position, "add `, diameter(D)` to `constraint`")
+            if node.op in ("grad", "subgrad", "prox", "resolvent"):
+                for name in self._unknowns_in(str(node.value), problem, procedure):
+                    _require_class(node, name, problem, procedure)
+
+    def _unknowns_in(self, name: str, problem: Problem, procedure: Procedure) -> set[str]:
+        formula = problem.functions[name].expr if name in problem.functions else procedure.formulas.get(name)
+        if name == "F" and formula is None and not problem.classes and self.outline.statements[SAMPLE_KEYWORD]:
+            return {"f"}
+        if formula is None:
+            return {name}
+        inner = {str(node.value) for node in descendants([formula]) if node.op == "apply"}
+        return {found for each in inner for found in self._unknowns_in(each, problem, procedure)}
+
+
+def _require_class(use: Expr, name: str, problem: Problem, procedure: Procedure) -> None:
+    unknown = procedure.unknowns.get(name)
+    if unknown is None and (name != "F" or problem.is_written):
+        return
+    names = {item.name for item in (unknown.classes if unknown else problem.classes)}
+    is_smooth = not unknown or bool(names & _SMOOTH) or (unknown.kind == "sample" and use.op == "grad")
+    needs = {
+        "grad": (is_smooth, "differentiable", "add `smooth(L)`, or write `subgrad` for a convex function"),
+        "subgrad": (is_smooth or names & _CONVEX or not names, "convex", "add `convex`"),
+        "prox": (names & _CONVEX, "convex", "add `convex`"),
+        "resolvent": (names & _MONOTONE, "monotone", "add `monotone`"),
+    }
+    is_met, quality, hint = needs[use.op]
+    if not is_met:
+        raise SpecError(f"`{use.op}` needs `{name}` to be {quality}, and its classes do not say so", use.position, hint)

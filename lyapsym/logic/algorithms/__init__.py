@@ -1,0 +1,1 @@
+"""The rules for method specs: any algorithm, written in the spec language."""

@@ -1,0 +1,1 @@
+"""The searches for method specs: potentials, weights of inequalities, settings and counterexamples."""
