@@ -103,7 +103,8 @@ def _run(request: Request, symbols: dict[str, Any]) -> Report:
     known = [report.functions[name] for name in POINT_FUNCTIONS if name in report.functions]
     # Beside a `minimum`, the F in other formulas is not the F of its own line, so it is left as a name.
     written_out = [function for function in known if "minimum" not in report.setting or function.head[0] != "F"]
-    scope = Scope(report.setting, tuple(f"{function.head} = {function.formula}" for function in written_out), symbols)
+    definitions = tuple(f"{function.head} = {function.formula}" for function in written_out)
+    scope = Scope(report.setting, definitions, symbols, report.steps_name)
     for formula in _formulas([report.functions, report.checks, report.guarantees, report.found_domain]):
         formula.scope = scope
     return report

@@ -1,4 +1,4 @@
-"""What to try when a check fails."""
+"""What it means when a check fails, and what to try."""
 
 from lyapsym.language.problem import Problem
 from lyapsym.logic.completion import needs_search
@@ -19,6 +19,28 @@ _ADVICE = {
     "region": "What holds on the domain says nothing beyond it. Start nearer a minimiser, or widen the domain.",
     "step": "Try a smaller step, or leave `step` out to have one chosen.",
 }
+_MEANINGS = {
+    "objective": "The loss is not one that the theorems speak of, so no step or rate follows.",
+    "minimizer": "The named point is no minimiser, and nothing that builds on it is proved.",
+    "class": "`F` is not in this class. Guarantees that do not use the class still stand.",
+    "g": "This `g` does not measure progress. That says nothing against the loss.",
+    "rate.a": "`R` is no rate. That says nothing against the loss.",
+    "rate.b": "This rate cannot be proved by way of its potential. A slower one may be.",
+    "rate.bound": "The gradient flow really is slower than `R` from this point.",
+    "potential": "This potential proves nothing. The loss may still have another.",
+    "admissible": "This potential proves no rate on this domain. It does not follow that GD fails.",
+    "A1": "This `psi` is too small. It does not follow that GD fails.",
+    "A2": "The potential bends more than `rho` allows, so Taylor's theorem gives no step. GD may still converge.",
+    "A3": "The noise is greater than `chi` allows. It does not follow that SGD fails.",
+    "region": "A run can be outside the domain, where nothing was proved.",
+    "step": "Do not use this step: from this start a real run of GD does not converge in the domain.",
+    "claim": "The claim is false as it is written. No guarantee rests on it.",
+}
+
+
+def meaning(name: str) -> str:
+    """Of a refutation."""
+    return _MEANINGS.get(name) or _MEANINGS.get(name.partition(".")[0], "")
 
 
 def advice(name: str, problem: Problem, failure: str) -> str:

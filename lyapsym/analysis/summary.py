@@ -7,7 +7,7 @@ from dataclasses import replace
 from sympy import Expr, Symbol
 
 from lyapsym.analysis import wording
-from lyapsym.analysis.advice import advice
+from lyapsym.analysis.advice import advice, meaning
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import factor, length, tidy
 from lyapsym.job import MAJORANT_CHECKS
@@ -72,6 +72,7 @@ def check_summary(
         found.facts,
         tuple(dict.fromkeys(steps)),
         "" if found else advice(name, problem, witness.failure if witness else ""),
+        meaning=meaning(name) if found.refuted else "",
     )
 
 

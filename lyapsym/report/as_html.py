@@ -7,7 +7,7 @@ from html import escape
 from lyapsym.language.errors import harmless
 from lyapsym.language.tree import Node
 from lyapsym.report.article import compose
-from lyapsym.report.document import Block, Display, Heading, Items, Paragraph, fits_stacked
+from lyapsym.report.document import Answer, Block, Display, Heading, Items, Paragraph, Subheading, fits_stacked
 from lyapsym.report.model import Report
 from lyapsym.report.prose import Text, spelled
 from lyapsym.report.typesetting.mathml import MathmlTypesetter
@@ -19,7 +19,18 @@ _STYLE = """<style>
 .lyapsym .summary { margin-top: .3rem; padding-left: .6rem; border-left: .3rem solid #2a8a4a; }
 .lyapsym .refuted { border-color: #d03030; }
 .lyapsym .unknown { border-color: #d09a10; }
-.lyapsym .display { margin: .6rem 0; padding: .2rem 0; overflow: auto hidden; text-align: center; }
+.lyapsym .display { display: flex; align-items: center; gap: 1rem; margin: .6rem 0; }
+.lyapsym .display div { flex: 1; padding: .2rem 0; overflow: auto hidden; text-align: center; }
+.lyapsym .tag { max-width: 30%; text-align: right; }
+.lyapsym .answer { width: 100%; border-collapse: collapse; font-size: inherit; }
+.lyapsym .answer th, .lyapsym .answer td { padding: .1rem .6rem; text-align: left; vertical-align: baseline; }
+.lyapsym .answer th, .lyapsym .word { width: 1%; white-space: nowrap; }
+.lyapsym .answer th { border-left: .3rem solid #2a8a4a; }
+.lyapsym .answer .refuted th { border-left-color: #d03030; }
+.lyapsym .answer .unknown th { border-left-color: #d09a10; }
+.lyapsym .first { border-top: 1px solid #8884; }
+.lyapsym .word { opacity: .65; }
+.lyapsym img { max-width: 100%; }
 .lyapsym .statement { margin-top: 1.4rem; padding: .1rem 1rem; border-radius: .3rem; background: #7d96c81f; }
 .lyapsym dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .3rem 1rem; }
 .lyapsym dt { font-weight: bold; float: none; width: auto; }
@@ -69,19 +80,34 @@ def _block(block: Block, typesetter: MathmlTypesetter) -> str:
             return f"<h2>{escape(text)}</h2>"
         case Paragraph(text):
             return f"<p>{_text(text, typesetter)}</p>"
-        case Display([Node() as node, "."]) if fits_stacked(node):
-            return f'<div class="display"><math display="block">{typesetter.displayed(node)}<mi>.</mi></math></div>'
-        case Display(text):
-            return f'<div class="display">{_text(text, typesetter)}</div>'
-        case Items(entries):
+        case Subheading(text):
+            return f"<h3>{escape(text)}</h3>"
+        case Answer(entries):
+            rows = [
+                f'<tr class="{entry.verdict}{" first" * (k == 0)}"><th>{escape(entry.label) * (k == 0)}</th>'
+                f'<td class="word">{escape(word)}</td><td>{_text(text, typesetter)}</td></tr>'
+                for entry in entries
+                for k, (word, text) in enumerate(entry.rows)
+            ]
+            return "\n".join(['<table class="answer">', *rows, "</table>"])
+        case Display([Node() as node], mark, label) if fits_stacked(node):
+            return _display(f'<math display="block">{typesetter.displayed(node)}<mi>{mark}</mi></math>', label)
+        case Display(text, mark, label):
+            return _display(_text([*text, mark], typesetter), label)
+        case Items(labelled):
             items = [
                 f"<dt>({escape(label)})</dt><dd>{_blocks([*map(Paragraph, paragraphs)], typesetter)}</dd>"
-                for label, paragraphs in entries
+                for label, paragraphs in labelled
             ]
             return "\n".join(["<dl>", *items, "</dl>"])
-    statement = _blocks(block.body, typesetter, f"<b>{block.kind}</b> ({escape(block.name)}). ")
+    statement = _blocks(block.body, typesetter, f"<b>{block.kind} {block.number}</b> ({escape(block.name)}). ")
     proof = _blocks(block.proof, typesetter, "<i>Proof.</i> ")
     return f'<div class="statement">{statement}</div>\n{proof}\n<p class="end">∎</p>'
+
+
+def _display(body: str, label: str) -> str:
+    tag = f'<span class="tag">({escape(label)})</span>' * bool(label)
+    return f'<div class="display"><div>{body}</div>{tag}</div>'
 
 
 def _text(text: Text, typesetter: MathmlTypesetter) -> str:

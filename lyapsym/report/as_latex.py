@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from lyapsym.language.tree import Node
 from lyapsym.report.article import compose
-from lyapsym.report.document import Block, Display, Heading, Items, Paragraph, fits_stacked
+from lyapsym.report.document import Answer, Block, Display, Heading, Items, Paragraph, Subheading, fits_stacked
 from lyapsym.report.model import Report
 from lyapsym.report.prose import Text, spelled
 from lyapsym.report.typesetting.latex import LatexTypesetter, escape
@@ -14,8 +14,11 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[T1]{fontenc}
 \usepackage{lmodern,amsmath,amssymb,amsthm}
 \usepackage[margin=1in]{geometry}
-\newtheorem*{theorem}{Theorem}
-\newtheorem*{lemma}{Lemma}
+\theoremstyle{definition}
+\newtheorem{theorem}{Theorem}
+\newtheorem{lemma}{Lemma}
+\newcommand{\answer}[3]{{\parskip=0.15em\raggedright\hangindent=9.5em
+  \makebox[5.5em][l]{\textbf{#1}}\makebox[4em][l]{\textit{#2}}#3\par}}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5em}
 \setlength{\emergencystretch}{6em}
@@ -32,9 +35,8 @@ def render(reports: Sequence[Report], verbose: bool) -> str:
 def _article(report: Report, verbose: bool) -> str:
     article = compose(report, verbose)
     title = rf"{{\LARGE {escape(article.title)}\par}} {{\small {escape(article.summary)}\par}}"
-    return f"\\begin{{center}}\n{title}\n\\end{{center}}\n" + _blocks(
-        article.blocks, LatexTypesetter(report.steps_name)
-    )
+    opening = _environment("center", title + "\n") + "\n\\setcounter{theorem}{0}\\setcounter{lemma}{0}\n"
+    return opening + _blocks(article.blocks, LatexTypesetter(report.steps_name))
 
 
 def _blocks(blocks: list[Block], typesetter: LatexTypesetter) -> str:
@@ -52,10 +54,22 @@ def _block(block: Block, typesetter: LatexTypesetter) -> str:
             return rf"\section*{{{escape(text)}}}"
         case Paragraph(text):
             return _text(text, typesetter)
-        case Display([Node() as node, "."]) if fits_stacked(node):
-            return rf"\[ {typesetter.displayed(node)}. \]"
-        case Display(text):
-            return _environment("center", _text(text, typesetter) + "\n")  # In a paragraph, TeX breaks the lines.
+        case Subheading(text):
+            return rf"\subsection*{{{escape(text)}}}"
+        case Answer(answers):
+            rows = [
+                rf"\answer{{{escape(entry.label) * (k == 0)}}}{{{escape(word)}}}{{{_text(text, typesetter)}}}"
+                + r"\medskip" * (k == len(entry.rows) - 1)
+                for entry in answers
+                for k, (word, text) in enumerate(entry.rows)
+            ]
+            return "\n".join(rows)
+        case Display([Node() as node], mark, label) if fits_stacked(node):
+            tag = rf" \tag{{{escape(label)}}}" * bool(label)
+            return rf"\[ {typesetter.displayed(node)}{mark}{tag} \]"
+        case Display(text, mark, label):  # In a paragraph, TeX breaks the lines.
+            tag = rf"\quad({escape(label)})" * bool(label)
+            return _environment("center", f"{_text([*text, mark], typesetter)}{tag}\n")
         case Items(entries):
             items = [
                 rf"\item[\textup{{({escape(label)})}}] " + "\n\n".join(_text(text, typesetter) for text in paragraphs)
@@ -63,7 +77,7 @@ def _block(block: Block, typesetter: LatexTypesetter) -> str:
             ]
             return _environment("description", "\\setlength{\\itemsep}{0pt}\n" + "\n".join(items) + "\n")
     statement = _environment(block.kind.lower(), _blocks(block.body, typesetter), f"[{escape(block.name)}]")
-    proof = _blocks(block.proof, typesetter).replace("\n\\end{description}", "\\qedhere\n\\end{description}")
+    proof = _blocks(block.proof, typesetter)
     return statement + "\n" + _environment("proof", proof)
 
 

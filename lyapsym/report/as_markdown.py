@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from lyapsym.language.tree import Node
 from lyapsym.report.article import compose
-from lyapsym.report.document import Block, Display, Heading, Items, Paragraph, fits_stacked
+from lyapsym.report.document import Answer, Block, Display, Heading, Items, Paragraph, Subheading, fits_stacked
 from lyapsym.report.model import Report
 from lyapsym.report.prose import Text, spelled
-from lyapsym.report.typesetting.latex import LatexTypesetter
+from lyapsym.report.typesetting.latex import LatexTypesetter, escape
 
 
 def render(reports: Sequence[Report], verbose: bool) -> str:
@@ -32,16 +32,27 @@ def _block(block: Block, typesetter: LatexTypesetter) -> str:
     match block:
         case Heading(text):
             return f"## {_escape(text)}"
-        case Display([Node() as node, "."]) if fits_stacked(node):
-            return f"$$\n{typesetter.displayed(node)}.\n$$"
-        case Paragraph(text) | Display(text):
+        case Subheading(text):
+            return f"### {_escape(text)}"
+        case Answer(answers):
+            return "\n".join(
+                f"- **{_escape(entry.label)}**"
+                + "".join(f"\n  - *{word}* {_text(text, typesetter)}" for word, text in entry.rows)
+                for entry in answers
+            )
+        case Display([Node() as node], mark, label) if fits_stacked(node):
+            tag = rf" \qquad \text{{({escape(label)})}}" * bool(label)
+            return f"$$\n{typesetter.displayed(node)}{mark}{tag}\n$$"
+        case Display(text, mark, label):
+            return _text([*text, mark, f" ({label})" * bool(label)], typesetter)
+        case Paragraph(text):
             return _text(text, typesetter)
         case Items(entries):
             return "\n".join(
                 f"- **({_escape(label)})** " + "\n  - ".join(_text(text, typesetter) for text in paragraphs)
                 for label, paragraphs in entries
             )
-    statement = f"**{block.kind}** ({_escape(block.name)}). {_blocks(block.body, typesetter)}"
+    statement = f"**{block.kind} {block.number}** ({_escape(block.name)}). {_blocks(block.body, typesetter)}"
     return f"{statement}\n\n*Proof.* {_blocks(block.proof, typesetter)} ∎"
 
 

@@ -1,36 +1,42 @@
-"""Rounded copies of formulas with long exact constants. They are only ever shown, never relied on."""
+"""Formulas made easy on the eye. Each change keeps the value, or cuts digits off and marks the cut with `…`.
+
+So nothing that a reader copies has been rounded to the unsafe side.
+"""
 
 import math
-from decimal import Context, Decimal, localcontext
+import re
+from decimal import ROUND_DOWN, Context, Decimal, localcontext
+from fractions import Fraction
 
-from lyapsym.language.tree import Node, quotient, unparse, walk
-from lyapsym.language.vocabulary import REAL_FUNCTIONS, UNRESERVED
+from lyapsym.language.tree import Node, quotient, unparse
+from lyapsym.language.vocabulary import REAL_FUNCTIONS
 from lyapsym.report.products import factors
 
+MOST_DIGITS = 8
 _SIGNIFICANT = 4
-_LONG_DIGITS = 4
-_SHORT_FORMULA = 40
 _WORKING = Context(prec=120, Emin=-(10**9), Emax=10**9)
 _EXACT_FUNCTIONS = {"sqrt": Decimal.sqrt, "exp": Decimal.exp, "log": Decimal.ln, "abs": abs, "min": min, "max": max}
+_ONE = Node("number", value="1")
+_LARGEST_EXPONENT = 4000
 
 
-def rounded(node: Node) -> Node | None:
-    """None where decimals would not help a reader, as for `1/4` or `x/8`."""
+def readable(node: Node, is_exact: bool = False) -> Node:
+    """Unless it `is_exact`, no number keeps more than `MOST_DIGITS` digits."""
     with localcontext(_WORKING):
-        result = _round(node)
-        is_constant = _value(node) is not None
-    exact, short = unparse(node), unparse(result)
-    if is_constant:
-        return result if short != exact else None
-    is_long = any(part.op == "number" and len(part.value) >= _LONG_DIGITS for part in walk(node))
-    is_worth_the_room = short != exact if len(exact) <= _SHORT_FORMULA else len(short) < 0.85 * len(exact)
-    return result if is_long and is_worth_the_room else None
+        return _tidied(node, is_exact)
 
 
-def are_equal(exact: Node, short: Node) -> bool:
-    """Whether both are constants, and rounding has lost nothing."""
+def in_digits(node: Node) -> Node | None:
+    """The first digits of a constant, where they help a reader, as they do not for `1/4` or `0.3`."""
     with localcontext(_WORKING):
-        return _value(exact) is not None and _value(exact) == _value(short)
+        value = _value(node)
+        if value is None or re.fullmatch(r"-?([\d.]+(e-?\d+)?|\d/\d|1 - [\d.e-]+)", unparse(node)):
+            return None
+        return _decimal(value, _SIGNIFICANT)
+
+
+def count(number: int) -> Node | str:
+    return f"{number:,}" if number < 10**MOST_DIGITS else readable(Node("number", value=str(number)))
 
 
 def _value(node: Node) -> Decimal | None:
@@ -57,7 +63,7 @@ def _value(node: Node) -> Decimal | None:
                 return _finite(values[0] ** values[1])
             case "call", name if name in _EXACT_FUNCTIONS:
                 return _finite(_EXACT_FUNCTIONS[name](*values))  # type: ignore[operator]
-            case "call", name if name in REAL_FUNCTIONS and name not in UNRESERVED:
+            case "call", name if name in REAL_FUNCTIONS:
                 return Decimal(getattr(math, name)(*values))
     except (ArithmeticError, ValueError, TypeError):
         pass
@@ -68,34 +74,76 @@ def _finite(value: Decimal) -> Decimal | None:
     return value if value.is_finite() else None
 
 
-def _round(node: Node) -> Node:
-    if len(unparse(node)) <= len("1/4") or (node.op == "neg" and len(unparse(node)) <= len("-1/4")):
-        return node
-    value = _value(node)
-    if value is not None:
-        return _decimal(value)
-    if node.op not in ("mul", "div"):
-        return Node(node.op, tuple([_round(argument) for argument in node.args]), node.value)
-    coefficient, above, below = Decimal(1), [], []
+def _tidied(node: Node, is_exact: bool, is_negated: bool = False) -> Node:
+    if node.op in ("number", "mul", "div"):
+        return _product(node, is_exact, is_negated)
+    if node.op == "neg" and node.args[0].op in ("mul", "div"):
+        return _product(node.args[0], is_exact, True)
+    args = [_tidied(argument, is_exact) for argument in node.args]
+    if node.op == "add" and args[0].op == "neg" and (plus := next((x for x in args if x.op != "neg"), None)):
+        args.remove(plus)
+        args.insert(0, plus)
+    return Node(node.op, tuple(args), node.value)
+
+
+def _negated(node: Node) -> Node:
+    return node.args[0] if node.op == "neg" else Node("neg", (node,))
+
+
+def _product(node: Node, is_exact: bool, is_negated: bool) -> Node:
+    """With one coefficient in front, and a minus sign taken into a difference: `-a/(b - 2)` is `a/(2 - b)`."""
+    numbers, others = [], []
     for factor, is_above in factors(node):
-        if value := _value(factor):
-            coefficient = coefficient * value if is_above else coefficient / value
-        elif is_above:
-            above.append(_round(factor))
+        if factor.op == "neg":
+            factor, is_negated = factor.args[0], not is_negated
+        if (
+            factor.op == "number"
+            and Decimal(factor.value)
+            and abs(Decimal(factor.value).adjusted()) < _LARGEST_EXPONENT
+        ):
+            numbers.append((factor, is_above))
         else:
-            below.append(_round(factor))
-    if abs(coefficient) != 1 or not above:
-        above.insert(0, _decimal(abs(coefficient)))
-    result = quotient(above, below)
-    return Node("neg", (result,)) if coefficient < 0 else result
+            others.append((_huge(factor, is_exact) if factor.op == "number" else _tidied(factor, is_exact), is_above))
+    for k, (factor, is_above) in enumerate(others):
+        if is_negated and factor.op == "add" and len(factor.args) == 2 and factor.args[1].op == "neg":
+            others[k], is_negated = (Node("add", tuple(map(_negated, reversed(factor.args)))), is_above), False
+    parts = [*_coefficient(numbers, is_exact, bool(others)), *others]
+    result = quotient([x for x, is_above in parts if is_above], [x for x, is_above in parts if not is_above])
+    return Node("neg", (result,)) if is_negated else result
 
 
-def _decimal(value: Decimal) -> Node:
+def _huge(number: Node, is_exact: bool) -> Node:
+    return number if is_exact or _digits(number.value) <= MOST_DIGITS else _decimal(Decimal(number.value), _SIGNIFICANT)
+
+
+def _digits(spelling: str) -> int:
+    return sum(map(str.isdigit, spelling.lower().partition("e")[0]))
+
+
+def _coefficient(numbers: list[tuple[Node, bool]], is_exact: bool, is_beside: bool) -> list[tuple[Node, bool]]:
+    written = [(number, is_above) for number, is_above in numbers if number != _ONE]
+    ratio = math.prod((x.number if is_above else 1 / x.number for x, is_above in written), start=Fraction(1))
+    value = Decimal(ratio.numerator) / Decimal(ratio.denominator)
+    longest = max((_digits(number.value) for number, _ in written), default=0)
+    is_whole = ratio == Fraction(value)
+    is_near_one = not is_beside and 0 < 1 - value < Decimal("0.01")
+    length = len((1 - value if is_near_one else value).normalize().as_tuple().digits)
+    is_neater = ratio.denominator >= (1000 if is_beside and ratio.numerator < 10 else 10) and length <= longest
+    if is_whole and length <= _SIGNIFICANT + 1 and (longest > MOST_DIGITS or is_neater and (length < 3 or longest > 2)):
+        return [(_decimal(value, MOST_DIGITS), True)]
+    return written if is_exact or longest <= MOST_DIGITS else [(_decimal(value, _SIGNIFICANT), True)]
+
+
+def _decimal(value: Decimal, significant: int) -> Node:
     if value < 0:
-        return Node("neg", (_decimal(-value),))
-    if 0 < abs(1 - value) < Decimal("0.01"):  # All that matters in a rate like this is its distance from 1.
-        return Node("add", (Node("number", value="1"), _decimal(value - 1)))
-    if value != value.to_integral_value() or value >= 10**6:
-        value = Context(prec=_SIGNIFICANT, Emin=_WORKING.Emin, Emax=_WORKING.Emax).plus(value)
-    value = value.normalize()
-    return Node("number", value=f"{value:f}" if -4 <= value.adjusted() < 6 else f"{value:e}".replace("+", ""))
+        return Node("neg", (_decimal(-value, significant),))
+    if 0 < 1 - value < Decimal("0.01"):  # All that matters in a rate like this is its distance from 1.
+        return Node("add", (_ONE, _decimal(value - 1, significant)))
+    if value == value.to_integral_value() and value < 10**6:
+        return Node("number", value=str(int(value)))
+    cut = Context(prec=significant, rounding=ROUND_DOWN, Emin=_WORKING.Emin, Emax=_WORKING.Emax).plus(value)
+    cut, mark = (cut.normalize(), "") if cut == value else (cut, "…")
+    plain = f"{cut:f}"
+    if -5 < cut.adjusted() < (significant if mark else 6) and _digits(plain) <= MOST_DIGITS:
+        return Node("number", value=plain + mark)
+    return Node("number", value=f"{cut:e}".replace("e", f"{mark}e").replace("+", ""))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lyapsym.language.tree import Node, unparse
+from lyapsym.report.answer import Entry
 from lyapsym.report.prose import Text
 
 _LONGEST_STACKED = 110
@@ -11,6 +12,16 @@ _LONGEST_STACKED = 110
 @dataclass(frozen=True)
 class Heading:
     text: str
+
+
+@dataclass(frozen=True)
+class Subheading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Answer:
+    entries: list[Entry]
 
 
 @dataclass(frozen=True)
@@ -23,6 +34,9 @@ class Display:
     """A formula on a line of its own."""
 
     text: Text
+    mark: str
+    """The punctuation after it."""
+    label: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,12 +49,13 @@ class Items:
 class Statement:
     kind: str
     """"Theorem" or "Lemma"."""
+    number: int
     name: str
     body: list["Block"]
     proof: list["Block"]
 
 
-Block = Heading | Paragraph | Display | Items | Statement
+Block = Heading | Subheading | Answer | Paragraph | Display | Items | Statement
 
 
 @dataclass(frozen=True)

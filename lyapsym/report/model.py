@@ -40,6 +40,15 @@ class Formula(str):
 
         return convert(self, self.scope)
 
+    def __float__(self) -> float:
+        return self.at()
+
+    def at(self, **values: Any) -> float:
+        """Its value, given one for each name in it, as in `bound.at(T=100)`."""
+        from lyapsym.report.numbers import value_at
+
+        return float(value_at(self, values))
+
 
 @dataclass(frozen=True)
 class Witness:
@@ -84,8 +93,10 @@ class Check:
     """Prose: the class facts and matrix inequalities that the proof drew on."""
     steps: tuple[Step, ...] = ()
     advice: str = ""
-    """Prose: what a failure means and what to try."""
+    """Prose: what to try after a failure."""
     repair: Repair | None = None
+    meaning: str = ""
+    """Prose: what a refutation does and does not say."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +118,41 @@ class Target:
     steps: int
     step: Formula | None
     samples: int | None = None
+    chance: Formula | None = None
+    """The delta that was taken, for a guarantee with a probability."""
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A formula on a line of its own. Prose may cite its label, in brackets."""
+
+    formula: str
+    label: str = ""
+
+
+Passage = tuple[str | Equation, ...]
+"""Paragraphs of prose, and displayed formulas. `[[title]]` in prose becomes the number of the lemma of that title."""
+
+
+@dataclass(frozen=True)
+class Section:
+    """Part of a derivation. With a proof it is a numbered lemma. One that several guarantees share is printed once."""
+
+    title: str
+    body: Passage
+    proof: Passage = ()
+
+
+@dataclass(frozen=True)
+class Short:
+    """A guarantee as people read it: the same step, numbers rounded to the safe side, and long constants named."""
+
+    step: Formula | None
+    bound: Formula
+    conditions: tuple[Formula, ...] = ()
+    constants: dict[str, Formula] = field(default_factory=dict)
+    sizes: dict[str, str] = field(default_factory=dict)
+    """Of those constants, up to a factor."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +179,21 @@ class Guarantee:
     target: Target | None = None
     certified: bool = False
     """Every goal beneath it passed the kernel. Otherwise it trusts z3."""
+    check: str = ""
+    """For a method spec: the `show` or `measure` that it answers, the formula that it bounds, and what was tuned."""
+    quantity: Formula | None = None
+    tuned: dict[str, Formula] = field(default_factory=dict)
+    short: Short | None = None
+    corollary: str = ""
+    """Prose: how the work grows with the accuracy, delta, the sizes and the params."""
+    derivation: tuple[Section, ...] = ()
+    """What the proof draws on, and last the proof itself. It is empty unless it was asked for."""
+
+    def steps_for(self, accuracy: Any, **values: Any) -> int:
+        """The fewest steps at which the bound is at most `accuracy`. `values` fix delta and the params in it."""
+        from lyapsym.report.numbers import steps_for
+
+        return steps_for(self, accuracy, values)
 
     @property
     def method(self) -> Method:

@@ -3,29 +3,21 @@
 import re
 from collections import Counter
 
-from lyapsym.language.errors import counted
 from lyapsym.language.tree import Node, substitute, unparse, walk
-from lyapsym.logic.method import Method
-from lyapsym.report.model import Check, Function, Guarantee, Order, Report, sentence
+from lyapsym.report import decimals
+from lyapsym.report.model import Check, Function, Guarantee, Order, Report, Short, sentence
 from lyapsym.report.problem_text import names_in_use
 from lyapsym.report.products import abbreviated
-from lyapsym.report.prose import FULL_FORMULA, Code, Text, formula, joined, listed, prose, related
+from lyapsym.report.prose import FULL_FORMULA, Code, Text, Voice, formula, joined, listed
 
-_SHORT_STEP = 12
-_ORDERS: dict[Order, str] = {
-    "linear": "linear",
-    "1/T": "order `1/T`",
-    "1/sqrt(T)": "order `1/sqrt(T)`",
-    "log(T)/T": "order `log(T)/T`",
-    "power": "a power law",
-    "floor": "does not fall to 0",
-}
+_SHORT_STEP, _SHORT_CONSTANT = 12, 70
+_ORDERS: dict[Order, str] = {"linear": "linear", "power": "a power law", "floor": "does not fall to 0"}
 
 
-def definition(function: Function, longest: int) -> Text:
+def definition(function: Function, voice: Voice) -> Text:
     text = function.brief or function.formula
     is_single = text.startswith("[") and text.endswith("]") and "," not in text and text.count("[") == 1
-    return related(function.head, "=", text[1:-1] if is_single else text, longest)
+    return voice.related(function.head, "=", text[1:-1] if is_single else text)
 
 
 def tally(report: Report) -> str:
@@ -47,20 +39,38 @@ def trusts_solver(check: Check) -> bool:
     return check.verdict == "proved" and not check.certified
 
 
-def shown_guarantees(report: Report, method: Method, verbose: bool) -> list[Guarantee]:
-    """The one that reaches the target soonest, and the best in the long run."""
-    best = report.best(method.name)
-    if best is None:
-        return []
-    others = [found for found in report.guarantees if found.method is method and found is not best]
-    if verbose:
-        return [best, *others]
-    reaching = [(found.target.steps, found) for found in (best, *others) if found.target]
-    quickest = min(reaching, key=lambda pair: pair[0], default=(0, best))[1]
-    return [best] if quickest is best or method.is_continuous else [quickest, best]
+def shown_guarantees(report: Report, verbose: bool) -> list[Guarantee]:
+    """For each algorithm or check, the one that reaches its target soonest, and the best in the long run."""
+    groups: dict[tuple[str, str], list[Guarantee]] = {}
+    for found in sorted(report.guarantees, key=lambda found: found.algorithm == "flow"):
+        groups.setdefault((found.algorithm, found.check), []).append(found)
+    shown = []
+    for _, group in sorted(groups.items(), key=lambda item: (item[0][0] == "flow", item[0][0])):
+        best = max(group, key=lambda found: found.best)
+        others = [found for found in group if found is not best]
+        reaching = [(found.target.steps, found) for found in (best, *others) if found.target]
+        quickest = min(reaching, key=lambda pair: pair[0], default=(0, best))[1]
+        is_alone = quickest is best or best.method.is_continuous
+        shown += [best, *others] if verbose else [best] if is_alone else [quickest, best]
+    return shown
 
 
-def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
+def _form(guarantee: Guarantee, voice: Voice) -> Short:
+    exact = Short(guarantee.step, guarantee.bound, guarantee.conditions)
+    return exact if voice.is_exact else guarantee.short or exact
+
+
+def step(guarantee: Guarantee, voice: Voice) -> Text:
+    size = _form(guarantee, voice).step
+    return voice.related("eta", "=", size) if size and size != "eta" else []
+
+
+def tuned(guarantee: Guarantee, voice: Voice) -> Text:
+    return listed(voice.related(name, "=", value) for name, value in guarantee.tuned.items())
+
+
+def measured(report: Report, guarantee: Guarantee) -> str:
+    """What the bound is a bound of."""
     point = (
         "w(t)"
         if guarantee.method.is_continuous
@@ -70,56 +80,69 @@ def bound(report: Report, guarantee: Guarantee, longest: int) -> Text:
     )
     g = report.functions.get("g")
     is_plain = guarantee.measure == "last_F" or (g is not None and g.formula == "z")
-    measured = f"F({point})" if is_plain else f"g(F({point}))"
-    if guarantee.measure == "mean_g":
-        measured = f"mean({measured})"
-    return related(_in_mode(guarantee, measured), "<=", _in_terms_of_step(report, guarantee), longest)
+    quantity = f"F({point})" if is_plain else f"g(F({point}))"
+    return _in_mode(guarantee, f"mean({quantity})" if guarantee.measure == "mean_g" else quantity)
 
 
-def _in_mode(guarantee: Guarantee, measured: str) -> str:
-    return f"E[{measured}]" if guarantee.mode == "expectation" else measured
+def bound(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
+    return voice.related(measured(report, guarantee), "<=", _in_terms_of_step(report, _form(guarantee, voice)))
 
 
-def _in_terms_of_step(report: Report, guarantee: Guarantee) -> str:
+def _in_mode(guarantee: Guarantee, quantity: str) -> str:
+    return f"E[{quantity}]" if guarantee.mode == "expectation" else quantity
+
+
+def _in_terms_of_step(report: Report, form: Short) -> str:
     """A long step is not spelled out again within its bound, unless that would hide how the bound falls."""
-    text = guarantee.step or ""
-    if not _SHORT_STEP < len(text) < len(guarantee.bound) < FULL_FORMULA or "eta" in names_in_use(report):
-        return guarantee.bound
-    step, whole = formula(text), formula(guarantee.bound)
-    if isinstance(step, Code) or isinstance(whole, Code):
-        return guarantee.bound
-    names = {part.value for part in walk(step) if part.op == "name"}
+    text = form.step or ""
+    if not _SHORT_STEP < len(text) < len(form.bound) < FULL_FORMULA or "eta" in names_in_use(report):
+        return form.bound
+    size, whole = formula(text), formula(form.bound)
+    if isinstance(size, Code) or isinstance(whole, Code):
+        return form.bound
+    names = {part.value for part in walk(size) if part.op == "name"}
     if not names or report.steps_name in names:
-        return guarantee.bound
-    return unparse(abbreviated(whole, step, Node("name", value="eta")))
+        return form.bound
+    return unparse(abbreviated(whole, size, Node("name", value="eta")))
 
 
-def order(report: Report, guarantee: Guarantee, longest: int) -> Text:
+def kind(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
+    """How fast it falls, in what sense it holds, and what it trusts."""
     clock = "t" if guarantee.method.is_continuous else report.steps_name
-    if guarantee.floor:
-        return prose(f"levels off at `{guarantee.floor}`", longest)
-    return prose(_ORDERS[guarantee.order].replace("T", clock)) if guarantee.order else []
+    order = _ORDERS.get(guarantee.order, f"order `{guarantee.order}`".replace("T", clock)) if guarantee.order else ""
+    speed = ["levels off at ", *voice.value(guarantee.floor)] if guarantee.floor else voice.prose(order)
+    sense = {"always": "", "expectation": "in expectation", "probability": ""}[guarantee.mode]
+    trust = "certified" if guarantee.certified else "trusts z3"
+    return joined([speed, voice.prose(sense), chance(report, guarantee, voice), [trust]], "; ")
 
 
-def chance(report: Report, guarantee: Guarantee) -> Text:
-    if guarantee.mode != "probability":
-        return []
-    return prose(f"with probability at least `1 - {report.delta_name}`")
+def chance(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
+    return voice.prose(f"with probability at least `1 - {report.delta_name}`" * (guarantee.mode == "probability"))
 
 
-def conditions(guarantee: Guarantee) -> Text:
-    return listed([formula(condition)] for condition in guarantee.conditions)
+def conditions(guarantee: Guarantee, voice: Voice) -> Text:
+    return listed(voice.prose(f"`{condition}`") for condition in _form(guarantee, voice).conditions)
 
 
-def constants(report: Report, guarantee: Guarantee, longest: int) -> Text:
+def named_constants(guarantee: Guarantee, voice: Voice, in_full: bool) -> Text:
+    """Those that stand for long formulas. Unless `in_full`, the longest are given up to a factor."""
+    form = _form(guarantee, voice)
+    texts = []
+    for name, value in form.constants.items():
+        is_sized = not in_full and len(value) > _SHORT_CONSTANT and name in form.sizes
+        texts.append(voice.related(name, "=", f"O({form.sizes[name]})" if is_sized else value))
+    return listed(texts)
+
+
+def constants(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
     primed = _primed_constants(report, guarantee)
     known = [(primed.get(name, name), value) for name, value in guarantee.constants.items()]
-    return listed(related(name, "=", value, longest) for name, value in known if name != value)
+    return listed(voice.related(name, "=", value) for name, value in known if name != value)
 
 
-def argument(report: Report, guarantee: Guarantee, longest: int) -> Text:
+def outline(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
     primed = {name: Node("name", value=new) for name, new in _primed_constants(report, guarantee).items()}
-    text = prose(" ".join(map(sentence, guarantee.proof)), longest)
+    text = voice.prose(" ".join(map(sentence, guarantee.proof)))
     return [substitute(piece, primed) if isinstance(piece, Node) else piece for piece in text]
 
 
@@ -129,62 +152,73 @@ def _primed_constants(report: Report, guarantee: Guarantee) -> dict[str, str]:
     return {name: f"{name}_" for name in guarantee.constants if name in taken and name != "Phi0"}
 
 
-def start_level_note(report: Report, guarantees: list[Guarantee]) -> Text:
+def start_level_note(report: Report, guarantees: list[Guarantee], voice: Voice) -> Text:
     """What the bounds need of the start, where the spec does not say what that is."""
     fixed = [entry for entry in report.setting.get("set", ()) if re.match(r"Phi0\b", entry)]
     if guarantees and fixed and "start" not in report.setting:
-        return prose("The bounds are for any start with `Phi(w0) <= Phi0`.")
+        return voice.prose("The bounds are for any start with `Phi(w0) <= Phi0`.")
     formulas = [text for found in guarantees for text in (found.bound, found.step or "", *found.conditions)]
     is_mentioned = any(re.search(r"\bPhi0\b", text) for text in formulas)
-    return prose("`Phi0` is any positive number with `Phi(w0) <= Phi0`.") if is_mentioned else []
+    note = "`Phi0` is any positive number with `Phi(w0) <= Phi0`, for the potential `Phi` below."
+    return voice.prose(note * is_mentioned)
 
 
-def target(guarantee: Guarantee, longest: int) -> Text:
+def target(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
     goal = guarantee.target
     if goal is None:
         return []
-    effort = f"time {goal.steps:,}" if guarantee.method.is_continuous else counted(goal.steps, "step")
-    samples = f" ({goal.samples:,} samples)" if goal.samples not in (None, goal.steps) else ""
-    step = [" of ", *related("eta", "=", goal.step, longest)] if goal.step and goal.step != guarantee.step else []
+    steps: Text = [decimals.count(goal.steps)]
+    effort = ["time ", *steps] if guarantee.method.is_continuous else [*steps, " step" + "s" * (goal.steps != 1)]
+    samples: Text = (
+        [" (", decimals.count(goal.samples), " samples)"] if goal.samples and goal.samples != goal.steps else []
+    )
+    size = [" of ", *voice.related("eta", "=", goal.step)] if goal.step and goal.step != guarantee.step else []
+    risk = [", for ", *voice.related(report.delta_name, "=", goal.chance)] if goal.chance else []
     reached = _in_mode(guarantee, "min(F(w_t))" if guarantee.measure == "mean_g" else "F")
-    return [*related(reached, "<=", goal.accuracy), f" after {effort}{samples}", *step]
+    return [*voice.related(reached, "<=", goal.accuracy), " after ", *effort, *samples, *size, *risk]
 
 
-def counterexample(check: Check, longest: int) -> Text:
+def counterexample(check: Check, voice: Voice) -> Text:
     witness = check.witness
     if witness is None:
         return []
-    member = [*prose("for "), *related("F", "=", witness.member, longest)] if witness.member else []
-    point = joined(related(name, "=", value, longest) for name, value in witness.values.items())
+    member = ["for ", *voice.related("F", "=", witness.member)] if witness.member else []
+    point = joined(voice.related(name, "=", value) for name, value in witness.values.items())
     place = joined([member, ["at ", *point] if point else []])
-    return joined([[*place, "."] if place else [], prose(sentence(witness.failure), longest)], " ")
+    return joined([["It fails ", *place, "."] if place else [], voice.prose(sentence(witness.failure))], " ")
 
 
-def repair(check: Check, longest: int) -> Text:
+def repair(check: Check, voice: Voice) -> Text:
     if check.repair is None:
         return []
-    return joined([[Code(check.repair.line), " holds."], prose(sentence(check.repair.gives), longest)], " ")
+    return joined([[Code(check.repair.line), " holds."], voice.prose(sentence(check.repair.gives))], " ")
 
 
-def steps_of_proof(check: Check, longest: int) -> list[Text]:
+def steps_of_proof(check: Check, voice: Voice) -> list[Text]:
     """A sentence for each step that has an identity to show, and one for all the other steps of each method."""
     groups: dict[tuple[str, bool, str], list[str]] = {}
-    for step in check.steps:
-        statement = step.statement.rstrip(".")
+    for each in check.steps:
+        statement = each.statement.rstrip(".")
         lowered = statement[:1].lower() + statement[1:] if re.match("[A-Z][a-z ]", statement) else statement
-        groups.setdefault((step.method, step.certified, step.identity), []).append(lowered)
+        groups.setdefault((each.method, each.certified, each.identity), []).append(lowered)
     texts = []
     for (method, certified, identity), statements in groups.items():
         opening = f"By {method}{'' if certified else ' (not certified)'}: {'; '.join(statements)}."
         reading = f" To check it by hand: {'; '.join(identity.rstrip('.').splitlines())}." if identity else ""
-        texts.append(prose(opening + reading, longest))
+        texts.append(voice.prose(opening + reading))
     return texts
 
 
-def facts(report: Report, longest: int) -> list[Text]:
+def facts(report: Report, voice: Voice) -> list[Text]:
     """Each class fact or matrix inequality once, with the checks that draw on it."""
     users: dict[str, list[str]] = {}
     for check in report.checks:
         for fact in check.facts:
             users.setdefault(sentence(fact)[:-1], []).append(check.id)
-    return [prose(f"{fact} (for {', '.join(names)}).", longest) for fact, names in users.items()]
+    return [voice.prose(f"{fact} (for {', '.join(names)}).") for fact, names in users.items()]
+
+
+def notes(report: Report, voice: Voice) -> list[Text]:
+    """But for those that the answer gives."""
+    kept = (note for note in report.notes + report.asides * voice.is_exact if " has no guarantee: " not in note)
+    return [voice.prose(sentence(note)) for note in kept]

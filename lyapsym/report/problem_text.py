@@ -9,7 +9,7 @@ from lyapsym.language.errors import counted, harmless
 from lyapsym.language.problem import Column, DataFile
 from lyapsym.language.tree import Node
 from lyapsym.report.model import Report
-from lyapsym.report.prose import Text, formula, joined, listed, prose
+from lyapsym.report.prose import Text, Voice, formula, joined, listed
 from lyapsym.report.scope import declarations
 from lyapsym.report.typesetting.walker import REALS
 
@@ -36,15 +36,15 @@ def has_objective(report: Report) -> bool:
     return any(not check.id.startswith("claim.") and check.id != "analysis" for check in report.checks)
 
 
-def describe_problem(report: Report, longest: int) -> Text:
+def describe_problem(report: Report, voice: Voice) -> Text:
     def entries(keyword: str) -> Text:
         lines = report.setting.get(keyword, ())
         if keyword == "assume":  # `--set L=2` leaves `2 > 0` of `L > 0`.
             lines = tuple(line for line in lines if re.search(r"\b[^\W\d]", line))
-        return listed(prose(f"`{line}`", longest) for line in lines)
+        return listed(voice.prose(f"`{line}`") for line in lines)
 
     def phrase(before: str, text: Text, after: str = "") -> Text:
-        return [*prose(before), *text, *prose(after)] if text else []
+        return [*voice.prose(before), *text, *voice.prose(after)] if text else []
 
     setting = report.setting
     opening = "Minimise `F` over " if has_objective(report) else "The claims are for all "
@@ -61,18 +61,18 @@ def describe_problem(report: Report, longest: int) -> Text:
     symbolic_sizes = dict.fromkeys(size for _, _, sizes in declared for size in sizes if not size.isdigit())
     sentences = [
         joined(place),
-        phrase("The search narrowed the domain to ", listed([formula(part)] for part in report.found_domain)),
+        phrase("The search narrowed the domain to ", listed(voice.prose(f"`{part}`") for part in report.found_domain)),
         joined(fixed, " ") if fixed[0] else phrase("Assume ", entries("assume")),
         phrase("This is for every size ", listed([Node("name", value=size)] for size in symbolic_sizes)),
         phrase("Write ", entries("let")),
-        phrase("Each step draws ", joined((_random(line, longest) for line in setting.get("random", ())), "; and ")),
-        *(_data_file(file, longest) for file in report.data),
+        phrase("Each step draws ", joined((_random(line, voice) for line in setting.get("random", ())), "; and ")),
+        *(_data_file(file, voice) for file in report.data),
         phrase("Each step averages ", entries("batch"), " samples; in A3 and SGD, `grad(f)` is that average"),
         phrase(f"`F` is any function{least} that is " if is_class_assumed else "`F` is said to be ", classes),
         phrase("It has a minimiser at ", entries("minimizer")),
-        prose("Below, `F` is measured from its infimum")
+        voice.prose("Outside its own line, `F` is measured from its infimum")
         if setting.get("minimum") == ("unknown",)
-        else phrase("Below, `F` is measured from its infimum, ", entries("minimum")),
+        else phrase("Outside its own line, `F` is measured from its infimum, ", entries("minimum")),
         phrase("The step size is ", entries("step")),
         phrase("Set ", entries("set")),
     ]
@@ -97,12 +97,12 @@ def _members(lines: tuple[str, ...]) -> Text:
     return listed(texts)
 
 
-def _random(line: str, longest: int) -> Text:
+def _random(line: str, voice: Voice) -> Text:
     law = line.partition("~")[2].strip()
     drawn = _members((line,))
     has_entries = any(sizes for _, _, sizes in declarations((line,)))
     opening = " with independent entries, each " if has_entries else ", "
-    node = formula(law) if len(law) <= longest else None
+    node = formula(law) if len(law) <= voice.longest else None
     if isinstance(node, Node) and node.value == "normal":
         return [*drawn, f"{opening}standard normal"]
     if isinstance(node, Node) and node.value == "uniform":
@@ -115,22 +115,22 @@ def _random(line: str, longest: int) -> Text:
     return [*drawn, " uniformly from the values that the spec lists"]
 
 
-def _data_file(file: DataFile, longest: int) -> Text:
+def _data_file(file: DataFile, voice: Voice) -> Text:
     taken: list[Text] = [
-        [Node("name", value=name), f" is {_columns(columns, longest)}"] for name, columns in file.columns.items()
+        [Node("name", value=name), f" is {_columns(columns, voice)}"] for name, columns in file.columns.items()
     ]
     text = [f"In the {counted(file.rows, 'row')} of {harmless(os.path.basename(file.path))}, ", *joined(taken, "; ")]
     if file.unused_columns:
-        text.append(f". Not used: {_columns(file.unused_columns, longest)}")
+        text.append(f". Not used: {_columns(file.unused_columns, voice)}")
     if file.skipped_lines:
         text.append(f". Skipped as titles, units or comments: {_numbered('line', file.skipped_lines)}")
     return text
 
 
-def _columns(columns: Sequence[Column], longest: int) -> str:
+def _columns(columns: Sequence[Column], voice: Voice) -> str:
     place = _numbered("column", [column.number for column in columns])
     headings = ", ".join(column.heading or "no heading" for column in columns)
-    if len(headings) > longest:
+    if len(headings) > voice.longest:
         headings = f"{columns[0].heading}, ..., {columns[-1].heading}"
     return f"{place} ({harmless(headings)})" if any(column.heading for column in columns) else place
 

@@ -8,11 +8,12 @@ from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import SpecError
 from lyapsym.language.tree import Node, unparse, walk
 from lyapsym.language.vocabulary import KEYWORDS
-from lyapsym.report.decimals import are_equal, rounded
+from lyapsym.report.decimals import in_digits, readable
 
 BRIEF_FORMULA = 240
 """Characters of a formula that a short report shows."""
 FULL_FORMULA = 6000
+_LONG_CONSTANT = 30
 
 
 @dataclass(frozen=True)
@@ -34,37 +35,48 @@ def formula(text: str) -> Node | Code:
     return Code(text) if any(part.op in ("string", "span") for part in walk(node)) else node
 
 
-def prose(text: str, longest: int = FULL_FORMULA) -> Text:
-    """English with formulas between backticks."""
-    parts = enumerate(text.split("`"))
-    return [
-        _abridged(part, longest) if index % 2 else harmless(part.replace("\n", " ")) for index, part in parts if part
-    ]
+@dataclass(frozen=True)
+class Voice:
+    """How much of a formula is shown."""
 
+    longest: int = FULL_FORMULA
+    is_exact: bool = False
+    """Every digit, and the exact form of each guarantee."""
 
-def _abridged(text: str, longest: int) -> Piece:
-    if text in KEYWORDS:
-        return Code(text)
-    return formula(text) if len(text) <= longest else f"(a formula of {len(text):,} characters, given by --json)"
+    @staticmethod
+    def of(verbose: bool, longest: int = BRIEF_FORMULA) -> "Voice":
+        return Voice(FULL_FORMULA if verbose else longest, verbose)
 
+    def prose(self, text: str) -> Text:
+        """English with formulas between backticks."""
+        parts = enumerate(text.split("`"))
+        return [self._piece(part) if index % 2 else harmless(part.replace("\n", " ")) for index, part in parts if part]
 
-def related(left: str, relation: str, right: str, longest: int = FULL_FORMULA) -> Text:
-    """`left relation right`, with decimals beside long constants, or in their place where they are too long."""
-    first = formula(left)
-    exact = formula(right) if len(right) <= 2 * FULL_FORMULA else Code(right)
-    if isinstance(first, Code) or isinstance(exact, Code):
-        return [first, f" {relation} ", _abridged(right, longest)]
-    short = rounded(exact)
-    if short and len(unparse(short)) > longest:
-        short = None
-    if short and are_equal(exact, short):
-        exact, short = min(exact, short, key=lambda node: len(unparse(node)) + 2 * (node is short)), None
-    if len(right) <= longest:
-        sides, relations = ((first, exact, short), f"{relation} ~=") if short else ((first, exact), relation)
-        return [Node("compare", sides, relations)]
-    if short:
-        return [Node("compare", (first, short), relation), " (rounded; --json has it exactly)"]
-    return [first, f" {relation} ", _abridged(right, longest)]
+    def _piece(self, text: str) -> Piece:
+        piece = Code(text) if text in KEYWORDS or len(text) > 2 * FULL_FORMULA else formula(text)
+        if isinstance(piece, Node):
+            piece = readable(piece, self.is_exact)
+        length = len(unparse(piece) if isinstance(piece, Node) else text)
+        return piece if length <= self.longest else f"(a formula of {len(text):,} characters, given by --json)"
+
+    def value(self, text: str) -> Text:
+        """A constant by its first digits, or else the formula."""
+        piece = formula(text) if len(text) <= 2 * FULL_FORMULA else None
+        return [isinstance(piece, Node) and not self.is_exact and in_digits(piece) or self._piece(text)]
+
+    def related(self, left: str, relation: str, right: str) -> Text:
+        """`left relation right`, with the first digits of a constant beside it, or in its place if it is long."""
+        first, second = formula(left), self._piece(right)
+        whole = formula(right) if len(right) <= 2 * FULL_FORMULA else None
+        digits = in_digits(whole) if isinstance(whole, Node) else None
+        is_long = not isinstance(second, Node) or (not self.is_exact and len(unparse(second)) > _LONG_CONSTANT)
+        if digits and (is_long or isinstance(second, Node) and "…" in unparse(second)):
+            second = digits
+        if not (isinstance(first, Node) and isinstance(second, Node)):
+            return [first, f" {relation} ", second]
+        if digits and digits != second and in_digits(second):
+            return [Node("compare", (first, second, digits), f"{relation} =")]
+        return [Node("compare", (first, second), relation)]
 
 
 def spelled(

@@ -16,6 +16,7 @@ class Scope:
     """Such as `F(x) = x^2`."""
     symbols: dict[str, Any] = field(default_factory=dict)
     """The user's own sympy symbols, by their names in the spec."""
+    steps_name: str = "T"
 
 
 def declarations(lines: tuple[str, ...]) -> list[tuple[str, str, list[str]]]:

@@ -10,16 +10,17 @@ from rich.text import Text as Styled
 from lyapsym.language.errors import counted, harmless
 from lyapsym.language.problem import SpecError
 from lyapsym.language.tree import Node, unparse
-from lyapsym.logic.method import METHODS, Method
-from lyapsym.report import phrases
-from lyapsym.report.model import Check, Guarantee, Report, sentence
+from lyapsym.logic.method import FLOW, GD, SGD
+from lyapsym.report import answer, phrases
+from lyapsym.report.derivation import derivation, outline
+from lyapsym.report.document import Block, Display, Paragraph, Statement, Subheading
+from lyapsym.report.model import Check, Report, sentence
 from lyapsym.report.page import COLOURS, GLUE, Page
-from lyapsym.report.problem_text import describe_problem, has_objective
-from lyapsym.report.prose import BRIEF_FORMULA, FULL_FORMULA, Text, joined, prose, related, spelled
+from lyapsym.report.problem_text import describe_problem
+from lyapsym.report.prose import Text, Voice, spelled
 from lyapsym.report.typesetting.unicode import UnicodeTypesetter
 
-_LABELS_WIDTH = 18
-_STEPPING = [method for method in METHODS.values() if not method.is_continuous]
+_STEPPING = (GD, SGD)
 
 
 class TypesetPage(Page):
@@ -29,14 +30,14 @@ class TypesetPage(Page):
         super().__init__(stream)
         self._typesetter = UnicodeTypesetter(steps_name)
         self.verbose = verbose
-        self.longest = FULL_FORMULA if verbose else BRIEF_FORMULA
+        self.voice = Voice.of(verbose)
 
     def styled(self, text: Text, style: str = "") -> Styled:
         return Styled.assemble((spelled(text, harmless, self._mathematics, "`{}`".format), style))
 
     def _mathematics(self, node: Node) -> str:
-        formula = self._typesetter.inline(node) if self.is_unicode else unparse(node)
-        return f" ≈{GLUE}".join(map(self._glued, formula.split(" ≈ ")))
+        formula = self._typesetter.inline(node) if self.is_unicode else unparse(node).replace("…", "...")
+        return self._glued(formula)
 
     def _glued(self, formula: str) -> str:
         """A short formula is never broken across lines, and a long one not within its short brackets."""
@@ -45,24 +46,23 @@ class TypesetPage(Page):
 
 
 def render(report: Report, verbose: bool = False, stream: IO[str] | None = None) -> str:
-    """The derivation, fitted to `stream`, or as plain text for a file."""
+    """Fitted to `stream`, or as plain text for a file."""
     page = TypesetPage(stream, report.steps_name, verbose)
     _show_title(page, report)
-    if problem := describe_problem(report, page.longest):
-        page.line(page.styled(problem), indent=2)
+    _show_answer(page, report)
+    page.heading("Setting")
+    page.line(page.styled(describe_problem(report, page.voice)), indent=2)
     _show_functions(page, report)
+    _show_derivation(page, report)
     page.heading("Checks")
     _show_checks(page, report)
-    notes = [prose(sentence(note), page.longest) for note in report.notes + report.asides * verbose]
-    for heading, entries in (("Facts used", phrases.facts(report, page.longest)), ("Notes", notes)):
+    remarks = {"Facts used": phrases.facts(report, page.voice), "Notes": phrases.notes(report, page.voice)}
+    for heading, entries in remarks.items():
         if entries:
             page.heading(heading)
             page.rows([(Styled("-"), page.styled(entry)) for entry in entries])
-    if has_objective(report):
-        _show_guarantees(page, report)
-    else:
-        page.line(Styled(" "))
-    page.line(Styled.assemble("Verdict: ", (report.verdict, COLOURS[report.verdict]), f". {phrases.tally(report)}."))
+    verdict = (report.verdict, COLOURS[report.verdict])
+    page.line(Styled.assemble("\nVerdict: ", verdict, f". {phrases.tally(report)}."))
     return page.finished()
 
 
@@ -71,19 +71,59 @@ def _show_title(page: TypesetPage, report: Report) -> None:
     page.line(page.styled([report.title or report.source], "bold") + source)
 
 
+def _show_answer(page: TypesetPage, report: Report) -> None:
+    page.rule("Answer")
+    rows = []
+    for entry in answer.entries(report, page.voice):
+        colour = COLOURS[entry.verdict]
+        for k, (word, text) in enumerate(entry.rows):
+            is_prominent = word in ("step", "with", "rate", "count") and entry.label != FLOW.label
+            style = "bold green" if is_prominent else "dim" if word == "kind" else ""
+            side = Styled(word, colour if word in (entry.verdict, "none") else "dim")
+            rows.append((page.styled([entry.label * (k == 0)], "bold"), side, page.styled(text, style)))
+    page.rows(rows)
+    if reading := answer.reading(report, page.voice):
+        page.line(page.styled(reading, "dim"), indent=2)
+    page.rule()
+
+
 def _show_functions(page: TypesetPage, report: Report) -> None:
     shown = [function for name, function in report.functions.items() if page.verbose or name != "grad_F"]
-    if shown:
-        page.heading("Functions")
-        page.rows(
-            [
-                (
-                    Styled(function.origin, "magenta" if function.origin == "found" else "dim"),
-                    page.styled(phrases.definition(function, page.longest)),
-                )
-                for function in shown
-            ]
-        )
+    page.rows(
+        [
+            (
+                Styled(function.origin, "magenta" if function.origin == "found" else "dim"),
+                page.styled(phrases.definition(function, page.voice)),
+            )
+            for function in shown
+        ]
+    )
+
+
+def _show_derivation(page: TypesetPage, report: Report) -> None:
+    if page.verbose and report.guarantees:
+        page.heading("Derivation")
+        _show_blocks(page, derivation(report, page.voice))
+    elif shown := [x for x in phrases.shown_guarantees(report, False) if x.proof and x.algorithm != FLOW.name]:
+        page.heading("Derivation, in outline (in full with -v, or -o FILE.html)")
+        page.rows([(Styled(x.check or x.method.label), page.styled(outline(report, x, page.voice))) for x in shown])
+
+
+def _show_blocks(page: TypesetPage, blocks: Sequence[Block], lead: Styled | None = None) -> None:
+    """`lead` opens the first paragraph."""
+    for block in blocks:
+        match block:
+            case Subheading(text):
+                page.line(page.styled([text], "bold"), indent=2)
+            case Paragraph(text):
+                page.line((lead or Styled()) + page.styled(text), indent=2)
+            case Display(text, mark, label):
+                page.line(page.styled([*text, mark]) + page.styled([f"   ({label})" * bool(label)], "dim"), indent=6)
+            case Statement(kind, number, name, body, proof):
+                page.line(Styled(" "))
+                _show_blocks(page, body, page.styled([f"{kind} {number} ({name}). "], "bold"))
+                _show_blocks(page, proof, Styled.assemble(("Proof. ", "italic")))
+        lead = None
 
 
 def _show_checks(page: TypesetPage, report: Report) -> None:
@@ -103,70 +143,19 @@ def _show_checks(page: TypesetPage, report: Report) -> None:
 
 
 def _explanation(page: TypesetPage, check: Check) -> Styled:
-    is_settled = check.verdict in ("proved", "assumed")
+    """The answer has said why one is refuted or unknown."""
+    reason = check.reason if check.verdict in ("proved", "assumed") else ""
     opening = [
-        page.styled(prose(sentence(check.statement), page.longest)),
-        page.styled(prose(sentence(check.reason), page.longest), "dim" if is_settled else ""),
+        page.styled(page.voice.prose(sentence(check.statement))),
+        page.styled(page.voice.prose(sentence(reason)), "dim"),
     ]
     if phrases.trusts_solver(check):
         opening.append(Styled(f"Trusts{GLUE}z3.", "yellow"))
     elif page.verbose and check.verdict == "proved":
         opening.append(Styled("Certified.", "green"))
-    details = [
-        *(("Step", step, "dim") for step in (phrases.steps_of_proof(check, page.longest) if page.verbose else ())),
-        ("Counterexample", phrases.counterexample(check, page.longest), "red"),
-        ("Advice", prose(sentence(check.advice), page.longest), "yellow"),
-        ("Repair", phrases.repair(check, page.longest), "green"),
-    ]
-    lines = [Styled.assemble((f"{label}: ", style), page.styled(text)) for label, text, style in details if text]
+    steps = phrases.steps_of_proof(check, page.voice) if page.verbose else []
+    lines = [Styled.assemble(("Step: ", "dim"), page.styled(text)) for text in steps]
     return Styled("\n").join([Styled(" ").join(filter(None, opening)), *lines])
-
-
-def _show_guarantees(page: TypesetPage, report: Report) -> None:
-    page.rule("Guarantees")
-    rows: list[tuple[Styled, Styled, Styled]] = []
-    shown: list[Guarantee] = []
-    for method in METHODS.values():
-        guarantees = phrases.shown_guarantees(report, method, page.verbose)
-        shown += guarantees
-        for guarantee in guarantees:
-            for index, (label, text) in enumerate(_guarantee_lines(page, report, guarantee)):
-                rows.append((Styled("" if index else method.label, "bold"), Styled(label, "dim"), text))
-        if not guarantees and _is_expected(report, method):
-            rows.append((Styled(method.label, "bold"), Styled("none", "yellow"), Styled("Nothing is proved for it.")))
-    page.rows(rows)
-    if note := phrases.start_level_note(report, shown):
-        page.line(page.styled(note, "dim"), indent=2)
-    page.rule()
-
-
-def _is_expected(report: Report, method: Method) -> bool:
-    return method in _STEPPING and (not method.is_random or any(check.id == "A3" for check in report.checks))
-
-
-def _guarantee_lines(page: TypesetPage, report: Report, guarantee: Guarantee) -> list[tuple[str, Styled]]:
-    leader = phrases.shown_guarantees(report, guarantee.method, verbose=False)[0]
-    is_prominent = not guarantee.method.is_continuous and guarantee is leader
-    emphasis = "bold green" if is_prominent else ""
-    manner = joined([phrases.chance(report, guarantee), phrases.order(report, guarantee, page.longest)], "; ")
-    rate = page.styled(phrases.bound(report, guarantee, page.longest), emphasis)
-    remark = page.styled(["(", *manner, ")"])
-    rate += Styled("  " if len(rate) + len(remark) + _LABELS_WIDTH < page.width else "\n") + remark
-    basis = f"{guarantee.theorem}, from {', '.join(guarantee.rests_on)}" if guarantee.theorem else "its certificate"
-    basis += "" if guarantee.certified else ". Trusts z3"
-    step = related("eta", "=", guarantee.step, page.longest) if guarantee.step else []
-    lines = [
-        ("step", page.styled(step, emphasis)),
-        ("rate", rate),
-        ("if", page.styled(phrases.conditions(guarantee))),
-        ("target", page.styled(phrases.target(guarantee, page.longest), emphasis)),
-    ]
-    if page.verbose or not guarantee.method.is_continuous:
-        lines.append(("by", page.styled([basis], "dim")))
-    if page.verbose:
-        lines.append(("with", page.styled(phrases.constants(report, guarantee, page.longest))))
-        lines.append(("proof", page.styled(phrases.argument(report, guarantee, page.longest), "dim")))
-    return [(label, text) for label, text in lines if text]
 
 
 def render_summary(outcomes: Sequence[tuple[str, Report | SpecError]], stream: IO[str] | None = None) -> str:

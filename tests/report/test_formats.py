@@ -53,7 +53,7 @@ def test_text_fits_the_terminal(monkeypatch, columns):
 
 def test_text_shows_the_best_guarantee_with_its_conditions_and_trust():
     text = PROVED.render()
-    for expected in ("η = 4096/1234567 ≈ 0.003318", "Φ₀ < 9/16", "1,757 steps", "at least 1 − δ", "Trusts z3"):
+    for expected in ("η = 4096/1234567 = 0.003317…", "Φ₀ < 9/16", "1,757 steps", "at least 1 − δ", "Trusts z3"):
         assert expected in text
     for detail in ("η = 1/38", "(m² − 1)² + 2m²"):
         assert detail not in text
@@ -105,7 +105,7 @@ def test_a_document_states_only_what_is_proved(name):
     assert PROVED.render(name).count("gradient descent") == 2
     assert PROVED.render(name, verbose=True).count("gradient descent") == 3
     assert "gradient descent" not in REFUTED.render(name)
-    assert "Not established" in REFUTED.render(name)
+    assert "Derivation" not in REFUTED.render(name)
 
 
 def test_a_notebook_gets_a_fragment():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.tree import Node, substitute, unparse
-from lyapsym.report.decimals import rounded
+from lyapsym.report.decimals import in_digits, readable
 from lyapsym.report.model import Formula
 from lyapsym.report.products import abbreviated
 from lyapsym.report.typesetting.latex import LatexTypesetter
@@ -84,22 +84,43 @@ def test_mathml_gives_each_element_its_number_of_children(tree):
     ("text", "expected"),
     [
         ("1/4", None),
-        ("1000000/1000*x^2 + y", "1000*x^2 + y"),
-        ("x/8 + z^(3/2)", None),
         ("250", None),
-        ("1/38", "0.02632"),
-        ("-sqrt(2)/10^9", "-1.414e-9"),
-        ("(999999999/1000000000)^T", "(1 - 1e-9)^T"),
-        ("123456*x/(789012*sqrt(T))", "0.1565*x/sqrt(T)"),
-        ("(1/2)^100000", "1.001e-30103"),
+        ("1/38", "0.02631…"),
+        ("-sqrt(2)/10^9", "-1.414…e-9"),
+        ("100/101", "1 - 0.009900…"),
+        ("(1/2)^100000", "1.000…e-30103"),
         ("1/0", None),
         ("log(0)", None),
         ("9^(9^99)", None),
     ],
 )
-def test_decimals(text, expected):
-    result = rounded(parse_formula(text))
+def test_first_digits_are_cut_and_never_rounded(text, expected):
+    result = in_digits(parse_formula(text))
     assert (result and unparse(result)) == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("(999999999/1000000000)^T", "(1 - 1e-9)^T"),
+        ("(100/101)^T", "(100/101)^T"),
+        ("2*1*norm(z)^2", "2*norm(z)^2"),
+        ("-r^2/(T*eta*(L*eta - 2))", "r^2/(T*eta*(2 - L*eta))"),
+        ("(-x + 1)^T", "(1 - x)^T"),
+        ("69*exp(-20*t/93)/10", "6.9*exp(-20*t/93)"),
+        ("19000019410983737*log(T)/(20000000000000*T)", "950.0…*log(T)/T"),
+        ("0.000000001*x", "1e-9*x"),
+        ("x/0 + 0*x + 1e999999999", "x/0 + 0*x + 1e999999999"),
+    ],
+)
+def test_readable_forms(text, expected):
+    assert unparse(readable(parse_formula(text))) == expected
+
+
+@settings(derandomize=True, deadline=None, max_examples=100, database=None)
+@given(TREES)
+def test_a_readable_form_keeps_the_value(tree):
+    assert value(unparse(readable(tree, is_exact=True))) == pytest.approx(value(unparse(tree)), nan_ok=True)
 
 
 @settings(derandomize=True, deadline=None, max_examples=100, database=None)

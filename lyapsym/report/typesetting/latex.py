@@ -52,7 +52,7 @@ def _escape_character(character: str) -> str:
 
 class LatexTypesetter(StackingTypesetter):
     def number(self, digits: str) -> str:
-        return r"\allowbreak ".join(textwrap.wrap(digits, _DIGITS_UNBROKEN))
+        return r"\allowbreak ".join(textwrap.wrap(digits, _DIGITS_UNBROKEN)).replace("…", r"{\ldots}")
 
     def letters(self, name: str) -> str:
         if name in _MATH or (len(name) == 1 and name.isascii()):
@@ -91,6 +91,9 @@ class LatexTypesetter(StackingTypesetter):
     def scripted(self, base: str, below: str = "", above: str = "") -> str:
         text = f"{{{base}}}" if below and "_" in base else base
         return text + (f"_{{{below}}}" if below else "") + (f"^{{{above}}}" if above else "")
+
+    def differential(self, name: str) -> str:
+        return rf"\,d{name}"
 
     def barred(self, base: str) -> str:
         return rf"\bar{{{base}}}"

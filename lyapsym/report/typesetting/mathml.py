@@ -50,7 +50,7 @@ class MathmlTypesetter(StackingTypesetter):
         return f'<mi mathvariant="normal">{escape(name)}</mi>'
 
     def symbol(self, glyph: str) -> str:
-        return _element("mo", glyph) if glyph == "∑" else self.word(glyph)
+        return _element("mo", glyph) if glyph in "∑∫" else self.word(glyph)
 
     def infix(self, glyph: str) -> str:
         return _spaced(glyph) if glyph == "and" else f'<mo form="infix">{escape(glyph)}</mo>'

@@ -33,8 +33,8 @@ class UnicodeTypesetter(Typesetter):
         return fences[0] + body + fences[1]
 
     def scripted(self, base: str, below: str = "", above: str = "") -> str:
-        if base == "Σ":
-            return f"Σ[{below}{'..' * bool(above)}{above}] "
+        if base in ("Σ", "∫"):
+            return f"{base}[{below}{'..' * bool(above)}{above}] "
         if re.fullmatch(r"−?[0-9]+|[+⊤]", above):
             return base + "".join(_RAISED[character] for character in above)
         if re.fullmatch(r"[0-9]+", below):
@@ -42,6 +42,9 @@ class UnicodeTypesetter(Typesetter):
         if below:
             return f"{base}_{below}" if _TOKEN.fullmatch(below) else f"{base}[{below}]"
         return f"{base}^{above}" if _TOKEN.fullmatch(above) else f"{base}^({above})"
+
+    def differential(self, name: str) -> str:
+        return f" d{name}"
 
     def barred(self, base: str) -> str:
         return base + "\N{COMBINING MACRON}"

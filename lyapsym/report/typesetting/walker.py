@@ -11,13 +11,13 @@ from lyapsym.language.vocabulary import REAL_FUNCTIONS, SPELLED_OUT
 
 GREEK = {Source(glyph, "").plain: glyph for glyph in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
 REALS = Node("reals", value="R")
-"""With the relations `in`, `x` and `~=`, the only notation that reports have and specs do not."""
+"""With the relations `in` and `x`, and the calls `mean`, `integral_t` and `sum_t`, it is notation for reports alone."""
 
 Joint = Literal["coefficient", "beside", "dot"]
 """How two factors meet: a number and what it multiplies, plainly side by side, or where only a dot reads right."""
 
 _AND, _COMPARE, _ADD, _NEG, _QUOTIENT, _PRODUCT, _POWER, _ATOM = range(8)
-_RELATIONS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠", "in": "∈", "x": "×", "~=": "≈"}
+_RELATIONS = {"<=": "≤", ">=": "≥", "==": "=", "!=": "≠", "in": "∈", "x": "×"}
 _FENCES = {"abs": "||", "norm": "‖‖", "dot": "⟨⟩"}
 _WORDS = {name: name for name in (*REAL_FUNCTIONS, *SPELLED_OUT, "min", "max", "det", "if")} | {
     "trace": "tr",
@@ -65,6 +65,9 @@ class Typesetter(ABC):
 
     @abstractmethod
     def root(self, body: str, is_atom: bool) -> str: ...
+
+    def differential(self, name: str) -> str:
+        return self.row(self.times("beside"), self.letters("d"), self.letters(name))
 
     def row(self, *parts: str) -> str:
         return "".join(parts)
@@ -200,6 +203,14 @@ class Typesetter(ABC):
                 return self.scripted(self.letters("I"), below=self.inline(size)), _ATOM
             case "if", [condition, then, otherwise] if stack:
                 return stack.cases(self.inline(then), self.inline(condition), self.inline(otherwise)), _QUOTIENT
+            case "integral_t", [integrand]:
+                sign = self.scripted(self.symbol("∫"), self.number("0"), self.symbol("∞"))
+                return self.row(sign, self._at(integrand, _QUOTIENT, stack), self.differential("t")), _QUOTIENT
+            case "sum_t", [end, term]:
+                sign = self.scripted(
+                    self.symbol("∑"), self.inline(Node("compare", (Node("name", value="t"), end), "<"))
+                )
+                return self.row(sign, self._at(term, _PRODUCT, stack)), _PRODUCT
             case "mean", [term]:
                 share = self._at(Node("div", (Node("number", value="1"), self._steps)), _PRODUCT, stack)
                 before = Node("compare", (Node("name", value="t"), self._steps), "<")
