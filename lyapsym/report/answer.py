@@ -55,7 +55,7 @@ def _guarantee(report: Report, guarantee: Guarantee, voice: Voice) -> Entry:
 def _failure(check: Check, voice: Voice) -> Entry:
     rows = [
         (check.verdict, voice.prose(sentence(check.statement))),
-        ("because", joined([voice.prose(sentence(check.reason)), phrases.counterexample(check, voice)], " ")),
+        ("why", joined([voice.prose(sentence(check.reason)), phrases.counterexample(check, voice)], " ")),
         ("so", voice.prose(check.meaning)),
         ("repair", phrases.repair(check, voice)),
         ("advice", voice.prose(sentence(check.advice))),

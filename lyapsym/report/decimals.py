@@ -17,7 +17,6 @@ _SIGNIFICANT = 4
 _WORKING = Context(prec=120, Emin=-(10**9), Emax=10**9)
 _EXACT_FUNCTIONS = {"sqrt": Decimal.sqrt, "exp": Decimal.exp, "log": Decimal.ln, "abs": abs, "min": min, "max": max}
 _ONE = Node("number", value="1")
-_LARGEST_EXPONENT = 4000
 
 
 def readable(node: Node, is_exact: bool = False) -> Node:
@@ -96,24 +95,16 @@ def _product(node: Node, is_exact: bool, is_negated: bool) -> Node:
     for factor, is_above in factors(node):
         if factor.op == "neg":
             factor, is_negated = factor.args[0], not is_negated
-        if (
-            factor.op == "number"
-            and Decimal(factor.value)
-            and abs(Decimal(factor.value).adjusted()) < _LARGEST_EXPONENT
-        ):
+        if factor.op == "number" and factor.number:
             numbers.append((factor, is_above))
         else:
-            others.append((_huge(factor, is_exact) if factor.op == "number" else _tidied(factor, is_exact), is_above))
+            others.append((factor if factor.op == "number" else _tidied(factor, is_exact), is_above))
     for k, (factor, is_above) in enumerate(others):
         if is_negated and factor.op == "add" and len(factor.args) == 2 and factor.args[1].op == "neg":
             others[k], is_negated = (Node("add", tuple(map(_negated, reversed(factor.args)))), is_above), False
     parts = [*_coefficient(numbers, is_exact, bool(others)), *others]
     result = quotient([x for x, is_above in parts if is_above], [x for x, is_above in parts if not is_above])
     return Node("neg", (result,)) if is_negated else result
-
-
-def _huge(number: Node, is_exact: bool) -> Node:
-    return number if is_exact or _digits(number.value) <= MOST_DIGITS else _decimal(Decimal(number.value), _SIGNIFICANT)
 
 
 def _digits(spelling: str) -> int:

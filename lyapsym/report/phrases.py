@@ -182,10 +182,10 @@ def counterexample(check: Check, voice: Voice) -> Text:
     witness = check.witness
     if witness is None:
         return []
-    member = ["for ", *voice.related("F", "=", witness.member)] if witness.member else []
+    member = voice.related("F", "=", witness.member) if witness.member else []
     point = joined(voice.related(name, "=", value) for name, value in witness.values.items())
-    place = joined([member, ["at ", *point] if point else []])
-    return joined([["It fails ", *place, "."] if place else [], voice.prose(sentence(witness.failure))], " ")
+    place = joined([member, point], " at ")
+    return joined([["A counterexample is ", *place, "."] if place else [], voice.prose(sentence(witness.failure))], " ")
 
 
 def repair(check: Check, voice: Voice) -> Text:

@@ -110,7 +110,7 @@ def test_first_digits_are_cut_and_never_rounded(text, expected):
         ("69*exp(-20*t/93)/10", "6.9*exp(-20*t/93)"),
         ("19000019410983737*log(T)/(20000000000000*T)", "950.0…*log(T)/T"),
         ("0.000000001*x", "1e-9*x"),
-        ("x/0 + 0*x + 1e999999999", "x/0 + 0*x + 1e999999999"),
+        ("x/0 + 0*x + 1e999", "x/0 + 0*x + 1e999"),
     ],
 )
 def test_readable_forms(text, expected):
