@@ -1,12 +1,12 @@
 """The rule that keeps SGD in a tube about the path of its mean, one rung of many steps at a time.
 
 On a rung, write w = p + Q (x + y). The centre x follows the linear model x+ = a x - eta g, with a diagonal and g the
-gradient at p. Then y+ = a y - eta r - eta xi, where xi is the noise and r what the model leaves out. Until the run
-leaves the tube, both have bounds that interval arithmetic gives; from then on let both be 0. So each coordinate of y
-is a *bias* plus a linear function of martingale differences, which has a *scale*.
+gradient at p. Then y+ = (1 - eta H) y - eta r - eta xi, where H is a mean of the Hessian between the centre and the
+run, r is what the model leaves out at the centre, and xi is the noise. Once the run has left the tube, let y be 0.
 
-With light tails the bias is bounded outright, and the other part is sub-Gaussian. Otherwise both are bounded in the
-root mean square. Either way a change of frame adds them with the sizes of its entries.
+The *size* of a random number y is its root mean square, or with light tails the least s such that
+E cosh(c y) <= exp(c^2 s^2/2) for all c. Either is a norm that grows with |y|, and noise of mean 0 adds its variance to
+the square of it. So the sizes of the coordinates obey a recursion, whose numbers interval arithmetic gives.
 """
 
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ from flint import arb, arb_mat
 from sympy import Expr
 
 from lyapsym.calculus.conditions import at_most
+from lyapsym.calculus.derivatives import differentiate
+from lyapsym.calculus.scalars import kinks_in, nodes
 from lyapsym.logic.balls import Jets, Space, Vector, ball_of, balls_of, confirm, precision, require_step, widened
 from lyapsym.logic.context import Context
 from lyapsym.logic.method import SGD
@@ -28,6 +30,8 @@ from lyapsym.logic.weakening import Rate
 MOST_RUNGS, MOST_STEPS = 1000, 10**12
 _ZERO, _ONE, _GRID = arb(0), arb(1), 2**60
 _PIECES = 4
+_MOST_WORK = 20_000
+"""For third derivatives: their number, times the length of the formula."""
 
 
 class Rung(NamedTuple):
@@ -38,31 +42,34 @@ class Rung(NamedTuple):
     radii: tuple[Expr, ...]
     """Of the tube, in y."""
     sizes: tuple[Expr, ...]
-    """Bounds of the root mean square of y on the rung. Light tails need none."""
+    """Bounds of the size of each coordinate of y on the rung."""
 
 
 class Spread(NamedTuple):
     centre: Vector
     frame: arb_mat
-    bias: Vector
-    scale: Vector
+    sizes: Vector
     weights: Vector
     """One over the square of each radius that it comes from, or 0."""
 
 
+class Band(NamedTuple):
+    """In a tube of these radii, the mean of each |y+| given y is at most `gains` times |y|, plus the drift."""
+
+    radii: Vector
+    gains: arb_mat
+    noise_slopes: list[arb_mat]
+
+
 class Passage(NamedTuple):
-    """What holds on one rung."""
+    """What holds on one rung, if the sizes that were assumed are at least `sizes`."""
 
     end: Spread
-    bias: Vector
-    scale: Vector
-    """Each at its greatest."""
-    wide: Vector
-    """The scale that the rung would reach without contraction."""
-    doubt: arb_mat
-    """How far the Hessian in the tube may be from the model's."""
+    sizes: Vector
+    kicks: Vector
+    """The variance that one step adds."""
     risk: arb
-    """This rung's part of the probability of leaving the tube, if the sizes were large enough."""
+    """This rung's part of the probability of leaving the tube."""
 
 
 def _sizes(matrix: arb_mat) -> arb_mat:
@@ -81,6 +88,15 @@ def _upper(vector: Vector) -> list[arb]:
     return [entry.abs_upper() for entry in vector]
 
 
+def _total(matrices: Sequence[arb_mat]) -> arb_mat:
+    return sum(matrices[1:], matrices[0])
+
+
+def _common(first: arb, second: arb) -> arb:
+    """Of two enclosures of one number. The second counts only where the first shows that it has a meaning."""
+    return first.intersection(second) if first.is_finite() and second.is_finite() else first
+
+
 def _normal_tail(room: arb, scale: arb) -> arb:
     if not room > 0:
         return _ONE
@@ -93,6 +109,10 @@ class Sampler:
     def __init__(self, context: Context) -> None:
         self.space, self.parts = Space(context), noise_parts(context)
         self.jets = Jets([context.objective.value, *self.parts.functions], self.space.axes)
+        value, axes = context.objective.value, self.space.axes
+        is_short = len(axes) ** 3 * len(list(nodes(value))) <= _MOST_WORK and not kinks_in(value)
+        self.twists = Jets([differentiate(value, axis) for axis in axes], axes) if is_short else None
+        """Its Hessians are the third derivatives of F."""
         insist(context.setting.batch.is_Integer, "a whole batch")
         self._weights, self._batch = list(map(ball_of, self.parts.weights)), ball_of(context.setting.batch)
 
@@ -112,108 +132,148 @@ class Section:
 
     def __init__(self, sampler: Sampler, step: arb, before: Spread, steps: int, point: Vector, frame: arb_mat) -> None:
         self._sampler, self._step, self.steps, self._point, self._frame = sampler, step, steps, point, frame
-        self._inverse, self._hull, size = frame.solve(sampler.space.identity, nonstop=True), _sizes(frame), len(point)
+        self._inverse, size = frame.solve(sampler.space.identity, nonstop=True), len(point)
         self._value, (self._slope, *_) = sampler.jets.slopes(point)
-        bends = self._inverse * sampler.jets.hessians(point)[0] * frame
+        self._bends = bends = self._in_frame(sampler.jets.hessians(point)[0])
         confirm(all(abs(step * bends[k, k]) < _GRID for k in range(size)), "a Hessian in an invertible frame")
         # Any numbers would do here. These leave the least out, and are exact.
         falls = [arb(round(float(step * bends[k, k]) * _GRID)) / _GRID for k in range(size)]
         confirm(all(fall <= 1 for fall in falls), "a step that does not overshoot")
-        self._model = arb_mat(size, size, [falls[j] / step if j == k else 0 for j in range(size) for k in range(size)])
-        self._ratios = [1 - fall for fall in falls]
-        self._powers = [a**steps if a > 0 else _ZERO for a in self._ratios]
-        self._sums = [(1 - p) / fall if fall != 0 else arb(steps) for p, fall in zip(self._powers, falls, strict=True)]
+        model = arb_mat(size, size, [falls[j] if j == k else 0 for j in range(size) for k in range(size)])
         first = _times(self._inverse, [c - p for c, p in zip(before.centre, point, strict=True)])
         pushes = SGD.change(self._inverse * arb_mat(size, 1, self._slope), step).entries()
-        last = [p * x + s * g for p, x, s, g in zip(self._powers, first, self._sums, pushes, strict=True)]
+        series = (_geometric(1 - fall, steps) for fall in falls)
+        last = [power * x + total * g for (power, total), x, g in zip(series, first, pushes, strict=True)]
         self._centres = list(map(arb.union, first, last))  # With a >= 0 each coordinate moves one way.
         self._end = _plus(point, _times(frame, last))
         self._before, self._turn = before, self._inverse * before.frame
-        turn = _sizes(self._turn)
-        self._bias, self._scale = _upper(_times(turn, before.bias)), _upper(_times(turn, before.scale))
-        reach = self._box([_ZERO] * size, list(map(arb.union, self._centres, [_ZERO] * size)))
-        confirm(sampler.space.holds(reach), "the centre staying in the domain")
-        self.defect = _times(self._doubt(sampler.jets.hessians(reach)[0]), _upper(self._centres))
-        self._noise = [_upper(_times(self._inverse, slope)) for slope in sampler.jets.slopes(reach)[1][1:]]
+        self.first_sizes = _upper(_times(_sizes(self._turn), before.sizes))
+        self._reach = list(map(arb.union, self._centres, [_ZERO] * size))
+        hessian, *_ = self._mean_hessians([_ZERO] * size, self._reach)
+        self.drift = _upper(_times(_sizes(hessian * step - model), _upper(self._centres)))
+        slopes = sampler.jets.slopes(self._box(self._reach))[1]
+        self._noise = [_upper(_times(self._inverse, slope)) for slope in slopes[1:]]
 
-    def _box(self, radii: Vector, centres: Vector) -> list[arb]:
-        return widened(_plus(self._point, _times(self._frame, centres)), _times(self._hull, radii))
+    def _in_frame(self, matrix: arb_mat) -> arb_mat:
+        return self._inverse * matrix * self._frame
 
-    def _doubt(self, hessian: arb_mat) -> arb_mat:
-        return _sizes(self._inverse * hessian * self._frame - self._model)
-
-    def passage(self, radii: Vector, sizes: Vector | None) -> Passage:
-        """`sizes` is None for light tails."""
-        box, step, steps, size = self._box(radii, self._centres), self._step, self.steps, sizes or radii
+    def _box(self, offsets: Vector) -> list[arb]:
+        box = _plus(self._point, _times(self._frame, offsets))
         confirm(self._sampler.space.holds(box), "the tube staying in the domain")
-        # The mean along the segment from the centre to the run, of which each piece lies in a narrower tube.
-        inner = (self._box([radius * k / _PIECES for radius in radii], self._centres) for k in range(1, _PIECES))
-        pieces = zip(*map(self._sampler.jets.hessians, (*inner, box)), strict=True)
-        hessian, *bends = (sum(parts[1:], parts[0]) / _PIECES for parts in pieces)
-        doubt = self._doubt(hessian)
-        grown = (_times(_sizes(self._inverse * bend * self._frame), size) for bend in bends)
-        variances = self._sampler.variances(list(map(_plus, self._noise, grown)), sizes is None)
-        errors, lost = (
-            _plus(self.defect, _times(doubt, size)),
-            _times(_sizes(self._inverse), [x.rad() for x in self._end]),
-        )
-        weights = [_ZERO if sizes is None else 1 / (radius * radius) for radius in radii]
-        risk = _ZERO if sizes is None else self._entry_risk(weights)
-        columns: list[tuple[arb, ...]] = []
-        for k, (a, power, total) in enumerate(zip(self._ratios, self._powers, self._sums, strict=True)):
-            kick, bias, scale = step * step * variances[k], self._bias[k], self._scale[k]
-            end = power * bias + step * errors[k] * total
-            # The sum of a^(2j) over the steps, from that of a^j.
-            last = (power * power * scale * scale + kick * total * (1 + power) / (1 + a)).abs_upper().sqrt()
-            wide = power.max(_ONE) * (scale * scale + steps * kick).abs_upper().sqrt()
-            columns.append(tuple(_upper([end, last, end.max(bias), last.max(scale), wide])))
-            if sizes is None:
-                # A union over the steps, or Ville's inequality for a hyperbolic cosine.
-                room = radii[k] - columns[k][2]
-                risk += ((steps + 1) * _normal_tail(room, columns[k][3])).min(_normal_tail(room, columns[k][4]))
-            else:
-                # Ville's inequality for V, the sum of weight*y^2 over all rungs: count each mean rise of V.
-                own, push = a + step * doubt[k, k], step * (errors[k] - doubt[k, k] * size[k])
-                rise = (own * own - 1).max(_ZERO) * size[k] * size[k] + push * (2 * own * size[k] + push)
-                rise = rise.min(push * push / (1 - own * own)) if own < 1 else rise
-                risk += (steps * (rise + kick) + lost[k] * (2 * size[k] + lost[k])) * weights[k]
-        confirm(risk.is_finite() and all(x.is_finite() for column in columns for x in column), "finite bounds")
-        end_bias, end_scale, bias_bound, scale_bound, wides = zip(*columns, strict=True)
-        after = Spread([x.mid() for x in self._end], self._frame, _upper(_plus(end_bias, lost)), end_scale, weights)
-        return Passage(after, bias_bound, scale_bound, wides, doubt, risk)
+        return box
 
-    def _entry_risk(self, weights: Vector) -> arb:
+    def _hessians(self, base: Vector, offsets: Vector, far: float, mean: float) -> list[arb_mat]:
+        """Any mean of the Hessians at base + s*offsets, for 0 <= s <= far with at most this mean. Both hold 0.
+
+        A box in the vars is far wider than the tube across a valley. The mean value theorem sees the tube itself.
+        """
+        box, twists = self._box(_plus(base, [x * far for x in offsets])), self._sampler.twists
+        hessian, *others = map(self._in_frame, self._sampler.jets.hessians(box))
+        if twists:
+            slopes, near, size = list(map(self._in_frame, twists.hessians(box))), self._bends, len(base)
+            for k in range(size):
+                along = _total([slope * self._frame[m, k] for m, slope in enumerate(slopes)])
+                near += along * base[k] + along * (offsets[k] * mean)
+            hessian = arb_mat(size, size, list(map(_common, hessian.entries(), near.entries())))
+        return [hessian, *others]
+
+    def _mean_hessians(self, base: Vector, offsets: Vector) -> list[arb_mat]:
+        """For s from 0 to 1. Each piece of that segment lies in a narrower box."""
+        found = (self._hessians(base, offsets, (k + 1) / _PIECES, (k + 1 / 2) / _PIECES) for k in range(_PIECES))
+        return [_total(parts) / _PIECES for parts in zip(*found, strict=True)]
+
+    def band(self, radii: Vector) -> Band:
+        hessian, *bends = self._mean_hessians(self._reach, widened([_ZERO] * len(radii), radii))
+        gains = _sizes(self._sampler.space.identity - hessian * self._step)
+        return Band(radii, gains, list(map(_sizes, bends)))
+
+    def passage(self, band: Band, sizes: Vector, is_light: bool) -> Passage:
+        radii, gains, steps = band.radii, band.gains, self.steps
+        grown = (_times(slope, radii if is_light else sizes) for slope in band.noise_slopes)
+        variances = self._sampler.variances(list(map(_plus, self._noise, grown)), is_light)
+        kicks, ends, greatest, risk = [self._step * self._step * x for x in variances], [], [], _ZERO
+        for k, (first, kick) in enumerate(zip(self.first_sizes, kicks, strict=True)):
+            push, shove = (
+                sum((gains[k, j] * x for j, x in enumerate(others) if j != k), self.drift[k])
+                for others in (sizes, radii)
+            )
+            # s+ = sqrt((a s + push)^2 + kick) moves one way, below the sum of what the push and the kick give alone.
+            power, total = _geometric(gains[k, k], steps)
+            squares = total * (1 + power) / (1 + gains[k, k])
+            ends.append((push * total + (power * power * first * first + kick * squares).abs_upper().sqrt()).upper())
+            greatest.append(ends[k].max(first))
+            if is_light:  # A union over the steps, or Ville's inequality for a hyperbolic cosine.
+                room = radii[k] / power.max(_ONE) - steps * shove
+                whole = _normal_tail(room, (first * first + steps * kick).abs_upper().sqrt())
+                risk += whole.min((steps + 1) * _normal_tail(radii[k], greatest[k]))
+        lost = _times(_sizes(self._inverse), [x.rad() for x in self._end])
+        weights = [1 / (radius * radius) for radius in radii]
+        if not is_light:
+            rounding = (w * x * (2 * s + x) for w, x, s in zip(weights, lost, sizes, strict=True))
+            risk = sum(rounding, self._entry_rise(weights) + steps * self._rise(gains, weights, sizes, kicks))
+        confirm(all(x.is_finite() for x in (risk, *greatest)), "finite bounds")
+        end = Spread([x.mid() for x in self._end], self._frame, _upper(_plus(ends, lost)), weights)
+        return Passage(end, greatest, kicks, risk)
+
+    def _rise(self, gains: arb_mat, weights: Vector, sizes: Vector, kicks: Vector) -> arb:
+        """By Ville's inequality, V = sum of weight*y^2 reaches 1 with at most the sum of its mean rises as its chance.
+
+        By Cauchy and Schwarz, (gains |y| + drift)^2 <= n (gains y^2/sizes + drift) for n = gains sizes + drift.
+        """
+        loads = list(map(arb.__mul__, weights, _plus(_times(gains, sizes), self.drift)))
+        rises = (
+            size * (back - weight * size).max(_ZERO) + load * drift + weight * kick
+            for size, back, weight, load, drift, kick in zip(
+                sizes, _times(gains.transpose(), loads), weights, loads, self.drift, kicks, strict=True
+            )
+        )
+        return sum(rises, _ZERO)
+
+    def _entry_rise(self, weights: Vector) -> arb:
         """The mean rise of V with the change of frame and radii, which is a quadratic form in the old y."""
-        before, turn, axes = self._before, self._turn, range(len(weights))
-        sizes, total = _plus(before.bias, before.scale), _ZERO
+        before, turn, axes, total = self._before, self._turn, range(len(weights)), _ZERO
         for j, k in product(axes, axes):
             entry = sum((weights[i] * turn[i, j] * turn[i, k] for i in axes), _ZERO)
-            total += ((entry - before.weights[k]).max(_ZERO) if j == k else entry.abs_upper()) * sizes[j] * sizes[k]
+            rise = (entry - before.weights[k]).max(_ZERO) if j == k else entry.abs_upper()
+            total += rise * before.sizes[j] * before.sizes[k]
         return total
 
     def arrival(self, passage: Passage, limits: Vector, is_light: bool) -> tuple[arb, arb]:
         """A bound of F where y is within the limits, by Taylor's theorem at p, and the chance that it is not."""
-        reach = _plus(_upper(self._centres), limits)
-        box = self._box(reach, [_ZERO] * len(reach))
-        confirm(self._sampler.space.holds(box) and all(x > 0 for x in limits), "the last box lying in the domain")
-        across = self._frame.transpose()
-        bends = _times(_sizes(across * self._sampler.jets.hessians(box)[0] * self._frame), reach)
+        confirm(all(x > 0 for x in limits), "a last box of some width")
+        reach, across = _plus(_upper(self._centres), limits), self._frame.transpose()
+        zeros = [_ZERO] * len(reach)
+        # The remainder weighs the near half of the segment three times as much as the far one, and less as s grows.
+        near, far = (self._hessians(zeros, widened(zeros, reach), end, end - 1 / 4)[0] for end in (1 / 2, 1))
+        bends = _times(_sizes(across * self._frame * (near * 3 + far) / 4), reach)
         slopes = _plus(_upper(_times(across, self._slope)), [bend / 2 for bend in bends])
         risks = (
-            _normal_tail(limit - bias, scale) if is_light else (bias + scale) * (bias + scale) / (limit * limit)
-            for limit, bias, scale in zip(limits, passage.bias, passage.scale, strict=True)
+            _normal_tail(limit, size) if is_light else size * size / (limit * limit)
+            for limit, size in zip(limits, passage.sizes, strict=True)
         )
         return self._value + sum(map(arb.__mul__, slopes, reach), _ZERO), sum(risks, _ZERO)
 
 
+def _geometric(ratio: arb, steps: int) -> tuple[arb, arb]:
+    """ratio^steps and the sum of the lower powers, for an exact ratio >= 0."""
+    power = _ZERO if ratio.is_zero() else ratio**steps
+    return power, arb(steps) if ratio == 1 else (1 - power) / (1 - ratio)
+
+
 def first_spread(space: Space) -> Spread:
     zeros = [_ZERO] * len(space.axes)
-    return Spread([x.mid() for x in space.start], space.identity, [x.rad() for x in space.start], zeros, zeros)
+    return Spread([x.mid() for x in space.start], space.identity, [x.rad() for x in space.start], zeros)
 
 
 @rule
 def tube(
-    premises: Premises, step: Expr, rungs: tuple[Rung, ...], limits: tuple[Expr, ...], bound: Expr, chance: Expr
+    premises: Premises,
+    step: Expr,
+    rungs: tuple[Rung, ...],
+    limits: tuple[Expr, ...],
+    bound: Expr,
+    chance: Expr,
+    is_light: bool,
 ) -> Rate:
     """At each step T of the last rung, F(w_T) <= bound, unless the run has left the tube or y is past the limits."""
     context, setting = premises.context, premises.context.setting
@@ -222,16 +282,16 @@ def tube(
     insist(min(counts) > 0 and sum(counts) <= MOST_STEPS, "rungs of some steps")
     premises.require(context.objective.unbiased)
     with precision():
-        size, sampler, is_light = require_step(premises, step), Sampler(context), not rungs[0].sizes
+        size, sampler = require_step(premises, step), Sampler(context)
         premises.require(*(setting.regularity.differentiable(h, setting.domain, "f") for h in sampler.parts.functions))
         insist(not is_light or sampler.parts.tails != "heavy", "light tails")
         spread, risk, width = first_spread(sampler.space), _ZERO, len(sampler.space.axes)
         for rung in rungs:
-            point, frame, radii, sizes = map(balls_of, rung[1:], (width, width**2, width, 0 if is_light else width))
+            point, frame, radii, sizes = map(balls_of, rung[1:], (width, width**2, width, width))
             insist(all(x > 0 for x in (*radii, *sizes)), "a tube of some width")
             section = Section(sampler, size, spread, rung.steps, point, arb_mat(width, width, frame))
-            passage = section.passage(radii, sizes or None)
-            confirm(all(map(arb.__le__, _plus(passage.bias, passage.scale), sizes)), "the size of the spread")
+            passage = section.passage(section.band(radii), sizes, is_light)
+            confirm(all(map(arb.__le__, passage.sizes, sizes)), "the size of the spread")
             spread, risk = passage.end, risk + passage.risk
         top, miss = section.arrival(passage, balls_of(limits, width), is_light)
         confirm(top <= ball_of(bound) and risk + miss <= ball_of(chance), "the bound, with that chance")

@@ -3,22 +3,23 @@ import pytest
 from flint import arb, arb_mat
 from sympy import Rational, S
 
+import lyapsym
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.logic.balls import precision
 from lyapsym.logic.tubes import MOST_STEPS, Rung, Sampler, Section, first_spread, tube
-from lyapsym.tactics.runs.numbers import balls, floats
+from lyapsym.tactics.runs.numbers import balls, floats, matrix_of
 from lyapsym.tactics.runs.tube import Tube
 from tests.logic.bench import Bench, twin
 
 NOISY = "var x; random a ~ choice(-1, 1); f(x) = x^2/2 + a*x; start x = 0"
 HILL = "var x; random a ~ choice(-1, 1); f(x) = 1 + cos(x) + a*x/100; domain x^2 < 1; start x = 0"
 STEP, CHANCE = Rational(1, 10), Rational(1, 10)
-LIGHT = Rung(30, (S.Zero,), (S.One,), (S(2),), ())
-HEAVY = LIGHT._replace(radii=(S(100),), sizes=(Rational(1, 4),))
+LIGHT = Rung(30, (S.Zero,), (S.One,), (S(2),), (Rational(1, 4),))
+HEAVY = LIGHT._replace(radii=(S(100),))
 
 
-def data(*rungs, limit=1):
-    return STEP, rungs, (S(limit),), S(limit) ** 2 * Rational(51, 100), CHANCE
+def data(*rungs, limit=1, is_light=True):
+    return STEP, rungs, (S(limit),), S(limit) ** 2 * Rational(51, 100), CHANCE, is_light
 
 
 @twin(tube, NOISY, true="3/5", false="1/5")
@@ -28,7 +29,7 @@ def test_light_tails_seldom_pass_the_limit(bench, c):
 
 @twin(tube, NOISY, true="3/4", false="1/5")
 def test_the_mean_square_bounds_the_chance(bench, c):
-    return data(HEAVY, limit=c)
+    return data(HEAVY, limit=c, is_light=False)
 
 
 @twin(tube, NOISY + "; domain x < {c}", true=3, false="1/4")
@@ -43,7 +44,8 @@ def test_a_narrow_tube_is_left(bench, c):
 
 @twin(tube, HILL, true=2, false=30)
 def test_the_spread_grows_on_a_hill(bench, c):
-    return S.Half, (Rung(int(c), (S.Zero,), (S.One,), (Rational(1, 10),), ()),), (S.Half,), S(3), CHANCE
+    rung = Rung(int(c), (S.Zero,), (S.One,), (Rational(1, 10),), (S(10**6),))
+    return S.Half, (rung,), (S.Half,), S(3), CHANCE, True
 
 
 @pytest.mark.parametrize(
@@ -61,19 +63,19 @@ def test_the_spread_grows_on_a_hill(bench, c):
         (LIGHT._replace(radii=(S(-2),)),),
         (HEAVY._replace(radii=(S(-100),)),),
         (HEAVY._replace(sizes=(Rational(1, 5),)),),
-        (LIGHT, HEAVY),
-        (HEAVY, LIGHT),
+        (LIGHT._replace(sizes=()),),
     ],
 )
-def test_wrong_rungs_are_refused(prover, rungs):
+@pytest.mark.parametrize("is_light", [True, False])
+def test_wrong_rungs_are_refused(prover, rungs, is_light):
     with pytest.raises(Unsupported):
-        tube(Bench(NOISY, prover).context, *data(*rungs))
+        tube(Bench(NOISY, prover).context, *data(*rungs, is_light=is_light))
 
 
 @pytest.mark.parametrize("limits", [(), (S.One, S.One), (-S.One,)])
 def test_wrong_limits_are_refused(prover, limits):
     with pytest.raises(Unsupported):
-        tube(Bench(NOISY, prover).context, STEP, (HEAVY,), limits, S.One, CHANCE)
+        tube(Bench(NOISY, prover).context, STEP, (HEAVY,), limits, S.One, CHANCE, False)
 
 
 @pytest.mark.parametrize(
@@ -133,16 +135,53 @@ def test_the_spread_of_real_runs_is_bounded_in_skew_frames(prover, is_light):
         spread = first_spread(sampler.space)
         for frame in np.array([[[1, 0.1], [0, 1]], [[1.2, -0.1], [0.1, -0.9]], [[0, 1], [1, 0.1]]]):
             section = Section(sampler, arb(step), spread, 20, spread.centre, arb_mat(frame.tolist()))
-            passage = section.passage(balls(radii), None if is_light else balls(radii / 2))
+            passage = section.passage(section.band(balls(radii)), balls(radii / 2), is_light)
             for x, y in (points for _ in range(20)):
                 a, b = generator.standard_normal(points.shape)
                 points = points - step * np.array([2 * x + 0.08 * x**3 + a * (1 + y / 9), y + a * x / 9 + b])
             spread, risk = passage.end, risk + float(passage.risk)
             offsets = np.linalg.solve(frame, points - floats(spread.centre)[:, None])
-            ratios = np.sqrt((offsets**2).mean(1)) / (floats(spread.bias) + floats(spread.scale))
+            ratios = np.sqrt((offsets**2).mean(1)) / floats(spread.sizes)
             has_left |= (abs(offsets) > radii[:, None]).any(0)
             assert (ratios > 1 / 4).all() and (ratios <= 1).all()
             assert has_left.mean() <= risk
+
+
+@pytest.mark.parametrize("loss", ["(1 - x)^2 + 9*(y - x^2)^2", "tanh(x*y)^2 + exp(x - y)", "x^2*abs(x) + (x - y)^4"])
+def test_the_gains_bound_a_step_of_gd_from_each_point_of_the_tube(prover, loss):
+    generator, step = np.random.default_rng(0), 1 / 128
+    with precision():
+        sampler = Sampler(
+            Bench(f"var x, y; random a ~ normal; f(x, y) = {loss} + a*x; start x = 0, y = 1/8", prover).context
+        )
+        spread = first_spread(sampler.space)
+
+        def moved(point):
+            return point - step * floats(sampler.jets.slopes(balls(point))[1][0])
+
+        for _ in range(20):
+            frame, radii = np.eye(2) + generator.normal(0, 0.3, (2, 2)), generator.uniform(0, 0.4, 2)
+            point = floats(spread.centre) + generator.normal(0, 0.02, 2)
+            section = Section(sampler, arb(step), spread, 1, balls(point), arb_mat(frame.tolist()))
+            band = section.band(balls(radii))
+            end = floats(section.passage(band, balls(radii), True).end.centre)
+            for y in radii * np.clip(generator.normal(0, 2, (10, 2)), -1, 1):
+                after = np.linalg.solve(frame, moved(floats(spread.centre) + frame @ y) - end)
+                assert (abs(after) <= matrix_of(band.gains) @ abs(y) + floats(section.drift) + 1e-12).all()
+
+
+def test_a_curved_valley_allows_a_long_step(prover):
+    spec = "var x, y; random a, b ~ normal; f(x, y) = (1 - x)^2 + 5*(y - x^2)^2 + (a*x + b*y)/4; start x = 0, y = 1"
+    bench = Bench(spec, prover)
+    assert Tube(bench.context, bench.evidence, CHANCE).find(0.006, 5000)
+
+
+@pytest.mark.parametrize("count", [40, 10**7])
+def test_the_tube_is_fitted_to_a_chosen_count(count):
+    spec = "var x\nrandom e ~ uniform(-1, 1)\nf(x) = (x^2 - 1)^2/4 + e*x/4\nstart x = 1/2"
+    report = lyapsym.check_text(spec, settings={"T": str(count)})
+    (found,) = (g for g in report.guarantees if "tube" in g.theorem)
+    assert 0.01 / count < float(S(str(found.bound).replace("^", "**"))) < 2 / count
 
 
 def well(w, generator):

@@ -41,7 +41,10 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
         aim = sympy.Rational(target) if target and target < first else usual
         rivals = (r for r in tactics.results if is_beatable and r.rate.method == method)
         known = min((Guarantees(tactics.context).steps_to(r, aim, chance) for r in rivals), default=math.inf)
-        found = tried(_follow, written, method, aim, chance, known / _LEAST_GAIN) if known >= _FEW_STEPS else None
+        # At a chosen T, a bound that is not there yet may be beaten by any run.
+        is_late = setting.steps in setting.chosen and known > approximately(setting.chosen[setting.steps])
+        most = math.inf if is_late else known / _LEAST_GAIN
+        found = tried(_follow, written, method, aim, chance, most) if known >= _FEW_STEPS else None
         if found and written.can_be_met(found.rate):
             yield replace(found, aim=max(aim, found.floor or aim), chance=chance)
 
