@@ -87,7 +87,7 @@ def verify(
 def _request(timeout: float, settings: Settings | None, target: Value | None = None, certify: bool = False) -> Request:
     fixed = {str(name): str(value) for name, value in (settings or {}).items()}
     accuracy = None if target is None else read_target(str(target))
-    return Request("<spec>", settings=fixed, timeout=timeout, target=accuracy, certify=certify)
+    return Request("<spec>", settings=fixed, timeout=timeout, target=accuracy, certify=certify, explain=True)
 
 
 def _about(spec: "FilePath | Spec", request: Request) -> tuple[Request, dict[str, Any]]:

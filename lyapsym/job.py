@@ -20,6 +20,8 @@ class Job:
     """Spend effort on replacing proofs that trust z3, and fill in `Report.certificate`."""
     evidence: dict[str, Any] | None = None
     """A certificate to verify, as read from JSON, in place of all search and solving."""
+    explain: bool = False
+    """Fill in the derivation of each guarantee."""
 
 
 def check_ids(problem: Problem) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lyapsym.analysis.derivation_writer import DerivationWriter
+from lyapsym.analysis.narration.narrator import shortened
 from lyapsym.analysis.verification import AS_WRITTEN, Verification, stated
 from lyapsym.kernel.goal import Effort, Goal, Proof, Proved, Refuted
 from lyapsym.kernel.serialise import digest, to_data
@@ -68,6 +69,10 @@ def certificate(
             g = None if shown.measure == "last_F" else context.model.show(context.potential.g.value)
             where = {} if theorem.context is context else {"as_written": True}
             guarantees.append(stated(shown, g) | where | {"theorem": write(theorem)})
+            if (short := shortened(theorem)) is not theorem:
+                guarantees[-1]["rounded"] = stated(Printed(short.context).guarantee(short), g) | {
+                    "theorem": write(short)
+                }
     data = {"format": FORMAT, "version": VERSION, "spec": fingerprint(problem), "found": list(found)}
     data |= {"guarantees": guarantees, "hints": hints, "derivation": write.steps, "formulas": write.formulas.entries}
     storing = _Storing(searched)

@@ -3,11 +3,13 @@
 import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 from lyapsym.analysis import summary
 from lyapsym.analysis.emitted_spec import emitted_spec
 from lyapsym.analysis.gaps import floor_notes, gap_notes, step_reach, target_note
+from lyapsym.analysis.narration.narrator import Narrator
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import Job, check_ids
 from lyapsym.kernel.goal import Effort
@@ -48,6 +50,7 @@ def analyse(job: Job, prover: Prover, publish: Publish) -> Report:
     analysis = Analysis(job, SearchedEvidence(prover, job.deadline), publish)
     analysis.run()
     analysis.repair()
+    analysis.narrate()
     certificate = analysis.certify() if job.certify else None
     return replace(analysis.report(detailed=True), certificate=certificate)
 
@@ -250,6 +253,21 @@ class Analysis:
             self._announce("looking for a repair")
             self.evidence.effort = Effort.NORMAL
             self._repairs = dict(repairs(work.tactics, work.checked))
+
+    def narrate(self) -> None:
+        work, told = self._shown, []
+        narrator_of = cache(lambda context: Narrator(context, work.functions))
+        if work.guarantees:
+            self._announce("writing the report")
+        for result, guarantee in zip(work.results, work.guarantees, strict=False):
+            narrator = narrator_of(result.theorem.context)
+            with contextlib.suppress(Unsupported):
+                if guarantee.best or guarantee.target:
+                    guarantee = narrator.summarised(guarantee, result)
+                if self.job.explain:
+                    guarantee = replace(guarantee, derivation=narrator.derivation(result))
+            told.append(guarantee)
+        work.guarantees = tuple(told) or work.guarantees
 
     def certify(self, with_guarantees: bool = True) -> dict[str, Any]:
         """Replaces the proofs that trust z3 as far as time allows, and writes the certificate."""

@@ -1,7 +1,8 @@
 """Writing what was found into the report's data types."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 
 from sympy import Expr, Symbol
@@ -107,7 +108,8 @@ def _function(name: str, context: Context, written: Problem, checked: Mapping[st
         brief = given["Phi"].text if name in given else _as_multiple(value, context)
         yield _self_contained(head, value, brief, origin if name in given else "derived", context)
     elif name == "grad_Phi" and "potential" in checked:
-        yield from _gradient("Phi", context.setting.plain(context.potential.value), context)
+        value = context.setting.plain(context.potential.value)
+        yield from (replace(x, brief=_by_product_rule(value, x, context)) for x in _gradient("Phi", value, context))
     elif name in ("g", *MAJORANT_CHECKS) and (name in given or MAJORANT_CHECKS.get(name, name) in checked):
         if name in given:
             value = context.setting.function(name).value
@@ -139,12 +141,38 @@ def _self_contained(head: str, value: Expr, brief: str | None, origin: Origin, c
     return Function(head, Formula(text), origin, Formula(brief) if brief and len(brief) < len(text) else None)
 
 
-def _as_multiple(value: Expr, context: Context) -> str | None:
+def abbreviating(context: Context) -> Callable[[Expr], str]:
+    """A printer that uses the spec's own names for scalars."""
+    model, names = context.model, dict[Expr, Expr]()
+    for let in context.problem.lets:
+        if let.expr and not let.expr.shape and "(" not in let.head:
+            with suppress(Unsupported):
+                value = model.formulas.scalar(let.expr).value
+                names |= {value: Symbol(let.head)} if model.moves(value) else {}
+    return lambda expr: model.show(expr.xreplace(names))
+
+
+def _share(value: Expr, context: Context) -> Expr | None:
+    """The h of `Phi = F*h`, where that is the shorter form."""
     if not context.setting.model.has_formula:
         return None
     ratio = value / context.setting.plain(context.objective.value)
     share = min(ratio, factor(ratio), key=length)
-    return context.setting.model.show(Symbol("F") * share) if length(share) + 4 < length(value) else None
+    return share if length(share) + 4 < length(value) else None
+
+
+def _as_multiple(value: Expr, context: Context) -> str | None:
+    share = _share(value, context)
+    return None if share is None else abbreviating(context)(Symbol("F") * share)
+
+
+def _by_product_rule(value: Expr, gradient: Function, context: Context) -> Formula | None:
+    share = _share(value, context)
+    slope = None if share is None else next(_gradient("h", share, context), None)
+    if slope is None:
+        return None
+    text = abbreviating(context)(share * Symbol("grad(F)")) + f" + F*({slope.formula})" * context.model.moves(share)
+    return Formula(text) if len(text) < 0.7 * len(gradient.formula) else None
 
 
 def _gradient(name: str, value: Expr, context: Context) -> Iterator[Function]:

@@ -24,7 +24,7 @@ from lyapsym.logic.printed import Printed
 from lyapsym.logic.stored_evidence import StoredEvidence
 from lyapsym.logic.theorem import Invalid, Theorem
 from lyapsym.logic.weakening import Rate
-from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Guarantee, Report, sentence
+from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Guarantee, Report, Short, sentence
 
 Publish = Callable[[Report, str], None]
 
@@ -128,15 +128,22 @@ class Verification:
     def _guarantee(self, written: Context, context: Context, name: str) -> Finding:
         entry = self._data["guarantees"][int(name.partition(".")[2]) - 1]
         context = written if isinstance(entry, dict) and entry.get("as_written") is True else context
-        theorem = self._theorem(context, entry.get("theorem")) if isinstance(entry, dict) else None
-        if theorem is None or not isinstance(theorem.statement, Rate):
-            return Finding("refuted", "It has no derivation.")
-        guarantee = Printed(context).guarantee(theorem)
-        g = None if guarantee.measure == "last_F" else context.model.show(context.potential.g.value)
-        for field, value in stated(guarantee, g).items():
-            if entry.get(field) != value:
-                return Finding("refuted", f"Its {field} is not the one that its derivation proves, which is `{value}`.")
-        self._guarantees.append(guarantee)
+        found: list[Guarantee] = []
+        for part in (entry, entry["rounded"]) if isinstance(entry, dict) and "rounded" in entry else (entry,):
+            theorem = self._theorem(context, part.get("theorem")) if isinstance(part, dict) else None
+            if theorem is None or not isinstance(theorem.statement, Rate):
+                return Finding("refuted", "It has no derivation.")
+            if found and (theorem.rule, theorem.data[:1]) != ("rounded", (self._theorem(context, entry["theorem"]),)):
+                return Finding("refuted", "Its short form belongs to another guarantee.")
+            found.append(Printed(context).guarantee(theorem))
+            g = context.model.show(context.potential.g.value) if found[-1].measure.endswith("_g") else None
+            for field, value in stated(found[-1], g).items():
+                if part.get(field) != value:
+                    return Finding(
+                        "refuted", f"Its {field} is not the one that its derivation proves, which is `{value}`."
+                    )
+        short = Short(found[1].step, found[1].bound, found[1].conditions) if found[1:] else None
+        self._guarantees.append(replace(found[0], short=short))
         return HOLDS
 
     def report(self) -> Report:

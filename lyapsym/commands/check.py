@@ -14,8 +14,8 @@ from argparse import ArgumentParser, Namespace
 
 from lyapsym.commands.options import add_spec_options, read_settings
 from lyapsym.commands.outcomes import run_all
-from lyapsym.commands.output import Output
-from lyapsym.report.formats import FORMATS
+from lyapsym.commands.output import Output, format_of
+from lyapsym.report.formats import DOCUMENTS, FORMATS
 from lyapsym.running.request import Request, read_target
 from lyapsym.running.supervisor import Observer, Supervisor
 
@@ -44,8 +44,9 @@ def run(arguments: Namespace) -> int:
     settings = read_settings(arguments)
     target = None if arguments.target is None else read_target(arguments.target)
     certify = arguments.certificate is not None
+    explain = arguments.verbose or format_of(arguments) in DOCUMENTS
     requests = [
-        Request(source, settings=settings, timeout=arguments.timeout, target=target, certify=certify)
+        Request(source, settings=settings, timeout=arguments.timeout, target=target, certify=certify, explain=explain)
         for source in arguments.files
     ]
     with Supervisor() as supervisor:

@@ -18,6 +18,10 @@ from lyapsym.running.supervisor import Observer
 _BY_SUFFIX = {".json": "json", ".jsonl": "json", ".md": "markdown", ".tex": "latex", ".html": "html", ".htm": "html"}
 
 
+def format_of(arguments: Namespace) -> str:
+    return arguments.format or _BY_SUFFIX.get(Path(arguments.output or "").suffix.lower(), "text")
+
+
 class Output(Observer):
     """Takes the outcomes of one pass over the files. Standard output gets each part at once, a file only the whole."""
 
@@ -25,7 +29,7 @@ class Output(Observer):
         self._sources: list[str] = arguments.files
         self._path: str | None = arguments.output
         self._certificate_path: str | None = arguments.certificate
-        self._format: str = arguments.format or _BY_SUFFIX.get(Path(self._path or "").suffix.lower(), "text")
+        self._format: str = format_of(arguments)
         self._verbose: bool = arguments.verbose
         self._outcomes: list[Outcome] = []
         self._parts: list[str] = []

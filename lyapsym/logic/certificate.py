@@ -32,7 +32,18 @@ _PARTS = {
     2: {"found": list, "proofs": dict, "witnesses": dict, "z3": list, "undecided": list, "hints": dict}
     | dict.fromkeys(("guarantees", "derivation", "formulas"), list),
 }
-_OPTIONAL_RULES = ("basins", "faces", "minimum", "termwise", "matrix_bounds", "near_start", "paths", "tubes", "escapes")
+_OPTIONAL_RULES = (
+    "basins",
+    "faces",
+    "minimum",
+    "termwise",
+    "matrix_bounds",
+    "near_start",
+    "rounding",
+    "paths",
+    "tubes",
+    "escapes",
+)
 
 
 def fingerprint(problem: Problem) -> str:

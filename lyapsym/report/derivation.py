@@ -56,7 +56,8 @@ def _statement(report: Report, guarantee: Guarantee, voice: Voice) -> list[Block
         draws = ", where each step draws its own samples" * method.is_random
         opening = voice.prose(f"Let `w[t + 1] = {method.update}`{draws}{', with' if size else '.'}")
     fixed = [entry for entry in report.setting.get("set", ()) if re.match(r"T\b", entry)]
-    horizon = "for every `t > 0`" if method.is_continuous else f"after `{fixed[0] if fixed else steps + ' >= 1'}` steps"
+    count = fixed[0] if fixed else steps if guarantee.conditions else f"{steps} >= 1"
+    horizon = "for every `t > 0`" if method.is_continuous else f"after `{count}` steps"
     condition, named = phrases.conditions(guarantee, voice), phrases.named_constants(guarantee, voice, in_full=True)
     lead: Text = ["If ", *condition, ", then"] if condition else ["Then"]
     return [

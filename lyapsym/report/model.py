@@ -184,6 +184,8 @@ class Guarantee:
     quantity: Formula | None = None
     tuned: dict[str, Formula] = field(default_factory=dict)
     short: Short | None = None
+    usual: Target | None = None
+    """Where no target was asked for: the count for a usual one."""
     corollary: str = ""
     """Prose: how the work grows with the accuracy, delta, the sizes and the params."""
     derivation: tuple[Section, ...] = ()

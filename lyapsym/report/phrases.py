@@ -10,7 +10,7 @@ from lyapsym.report.problem_text import names_in_use
 from lyapsym.report.products import abbreviated
 from lyapsym.report.prose import FULL_FORMULA, Code, Text, Voice, formula, joined, listed
 
-_SHORT_STEP, _SHORT_CONSTANT = 12, 70
+_SHORT_STEP, _SHORT_CONSTANT, _LONG_CONSTANT = 12, 70, 200
 _ORDERS: dict[Order, str] = {"linear": "linear", "power": "a power law", "floor": "does not fall to 0"}
 
 
@@ -137,7 +137,9 @@ def named_constants(guarantee: Guarantee, voice: Voice, in_full: bool) -> Text:
 def constants(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
     primed = _primed_constants(report, guarantee)
     known = [(primed.get(name, name), value) for name, value in guarantee.constants.items()]
-    return listed(voice.related(name, "=", value) for name, value in known if name != value)
+    return listed(
+        voice.related(name, "=", value) for name, value in known if name != value and len(value) < _LONG_CONSTANT
+    )
 
 
 def outline(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
@@ -164,7 +166,7 @@ def start_level_note(report: Report, guarantees: list[Guarantee], voice: Voice) 
 
 
 def target(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
-    goal = guarantee.target
+    goal = guarantee.target or guarantee.usual
     if goal is None:
         return []
     steps: Text = [decimals.count(goal.steps)]

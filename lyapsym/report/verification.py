@@ -73,6 +73,8 @@ def _theorem(report: Report, guarantee: Guarantee) -> Iterator[tuple[str, str]]:
     quantity = {"last_F": last, "last_g": f"g({last})", "mean_g": f"mean(g(F(w_0)), ..., g(F(w_({steps}-1))))"}
     measure = quantity[guarantee.measure]
     yield "then", f"{f'E[{measure}]' if guarantee.mode == 'expectation' else measure} <= {guarantee.bound}"
+    if short := guarantee.short:
+        yield "so", f"it is at most {short.bound}" + f" if {', '.join(short.conditions)}" * bool(short.conditions)
     times = (
         "each t > 0"
         if method.is_continuous

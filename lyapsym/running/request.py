@@ -32,6 +32,7 @@ class Request:
     """A certificate to verify, in place of all search."""
     problem: Problem | None = None
     """The spec and its data, where they have been read already."""
+    explain: bool = False
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= LONGEST_TIMEOUT:
@@ -60,7 +61,7 @@ class Request:
         else:
             problem = parse_problem(self.text, self.source, self.folder, self.settings)
         evidence = None if self.evidence_path is None else _read_certificate(self.evidence_path)
-        return Job(problem, deadline, self.target, self.certify, evidence)
+        return Job(problem, deadline, self.target, self.certify, evidence, self.explain)
 
 
 def passed_limit(certificate: bytes) -> str:

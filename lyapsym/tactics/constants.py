@@ -17,6 +17,7 @@ from lyapsym.logic.context import Context
 from lyapsym.logic.facts import from_goals, standing
 from lyapsym.logic.majorants import assumption
 from lyapsym.logic.method import SGD
+from lyapsym.logic.rounding import outward
 from lyapsym.logic.setting import PHI0
 from lyapsym.logic.theorem import Fact
 from lyapsym.tactics.chains import applied, chained, lemma, rising, scaled, tried
@@ -25,6 +26,7 @@ from lyapsym.tactics.progress import EXCESS_POWERS
 
 EVERYWHERE = S.Infinity
 """The level whose set is the whole domain."""
+_LONG_NUMBER = 10**6
 _A, _B, _C, _D = symbols("$a $b $c $d")
 
 
@@ -168,7 +170,17 @@ class Constants:
             found = self.on_level(wanted, level, Effort.NORMAL if general is None else Effort.QUICK)
         if rho and general is not None and not (found and self._decider.quickly([], at_most(found.value, general))):
             found = self._at_level(rho, form, size, level)
-        return self.at_least(found, form, size, S.One) if found and found.value == 0 else found
+        if found and found.value == 0:
+            return self.at_least(found, form, size, S.One)
+        return found and self._shortened(found, form, size)
+
+    def _shortened(self, bound: Bound, quantity: Expr, weight: Expr) -> Bound:
+        """A step is made of this constant, and should be short enough to copy."""
+        if all(max(abs(x.p), x.q) < _LONG_NUMBER for x in bound.value.atoms(sympy.Rational)):
+            return bound
+        ranges = self._setting.result_ranges(bound.value)
+        value = outward(bound.value, 1, 3, lambda condition: bool(self._decider.quickly(ranges, condition)))
+        return tried(self.at_least, bound, quantity, weight, value) or bound
 
     def kappa(self, level: Expr) -> Bound | None:
         label, steepness = "`norm(grad(F))^2 <= kappa*D`", self._objective.steepness

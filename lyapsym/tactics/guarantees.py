@@ -20,7 +20,7 @@ from lyapsym.calculus.conditions import (
 )
 from lyapsym.calculus.scalars import LEVEL, TIME, apply, symbols_in
 from lyapsym.calculus.substitution import Substitution
-from lyapsym.calculus.terms import condition_term, to_term
+from lyapsym.calculus.terms import approximately, condition_term, to_term
 from lyapsym.kernel.evaluate import decimal, truth
 from lyapsym.kernel.goal import Goal
 from lyapsym.logic.context import Context
@@ -36,6 +36,7 @@ _MOST_STEPS = 10**30
 
 class Guarantees:
     def __init__(self, context: Context) -> None:
+        self._context = context
         self._potential, self._setting, self._printed = context.potential, context.setting, Printed(context)
         self._decider, self._show, self._formula = context.decider, context.model.show, self._printed.formula
 
@@ -73,6 +74,17 @@ class Guarantees:
         digits = decimal(to_term(result.rate.bound), point)
         return mpmath.mpf(digits or "inf")
 
+    def usual_target(self, result: Result) -> Target | None:
+        """A power of ten: about a millionth of F at the start for GD, and a thousandth for SGD."""
+        start, method = self._context.start, result.rate.method
+        if method.is_continuous or not start.is_given or self._setting.steps in self._setting.chosen:
+            return None
+        levels = [start.at(self._context.objective.value)] if start.point else []
+        sizes = (approximately(x) for x in (*levels, result.rate.names.get(INITIAL)) if x is not None and x.is_number)
+        first = next((size for size in sizes if 0 < size < math.inf), 1)
+        accuracy = sympy.Rational(10) ** (round(math.log10(first)) - (3 if method.is_random else 6))
+        return self._target(result, accuracy, self._setting.chosen.get(self._setting.delta, sympy.Rational(1, 20)))
+
     def steps_to(self, result: Result, accuracy: Expr, chance: Expr) -> float:
         """How soon the last point is below the accuracy but for that chance, by Markov's inequality if need be."""
         level = accuracy * chance if result.rate.mode == "expectation" else accuracy
@@ -109,7 +121,9 @@ class Guarantees:
         step = None if result.step is None else self._formula(result.step.xreplace({steps: sympy.Integer(high)}))
         size = self._setting.batch
         samples = high * int(size) if result.method.is_random and size.is_Integer else None
-        return Target(Formula(self._show(accuracy)), high, step, samples)
+        is_picked = result.mode == "probability" and chance is not None and self._setting.delta_value != chance
+        risk = Formula(self._show(chance)) if is_picked else None
+        return Target(Formula(self._show(accuracy)), high, step, samples, chance=risk)
 
 
 def _supports(name: str, check: Finding, used: set[tuple[str, Goal]], result: Result) -> bool:
