@@ -18,7 +18,7 @@ ALLOWED = {
     "kernel": {"flint"},
     "prove": {"kernel", "language", "z3", *NUMERICS},
     "calculus": {"language", "kernel", "sympy", "flint"},
-    "logic": {"language", "kernel", "calculus", "report.model", "sympy", "flint"},
+    "logic": {"language", "kernel", "calculus", "report.model", "sympy", "flint", "numpy"},
     "tactics": {"language", "kernel", "prove", "calculus", "logic", "report.model", "sympy", "mpmath", *NUMERICS},
     "analysis": {"language", "kernel", "prove", "calculus", "logic", "tactics", "report.model", "sympy", "flint"},
     "report": {"language", "logic.method", "rich", "sympy", "mpmath"},

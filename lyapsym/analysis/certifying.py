@@ -66,7 +66,7 @@ def certificate(
         hints |= _hints(context.hints, "", write)
         for theorem in theorems:
             shown = Printed(theorem.context).guarantee(theorem)
-            g = None if shown.measure == "last_F" else context.model.show(context.potential.g.value)
+            g = context.model.show(context.potential.g.value) if shown.measure.endswith("_g") else None
             where = {} if theorem.context is context else {"as_written": True}
             guarantees.append(stated(shown, g) | where | {"theorem": write(theorem)})
             if (short := shortened(theorem)) is not theorem:

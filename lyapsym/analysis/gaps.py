@@ -14,8 +14,10 @@ from lyapsym.tactics.results import Result
 
 
 def gap_notes(tactics: Tactics, results: Sequence[Result]) -> Iterator[str]:
-    if results and needs_search(tactics.problem):
-        yield "No potential was found. The guarantees need none, and hold for this start alone."
+    if any(result.aim for result in results) and needs_search(tactics.problem):
+        yield "The guarantees follow the run itself. They need no potential, and hold for this start alone."
+    if not tactics.seeks_potential:
+        return
     if not (tactics.potential.usable and tactics.start.inside):
         return
     covered = {result.rate.method.name for result in results}

@@ -10,6 +10,7 @@ from lyapsym.analysis import summary
 from lyapsym.analysis.emitted_spec import emitted_spec
 from lyapsym.analysis.gaps import floor_notes, gap_notes, step_reach, target_note
 from lyapsym.analysis.narration.narrator import Narrator
+from lyapsym.analysis.reading import shifted_reading
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import Job, check_ids
 from lyapsym.kernel.goal import Effort
@@ -24,6 +25,7 @@ from lyapsym.logic.completion import (
     judged_step,
     may_shift,
     needs_search,
+    unasked_checks,
 )
 from lyapsym.logic.findings import Finding, unknown
 from lyapsym.logic.method import METHODS
@@ -40,8 +42,8 @@ Publish = Callable[[Report, str], None]
 _SHORT_SEARCH = 8
 """In seconds."""
 _SHIFTED = (
-    "The spec states no minimum, and 0 does not serve. So it is read with `minimum unknown`, and `F` in the results "
-    "stands for `F` less its least value."
+    "The spec states no minimum, so it is read with `minimum unknown`: `F` in the results stands for `F` less its "
+    "least value."
 )
 
 
@@ -74,7 +76,7 @@ class _Round:
 
     @property
     def names(self) -> list[str]:
-        return checks_of(self.problem, bool(self.guarantees), self.checked)
+        return checks_of(self.problem, [guarantee.measure for guarantee in self.guarantees], self.checked)
 
     @property
     def worth(self) -> tuple[int, int]:
@@ -121,10 +123,13 @@ class Analysis:
 
     def _run_round(self, work: _Round, derive: bool) -> None:
         self._announce("reading the spec")
+        if self._may_search and (shifted := shifted_reading(self.job.problem, self.evidence)):
+            self._found, work.written = [UNKNOWN_MINIMUM], shifted
         if not (written := self._as_written(work)) or not work.problem.has_objective:
             return
-        if self._may_search:
-            self._may_search, written = False, self._search_for_target(work, written)
+        if self._may_search and written.seeks_potential:
+            written = self._search_for_target(work, written)
+        self._may_search = False
         problem = self.job.problem
         tactics = (
             written
@@ -137,6 +142,9 @@ class Analysis:
         if not is_inhabited(problem, tactics.context):
             work.checked |= dict.fromkeys(names, unknown("No point of the narrowed domain is known."))
             return
+        if not tactics.seeks_potential:
+            work.checked |= dict.fromkeys(unasked := unasked_checks(work.problem), unknown("No potential was sought."))
+            names = [name for name in names if name not in unasked]
         self._check(work, tactics, [name for name in names if name != "step"])
         if derive:
             self._derive(work, written, tactics)
@@ -146,8 +154,10 @@ class Analysis:
         work.problem = completed(self.job.problem, [line for line in self._found if line == UNKNOWN_MINIMUM])
         names = check_ids(work.problem)
         try:
-            work.written = Tactics(work.problem, self.evidence)
-            work.written.setting.refuse_contradictions()
+            if work.written is None:
+                work.written = Tactics(work.problem, self.evidence)
+                work.written.setting.refuse_contradictions()
+            work.problem = work.written.problem
         except Unsupported as limit:
             work.checked = dict.fromkeys(names, unknown(str(limit)))
             return None
@@ -161,7 +171,11 @@ class Analysis:
             with evidence.within(_SHORT_SEARCH / evidence.remaining):
                 read, is_over = self._search(work, written), evidence.remaining > _SHORT_SEARCH / 3
             with contextlib.suppress(Unsupported):
-                if self._found or is_over or len(list(followed_results(read, read, target))) > read.setting.has_noise:
+                if (
+                    self._found not in ([], [UNKNOWN_MINIMUM])
+                    or is_over
+                    or len(list(followed_results(read, read, target))) > read.setting.has_noise
+                ):
                     return read
         return self._search(work, written)
 
@@ -169,8 +183,9 @@ class Analysis:
         """With a minimum of 0, and failing that with an unknown one. Returns the spec as it is then read."""
         from lyapsym.tactics.search.strategy import search  # Brings in numpy, which is slow to import.
 
-        self._found, self._notes, self._tried = search(written)
-        if self._found or not may_shift(written.problem):
+        found, self._notes, self._tried = search(written)
+        self._found = [*self._found[: self._found.count(UNKNOWN_MINIMUM)], *found]
+        if found or not may_shift(written.problem):
             return written
         self._announce("looking for a minimum other than 0")
         try:
@@ -181,10 +196,10 @@ class Analysis:
             return written
         if not has_minimum:
             return written
-        found, notes, self._tried = search(shifted)
+        found, notes, self._tried = search(shifted) if shifted.seeks_potential else ([], [], None)
         if not found and work.checked["objective"]:
             return written
-        self._found, self._notes = [UNKNOWN_MINIMUM, *found], [_SHIFTED, *notes]
+        self._found, self._notes = [UNKNOWN_MINIMUM, *found], notes
         work.problem, work.written, work.checked = shifted.problem, shifted, {}
         self._check(
             work, shifted, [name for name in check_ids(shifted.problem) if name.startswith(ON_THE_WHOLE_DOMAIN)]
@@ -302,6 +317,7 @@ class Analysis:
     def report(self, detailed: bool) -> Report:
         problem, work = self.job.problem, self._shown
         checks = tuple(self._summary(name, work, detailed) for name in work.names)
+        is_shifted = UNKNOWN_MINIMUM in self._found and any(x.measure != "last_local" for x in work.guarantees)
         return Report(
             problem.source,
             problem.title,
@@ -310,7 +326,7 @@ class Analysis:
             work.functions,
             checks,
             work.guarantees,
-            (*self._notes, *work.notes, *work.asides[:1]),
+            (*[_SHIFTED] * is_shifted, *self._notes, *work.notes, *work.asides[:1]),
             steps_name=problem.result_name("T"),
             delta_name=problem.result_name("delta"),
             completed_spec=emitted_spec(problem, work.problem, work.functions, checks),

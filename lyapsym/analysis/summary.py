@@ -94,6 +94,8 @@ def _function(name: str, context: Context, written: Problem, checked: Mapping[st
     model, given = context.setting.model, context.problem.functions
     head = function_head(name, written)
     origin: Origin = "declared" if name in written.functions else "found"
+    if name != "f" and name not in given and "Phi" not in given and context.hints.get("least"):
+        return
     if name in ("F", "f", "R") and name in given:
         yield Function(head, Formula(given[name].text), "declared")
     elif name == "F" and model.has_formula and "objective" in checked:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from lyapsym.analysis import wording
@@ -35,7 +35,8 @@ AS_WRITTEN = "written."
 def stated(guarantee: Guarantee, g: str | None) -> dict[str, Any]:
     """The root of a certificate."""
     fields = {name: getattr(guarantee, name) for name in ("algorithm", "step", "measure", "mode", "bound")}
-    return fields | {"conditions": list(guarantee.conditions), "g": None if guarantee.measure == "last_F" else g}
+    fields |= {"minimum": asdict(guarantee.minimum)} if guarantee.minimum else {}
+    return fields | {"conditions": list(guarantee.conditions), "g": g}
 
 
 def verify(problem: Problem, data: Mapping[str, Any], publish: Publish) -> Report:
@@ -66,8 +67,8 @@ class Verification:
 
     @property
     def _names(self) -> list[str]:
-        count = len(self._data["guarantees"])
-        return [*checks_of(self._full, count > 0, self.findings), *(f"guarantee.{k + 1}" for k in range(count))]
+        measures = [entry.get("measure") if isinstance(entry, dict) else None for entry in self._data["guarantees"]]
+        return [*checks_of(self._full, measures, self.findings), *(f"guarantee.{k + 1}" for k in range(len(measures)))]
 
     def run(self) -> Iterator[str]:
         """Says before each part what it is doing."""

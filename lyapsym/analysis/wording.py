@@ -29,6 +29,9 @@ def statement(name: str, problem: Problem, has_witness: bool = False) -> str:
         return "the statement is the one that its derivation proves"
     if kind == "class":
         return "`F` is " + ", ".join(f"`{item.text}`" for item in problem.classes if item.name == part)
+    if name == "objective" and problem.minimum_unknown and problem.is_written:
+        unbiased = ", and `E[grad(f)] == grad(F)`" * ("f" in problem.functions)
+        return f"`F` is C¹, with an infimum or a local minimum{unbiased}"
     if name == "objective" and "f" in problem.functions:
         return "`F` is C¹ and non-negative, and `E[grad(f)] == grad(F)`"
     if name == "A3" and "f" not in problem.functions:

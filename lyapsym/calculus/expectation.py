@@ -37,8 +37,8 @@ class Noise:
     def __init__(self, random: spec.Random, unknowns: Mapping[str, Array], value: Callable[[spec.Expr], Expr]) -> None:
         self.distribution, self.rows = random.distribution, random.rows
         self._arguments, self._value = random.arguments, value
-        self._columns = [entry for declared in random.names for entry in unknowns[declared.name].entries]
-        self.keys = list(dict.fromkeys(map(key_of, self._columns)))
+        self.columns = [entry for declared in random.names for entry in unknowns[declared.name].entries]
+        self.keys = list(dict.fromkeys(map(key_of, self.columns)))
 
     @cached_property
     def arguments(self) -> list[Expr]:
@@ -50,13 +50,13 @@ class Noise:
         if self.distribution == "choice" and self.is_listed and len(self.keys) == 1 and not self.rows:
             return [{self.keys[0]: value} for value in self.arguments]
         rows = ([sympy.Rational(c) if isinstance(c, Fraction) else self._value(c) for c in row] for row in self.rows)
-        return [dict(zip(self._columns, row, strict=True)) for row in rows]
+        return [dict(zip(self.columns, row, strict=True)) for row in rows]
 
     @cached_property
     def _integer_columns(self) -> dict[Part, tuple[list[int], int]]:
         """Each numeric column as integers over one denominator, in which sums over many rows are quick."""
         found = {}
-        for key, column in zip(self._columns, zip(*self.rows, strict=True), strict=False):
+        for key, column in zip(self.columns, zip(*self.rows, strict=True), strict=False):
             if all(isinstance(cell, Fraction) for cell in column):
                 unit = math.lcm(*{cell.denominator for cell in column})
                 found[key] = [cell.numerator * (unit // cell.denominator) for cell in column], unit

@@ -18,11 +18,13 @@ _LARGEST_SPLIT_MATRIX = 3
 class Layout:
     """`centres` maps a var to the param from which its letter is measured, so that `w - v` is one vector."""
 
-    def __init__(self, problem: Problem, centres: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, problem: Problem, centres: Mapping[str, str] | None = None, in_coordinates: bool = False
+    ) -> None:
         self.problem = problem
         self.centres = dict(centres or {})
         self.declarations = {d.name: d for d in (*problem.variables, *problem.params, *_drawn(problem))}
-        self._split_sizes = _split_sizes(problem)
+        self._split_sizes = _split_sizes(problem, in_coordinates)
         self.unknowns = {
             name: self.unknown(declared, self._label(name)) for name, declared in self.declarations.items()
         }
@@ -137,10 +139,11 @@ def formula_nodes(problem: Problem) -> Iterator[Expr]:
 
 
 def distribution_nodes(random: Random) -> list[Expr]:
-    return [*random.arguments, *(cell for row in random.rows for cell in row if isinstance(cell, Expr))]
+    rows = () if random.file else random.rows
+    return [*random.arguments, *(cell for row in rows for cell in row if isinstance(cell, Expr))]
 
 
-def _split_sizes(problem: Problem) -> set[int]:
+def _split_sizes(problem: Problem, in_coordinates: bool) -> set[int]:
     """The numeric sizes that get coordinates. The others stay whole, which costs the same at any size."""
     nodes = list(formula_nodes(problem))
     declared = (*problem.variables, *problem.params, *_drawn(problem))
@@ -150,6 +153,7 @@ def _split_sizes(problem: Problem) -> set[int]:
     # Trace inequalities serve a matrix var better than its entries do, even at size 2.
     square_vars = {d.shape[0] for d in problem.variables if len(d.shape) == 2 and d.shape[0] == d.shape[1]}
     split: set[Size] = {1, *(size for size in sizes & matrix_sizes - square_vars if int(size) <= _LARGEST_SPLIT_MATRIX)}
+    split |= sizes if in_coordinates else set()
     for random in problem.randoms:
         for item in random.names:
             if random.distribution != "normal" or item.symmetric:

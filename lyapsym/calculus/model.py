@@ -27,10 +27,12 @@ _LARGEST_INSTANCE = 6
 
 
 class Model:
-    def __init__(self, problem: Problem, potential: Callable[[], Formula] | None = None) -> None:
+    def __init__(
+        self, problem: Problem, potential: Callable[[], Formula] | None = None, in_coordinates: bool = False
+    ) -> None:
         self.problem = problem
         self.has_formula, self.is_written = has_formula(problem), problem.is_written
-        self.layout = Layout(problem, _centres(problem))
+        self.layout = Layout(problem, _centres(problem), in_coordinates)
         self.formulas = Formulas(self.layout, potential)
         self.here = self.formulas.here
         self.slots = self.layout.slots

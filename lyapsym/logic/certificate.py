@@ -41,6 +41,7 @@ _OPTIONAL_RULES = (
     "near_start",
     "rounding",
     "paths",
+    "valleys",
     "tubes",
     "escapes",
 )

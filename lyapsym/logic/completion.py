@@ -1,6 +1,6 @@
 """A spec together with the statements that the search added to it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from lyapsym.job import check_ids
 from lyapsym.language.problem import Problem, SpecError, descendants
@@ -50,10 +50,19 @@ def is_inhabited(written: Problem, context: Context) -> bool:
     return not is_narrowed or context.start.is_given or context.decider.example(context.setting.domain).finding.refuted
 
 
-def checks_of(problem: Problem, has_guarantees: bool, findings: Mapping[str, Finding]) -> list[str]:
-    """Where guarantees need no potential and none was found, an undecided check that the spec never asked for goes."""
-    is_spared = has_guarantees and needs_search(problem)
-    spared = {name for name, function in _ASKED_FOR_BY.items() if is_spared and function not in problem.functions}
+def unasked_checks(problem: Problem) -> list[str]:
+    """Those that only serve a potential, in a spec that has none."""
+    unasked = (name for name, function in _ASKED_FOR_BY.items() if function not in problem.functions)
+    return [name for name in unasked if name in check_ids(problem)] if needs_search(problem) else []
+
+
+def checks_of(problem: Problem, measures: Iterable[object], findings: Mapping[str, Finding]) -> list[str]:
+    """Where no potential was found, an undecided check that the spec never asked for goes.
+
+    One stays to say so, unless `objective` has failed or a guarantee, with one of these `measures`, bounds F anyway.
+    """
+    is_settled = any(measure != "best_grad" for measure in measures) or not findings.get("objective", True)
+    spared = set(unasked_checks(problem)) - (set() if is_settled else {"admissible"})
     undecided = {name for name, found in findings.items() if found.verdict == "unknown"}
     return [name for name in check_ids(problem) if name not in spared & undecided]
 

@@ -17,6 +17,7 @@ from lyapsym.logic.findings import Finding, attempt, every, unknown
 from lyapsym.logic.majorants import Majorants
 from lyapsym.logic.method import Method
 from lyapsym.logic.objective import ASSUMED, Objective
+from lyapsym.logic.one_loss import Least
 from lyapsym.logic.potential import Potential
 from lyapsym.logic.setting import Setting
 from lyapsym.logic.start import Start
@@ -25,6 +26,7 @@ from lyapsym.logic.theorem import Theorem
 
 if TYPE_CHECKING:
     from lyapsym.logic.boundary import Boundary
+    from lyapsym.logic.loss import Loss
     from lyapsym.logic.rates import RateChecks
 
 Finder = Callable[[str], Theorem[Any] | None]
@@ -73,6 +75,12 @@ class Context:
         return Boundary(self.setting)
 
     @cached_property
+    def loss(self) -> "Loss":
+        from lyapsym.logic.loss import Loss  # Brings in numpy.
+
+        return Loss(self)
+
+    @cached_property
     def rate(self) -> "RateChecks":
         from lyapsym.logic.rates import RateChecks
 
@@ -117,7 +125,7 @@ class Context:
         if kind == "class":
             return partial(self._class, part)
         deciders: dict[str, Callable[[], Finding]] = {
-            "objective": lambda: self.objective.check,
+            "objective": self._objective_check,
             "minimizer": lambda: self.objective.minimizer,
             "g": lambda: self.potential.valid_g,
             "rate.a": lambda: self.rate.property_a,
@@ -130,6 +138,13 @@ class Context:
             "step": self._step,
         }
         return deciders[name]
+
+    def _objective_check(self) -> Finding:
+        if (least := self.setting.hint("least", Least)) is None:
+            return self.objective.check
+        from lyapsym.logic.enclosed_minimum import check_objective
+
+        return check_objective(self, least)
 
     def _class(self, name: str) -> Finding:
         if not self.model.is_written:

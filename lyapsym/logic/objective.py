@@ -82,6 +82,14 @@ class Objective:
         return every(steps())
 
     @finding
+    def smooth_samples(self) -> Finding:
+        """Each sample loss is defined and C^1 on the domain."""
+        regularity, sample = self._regularity, self.sample.value
+        defined = regularity.defined(self.sample, self._domain, "F")
+        smooth = regularity.for_all_noise(sample, self._domain, lambda x: regularity.differentiable(sample, x, "F"))
+        return every([defined, smooth])
+
+    @finding
     def sound(self) -> Finding:
         """All that the flow and GD need of F."""
         if not self._model.has_formula:

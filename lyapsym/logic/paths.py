@@ -8,127 +8,157 @@ from itertools import islice, tee
 from types import MappingProxyType
 from typing import NamedTuple
 
+import numpy as np
 from flint import arb
-from sympy import Expr
+from sympy import Expr, S
 
-from lyapsym.calculus.conditions import at_most, below
+from lyapsym.calculus.conditions import Condition, at_most, below
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
-from lyapsym.logic.balls import (
-    Jets,
-    Space,
-    ball_of,
-    balls_of,
-    confirm,
-    length,
-    precision,
-    require_step,
-    spectral_norm,
-    widened,
-)
+from lyapsym.logic.balls import ball_of, confirm, precision
 from lyapsym.logic.context import Context
+from lyapsym.logic.intervals import EPSILON, Array, norms, up
 from lyapsym.logic.known import Known
-from lyapsym.logic.method import GD
+from lyapsym.logic.loss import Loss
+from lyapsym.logic.method import GD, Method
+from lyapsym.logic.one_loss import Least
 from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.valleys import Valley, point_of
 from lyapsym.logic.weakening import Rate
+from lyapsym.report.model import Measure, Mode
 
 MOST_STEPS = 100_000
 _ROUNDING = 1e-12
 """Each ball also allows an error of this share of its size, so a path that floats would not follow is not proved."""
+_MOST_CELLS = 400_000
+"""Of an array for several steps at once."""
 
 
 class Visit(NamedTuple):
     """A ball that holds a point of the run, with upper bounds of F and of the length of its gradient there."""
 
-    centre: list[arb]
-    radius: arb
-    value: arb
-    slope: arb
+    centre: Array
+    radius: float
+    value: float
+    slope: float
 
 
 @dataclass(frozen=True)
 class Tail:
-    """From w with |w - centre| + reach*m(w) < radius, GD stays in the domain and F(w_j) <= floor + gain*m(w)^2*ratio^j.
+    """From w with |w - centre| + reach*m(w) < radius, GD stays in the domain, and after j steps F is at most
+    floor + gain*m(w)^2*ratio^j above the value `least`, or above 0 if there is none.
 
     m is the length of the gradient if `by_slope`, and otherwise the root of F.
     """
 
     step: Expr
-    centre: tuple[arb, ...]
+    centre: tuple[float, ...]
     radius: arb
     by_slope: bool
     reach: arb
     gain: arb
     ratio: arb
     floor: arb
+    least: Least | None = None
 
     def _size(self, visit: Visit) -> arb:
-        return visit.slope if self.by_slope else visit.value.abs_upper().sqrt()
+        return arb(visit.slope) if self.by_slope else arb(abs(visit.value)).sqrt()
 
     def takes(self, visit: Visit) -> bool:
-        distance = length(x - p for x, p in zip(visit.centre, self.centre, strict=True)) + visit.radius
-        return distance + self.reach * self._size(visit) < self.radius
+        return up(norms(visit.centre - self.centre) + visit.radius) + self.reach * self._size(visit) < self.radius
 
     def first_value(self, visit: Visit) -> arb:
         return self.gain * self._size(visit) * self._size(visit)
 
 
 def visits(context: Context, step: Expr) -> Iterator[Visit]:
-    """Use it at full `precision`. The last path is kept, as a tactic looks at it before the rule does."""
+    """The last path is kept, as a tactic looks at it before the rule does."""
     return copy(_kept(context, step))
 
 
 @lru_cache(maxsize=1)
 def _kept(context: Context, step: Expr) -> Iterator[Visit]:
-    return tee(_follow(context, ball_of(step)), 1)[0]
+    return tee(_follow(context.loss, float(step)), 1)[0]
 
 
-def _follow(context: Context, step: arb) -> Iterator[Visit]:
-    """Two points of a ball are at most |I - step*H| times as far apart after a step, for H the Hessians on it.
+def _follow(loss: Loss, step: float) -> Iterator[Visit]:
+    """Floats give the centres. Two points of a ball are at most |I - step*H| times as far apart after a step.
 
     It ends with the first ball that is not inside the domain.
     """
-    space = Space(context)
-    jets = Jets([context.objective.value], space.axes)
-    point, radius, size = space.start, arb(0), len(space.axes)
+    point, size = loss.start.middle, len(loss.axes)
+    radius, count = float(up(norms(loss.start.radius) + _ROUNDING * norms(point))), 4
     while True:
-        centre = [x.mid() for x in point]
-        radius = (radius + length(x.rad() for x in point) + _ROUNDING * length(centre)).upper()
-        box = widened(centre, [radius] * size)
-        value, (slopes,) = jets.slopes(centre)
-        stretch = spectral_norm(space.identity + GD.change(jets.hessians(box)[0], step))
-        bend, slope = (1 + stretch) / step, length(slopes)
-        is_inside = space.holds(box)
-        top = value + slope * radius + bend * radius * radius / 2 if is_inside else arb.nan()
-        yield Visit(centre, radius, top, slope + bend * radius)
-        if not is_inside:
-            return
-        point, radius = [x + GD.change(g, step) for x, g in zip(centre, slopes, strict=True)], stretch * radius
+        with np.errstate(all="ignore"):
+            points = [point]
+            for _ in range(count):
+                points.append(points[-1] + GD.change(loss.guess(points[-1][None])[1][0], step))
+            centres, ends = np.array(points[:-1]), np.array(points[1:])
+            value, gradients, errors = loss.at(centres)
+            widths = np.maximum(16 * radius, 1000 * _ROUNDING * norms(centres))
+            stretches, bends = _stretches(loss, centres, widths, step)
+            slopes = up(norms(gradients) + errors)
+            misses = norms(centres + GD.change(gradients, step) - ends) + step * errors
+            misses += _ROUNDING * norms(ends) + 4 * EPSILON * (norms(centres) + step * slopes)
+            columns = widths, loss.holds(centres, widths), value.high, slopes, stretches, bends, misses
+        done = 0
+        for width, is_inside, top, slope, stretch, bend, miss in zip(*(x.tolist() for x in columns), strict=True):
+            if done and not radius <= width:
+                break
+            top += up((slope + bend * radius / 2) * radius + abs(top) * EPSILON)
+            yield Visit(centres[done], radius, top if is_inside else np.nan, up(slope + bend * radius))
+            if not (is_inside and np.isfinite(top)):
+                return
+            radius, done = up(stretch * radius + miss), done + 1
+        point, count = points[done], max(1, min(2 * done, 512, _MOST_CELLS // (size * (loss.count + size))))
 
 
-def _ball(premises: Premises, centre: tuple[Expr, ...], radius: Expr) -> tuple[Space, Jets, list[arb], list[arb]]:
-    space = Space(premises.context)
-    middle = balls_of(centre, len(space.axes))
-    insist(ball_of(radius) > 0, "a positive radius")
-    box = widened(middle, [ball_of(radius)] * len(space.axes))
-    confirm(space.holds(box), "the last ball lying in the domain")
-    return space, Jets([premises.context.objective.value], space.axes), middle, box
+def _stretches(loss: Loss, centres: Array, radii: Array, step: float) -> tuple[Array, Array]:
+    """Bounds of |I - step*H| and |H| on each ball."""
+    ends = loss.bends(centres, radii).eigenvalues()
+    stretch = np.maximum(1 - step * ends.low, step * ends.high - 1)
+    return up(stretch + 4 * EPSILON * (1 + step * ends.size)), ends.size
+
+
+def require_run(premises: Premises, step: Expr, least: Least | None) -> arb:
+    """F is C^1 on the domain, and the step is positive and the spec's, if any. An unknown minimum needs `least`."""
+    context, own = premises.context, premises.context.setting.own_step
+    insist((least is not None) == context.is_shifted, "a least value just where the minimum is unknown")
+    premises.require(context.loss.smooth if least else context.objective.sound)
+    insist(own is None or (own == step and not context.setting.step_guards), "the spec's own step")
+    insist(1e-100 < ball_of(step) < 1e100, "a positive step")
+    return ball_of(step)
+
+
+def excess(value: float | arb, least: Least | None) -> arb:
+    """An upper bound, for one of F."""
+    return value - ball_of(least.low if least else S.Zero)
+
+
+def run_rate(method: Method, step: Expr, bound: Expr, conditions: tuple[Condition, ...], least: Least | None) -> Rate:
+    mode: Mode = "probability" if method.is_random else "always"
+    measure: Measure = "last_local" if least and not least.is_global else "last_F"
+    return Rate(method, step, measure, mode, bound, conditions, MappingProxyType({}), least)
 
 
 @rule
-def contracting_tail(premises: Premises, step: Expr, centre: tuple[Expr, ...], radius: Expr) -> Tail:
-    """If |I - step*H| <= q < 1 on the ball, each step shortens the gradient by q, so the path is step |grad F|/(1 - q)
-    long at most. F is strongly convex there with m = (1 - q)/step, so F <= F(centre) + |grad F|^2/(2m).
+def contracting_tail(premises: Premises, step: Expr, theorem: Theorem[Valley], base: Theorem[Least] | None) -> Tail:
+    """In a valley each step shortens the gradient by q = max(1 - step m, step L - 1) + step leak. If q < 1, the path is
+    step |grad F|/(1 - q) long at most, and ends at a minimiser. The bound is measured from `base`, if that is given.
     """
-    context = premises.context
+    context, valley = premises.context, theorem.statement
+    least = base.statement if base else valley if context.is_shifted else None
+    insist(base is None or base.statement.is_global, "an infimum to measure from")
     with precision():
-        size, (space, jets, middle, box) = require_step(premises, step), _ball(premises, centre, radius)
-        q = spectral_norm(space.identity + GD.change(jets.hessians(box)[0], size))
+        size, loss = require_run(premises, step, least), context.loss
+        q = (1 - size * valley.m).max(size * valley.L - 1) + size * valley.leak
         confirm(q < 1, "a contraction on the last ball")
-        is_zero = tidy(context.model.at(context.objective.value, Point.of(centre, context.model.slots))) == 0
-        floor, reach = arb(0) if is_zero else jets.slopes(middle)[0].upper(), size / (1 - q)
-        confirm(floor.is_finite(), "a value at the centre")
-        return Tail(step, tuple(middle), ball_of(radius), True, reach, reach / 2, q * q, floor)
+        floor = arb(0) if least is valley else excess(ball_of(valley.high), least).upper()
+        if not least and floor < 1e-9 and ball_of(valley.distance) < valley.radius:
+            is_plain = all(x.q < 10**6 for x in valley.point)
+            there = loss.margins.formula.value.xreplace(dict(zip(loss.axes, valley.point, strict=True)))
+            floor = arb(0) if is_plain and tidy(loss.model.mean(there)) == 0 else floor
+        return Tail(step, valley.centre, valley.radius, True, size / (1 - q), 1 / (2 * valley.m), q * q, floor, least)
 
 
 @rule
@@ -139,50 +169,54 @@ def steep_tail(
 
     Each part of a step does as well for its length, so it lowers sqrt(F) by a/(2 step sqrt(slack)) for each unit of it.
     """
-    model, objective = premises.context.model, premises.context.objective
-    with precision():
-        size, (_, jets, middle, box) = require_step(premises, step), _ball(premises, centre, radius)
-        gain = size * (1 - size * spectral_norm(jets.hessians(box)[0]) / 2)
+    model, objective, loss = premises.context.model, premises.context.objective, premises.context.loss
+    insist([slot.key for slot in model.slots] == loss.axes, "vars in coordinates")
+    with precision(), np.errstate(all="ignore"):
+        size, middle = require_run(premises, step, None), point_of(loss, centre)
+        inner = ball_of(radius) - EPSILON * norms(middle[0])
+        radii = np.array([up(float(radius))])
+        confirm(inner > 0 and loss.holds(middle, radii)[0], "the last ball lying in the domain")
+        gain = size * (1 - size * loss.bends(middle, radii).eigenvalues().size[0] / 2)
         confirm(gain > 0 and ball_of(slack) > 0, "a stable step on the last ball")
         inside = below((model.here - Point.of(centre, model.slots)).squared_norm, radius**2)
         known = Known(premises, [*premises.context.setting.domain, inside], supports)
         known.require(at_most(objective.value, slack * objective.steepness))
         reach, ratio = 2 * size * ball_of(slack).sqrt() / gain, (1 - gain / ball_of(slack)).max(arb(0))
-        return Tail(step, tuple(middle), ball_of(radius), False, reach, arb(1), ratio, arb(0))
+        return Tail(step, tuple(middle[0]), inner, False, reach, arb(1), ratio, arb(0))
 
 
 @rule
 def enclosed_path(
     premises: Premises, theorem: Theorem[Tail], first: int, last: int, bound: tuple[Expr, Expr, Expr]
 ) -> Rate:
-    """For `bound` = (c, q, floor), F(w_T) <= c q^(T - first) + floor once T >= first: on each ball up to step `last`,
-    and from there by the tail.
+    """For `bound` = (c, q, floor), the excess is at most c q^(T - first) + floor once T >= first: on each ball up to
+    step `last`, and from there by the tail.
     """
     tail, steps = theorem.statement, premises.context.setting.steps
     insist(0 <= first <= last <= MOST_STEPS, f"a path of at most {MOST_STEPS:,} steps")
     with precision():
         (level, ratio, floor), done = map(ball_of, bound), -1
         confirm(tail.ratio <= ratio and tail.floor <= floor and ratio > 0, "the rate of the tail")
+        offset = excess(-floor, tail.least)
         for done, visit in enumerate(islice(visits(premises.context, tail.step), last + 1)):
             level = level * ratio if done > first else level
-            confirm(visit.value.is_finite() and (done < first or visit.value <= level + floor), "the bound on the path")
+            confirm(visit.value < np.inf and (done < first or visit.value + offset <= level), "the bound on the path")
         confirm(done == last, "the path staying in the domain")
         confirm(tail.takes(visit) and tail.first_value(visit) <= level, "the path's arrival")
     value, conditions = bound[0] * bound[1] ** (steps - first) + bound[2], (at_most(first, steps),) * (first > 1)
-    return Rate(GD, tail.step, "last_F", "always", value, conditions, MappingProxyType({}))
+    return run_rate(GD, tail.step, value, conditions, tail.least)
 
 
 @rule
-def enclosed_stretch(premises: Premises, step: Expr, first: int, last: int, bound: Expr) -> Rate:
-    """F(w_T) <= bound for each T from `first` to `last`, as it is so on their balls."""
-    steps = premises.context.setting.steps
+def enclosed_stretch(
+    premises: Premises, step: Expr, first: int, last: int, bound: Expr, base: Theorem[Least] | None
+) -> Rate:
+    """The excess is at most `bound` for each T from `first` to `last`, as it is so on their balls."""
+    steps, least = premises.context.setting.steps, base.statement if base else None
     insist(0 <= first <= last <= MOST_STEPS and last > 0, f"a path of at most {MOST_STEPS:,} steps")
+    insist(least is None or least.is_global, "an infimum to measure from")
     with precision():
-        require_step(premises, step)
-        values = [visit.value for visit in islice(visits(premises.context, step), last + 1)]
-        confirm(
-            len(values) > last and all(value <= ball_of(bound) for value in values[first:]), "the bound on the path"
-        )
-    return Rate(
-        GD, step, "last_F", "always", bound, (at_most(first, steps), at_most(steps, last)), MappingProxyType({})
-    )
+        require_run(premises, step, least)
+        values = np.array([visit.value for visit in islice(visits(premises.context, step), last + 1)])
+        confirm(len(values) > last and excess(values[first:].max(), least) <= ball_of(bound), "the bound on the path")
+    return run_rate(GD, step, bound, (at_most(first, steps), at_most(steps, last)), least)

@@ -24,6 +24,8 @@ class Printed:
         rate, decider = theorem.statement, self._context.decider
         assert theorem.context is self._context
         conditions = [part for c in (*self._context.start.on_params, *rate.conditions) for part in self._at_chosen(c)]
+        if rate.least:
+            from lyapsym.logic.enclosed_minimum import enclosure
         return Guarantee(
             rate.method.name,
             None if rate.step is None else self.formula(rate.step),
@@ -34,6 +36,7 @@ class Printed:
                 dict.fromkeys(Formula(self._show.condition(c)) for c in conditions if not decider.holds([], c))
             ),
             certified=decider.is_certified(theorem.finding),
+            minimum=enclosure(self._context, rate.least) if rate.least else None,
         )
 
     def formula(self, expr: Expr) -> Formula:

@@ -5,14 +5,32 @@ from functools import cached_property
 from sympy import Expr
 
 from lyapsym.calculus.conditions import Comparison, Condition, all_of, at_most, entries_of, mapped
+from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.words import Entry
-from lyapsym.language.problem import Expr as Node
 from lyapsym.logic.findings import HOLDS, Finding, finding
 from lyapsym.logic.known import Known
 from lyapsym.logic.setting import PHI0, Setting
 from lyapsym.logic.theorem import Facts, Premises, insist
+
+
+def start_point(model: Model) -> Point | None:
+    """The start, where equations fix all of it."""
+    formulas, layout = model.formulas, model.layout
+    lines = [written.expr for written in model.problem.start]
+    parts = [part for line in lines for part in (line.args if line.op == "and" else [line])]
+    pairs = [(part.args[0], part.args[1]) for part in parts if part.value == "=="]
+    known: dict[Entry, Entry] = {}
+    for left, right in pairs + [(right, left) for left, right in pairs]:
+        if left.op == "name" or (left.op == "index" and left.args[0].op == "name"):
+            for unknown, value in zip(formulas(left).value.entries, formulas(right).value.entries, strict=True):
+                if not model.moves(value):
+                    known.setdefault(unknown, value)
+    values = [layout.values[declared.name] for declared in model.problem.variables]
+    if all(entry in known for value in values for entry in value.entries):
+        return layout.point([value.map(known.__getitem__) for value in values])
+    return None
 
 
 class Start:
@@ -22,24 +40,7 @@ class Start:
 
     @cached_property
     def point(self) -> Point | None:
-        """The start, where equations fix all of it."""
-        formulas, layout = self._model.formulas, self._model.layout
-        known: dict[Entry, Entry] = {}
-        for left, right in self._equations():
-            if left.op == "name" or (left.op == "index" and left.args[0].op == "name"):
-                for unknown, value in zip(formulas(left).value.entries, formulas(right).value.entries, strict=True):
-                    if not self._model.moves(value):
-                        known.setdefault(unknown, value)
-        values = [layout.values[declared.name] for declared in self._setting.problem.variables]
-        if all(entry in known for value in values for entry in value.entries):
-            return layout.point([value.map(known.__getitem__) for value in values])
-        return None
-
-    def _equations(self) -> list[tuple[Node, Node]]:
-        lines = [written.expr for written in self._setting.problem.start]
-        parts = [part for line in lines for part in (line.args if line.op == "and" else [line])]
-        pairs = [(part.args[0], part.args[1]) for part in parts if part.value == "=="]
-        return pairs + [(right, left) for left, right in pairs]
+        return start_point(self._model)
 
     def at(self, expr: Expr) -> Expr:
         assert self.point

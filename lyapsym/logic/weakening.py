@@ -14,6 +14,7 @@ from lyapsym.kernel.goal import Effort
 from lyapsym.logic.facts import Conditions
 from lyapsym.logic.known import Known, is_identity, needs, needs_of
 from lyapsym.logic.method import FLOW, Method
+from lyapsym.logic.one_loss import Least
 from lyapsym.logic.runs import TERM, Mode, Run
 from lyapsym.logic.scope import BOUND, CAP, INITIAL, LOSS, POTENTIAL, STEP, SUM, Argument, Scope
 from lyapsym.logic.staying import Stays
@@ -44,12 +45,14 @@ class Rate:
 
     method: Method
     step: Expr | None
-    measure: Measure
+    measure: Measure | Literal["last_local", "best_grad"]
     mode: Mode
     bound: Expr
     conditions: Conditions
     names: Mapping[Symbol, Expr]
     """What the names in its derivation stand for."""
+    least: Least | None = None
+    """The value from which the measure is taken, where it has been enclosed. `last_local` needs one."""
 
 
 @rule

@@ -34,17 +34,23 @@ def entries(report: Report, voice: Voice) -> list[Entry]:
 def reading(report: Report, voice: Voice) -> Text:
     """What the symbols of the answer mean, as it comes before the setting."""
     shown = phrases.shown_guarantees(report, voice.is_exact)
-    shifted = voice.prose("`F` is measured from its infimum." if shown and "minimum" in report.setting else "")
+    is_shifted = "minimum" in report.setting and any(
+        found.measure not in ("last_local", "best_grad") for found in shown
+    )
+    shifted = voice.prose("`F` is measured from its infimum." * is_shifted)
     return joined([shifted, phrases.start_level_note(report, shown, voice)], " ")
 
 
 def _guarantee(report: Report, guarantee: Guarantee, voice: Voice) -> Entry:
+    shown = phrases.shown_guarantees(report, voice.is_exact)
+    is_first = next(other for other in shown if other.minimum == guarantee.minimum) is guarantee
     rows = [
         ("step", phrases.step(guarantee, voice)),
         ("with", phrases.tuned(guarantee, voice)),
         ("rate", phrases.bound(report, guarantee, voice)),
         ("if", phrases.conditions(guarantee, voice)),
         ("where", phrases.named_constants(guarantee, voice, in_full=False)),
+        ("minimum", phrases.minimum(guarantee, voice) if is_first else []),
         ("count", phrases.target(report, guarantee, voice)),
         ("growth", voice.prose(guarantee.corollary)),
         ("kind", phrases.kind(report, guarantee, voice)),

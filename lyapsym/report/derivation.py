@@ -65,5 +65,6 @@ def _statement(report: Report, guarantee: Guarantee, voice: Voice) -> list[Block
         *[Display(size, ".")] * bool(size),
         Paragraph([*joined([lead, voice.prose(horizon), phrases.chance(report, guarantee, voice)]), ","]),
         Display(phrases.bound(report, guarantee, voice), "."),
+        *[Paragraph(phrases.minimum(guarantee, voice))] * bool(guarantee.minimum),
         *[Paragraph(["Here ", *named, "."])] * bool(named),
     ]

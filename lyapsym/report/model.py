@@ -13,7 +13,7 @@ from lyapsym.report.scope import Scope
 
 Verdict = Literal["proved", "refuted", "unknown", "assumed"]
 Origin = Literal["declared", "derived", "found"]
-Measure = Literal["mean_g", "last_g", "last_F"]
+Measure = Literal["mean_g", "last_g", "last_F", "last_local", "best_grad"]
 Mode = Literal["always", "expectation", "probability"]
 Order = Literal["linear", "1/T", "1/sqrt(T)", "log(T)/T", "power", "floor"]
 Format = Literal["text", "json", "markdown", "latex", "html"]
@@ -120,6 +120,22 @@ class Target:
     samples: int | None = None
     chance: Formula | None = None
     """The delta that was taken, for a guarantee with a probability."""
+    epochs: float | None = None
+    """The samples over the rows of the data file."""
+
+
+@dataclass(frozen=True)
+class Enclosure:
+    """Of the value from which a guarantee measures F: its infimum if `is_global`, and otherwise a local minimum."""
+
+    low: Formula
+    high: Formula
+    is_global: bool
+    point: dict[str, Formula] = field(default_factory=dict)
+    distance: Formula | None = None
+    """A minimiser lies this near to `point`, which gives each var a value. An infimum need not have one."""
+    is_isolated: bool = True
+    """If not, it is one of a connected set of minimisers."""
 
 
 @dataclass(frozen=True)
@@ -190,6 +206,7 @@ class Guarantee:
     """Prose: how the work grows with the accuracy, delta, the sizes and the params."""
     derivation: tuple[Section, ...] = ()
     """What the proof draws on, and last the proof itself. It is empty unless it was asked for."""
+    minimum: Enclosure | None = None
 
     def steps_for(self, accuracy: Any, **values: Any) -> int:
         """The fewest steps at which the bound is at most `accuracy`. `values` fix delta and the params in it."""
@@ -234,6 +251,11 @@ class Report:
     def verdict(self) -> Verdict:
         verdicts = {check.verdict for check in self.checks}
         return "refuted" if "refuted" in verdicts else "unknown" if "unknown" in verdicts else "proved"
+
+    @property
+    def is_local(self) -> bool:
+        """Whether its guarantees know no more than a local minimum."""
+        return bool(self.guarantees) and all(found.measure == "last_local" for found in self.guarantees)
 
     def check(self, name: str) -> Check:
         """The check with this id. Raises KeyError if there is none."""

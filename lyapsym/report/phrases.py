@@ -10,8 +10,10 @@ from lyapsym.report.problem_text import names_in_use
 from lyapsym.report.products import abbreviated
 from lyapsym.report.prose import FULL_FORMULA, Code, Text, Voice, formula, joined, listed
 
-_SHORT_STEP, _SHORT_CONSTANT, _LONG_CONSTANT = 12, 70, 200
+_SHORT_STEP, _SHORT_CONSTANT, _LONG_CONSTANT, _SHORT_POINT = 12, 70, 200, 200
 _ORDERS: dict[Order, str] = {"linear": "linear", "power": "a power law", "floor": "does not fall to 0"}
+
+_OTHER_MEASURES = {"last_local": "F({}) - F_loc", "best_grad": "min(norm(grad(F(w_t)))^2)"}
 
 
 def definition(function: Function, voice: Voice) -> Text:
@@ -78,6 +80,8 @@ def measured(report: Report, guarantee: Guarantee) -> str:
         if guarantee.measure == "mean_g"
         else f"w[{report.steps_name}]"
     )
+    if guarantee.measure in _OTHER_MEASURES:
+        return _OTHER_MEASURES[guarantee.measure].format(point)
     g = report.functions.get("g")
     is_plain = guarantee.measure == "last_F" or (g is not None and g.formula == "z")
     quantity = f"F({point})" if is_plain else f"g(F({point}))"
@@ -176,8 +180,24 @@ def target(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
     )
     size = [" of ", *voice.related("eta", "=", goal.step)] if goal.step and goal.step != guarantee.step else []
     risk = [", for ", *voice.related(report.delta_name, "=", goal.chance)] if goal.chance else []
-    reached = _in_mode(guarantee, "min(F(w_t))" if guarantee.measure == "mean_g" else "F")
+    samples += [f", or {goal.epochs:,.{0 if goal.epochs >= 100 else 1}f} epochs"] if goal.epochs else []
+    names = {"mean_g": "min(F(w_t))", "last_local": "F - F_loc", "best_grad": _OTHER_MEASURES["best_grad"]}
+    reached = _in_mode(guarantee, names.get(guarantee.measure, "F"))
     return [*voice.related(reached, "<=", goal.accuracy), " after ", *effort, *samples, *size, *risk]
+
+
+def minimum(guarantee: Guarantee, voice: Voice) -> Text:
+    """Its digits are those that are proved, so they are never rounded."""
+    if (found := guarantee.minimum) is None:
+        return []
+    value = f"between {found.low} and {found.high}"
+    local = f"`F_loc` is a local minimum, {value}. There may be lower ones."
+    text = voice.prose(f"The infimum of the loss is {value}." if found.is_global else local)
+    point = ", ".join(f"{name} = {entries}" for name, entries in found.point.items())
+    if point and (voice.is_exact or len(point) <= _SHORT_POINT):
+        which = "A minimiser" if found.is_isolated else "One of a connected set of minimisers"
+        text += [f" {which} is within {found.distance} of {point}."]
+    return text
 
 
 def counterexample(check: Check, voice: Voice) -> Text:

@@ -70,7 +70,7 @@ def describe_problem(report: Report, voice: Voice) -> Text:
         phrase("Each step averages ", entries("batch"), " samples; in A3 and SGD, `grad(f)` is that average"),
         phrase(f"`F` is any function{least} that is " if is_class_assumed else "`F` is said to be ", classes),
         phrase("It has a minimiser at ", entries("minimizer")),
-        voice.prose("Outside its own line, `F` is measured from its infimum")
+        voice.prose("Outside its own line, `F` is measured from its infimum" * (not report.is_local))
         if setting.get("minimum") == ("unknown",)
         else phrase("Outside its own line, `F` is measured from its infimum, ", entries("minimum")),
         phrase("The step size is ", entries("step")),

@@ -49,7 +49,7 @@ def _problem(report: Report) -> Iterator[tuple[str, str]]:
         yield from (("F is" if keyword == "class" else keyword, text) for text in texts)
     yield from (("domain", f"{text}  (narrowed by the search)") for text in report.found_domain)
     yield from (("", f"{function.head} = {function.formula}") for function in report.functions.values())
-    if "minimum" in report.setting:
+    if "minimum" in report.setting and not report.is_local:
         yield "", "Outside the lines for F and f, F stands for F less its minimum."
 
 
@@ -71,6 +71,13 @@ def _theorem(report: Report, guarantee: Guarantee) -> Iterator[tuple[str, str]]:
         yield "if", ", ".join(guarantee.conditions)
     last = "F(w(t))" if method.is_continuous else f"F(w_{steps})"
     quantity = {"last_F": last, "last_g": f"g({last})", "mean_g": f"mean(g(F(w_0)), ..., g(F(w_({steps}-1))))"}
+    quantity |= {"last_local": f"{last} - F_loc", "best_grad": f"min(norm(grad(F(w_t)))^2 for t < {steps})"}
+    if found := guarantee.minimum:
+        value = "the infimum of the loss" if found.is_global else "F_loc, a local minimum of the loss,"
+        yield "where", f"{value} is between {found.low} and {found.high}"
+        if found.point:
+            point = ", ".join(f"{name} = {entries}" for name, entries in found.point.items())
+            yield "", f"and is taken within {found.distance} of {point}"
     measure = quantity[guarantee.measure]
     yield "then", f"{f'E[{measure}]' if guarantee.mode == 'expectation' else measure} <= {guarantee.bound}"
     if short := guarantee.short:

@@ -47,6 +47,8 @@ def clock(simulation: Observations, curve: Curve) -> str:
 def quantity(simulation: Observations, curve: Curve) -> str:
     measure = curve.guarantee.measure if curve.guarantee else "last_F"
     g = simulation.report.functions.get("g")
+    if measure == "last_local":
+        return "F less a local minimum, at the last point"
     name = "F" if measure == "last_F" or (g is not None and g.formula == "z") else "g(F)"
     return f"mean {name} along the path" if measure == "mean_g" else f"{name} at the last point"
 

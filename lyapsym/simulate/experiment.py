@@ -140,6 +140,7 @@ class _Experiment:
         if not any(len(rows) for _, _, rows in parts):
             return Curve(method, guarantee, "inapplicable", empty, empty, empty, empty, empty, empty)
         measure, mode = (guarantee.measure, guarantee.mode) if guarantee else ("last_F", "expectation")
+        measure = "last_F" if measure == "last_local" else measure  # The instance has taken that minimum off.
         times = np.concatenate([trace.times[rows] for _, trace, rows in parts])
         values = np.concatenate([trace.measures[measure][rows] for _, trace, rows in parts])
         steps = np.concatenate([np.full(len(rows), step) for step, _, rows in parts])

@@ -49,7 +49,9 @@ class Subject:
             self._names["Phi0"] = problem.settings["Phi0"].expr
         self.level = self._names.get("Phi0")
         try:
-            self.promises = [self._promise(guarantee) for guarantee in report.guarantees]
+            self.promises = [
+                self._promise(guarantee) for guarantee in report.guarantees if guarantee.measure != "best_grad"
+            ]
         except SpecError as error:  # The user's input is not to blame.
             raise RuntimeError(f"a guarantee cannot be read back: {error.message}") from error
         if "F" not in self.functions and problem.is_written:

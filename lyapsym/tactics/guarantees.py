@@ -88,14 +88,14 @@ class Guarantees:
     def steps_to(self, result: Result, accuracy: Expr, chance: Expr) -> float:
         """How soon the last point is below the accuracy but for that chance, by Markov's inequality if need be."""
         level = accuracy * chance if result.rate.mode == "expectation" else accuracy
-        target = None if result.rate.measure == "mean_g" else self._target(result, level, chance)
+        target = None if result.rate.measure in ("mean_g", "best_grad") else self._target(result, level, chance)
         return target.steps if target else math.inf
 
     def _target(self, found: Result, accuracy: Expr, chance: Expr | None) -> Target | None:
         """The fewest steps, by bisection, at which the bound and its conditions are verified."""
         result = found.rate
         steps = TIME if result.method.is_continuous else self._setting.steps
-        g = self._potential.g.value if result.measure != "last_F" else LEVEL
+        g = self._potential.g.value if result.measure.endswith("_g") else LEVEL
         base, exponent = g.as_independent(LEVEL)[1].as_base_exp()
         if result.mode == "expectation" and not (base == LEVEL and exponent.is_Rational and exponent >= 1):
             return None  # Only a convex g lets the mean of g(F) bound that of F.
@@ -121,9 +121,11 @@ class Guarantees:
         step = None if result.step is None else self._formula(result.step.xreplace({steps: sympy.Integer(high)}))
         size = self._setting.batch
         samples = high * int(size) if result.method.is_random and size.is_Integer else None
+        rows = max((file.rows for file in self._setting.problem.data_files), default=0)
+        epochs = samples / rows if samples and rows else None
         is_picked = result.mode == "probability" and chance is not None and self._setting.delta_value != chance
         risk = Formula(self._show(chance)) if is_picked else None
-        return Target(Formula(self._show(accuracy)), high, step, samples, chance=risk)
+        return Target(Formula(self._show(accuracy)), high, step, samples, chance=risk, epochs=epochs)
 
 
 def _supports(name: str, check: Finding, used: set[tuple[str, Goal]], result: Result) -> bool:

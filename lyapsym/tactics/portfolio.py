@@ -11,10 +11,12 @@ from lyapsym.calculus.scalars import LEVEL, Least
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem
+from lyapsym.logic.completion import needs_search
 from lyapsym.logic.context import Context
 from lyapsym.logic.facts import suggestion
 from lyapsym.logic.findings import attempt
 from lyapsym.logic.method import GD, SGD, Method
+from lyapsym.logic.one_loss import has_many_rows, is_one_loss
 from lyapsym.logic.setting import PHI0
 from lyapsym.logic.theorem import Theorem
 from lyapsym.logic.weakening import Bounded, Rate, guarantee
@@ -33,6 +35,9 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 if TYPE_CHECKING:
     from lyapsym.tactics.minima import Minima
+    from lyapsym.tactics.runs.bottom import Bottom
+
+_FEW_COORDINATES = 12
 
 
 class Tactics:
@@ -62,7 +67,8 @@ class Tactics:
             "g": self._g,
             **{function: partial(self.assumptions.find, function) for function in MAJORANT_CHECKS},
             "region": lambda: self.region.flow,
-            "minimum": lambda: self._minima.find(),
+            "minimum": lambda: self._minima.find() if self.seeks_potential else None,
+            "least": lambda: self.bottom.least if self.context.is_shifted and self.bottom else None,
             "variance": lambda: self._minima.variance(),
             "infimum.point": self._zero,
             "infimum.slope": lambda: self._multiple("`F` coming near 0", value(), steepness(), None, value()),
@@ -78,6 +84,25 @@ class Tactics:
         from lyapsym.tactics.minima import Minima
 
         return Minima(self.context, self.inference)
+
+    @cached_property
+    def bottom(self) -> "Bottom | None":
+        """For one loss from one start."""
+        if not is_one_loss(self.problem):
+            return None
+        from lyapsym.tactics.runs.bottom import Bottom  # Brings in numpy, which is slow to import.
+
+        return tried(Bottom, self.context)
+
+    @cached_property
+    def seeks_potential(self) -> bool:
+        """Not for a loss whose minimum can only be enclosed: one that is not convex, or has too much data."""
+        if not (needs_search(self.problem) and self.context.is_shifted and self.bottom):
+            return True
+        loss, least = self.bottom.loss, self.bottom.least
+        if has_many_rows(self.problem):
+            return loss.margins.is_quadratic and len(loss.axes) <= _FEW_COORDINATES
+        return least is None or self.bottom.is_convex
 
     def _g(self) -> Theorem[Any] | None:
         potential = self.potential
@@ -133,6 +158,8 @@ class Tactics:
 
     @cached_property
     def _derivation(self) -> Iterator[str]:
+        if not self.seeks_potential:
+            return
         yield "bounding the flow"
         self._add(flow_results)
         self._add(rate_results)

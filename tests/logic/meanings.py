@@ -1,6 +1,7 @@
 """What each kind of statement says, tried in a `World`. Each function yields arrays of trials, which must all pass."""
 
 import numpy as np
+import scipy.optimize
 import sympy
 
 from tests.logic.world import FLOW_STEPS, HORIZON, all_true, at_most, hessian_times, truth, value
@@ -114,9 +115,44 @@ def _run(run, context, world):
         yield is_solved | _judged(run.mode, stays, quantity, value(run.top, point), clock)
 
 
+def _least_value(least, world):
+    """That which a numerical search finds near its point."""
+    if not least.point:
+        return float(least.high)
+    return scipy.optimize.minimize(world.written, np.array(least.point, float), tol=1e-12).fun
+
+
+def _excess(statement, world, points):
+    least = getattr(statement, "least", None)
+    return world.written(points) - _least_value(least, world) if least else world.loss(points)
+
+
+def _least(least, context, world):
+    yield at_most(float(least.low), _least_value(least, world)) & at_most(_least_value(least, world), float(least.high))
+    if least.is_global:
+        yield at_most(float(least.low), world.written(world.points()))
+    if least.is_global and not least.point:
+        yield at_most(world.written(world.points(20_000)).min(), float(least.high), 1e-2)
+
+
+def _valley(valley, context, world):
+    if context.is_shifted:
+        yield from _least(valley, context, world)
+    points = world.points()
+    points = np.array(valley.centre)[:, None] + abs(float(valley.radius)) * _unit(
+        world, points
+    ) * world.generator.random(points.shape[1])
+    excess = world.written(points) - _least_value(valley, world)
+    yield (
+        world.inside(points)
+        & at_most(0, excess)
+        & at_most(excess, (world.slope(points) ** 2).sum(0) / float(2 * valley.m))
+    )
+
+
 def _measured(statement, context, world, path, bound, clock):
-    losses = np.maximum(world.loss(path), 0)
-    if statement.measure != "last_F":
+    losses = np.maximum(_excess(statement, world, path), 0)
+    if statement.measure.endswith("_g"):
         losses = value(context.potential.g.value, world.params | {"#level": losses})
     quantity = losses[:-1].mean(0) if statement.measure == "mean_g" else losses[-1]
     return _judged(statement.mode, world.inside(path).all(0), quantity, bound, clock)
@@ -231,7 +267,7 @@ def _tail(tail, context, world):
     taken = np.linalg.norm(points - centre, axis=0) + reach * sizes < radius
     points, first = points[:, taken], gain * sizes[taken] ** 2
     for count in range(30):
-        yield world.inside(points) & at_most(world.loss(points), floor + first * ratio**count)
+        yield world.inside(points) & at_most(_excess(tail, world, points), floor + first * ratio**count)
         points = points - float(tail.step) * world.slope(points)
 
 
@@ -282,6 +318,8 @@ MEANINGS = {
     "Forms": _forms,
     "Ball": _ball,
     "Tail": _tail,
+    "Least": _least,
+    "Valley": _valley,
     "Convex": _classes,
     "Minimum": _classes,
     "Variance": _variance,

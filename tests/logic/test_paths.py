@@ -2,12 +2,11 @@ from itertools import islice
 
 import numpy as np
 import pytest
-from flint import arb, arb_mat
 from sympy import Rational, S, Symbol, sqrt
 
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.logic.balls import Space, precision, spectral_norm
 from lyapsym.logic.paths import MOST_STEPS, contracting_tail, enclosed_path, enclosed_stretch, steep_tail, visits
+from lyapsym.logic.valleys import infimum, valley
 from lyapsym.tactics.runs.descent_path import DescentPath
 from tests.logic.bench import Bench, twin
 from tests.logic.examples import QUARTER
@@ -20,14 +19,27 @@ def numbers(*texts):
     return tuple(map(Rational, texts))
 
 
-@twin(contracting_tail, "var x, y; F(x, y) = x^2 + x*y + y^2; start x = 1, y = 0", true="3/5", false="7/10")
+def about(context, centre, radius, value=0):
+    return valley(
+        context, centre, S(radius), (), (value - Rational(1, 10**12), value + Rational(1, 10**12), S(radius) / 2)
+    )
+
+
+def tail_in(context, step, centre, radius, value=0):
+    return contracting_tail(context, step, about(context, centre, radius, value), None)
+
+
+@twin(
+    contracting_tail, "var x, y; F(x, y) = x^2 + x*y + y^2; domain x < 3; start x = 1, y = 0", true="3/5", false="7/10"
+)
 def test_the_step_contracts(bench, c):
-    return c, numbers(0, 0), S.One
+    return c, about(bench.context, numbers(0, 0), 1), None
 
 
-@twin(contracting_tail, "var x; F(x) = x^2; domain x > {c}; start x = 1", true=-2, false="-1/10")
-def test_the_ball_lies_in_the_domain(bench, c):
-    return Rational(3, 4), ORIGIN, S.One
+def test_a_tail_above_the_infimum_keeps_the_difference_as_its_floor(prover):
+    context = Bench("var x; F(x) = x^2 + 1; minimum unknown; start x = 1", prover).context
+    found = contracting_tail(context, QUARTER, about(context, ORIGIN, 1, 1), infimum(context, S.Half, ORIGIN, S(2)))
+    assert 1 / 2 < found.statement.floor < 0.51
 
 
 @twin(steep_tail, "var x, y; F(x, y) = (x + y)^2; start x = 1, y = 0", true="1/8", false="1/10")
@@ -37,28 +49,28 @@ def test_the_slope_bounds_the_loss_in_a_flat_valley(bench, c):
 
 @twin(enclosed_path, BOWL, true="101/100", false="99/100")
 def test_the_bound_holds_on_the_path(bench, c):
-    return contracting_tail(bench.context, QUARTER, ORIGIN, S.One), 0, 3, (c, Rational(251, 1000), S.Zero)
+    return tail_in(bench.context, QUARTER, ORIGIN, S.One), 0, 3, (c, Rational(251, 1000), S.Zero)
 
 
 @twin(enclosed_path, "var x; F(x) = (x^2 - 1)^2 + (x - 1)^2/10; start x = {c}", true="3/2", false="-3/2")
 def test_the_path_arrives_in_the_tail(bench, c):
-    tail = contracting_tail(bench.context, Rational(1, 10), (S.One,), Rational(1, 10))
+    tail = tail_in(bench.context, Rational(1, 10), (S.One,), Rational(1, 10))
     return tail, 0, 5, numbers(10, "1/2", 0)
 
 
 @twin(enclosed_path, "var x; F(x) = x^2 + 1/100; start x = 1", true="1/99", false="1/101")
 def test_a_least_value_above_zero_stays_in_the_bound(bench, c):
-    return contracting_tail(bench.context, QUARTER, ORIGIN, S.One), 0, 3, (S(2), S.Half, c)
+    return tail_in(bench.context, QUARTER, ORIGIN, 1, Rational(1, 100)), 0, 3, (S(2), S.Half, c)
 
 
 @twin(enclosed_stretch, "var x; F(x) = x^4; start x = 1", true="1/15", false="1/17")
 def test_the_bound_holds_on_a_stretch(bench, c):
-    return Rational(1, 8), 1, 5, c
+    return Rational(1, 8), 1, 5, c, None
 
 
 def test_a_step_may_land_on_the_minimum(prover):
     context = Bench(BOWL, prover).context
-    theorem = enclosed_path(context, contracting_tail(context, S.Half, ORIGIN, S.One), 1, 2, numbers("1e-20", "1/2", 0))
+    theorem = enclosed_path(context, tail_in(context, S.Half, ORIGIN, S.One), 1, 2, numbers("1e-20", "1/2", 0))
     assert theorem.statement.bound.subs("T", 1) == Rational("1e-20")
 
 
@@ -73,9 +85,7 @@ def test_a_step_may_land_on_the_minimum(prover):
         (BOWL, QUARTER, ORIGIN * 2, 1),
         (BOWL + "; step 1/5", QUARTER, ORIGIN, 1),
         (BOWL + "; domain x != 0", QUARTER, ORIGIN, 1),
-        (BOWL + "; domain x < 1/2", QUARTER, ORIGIN, QUARTER),
         (BOWL + "; minimum 1", QUARTER, ORIGIN, 1),
-        (BOWL + "; minimum unknown", QUARTER, ORIGIN, 1),
         ("var x; F(x) = x^2; start x < 1", QUARTER, ORIGIN, 1),
         ("var x; param a; F(x) = x^2; start x = a", QUARTER, ORIGIN, 1),
         ("var x; F(x) = x^2 + abs(x); start x = 1", QUARTER, ORIGIN, 1),
@@ -87,7 +97,7 @@ def test_a_step_may_land_on_the_minimum(prover):
 )
 def test_a_tail_is_refused(prover, spec, step, centre, radius):
     with pytest.raises(Unsupported):
-        contracting_tail(Bench(spec, prover).context, step, centre, S(radius))
+        tail_in(Bench(spec, prover).context, step, centre, S(radius))
 
 
 @pytest.mark.parametrize(
@@ -96,33 +106,20 @@ def test_a_tail_is_refused(prover, spec, step, centre, radius):
 def test_a_path_is_refused(prover, first, last, ratio):
     context = Bench(BOWL, prover).context
     with pytest.raises(Unsupported):
-        enclosed_path(context, contracting_tail(context, QUARTER, ORIGIN, S.One), first, last, numbers(10**6, ratio, 0))
+        enclosed_path(context, tail_in(context, QUARTER, ORIGIN, S.One), first, last, numbers(10**6, ratio, 0))
 
 
 @pytest.mark.parametrize(
     ("spec", "count"),
-    [("var x; F(x) = x^2; domain x != 1/4; start x = 1", 3), ("var x; F(x) = x^2 + x^4; start x = 10", 7)],
+    [
+        ("var x; F(x) = x^2; domain x != 1/4; start x = 1", 3),
+        ("var x; F(x) = x^2 + x^4; start x = 10", 5),
+        (BOWL + "; domain x < 1/2", 1),
+    ],
 )
 def test_a_path_ends_where_it_leaves_the_domain_or_diverges(prover, spec, count):
-    with precision():
-        path = list(islice(visits(Bench(spec, prover).context, QUARTER), 50))
-    assert [visit.value.is_finite() for visit in path] == [True] * (count - 1) + [False]
-
-
-def test_a_box_that_is_undefined_is_in_no_domain(prover):
-    space = Space(Bench(BOWL, prover).context)
-    assert [space.holds([x]) for x in (arb(1), arb.nan(), arb("inf"), arb(0, arb("inf")))] == [True] + [False] * 3
-
-
-def test_the_norm_of_a_matrix_is_bounded_closely():
-    generator = np.random.default_rng(0)
-    with precision():
-        for size in (1, 2, 5, 12):
-            matrix = generator.standard_normal((size, size))
-            matrix += matrix.T
-            assert 1 - 1e-12 <= float(spectral_norm(arb_mat(matrix.tolist()))) / np.linalg.norm(matrix, 2) <= 1 + 1e-6
-        assert spectral_norm(arb_mat([[0, arb(0, 1)], [arb(0, 1), 0]])) >= 1
-        assert not spectral_norm(arb_mat([[arb.nan(), 0], [0, 0]])).is_finite()
+    path = list(islice(visits(Bench(spec, prover).context, QUARTER), 50))
+    assert [bool(np.isfinite(visit.value)) for visit in path] == [True] * (count - 1) + [False]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +132,7 @@ def test_the_norm_of_a_matrix_is_bounded_closely():
 )
 def test_real_descent_meets_the_bound_that_is_found(prover, spec):
     bench = Bench(spec, prover)
-    rate = DescentPath(bench.context, bench.tactics.inference, bench.evidence, 1e-6).find(2000).rate
+    rate = DescentPath(bench.tactics.bottom, bench.tactics.inference, bench.evidence, 1e-6).find(2000).rate
     world, first = bench.worlds[0], int(max([1, *(condition.left for condition in rate.conditions)]))
     losses = world.loss(world.descent(float(rate.step), first + 1000))[first:, 0]
     bounds = np.array([float(rate.bound.subs("T", float(first + k))) for k in range(0, 1001, 10)])

@@ -69,6 +69,7 @@ class World:
         self._loss = self._read(self._line(r"[fF]\(.*?\) = "))
         self._samples = [self._loss.subs(row) for row in self.rows]
         mean = sum(self._samples) / len(self._samples)
+        self.written = self._compiled(mean)
         self._symbols["F"] = mean - (self._least(mean) if self._line("minimum ") else 0)
         self.loss, self.slope = self.with_gradient(self._symbols["F"])
         self.potential, self.potential_slope = self.with_gradient(self._read(self._line(r"Phi\(.*?\) = ") or "F"))

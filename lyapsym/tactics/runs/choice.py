@@ -8,7 +8,6 @@ from fractions import Fraction
 import sympy
 from sympy import Expr
 
-from lyapsym.calculus.terms import approximately
 from lyapsym.logic.method import GD, SGD, Method
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.guarantees import Guarantees
@@ -25,21 +24,24 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
     """In the domain as it is written. `tactics` holds the results to beat, whose domain may be narrower."""
     context, setting = written.context, written.setting
     own, chance = setting.own_step, setting.chosen.get(setting.delta, _USUAL_CHANCE)
-    is_one_run = context.model.has_formula and not setting.params and context.start.point
-    if not (is_one_run and (own is None or own.is_Rational) and context.objective.sound and context.start.inside):
+    if not ((own is None or own.is_Rational) and (bottom := written.bottom)):
+        return
+    least = bottom.least if context.is_shifted else None
+    if not (least if context.is_shifted else context.objective.sound and context.start.inside):
         return
     if written.problem.domain and not tactics.check("region"):
         return  # The steps might only be jumping over a hole in the domain.
-    first = approximately(context.start.at(context.objective.value))
+    first = bottom.first - (float(least.statement.high) if least else 0)
     if not (0 < first < math.inf and chance.is_Rational):
         return
-    methods = (GD, SGD) if "f" in written.problem.functions and context.objective.unbiased else (GD,)
+    is_noisy = bottom.loss.is_sampled or ("f" in written.problem.functions and not least and context.objective.unbiased)
+    methods = (GD, SGD) if is_noisy else (GD,)
     # One context has to cover the spec's own step for every method.
     is_beatable = own is None or written is tactics or {r.rate.method for r in tactics.results} >= set(methods)
     for method in methods:
         usual = sympy.Rational(f"{first:.2g}") * _USUAL_CUTS[method]
         aim = sympy.Rational(target) if target and target < first else usual
-        rivals = (r for r in tactics.results if is_beatable and r.rate.method == method)
+        rivals = (r for r in tactics.results if is_beatable and not least and r.rate.method == method)
         known = min((Guarantees(tactics.context).steps_to(r, aim, chance) for r in rivals), default=math.inf)
         # At a chosen T, a bound that is not there yet may be beaten by any run.
         is_late = setting.steps in setting.chosen and known > approximately(setting.chosen[setting.steps])
@@ -50,15 +52,16 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
 
 
 def _follow(tactics: Tactics, method: Method, aim: Expr, chance: Expr, most_steps: float) -> Result | None:
+    assert tactics.bottom
+    tactics.evidence.report_activity(f"following the run of {method.label}")
+    if not method.is_random:
+        from lyapsym.tactics.runs.descent_path import DescentPath
+
+        return DescentPath(tactics.bottom, tactics.inference, tactics.evidence, float(aim)).find(most_steps)
     from lyapsym.logic.balls import axes_of
 
     if not axes_of(tactics.context):
         return None
-    tactics.evidence.report_activity(f"following the run of {method.label}")
-    if method.is_random:
-        from lyapsym.tactics.runs.tube import Tube
+    from lyapsym.tactics.runs.tube import Tube
 
-        return Tube(tactics.context, tactics.evidence, chance).find(float(aim), most_steps)
-    from lyapsym.tactics.runs.descent_path import DescentPath
-
-    return DescentPath(tactics.context, tactics.inference, tactics.evidence, float(aim)).find(most_steps)
+    return Tube(tactics.context, tactics.evidence, chance).find(float(aim), most_steps)

@@ -39,3 +39,9 @@ def short(value: float, digits: int = 2, up: bool = False) -> Expr:
     return (math.ceil if up else math.floor)(value / 10.0**power * (1 + (1e-9 if up else 1e-12))) * sympy.Integer(
         10
     ) ** power
+
+
+def decimals(low: float, high: float) -> tuple[Expr, Expr]:
+    """An interval around this one, whose ends have no more digits than its width calls for."""
+    unit = sympy.Integer(10) ** math.ceil(math.log10(max(high - low, 1e-15 * abs(high), 1e-40)))
+    return sympy.floor(sympy.Rational(low) / unit) * unit, sympy.ceiling(sympy.Rational(high) / unit) * unit

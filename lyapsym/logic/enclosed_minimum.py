@@ -1,0 +1,55 @@
+"""The check `objective` of a loss whose least value is enclosed, and how that enclosure is printed."""
+
+from decimal import Decimal
+from itertools import islice
+from math import prod
+
+import sympy
+from sympy import Expr
+
+from lyapsym.logic.context import Context
+from lyapsym.logic.findings import HOLDS, Finding, every
+from lyapsym.logic.one_loss import Least
+from lyapsym.logic.theorem import Theorem
+from lyapsym.report.model import Enclosure, Formula
+
+_PLACES = 7
+"""Of the coordinates of a minimiser."""
+
+
+def check_objective(context: Context, theorem: Theorem[Least]) -> Finding:
+    least, objective = theorem.statement, context.objective
+    if not context.is_shifted:
+        return objective.check
+    unbiased = HOLDS if context.loss.is_sampled else objective.unbiased
+    what = "its infimum" if least.is_global else "a local minimum"
+    near = f"{float(least.high):.7g}" if least.low else "0"
+    return every([theorem.finding, unbiased]).because(f"Interval arithmetic encloses {what}, which is about {near}.")
+
+
+def as_decimal(number: Expr) -> Formula:
+    """Exactly: as a fraction if it is no short decimal."""
+    value = Decimal(int(number.p)) / int(number.q)
+    return Formula(
+        f"{value.normalize():{'f' if 1e-6 < abs(value) < 1e15 else 'g'}}"
+        if sympy.Rational(str(value)) == number
+        else number
+    )
+
+
+def enclosure(context: Context, least: Least) -> Enclosure:
+    ends = as_decimal(least.low), as_decimal(least.high)
+    if least.distance is None:
+        return Enclosure(*ends, least.is_global)
+    unit = sympy.Rational(1, 10**_PLACES)
+    rounded = [(x / unit).round() * unit for x in least.point]
+    distance = least.distance + sum(abs(x - y) for x, y in zip(rounded, least.point, strict=True))
+    while unit < distance:
+        unit *= 10
+    texts, point = map(as_decimal, rounded), {}
+    for declared in context.problem.variables:
+        items: list[str] = list(islice(texts, prod(map(int, declared.shape))))
+        for size in map(int, reversed(declared.shape)):
+            items = [f"[{', '.join(items[k : k + size])}]" for k in range(0, len(items), size)]
+        point[declared.name] = Formula(items[0])
+    return Enclosure(*ends, least.is_global, point, as_decimal(unit), least.is_isolated)

@@ -1,0 +1,204 @@
+"""One loss in coordinates, with its start and domain. It is enclosed on all rows of its data at once, and its mean is
+never written out.
+
+Points are the rows of an array. What belongs to a margin has an axis for the points and one for the rows of data.
+"""
+
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import sympy
+from sympy import Expr, S, Symbol
+
+from lyapsym.calculus.conditions import Comparison, conjuncts
+from lyapsym.calculus.formulas import Formula
+from lyapsym.calculus.model import Model
+from lyapsym.calculus.scalars import symbols_in
+from lyapsym.logic.findings import Finding, finding
+from lyapsym.logic.intervals import EPSILON, Array, Interval, Tape, norms, spectrum, up
+from lyapsym.logic.margins import Margins, Slope, Terms
+from lyapsym.logic.one_loss import data_rows, is_one_loss
+from lyapsym.logic.start import start_point
+from lyapsym.logic.theorem import insist
+
+if TYPE_CHECKING:
+    from lyapsym.logic.context import Context
+
+_FAR = 1e100
+
+
+class Line(NamedTuple):
+    """The slope of a margin in each row, or in one that stands for all. Its error is at most 64*EPSILON*size."""
+
+    slope: Array
+    size: Array
+    """At least its length."""
+
+
+class Bends(NamedTuple):
+    """On a region, middle - spread <= H <= middle + spread for the Hessian H, up to `error` times the identity."""
+
+    middle: Array
+    spread: Array
+    error: Array
+
+    def eigenvalues(self, shift: Array = 0.0) -> Interval:
+        """Of H + shift."""
+        error = up(self.error + 4 * EPSILON * norms(np.ravel(shift)))
+        least, greatest = spectrum(self.middle + shift - self.spread), spectrum(self.middle + shift + self.spread)
+        return Interval.rounded(least.low - error, greatest.high + error)
+
+
+class Loss:
+    """F less any minimum that the spec states."""
+
+    def __init__(self, context: "Context") -> None:
+        problem = context.problem
+        insist(is_one_loss(problem), "one loss in coordinates, with a start")
+        self._context, self.model = context, Model(problem, in_coordinates=True)
+        self.axes: list[Symbol] = [slot.key for slot in self.model.slots]
+        self._rows, formulas = data_rows(problem), self.model.formulas
+        self.count, self.is_sampled = len(self._rows) or 1, bool(self._rows)
+        written = formulas.function("f" if self._rows else "F", raw=True)
+        least = formulas.scalar(problem.minimum.expr) if problem.minimum else Formula(S.Zero)
+        self.margins = Margins(Formula(written.value - least.value, written.demands + least.demands), self.axes)
+        self._columns: list[Symbol] = formulas.noises[0].columns if self._rows else []
+        table = np.array([[x.numerator / x.denominator for x in row] for row in self._rows if _fit(row)]).T[:, None]
+        insist(not self._rows or table.shape[2] == self.count, "data within the range of floats")
+        self._floats, self._data = list(table), [Interval.rounded(column, column) for column in table]
+        self._lines = {name: self._line(slope) for name, slope in self.margins.slopes.items()}
+        terms = sympy.Add.make_args(self.margins.value)
+        drawn = {*self._columns, *(name for name, line in self._lines.items() if len(line.size) > 1)}
+        shares = [sympy.Add(*(x for x in terms if symbols_in(x).isdisjoint(drawn) is fixed)) for fixed in (True, False)]
+        self._first = Tape([*shares, *self.margins.first.values()], [*self._lines, *self._columns])
+        self._second = Tape(self.margins.second.values(), [*self._lines, *self._columns])
+        self._rounding = (self.count + len(self.axes) + 2 * len(self.margins.second) + len(self._lines) + 160) * EPSILON
+        """The relative error of any sum here over the rows, the coordinates and the margins."""
+        point = start_point(self.model)
+        insist(point, "a start that is one point")
+        assert point
+        ends = np.array([(x.low, x.high) for x in Tape(point.entries, ())(())])
+        self.start, self._gaps = Interval(*ends.T), Tape(self._faces(), self.axes)
+
+    def _faces(self) -> Iterable[Expr]:
+        for line in self.model.problem.domain:
+            formula = self.model.formulas(line.expr)
+            for face in conjuncts(*(guard.condition for guard in formula.guards), formula.value):
+                insist(isinstance(face, Comparison) and face.relation != "==", "a domain of comparisons")
+                assert isinstance(face, Comparison)
+                yield face.gap**2 if face.relation == "!=" else face.gap
+
+    def _line(self, slope: Slope) -> Line:
+        entries = Tape(slope, self._columns)(self._data)
+        ends = np.broadcast_arrays(*(np.ravel(end) for entry in entries for end in (entry.low, entry.high)))
+        both = Interval(np.stack(ends[::2], -1), np.stack(ends[1::2], -1))
+        return Line(both.middle, np.maximum(norms(both.size), up(norms(both.radius) / (64 * EPSILON))))
+
+    @cached_property
+    def terms(self) -> Terms:
+        def ends(column: Symbol) -> tuple[Expr, Expr]:
+            cells = [row[self._columns.index(column)] for row in self._rows]
+            return sympy.Rational(min(cells)), sympy.Rational(max(cells))
+
+        return Terms(self.margins, ends, self._context.setting.evidence)
+
+    @finding
+    def smooth(self) -> Finding:
+        """It is defined and C^1 on the domain, and so is the loss of each row."""
+        objective = self._context.objective
+        return (self.terms.smooth or objective.smooth_samples) if self.is_sampled else objective.smooth
+
+    def holds(self, centres: Array, radii: Array) -> Array:
+        """Whether each ball lies inside the domain."""
+        gaps = self._gaps([Interval.about(x, radii) for x in centres.T])
+        inside = (abs(centres) < _FAR).all(-1) & (radii < _FAR)
+        return np.logical_and.reduce([inside, *(np.broadcast_to(gap.low > 0, inside.shape) for gap in gaps)])
+
+    def guess(self, points: Array) -> tuple[Array, Array]:
+        """The values and gradients in plain floats."""
+        margins = [points @ line.slope.T for line in self._lines.values()]
+        fixed, drawn, *weights = self._first([*margins, *self._floats], in_floats=True)
+        gradients = np.zeros_like(points)
+        for name, weight in zip(self.margins.first, weights, strict=True):
+            gradients += _mean_times(weight, self._lines[name].slope)
+        return _mean(fixed) + _mean(drawn) + np.zeros(len(points)), gradients
+
+    def _ranges(self, centres: Array, radii: Array, others: Array | None = None) -> list[Interval]:
+        """Of the margins, within the radii of the segments from the centres to the others."""
+        others = centres if others is None else others
+        reach = up(radii + (len(self.axes) + 80) * EPSILON * np.maximum(norms(centres), norms(others)))[:, None]
+        ranges = []
+        for slope, size in self._lines.values():
+            first, width = centres @ slope.T, reach * size
+            second = first if others is centres else others @ slope.T
+            ranges.append(Interval.rounded(np.minimum(first, second) - width, np.maximum(first, second) + width))
+        return ranges
+
+    def at(self, points: Array) -> tuple[Interval, Array, Array]:
+        """The values, and the gradients with the length of their errors."""
+        fixed, drawn, *weights = self._first([*self._ranges(points, np.zeros(len(points))), *self._data])
+        gradients, errors = np.zeros_like(points), np.zeros(len(points))
+        for name, weight in zip(self.margins.first, weights, strict=True):
+            slope, size = self._lines[name]
+            gradients += _mean_times(weight.middle, slope)
+            errors += _mean((weight.radius + self._rounding * weight.size) * size)
+        value = Interval(np.zeros(len(points)), np.zeros(len(points)))
+        for share in (fixed, drawn):
+            value += share.mean() if np.ndim(share.low) else share
+        return value, gradients, errors * (1 + self._rounding)
+
+    def _weights(self, ranges: list[Interval], pieces: int) -> list[Interval]:
+        """The second derivatives in the margins. If none depends on two, their ranges are cut into pieces."""
+        if pieces == 1 or any(len(symbols_in(x).intersection(self._lines)) > 1 for x in self.margins.second.values()):
+            return self._second([*ranges, *self._data])
+        cuts = [np.linspace(x.low, x.high, pieces + 1) for x in ranges]
+        found = self._second([*(Interval(x[:-1], x[1:]) for x in cuts), *self._data])
+        return [Interval(x.low.min(0), x.high.max(0)) if np.ndim(x.low) == 3 else x for x in found]
+
+    def bends(self, centres: Array, radii: Array, others: Array | None = None, pieces: int = 1) -> Bends:
+        """On balls, or about segments. At a kink both branches count, so it holds the mean along any segment there."""
+        return self._bends(self._weights(self._ranges(centres, radii, others), pieces), len(centres))
+
+    def _bends(self, weights: list[Interval], count: int) -> Bends:
+        """An error of r in the weight of two margins changes the form by at most r times the sum of their squares."""
+        size, doubts = len(self.axes), dict[Symbol, Array]()
+        middle, spread, scale = np.zeros((count, size, size)), np.zeros((count, size, size)), np.zeros(count)
+        for (a, b), weight in zip(self.margins.second, weights, strict=True):
+            first, second = self._lines[a], self._lines[b]
+            part = _mean_outer(weight.middle, first.slope, second.slope)
+            middle += part if a == b else part + part.mT
+            scale += 2 * _mean(weight.size * first.size * second.size)
+            for name in dict.fromkeys((a, b)):
+                doubts[name] = doubts.get(name, 0.0) + weight.radius
+        for name, doubt in doubts.items():
+            line = self._lines[name]
+            spread += _mean_outer(doubt, line.slope, line.slope)
+            scale += _mean(doubt * line.size * line.size)
+        return Bends(middle, spread, 2 * self._rounding * scale)
+
+
+def _fit(row: tuple[Fraction, ...]) -> bool:
+    return all(x.numerator.bit_length() - x.denominator.bit_length() < 300 for x in row)
+
+
+def _mean(values: Array) -> Array:
+    """Over the rows."""
+    return values.sum(-1) / values.shape[-1] if np.ndim(values) else values
+
+
+def _mean_times(weights: Array, slope: Array) -> Array:
+    if len(slope) == 1:
+        return np.reshape(_mean(weights), (-1, 1)) * slope
+    if np.shape(weights)[-1:] != slope.shape[:1]:
+        return np.reshape(weights, (-1, 1)) * slope.mean(0)
+    return weights @ slope / len(slope)
+
+
+def _mean_outer(weights: Array, first: Array, second: Array) -> Array:
+    if len(first) == len(second) == 1:
+        return np.reshape(_mean(weights), (-1, 1, 1)) * (first.T * second)
+    first, second = np.broadcast_arrays(first, second)
+    return (first.T * np.atleast_2d(weights)[:, None, :]) @ second / len(first)
