@@ -35,16 +35,17 @@ def _meets(report, head, rest):
     if head == "exit":
         return EXIT[report.verdict] == int(rest)
     if head == "no":
-        return not guarantees
+        return all(g.measure in ("last_local", "best_grad") for g in guarantees)
     if head.startswith("not-"):
-        return all(verdicts[name] != head[4:] for name in rest.split())
+        return all(verdicts.get(name) != head[4:] for name in rest.split())
     if head in ("proved", "refuted", "assumed", "unknown"):
         return all(verdicts[name] == head for name in rest.split())
     if head in ("flow", "gd", "sgd") and first == "order":
         return any(g.order == tail for g in guarantees)
     if head in ("flow", "gd", "sgd"):
         limit, point = _limit_at(tail.removeprefix("<= "))
-        measures = {"last_g", "last_F"} if first != "mean_g" and report.functions["g"].formula == "z" else {first}
+        is_plain = first in ("last_g", "last_F") and "g" in report.functions and report.functions["g"].formula == "z"
+        measures = {"last_g", "last_F"} if is_plain else {first}
         usable = [g for g in guarantees if g.measure in measures and all(number(c, point) for c in g.conditions)]
         return any(number(g.bound, point) <= limit * SLACK for g in usable)
     formula = report.functions[head].formula

@@ -127,7 +127,7 @@ class Analysis:
             self._found, work.written = [UNKNOWN_MINIMUM], shifted
         if not (written := self._as_written(work)) or not work.problem.has_objective:
             return
-        if self._may_search and written.seeks_potential:
+        if self._may_search and written.seeks_potential and (not written.context.is_shifted or written.objective.sound):
             written = self._search_for_target(work, written)
         self._may_search = False
         problem = self.job.problem

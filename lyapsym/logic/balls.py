@@ -21,7 +21,7 @@ from lyapsym.logic.context import Context
 from lyapsym.logic.theorem import Premises, Unproved, insist
 
 MOST_COORDINATES = 12
-_BITS, _SQUARINGS = 128, 24
+_BITS = 128
 _FAR = arb(2) ** 1000
 """Arb has no overflow: on a run that diverges, its exponents would grow to millions of digits."""
 Vector = Sequence[arb]
@@ -53,20 +53,6 @@ def balls_of(numbers: Sequence[Expr], count: int) -> list[arb]:
 
 def widened(centre: Vector, radii: Iterable[arb]) -> list[arb]:
     return [x + arb(0, radius.abs_upper()) for x, radius in zip(centre, radii, strict=True)]
-
-
-def length(entries: Iterable[arb]) -> arb:
-    """An upper bound of the Euclidean norm."""
-    sizes = [entry.abs_upper() for entry in entries]
-    return sum(map(operator.mul, sizes, sizes), arb(0)).sqrt().upper()
-
-
-def spectral_norm(matrix: arb_mat) -> arb:
-    """An upper bound for each symmetric matrix in the ball, from the trace of a high even power of a symmetric one."""
-    middle = ((matrix + matrix.transpose()) / 2).mid()
-    trace = (middle**2**_SQUARINGS).trace().abs_upper()
-    size = trace if trace.is_zero() else trace.root(2**_SQUARINGS)  # Arb has no such root of 0.
-    return (size + length((matrix - middle).entries())).upper()
 
 
 def _power(base: arb, exponent: int) -> arb:

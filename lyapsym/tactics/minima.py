@@ -14,6 +14,7 @@ from lyapsym.logic import basins, minimum
 from lyapsym.logic.basins import Ball
 from lyapsym.logic.context import Context
 from lyapsym.logic.minimum import Convex, Forms, Minimum, Variance
+from lyapsym.logic.one_loss import has_many_rows
 from lyapsym.logic.ridges import MARGIN, Ridges
 from lyapsym.logic.theorem import Facts, Theorem
 from lyapsym.tactics.chains import chained, tried
@@ -21,6 +22,7 @@ from lyapsym.tactics.inference import Bound, Inference, Wanted
 
 _SMALL_FORMULA = 60
 _MOST_SUMMED_ROWS = 300
+"""Beyond that, only `runs/` finds a minimum that strong convexity does not give."""
 _MARGINS = tuple(map(sympy.Rational, ("1/2", "1", "3/2", "2", "3", "4", "6")))
 """Each row of a data set counts with the least curvature of the loss up to one of these."""
 _NEAR = "strong convexity near the minimum"
@@ -91,6 +93,8 @@ class Minima:
         is_plain = all(slot.weight == 1 and isinstance(slot.key, Symbol) for slot in model.slots)
         is_summable = len(noises) < 2 and all(0 < len(noise.samples) <= _MOST_SUMMED_ROWS for noise in noises)
         if not (is_plain and is_summable) or self._context.setting.params:
+            return None
+        if has_many_rows(self._context.problem) and self._context.hints.get("least"):
             return None
         if not self._decider.prove([], at_most(0, forms.statement.lower), "the convexity of `F`"):
             return None

@@ -96,13 +96,14 @@ class Tactics:
 
     @cached_property
     def seeks_potential(self) -> bool:
-        """Not for a loss whose minimum can only be enclosed: one that is not convex, or has too much data."""
+        """Not for a loss whose minimum can only be enclosed, as it is not convex or has long rows of data."""
         if not (needs_search(self.problem) and self.context.is_shifted and self.bottom):
             return True
-        loss, least = self.bottom.loss, self.bottom.least
         if has_many_rows(self.problem):
-            return loss.margins.is_quadratic and len(loss.axes) <= _FEW_COORDINATES
-        return least is None or self.bottom.is_convex
+            loss = self.bottom.loss
+            is_plain = len(loss.axes) <= _FEW_COORDINATES and all(a == b for a, b in loss.margins.second)
+            return is_plain and self.bottom.is_convex
+        return self.bottom.least is None or self.bottom.is_convex
 
     def _g(self) -> Theorem[Any] | None:
         potential = self.potential

@@ -54,7 +54,7 @@ SPECS = [
     ("var x; F(x) = x^2 + 3; minimum 3.001; Phi(x) = x^2; g(z) = z", "refuted objective"),
     ("var x; F(x) = x^2 + 3; minimum 2.999; Phi(x) = x^2; g(z) = z", "refuted admissible"),
     (LOGISTIC + " + (x^2 + y^2)/20", "exit 0; gd order linear; sgd order 1/sqrt(T)"),
-    (LOGISTIC, "not-proved objective admissible; no gd"),
+    (LOGISTIC, "not-proved admissible; no flow"),
     (LOGISTIC + " + (x^2 - y^2)/20", "not-proved objective; no gd"),
     (
         LOGISTIC + " + (x^2 + y^2)/20; F is strongly_convex(1), smooth(1)",
@@ -63,7 +63,10 @@ SPECS = [
     (LOGISTIC + " + (x^2 + y^2)/20; chi(z) = 3.9", "not-refuted A3"),
     (LOGISTIC + " + (x^2 + y^2)/20; minimizer 0, 0", "refuted minimizer; no gd"),
     ("var x; F(x) = x^4 + x^2 + x; minimum unknown; start x = 1", "exit 0; gd order linear"),
-    ("var x; F(x) = x^4 - x^2 + x/9; minimum unknown; start x = 1", "not-proved admissible; no gd"),
+    (
+        "var x; F(x) = x^4 - x^2 + x/9; minimum unknown; start x = 1",
+        "not-proved admissible; no gd; gd last_local <= 1e-6 at T=50",
+    ),
     ("var x; random e ~ normal; f(x) = exp(e)*x^2/2" + HALF, "exit 0; sgd order linear"),
     ("var x; random e ~ normal; F(x) = x^2/2; f(x) = exp(e)*x^2/2" + HALF, "refuted objective"),
     ("var x; random e, u ~ normal; F(x) = x^2/2; f(x) = F + sinh(e*u)*x" + HALF, "not-proved objective; no sgd"),
@@ -72,7 +75,7 @@ SPECS = [
     (SIGNS + "claim E[norm(a)^2*dot(a, w)^2] == d*norm(w)^2", "proved claim.1"),
     (SIGNS + "claim E[norm(a)^2*dot(a, w)^2] == (d + 2)*norm(w)^2", "refuted claim.1"),
     ("var x; F(x) = x^4 + x; minimum unknown; start x = 1", "exit 0; gd order linear"),
-    ("var x; F(x) = exp(x); minimum unknown; start x = 1", "not-proved objective; no gd"),
+    ("var x; F(x) = exp(x); minimum unknown; start x = 1", "proved objective; gd order floor"),
     ("var x; random a ~ choice(1, 2); f(x) = log(1 + exp(-a*x)); minimum unknown", "not-proved objective"),
 ]
 

@@ -8,6 +8,7 @@ from fractions import Fraction
 import sympy
 from sympy import Expr
 
+from lyapsym.calculus.terms import approximately
 from lyapsym.logic.method import GD, SGD, Method
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.guarantees import Guarantees
@@ -32,6 +33,7 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
     if written.problem.domain and not tactics.check("region"):
         return  # The steps might only be jumping over a hole in the domain.
     first = bottom.first - (float(least.statement.high) if least else 0)
+    first = max(first, 1e7 * float(least.statement.high - least.statement.low)) if least and first <= 0 else first
     if not (0 < first < math.inf and chance.is_Rational):
         return
     is_noisy = bottom.loss.is_sampled or ("f" in written.problem.functions and not least and context.objective.unbiased)

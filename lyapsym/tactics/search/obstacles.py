@@ -24,7 +24,7 @@ def dead_end(terrain: Terrain, has_params: bool) -> str | None:
             advice = (
                 "That point is no local minimum, so a start nearby may do better."
                 if bends[0] < -1e-6 * np.abs(bends).max()
-                else "If that is the least value of `F`, declare it with `minimum`. If not, move the start."
+                else "If that is the least value of `F`, write `minimum unknown`. If not, move the start."
             )
             return f"{opening} gets stuck at {_place(terrain, end)}, where `F = {terrain.height(end):.6g}`. {advice}"
     return None

@@ -52,7 +52,7 @@ def test_verdicts(spec, expected):
     ("spec", "words"),
     [
         ("var x, y; F(x, y) = (x*y - 1)^2; start x = 2, y = -2", "stuck at `x = 0`, `y = 0`, where `F = 1`"),
-        ("var x; F(x) = (x^2 - 2)^2 + 3; start x = 1", "declare it with `minimum`"),
+        ("var x; F(x) = (x^2 - 2)^2 + 3; start 1 <= x <= 2", "write `minimum unknown`"),
         ("var x; F(x) = x^2; domain x > 1; start x = 2", "leaves the domain"),
     ],
 )
