@@ -24,7 +24,8 @@ def derivation(result: Result, lemmas: Lemmas) -> tuple[Section, ...]:
     if outline.step and outline.run and outline.step.rule in ("taylor", "whole_step", "flow_step"):
         return _Proof(outline, result, lemmas).sections()
     record = f"The certificate records this as a use of the rule `{result.theorem.rule}`, which `verify` repeats."
-    return (*lemmas.class_of_loss(), Section("Proof", (" ".join(result.proof), record)))
+    earlier = () if result.rate.least else lemmas.class_of_loss()
+    return (*earlier, Section("Proof", (" ".join(result.proof), record)))
 
 
 class _Proof:
