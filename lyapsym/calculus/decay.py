@@ -66,7 +66,7 @@ def in_time(expr: Expr) -> bool:
     return TIME in symbols_in(expr)
 
 
-def _line(expr: Expr) -> tuple[Expr, Expr] | None:
+def line_of(expr: Expr) -> tuple[Expr, Expr] | None:
     """(a, b) where `expr` is a + b*t."""
     slope = differentiate(expr, TIME)
     return None if in_time(slope) or time_kink(expr) else (expr.xreplace({TIME: S.Zero}), slope)
@@ -100,12 +100,12 @@ def _terms(expr: Expr, sure: Sure) -> list[Decay]:
             replace(term, scale=Cases(test, 0, term.scale)) for term in terms_of(otherwise, sure)
         ]
     base, exponent = expr.as_base_exp()
-    if not in_time(base) and (line := _line(exponent)) and (base is S.Exp1 or sure(below(0, base))):
+    if not in_time(base) and (line := line_of(exponent)) and (base is S.Exp1 or sure(below(0, base))):
         return [Decay(base ** line[0], -line[1] * sympy.log(base))]
     if expr.is_Pow and not in_time(exponent):
         if exponent.is_Integer and 0 < exponent < _LARGEST_EXPANDED_POWER:
             return reduce(_product, [terms_of(base, sure)] * int(exponent))
-        if (line := _line(base)) and sure(all_of([at_most(0, line[0]), at_most(0, line[1])])):
+        if (line := line_of(base)) and sure(all_of([at_most(0, line[0]), at_most(0, line[1])])):
             return [Decay(S.One, factors=((line, exponent),))]
         inner = terms_of(base, sure)
         if len(inner) == 1 and (exponent.is_Integer or sure(at_most(0, inner[0].scale))):
@@ -165,7 +165,12 @@ def tends_to_zero(expr: Expr, sure: Sure) -> tuple[Condition, Condition]:
     try:
         terms = terms_of(expr, sure)
     except Unsupported:
-        limit = _limit(expr, sure, _at_infinity)
+        try:
+            limit = _limit(expr, sure, _at_infinity)
+        except Unsupported:
+            from lyapsym.calculus.slow_factors import fades
+
+            return fades(expr, sure), FALSE
         return (FALSE, all_of([])) if limit is S.Infinity else (equal(limit, 0), below(0, limit))
     stays = [
         all_of(
@@ -178,7 +183,7 @@ def tends_to_zero(expr: Expr, sure: Sure) -> tuple[Condition, Condition]:
         )
         for x in terms
     ]
-    return all_of(map(_vanishes, terms)), all_of([*(at_most(0, x.scale) for x in terms), any_of(stays)])
+    return all_of(map(vanishes, terms)), all_of([*(at_most(0, x.scale) for x in terms), any_of(stays)])
 
 
 def _tends_to_zero_if_known(expr: Expr, sure: Sure) -> tuple[Condition, Condition]:
@@ -188,7 +193,7 @@ def _tends_to_zero_if_known(expr: Expr, sure: Sure) -> tuple[Condition, Conditio
         return FALSE, FALSE
 
 
-def _vanishes(term: Decay) -> Condition:
+def vanishes(term: Decay) -> Condition:
     by_power = all_of([at_most(0, term.rate), below(term.degree, 0), *(below(0, b) for (_, b), _ in term.factors)])
     ways = [below(0, term.rate)] * (term.rate != 0) + [by_power] * bool(term.factors)
     return any_of([*ways, equal(term.scale, 0)])
@@ -202,7 +207,7 @@ def initial_value(expr: Expr, sure: Sure) -> Expr:
 def _at_infinity(node: Expr, sure: Sure) -> Expr | None:
     if node == TIME:
         return S.Infinity
-    if isinstance(node, sympy.exp) and (line := _line(node.args[0])):
+    if isinstance(node, sympy.exp) and (line := line_of(node.args[0])):
         return S.Zero if sure(below(line[1], 0)) else None
     if isinstance(node, sympy.exp):
         with suppress(Unsupported):
@@ -228,7 +233,7 @@ def _limit(expr: Expr, sure: Sure, known: Callable[[Expr, Sure], Expr | None]) -
     if len(finite) < len(args):
         value = _unbounded_limit(expr, finite, sure)
     elif expr.is_Pow and expand(args[0]) == 0 and sure(below(args[1], 0)):
-        line = _line(expr.base)
+        line = line_of(expr.base)
         value = S.Infinity if line and sure(below(0, line[1])) else None
     elif expr.is_Pow and args[1] == 0:  # 0^0 is no limit.
         value = S.One if sure(below(0, args[0])) else None

@@ -46,13 +46,13 @@ def integrate(expr: Expr, sure: Sure, low: Expr = S.Zero, high: Expr = S.Infinit
         pending = change.lead.xreplace({TIME: low}) if change.time.has(sympy.log) else change.time - low
         return _by_cases(pending, late, integrate(change.after, sure, low, high))
     try:
-        terms = [simple for term in terms_of(expr, sure) for simple in _on_one_line(term)]
+        terms = [simple for term in terms_of(expr, sure) for simple in on_one_line(term)]
     except Unsupported:
         if (low, high) != (S.Zero, S.Infinity):
             raise
-        from lyapsym.calculus.rational_integrals import over_all_time
+        from lyapsym.calculus import rational_integrals, slow_factors
 
-        return over_all_time(expr, sure)
+        return (rational_integrals if slow_factors.is_fast(expr) else slow_factors).over_all_time(expr, sure)
     parts = [_term_integral(term, low, high) for term in terms]
     # Terms of both signs might cancel each other's divergence.
     same_sign = all_of(at_most(0, term.scale) for term in terms)
@@ -71,7 +71,7 @@ def _by_cases(test: Expr, above: Integral, otherwise: Integral) -> Integral:
     )
 
 
-def _on_one_line(term: Decay) -> list[Decay]:
+def on_one_line(term: Decay) -> list[Decay]:
     """As terms that are t^m exp(-k t), or (a + b t)^p."""
     factors = dict(term.factors)
     degree = factors.get(_PLAIN_TIME, S.Zero)
@@ -116,6 +116,11 @@ def _term_integral(term: Decay, low: Expr, high: Expr) -> Integral:
             diverges = all_of([equal(first, 0), at_most(rise, 0), below(low, high)])
     else:
         shape, converges, diverges = (S.Zero, FALSE, all_of([])) if endless else (high - low, all_of([]), FALSE)
+    return scaled(term, shape, converges, diverges)
+
+
+def scaled(term: Decay, shape: Expr, converges: Condition, diverges: Condition = FALSE) -> Integral:
+    """The integral of a term, from what it would be with a scale of 1."""
     value = tidy(merge_powers(term.scale * tidy(shape)))
     absent = all_of([equal(term.scale, 0), equal(value, 0)])
     return Integral(

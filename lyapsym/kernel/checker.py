@@ -21,7 +21,7 @@ Rule = Callable[..., tuple[Goal, ...]]
 _MODULES = {
     "logic": ("both", "either", "contradiction", "contrapose", "keep", "alternatives", "cut", "cases", "domain"),
     "algebra": ("signs", "compute", "identity", "substitution", "generalise", "clear", "factorise", "quadratic"),
-    "functions": ("pieces", "ranges", "superadditive"),
+    "functions": ("pieces", "ranges", "superadditive", "rising"),
     "splitting": ("normalise",),
     "coordinates": ("rotate", "halve", "square_out"),
     "cells": ("cells",),
@@ -29,6 +29,7 @@ _MODULES = {
     "analytic": ("expand", "change_variables", "monotone"),
     "analytic_shapes": ("convex", "periodic"),
     "analytic_boxes": ("subdivide",),
+    "taylor_models": ("taylor_boxes",),
     "positivstellensatz": ("positivstellensatz", "arithmetic_mean"),
     "semidefinite": ("semidefinite_form",),
 }

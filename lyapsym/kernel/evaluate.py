@@ -10,7 +10,7 @@ from flint import arb, ctx, fmpq
 from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.goal import Goal, Rejected
 from lyapsym.kernel.polynomials import MAX_BITS, MAX_DEGREE, Ring, is_integer, pseudo_divide, root_equation
-from lyapsym.kernel.terms import RELATIONS, Term, negate, num, subterms, variables
+from lyapsym.kernel.terms import RELATIONS, ZERO, Term, negate, num, subterms, variables
 from lyapsym.kernel.work import arithmetic, spend
 
 Point = Mapping[str, Term]
@@ -93,6 +93,8 @@ class _Evaluation:
                 self._closed[term] = self._point[term.value] if term.op == "var" else self._close(term)
                 if not result.is_finite():
                     result = None
+                elif sign(result) is None and ctx.prec > _PRECISIONS[0] and _is_zero(self._closed[term]):
+                    result = fmpq(0)
                 elif term.op == "add" and (sign(result) is None or self._has_radicals):
                     exact = _as_rational(self._closed[term])
                     result = result if exact is None else exact
@@ -197,3 +199,13 @@ def _as_rational(closed: Term) -> fmpq | None:
     if top.is_zero() or (top.is_constant() and bottom.is_constant()):
         return top.leading_coefficient() / bottom.leading_coefficient()
     return None
+
+
+def _is_zero(closed: Term) -> bool:
+    """Whether the laws of exp, log and the circular functions show that a defined closed term is 0."""
+    from lyapsym.kernel.analytic_normal import normal_form
+
+    try:
+        return normal_form(closed, lambda term: sign(value(term)) == 1) is ZERO
+    except Rejected:
+        return False

@@ -109,3 +109,11 @@ def superadditive(goal: Goal, power: Term, parts: tuple[Term, ...]) -> Goals:
     needs = [defined(base, known), *(defined(compare(part, ">="), known) for part in parts)]
     gap = power - add(part**exponent for part in parts)
     return *(showing(goal, need) for need in needs), assuming(goal, compare(gap, ">="))
+
+
+def rising(goal: Goal, larger: Term, smaller: Term) -> Goals:
+    """Two values of one rising function, both in the goal, are in the order of their arguments."""
+    if larger.op != smaller.op or not FUNCTIONS[larger.op].is_rising or {larger, smaller} - {*surely_defined(goal)}:
+        raise Rejected("the terms are not values in the goal of one rising function")
+    order = compare(larger.args[0] - smaller.args[0], ">=")
+    return showing(goal, order), assuming(goal, compare(larger - smaller, ">="))

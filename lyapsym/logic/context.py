@@ -1,16 +1,17 @@
 """One spec as the rules see it, and the checks on it."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import Condition, any_of, at_most, below, entries_of, equal
+from lyapsym.calculus.conditions import Condition, any_of, at_most, below, entries_of, equal, parts_of
 from lyapsym.calculus.scalars import apply
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.job import MAJORANT_CHECKS
-from lyapsym.language.problem import Problem
+from lyapsym.language.problem import Problem, descendants
 from lyapsym.logic.classes import POINTWISE
 from lyapsym.logic.deciding import Evidence
 from lyapsym.logic.findings import Finding, attempt, every, unknown
@@ -54,6 +55,7 @@ class Context:
         self.potential = Potential(self.objective)
         self.start, self.majorants = Start(self.setting), Majorants(self)
         self._checked: dict[str, Finding] = {}
+        self.decider.claims = [partial(self._as_lemma, index) for index in range(len(problem.claims))]
 
     def _objective(self) -> Objective:
         if not self.is_shifted:
@@ -114,9 +116,26 @@ class Context:
 
     def check(self, name: str) -> Finding:
         if name not in self._checked:
-            found = attempt(self._decider(name))
-            self._checked[name] = self.objective.given_minimum(found) if name.startswith(_ABOUT_THE_EXCESS) else found
+            lemmas, (kind, _, number) = self.decider.claims, name.partition(".")
+            # A claim may rest only on those before it.
+            self.decider.claims = lemmas[: int(number) - 1] if kind == "claim" else lemmas
+            try:
+                found = attempt(self._decider(name))
+                found = self.objective.given_minimum(found) if name.startswith(_ABOUT_THE_EXCESS) else found
+            finally:
+                self.decider.claims = lemmas
+            self._checked[name] = found
         return self._checked[name]
+
+    def _as_lemma(self, index: int) -> tuple[Condition, Finding] | None:
+        claim = self.problem.claims[index].expr
+        # In a class, a claim about the Hessian says nothing of the points where there is none.
+        is_partial = not self.model.has_formula and any(node.op == "hess" for node in descendants([claim]))
+        if is_partial or not (found := self.check(f"claim.{index + 1}")):
+            return None
+        condition = self.model.formulas(claim).value
+        cited = replace(found, facts=(*found.facts, f"Claim {index + 1}"))
+        return None if self.model.noises_in(parts_of(condition)) else (condition, cited)
 
     def _decider(self, name: str) -> Callable[[], Finding]:
         kind, _, part = name.partition(".")

@@ -1,7 +1,7 @@
 """Deciding a statement about vars of any shape, by way of scalar goals."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import islice
@@ -81,6 +81,8 @@ class Decider:
         """A proof may take it for any real from 1 on, but in a witness it is whole."""
         self.side_goals: dict[Goal, None] = {}
         """Those behind each answer of `holds`. Any finding may rest on them."""
+        self.claims: Sequence[Callable[[], tuple[Condition, Finding] | None]] = ()
+        """Each gives a claim of the user's that may serve as a lemma now, if that is proved on the whole domain."""
         self._answers: dict[Question, Answer] = {}
 
     @cached_property
@@ -153,8 +155,25 @@ class Decider:
     def ask(self, question: Question) -> Answer:
         if question not in self._answers:
             statement = with_probe(self.completed(question.statement))
-            self._answers[question] = self._with_classes(replace(question, statement=statement))
+            self._answers[question] = self._with_claims(replace(question, statement=statement))
         return self._answers[question]
+
+    def _with_claims(self, question: Question) -> Answer:
+        """The statement of a check may rest on proved claims, unless it is soon decided without them."""
+        statement = question.statement
+        is_in_domain = set(conjuncts(*self.domain)) <= set(statement.hypotheses)
+        if not (self.claims and question.effort is None and question.prove and is_in_domain):
+            return self._with_classes(question)
+        first = self._with_classes(replace(question, effort=Effort.QUICK))
+        if first.finding.verdict != "unknown":
+            return first
+        proved = filter(None, (claim() for claim in self.claims))
+        if claims := [claim for claim in proved if parts_of(claim[0]) & statement.parts]:
+            conditions, findings = zip(*claims, strict=True)
+            informed = Statement(tuple(conjuncts(*statement.hypotheses, *conditions)), statement.conclusion)
+            if found := self._with_classes(replace(question, statement=informed, refute=False)).finding:
+                return Answer(every([*findings, found]))
+        return self._with_classes(question)
 
     def completed(self, statement: Statement) -> Statement:
         return Statement(

@@ -3,20 +3,25 @@
 Nothing is lost for roots. For a transcendental atom, all but its range is.
 """
 
+from collections.abc import Iterable, Iterator
+from itertools import permutations
 from math import lcm, prod
 
 from lyapsym.kernel.algebra import clear, generalise
 from lyapsym.kernel.definedness import surely_defined
-from lyapsym.kernel.functions import MAX_ROOT, PIECEWISE, ranges
+from lyapsym.kernel.elementary import FUNCTIONS
+from lyapsym.kernel.functions import MAX_ROOT, PIECEWISE, ranges, rising
 from lyapsym.kernel.goal import Goal, Proof
 from lyapsym.kernel.logic import cases, domain, showing
-from lyapsym.kernel.polynomials import Polynomial, is_atom, is_condition, is_integer, is_polynomial, ring_of
+from lyapsym.kernel.polynomials import Polynomial, Ring, is_atom, is_condition, is_integer, is_polynomial, ring_of
 from lyapsym.kernel.signs import NONPOSITIVE, POSITIVE, Signs
 from lyapsym.kernel.splitting import normalise
 from lyapsym.kernel.terms import RELATIONS, Term, compare, subterms, variables
 from lyapsym.prove.search import Method, Search
 from lyapsym.prove.steps import applying, given, keeping, with_lemmas
 from lyapsym.prove.system import AUXILIARY
+
+_MOST_ORDERED = 12
 
 
 def is_transcendental(*roots: Term) -> bool:
@@ -54,7 +59,26 @@ def by_atoms(goal: Goal, search: Search, with_tangents: bool = False) -> Proof |
                 return search.apply(goal, cases, positive, then=lambda g, s: by_atoms(g, s, with_tangents))
         if with_tangents and term.op in ("exp", "log"):
             lemmas += _signs_of(term.args[0] - (1 if term.op == "log" else 0), goal, search)
+    for pair in _ordered_values(goal, terms):
+        method = _knowing_order(pair, method)
     return with_lemmas(lemmas, method)(goal, search)
+
+
+def _ordered_values(goal: Goal, terms: Iterable[Term]) -> Iterator[tuple[Term, Term]]:
+    """Pairs such as exp(x) and exp(y), where a hypothesis says that x >= y."""
+    values = [t for t in terms if t.op in FUNCTIONS and FUNCTIONS[t.op].is_rising and t.args[0].is_polynomial]
+    orders = [h.args[0] for h in goal.hypotheses if h.op in (">=", ">") and h.is_polynomial and len(h.names) > 1]
+    if orders and 1 < len(values) <= _MOST_ORDERED:
+        ring = Ring(*orders, *(value.args[0] for value in values))
+        for larger, smaller in permutations(values, 2):
+            gap = ring.polynomial(larger.args[0] - smaller.args[0])
+            alike = (p for p in map(ring.polynomial, orders) if larger.op == smaller.op and _is_multiple(p, gap))
+            if any(p.leading_coefficient() * gap.leading_coefficient() > 0 for p in alike):
+                yield larger, smaller
+
+
+def _knowing_order(pair: tuple[Term, Term], then: Method) -> Method:
+    return lambda goal, search: search.branch(goal, rising, pair, then, _from_polynomial_hypotheses)
 
 
 def _signs_of(term: Term, goal: Goal, search: Search) -> list[tuple[Term, Method]]:

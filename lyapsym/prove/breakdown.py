@@ -14,6 +14,7 @@ from lyapsym.kernel.polynomials import atoms, is_polynomial, ring_of
 from lyapsym.kernel.signs import Signs
 from lyapsym.kernel.terms import FALSE, RELATIONS, ZERO, Term, negate, subterms, variables
 from lyapsym.prove.atoms import by_atoms, degree_of_roots, is_transcendental
+from lyapsym.prove.combination import by_combination
 from lyapsym.prove.equalities import equality_step
 from lyapsym.prove.polynomial import prove_polynomial
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Method, Search
@@ -24,7 +25,7 @@ from lyapsym.prove.steps import attempt, by_signs, dropping, equal_to, keeping, 
 _MAX_DEPTH = 60
 _SHARE_OF_A_SHORTCUT = 0.8
 _SHARE_OF_CALCULUS = 0.4
-_FEW_VARIABLES = 3
+_SHARE_OF_A_GUESS = 0.25
 _HIGH_DEGREE = 8
 
 
@@ -87,6 +88,8 @@ def _take_apart(goal: Goal, search: Search) -> Proof | None:
         return _by_groups(goal, [tuple(i - 1 for i in group if i) for group in (relevant, *others)], search)
     if step := equality_step(goal, search):
         return step(goal, search)
+    if proof := attempt(by_combination, goal, search.limited(_SHARE_OF_A_GUESS * search.work_left())):
+        return proof
     for method in (_by_plain_hypotheses, by_weakening, by_superadditivity):
         if proof := attempt(method, goal, search.limited(_SHARE_OF_A_SHORTCUT * search.work_left())):
             return proof
@@ -138,8 +141,7 @@ def _by_plain_hypotheses(goal: Goal, search: Search) -> Proof | None:
 
 
 def _by_calculus_of_roots(goal: Goal, search: Search) -> Proof | None:
-    is_small = len(variables(goal.conclusion, *goal.hypotheses)) <= _FEW_VARIABLES
-    if not (search.solvers and is_small and degree_of_roots(goal.conclusion) >= _HIGH_DEGREE):
+    if not (search.solvers and degree_of_roots(goal.conclusion) >= _HIGH_DEGREE):
         return None
     return analytically(goal, search.exact(_SHARE_OF_CALCULUS * search.work_left()))
 

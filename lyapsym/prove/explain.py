@@ -25,6 +25,7 @@ _SILENT = frozenset(
         "domain",
         "normalise",
         "ranges",
+        "rising",
     }
 )
 _CASES = frozenset({"pieces", "cases", "alternatives", "factorise"})

@@ -7,9 +7,11 @@ and boundaries. It only ranks points: first by how far they are outside the hypo
 import numpy as np
 from flint import fmpq
 
+from lyapsym.kernel.evaluate import is_witness
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, add, compare, num
 from lyapsym.prove.chart import Chart
+from lyapsym.prove.endpoints import irrational_corners
 from lyapsym.prove.floats import Array, compile_terms, without_overflow
 from lyapsym.prove.simple_numbers import rounded
 
@@ -19,6 +21,9 @@ _NOISE = 1e-13
 
 def find_witness(goal: Goal, runs: int, generations: int, checks: int) -> dict[str, Term] | None:
     """Gives up after that many generations of that many runs, or that many candidates that fail exact checks."""
+    for corner in irrational_corners(goal):
+        if is_witness(goal, corner):
+            return corner
     landscape = _Landscape(goal, checks)
     if not landscape.names:
         return landscape.verified(np.zeros(0))

@@ -26,3 +26,9 @@ def analytically(goal: Goal, search: Search) -> Proof | None:
     from lyapsym.prove.analytic.arguments import prove_analytically
 
     return prove_analytically(goal, search)
+
+
+def with_boxes(goal: Goal, search: Search) -> Proof | None:
+    from lyapsym.prove.covering import by_taylor_boxes
+
+    return by_taylor_boxes(goal, search)

@@ -11,14 +11,18 @@ from lyapsym.kernel.goal import Goal, Proof, Proved, Refuted, Rejected, Unknown,
 from lyapsym.processes import Receive, Send
 from lyapsym.prove.atoms import is_transcendental
 from lyapsym.prove.breakdown import new_search
+from lyapsym.prove.endpoints import rational_sides
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Ledger, Method
-from lyapsym.prove.solvers import analytically, with_core, with_squares, with_z3
+from lyapsym.prove.solvers import analytically, with_boxes, with_core, with_squares, with_z3
+from lyapsym.prove.steps import attempt
 from lyapsym.prove.witness import Found, Referee
 
 UNDECIDED = Unknown("no proof and no counterexample was found")
 TOO_DEEP = Unknown("the formula is nested too deeply")
 _MEMORY_BYTES = 900 * 2**20
 _IMPORT_SECONDS = 2
+_CROWD = 5
+"""From this many bounded variables on, boxes are likelier to succeed than solvers."""
 _MOST_VARIABLES_AT_A_GLANCE = 40
 """Beyond this, a search for a witness costs more than a first try at a proof."""
 
@@ -43,13 +47,15 @@ class Proving:
     patience: float = 0.1
     solvers: tuple[Method, ...] = ()
     analysis: Method | None = None
+    method: Method | None = None
+    """The only one to try, if any."""
 
     def run(self, goal: Goal, proofs: dict[Goal, Proof] | None = None) -> Verdict:
         search = new_search(self.effort, self.seconds, self.patience, self.solvers, self.analysis)
         referee = Referee(goal)
         search = replace(search, suggest=referee, ledger=Ledger(proofs={} if proofs is None else proofs))
         try:
-            proof = search.prove(referee.total)
+            proof = attempt(self.method, referee.total, search) if self.method else search.prove(referee.total)
             if proof is None:
                 return UNDECIDED if referee.undefined_at is None else _undefined(referee.undefined_at)
             return Proved("z3", None) if open_goals(referee.total, proof) else Proved(method_name(proof), proof)
@@ -82,16 +88,20 @@ Stage = Proving | Refuting
 IN_PROCESS = Proving(Effort.TRIVIAL, 0.06, 0.04)
 _GLANCE, _LOOK = Refuting(Effort.QUICK, 0.2, 18, 40), Refuting(Effort.NORMAL, 1.5, 48, 250)
 _COMB = Refuting(Effort.FULL, 10, 240, 500)
+_BRIEF_COVER, _COVER = Proving(Effort.QUICK, 0.2, method=with_boxes), Proving(Effort.NORMAL, 3, method=with_boxes)
+_LONG_COVER = Proving(Effort.FULL, 30, method=with_boxes)
 _BOTH = (with_squares, with_z3)
 _ALGEBRAIC: tuple[Stage, ...] = (
     _GLANCE,
     Proving(Effort.QUICK, 1.3, 0.08, _BOTH),
     _LOOK,
+    _COVER,
     Proving(Effort.NORMAL, 2.5, 0.01, (with_squares,)),
     Proving(Effort.NORMAL, 2.5, 0.5, (with_z3,)),
     Proving(Effort.FULL, 12, 0.01, (with_squares,)),
     Proving(Effort.FULL, 12, 2, (with_z3,)),
     _COMB,
+    _LONG_COVER,
     Proving(Effort.FULL, 120, 0.1, (with_squares,)),
     Proving(Effort.FULL, 300, 60, (with_z3,)),
 )
@@ -99,15 +109,18 @@ _TRANSCENDENTAL: tuple[Stage, ...] = (
     _GLANCE,
     Proving(Effort.QUICK, 1.2, 0.08, (), analytically),
     _LOOK,
+    _COVER,
     Proving(Effort.NORMAL, 2.5, 0.15, _BOTH, analytically),
     Proving(Effort.FULL, 12, 0.6, _BOTH, analytically),
     _COMB,
+    _LONG_COVER,
     Proving(Effort.FULL, 120, 3, _BOTH, analytically),
 )
 
 
 _CERTIFYING: tuple[Stage, ...] = (
     Proving(Effort.QUICK, 2.5, 0.1, (with_core, with_squares), analytically),
+    _COVER,
     Proving(Effort.NORMAL, 3, 3, (with_core,), analytically),
     Proving(Effort.FULL, 12, 0.3, (with_core, with_squares), analytically),
 )
@@ -121,10 +134,15 @@ def plan(goal: Goal, effort: Effort, *, refute: bool, prove: bool) -> list[Stage
         if isinstance(stage, Refuting):
             # A glance costs less than the proofs that it shows to be hopeless.
             stages += [stage] if refute or stage is _GLANCE else []
+        elif stage.method is with_boxes:
+            stages += [stage] if prove and rational_sides(goal) else []
         elif prove:
             stages.append(stage)
         elif with_z3 in stage.solvers and effort is not Effort.QUICK:
             stages.append(replace(stage, solvers=(with_z3,), analysis=None))
+    if len(goal.conclusion.names) >= _CROWD and prove and rational_sides(goal):
+        stages.insert(1, _BRIEF_COVER)
+        stages.sort(key=lambda stage: (stage.effort.value, isinstance(stage, Proving) and not stage.method))
     if len(goal.conclusion.names) > _MOST_VARIABLES_AT_A_GLANCE:
         stages[:2] = stages[1::-1]
     return stages
@@ -140,6 +158,7 @@ def _within(stages: tuple[Stage, ...], effort: Effort) -> list[Stage]:
 
 
 _METHODS = (
+    ("taylor_models", "Taylor models on boxes"),
     ("analytic", "analysis with interval arithmetic"),
     ("positivstellensatz", "sum of squares"),
     ("semidefinite", "sum of squares"),

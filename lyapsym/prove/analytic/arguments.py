@@ -21,7 +21,7 @@ from lyapsym.prove.analytic.factors import by_factors, by_visible_factors, expan
 from lyapsym.prove.analytic.hypotheses import box_polytope, by_contraposition, confine, connected, project
 from lyapsym.prove.analytic.line import along_line
 from lyapsym.prove.analytic.quadratic_model import by_quadratic_model
-from lyapsym.prove.analytic.roots import by_squaring
+from lyapsym.prove.analytic.roots import by_named_root, by_squaring
 from lyapsym.prove.analytic.shapes import (
     enclosed_variables,
     functions_in,
@@ -41,7 +41,10 @@ from lyapsym.prove.analytic.substitutions import (
 )
 from lyapsym.prove.analytic.sums import by_coefficients, by_discriminant, by_separation, by_summands
 from lyapsym.prove.analytic.symmetries import about_midpoint, by_period
+from lyapsym.prove.analytic.tangents import by_tangents
 from lyapsym.prove.search import Effort, Search
+
+_FEW_VARIABLES = 3
 
 
 def prove_analytically(goal: Goal, search: Search) -> Proof | None:
@@ -61,6 +64,8 @@ def _among_roots(goal: Goal, attempt: Attempt) -> Proof | None:
     has_roots = goal.conclusion.op in (">=", ">") and enclosed_variables(goal.conclusion)
     if not (has_roots and len(attempt.samples(goal))):
         return attempt.search.prove(goal)
+    if len(unknowns(goal)) > _FEW_VARIABLES:
+        return by_tangents(goal, attempt)
     return attempt.first(goal, _at_only_value, *(_WITH_ROOTS if len(unknowns(goal)) > 1 else [along_line]))
 
 
@@ -69,6 +74,8 @@ def _any_goal(goal: Goal, attempt: Attempt) -> Proof | None:
         return None
     if _is_algebraic(goal):
         return attempt.search.prove(goal, Effort.NORMAL)
+    if proof := attempt.first(goal, by_named_root) if any(h.op == "==" for h in goal.hypotheses) else None:
+        return proof
     relevant = connected(goal)
     if len(relevant) < len(unknowns(goal)) and len(attempt.samples(goal)):
         return attempt.keeping(goal, lambda hypothesis: free_variables(hypothesis) <= relevant)
@@ -232,6 +239,7 @@ _IN_ONE_VARIABLE = (
     by_free_functions,
 )
 _WITH_ROOTS = (
+    sparing(by_tangents),
     project,
     confine,
     sparing(by_partial_convexity),
@@ -248,6 +256,7 @@ _IN_SEVERAL_VARIABLES = (
     _by_sign_of_base,
     by_separation,
     by_visible_factors,
+    sparing(by_tangents),
     sparing(by_coefficients),
     sparing(by_free_functions),
     sparing(by_partial_convexity),
