@@ -26,6 +26,7 @@ Model = tuple[Polynomial, arb]
 
 PRECISION = 96
 HIGHEST_ORDER = 24
+MOST_SIDES = 12
 _LARGEST_EXPONENT = 2000
 _ARGUMENT = var("x")
 
@@ -37,8 +38,8 @@ def taylor_boxes(
 
     `splits` lists a tree of boxes, each before its lower and its upper half: the variable to halve, or 0.
     """
-    if not 1 <= order <= HIGHEST_ORDER or any(low > high for _, low, high in sides):
-        raise Rejected("the order or a side is not valid")
+    if not 1 <= order <= HIGHEST_ORDER or len(sides) > MOST_SIDES or any(low > high for _, low, high in sides):
+        raise Rejected("the order or the sides are not valid")
     pending: list[Sides] = [{name: (low, high) for name, low, high in sides}]
     with ctx.workprec(PRECISION):
         for split in splits:

@@ -27,7 +27,7 @@ def by_taylor_boxes(goal: Goal, search: Search) -> Proof | None:
         return None
     order, work = _order_and_work(goal, len(sides))
     splits: list[str | int] = []
-    pending = [sides]
+    pending: list[Sides] = [sides]
     with ctx.workprec(PRECISION):
         while pending:
             search.charge(work)

@@ -1,11 +1,14 @@
 """Closed forms against quadrature."""
 
+from contextlib import suppress
+
 import mpmath
 import pytest
 import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lyapsym.calculus.decay import tends_to_zero
 from lyapsym.calculus.integrals import integrate
 from lyapsym.calculus.scalars import TIME, Greatest, Least, Unsupported
 from lyapsym.calculus.terms import condition_term, to_term
@@ -56,9 +59,38 @@ def test_terms_that_diverge_only_apart_are_not_called_divergent():
     assert not sure(integrate(1 / (1 + TIME) - 1 / (2 + TIME), sure).diverges)
 
 
-@pytest.mark.parametrize(
-    "rate", [TIME ** sympy.Rational(9, 2) * sympy.log(TIME), sympy.sqrt(2 - TIME) * sympy.exp(-TIME)]
-)
+@pytest.mark.parametrize("rate", [sympy.log(2 + TIME) / (1 + TIME) ** 2, sympy.sqrt(2 - TIME) * sympy.exp(-TIME)])
 def test_what_has_no_rule_is_refused(rate):
     with pytest.raises(Unsupported):
         integrate(rate, sure)
+
+
+LOG, SINE, COSINE = sympy.log(2 + 3 * TIME), sympy.sin(TIME + 1), sympy.cos(2 * TIME)
+
+
+@pytest.mark.parametrize(
+    "rate",
+    [
+        (1 + LOG) ** 2 / (2 + 3 * TIME) ** sympy.Rational(9, 2),
+        TIME * LOG**3 / (2 + 3 * TIME) ** 4,
+        (2 + SINE) ** 3 * sympy.exp(-2 * TIME),
+        TIME**2 * SINE * COSINE * sympy.exp(-TIME) + LOG / (2 + 3 * TIME) ** 3,
+    ],
+)
+def test_logarithms_and_waves_match_quadrature(rate):
+    result = integrate(rate, sure)
+    expected = mpmath.quad(sympy.lambdify(TIME, rate, "mpmath"), [*range(40), 400, mpmath.inf])
+    assert sure(result.converges)
+    assert float(decimal(to_term(result.value), digits=12)) == pytest.approx(float(expected), rel=1e-8)
+    assert sure(tends_to_zero(rate, sure)[0])
+
+
+@pytest.mark.parametrize(
+    "rate", [LOG, LOG * TIME / (1 + TIME), 2 + SINE, (2 + SINE) * sympy.exp(TIME / 9), 1 / (TIME * SINE**2)]
+)
+def test_slow_factors_make_nothing_vanish_or_converge(rate):
+    with suppress(Unsupported):
+        assert not sure(tends_to_zero(rate, sure)[0])
+    with suppress(Unsupported):
+        assert not sure(integrate(rate, sure).converges)
+    assert not sure(integrate(LOG / (2 + 3 * TIME) ** sympy.Rational(1, 2), sure).converges)

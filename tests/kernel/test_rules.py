@@ -32,6 +32,11 @@ TWINS = [
     (SIGNS, "x >= 0, p > 0 |- x^p >= 0", "x >= 0, p >= 0 |- x^p >= 0"),
     (SIGNS, "x == 0 or 1/x^2 > 0", "x == 1 or 1/x^2 > 0"),
     (SIGNS, "max(x, 0) >= 0", "min(x, 0) >= 0"),
+    (
+        step("rising", term("atan(x)"), term("atan(y)"), then=[SIGNS, SIGNS]),
+        "x >= y |- atan(x) >= atan(y)",
+        "x >= y |- atan(x) > atan(y)",
+    ),
     (step("compute"), "log(2) < 0.7", "log(2) < 0.69"),
     (equals("(x - y)^2"), "x^2 + y^2 >= 2*x*y", "x^2 + y^2 >= 3*x*y"),
     (equals("(x - y)^2"), "x^2 + y^2 >= 2*x*y", "x^2 + y^2 > 2*x*y"),
