@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from lyapsym.api import check, check_text, simulate_spec, verify
     from lyapsym.language.problem import SpecError
+    from lyapsym.models import linear_model
     from lyapsym.report.model import Check, Formula, Guarantee
     from lyapsym.report.printable import Report
     from lyapsym.spec import Spec
@@ -20,6 +21,7 @@ __all__ = [
     "SpecError",
     "check",
     "check_text",
+    "linear_model",
     "simulate_spec",
     "verify",
 ]
@@ -29,6 +31,7 @@ _HOMES = {
     **dict.fromkeys(("Check", "Formula", "Guarantee"), "report.model"),
     "Report": "report.printable",
     "Spec": "spec",
+    "linear_model": "models",
     "SpecError": "language.problem",
 }
 

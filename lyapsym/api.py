@@ -4,10 +4,10 @@ import atexit
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import is_dataclass, replace
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from lyapsym.arrays import as_setting, as_tables
 from lyapsym.language.vocabulary import POINT_FUNCTIONS
 from lyapsym.report.model import Formula
 from lyapsym.report.printable import Report
@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from lyapsym.spec import Spec
 
 FilePath = str | os.PathLike[str]
-Value = str | int | float | Fraction
+Value = Any
+"""A number of Python, numpy or sympy, or its text. A setting may also be an array."""
+Tables = Mapping[str, Any]
 Settings = Mapping[Any, Value]
 
 _supervisor = Supervisor()
@@ -37,13 +39,14 @@ def check(
     settings: Settings | None = None,
     target: Value | None = None,
     certify: bool = False,
+    data: Tables | None = None,
 ) -> Report:
-    """Checks a spec file, or a `Spec` of sympy expressions. Raises `SpecError` for bad input.
+    """Checks a spec file, or a `Spec`. Raises `SpecError` for bad input.
 
     `timeout`, `settings` and `target` are the command's `--timeout`, `--set` and `--target`.
-    `certify` fills in `Report.certificate`.
+    `certify` fills in `Report.certificate`. `data` has the arrays or data frames that `rows` names.
     """
-    return _run(*_about(spec, _request(timeout, settings, target, certify)))
+    return _run(*_about(spec, _request(timeout, settings, target, certify, data)))
 
 
 def check_text(
@@ -54,9 +57,10 @@ def check_text(
     settings: Settings | None = None,
     target: Value | None = None,
     certify: bool = False,
+    data: Tables | None = None,
 ) -> Report:
     """As `check`, for the text of a spec whose data files are in `folder`."""
-    return _run(replace(_request(timeout, settings, target, certify), text=text, folder=Path(folder)), {})
+    return _run(replace(_request(timeout, settings, target, certify, data), text=text, folder=Path(folder)), {})
 
 
 def simulate_spec(
@@ -67,27 +71,41 @@ def simulate_spec(
     seed: int = 0,
     timeout: float = DEFAULT_TIMEOUT,
     settings: Settings | None = None,
+    data: Tables | None = None,
 ) -> "Simulation":
     """Checks a spec, and runs gradient flow, GD and SGD beside its bounds, as `lyapsym simulate` does."""
     from lyapsym.running.simulation import prepared
     from lyapsym.simulate.experiment import run_experiment
 
-    asked, symbols = _about(spec, _request(timeout, settings))
+    asked, symbols = _about(spec, _request(timeout, settings, data=data))
     request, problem, plan = prepared(asked, steps, runs, seed)
     return run_experiment(problem, _run(request, symbols), plan)
 
 
 def verify(
-    spec: FilePath, certificate: FilePath, *, timeout: float = DEFAULT_TIMEOUT, settings: Settings | None = None
+    spec: "FilePath | Spec",
+    certificate: FilePath,
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
+    settings: Settings | None = None,
+    data: Tables | None = None,
 ) -> Report:
-    """Checks a certificate file's evidence for a spec file, with no search and no solver."""
-    return _run(replace(_request(timeout, settings), source=os.fspath(spec), evidence_path=os.fspath(certificate)), {})
+    """Checks a certificate file's evidence for a spec, with no search and no solver."""
+    return _run(*_about(spec, replace(_request(timeout, settings, data=data), evidence_path=os.fspath(certificate))))
 
 
-def _request(timeout: float, settings: Settings | None, target: Value | None = None, certify: bool = False) -> Request:
-    fixed = {str(name): str(value) for name, value in (settings or {}).items()}
-    accuracy = None if target is None else read_target(str(target))
-    return Request("<spec>", settings=fixed, timeout=timeout, target=accuracy, certify=certify, explain=True)
+def _request(
+    timeout: float, settings: Settings | None, target: Value = None, certify: bool = False, data: Tables | None = None
+) -> Request:
+    return Request(
+        "<spec>",
+        settings={str(name): as_setting(value) for name, value in (settings or {}).items()},
+        timeout=timeout,
+        target=None if target is None else read_target(str(target)),
+        certify=certify,
+        explain=True,
+        tables=as_tables({} if data is None else data),
+    )
 
 
 def _about(spec: "FilePath | Spec", request: Request) -> tuple[Request, dict[str, Any]]:
@@ -95,7 +113,7 @@ def _about(spec: "FilePath | Spec", request: Request) -> tuple[Request, dict[str
     if isinstance(spec, str | os.PathLike):
         return replace(request, source=os.fspath(spec)), {}
     text, symbols = spec.translate()
-    return replace(request, text=text), symbols
+    return replace(request, text=text, tables={**as_tables(spec.data), **request.tables}), symbols
 
 
 def _run(request: Request, symbols: dict[str, Any]) -> Report:

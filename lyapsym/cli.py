@@ -18,6 +18,7 @@ COMMANDS = {
     "simulate": "run gradient flow, GD and SGD beside the proved bounds",
     "verify": "re-check a certificate, with no search and no solver",
     "catalog": "list the shipped specs, or print one",
+    "lsp": "serve verdicts and errors to an editor",
 }
 
 _EXAMPLES = """\

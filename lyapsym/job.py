@@ -24,6 +24,12 @@ class Job:
     """Fill in the derivation of each guarantee."""
 
 
+def asks_for_rate(problem: Problem) -> bool:
+    """Beside a `claim`, a loss may be there only to be spoken of. It then takes a line that is about a run."""
+    is_about_a_run = problem.start or problem.step or problem.batch or problem.functions.keys() - {"F", "f"}
+    return problem.has_objective and bool(is_about_a_run or not problem.claims)
+
+
 def check_ids(problem: Problem) -> list[str]:
     """The checks that a problem calls for, in the order of the report."""
     claims = [f"claim.{k + 1}" for k in range(len(problem.claims))]
@@ -35,6 +41,10 @@ def check_ids(problem: Problem) -> list[str]:
     if not problem.has_objective:
         return claims
     functions = problem.functions
+    if not asks_for_rate(problem):
+        stated = ["objective"] * bool(problem.minimum or problem.minimum_unknown or not problem.is_written)
+        classes = dict.fromkeys(f"class.{item.name}" for item in problem.classes)
+        return [*stated, *["minimizer"] * bool(problem.minimizer), *classes, *claims]
     wanted = {
         "objective": True,
         "minimizer": problem.minimizer,

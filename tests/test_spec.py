@@ -53,7 +53,7 @@ def test_expressions_come_back_unchanged(expression):
     ("fields", "message"),
     [
         ({"F": sympy.gamma(x)}, "no form for gamma"),
-        ({"F": "x^2"}, "no form for str"),
+        ({"F": sympy.MatrixSymbol("a", 3, 1).T}, "is a row"),
         ({"F": x + sympy.I}, "no form"),
         ({"F": Symbol("a\nclaim")}, "cannot be a name"),
         ({"F": Symbol("pi")}, "cannot be a name"),
@@ -126,3 +126,47 @@ def test_a_sign_becomes_a_condition(assumptions, sign):
 def test_a_random_symbol_may_have_the_sign_of_its_distribution(law):
     a, noise = sympy.symbols("a e", positive=True)
     assert f"random e ~ {law}" in Spec(variables=[x], f=a * noise * x**2, random={noise: law}).text
+
+
+d = Symbol("d")
+w, v, A = sympy.MatrixSymbol("w", d, 1), sympy.MatrixSymbol("v", d, 1), sympy.MatrixSymbol("A", d, d)
+
+
+@pytest.mark.parametrize(
+    ("expression", "text"),
+    [
+        (w.T * A * w / 2, "1/2*dot(w, A*w)"),
+        (sympy.trace(w * v.T * A) + sympy.det(A), "det(A) + trace(outer(w, transpose(A)*v))"),
+        ((w.T * v) ** 2, "dot(w, v)^2"),
+        (sympy.exp(sympy.trace(A.inv())) + w[0], "exp(trace(inv(A))) + w[1]"),
+    ],
+)
+def test_matrix_expressions_are_spelled(expression, text):
+    assert Spec(variables=[w], F=expression).text.endswith(f"F(w) = {text}\n")
+
+
+def test_a_spec_in_vectors_and_a_class_is_checked():
+    L = Symbol("L", positive=True)
+    spec = Spec(
+        variables=[w], params=[L], classes=["convex", "smooth(L)"], minimizer=v, Phi=(w - v).T * (w - v) / 2, g=z
+    )
+    assert check(spec).best("gd").step.sympy == 1 / L
+
+
+def test_a_symmetric_matrix_is_declared_so():
+    claim = Spec(variables=[A], symmetric=[A], claims=[sympy.trace(A * A) >= 0])
+    assert "var A : symmetric(d)" in claim.text and check(claim).verdict == "proved"
+
+
+def test_a_method_is_spelled():
+    L, k, u = Symbol("L", positive=True), Symbol("k"), sympy.MatrixSymbol("u", d, 1)
+    spec = Spec(
+        variables=[w],
+        params=[L],
+        classes="smooth(L)",
+        states={u: w},
+        lets={"y": w + k / (k + 3) * (w - u)},
+        next={w: "y - grad(F(y))/L", u: w},
+        measure="F",
+    )
+    assert "k" not in spec.text.splitlines()[1] and set(parse_problem(spec.text).method.updates) == {"w", "u"}

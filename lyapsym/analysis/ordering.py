@@ -12,7 +12,7 @@ from lyapsym.analysis.gaps import floor_notes, gap_notes, step_reach, target_not
 from lyapsym.analysis.narration.narrator import Narrator
 from lyapsym.analysis.reading import shifted_reading
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.job import Job, check_ids
+from lyapsym.job import Job, asks_for_rate, check_ids
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Problem
 from lyapsym.language.statements import statements
@@ -39,6 +39,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 Publish = Callable[[Report, str], None]
 
+_ONLY_CLAIMS = "Only the claims are checked. For a step size and a rate too, add a `start` or a potential."
 _SHORT_SEARCH = 8
 """In seconds."""
 _SHIFTED = (
@@ -125,7 +126,8 @@ class Analysis:
         self._announce("reading the spec")
         if self._may_search and (shifted := shifted_reading(self.job.problem, self.evidence)):
             self._found, work.written = [UNKNOWN_MINIMUM], shifted
-        if not (written := self._as_written(work)) or not work.problem.has_objective:
+        if not (written := self._as_written(work)) or not asks_for_rate(work.problem):
+            work.notes += [_ONLY_CLAIMS] * bool(written and work.problem.has_objective)
             return
         if self._may_search and written.seeks_potential and (not written.context.is_shifted or written.objective.sound):
             written = self._search_for_target(work, written)

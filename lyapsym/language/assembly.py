@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from math import prod
-from pathlib import Path
 
 from lyapsym.language import limits
 from lyapsym.language.errors import counted, suggestion
+from lyapsym.language.files import Sources
 from lyapsym.language.notation import Statement
 from lyapsym.language.operations import shape_name
 from lyapsym.language.outline import Definition, Outline
@@ -60,7 +60,7 @@ class Assembly:
         for declaration in self.declarations.values():
             self._introduce(declaration)
 
-    def problem(self, text: str, data: Path | Problem) -> Problem:
+    def problem(self, text: str, data: Sources | Problem) -> Problem:
         """`data` is the folder of the data files, or a problem that has read them."""
         outline, fixed = self.outline, self._fixed
         functions = {name: self._function(name) for name in outline.functions}
@@ -100,7 +100,7 @@ class Assembly:
         self._check_has_work()
         return problem
 
-    def _drawn(self, statement: Statement, data: Path | Problem) -> list[Random]:
+    def _drawn(self, statement: Statement, data: Sources | Problem) -> list[Random]:
         from lyapsym.language.distributions import Distributions
 
         names, (law,) = [self.declarations[name.value] for name, _ in statement.declared], statement.formulas

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lyapsym.language import limits
 from lyapsym.language.errors import counted, shortened, suggestion
-from lyapsym.language.files import read_text
+from lyapsym.language.files import Sources, read_text
 from lyapsym.language.operations import numeric_sizes
 from lyapsym.language.problem import Declaration, Expr, Problem, Random, SpecError
 from lyapsym.language.resolver import Resolver, Scope
@@ -22,7 +22,7 @@ _Rows = tuple[tuple[Fraction | Expr, ...], ...]
 
 
 class Distributions:
-    def __init__(self, resolver: Resolver, data: Path | Problem) -> None:
+    def __init__(self, resolver: Resolver, data: Sources | Problem) -> None:
         self.resolver, self.data = resolver, data
 
     def draw(self, names: Sequence[Declaration], node: Node, text: str) -> list[Random]:
@@ -81,8 +81,12 @@ class Distributions:
             raise SpecError("these rows were not read with the spec", call.position)
         from lyapsym.language.table import read_table  # Most specs have no data file.
 
-        path = _located(call.args[0], self.data)
-        rows, file = read_table(read_text(path, str(path), limits.DATA_BYTES), str(path), _widths(random.names))
+        name, (folder, tables) = call.args[0].value, self.data
+        if name not in tables and tables and not (folder / name).exists():
+            raise SpecError(f"`data` has no table `{shortened(name)}`", call.position, f"it has {', '.join(tables)}")
+        path = name if name in tables else str(_located(call.args[0], folder))
+        text = tables[name] if name in tables else read_text(Path(path), path, limits.DATA_BYTES)
+        rows, file = read_table(text, path, _widths(random.names))
         return replace(random, rows=_checked(random.names, rows, call), file=file)
 
 

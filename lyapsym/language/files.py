@@ -1,9 +1,18 @@
 """Reads a text file of bounded size."""
 
+from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from lyapsym.language.problem import Position, SpecError
 from lyapsym.language.spelling import split_lines
+
+
+class Sources(NamedTuple):
+    """Where `rows` looks: among the tables that a Python caller gave, as CSV text, and then in the folder."""
+
+    folder: Path
+    tables: Mapping[str, str]
 
 
 def read_text(path: Path, name: str, most_bytes: int) -> str:

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
-from pathlib import Path
 
 from lyapsym.language.assembly import Assembly
+from lyapsym.language.files import Sources
 from lyapsym.language.method_resolver import MethodResolver, free_parts, names_in
 from lyapsym.language.notation import Statement
 from lyapsym.language.operations import shape_name
@@ -43,7 +43,7 @@ class MethodAssembly(Assembly):
         for name in outline.of_kind("state"):
             self._introduce_state(name)
 
-    def problem(self, text: str, data: Path | Problem) -> Problem:
+    def problem(self, text: str, data: Sources | Problem) -> Problem:
         outline = self.outline
         problem = super().problem(text, data)
         for name, function in problem.functions.items():

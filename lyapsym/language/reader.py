@@ -6,23 +6,27 @@ from pathlib import Path
 
 from lyapsym.language import limits
 from lyapsym.language.assembly import Assembly
-from lyapsym.language.files import read_text
+from lyapsym.language.files import Sources, read_text
 from lyapsym.language.notation import parse_statements
 from lyapsym.language.outline import Outline
 from lyapsym.language.problem import Position, Problem, SpecError
 from lyapsym.language.resolver import Resolver
 
 
-def read_problem(path: str | Path, settings: Mapping[str, str] = {}) -> Problem:
+def read_problem(path: str | Path, settings: Mapping[str, str] = {}, tables: Mapping[str, str] = {}) -> Problem:
     text = read_text(Path(path), str(path), limits.SPEC_BYTES)
-    return parse_problem(text, str(path), Path(path).parent, settings)
+    return parse_problem(text, str(path), Path(path).parent, settings, tables)
 
 
 def parse_problem(
-    text: str, source: str = "<spec>", folder: str | Path | None = None, settings: Mapping[str, str] = {}
+    text: str,
+    source: str = "<spec>",
+    folder: str | Path | None = None,
+    settings: Mapping[str, str] = {},
+    tables: Mapping[str, str] = {},
 ) -> Problem:
     """`source` is what messages call the text. Data files are looked for in `folder`, by default the current one."""
-    return _assembly(text, source, settings).problem(text, Path(folder or ""))
+    return _assembly(text, source, settings).problem(text, Sources(Path(folder or ""), tables))
 
 
 def reparse(problem: Problem, text: str) -> Problem:

@@ -33,6 +33,8 @@ class Request:
     problem: Problem | None = None
     """The spec and its data, where they have been read already."""
     explain: bool = False
+    tables: Mapping[str, str] = field(default_factory=dict)
+    """CSV text, by the name that `rows` gives it."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= LONGEST_TIMEOUT:
@@ -57,9 +59,9 @@ class Request:
         if self.problem is not None:
             problem = self.problem
         elif self.text is None:
-            problem = read_problem(self.source, self.settings)
+            problem = read_problem(self.source, self.settings, self.tables)
         else:
-            problem = parse_problem(self.text, self.source, self.folder, self.settings)
+            problem = parse_problem(self.text, self.source, self.folder, self.settings, self.tables)
         evidence = None if self.evidence_path is None else _read_certificate(self.evidence_path)
         return Job(problem, deadline, self.target, self.certify, evidence, self.explain)
 

@@ -1,5 +1,6 @@
 import time
 
+import lyapsym
 from lyapsym.analysis.ordering import Analysis
 from lyapsym.job import Job
 from lyapsym.kernel.goal import Effort
@@ -30,3 +31,10 @@ def test_each_published_report_has_the_g_of_its_bounds(monkeypatch):
     first, second = by_g.values()
     # A bound on g(F) has the same formula for any g, so only the very objects tell the rounds apart.
     assert not {id(x.bound) for shown in first for x in shown} & {id(x.bound) for shown in second for x in shown}
+
+
+def test_a_loss_that_only_claims_speak_of_gets_no_potential():
+    claims = "var x\nF(x) = x^3 + sin(x)\nclaim F >= x^3 - 1\n"
+    report = lyapsym.check_text(claims)
+    assert [(check.id, check.verdict) for check in report.checks] == [("claim.1", "proved")]
+    assert lyapsym.check_text("var x\nF(x) = x^2\nclaim F >= 0\nstart x = 1").best("gd")
