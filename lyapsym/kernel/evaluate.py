@@ -126,10 +126,11 @@ class _Evaluation:
         if op in RELATIONS:
             found = sign(parts[0])
             return None if found is None else found in SIGNS_ALLOWED[op]
-        return _apply(term, parts)
+        return operate(term, parts)
 
 
-def _apply(term: Term, parts: list[fmpq | arb]) -> Value:
+def operate(term: Term, parts: list[fmpq | arb]) -> Value:
+    """The value of a real term, from those of its arguments."""
     op = term.op
     if op == "pi":
         return arb.pi()

@@ -1,0 +1,110 @@
+"""The laws of the randoms and of the sample, and means over them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import prod
+
+from flint import fmpq
+
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, num, var
+from lyapsym.logic.algorithms.examples.scalars import Array, both, choose, polynomial, replaced
+
+SAMPLE = "#sample"
+"""The variable that says which sample was drawn, from 0."""
+_MOST_DEGREE = 12
+_MOST_PICKED = 32
+
+
+@dataclass(frozen=True)
+class Law:
+    """Of some variables that are drawn together, and independently of all others."""
+
+    names: tuple[str, ...]
+    outcomes: tuple[tuple[Term, Array], ...] = ()
+    """Each with its probability. A law without any is normal, or uniform between its `ends`."""
+    ends: Array = ()
+
+    def conditions(self, relation: str = ">=") -> list[Term]:
+        """That it is a law. With `>`, every outcome has a chance too."""
+        weights = dict.fromkeys(weight for weight, _ in self.outcomes)
+        return [compare(weight, relation) for weight in weights] + [compare(b - a, ">") for a, b in self._interval]
+
+    @property
+    def support(self) -> Term:
+        """For a law without outcomes."""
+        drawn = var(self.names[0])
+        return both(compare(gap, ">=") for low, high in self._interval for gap in (drawn - low, high - drawn))
+
+    @property
+    def _interval(self) -> list[Array]:
+        return [self.ends] if self.ends else []
+
+    def copy(self, suffix: str) -> "Law":
+        return Law(tuple(name + suffix for name in self.names), self.outcomes, self.ends)
+
+    def moment(self, power: int) -> Term:
+        """Of its first variable."""
+        if self.outcomes:
+            return add(weight * values[0] ** power for weight, values in self.outcomes)
+        if self.ends:
+            low, high = self.ends
+            return (high ** (power + 1) - low ** (power + 1)) / ((power + 1) * (high - low))
+        return ZERO if power % 2 else num(prod(range(1, power, 2)))
+
+    def picked(self, pick: Term) -> tuple[dict[str, Term], Term]:
+        """The draw that a real stands for, and the condition that the law can give it."""
+        if not self.outcomes:
+            values = {self.names[0]: self.ends[0] + pick * (self.ends[1] - self.ends[0]) if self.ends else pick}
+            return values, replaced([self.support], values)[0]
+        table = [(weight, *values) for weight, values in self.outcomes[:_MOST_PICKED]]
+        row = table[0]
+        for place, later in enumerate(table[1:], 1):
+            is_later = compare(pick - fmpq(place, len(table)), ">=")
+            row = tuple(choose(is_later, a, b) for a, b in zip(later, row, strict=True))
+        return dict(zip(self.names, row[1:], strict=True)), compare(row[0], ">")
+
+
+def mean(terms: Sequence[Term], laws: Sequence[Law]) -> Array:
+    for law in laws:
+        if any(not term.names.isdisjoint(law.names) for term in terms):
+            terms = _mean(terms, law)
+    return tuple(terms)
+
+
+def _mean(terms: Sequence[Term], law: Law) -> Array:
+    if len(law.names) == 1 and law.names[0] != SAMPLE:
+        # A sum over the outcomes would double with each entry of a vector of signs.
+        expansions = [polynomial(term, law.names, _MOST_DEGREE) for term in terms]
+        if all(expansions):
+            return tuple(
+                add(part * law.moment(len(power)) if power else part for power, part in expansion.items())
+                for expansion in filter(None, expansions)
+            )
+    if not law.outcomes:
+        raise Unsupported("A run has means over normal or uniform noise only of polynomials in it.")
+    columns = zip(*(replaced(terms, dict(zip(law.names, row, strict=True))) for _, row in law.outcomes), strict=True)
+    weights = [weight for weight, _ in law.outcomes]
+    return tuple(
+        term if term.names.isdisjoint(law.names) else _weighted(weights, column)
+        for term, column in zip(terms, columns, strict=True)
+    )
+
+
+def _weighted(weights: Sequence[Term], values: Sequence[Term]) -> Term:
+    return add(weight * value for weight, value in zip(weights, values, strict=True))
+
+
+def joint(laws: Sequence[Law], most: int) -> list[tuple[Term, dict[str, Term]]]:
+    """Every way in which they can all come out, with its probability."""
+    if not all(law.outcomes for law in laws) or prod(len(law.outcomes) for law in laws) > most:
+        raise Unsupported("The noise has too many outcomes to follow each of them.")
+    found: list[tuple[Term, dict[str, Term]]] = [(ONE, {})]
+    for law in laws:
+        rows = [(weight, dict(zip(law.names, row, strict=True))) for weight, row in law.outcomes]
+        found = [(chance * weight, values | row) for chance, values in found for weight, row in rows]
+    return found
+
+
+def present(laws: Sequence[Law], terms: Sequence[Term]) -> list[Law]:
+    return [law for law in laws if any(not term.names.isdisjoint(law.names) for term in terms)]
