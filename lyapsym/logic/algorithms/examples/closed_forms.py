@@ -106,7 +106,7 @@ class GivenSet:
     def _box(self) -> list[list[tuple[Term, Term]]] | None:
         """For each coordinate, the slope and the root of each gap that bounds it."""
         box: dict[str, list[tuple[Term, Term]]] = {name: [] for name in self._names}
-        for gap in (half for gap in self._gaps for half in self._halves(gap)):
+        for gap in (half for whole in self._gaps for half in self._halves(whole)):
             moving = sorted(gap.names.intersection(self._names))
             if len(moving) != 1 or (root := root_of(gap, moving[0])) is None:
                 return None

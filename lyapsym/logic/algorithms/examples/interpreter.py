@@ -20,7 +20,6 @@ from lyapsym.logic.algorithms.examples.scalars import (
     Array,
     both,
     call,
-    choose,
     cofactor,
     count,
     determinant,

@@ -3,7 +3,7 @@
 | op | args | meaning |
 | --- | --- | --- |
 | `call NAME KIND I...` | the sample, a step, a point | one entry of what an unknown function, operator or set answers |
-| guarded | source, condition, result | `result`, which is known to be right where `source` is defined and the condition holds |
+| guarded | source, condition, result | `result`, known only where `source` is defined and the condition holds |
 """
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence

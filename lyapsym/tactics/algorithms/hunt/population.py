@@ -28,10 +28,9 @@ class Population:
         line = {name: centre + var(_PROBE) for name, centre in example.centre.items()}
         line |= {name: var(_NOISE) for law in example.interpreter.laws for name in law.names}
         everywhere = replaced(_everywhere(example), line)
-        conditions = replaced(
+        *conditions, domain = replaced(
             [*trial.hypotheses, *everywhere, *replaced(example.finished([example.domain]), line)], recipe.terms
         )
-        *conditions, domain = conditions
         self._domain = FloatProgram([margin(domain)], [_PROBE]) if everywhere and example.problem.domain else None
         self._is_probed = bool(everywhere)
         self._margin = FloatProgram([margin(both(conditions))])

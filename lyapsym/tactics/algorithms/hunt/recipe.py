@@ -17,7 +17,7 @@ from lyapsym.tactics.algorithms.hunt.genes import FACTOR, GAP, INNER, OFFSET, SC
 
 STRETCH, SHAKE, REACH = "?stretch", "?shake", "?reach"
 AMPLITUDES = (STRETCH, SHAKE, REACH)
-"""Of the samples' curvatures, of their slopes, and of the start. In this order each is cut until the hypotheses hold."""
+"""Of the samples' curvatures, of their slopes, and of the start. Each in turn is cut until the hypotheses hold."""
 _SAMPLED = 12
 
 
