@@ -39,6 +39,7 @@ _OPTIONAL_RULES = (
     "termwise",
     "matrix_bounds",
     "near_start",
+    "high_moments",
     "rounding",
     "paths",
     "valleys",

@@ -71,7 +71,7 @@ def run_scope(premises: Premises, step: Step, argument: Argument) -> Scope:
     return scope
 
 
-def _begin(premises: Premises, step: Step, function: Expr, argument: Argument) -> tuple[Scope, Affine, Conditions]:
+def begin(premises: Premises, step: Step, function: Expr, argument: Argument) -> tuple[Scope, Affine, Conditions]:
     """With what is known of the state before each of the T steps."""
     scope, steps = run_scope(premises, step, argument), premises.context.setting.steps
     u = Affine(function, steps)
@@ -85,7 +85,7 @@ def _begin(premises: Premises, step: Step, function: Expr, argument: Argument) -
     return scope, u, (*state, *[at_most(0, FIRST_POWER)] * u.has_power)
 
 
-def _falls(u: Affine, step: Step) -> list[Condition]:
+def falls(u: Affine, step: Step) -> list[Condition]:
     return [at_most(u.later(step.upper), u.now), *[at_most(0, TERM)] * u.has_sum]
 
 
@@ -100,13 +100,13 @@ def induction(
     the steps may be taken `until_solved`.
     """
     step = theorem.statement
-    scope, u, state = _begin(premises, step, function, argument)
+    scope, u, state = begin(premises, step, function, argument)
     insist(not (step.method.is_random and step.is_capped), "Ville's inequality to keep a noisy run below a level")
     insist(not until_solved or (step.rests and not u.has_sum), "a run that rests, and no sum")
     if_solved = (at_most(0, u.first),) if until_solved else None
     scope.of_constants([*u.signs(*u.slopes), *[at_most(INITIAL, CAP)] * step.is_capped, *(if_solved or ())], state)
     invariant = [] if step.method.is_random else [at_most(u.now, u.first)]
-    claims = [*_falls(u, step), *[at_most(step.upper, CAP)] * step.is_capped]
+    claims = [*falls(u, step), *[at_most(step.upper, CAP)] * step.is_capped]
     scope.at_each_point(claims, state, (*step.offered, *invariant, *[UNSOLVED] * until_solved), step.defined)
     mode: Mode = "expectation" if step.method.is_random else "always"
     return Run(step, MappingProxyType(scope.names), scope.conditions, mode, u.last, u.first, if_solved)
@@ -121,7 +121,7 @@ def ville(premises: Premises, theorem: Theorem[Step], function: Expr, threshold:
     1 - U_0/threshold.
     """
     step, setting = theorem.statement, premises.context.setting
-    scope, u, state = _begin(premises, step, function, argument)
+    scope, u, state = begin(premises, step, function, argument)
     insist(step.is_capped and scope.is_fixed(threshold), "a level and a constant threshold")
     if u.has_power:
         scope.of_constants([below(0, RATIO), at_most(RATIO, 1)])
@@ -130,7 +130,7 @@ def ville(premises: Premises, theorem: Theorem[Step], function: Expr, threshold:
     escaped = u.value.xreplace({POTENTIAL: CAP, SUM: S.Zero, COUNT: COUNT + 1})
     limits = [below(0, threshold), at_most(u.first, CHANCE * threshold), at_most(threshold, escaped)]
     scope.of_constants([*u.signs(*u.slopes, u.rest), *limits, at_most(INITIAL, CAP)], state)
-    scope.at_each_point(_falls(u, step), state, step.offered, step.defined)
+    scope.at_each_point(falls(u, step), state, step.offered, step.defined)
     return Run(step, MappingProxyType(scope.names), scope.conditions, "probability", u.last, threshold)
 
 

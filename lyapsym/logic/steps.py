@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from types import MappingProxyType
 
-from sympy import Expr, Symbol
+from sympy import Expr, S, Symbol
 
 from lyapsym.calculus.conditions import Comparison, Condition, any_of, at_most, below, equal, mapped
 from lyapsym.logic.facts import Conditions
@@ -70,21 +70,35 @@ def taylor(premises: Premises, method: Method, argument: Argument, reasons: tupl
     and E|u|^2 <= STEP^2 MOMENT. The reasons also keep the start of the mean step in the domain, so where F is 0, and
     so least, its gradient is 0.
     """
+    return taylor_step(premises, method, argument, reasons)[0]
+
+
+def taylor_step(
+    premises: Premises,
+    method: Method,
+    argument: Argument,
+    reasons: tuple[Theorem[Keeps], ...],
+    inflation: tuple[Expr, Expr] = (S.One, S.Zero),
+    capped: tuple[Expr, ...] = (),
+    spare: Expr = S.Zero,
+) -> tuple[Step, list[Condition]]:
+    """With what holds on K. A rule may inflate MOMENT, keep more functions below CAP, and spare a part of BEND."""
     context = premises.context
     insist(method in (GD, SGD), "a method with steps")
     moment, has_moment = context.second_moment(method)
-    scope = _scope(premises, argument, {DESCENT: context.potential.descent, MOMENT: moment})
+    own = {DESCENT: context.potential.descent, MOMENT: inflation[0] * moment + inflation[1]}
+    scope = _scope(premises, argument, own)
     insist(scope.is_fixed(STEP, BEND), "a constant step and bend")
     offered, (form, smooth) = _level_set(scope), context.potential_curvature
     premises.require(has_moment, smooth)
     scope.of_constants([below(0, STEP), below(0, BEND)])
     where = [*context.setting.domain, *scope.conditions, *(mapped(c, scope.meaning) for c in offered)]
-    bends = at_most(form, scope.names[BEND] * context.model.direction.squared_norm)
+    bends = at_most(form, (scope.names[BEND] - spare) * context.model.direction.squared_norm)
     Known(premises, where, argument.supports).require(bends)
-    levels = [(context.potential.value, scope.names[CAP])] if CAP in scope.names else []
+    levels = [(x, scope.names[CAP]) for x in (context.potential.value, *capped)] if CAP in scope.names else []
     conditions = every_face(premises, reasons, method, levels, scope.names[STEP])
     size = method.change(1, STEP)
-    return Step(
+    step = Step(
         method,
         MappingProxyType(scope.names),
         (*conditions, *scope.conditions),
@@ -94,6 +108,7 @@ def taylor(premises: Premises, method: Method, argument: Argument, reasons: tupl
         (LOSS, POTENTIAL, DESCENT, MOMENT),
         rests=not method.is_random,
     )
+    return step, where
 
 
 @rule

@@ -69,9 +69,13 @@ class Guarantees:
         """The bound, at params that the spec allows. Where that is no number, results keep their order."""
         strict = [c for c in interior(self._decider.assumptions) if c != FALSE]
         sample = self._decider.example(strict).point or {}
-        clock = {self._setting.steps.name: 10**4, TIME.name: 100, self._setting.delta.name: sympy.S.Half}
-        point = {s.name: to_term(sympy.S.One * clock.get(s.name, 1)) for s in symbols_in(result.rate.bound)} | sample
-        digits = decimal(to_term(result.rate.bound), point)
+        rate, setting = result.rate, self._setting
+        # Markov's inequality sets a mean beside a chosen delta. A free delta is taken small, as T is taken large.
+        bound = rate.bound / setting.chosen.get(setting.delta, 1) if rate.mode == "expectation" else rate.bound
+        late = 10**15 if rate.method.is_random else 10**4
+        clock = {setting.steps.name: late, TIME.name: 100, setting.delta.name: sympy.Rational(1, 10**6)}
+        point = {s.name: to_term(sympy.S.One * clock.get(s.name, 1)) for s in symbols_in(bound)} | sample
+        digits = decimal(to_term(bound), point)
         return mpmath.mpf(digits or "inf")
 
     def usual_target(self, result: Result) -> Target | None:

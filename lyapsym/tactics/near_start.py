@@ -16,7 +16,7 @@ from lyapsym.logic.scope import BEND, CAP, DESCENT, INITIAL, MOMENT, POTENTIAL, 
 from lyapsym.logic.steps import taylor
 from lyapsym.tactics import unrolling
 from lyapsym.tactics.drafts import positive
-from lyapsym.tactics.region import Reason
+from lyapsym.tactics.guards import Enclosure
 from lyapsym.tactics.results import FLOOR, LOGARITHMIC, Result, Speed, speed_through
 from lyapsym.tactics.stochastic import Steps, contraction_everywhere, power_below_reciprocal, take_logarithmic
 from lyapsym.tactics.unrolling import HEIGHT, MU
@@ -24,7 +24,6 @@ from lyapsym.tactics.unrolling import HEIGHT, MU
 if TYPE_CHECKING:
     from lyapsym.tactics.portfolio import Tactics
 
-_RISES = (S(3), S.One, sympy.Rational(1, 4), sympy.Rational(1, 16))
 _LIMIT, _SHARE = symbols("$limit $share")
 _PROOF = (
     "Until the run leaves `S(b)`, the sum of the squares of its steps has a mean of at most "
@@ -36,16 +35,9 @@ _PROOF = (
 )
 
 
-def near_start_results(tactics: "Tactics") -> Iterator[Result]:
-    """With the widest of a few levels that keeps off the edge of the domain."""
-    for rise in _RISES:
-        if (reasons := tactics.region.barriers(tidy((1 + rise) * tactics.first.value))) is not None:
-            yield from _last_point(tactics, rise, reasons)
-            return
-
-
-def _last_point(tactics: "Tactics", rise: Expr, reasons: tuple[Reason, ...]) -> Iterator[Result]:
-    context, constants, level = tactics.context, tactics.constants, tidy((1 + rise) * tactics.first.value)
+def near_start_results(tactics: "Tactics", enclosure: Enclosure) -> Iterator[Result]:
+    context, constants = tactics.context, tactics.constants
+    rise, level, reasons = enclosure.rise, enclosure.level, enclosure.reasons
     contraction = contraction_everywhere(tactics, level)
     height = contraction and constants.height(level)
     if not (contraction and height) or (speed := speed_through(height.value, S.Zero)) == FLOOR:

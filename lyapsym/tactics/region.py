@@ -46,10 +46,10 @@ class Region:
     def barriers(self, level: Expr) -> tuple[Reason, ...] | None:
         """For any path that keeps the potential at or below `level`."""
         faces = self._boundary.faces
-        found = [self._barrier(face, self._potential.value, level) or self._low_barrier(face, level) for face in faces]
+        found = [self.barrier(face, self._potential.value, level) or self._low_barrier(face, level) for face in faces]
         return tuple(filter(None, found)) if all(found) else None
 
-    def _barrier(self, face: Condition, potential: Expr, level: Expr) -> Reason | None:
+    def barrier(self, face: Condition, potential: Expr, level: Expr) -> Reason | None:
         cleared, is_wild = self._boundary.cleared(potential), face in self._boundary.wild
         is_plain = cleared and not is_wild and isinstance(face, Comparison | Definite)
         if is_plain and (found := tried(barrier, self._context, face, potential, level, ())):
@@ -123,7 +123,7 @@ class Region:
     def _flow_off(self, face: Condition) -> Reason | None:
         if self._is_trap(face) and (direct := self._directly(face)):
             return direct
-        barriers = (self._barrier(face, potential, level) for potential, level in self._flow_levels)
+        barriers = (self.barrier(face, potential, level) for potential, level in self._flow_levels)
         reason = next(filter(None, barriers), None) or self._directly(face)
         if not reason and self._potential.usable and not self._context.start.is_given:
             return self._low_barrier(face, self._first.value)
@@ -149,7 +149,7 @@ class Region:
         for face in self._boundary.faces:
             reason = (
                 (self._descent_off(face, shorter, may_shrink) if self._is_trap(face) else None)
-                or self._barrier(face, self._potential.value, level)
+                or self.barrier(face, self._potential.value, level)
                 or self._descent_off(face, shorter, may_shrink)
                 or self._low_barrier(face, level)
             )

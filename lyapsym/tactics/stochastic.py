@@ -58,10 +58,24 @@ def stochastic_results(tactics: "Tactics") -> Iterator[Result]:
     found = [] if context.setting.domain else list(_global_results(tactics))
     yield from found
     if not found or (found[0].rate.names[VARIANCE] == 0 and not any(result.speed == LINEAR for result in found)):
-        from lyapsym.tactics.near_start import near_start_results
-
         yield from until_failure(_local_results(tactics))
-        yield from near_start_results(tactics)
+        yield from _near_results(tactics)
+    elif tactics.setting.delta in tactics.setting.chosen:
+        yield from _near_results(tactics)
+
+
+def _near_results(tactics: "Tactics") -> Iterator[Result]:
+    """With constants from a level that does not grow with 1/delta."""
+    from lyapsym.logic.high_moments import noise_degree
+    from lyapsym.tactics.guards import guarded_enclosure, plain_enclosure
+    from lyapsym.tactics.high_moments import high_moment_results
+    from lyapsym.tactics.near_start import near_start_results
+
+    degree, enclosure = noise_degree(tactics.context), plain_enclosure(tactics)
+    if enclosure and degree != (1, 1):  # Otherwise two moments never do better.
+        yield from until_failure(near_start_results(tactics, enclosure))
+    if degree and (enclosure := enclosure or guarded_enclosure(tactics)):
+        yield from high_moment_results(tactics, enclosure)
 
 
 class Steps:

@@ -18,7 +18,7 @@ from lyapsym.tactics.results import Result
 _USUAL_CHANCE = sympy.Rational(1, 20)
 _USUAL_CUTS = {GD: sympy.Rational(1, 10**6), SGD: sympy.Rational(1, 1000)}
 """Without a target, the share of F at the start that a method aims for."""
-_LEAST_GAIN, _FEW_STEPS = 4, 50
+_LEAST_GAINS, _FEW_STEPS = {GD: 4, SGD: 2}, 50
 
 
 def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None) -> Iterator[Result]:
@@ -47,7 +47,7 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
         known = min((Guarantees(tactics.context).steps_to(r, aim, chance) for r in rivals), default=math.inf)
         # At a chosen T, a bound that is not there yet may be beaten by any run.
         is_late = setting.steps in setting.chosen and known > approximately(setting.chosen[setting.steps])
-        most = math.inf if is_late else known / _LEAST_GAIN
+        most = math.inf if is_late else known / _LEAST_GAINS[method]
         found = tried(_follow, written, method, aim, chance, most) if known >= _FEW_STEPS else None
         if found and written.can_be_met(found.rate):
             yield replace(found, aim=max(aim, found.floor or aim), chance=chance)
