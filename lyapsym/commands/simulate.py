@@ -35,14 +35,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--runs", type=int, default=DEFAULT_RUNS, help="runs of SGD (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, help="for the picked values and the noise (default: 0)")
     parser.add_argument("--json", action="store_true", help="print one JSON object, with the whole curves")
-    parser.add_argument("--plot", metavar="OUT", help="draw a figure to OUT.png, OUT.svg or OUT.pdf")
+    parser.add_argument(
+        "--plot", metavar="OUT", help="draw a figure to OUT.png, OUT.svg or OUT.pdf, or put it in the report OUT.html"
+    )
 
 
 def run(arguments: Namespace) -> int:
     from lyapsym.running.simulation import prepared
 
     picture = None if arguments.plot is None else figure_format(arguments.plot)
-    asked = Request(arguments.file, settings=read_settings(arguments), timeout=arguments.timeout)
+    asked = Request(
+        arguments.file, settings=read_settings(arguments), timeout=arguments.timeout, explain=picture == "html"
+    )
     request, problem, plan = prepared(asked, arguments.steps, arguments.runs, arguments.seed)
     if picture:
         check_destination(arguments.plot, [arguments.file, *(file.path for file in problem.data_files)])

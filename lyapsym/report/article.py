@@ -27,7 +27,7 @@ _IN_FULL = {
 _FUNCTION_OF = {"g": "g", "A1": "psi", "A2": "rho", "A3": "chi"}
 _TRUST = (
     "What is proved holds for every point of the domain, param and size. Where it is certified, its proof was "
-    "re-checked in exact or interval arithmetic. The option `--certificate` saves those proofs, each under the digest "
+    "re-checked in exact or interval arithmetic. The option --certificate saves those proofs, each under the digest "
     "by which the lemmas cite it."
 )
 _CREDIT = (

@@ -1,12 +1,14 @@
 """Reports as one HTML page that needs no network and no script, or as a fragment for a notebook."""
 
 import re
+from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 
 from lyapsym.language.errors import harmless
 from lyapsym.language.tree import Node
 from lyapsym.report.article import compose
+from lyapsym.report.chart import charts
 from lyapsym.report.document import Answer, Block, Display, Heading, Items, Paragraph, Subheading, fits_stacked
 from lyapsym.report.model import Report
 from lyapsym.report.prose import Text, spelled
@@ -30,7 +32,8 @@ _STYLE = """<style>
 .lyapsym .answer .unknown th { border-left-color: #d09a10; }
 .lyapsym .first { border-top: 1px solid #8884; }
 .lyapsym .word { opacity: .65; }
-.lyapsym img { max-width: 100%; }
+.lyapsym img { max-width: 100%; margin-top: 1rem; }
+.lyapsym .charts svg { width: 24rem; max-width: 100%; margin-top: 1rem; }
 .lyapsym .statement { margin-top: 1.4rem; padding: .1rem 1rem; border-radius: .3rem; background: #7d96c81f; }
 .lyapsym dl { display: grid; grid-template-columns: max-content minmax(0, 1fr); gap: .3rem 1rem; }
 .lyapsym dt { font-weight: bold; float: none; width: auto; }
@@ -40,17 +43,19 @@ _STYLE = """<style>
 </style>"""
 
 
-def render(reports: Sequence[Report], verbose: bool) -> str:
+def render(reports: Sequence[Report], verbose: bool, figure: bytes = b"") -> str:
+    """`figure` is an SVG drawing of real runs, which takes the place of the charts of the bounds."""
     title = escape(harmless(", ".join(report.title or report.source for report in reports[:3])))
     head = [
         '<meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         '<meta name="color-scheme" content="light dark">',
-        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">""",
+        """<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; """
+        """img-src data:">""",
         f"<title>{title}</title>",
         _STYLE,
     ]
-    body = [_article(report, verbose) for report in reports]
+    body = [_article(report, verbose, figure) for report in reports]
     return "\n".join(
         ['<!doctype html>\n<html lang="en">\n<head>', *head, "</head>\n<body>", *body, "</body>\n</html>\n"]
     )
@@ -60,12 +65,15 @@ def render_fragment(report: Report) -> str:
     return _STYLE + _article(report, verbose=False)
 
 
-def _article(report: Report, verbose: bool) -> str:
-    article = compose(report, verbose)
+def _article(report: Report, verbose: bool, figure: bytes = b"") -> str:
+    article, typesetter = compose(report, verbose), MathmlTypesetter(report.steps_name)
+    image = f'<img alt="Real runs beside the bounds" src="data:image/svg+xml;base64,{b64encode(figure).decode()}">'
+    setting = article.blocks.index(Heading("Setting"))
+    first, rest = (_blocks(part, typesetter) for part in (article.blocks[:setting], article.blocks[setting:]))
     return (
         '<div class="lyapsym tex2jax_ignore mathjax_ignore">\n'  # A notebook would read a title's `$` as mathematics.
         f'<h1>{escape(article.title)}</h1>\n<p class="summary {report.verdict}">{escape(article.summary)}</p>\n'
-        f"{_blocks(article.blocks, MathmlTypesetter(report.steps_name))}\n</div>"
+        f"{first}\n{image if figure else charts(report)}\n{rest}\n</div>"
     )
 
 

@@ -17,8 +17,8 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \theoremstyle{definition}
 \newtheorem{theorem}{Theorem}
 \newtheorem{lemma}{Lemma}
-\newcommand{\answer}[3]{{\parskip=0.15em\raggedright\hangindent=9.5em
-  \makebox[5.5em][l]{\textbf{#1}}\makebox[4em][l]{\textit{#2}}#3\par}}
+\newcommand{\answer}[3]{{\parskip=0.15em\raggedright\hangindent=10.5em
+  \makebox[5.5em][l]{\textbf{#1}}\makebox[5em][l]{\textit{#2}}#3\par}}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{0.5em}
 \setlength{\emergencystretch}{6em}

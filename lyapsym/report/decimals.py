@@ -34,6 +34,13 @@ def in_digits(node: Node) -> Node | None:
         return _decimal(value, _SIGNIFICANT)
 
 
+def logarithm(node: Node) -> float | None:
+    """To base 10, of a positive constant, however small."""
+    with localcontext(_WORKING, prec=40):
+        value = _value(node)
+        return float(value.log10()) if value and value > 0 else None
+
+
 def count(number: int) -> Node | str:
     return f"{number:,}" if number < 10**MOST_DIGITS else readable(Node("number", value=str(number)))
 

@@ -35,6 +35,9 @@ class TypesetPage(Page):
     def styled(self, text: Text, style: str = "") -> Styled:
         return Styled.assemble((spelled(text, harmless, self._mathematics, "`{}`".format), style))
 
+    def plain(self, text: Text) -> str:
+        return self.styled(text).plain.replace(GLUE, " ")
+
     def _mathematics(self, node: Node) -> str:
         formula = self._typesetter.inline(node) if self.is_unicode else unparse(node).replace("…", "...")
         return self._glued(formula)

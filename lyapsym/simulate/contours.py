@@ -10,6 +10,7 @@ from matplotlib.patches import Patch
 from lyapsym.language.errors import harmless
 from lyapsym.logic.method import METHODS
 from lyapsym.simulate.captions import heading
+from lyapsym.simulate.feasible import least
 from lyapsym.simulate.instance import Field
 from lyapsym.simulate.observations import Observations
 from lyapsym.simulate.tape import Array
@@ -21,7 +22,7 @@ _LEVEL_LABEL = r"$\Phi \leq \Phi_0$"
 _STEP_STYLES = {(False, 1): "o", (False, 2): "o-", (True, 1): ".", (True, 2): "-"}
 """By whether the steps are random, and the number of coordinates."""
 _GRID = {1: 801, 2: 241}
-_FARTHEST = 1e6
+_FARTHEST, _AT_THE_BOTTOM = 1e6, 1e-8
 
 
 def draw_landscape(axes: Axes, simulation: Observations) -> None:
@@ -31,7 +32,9 @@ def draw_landscape(axes: Axes, simulation: Observations) -> None:
     points = np.stack(np.meshgrid(*sides), -1)
     losses = _in_parts(instance.objective, points)
     inside, below = landscape.regions(points)
-    regions = [(~inside, _OUTSIDE_COLOUR, "outside the domain"), (below, _LEVEL_COLOUR, _LEVEL_LABEL)]
+    is_basin = any(x.conditions == () and "admissible" in x.rests_on for x in simulation.report.guarantees)
+    label = "proved basin, " * is_basin + _LEVEL_LABEL
+    regions = [(~inside, _OUTSIDE_COLOUR, "outside the domain"), (below, _LEVEL_COLOUR, label)]
     regions = [region for region in regions if region[0].any()]
     (_draw_line if len(start) == 1 else _draw_plane)(axes, sides, losses, regions)
 
@@ -43,6 +46,8 @@ def draw_landscape(axes: Axes, simulation: Observations) -> None:
         width = 2.5 if method.is_continuous else 0.9
         axes.plot(*place(path), line, color=COLOURS[method], linewidth=width, markersize=3, label=heading(method))
     axes.plot(*place(start[None]), "o", color="black", markerfacecolor="white", label="start")
+    if (bottom := landscape.minimiser()) is not None:
+        axes.plot(*place(bottom[None]), "*", color="black", markersize=8, label="minimiser")
     for (check, point), marker in zip(landscape.witnesses.items(), "XP*Dv^<>", strict=False):
         axes.plot(*place(point[None]), marker, color=_WITNESS_COLOUR, markersize=7, label=f"witness against {check}")
     if len(start) == 1:
@@ -110,6 +115,17 @@ class _Landscape:
                 if len(point) == instance.packing.size and np.isfinite(point).all() and tuple(point) not in seen:
                     seen.add(tuple(point))
                     yield check, point
+
+    def minimiser(self) -> Array | None:
+        """The one that the paths approach."""
+        instance = self._instance
+        ends = [path[-1] for path in self.paths.values() if np.isfinite(instance.objective(path[-1]))]
+        if not ends:
+            return None
+        loss = instance.tape(self._subject.objective, instance.packing.names)
+        with np.errstate(all="ignore"):
+            point, value = least(loss, instance.packing, min(ends, key=instance.objective))
+        return point if abs(value) <= _AT_THE_BOTTOM * instance.objective(instance.start) else None
 
     def coordinates(self) -> list[str]:
         declared = self._subject.problem.variables

@@ -8,8 +8,8 @@ from lyapsym.language.problem import SpecError
 
 def figure_format(path: str) -> str:
     suffix = Path(path).suffix.lower()
-    if suffix not in (".png", ".svg", ".pdf"):
-        raise SpecError(f"cannot draw {path!r}: the name must end in .png, .svg or .pdf")
+    if suffix not in (".png", ".svg", ".pdf", ".html"):
+        raise SpecError(f"cannot draw {path!r}: the name must end in .png, .svg, .pdf or .html")
     if find_spec("matplotlib") is None:
         raise SpecError(
             "drawing needs matplotlib, which is not installed",

@@ -20,7 +20,7 @@ from lyapsym.simulate.subject import Promise, Subject, names_in
 from lyapsym.simulate.tape import Array
 
 _TIMES = 150
-_LANES_PER_DECADE = 2
+_MOST_LANES = 12
 _FLOW_TIMES_PER_DECADE = 30
 
 
@@ -29,7 +29,7 @@ class Simulation(Observations):
     """Observations that can show themselves."""
 
     def plot(self, path: str | Path) -> None:
-        """Writes the figure as .png, .svg or .pdf. Needs matplotlib."""
+        """Writes the figure as .png, .svg or .pdf, or within the report as .html. Needs matplotlib."""
         picture = figure_format(str(path))
         from lyapsym.simulate import figure
 
@@ -80,11 +80,8 @@ class _Experiment:
         self._instance, self._plan, self.dynamics, self._generator = instance, plan, dynamics, generator
         self._subject, self._clock = instance.subject, instance.subject.report.steps_name
         self._delta = instance.values[self._subject.report.delta_name].item()
-        ends = plan.steps / 10 ** (np.arange(1 + int(_LANES_PER_DECADE * np.log10(plan.steps))) / _LANES_PER_DECADE)
-        self._lengths = np.unique(np.rint(ends).astype(int))
-        """Where the step depends on the number of steps, each of these gets runs of its own."""
         decades = 10 ** np.arange(len(str(plan.steps)))
-        self._times = np.unique([*np.rint(np.geomspace(1, plan.steps, _TIMES)).astype(int), *self._lengths, *decades])
+        self._times = np.unique([*np.rint(np.geomspace(1, plan.steps, _TIMES)).astype(int), *decades])
 
     def run(self, method: Method) -> Iterator[Curve]:
         return self._flow(method) if method.is_continuous else self._descent(method)
@@ -131,7 +128,8 @@ class _Experiment:
         if self._clock not in names_in(step):
             rows = np.flatnonzero(self._applies(promise, self._times))
             return [((self._instance.number(step), self._plan.steps), rows)] if len(rows) else []
-        lengths = self._lengths[self._applies(promise, self._lengths)]
+        allowed = self._times[self._applies(promise, self._times)]  # Each length needs runs of its own.
+        lengths = np.unique(allowed[np.linspace(0, len(allowed) - 1, min(len(allowed), _MOST_LANES)).astype(int)])
         pairs = zip(self._instance.along(step, self._clock, lengths).tolist(), lengths.tolist(), strict=True)
         return [(lane, np.flatnonzero(self._times == lane[1])) for lane in pairs]
 
@@ -151,4 +149,7 @@ class _Experiment:
             status = "broken" if evidence.contradicts(values, bounds, mode, self._delta) else "holds"
         spread = np.quantile(values, (0.1, 0.9), axis=-1, method="inverted_cdf")
         observed = evidence.observed(values, mode, self._delta)
-        return Curve(method, guarantee, status, times, steps, observed, bounds, spread, parts[-1][1].path)
+        last = parts[-1][1]
+        varies = promise and promise.step and self._clock in names_in(promise.step)
+        whole = (last.times, evidence.observed(last.measures[measure], mode, self._delta)) if varies else None
+        return Curve(method, guarantee, status, times, steps, observed, bounds, spread, last.path, whole)

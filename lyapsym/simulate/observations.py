@@ -32,6 +32,8 @@ class Curve:
     """The 10% and the 90% quantile over the runs."""
     path: Array
     """The first two entries of the points of one run, from the start."""
+    whole: tuple[Array, Array] | None = None
+    """Where the step depends on the number of steps: the times and the observed values all along the longest run."""
 
     @property
     def algorithm(self) -> Algorithm:

@@ -12,6 +12,7 @@ from rich.cells import cell_len
 
 from lyapsym.language.errors import harmless
 from lyapsym.report import formats, terminal
+from lyapsym.report.model import Equation, Formula, Section
 from tests.report.samples import HOSTILE, HOSTILE_REPORT, PROVED, REFUTED
 
 
@@ -127,3 +128,24 @@ def test_latex_compiles(tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "-no-shell-escape", "report.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
+
+
+@pytest.mark.parametrize("name", ["text", *formats.DOCUMENTS])
+def test_the_answer_comes_first(name):
+    for report, first in ((PROVED, "1,757"), (REFUTED, "2*L*z")):
+        text = report.render(name)
+        assert text.index("Answer") < text.index(first) < text.index("Setting") < text.index("Checks")
+
+
+def test_a_page_charts_a_bound_that_is_a_function_of_the_steps():
+    numeric = replace(PROVED.guarantees[2], bound=Formula("(99/100)^T"), conditions=())
+    assert "polyline" in Page(replace(PROVED, guarantees=(numeric,)).render("html")).tags
+    assert "svg" not in Page(PROVED.render("html")).tags
+
+
+def test_a_shared_lemma_is_printed_once_and_cited_by_its_number():
+    lemma = Section("key", ("For all `x`,", Equation("x^2 >= 0", "<b>")), ("Plain.",))
+    told = (replace(x, derivation=(lemma, Section("Proof", ("By [[key]].",)))) for x in PROVED.guarantees)
+    report = replace(PROVED, guarantees=tuple(told))
+    assert (report.render("markdown").count("**Lemma 1**"), report.render("markdown").count("By Lemma 1.")) == (1, 3)
+    assert "(<b>)" in Page(report.render("html")).texts

@@ -65,7 +65,7 @@ def test_start_outside_the_domain_is_run_and_keeps_the_status_of_check(simulate)
         ([BOWL, "--seed", "-1"], "seed must be"),
         ([BOWL, "--steps", "5", "--set", "T=6"], "contradicts"),
         ([BOWL, "--set", "k=1"], "no param or size"),
-        ([BOWL, "--plot", "figure.gif"], ".png, .svg or .pdf"),
+        ([BOWL, "--plot", "figure.gif"], ".pdf or .html"),
         ([BOWL, "--plot", "nowhere/figure.png"], "folder does not exist"),
     ],
 )

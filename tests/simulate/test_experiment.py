@@ -48,7 +48,7 @@ def test_the_runs_take_the_update_that_the_checker_takes(monkeypatch):
 
 def test_step_that_depends_on_the_length_gets_a_run_for_each():
     curve = curve_of(simulated(BOWL, promised("gd", "1/T", "last_F", "1", conditions=["T >= 2"]), steps=100), "gd")
-    assert curve.times.tolist() == [3, 10, 32, 100] and curve.steps == pytest.approx(1 / curve.times)
+    assert len(curve.times) == 12 and curve.steps == pytest.approx(1 / curve.times)
     assert curve.observed == pytest.approx((1 - 1 / curve.times) ** (2 * curve.times) / 2)
 
 

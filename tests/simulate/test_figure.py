@@ -5,6 +5,8 @@ from matplotlib.figure import Figure
 
 from lyapsym.report.model import Check, Formula, Witness
 from lyapsym.simulate.contours import draw_landscape
+from lyapsym.simulate.sweep import sweep
+from lyapsym.simulate.worst_case import worst_cases
 from tests.simulate.specs import promised, simulated
 
 TITLE = r"<b>50% of $\frac{x$ [bold]"
@@ -33,6 +35,32 @@ def test_landscape_shows_domain_level_set_path_and_witness(text, witness, place)
     axes = Figure().add_subplot()
     draw_landscape(axes, simulated(text, DESCENT, checks=(check,)))
     labels = {label.get_text() for label in axes.get_legend().get_texts()}
-    assert labels >= {"Gradient flow", "GD", "start", "outside the domain", r"$\Phi \leq \Phi_0$"}
+    assert labels >= {"Gradient flow", "GD", "start", "minimiser", "outside the domain", r"$\Phi \leq \Phi_0$"}
     (marker,) = (line for line in axes.lines if line.get_label() == "witness against A1")
     assert marker.get_xydata().tolist() == [place] and axes.get_xlim()[1] > 3 and axes.get_ylim()[1] > place[1]
+
+
+def test_the_sweep_finds_the_best_real_step_and_those_that_fail():
+    simulation = simulated(LINE, promised("gd", "1/20", "last_F", "0.81^T"))
+    found = sweep(simulation, simulation.curves[-1])
+    assert found.proved == 0.05 and 0.4 < found.best < 0.6
+    assert all((value == float("inf")) == (step > 1) for step, value in zip(found.steps, found.values, strict=True))
+
+
+def test_a_step_that_depends_on_the_length_gets_a_whole_curve():
+    curve = simulated(LINE, promised("gd", "1/T", "last_F", "1", "T >= 200"), steps=1000).curves[-1]
+    assert len(curve.times) >= 10 and curve.whole[0][0] == 1 and curve.whole[1][-1] == curve.observed[-1]
+
+
+def test_the_refuting_function_is_drawn_through_its_witness():
+    text = "var w : vector(d)\nparam v : vector(d)\nF is convex\nminimizer v\nPhi(w) = F"
+    values = {"d": Formula("2"), "v": Formula("[1, 0]"), "w": Formula("[4, 4]")}
+    check = Check("A1", "refuted", "", witness=Witness(values, member=Formula("norm(w - v)^4")))
+    (case,) = worst_cases(simulated(text, checks=(check,)).instance)
+    assert case.witness == (5, 625) and case.values == pytest.approx(case.places**4)
+
+
+def test_the_figure_goes_into_the_report(tmp_path):
+    simulated(LINE, DESCENT).plot(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert page.index("Answer") < page.index("data:image/svg+xml") < page.index("Setting") and "<b>50%" not in page

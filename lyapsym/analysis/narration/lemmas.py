@@ -17,6 +17,7 @@ from lyapsym.kernel.serialise import digest
 from lyapsym.kernel.terms import subterms
 from lyapsym.logic.context import Context
 from lyapsym.logic.findings import Finding
+from lyapsym.logic.regularity import interior
 from lyapsym.logic.staying import Keeps
 from lyapsym.logic.theorem import Fact, Theorem
 from lyapsym.report.model import Equation, Formula, Function, Passage, Section, sentence
@@ -128,7 +129,7 @@ class Lemmas:
         is_local = not identity and (not fact or any(c.left == self._context.potential.value for c in hypotheses))
         level = outline.text(outline.level) if outline.level and is_local else ""
         limits = [f"`Phi <= {level}`" * bool(level), "`F > 0`" * (claim.needs_progress and not identity)]
-        has_edge = any(getattr(face, "relation", "") != "<" for face in self._context.setting.domain)
+        has_edge = any(interior([face]) != [face] for face in self._context.setting.domain)
         place = "the domain" + f" with {listed(limits)}" * any(limits)
         place += ", but for zeros of `F` on its edge" * (has_edge and not identity and not limits[1])
         values = listed([*outline.values_in(f"{level} {claim.text}"), *claim.also])

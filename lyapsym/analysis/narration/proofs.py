@@ -23,7 +23,7 @@ def derivation(result: Result, lemmas: Lemmas) -> tuple[Section, ...]:
     outline = Outline(result.theorem)
     if outline.step and outline.run and outline.step.rule in ("taylor", "whole_step", "flow_step"):
         return _Proof(outline, result, lemmas).sections()
-    record = f"The certificate records this as a use of the rule `{result.theorem.rule}`, which `verify` repeats."
+    record = f"The certificate records this as a use of the rule “{result.theorem.rule}”, which lyapsym verify repeats."
     earlier = () if result.rate.least else lemmas.class_of_loss()
     return (*earlier, Section("Proof", (" ".join(result.proof), record)))
 

@@ -1,0 +1,1 @@
+"""What editors use: a language server and the rules for highlighting."""
