@@ -23,6 +23,7 @@ from lyapsym.logic.completion import (
     completed,
     is_inhabited,
     judged_step,
+    may_replace_potential,
     may_shift,
     needs_search,
     unasked_checks,
@@ -46,6 +47,14 @@ _SHIFTED = (
     "The spec states no minimum, so it is read with `minimum unknown`: `F` in the results stands for `F` less its "
     "least value."
 )
+_BESIDE_THE_RATE = "No admissible potential could be derived from `R`, so one was searched for."
+
+
+def _has_barren_rate(written: Tactics) -> bool:
+    """A rate that may well be true must not cost the guarantees that the spec would have without it."""
+    if not (may_replace_potential(written.problem) and written.objective.sound):
+        return False
+    return not (written.check("admissible") or any(written.check(name).refuted for name in ("rate.a", "rate.bound")))
 
 
 def analyse(job: Job, prover: Prover, publish: Publish) -> Report:
@@ -131,6 +140,9 @@ class Analysis:
             return
         if self._may_search and written.seeks_potential and (not written.context.is_shifted or written.objective.sound):
             written = self._search_for_target(work, written)
+        elif not self._found and _has_barren_rate(written):
+            self._search(work, written)
+            self._notes = [_BESIDE_THE_RATE] * bool(self._found)
         self._may_search = False
         problem = self.job.problem
         tactics = (

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+from lyapsym.calculus.layout import formula_nodes
 from lyapsym.job import check_ids
 from lyapsym.language.problem import Problem, SpecError, descendants
 from lyapsym.logic.context import Context
@@ -17,6 +18,13 @@ _SEARCHED = ("domain ", "Phi(", "g(")
 
 def needs_search(problem: Problem) -> bool:
     return problem.has_objective and "Phi" not in problem.functions and "R" not in problem.functions
+
+
+def may_replace_potential(problem: Problem) -> bool:
+    """Whether the spec has a rate, and no line that speaks of the potential which the rate gives."""
+    is_derived = "R" in problem.functions and problem.flow_potential is None
+    is_unnamed = problem.functions.keys().isdisjoint(("Phi", "g", "rho")) and "Phi0" not in problem.settings
+    return is_derived and is_unnamed and all(node.value != "Phi" for node in formula_nodes(problem))
 
 
 def may_shift(problem: Problem) -> bool:
@@ -37,7 +45,9 @@ def completed(problem: Problem, lines: Sequence[str]) -> Problem:
     def is_allowed(line: str) -> bool:
         if line == UNKNOWN_MINIMUM:
             return may_shift(problem)
-        return needs_search(problem) and line.startswith(_SEARCHED) and line.isprintable()
+        # The checks of a rate are about the whole domain.
+        is_open = needs_search(problem) or (may_replace_potential(problem) and not line.startswith("domain"))
+        return is_open and line.startswith(_SEARCHED) and line.isprintable()
 
     if not all(map(is_allowed, lines)):
         raise SpecError("only a domain, Phi, g and an unknown minimum can be added, and only to a spec that lacks them")

@@ -7,7 +7,19 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus import words
-from lyapsym.calculus.conditions import FALSE, Condition, Statement, all_of, at_most, is_evident, mapped, parts_of
+from lyapsym.calculus.arrays import Eigenvalue
+from lyapsym.calculus.conditions import (
+    FALSE,
+    Comparison,
+    Condition,
+    Definite,
+    Statement,
+    all_of,
+    at_most,
+    is_evident,
+    mapped,
+    parts_of,
+)
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.frames import Frame, needs_matrices
 from lyapsym.calculus.matrices.flat import flattening
@@ -107,6 +119,8 @@ class Inference:
     def _search(self, wanted: Wanted, effort: Effort | None, sampled: Classes | None = None) -> Bound | None:
         if needs_matrices(wanted.parts, []) and self._model.has_formula:
             is_flat = flattening(wanted.parts | parts_of(*self._decider.assumptions), self._all_hypotheses(wanted))
+            if not is_flat and (found := self.first_proved(wanted, self._at_sight(wanted), Effort.QUICK)):
+                return found
             # At a fixed size the entries may give a check its bound. A constant has cheaper routes.
             if not is_flat and ((found := self.majorant(wanted)) or self._model.problem.sizes or effort is not None):
                 if found or not self._is_short(wanted):
@@ -143,6 +157,17 @@ class Inference:
                 undecided += 1
         return None
 
+    def _at_sight(self, wanted: Wanted) -> list[Expr]:
+        """What is plain without the inequalities, which would take each side apart and lose by it."""
+        if len(wanted.quantities) > 1:
+            return []
+        (quantity,) = wanted.quantities
+        stated = [h for h in wanted.hypotheses if isinstance(h, Comparison) and h.relation in ("<", "<=")]
+        found = [h.right for h in stated if h.left == quantity and wanted.weight == 1 and wanted.level is None]
+        return [
+            h for h in (*found, quantity / wanted.weight) if symbols_in(h) <= self._symbols and h.is_finite is not False
+        ]
+
     def _is_short(self, wanted: Wanted) -> bool:
         """Whether a guess from samples at one size is worth an attempt at a proof for all."""
         exprs = [*wanted.quantities, wanted.weight]
@@ -158,6 +183,15 @@ class Inference:
         parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
         hypotheses += tuple(fact.condition for fact in self._decider.facts_for(hypotheses, parts, classes))
         parts |= parts_of(*hypotheses)
+        # To a class, a constant such as lambda_max(A) is one more param.
+        spectral = [] if model.has_formula else [x for x in sorted(parts, key=repr) if self._is_eigenvalue(x)]
+        named = {atom: sympy.Symbol(f"#eigenvalue{k}") for k, atom in enumerate(spectral)}
+        if named:
+            signs = [at_most(0, atom) for atom in named if self._decider.quickly([], at_most(0, atom))]
+            hypotheses = (*(h for h in hypotheses if not isinstance(h, Definite)), *signs)
+            hypotheses = tuple(mapped(h, lambda entry: entry.xreplace(named)) for h in hypotheses)
+            exprs = [expr.xreplace(named) for expr in exprs]
+            parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
         if flat := flattening(parts, hypotheses):
             exprs, hypotheses = list(map(flat, exprs)), tuple(mapped(h, flat) for h in hypotheses)
             parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
@@ -171,6 +205,7 @@ class Inference:
         goal = frame.goal(Statement(hypotheses, all_of(at_most(0, expr) for expr in exprs)), model.problem.sizes)
         present = set(variables(*terms, *goal.hypotheses))
         meanings = {name: value for name, value in self._constants(frame, parts).items() if name in present}
+        meanings |= {symbol.name: atom for atom, symbol in named.items()}
         count = len(wanted.quantities)
         envelope = Envelope(
             goal.hypotheses,
@@ -183,6 +218,9 @@ class Inference:
             self._direction(wanted, terms[count]),
         )
         return envelope, meanings
+
+    def _is_eigenvalue(self, part: Part) -> bool:
+        return isinstance(getattr(part, "meaning", None), Eigenvalue) and not self._model.moves(part)
 
     @property
     def _symbols(self) -> frozenset[Expr]:

@@ -140,6 +140,8 @@ def one_step_results(tactics: "Tactics", earlier: Sequence[Result]) -> Iterator[
     if own is not None and not own.has(setting.steps) and setting.decider.quickly([], below(0, own)):
         form, effort = OneStep(tactics, own), Effort.QUICK if descents else Effort.NORMAL
         known = [(1 - own * c) ** 2 for c in (mu, smoothness) if mu is not None and smoothness is not None]
+        if linear and setting.model.has_formula and not setting.model.has_coordinates and _is_quadratic(tactics):
+            known = [tidy((1 - own * c) ** 2) for c in _extreme_curvatures(linear)]
         is_small = not setting.model.has_formula or _is_quadratic(tactics) or effort_for_step(tactics)
         last = list(form.last(known, effort)) if not descents or (linear and is_small) else []
         yield from last
@@ -158,6 +160,12 @@ def _is_quadratic(tactics: "Tactics") -> bool:
     return degree(tactics.potential.value, model) == degree(tactics.objective.value, model) == 2
 
 
+def _extreme_curvatures(linear: Result) -> tuple[Expr, Expr]:
+    """Of a quadratic, as the constants of Theorem 4 show them."""
+    known = linear.rate.names
+    return tidy(known[MU] / 2), tidy(known[BEND] * known[KAPPA])
+
+
 def _balanced(tactics: "Tactics", least: Expr, greatest: Expr, effort: Effort) -> Iterator[Result]:
     """The step that shrinks the flattest and the steepest direction alike."""
     factor = tidy(((greatest - least) / (greatest + least)) ** 2)
@@ -167,7 +175,7 @@ def _balanced(tactics: "Tactics", least: Expr, greatest: Expr, effort: Effort) -
 def _improved(tactics: "Tactics", linear: Result) -> Iterator[Result]:
     """A longer step than that of a linear result, where that gains enough and the inequality is small enough."""
     level, known, step = tactics.first.value, linear.rate.names, linear.rate.step
-    least, greatest = tidy(known[MU] / 2), tidy(known[BEND] * known[KAPPA])
+    least, greatest = _extreme_curvatures(linear)
     if least == greatest:
         return
     if _is_quadratic(tactics):

@@ -16,6 +16,7 @@ from lyapsym.calculus.matrices.quantities import (
     Total,
     extreme,
     frobenius_norm,
+    is_letter_norm,
     pivot_of,
     pivots_of,
     squared_norm,
@@ -64,6 +65,7 @@ class Library:
             case Trace(word):
                 rules: list[Callable[[Atom, Word], Iterator[Inequality]]]
                 rules = [self._sandwich, self._weighted, self._ordered, self._norms, self._cauchy_schwarz]
+                rules.append(self._forms)
                 yield from (fact for rule in rules for fact in rule(atom, word))
             case OperatorNorm(letter):
                 yield from self._operator_norm(atom, letter)
@@ -154,6 +156,13 @@ class Library:
                 elif order.strict and len(rest) == 2 and rest[0].columns == 1:
                     size = squared_norm(rest[:1])
                     yield Inequality(SEMIDEFINITE_PRODUCT, any_of([at_most(size, 0), below(0, product)]), optional)
+
+    def _forms(self, atom: Atom, word: Word) -> Iterator[Inequality]:
+        """A hypothesis with outer products in it, as a quadratic form at the vector whose squared norm this is."""
+        for order in self._spectra.orders if is_letter_norm(atom) and is_vector(word[0]) else ():
+            vector = words.block_of(word[0].upright)
+            if order.block.rows == vector.rows and any(any(map(is_vector, term)) for term, _ in order.block.terms):
+                yield Inequality(RAYLEIGH, at_most(0, words.inner(vector, words.times(order.block, vector))), True)
 
     def _norms(self, atom: Atom, word: Word) -> Iterator[Inequality]:
         """Two factors count by their Frobenius norms, and the others by their operator norms. One may be `I`."""

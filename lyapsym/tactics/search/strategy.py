@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -50,7 +51,7 @@ def search(tactics: Tactics) -> Found:
     try:
         with tactics.evidence.within(_SHARE_OF_TIME), np.errstate(all="ignore"):
             return Search(tactics).run()
-    except Unsupported:
+    except (Unsupported, SpecError):
         return Found([], [])
 
 
@@ -87,7 +88,20 @@ class Search:
             any(self._attempt(proposal, EXCESS_POWERS) for proposal in self._unranked())
         for proposal, forecast in islice(self._tried.items(), 0 if self._best else 1):
             self._attempt(proposal, [forecast.excess], effort=Effort.FULL)
+        self._suit_own_step()
         return self._result()
+
+    def _suit_own_step(self) -> None:
+        """A long step of SGD may raise F in the mean and yet bring the point nearer, as a projection does."""
+        best = self._best
+        if not best or self._setting.own_step is None or not self._setting.has_noise or best.covers_sgd:
+            return
+        for proposal in (each for each in self._candidates.distances if each.potential != best.proposal.potential):
+            with suppress(Unsupported, SpecError):
+                other = self._trials.run(proposal, [S.Zero], Effort.QUICK, insists=False)
+                if other and other <= best and other.covers_sgd:
+                    self._best = other
+                    return
 
     def _rounds(self) -> Iterator[list[Entry]]:
         """What promises no more than 1/T waits until the rounds that may do better are over."""

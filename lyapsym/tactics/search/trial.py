@@ -33,6 +33,12 @@ class Outcome:
     proposal: Proposal = field(compare=False)
     tactics: Tactics = field(compare=False)
 
+    @property
+    def covers_sgd(self) -> bool:
+        from lyapsym.tactics.stochastic import stochastic_results  # Only a spec with noise needs it.
+
+        return any(self.tactics.can_be_met(result.rate) for result in until_failure(stochastic_results(self.tactics)))
+
 
 def _stated_by_class(classes: Classes, is_objective: bool) -> Iterator[Expr]:
     """The g that a class's own inequality gives, for F or for half the squared distance. A fit would only come near."""
