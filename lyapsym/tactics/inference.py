@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import sympy
 from sympy import Expr, S
@@ -189,7 +190,7 @@ class Inference:
         if named:
             signs = [at_most(0, atom) for atom in named if self._decider.quickly([], at_most(0, atom))]
             hypotheses = (*(h for h in hypotheses if not isinstance(h, Definite)), *signs)
-            hypotheses = tuple(mapped(h, lambda entry: entry.xreplace(named)) for h in hypotheses)
+            hypotheses = tuple(mapped(h, partial(sympy.Basic.xreplace, rule=named)) for h in hypotheses)
             exprs = [expr.xreplace(named) for expr in exprs]
             parts = parts_of(*hypotheses).union(*map(visible_parts, exprs))
         if flat := flattening(parts, hypotheses):
