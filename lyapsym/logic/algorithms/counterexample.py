@@ -49,13 +49,13 @@ def refutation(problem: Problem, check: str, data: Any, evidence: Evidence) -> F
     return Finding("refuted", steps=steps, witness=witness)
 
 
-def followed(problem: Problem, check: str, data: Any) -> tuple[Witness, list[Goal]]:
+def followed(problem: Problem, check: str, data: Any, most_work: int = MOST_WORK) -> tuple[Witness, list[Goal]]:
     """It is a counterexample once the goals are proved. Raises Unsupported where it is none."""
     if not can_be_refuted(problem, check):
         raise Unsupported("No run can refute this check.")
     layout, numbers = _read(problem, data)
     try:
-        with allowance(MOST_WORK // WORK_PER_GOAL_PART, 0):
+        with allowance(most_work // WORK_PER_GOAL_PART, 0):
             return _follow(Example(problem, layout), check, numbers)
     except (PastLimit, RecursionError):
         raise Unsupported("The counterexample takes too much work to check.") from None

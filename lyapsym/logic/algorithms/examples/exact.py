@@ -1,10 +1,13 @@
 """Terms in exact numbers: rationals, and Arb's balls where a value is irrational or grows too long."""
 
 from collections.abc import Mapping, Sequence
+from functools import reduce
+from operator import add, mul
 from typing import Any
 
 from flint import arb, ctx, fmpq
 
+from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, operate, sign
 from lyapsym.kernel.terms import RELATIONS, Term, subterms
 from lyapsym.kernel.work import arithmetic, spend
@@ -13,8 +16,9 @@ UNDEFINED = "undefined"
 Value = Any
 """A rational, a ball or a bool; `UNDEFINED` where there certainly is no value; None where that is not known."""
 
-_LONGEST_RATIONAL = 3000
+_LONGEST_RATIONAL = 2000
 _FUNCTION_COST = 25
+_FOLDS = {"add": add, "mul": mul}
 
 
 class Program:
@@ -69,14 +73,20 @@ def computed(term: Term, parts: list[Value]) -> Value:
     if op in RELATIONS:
         found = sign(parts[0])
         return None if found is None else found in SIGNS_ALLOWED[op]
-    if op not in ("add", "mul"):
+    if op in FUNCTIONS and op != "abs":
         spend(_FUNCTION_COST * arithmetic(ctx.prec))
     if op == "log" and parts[0] <= 0:
         return UNDEFINED
-    result = _power(term, *parts) if op == "pow" else operate(term, parts)
-    if isinstance(result, fmpq) and result.height_bits() > _LONGEST_RATIONAL:
-        return arb(result)
+    if op in _FOLDS:
+        spend(len(parts) * (1 + ctx.prec / 1000))
+        result = reduce(lambda a, b: _short(_FOLDS[op](a, b)), parts)
+    else:
+        result = _short(_power(term, *parts) if op == "pow" else operate(term, parts))
     return None if isinstance(result, arb) and not result.is_finite() else result
+
+
+def _short(value: Value) -> Value:
+    return arb(value) if isinstance(value, fmpq) and value.height_bits() > _LONGEST_RATIONAL else value
 
 
 def _power(term: Term, base: Value, exponent: Value) -> Value:
@@ -85,8 +95,9 @@ def _power(term: Term, base: Value, exponent: Value) -> Value:
     if (base == 0 and exponent < 0) or (base < 0 and isinstance(exponent, fmpq) and not is_whole):
         return UNDEFINED
     if not is_whole or base == 0:
+        spend(_FUNCTION_COST * arithmetic(ctx.prec))
         return operate(term, [base, exponent])
-    spend(exponent.height_bits() ** 2)
+    spend(exponent.height_bits() * (exponent.height_bits() + arithmetic(ctx.prec)))
     if isinstance(base, fmpq) and base.height_bits() * abs(exponent.p) <= _LONGEST_RATIONAL:
         return base ** int(exponent.p)
     # Arb has no power of a ball around 0.

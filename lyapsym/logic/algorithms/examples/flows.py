@@ -48,6 +48,8 @@ class _Field:
     def __init__(self, rates: dict[str, Term]) -> None:
         self._rates, self._program = rates, Program([*rates.values()])
         self._moving = [term for term in subterms(*rates.values()) if term.names]
+        self._size: arb | None = None
+        """Of the first state. A solution that tends to a kink is not followed to more digits than that has."""
 
     def advance(self, state: State, step: fmpq) -> tuple[State, State] | None:
         """The state after the step, and a box that holds it throughout. None if the step is too long."""
@@ -71,8 +73,9 @@ class _Field:
             ends = {name: [state[name], arb(slopes[name])] for name in state}
             errors = {name: ends[name][1].rad() * step for name in state}
         size = sum((abs(x).upper() for name, x in swept.items() if name != "t"), arb(0))
+        self._size = self._size or size
         widest = max(x.rad() for x in state.values())
-        if not all(error <= _ERROR * size + widest * step for error in errors.values()):
+        if not all(error <= _ERROR * (size + self._size / 1000) + widest * step for error in errors.values()):
             return None
         return {name: sum((c * step**power for power, c in enumerate(ends[name])), arb(0)) for name in state}, swept
 

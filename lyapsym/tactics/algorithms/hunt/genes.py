@@ -1,7 +1,7 @@
 """The kinds of number that the search varies. Each is drawn from [0, 1], and is often one of a few plain values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Kind:
         if self.warp == "signed":  # The level 1 is the size 1/100, and 0 is 0.
             return np.sign(level) * 10.0 ** (np.abs(level) - 3) * (np.abs(level) >= 1)
         if self.warp == "ends":
-            return level**2 / (level**2 + (1 - level) ** 2)
+            return level**3 / (level**3 + (1 - level) ** 2 / 2)
         return np.floor(np.exp(level) + 1e-9) if self.warp == "whole" else level
 
     def simpler(self, value: float) -> Iterator[float]:
@@ -41,9 +41,10 @@ GAP = Kind((0, 0.3, 0.3001, 0.4, 0.9, 1), (0, 0, 1, 2, 4.3, 6), "signed", (0, 1,
 SIGNED = Kind((0, 0.35, 0.3501, 0.6499, 0.65, 1), (-5, -1, 0, 0, 1, 5), "signed", (0, 1, -1))
 OFFSET = Kind((0, 0.2, 0.2001, 0.7999, 0.8, 1), (-4.5, -1.5, 0, 0, 1.5, 4.5), "signed", (0, 1, -1))
 SHARE = Kind((0, 0.22, 0.78, 1), (0, 0, 1, 1), "ends", (1, 0, 0.5))
-INNER = Kind((0, 0.45, 0.55, 1), (0.02, 0.5, 0.5, 0.98), "ends", (0.5, 0.25, 0.75))
+INNER = Kind((0, 0.45, 0.55, 1), (0.08, 0.5, 0.5, 0.95), "ends", (0.5, 0.25, 0.75))
 FACTOR = Kind((0, 0.15, 0.2, 0.35, 0.5, 0.7, 0.8, 1), (-2, -1, -1, 0, 0, 1, 1, 2), "", (1, 0, -1))
-TURN = Kind((0, 0.25, 0.5, 1), (-1, -1, 1, 1), "", (1, 0, -1))
+ASIDE = replace(FACTOR, plain=(0, 1, -1))
+TURN = Kind((0, 0.25, 0.35, 0.4, 0.5, 1), (-1, -1, 0, 0, 1, 1), "", (1, 0, -1))
 
 
 def whole(most: int) -> Kind:

@@ -15,7 +15,7 @@ from lyapsym.tactics.algorithms.hunt.recipe import AMPLITUDES, REACH, Recipe
 
 _DECADES = 5
 _PROBE, _NOISE = "?probe", "?noise"
-_GRID = np.array([1e-3, 0.1, 1, 10, 1e4])[:, None]
+_GRID = np.array([1e-6, 0.03, 1, 30, 1e6])[:, None]
 
 
 class Population:
@@ -46,6 +46,13 @@ class Population:
             for i in members.coordinates[:2]
             for knot in accumulate(members.widths(name, i, side))
         ]
+        self._flats = None
+        if example.has_unknown_objective and not any(
+            {"convex", "strongly_convex"} & m.classes.keys() for m in example.memberships
+        ):
+            (slope,) = gradient(example.finished(example.interpreter.definition("F"))[0], example.point[:1])
+            newton = var(_PROBE) - slope / gradient(slope, example.point[:1])[0]
+            self._flats = FloatProgram(replaced(replaced([newton], line), recipe.terms), [_PROBE])
         self._knots = FloatProgram(replaced(knots, recipe.terms))
 
     def decoded(self, raw: Floats) -> dict[str, Floats]:
@@ -63,8 +70,11 @@ class Population:
         return {name: values[name] for name in genes}, numbers, _least(self._margin(values)[0], count)
 
     def _probes(self, genes: Values, count: int) -> Floats:
-        """Offsets from the centre: on each side of each knot, at the edge of the domain, and far apart."""
+        """Offsets from the centre: on each side of each knot, where F is flat, at the edge of the domain, and far apart."""
         offsets = [knot * share for knot in self._knots(genes) for share in (1 - 1e-7, 1 + 1e-7)]
+        if self._flats and offsets:
+            (flats,) = self._flats({**genes, _PROBE: np.array([np.broadcast_to(x, count) for x in offsets[1::2]])})
+            offsets += [np.where(np.abs(flats) < 1e9, flats, 1.0)]
         if self._domain:
             test = self._domain.given(genes)
             offsets += [

@@ -13,7 +13,19 @@ from lyapsym.logic.algorithms.examples.members import SIDES, variable
 from lyapsym.logic.algorithms.examples.scalars import choose, gradient, polynomial, replaced, root_of
 from lyapsym.logic.algorithms.examples.trials import PICK, START, Trial
 from lyapsym.tactics.algorithms.hunt.floats import FloatProgram, Floats
-from lyapsym.tactics.algorithms.hunt.genes import FACTOR, GAP, INNER, OFFSET, SCALE, SHARE, SIGNED, TURN, Kind, whole
+from lyapsym.tactics.algorithms.hunt.genes import (
+    ASIDE,
+    FACTOR,
+    GAP,
+    INNER,
+    OFFSET,
+    SCALE,
+    SHARE,
+    SIGNED,
+    TURN,
+    Kind,
+    whole,
+)
 
 STRETCH, SHAKE, REACH = "?stretch", "?shake", "?reach"
 AMPLITUDES = (STRETCH, SHAKE, REACH)
@@ -240,7 +252,7 @@ class Recipe:
                 self._define(START + name, ZERO)
                 continue
             low, high, _, _ = self._bounds(START + name)
-            direction = self._gene(FACTOR if place else TURN) * (self._gene(SCALE) if name not in example.point else 1)
+            direction = self._gene(ASIDE if place else TURN) * (self._gene(SCALE) if name not in example.point else 1)
             value = middle + self._gene(SCALE, REACH) * 4 * direction
             if low or high:
                 self._bounded(START + name)

@@ -9,7 +9,7 @@ from lyapsym.tactics.algorithms.hunt.floats import TOLERANCE, FloatProgram, Floa
 
 DEAD = -2.0
 """The score of a run that was not allowed to get there. All others lie between -1 and 1."""
-_HUGE = 1e60
+_HUGE, _ROUGHEST = 1e60, 0.02
 
 
 class Scores:
@@ -31,7 +31,7 @@ class Scores:
         if trial.kind == "show":
             (bound,) = self._bound({"T": times.astype(watched.dtype), **numbers})
             measure = _summed_up(watched, trial.over)
-            scores = np.where(times > 0, (measure - bound) / (np.abs(measure) + np.abs(bound)), np.nan)
+            scores = np.where(times > 0, _excess(measure, bound), np.nan)
         else:
             scores = -inside if trial.kind == "method" else -watched
         counts = np.isfinite(scores) & (holds(inside) | (trial.kind == "method"))
@@ -56,7 +56,7 @@ class Scores:
             if step == steps:
                 break
             if self._is_flow:
-                state = self._integrated(move, state, numbers["T"] / steps)
+                state, alive[step + 1] = self._integrated(move, state, numbers["T"] / steps)
             elif is_tree:
                 moved, width = move(state), 2 + len(state)
                 chances, allowed, *after = (
@@ -76,16 +76,23 @@ class Scores:
         alive[1:] = np.minimum(alive[1:], 1.0 if trial.kind == "method" else inside[:-1])
         return inside, watched, np.minimum.accumulate(alive, axis=0)
 
-    def _integrated(self, move: Callable[[Values], list[Floats]], state: Values, step: Floats) -> dict[str, Floats]:
-        """By the classical rule of Runge and Kutta."""
+    def _integrated(self, move: Callable[[Values], list[Floats]], state: Values, step: Floats) -> tuple[Values, Floats]:
+        """By the classical rule of Runge and Kutta, with a margin that is negative where the step is too long."""
         slopes = [move(state)[2:]]
         for share in (0.5, 0.5, 1.0):
             ahead = {name: x + share * step * slope for (name, x), slope in zip(state.items(), slopes[-1], strict=True)}
             slopes.append(move(ahead)[2:])
-        return {
-            name: x + step * (a + 2 * (b + c) + d) / 6
-            for (name, x), a, b, c, d in zip(state.items(), *slopes, strict=True)
-        }
+        stages = {name: each for name, *each in zip(state, *slopes, strict=True) if name != "t"}
+        error = sum(np.abs(b - c) for _, b, c, _ in stages.values())
+        speed = sum(np.abs(b) + np.abs(c) for _, b, c, _ in stages.values())
+        after = {name: state[name] + step * (a + 2 * (b + c) + d) / 6 for name, (a, b, c, d) in stages.items()}
+        return after | {"t": state["t"] + step}, _ROUGHEST - error / (speed + 1e-300)
+
+
+def _excess(measure: Floats, bound: Floats) -> Floats:
+    """By the logarithm of their ratio, which tells runs apart even far below the bound."""
+    half = np.log(measure / bound) / 2 * np.sign(bound)
+    return np.where(np.isfinite(half), half / (1 + np.abs(half)), np.sign(measure - bound) * np.isfinite(measure))
 
 
 def _summed_up(measures: Floats, over: str) -> Floats:
@@ -97,6 +104,6 @@ def _summed_up(measures: Floats, over: str) -> Floats:
 
 
 def first_failures(table: Floats) -> tuple[Floats, Floats]:
-    """For each example: whether it fails, and at which row first."""
-    fails = table > 100 * TOLERANCE
-    return fails.any(0), fails.argmax(0)
+    """For each example: whether it fails, and the first row at which it does so clearly, or as clearly as it can."""
+    worst = table.max(0)
+    return worst > 100 * TOLERANCE, (table >= np.minimum(worst / 2, 1e-3)).argmax(0)
