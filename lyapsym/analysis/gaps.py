@@ -3,11 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 
+from sympy import Expr
+
+from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.terms import approximately
 from lyapsym.logic.completion import needs_search
 from lyapsym.logic.weakening import Rate
 from lyapsym.report.model import Guarantee
 from lyapsym.tactics.chains import tried
+from lyapsym.tactics.constants import EVERYWHERE
 from lyapsym.tactics.descent import longest_step
 from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.results import Result
@@ -45,12 +49,25 @@ def _cause(tactics: Tactics, algorithm: str) -> str:
 
 
 def step_reach(tactics: Tactics) -> str:
-    """How far the steps of Theorem 4 (fast) go, if the spec's own is not among them."""
+    """How far the steps of Theorem 4 (fast) go, or else those of Theorem 5, if the spec's own is not among them."""
     is_open = not tactics.setting.hint("step.gd", Rate)
-    if (limit := tried(longest_step, tactics) if is_open else None) is None:
+    if (limit := tried(longest_step if is_open else _longest_noisy_step, tactics)) is None:
         return ""
     about = f", or about {approximately(limit):.3g}" if limit.is_number and len(str(limit)) > 3 else ""
-    return f"Theorem 4 covers GD at steps below `{tactics.setting.model.show(limit)}`{about}."
+    covers = "Theorem 4 covers GD at steps below" if is_open else "Theorem 5 covers SGD at steps up to"
+    return f"{covers} `{tactics.setting.model.show(limit)}`{about}."
+
+
+def _longest_noisy_step(tactics: Tactics) -> Expr | None:
+    """That of the global theorem."""
+    if (
+        not tactics.setting.has_noise
+        or tactics.setting.domain
+        or not (tactics.potential.usable and tactics.check("A3"))
+    ):
+        return None
+    rho, noises = tactics.constants.curvature(EVERYWHERE), tactics.constants.noise_bounds(EVERYWHERE)
+    return tidy(1 / (rho.value * noises[0].a)) if rho and noises and noises[0].a != 0 else None
 
 
 def floor_notes(tactics: Tactics, results: Sequence[Result]) -> Iterator[str]:

@@ -1,10 +1,11 @@
-"""The rule that refutes a step: one run of GD that leaves the domain, or whose gradient never comes near 0."""
+"""The rules that refute a step: one run of GD that leaves the domain, or whose gradient never comes near 0."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import flint
+from flint import arb, arb_mat
 from sympy import Expr, Symbol
 
 from lyapsym.calculus.conditions import Comparison, Condition, at_most, below, entries_of, mapped, parts_of
@@ -12,7 +13,7 @@ from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.calculus.words import Entry
 from lyapsym.kernel.goal import Effort
-from lyapsym.logic.balls import Tape, confirm
+from lyapsym.logic.balls import Jets, Space, Tape, ball_of, balls_of, confirm, widened
 from lyapsym.logic.deciding import Decider
 from lyapsym.logic.known import needs
 from lyapsym.logic.members import CURVATURE, WIDTH, members
@@ -22,7 +23,8 @@ from lyapsym.logic.theorem import Premises, Unproved, insist, rule
 from lyapsym.logic.witness_text import WitnessText
 from lyapsym.logic.witnesses import Counterexample
 
-MOST_STEPS = 2000
+MOST_STEPS, LONGEST_APPROACH = 2000, 20_000
+_BITS, _BLOCK, _POWER = 2048, 120, 2**16
 _LONGEST_SHOWN = 60
 
 
@@ -120,6 +122,60 @@ def escape(
         premises.require(decider.prove(*claim, effort))
     member = None if model.is_written else _at_params(loss.value, found)
     return Escape(replace(WitnessText(found).witness("", member), failure=_fate(found, count, trap)))
+
+
+@rule
+def cycle(premises: Premises, count: int, period: int, shape: tuple[Expr, ...]) -> Escape:
+    """After `count` steps from the spec's one start, GD is in an ellipsoid that `period` steps map into itself.
+
+    That is the image of the unit ball under `shape`, in which lengths are measured. By the mean value theorem, some
+    steps move points apart by a product of matrices I - eta H. The gradient is not 0 on any of the boxes on the way
+    round, which are compact, so the moves never shrink to 0.
+    """
+    context, setting = premises.context, premises.context.setting
+    insist(0 <= count <= LONGEST_APPROACH and 0 < period <= MOST_STEPS and not setting.step_guards, "a short run")
+    loss, found = _loss(premises, None), context.decider.example([*setting.domain, *setting.start]).counterexample
+    insist(found and setting.own_step is not None, "a step, and a start in the domain")
+    assert found and setting.own_step is not None
+    with flint.ctx.workprec(_BITS):
+        space, step = Space(context), ball_of(setting.own_step)
+        jets, size = Jets([loss.value], space.axes), len(space.axes)
+        frame = arb_mat(size, size, balls_of(shape, size**2))
+        inverse = frame.solve(space.identity, nonstop=True)
+        insist(step > 0, "a positive step")
+
+        def follow(point: arb_mat, width: arb, steps: int, must_move: bool) -> tuple[arb_mat, arb]:
+            """A ball that holds the end of each run from this one."""
+            spread, cube = frame, arb_mat(size, 1, widened([arb(0)] * size, [width] * size))
+            for _ in range(steps):
+                box = (point + spread * cube).entries()
+                confirm(space.holds(box), "the run staying in the domain")
+                confirm(not must_move or any(x != 0 for x in jets.slopes(box)[1][0]), "a gradient that is not 0")
+                spread = spread + GD.change(jets.hessians(box)[0], step) * spread
+                point = point + GD.change(arb_mat(size, 1, jets.slopes(point.entries())[1][0]), step)
+            return point.mid(), (_gain(inverse * spread) * width + _length(inverse * (point - point.mid()))).upper()
+
+        first = arb_mat(size, 1, space.start)
+        point, width = first.mid(), _length(inverse * (first - first.mid()))
+        for done in range(0, count, _BLOCK):
+            point, width = follow(point, width, min(_BLOCK, count - done), False)
+        confirm(width <= 1, "where the run ends")
+        end, width = follow(point, arb(1), period, True)
+        confirm(width + _length(inverse * (end - point)) <= 1, "the run coming back")
+    fate = f"From there GD never settles: from step {count} on it goes round a cycle on which the gradient is not 0."
+    return Escape(replace(WitnessText(found).witness("", None), failure=fate))
+
+
+def _length(matrix: arb_mat) -> arb:
+    """An upper bound of the Frobenius norm."""
+    return sum((x.abs_upper() * x.abs_upper() for x in matrix.entries()), arb(0)).sqrt().upper()
+
+
+def _gain(matrix: arb_mat) -> arb:
+    """An upper bound of the spectral norm, from a high power of a symmetric matrix."""
+    middle = matrix.mid()
+    size = _length((middle.transpose() * middle) ** _POWER)
+    return (size if size.is_zero() else (size.log() / (2 * _POWER)).exp()) + _length(matrix - middle)
 
 
 def _follow(

@@ -14,15 +14,18 @@ from lyapsym.calculus.simplify import expand, tidy
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.calculus.terms import approximately, condition_term, to_term
 from lyapsym.kernel.goal import Effort
+from lyapsym.logic.balls import Jets, axes_of
 from lyapsym.logic.context import Context
-from lyapsym.logic.escapes import MOST_STEPS, Trap, escape
+from lyapsym.logic.escapes import LONGEST_APPROACH, MOST_STEPS, Trap, cycle, escape
 from lyapsym.logic.method import GD
 from lyapsym.logic.own_step import Escape
 from lyapsym.logic.theorem import Theorem
 from lyapsym.prove.floats import Array, compile_terms
 from lyapsym.tactics.chains import tried
+from lyapsym.tactics.runs.numbers import balls, coarse, exact, matrix_of
 
 _MOST_SAMPLES, _MOST_TRIES, _MOST_COORDINATES = 12, 10, 24
+_LONGEST_PERIOD = 65
 _FAR, _SETTLED = 1e30, 1e-4
 """A run is followed no further out than the one, and has settled once its squared moves shrink by the other."""
 
@@ -34,7 +37,10 @@ def find_escape(context: Context) -> Theorem[Escape] | None:
     step = context.setting.own_step
     if step is None or step.has(context.setting.steps):
         return None
-    attempts = _Runs(context, step).attempts() if context.model.is_written else _quadratics(context, step)
+    runs = _Runs(context, step) if context.model.is_written else None
+    if runs and (found_cycle := next(filter(None, (tried(cycle, context, *data) for data in runs.cycles())), None)):
+        return found_cycle
+    attempts = runs.attempts() if runs else _quadratics(context, step)
     found = (tried(escape, context, *data, effort=Effort.QUICK) for data in islice(attempts, _MOST_TRIES))
     return next(filter(None, found), None)
 
@@ -69,6 +75,39 @@ class _Runs:
         for level in (steepness, *[S.One, S(10**4)] * self._context.start.is_given):
             for sample in islice(self._samples(self._params, self._params), 3):
                 yield _pinned(sample), None, 0, Trap(steepness, level, S.One)
+
+    def cycles(self) -> Iterator[tuple[int, int, tuple[Expr, ...]]]:
+        """Where the run from the one start comes to repeat itself."""
+        point = self._context.start.point
+        if not (point and axes_of(self._context) and self._step.is_Rational):
+            return
+        for most in (MOST_STEPS, LONGEST_APPROACH):
+            path = self._path(dict(zip(self._axes, point.entries, strict=True)), most)
+            if path.shape[1] <= most or not (swing := np.abs(path[:, -1] - path[:, -2]).max()) > 1e-9:
+                return
+            for period in range(2, _LONGEST_PERIOD):
+                if np.abs(path[:, -1] - path[:, -1 - period]).max() < 1e-7 * swing:
+                    distances = np.abs(path[:, most % period :: period] - path[:, -1:]).max(axis=0)
+                    shape, size = self._shape(path[:, -1 - period : -1]), 1e-6 * swing
+                    if np.isfinite(shape).all():
+                        # A turn shrinks the ellipsoid by only about the square of its shortest axis.
+                        is_near = distances < size * np.linalg.svd(shape)[1].min() ** 3 / 20
+                        # Rounding errors on the way may have changed when the run gets there, and in which phase.
+                        for count in (most % period + period * int(is_near.argmax()), *range(most, 0, -1)[:period][:4]):
+                            yield count, period, exact(coarse(size * shape))
+                    return
+
+    def _shape(self, turn: Array) -> Array:
+        """Of an ellipsoid that the linear model of this turn maps into itself, by Lyapunov's equation."""
+        jets, identity = Jets([self._value], self._axes), np.eye(len(turn))
+        move, form = identity, identity
+        for point in turn.T:
+            move = (identity + GD.change(matrix_of(jets.hessians(balls(point))[0]), float(self._step))) @ move
+        with np.errstate(all="ignore"):
+            for _ in range(20):
+                form, move = form + move.T @ form @ move, move @ move
+            values, axes = np.linalg.eigh(form) if np.isfinite(form).all() else (np.zeros(len(turn)), identity)
+            return axes / np.sqrt(values)
 
     def _samples(self, keys: list[Any], free: list[Any]) -> Iterator[dict[Symbol, Expr]]:
         """Values that the spec allows: any, and then with a long step or with one value far out."""
@@ -120,14 +159,14 @@ class _Runs:
                 if trap := _trap(size, values, steepness, is_late):
                     yield _pinned(sample), None, *trap
 
-    def _path(self, sample: dict[Symbol, Expr]) -> Array:
+    def _path(self, sample: dict[Symbol, Expr], most: int = MOST_STEPS) -> Array:
         """One row an axis."""
         move = compile_terms(list(map(to_term, self._after.entries)), [key.name for key in sample])
         points, params = (
             [[approximately(sample[x]) for x in self._axes]],
             [approximately(sample[x]) for x in self._params],
         )
-        while len(points) <= MOST_STEPS and np.abs(points[-1]).max() < _FAR:
+        while len(points) <= most and np.abs(points[-1]).max() < _FAR:
             points.append(list(move([*points[-1], *params])))
             if points[-1] == points[-2]:
                 break
@@ -147,10 +186,10 @@ class _Runs:
         yield rise, _rounded(sum(abs(approximately(x * self._step.xreplace(fixed) ** 2)) for x in bends) * 2)
 
     def _sizes(self, fixed: dict[Symbol, Expr], path: Array) -> Iterator[Expr]:
-        """The coordinate that ends furthest out, the cone about it, the distance from 0, and F."""
+        """The coordinate that ends furthest out, the cone about it, the distance from 0, F, and their ratio."""
         far = self._axes[int(np.abs(path[:, -1]).argmax())]
-        square = self._model.here.squared_norm
-        yield from (far**2, 2 * far**2 - square, square, self._value.xreplace(fixed))
+        square, value = self._model.here.squared_norm, self._value.xreplace(fixed)
+        yield from (far**2, 2 * far**2 - square, square, value, value / (1 + square))
 
 
 def _is_settling(steepness: Array) -> bool:

@@ -30,7 +30,7 @@ from lyapsym.tactics.inference import Inference, Wanted
 from lyapsym.tactics.one_step import one_step_results
 from lyapsym.tactics.progress import g_for_potential, g_for_rate
 from lyapsym.tactics.region import Region
-from lyapsym.tactics.results import Result
+from lyapsym.tactics.results import FLOOR, Result
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 if TYPE_CHECKING:
@@ -135,8 +135,12 @@ class Tactics:
         return next((result.theorem for result in about_step if is_attainable(self.context, result.rate)), None)
 
     def _escape(self) -> Theorem[Any] | None:
-        if any(each.setting.hint("step.gd", Rate) for each in (self.completion, self)):
-            return None
+        # From one start, a bound that levels off does not rule out a run that goes round for ever.
+        is_one_run = self.start.point and not self.setting.params
+        for each in (self.completion, self):
+            is_falling = any(x.rate.method == GD and x.speed != FLOOR for x in each.results)
+            if each.setting.hint("step.gd", Rate) and (is_falling or not is_one_run):
+                return None
         from lyapsym.tactics.divergence import find_escape
 
         with self.evidence.within(1 / 2):

@@ -9,7 +9,7 @@ from lyapsym.analysis.verification import verify
 from lyapsym.calculus.conditions import equal
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.language.reader import parse_problem
-from lyapsym.logic.escapes import Trap, escape
+from lyapsym.logic.escapes import Trap, cycle, escape
 from lyapsym.tactics.portfolio import Tactics
 from tests.logic.bench import Bench, twin
 
@@ -34,6 +34,20 @@ def test_the_run_has_to_reach_the_trap(bench, c):
 @twin(escape, SQUARE + "domain x > -1/2; step {c}", true="3/4", false="7/10", can_be_stated=False)
 def test_a_run_that_leaves_the_domain(bench, c):
     return (), None, 1, None
+
+
+@twin(cycle, "var x; F(x) = (x^2 - 1)^2/4; start x = 6/5; step {c}", true="11/10", false="9/10")
+def test_a_run_that_goes_round_an_unstable_minimiser(bench, c):
+    return 100, 2, (S("1/1000"),)
+
+
+@pytest.mark.parametrize(
+    "data", [(0, 2, "1/1000"), (100, 1, "1/1000"), (100, 0, "1/1000"), (100, 2, "1/4"), (100, 2, "0")], ids=str
+)
+def test_a_ball_that_is_not_mapped_into_itself_is_refused(prover, data):
+    bench = Bench("var x; F(x) = (x^2 - 1)^2/4; start x = 6/5; step 11/10", prover)
+    with pytest.raises(Unsupported):
+        cycle(bench.context, *data[:2], (S(data[2]),))
 
 
 @pytest.mark.parametrize(
@@ -91,6 +105,8 @@ def verified(spec, certificate):
         (TILTED, "0.321", "0.32"),
         (WELL, "1/4", "1/10"),
         (BARRIER, "5", "1"),
+        ("var x; F(x) = log(cosh(x)); Phi(x) = x^2; start x = 1; ", "3", "1.9"),
+        ("var x, y; F(x, y) = (1 - x)^2 + 4*(y - x^2)^2; Phi(x, y) = F; start x = 1, y = 0; ", "1/18", "1/25"),
         (CLASS, "2.01/L", "1.99/L"),
         ("var x; F(x) = x^4; start x = 2; ", "0.126", "0.124"),
         ("var w : vector(d); F(w) = norm(w)^2; ", "1.01", "0.99"),
@@ -126,3 +142,9 @@ def test_a_step_that_is_not_covered_is_told_which_are():
     check = lyapsym.check_text(lines("var x; F(x) = x^2; Phi(x) = F; start x = 1; step T")).check("step")
     assert check.verdict == "unknown"
     assert "steps below `1`" in check.reason
+
+
+def test_a_step_that_only_gd_survives_is_told_which_serve_sgd():
+    spec = "var x; random e ~ normal; f(x) = (1 + 3*e)*x^2/2; Phi(x) = F; start 1 <= x, x <= 2; step 1"
+    check = lyapsym.check_text(lines(spec)).check("step")
+    assert (check.verdict, "SGD at steps up to `1/10`" in check.reason) == ("unknown", True)
