@@ -249,7 +249,14 @@ class MethodAssembly(Assembly):
         return Aim(quantity, over, mean, bound, self._text(whole))  # type: ignore[arg-type]
 
     def _check_has_work(self) -> None:
-        if not self.outline.variables:
+        outline = self.outline
+        for name, statement in outline.maps.items():
+            if name == "f" or (name == "F" and (statement.keyword == "function" or outline.has_objective)):
+                raise SpecError(f"`{name}` needs no `{statement.keyword}`", statement.position, example(f"{name} is"))
+        if outline.statements["minimizer"] and not outline.has_objective:
+            hint = "an operator's solution is named as in `assume A(v) == 0`"
+            raise SpecError("`minimizer` needs an objective", outline.statements["minimizer"][0].position, hint)
+        if not outline.variables:
             raise SpecError("the spec has no `var`", Position(self.source, 1, 1), example("var"))
 
     def _check_oracles(self, problem: Problem, procedure: Procedure) -> None:
@@ -279,19 +286,21 @@ class MethodAssembly(Assembly):
             return {"f"}
         if formula is None:
             return {name}
-        inner = {str(node.value) for node in descendants([formula]) if node.op == "apply"}
+        inner = {str(node.value or node.op) for node in descendants([formula]) if node.op in ("apply", "norm1")}
         return {found for each in inner for found in self._unknowns_in(each, problem, procedure)}
 
 
 def _require_class(use: Expr, name: str, problem: Problem, procedure: Procedure) -> None:
     unknown = procedure.unknowns.get(name)
+    if name == "norm1" and use.op == "grad":
+        raise SpecError("`norm1` has kinks, and so no gradient", use.position, "write `subgrad`, or take a `prox`")
     if unknown is None and (name != "F" or problem.is_written):
         return
     names = {item.name for item in (unknown.classes if unknown else problem.classes)}
-    is_smooth = not unknown or bool(names & _SMOOTH) or (unknown.kind == "sample" and use.op == "grad")
+    is_smooth = not unknown or bool(names & _SMOOTH) or (unknown.kind == "sample" and not names)
     needs = {
         "grad": (is_smooth, "differentiable", "add `smooth(L)`, or write `subgrad` for a convex function"),
-        "subgrad": (is_smooth or names & _CONVEX or not names, "convex", "add `convex`"),
+        "subgrad": (is_smooth or names & _CONVEX, "convex", "add `convex`"),
         "prox": (names & _CONVEX, "convex", "add `convex`"),
         "resolvent": (names & _MONOTONE, "monotone", "add `monotone`"),
     }

@@ -36,10 +36,15 @@ def reparse(problem: Problem, text: str) -> Problem:
 
 def reassemble(problem: Problem, text: str) -> tuple[Problem, Resolver]:
     """As `reparse`, with the resolver that gives further formulas their meaning in the new Problem."""
+    fresh, assembly = reassembly(problem, text)
+    return fresh, assembly.resolver
+
+
+def reassembly(problem: Problem, text: str) -> tuple[Problem, Assembly]:
     assembly = _assembly(text, problem.source, {name: written.text for name, written in problem.settings.items()})
     fresh = assembly.problem(text, problem)
     # A `set T` in the text stays out where the problem has dropped it, as a simulation does.
-    return replace(fresh, settings={name: fresh.settings[name] for name in problem.settings}), assembly.resolver
+    return replace(fresh, settings={name: fresh.settings[name] for name in problem.settings}), assembly
 
 
 def _assembly(text: str, source: str, settings: Mapping[str, str]) -> Assembly:

@@ -1,0 +1,211 @@
+"""A program in floating point at each sample, for Clarabel."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from types import SimpleNamespace
+from typing import Any
+
+import clarabel
+import numpy as np
+
+from lyapsym.logic.algorithms.ratios import Ratio
+from lyapsym.tactics.algorithms.programs import Affine, Program
+from lyapsym.tactics.algorithms.samples import Samples
+
+FEASIBLE = 2e-8
+"""The violation that counts as none, where rows and unknowns are scaled to about 1."""
+_LARGEST, _MOST_MARGIN = 1e4, 1e-2
+
+
+@dataclass(frozen=True)
+class Point:
+    scaled: np.ndarray
+    """The unknowns, and then the constant."""
+    margin: float
+    duals: list[np.ndarray]
+
+
+@cache
+def _triangle(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    rows, columns = np.tril_indices(size)
+    return rows, columns, np.where(rows == columns, 1, np.sqrt(2))
+
+
+@cache
+def _settings() -> Any:
+    settings = clarabel.DefaultSettings()
+    settings.verbose, settings.chordal_decomposition_enable, settings.max_threads = False, False, 1
+    settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
+    settings.max_iter, settings.direct_solve_method = 60, "qdldl"
+    return settings
+
+
+def _sparse(matrix: np.ndarray) -> SimpleNamespace:
+    """What Clarabel reads of a scipy matrix, which takes longer to import and to build than a small program to solve."""
+    columns, rows = np.nonzero(matrix.T)
+    starts = np.searchsorted(columns, np.arange(matrix.shape[1] + 1))
+    data = {"data": matrix[rows, columns].tolist(), "indices": rows.tolist(), "indptr": starts.tolist()}
+    return SimpleNamespace(shape=matrix.shape, has_canonical_format=True, **data)
+
+
+class Numeric:
+    def __init__(self, program: Program, samples: Samples, ceilings: Mapping[Hashable, np.ndarray] = {}) -> None:
+        """`ceilings` bound rows from above, at each sample."""
+        self.program, self.samples = program, samples
+        self._columns = {name: k for k, name in enumerate([*program.unknowns, ""])}
+        self.scales = np.ones((samples.count, len(self._columns)))
+        """An unknown is its scaled value times its scale, over the same for the constant."""
+        self.signs = self.rows([program.rows[name] for name in program.signs])
+        for name, ceiling in ceilings.items():
+            row = -self.rows([program.rows[name]])
+            row[:, 0, -1] += ceiling
+            self.signs = np.concatenate([self.signs, row], 1)
+        self.blocks = []
+        for k, names in enumerate(program.blocks):
+            rows, columns, _ = _triangle(len(names))
+            keys = [(k, *sorted((names[i], names[j]))) for i, j in zip(rows.tolist(), columns.tolist(), strict=True)]
+            packed = self.rows([program.rows.get(key, Affine()) for key in keys])
+            matrices = np.zeros((samples.count, len(names), len(names), len(self._columns)))
+            matrices[:, rows, columns] = matrices[:, columns, rows] = (
+                packed * np.where(rows == columns, 1, 0.5)[:, None]
+            )
+            self.blocks.append(matrices)
+        self.has_poles = not all(np.isfinite(part).all() for part in (self.signs, *self.blocks))
+        self.vector_scales = [np.ones(block.shape[:2]) for block in self.blocks]
+        for _ in range(0 if self.has_poles else 4):
+            self._equilibrate()
+
+    def rows(self, rows: Sequence[Affine]) -> np.ndarray:
+        found = np.zeros((self.samples.count, len(rows), len(self._columns)))
+        for k, row in enumerate(rows):
+            for name, value in row.items():
+                found[:, k, self._columns[name]] = self.samples(value) if isinstance(value, Ratio) else float(value)
+        return found * self.scales[:, None]
+
+    def _equilibrate(self) -> None:
+        def inverse(size: np.ndarray) -> np.ndarray:
+            return 1 / np.sqrt(np.where(size > 0, size, 1))
+
+        sizes = [abs(self.signs).max(1, initial=0), *(abs(block).max((1, 2), initial=0) for block in self.blocks)]
+        change = inverse(np.max(sizes, 0))
+        self.scales *= change
+        self.signs *= change[:, None]
+        self.signs *= inverse(abs(self.signs).max(2))[..., None] ** 2
+        for block, scales in zip(self.blocks, self.vector_scales, strict=True):
+            block *= change[:, None, None]
+            lengths = inverse(abs(np.einsum("siin->sin", block)).max(2))
+            block *= (lengths[:, :, None] * lengths[:, None])[..., None]
+            scales *= lengths
+
+    def value(self, row: Affine, sample: int, point: Point) -> float:
+        return float(self.rows([row])[sample, 0] @ point.scaled / (self.scales[sample, -1] * point.scaled[-1]))
+
+    def sparse_point(self, sample: int, equations: np.ndarray | None = None) -> Point | None:
+        """One with few weights and a plain potential. None if the program has no solution there."""
+        costly = [(self.program.rows[name], cost) for name, cost in self.program.costs.items() if cost]
+        costly = [(row, cost) for row, cost in costly if row.keys() - {""}]
+        sizes = self.rows([row for row, _ in costly])[sample]
+        sizes /= np.maximum(abs(sizes).max(1, keepdims=True), 1e-300)
+        cost = np.concatenate([self.signs[sample].sum(0)[:-1], [0], [cost for _, cost in costly]])
+        return self._feasible(sample, cost, (1e-4, 1e-6, 1e-9), equations, sizes)
+
+    def is_feasible(self, sample: int) -> bool:
+        cost = np.append(self.signs[sample].sum(0)[:-1], 0)
+        return self._feasible(sample, cost, (1e-9,)) is not None
+
+    def lowest(self, sample: int, row: Affine) -> Point | None:
+        cost = self.rows([row])[sample, 0, :-1]
+        cost = cost / max(abs(cost).max(initial=0), 1e-300) + 1e-9 * self.signs[sample].sum(0)[:-1]
+        return self._feasible(sample, np.append(cost, 0), (1e-3, 1e-5, 1e-7))
+
+    def _feasible(self, sample: int, cost: np.ndarray, weights: Sequence[float], *more: Any) -> Point | None:
+        """A violation is allowed at a price, as many of these programs have no inside. The cost gives way in turn."""
+        for weight in weights:
+            priced = weight * cost
+            priced[len(self._columns) - 1] = -1
+            point = self._solve(sample, priced, 0, *more)
+            if point is None or point.margin > -FEASIBLE or point.margin < -100 * weight:
+                break
+        return point if point and point.margin > -FEASIBLE else None
+
+    def deepest(self, sample: int) -> Point | None:
+        """The point that is furthest inside, apart from the directions in which every matrix is 0."""
+        cost = np.append(1e-11 * self.signs[sample].sum(0)[:-1], -1)
+        return self._solve(sample, cost, _MOST_MARGIN, is_inner=True)
+
+    def essential(self, sample: int, is_inner: bool) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The signs and the matrices. With `is_inner`, only what can have room."""
+        signs, blocks = self.signs[sample], [block[sample] for block in self.blocks if block.shape[1]]
+        if is_inner:
+            signs = signs[signs[:, :-1].any(1) | (signs[:, -1] < 0)]
+            kept = [_independent(block.reshape(len(block), -1)) for block in blocks]
+            blocks = [block[np.ix_(rows, rows)] for block, rows in zip(blocks, kept, strict=True) if rows]
+        return signs, blocks
+
+    def margin(self, sample: int, scaled: np.ndarray, is_inner: bool) -> float:
+        signs, blocks = self.essential(sample, is_inner)
+        return min([(signs @ scaled).min(initial=1), *(np.linalg.eigvalsh(block @ scaled)[0] for block in blocks)])
+
+    def _solve(
+        self,
+        sample: int,
+        cost: np.ndarray,
+        most_margin: float,
+        equations: np.ndarray | None = None,
+        sizes: np.ndarray | None = None,
+        is_inner: bool = False,
+    ) -> Point | None:
+        """The variables are the unknowns, a margin that every cone must have, and a bound on each of `sizes`."""
+        count, extra = len(self._columns) - 1, 0 if sizes is None else len(sizes)
+        signs, blocks = self.essential(sample, is_inner)
+
+        def widened(rows: np.ndarray, margin: Any = 0, own: Any = 0) -> np.ndarray:
+            wide = np.zeros((len(rows), count + extra + 2))
+            wide[:, :count], wide[:, count], wide[:, count + 1 : -1], wide[:, -1] = (
+                rows[:, :-1],
+                margin,
+                own,
+                rows[:, -1],
+            )
+            return wide
+
+        limits = np.zeros((2, count + 1))
+        limits[0, -1], limits[1] = most_margin, -signs.sum(0) / _LARGEST
+        limits[1, -1] += 1
+        zeros = np.zeros((0, count + 1)) if equations is None else equations
+        parts = [widened(zeros / np.maximum(abs(zeros).max(1, keepdims=True), 1e-300))]
+        parts += [widened(signs, -1), widened(limits, [-1, 0])]
+        parts += [widened(side * sizes, 0, np.eye(extra)) for side in (1, -1) if sizes is not None]
+        cones = [clarabel.ZeroConeT(len(zeros)), clarabel.NonnegativeConeT(sum(map(len, parts[1:])))]
+        for block in blocks:
+            rows, columns, stretch = _triangle(len(block))
+            parts.append(widened(block[rows, columns] * stretch[:, None], -1.0 * (rows == columns)))
+            cones.append(clarabel.PSDTriangleConeT(len(block)))
+        whole, none = np.concatenate(parts), _sparse(np.zeros((len(cost), len(cost))))
+        try:
+            solution = clarabel.DefaultSolver(
+                none, cost, _sparse(-whole[:, :-1]), whole[:, -1], cones, _settings()
+            ).solve()
+        except BaseException as error:  # noqa: BLE001  A panic in its eigenvalue routine is no Exception.
+            if type(error).__name__ != "PanicException":
+                raise
+            return None
+        scaled = np.append(solution.x[:count], 1)
+        if (
+            not np.isfinite(scaled).all()
+            or abs(parts[0][:, :count] @ scaled[:-1] + parts[0][:, -1]).max(initial=0) > 1e-6
+        ):
+            return None
+        duals = np.split(np.array(solution.z), np.cumsum([len(part) for part in parts]))[len(parts) - len(blocks) : -1]
+        return Point(scaled, self.margin(sample, scaled, is_inner), duals)
+
+
+def _independent(rows: np.ndarray) -> list[int]:
+    """A largest set of independent rows."""
+    products, kept = rows @ rows.T, list[int]()
+    floor = 1e-12 * products.diagonal().max()
+    while products.diagonal().max() > floor:
+        kept.append(k := int(products.diagonal().argmax()))
+        products = products - np.outer(products[k], products[k]) / products[k, k]
+    return sorted(kept)
