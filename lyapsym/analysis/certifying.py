@@ -18,7 +18,7 @@ from lyapsym.logic.weakening import Rate
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 
-class _Storing(StoredEvidence):
+class Storing(StoredEvidence):
     """Stores each verdict of the search as it is asked for, and then reads it back as `verify` will."""
 
     def __init__(self, searched: SearchedEvidence) -> None:
@@ -75,7 +75,7 @@ def certificate(
                 }
     data = {"format": FORMAT, "version": VERSION, "spec": fingerprint(problem), "found": list(found)}
     data |= {"guarantees": guarantees, "hints": hints, "derivation": write.steps, "formulas": write.formulas.entries}
-    storing = _Storing(searched)
+    storing = Storing(searched)
     verification = Verification(problem, data, storing)
     list(verification.run())
     lost = [x.reason for name, x in verification.findings.items() if name.startswith("guarantee") and not x]

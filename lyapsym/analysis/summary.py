@@ -42,6 +42,16 @@ def check_summary(
     name: str, problem: Problem, found: Finding | None, evidence: SearchedEvidence, is_certified: bool, detailed: bool
 ) -> Check:
     statement = wording.statement(name, problem, found is not None and bool(found.witness))
+    check = finding_summary(name, statement, found, evidence, is_certified, detailed)
+    if found is None or found:
+        return check
+    failure = check.witness.failure if check.witness else ""
+    return replace(check, advice=advice(name, problem, failure), meaning=meaning(name) if found.refuted else "")
+
+
+def finding_summary(
+    name: str, statement: str, found: Finding | None, evidence: SearchedEvidence, is_certified: bool, detailed: bool
+) -> Check:
     if found is None:
         return Check(name, "unknown", statement, OUT_OF_TIME)
     proofs = [(label, goal, evidence.proved[goal]) for label, goal in found.steps]
@@ -72,8 +82,6 @@ def check_summary(
         witness,
         found.facts,
         tuple(dict.fromkeys(steps)),
-        "" if found else advice(name, problem, witness.failure if witness else ""),
-        meaning=meaning(name) if found.refuted else "",
     )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import asdict, replace
-from typing import Any
+from typing import Any, cast
 
 from lyapsym.analysis import wording
 from lyapsym.calculus.scalars import Unsupported
@@ -40,13 +40,17 @@ def stated(guarantee: Guarantee, g: str | None) -> dict[str, Any]:
 
 
 def verify(problem: Problem, data: Mapping[str, Any], publish: Publish) -> Report:
-    evidence = StoredEvidence(data)
-    verification = Verification(problem, data, evidence)
+    evidence, kind = StoredEvidence(data), cast(Any, Verification)
+    if problem.method:
+        from lyapsym.analysis.method_verification import MethodVerification
+
+        kind = MethodVerification
+    verification = kind(problem, data, evidence)
     for activity in verification.run():
         publish(verification.report(), activity)
     if any(map(evidence.lacks, evidence.undecided)) and not all(verification.findings.values()):
         # Taken on trust a derivation proves nothing, but still shows whether the statement is the one that it claims.
-        lenient = Verification(problem, data, StoredEvidence(data, grants=True))
+        lenient = kind(problem, data, StoredEvidence(data, grants=True))
         with suppress(SpecError):  # What it grants may be that the spec is contradictory.
             list(lenient.run())
         lacking = unknown("Its proof trusts z3." if data["z3"] else "The certificate lacks evidence for it.")

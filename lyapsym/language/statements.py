@@ -38,7 +38,7 @@ def _of_method(method: Procedure) -> dict[str, list[str]]:
         "state": [f"{_declaration(state.declared)} = {state.first.text}" for state in method.states],
         "any": [
             f"{', '.join(map(_declaration, choice.names))}{' where ' * bool(choice.conditions)}"
-            + ", ".join(item.text for item in choice.conditions)
+            + " and ".join(item.text for item in choice.conditions)
             for choice in method.choices
         ],
         "d/dt" if method.is_flow else "next": [f"{name} = {item.text}" for name, item in method.updates.items()],

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-Algorithm = Literal["flow", "gd", "sgd"]
+Algorithm = Literal["flow", "gd", "sgd", "method"]
 
 
 @dataclass(frozen=True)
@@ -34,4 +34,6 @@ class Method:
 FLOW = Method("flow", "flow", "gradient flow", "F", is_continuous=True)
 GD = Method("gd", "GD", "gradient descent", "F")
 SGD = Method("sgd", "SGD", "stochastic gradient descent", "f")
+WRITTEN = Method("method", "method", "the method", "F")
+"""Stands for the one that a method spec writes down."""
 METHODS: dict[Algorithm, Method] = {method.name: method for method in (FLOW, GD, SGD)}

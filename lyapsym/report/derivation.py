@@ -50,7 +50,11 @@ def _blocks(passage: Passage, cited: Mapping[str, int], voice: Voice) -> list[Bl
 def _statement(report: Report, guarantee: Guarantee, voice: Voice) -> list[Block]:
     method, steps = guarantee.method, report.steps_name
     size = phrases.step(guarantee, voice)
-    if method.is_continuous:
+    is_timed = "d/dt" in report.setting
+    if guarantee.quantity:
+        size = phrases.tuned(guarantee, voice)
+        opening = voice.prose(f"Follow the method of the setting{', with' if size else '.'}")
+    elif method.is_continuous:
         opening = voice.prose(f"Let `w(t)` follow the {method.title} of `{method.loss}` from `w0`.")
     else:
         draws = ", where each step draws its own samples" * method.is_random
@@ -58,6 +62,7 @@ def _statement(report: Report, guarantee: Guarantee, voice: Voice) -> list[Block
     fixed = [entry for entry in report.setting.get("set", ()) if re.match(r"T\b", entry)]
     count = fixed[0] if fixed else steps if guarantee.conditions else f"{steps} >= 1"
     horizon = "for every `t > 0`" if method.is_continuous else f"after `{count}` steps"
+    horizon = "at every time `T > 0`" if is_timed else horizon
     condition, named = phrases.conditions(guarantee, voice), phrases.named_constants(guarantee, voice, in_full=True)
     lead: Text = ["If ", *condition, ", then"] if condition else ["Then"]
     return [

@@ -8,14 +8,14 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from lyapsym.language.problem import DataFile
-from lyapsym.logic.method import METHODS, Algorithm, Method
+from lyapsym.logic.method import METHODS, WRITTEN, Algorithm, Method
 from lyapsym.report.scope import Scope
 
 Verdict = Literal["proved", "refuted", "unknown", "assumed"]
 Origin = Literal["declared", "derived", "found"]
-Measure = Literal["mean_g", "last_g", "last_F", "last_local", "best_grad"]
+Measure = Literal["mean_g", "last_g", "last_F", "last_local", "best_grad", "last", "mean", "best"]
 Mode = Literal["always", "expectation", "probability"]
-Order = Literal["linear", "1/T", "1/sqrt(T)", "log(T)/T", "power", "floor"]
+Order = Literal["linear", "1/T^2", "1/T", "1/sqrt(T)", "log(T)/T", "power", "floor"]
 Format = Literal["text", "json", "markdown", "latex", "html"]
 
 OUT_OF_TIME = "Time ran out before this was decided."
@@ -216,7 +216,7 @@ class Guarantee:
 
     @property
     def method(self) -> Method:
-        return METHODS[self.algorithm]
+        return METHODS.get(self.algorithm, WRITTEN)
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 
 from lyapsym.language.errors import counted, harmless
@@ -22,6 +22,9 @@ _CLASSES = {
     "quadratic_growth": "of quadratic growth with constant {}",
     "pl": "Polyak-Łojasiewicz with constant {}",
     "kl": "Kurdyka-Łojasiewicz with constant {} and exponent {}",
+    "monotone": "monotone",
+    "strongly_monotone": "strongly monotone with constant {}",
+    "cocoercive": "co-coercive with constant {}",
     "lipschitz": "Lipschitz with constant {}",
     "smooth": "smooth with constant {}",
     "generalized_smooth": "generalized smooth with constants {} and {}",
@@ -48,15 +51,16 @@ def describe_problem(report: Report, voice: Voice) -> Text:
 
     setting = report.setting
     opening = "Minimise `F` over " if has_objective(report) else "The claims are for all "
+    opening = "The method moves " if "operator" in setting and "class" not in setting else opening
     place = [
         phrase(opening, _members(setting.get("var", ()))),
         phrase("where ", entries("domain")),
         phrase("starting from ", entries("start")),
     ]
     fixed = [phrase("Fix any ", _members(setting.get("param", ()))), phrase("with ", entries("assume"))]
-    is_class_assumed = any(check.id.startswith("class.") and check.verdict == "assumed" for check in report.checks)
+    is_class_assumed = all(check.verdict == "assumed" for check in report.checks if check.id.startswith("class."))
     classes = listed(map(_function_class, setting.get("class", ())))
-    least = "" if "minimum" in setting else " with infimum 0"
+    least = "" if "minimum" in setting or "constraint" in setting else " with infimum 0"
     declared = declarations((*setting.get("var", ()), *setting.get("param", ())))
     symbolic_sizes = dict.fromkeys(size for _, _, sizes in declared for size in sizes if not size.isdigit())
     sentences = [
@@ -73,10 +77,35 @@ def describe_problem(report: Report, voice: Voice) -> Text:
         voice.prose("Outside its own line, `F` is measured from its infimum" * (not report.is_local))
         if setting.get("minimum") == ("unknown",)
         else phrase("Outside its own line, `F` is measured from its infimum, ", entries("minimum")),
+        *_method(report, voice),
         phrase("The step size is ", entries("step")),
         phrase("Set ", entries("set")),
     ]
     return joined([[*text, "."] for text in sentences if text], " ")
+
+
+def _method(report: Report, voice: Voice) -> Iterator[Text]:
+    def formulas(lines: Iterable[str]) -> Text:
+        return listed(voice.prose(f"`{line}`") for line in lines)
+
+    setting = report.setting
+    for kind, noun in (("function", "is any function that is"), ("operator", "is any operator that is"), ("sample", "")):
+        for name, _, classes in (line.partition(" is ") for line in setting.get(kind, ())):
+            described = listed(map(_function_class, re.findall(r"\w+(?:\(.*?\))?(?=, \w+|$)", classes)))
+            yield [*voice.prose(f"`{name}` {noun} " if noun else "Each sample `f` is "), *described]
+    if limits := setting.get("constraint"):
+        width = "".join(f" of diameter at most `{line.removeprefix('diameter')}`" for line in limits[1:])
+        where = voice.prose(f"any closed convex set{width}") if limits[0] == "convex" else formulas(limits)
+        yield ["The start and the minimum are constrained to ", *where]
+    if states := setting.get("state"):
+        yield ["The method also keeps ", *formulas(re.sub(r" : [^=]*=", " =", line, count=1) for line in states), " at first"]
+    for declared, _, conditions in (line.partition(" where ") for line in setting.get("any", ())):
+        yield ["Each step takes any ", *_members((declared,)), *voice.prose(f" with `{conditions}`" * bool(conditions))]
+    for keyword, lead in (("next", "Step `k` sets "), ("d/dt", "The flow is ")):
+        heads = [line.partition(" = ") for line in setting.get(keyword, ())]
+        if heads:
+            shown = (f"next({name}) = {value}" if keyword == "next" else f"d{name}/dt = {value}" for name, _, value in heads)
+            yield [*voice.prose(lead), *formulas(shown)]
 
 
 def _members(lines: tuple[str, ...]) -> Text:

@@ -46,7 +46,7 @@ def render_verification(report: Report, stream: IO[str] | None = None) -> str:
 
 def _problem(report: Report) -> Iterator[tuple[str, str]]:
     for keyword, texts in report.setting.items():
-        yield from (("F is" if keyword == "class" else keyword, text) for text in texts)
+        yield from (({"class": "F is", "sample": ""}.get(keyword, keyword), text) for text in texts)
     yield from (("domain", f"{text}  (narrowed by the search)") for text in report.found_domain)
     yield from (("", f"{function.head} = {function.formula}") for function in report.functions.values())
     if "minimum" in report.setting and not report.is_local:
@@ -59,6 +59,13 @@ def _theorem(report: Report, guarantee: Guarantee) -> Iterator[tuple[str, str]]:
     domain = ", ".join([*report.setting.get("domain", ()), *report.found_domain])
     start = ", ".join(report.setting.get("start", ())) or "any point"
     yield "from", start + (f", in the domain {domain}" if domain else "")
+    if guarantee.quantity:
+        yield from (("with", f"{name} = {value}") for name, value in guarantee.tuned.items())
+        yield from [("if", ", ".join(guarantee.conditions))] * bool(guarantee.conditions)
+        measure = guarantee.quantity if guarantee.measure == "last" else f"{guarantee.measure}({guarantee.quantity})"
+        yield "then", f"{f'E[{measure}]' if guarantee.mode == 'expectation' else measure} <= {guarantee.bound}"
+        yield "for", "each time T > 0" if "d/dt" in report.setting else "each number of steps T >= 1"
+        return
     if "Phi0" in fixed or any(
         "Phi0" in text for text in (guarantee.step or "", guarantee.bound, *guarantee.conditions)
     ):

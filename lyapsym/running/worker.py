@@ -35,6 +35,12 @@ def _answer(job: Job, send: Send) -> Report:
     def publish(report: Report, activity: str) -> None:
         send((report, activity))
 
+    if job.evidence is None and job.problem.method:
+        from lyapsym.analysis.methods import MethodAnalysis
+        from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+        _collect_again()
+        return MethodAnalysis(job, SearchedEvidence(_prover(), job.deadline), publish).analyse()
     if job.evidence is None:
         from lyapsym.analysis.ordering import analyse
 

@@ -23,7 +23,7 @@ from lyapsym.logic.stored_evidence import bounded_formula
 from lyapsym.logic.theorem import insist
 
 MOST_UNROLLED_STEPS = 50
-Place = Literal["start", "step", "claim", "end", "run"]
+Place = Literal["start", "step", "later", "claim", "end", "run"]
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,8 @@ class Obligation:
     | --- | --- |
     | start | every start, with the clock at 0 |
     | step | every known state with 0 <= k <= T - 1; in a flow, 0 < t <= T |
-    | claim | the same, but with no upper end unless a step uses T |
+    | later | the same, from k = 1 on |
+    | claim | as for `step`, but with no upper end unless a step uses T |
     | end | every known state with the clock at T |
     | run | the end of every run, where T is a number and nothing is drawn |
 
@@ -177,8 +178,8 @@ class Poser:
         else:
             clock: Scalar = horizon if place == "end" else scalars.variable(self.method.clock)
             frame = stage.any_state(clock, known.members)
-            scene.suppose(clock, ">" if is_flow else ">=")
-            if place == "step" or (place == "claim" and self.method.uses_horizon):
+            scene.suppose(clock - (place == "later"), ">" if is_flow else ">=")
+            if place in ("step", "later") or (place == "claim" and self.method.uses_horizon):
                 scene.suppose(horizon - clock - (not is_flow), ">=")
         for condition in given:
             stage.assume(condition, frame, "the start" if place in ("start", "run") else "the invariant")

@@ -190,7 +190,7 @@ def fact(inequality: Inequality, where: str) -> Fact:
     def build() -> Real:
         return Real.sum((weight, a if b is None else a.dot(b)) for weight, a, b in terms if weight)  # type: ignore[union-attr]
 
-    return Fact(f"{name} {where}", build, rank=rank)
+    return Fact(f"{name} {where}", build, rank=rank, terms=terms)
 
 
 def pointwise(name: str, constants: list[Scalar], at: Call, minimizer: Vector | None) -> Inequality | None:

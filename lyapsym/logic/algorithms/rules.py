@@ -1,10 +1,13 @@
 """The theorems about a method. Their formulas are spec text, which is read in the scope of the spec."""
 
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Any, cast
 
 from lyapsym.language.method_assembly import STATE
 from lyapsym.language.method_resolver import free_parts, names_in
+from lyapsym.language.notation import parse_formula
+from lyapsym.language.tree import unparse
 from lyapsym.language.problem import Expr, descendants
 from lyapsym.language.procedure import Aim
 from lyapsym.language.typed_text import (
@@ -24,7 +27,7 @@ from lyapsym.logic.algorithms.obligations import Known, Obligation, Place
 from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 
 _ZERO, _ONE = number(0), number(1)
-_SCHEDULE = ("clock", "T")
+_SCHEDULE, _NOTHING = ("clock", "T"), Known()
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,8 @@ class Kept:
     known: Known
     checks: tuple[str, ...]
     """The ids of the invariants among it."""
+    asked: tuple[Obligation, ...] = ()
+    """What was shown for it, for a report."""
 
 
 @dataclass(frozen=True)
@@ -47,16 +52,21 @@ class Bounded:
 
     check: str
     bound: Expr
+    text: str
+    asked: tuple[Obligation, ...]
 
 
-def _context(premises: Premises) -> MethodContext:
-    return cast(MethodContext, premises.context)
+class _Asking:
+    def __init__(self, premises: Premises) -> None:
+        self._premises, self.context = premises, cast(MethodContext, premises.context)
+        self.asked: list[Obligation] = []
 
+    def __call__(self, place: Place, condition: Expr, known: Known = _NOTHING, label: str = "") -> None:
+        self.obligation(Obligation(place, condition, label or f"`{self.context.poser.write(condition)}`", known))
 
-def _ask(premises: Premises, place: Place, condition: Expr, label: str, known: Known = Known()) -> None:
-    context = _context(premises)
-    text = f"`{context.poser.write(condition)}`" if condition.op in ("compare", "and") and not label else label
-    premises.require(context.establish(Obligation(place, condition, text, known)))
+    def obligation(self, asked: Obligation) -> None:
+        self._premises.require(self.context.establish(asked))
+        self.asked.append(asked)
 
 
 def kept_obligations(
@@ -117,26 +127,28 @@ def keeps(premises: Premises, parts: tuple[str, ...], growth: tuple[str, ...]) -
     In a flow, h >= 0 is kept if h' + c h >= 0 wherever the earlier conditions hold, as exp(c t) h then never falls.
     `growth` has the c of each part.
     """
-    context = _context(premises)
-    known, asked = kept_obligations(context, parts, growth)
-    premises.require(*(context.establish(obligation) for each in asked.values() for obligation in each))
-    return Kept(known, tuple(part for part in parts if part.startswith("invariant.")))
+    ask = _Asking(premises)
+    known, asked = kept_obligations(ask.context, parts, growth)
+    for obligation in chain(*asked.values()):
+        ask.obligation(obligation)
+    return Kept(known, tuple(part for part in parts if part.startswith("invariant.")), tuple(ask.asked))
 
 
 @rule
 def runs(premises: Premises, kept: Theorem[Kept]) -> Runs:
     """Every step is defined if it is at each known state, and the tuned values are ones that the spec allows."""
-    context, known = _context(premises), kept.statement.known
+    ask = _Asking(premises)
+    context, known = ask.context, kept.statement.known
     method = context.method
     insist(known.in_domain or not context.problem.domain, "a domain that is kept")
     for item in context.problem.assumptions:
         if names_in(item.expr) & set(method.tuned):
             insist(not names_in(item.expr) & {d.name for d in context.problem.variables}, "plain limits on `tune`")
-            _ask(premises, "start", item.expr, f"`{item.text}` for the tuned values")
-    _ask(premises, "start", Expr("defined", (_ZERO,)), "that the first values are defined")
+            ask("start", item.expr, label=f"`{item.text}` for the tuned values")
+    ask("start", Expr("defined", (_ZERO,)), label="that the first values are defined")
     for each, update in method.updates.items():
         value = update.expr if method.is_flow else under("next", replace(name(each), shape=update.expr.shape))
-        _ask(premises, "claim", Expr("defined", (value,)), f"that the step of `{each}` is defined", known)
+        ask("claim", Expr("defined", (value,)), known, f"that the step of `{each}` is defined")
     return Runs(known, kept.statement.checks)
 
 
@@ -149,14 +161,14 @@ def quantity_of(aim: Aim) -> tuple[Expr, bool]:
     return (squared(measured), True) if measured.op == "norm" else (measured, False)
 
 
-def _aim(premises: Premises, check: str, bound: str) -> tuple[Aim, Expr, Expr, Expr]:
+def _aim(ask: _Asking, check: str, bound: str) -> tuple[Aim, Expr, Expr, Expr]:
     """With its quantity, the bound that is stated, and the bound on the quantity that gives it."""
-    context = _context(premises)
+    context = ask.context
     aim = context.method.aims[check]
     stated = aim.bound.expr if aim.bound else context.formula(bound, ("T",))
     quantity, is_square = quantity_of(aim)
     if is_square:
-        _ask(premises, "end", compared(_ZERO, "<=", stated), "")
+        ask("end", compared(_ZERO, "<=", stated))
     return aim, quantity, stated, squared(stated) if is_square else stated
 
 
@@ -183,9 +195,10 @@ def potential_bound(
 
     Means of means need U to be bounded below. It is at step T, if m >= 0, and so by the step at all earlier ones.
     """
-    context, known = _context(premises), defined.statement.known
+    ask = _Asking(premises)
+    context, known = ask.context, defined.statement.known
     method, clock, horizon = context.method, name(context.method.clock), name("T")
-    aim, measure, stated, limit = _aim(premises, check, bound)
+    aim, measure, stated, limit = _aim(ask, check, bound)
     energy, level = context.formula(potential, STATE), context.formula(first, ("T",))
     shrink, ceiling, scale, shift = (context.formula(text, _SCHEDULE) for text in (factor, envelope, weight, offset))
     _require_state_function(context, energy)
@@ -195,41 +208,41 @@ def potential_bound(
     def at(formula: Expr, time: Expr) -> Expr:
         return substituted(formula, {method.clock: time})
 
-    _ask(premises, "start", compared(energy, "<=", level), "")
+    ask("start", compared(energy, "<=", level))
     if shrink.value == 1:
         insist(ceiling is level, "an envelope that is the first level")
     else:
         insist(is_last and not method.is_flow, "the factor 1")
-        second, third = plus(clock, _ONE), plus(clock, number(2))
-        _ask(premises, "step", compared(_ZERO, "<=", shrink), "", known)
-        _ask(premises, "start", compared(times(at(shrink, _ZERO), level), "<=", at(ceiling, _ONE)), "")
-        _ask(premises, "step", compared(times(at(shrink, second), at(ceiling, second)), "<=", at(ceiling, third)), "")
+        ask("step", compared(_ZERO, "<=", shrink), known)
+        ask("start", compared(times(at(shrink, _ZERO), level), "<=", at(ceiling, _ONE)))
+        ask("later", compared(times(shrink, ceiling), "<=", at(ceiling, plus(clock, _ONE))))
     spent: Any = _ZERO
     if not is_last:
         insist(aim.over == "best" or weight == method.clock, "equal weights for a mean")
         _require_state_function(context, scale)
         gain = under("rate", scale) if method.is_flow else minus(at(scale, plus(clock, _ONE)), scale)
-        _ask(premises, "start", compared(at(scale, _ZERO), "==", _ZERO), "")
-        _ask(premises, "step", compared(_ZERO, "<=", gain), "")
+        ask("start", compared(at(scale, _ZERO), "==", _ZERO))
+        ask("step", compared(_ZERO, "<=", gain))
         spent = measure if weight == method.clock else times(gain, measure)
     later = under("rate" if method.is_flow else "next", energy)
     later = under("expect", later) if is_mean else later
     kept = _ZERO if method.is_flow else times(shrink, energy)
-    _ask(premises, "step", compared(later if is_last else plus(later, spent), "<=", kept), "", known)
+    ask("step", compared(later if is_last else plus(later, spent), "<=", kept), known)
     if is_mean:
-        _ask(premises, "end" if is_last else "step", compared(_ZERO, "<=", measure), "", known)
+        ask("end" if is_last else "step", compared(_ZERO, "<=", measure), known)
     total = energy if shift.value == 0 else plus(energy, shift)
-    _ask(premises, "end", compared(times(scale, measure) if is_last else _ZERO, "<=", total), "", known)
-    _ask(premises, "end", compared(_ZERO, "<", at(scale, horizon)), "")
-    _ask(premises, "end", compared(plus(ceiling, shift), "<=", times(scale, limit)), "")
-    return Bounded(check, stated)
+    ask("end", compared(times(scale, measure) if is_last else _ZERO, "<=", total), known)
+    ask("end", compared(_ZERO, "<", at(scale, horizon)))
+    ask("end", compared(plus(ceiling, shift), "<=", times(scale, limit)))
+    return Bounded(check, stated, aim.bound.text if aim.bound else unparse(parse_formula(bound)), tuple(ask.asked))
 
 
 @rule
 def unrolled_bound(premises: Premises, defined: Theorem[Runs], check: str, bound: str) -> Bounded:
     """For one T and no noise, a bound that holds at the end of the unrolled run."""
-    aim, measure, stated, limit = _aim(premises, check, bound)
+    ask = _Asking(premises)
+    aim, measure, stated, limit = _aim(ask, check, bound)
     insist(not any(node.op == "expect" for node in free_parts(measure)), "a measure with no mean in it")
     whole = measure if aim.over == "last" else Expr(aim.over, (measure,))
-    _ask(premises, "run", compared(whole, "<=", limit), "the bound for the unrolled run")
-    return Bounded(check, stated)
+    ask("run", compared(whole, "<=", limit), label="the bound for the unrolled run")
+    return Bounded(check, stated, aim.bound.text if aim.bound else unparse(parse_formula(bound)), tuple(ask.asked))

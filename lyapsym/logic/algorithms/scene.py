@@ -1,10 +1,11 @@
 """The unknowns of one question about a method, and all that is known of them."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import prod
+from typing import Any
 
 from flint import fmpq
 
@@ -35,6 +36,9 @@ class Fact:
     """Conditions to prove before it is used."""
     rank: int = 0
     """For the search: 1 for a sharp form that textbooks leave out, and -1 for what that one implies."""
+
+    terms: Sequence[tuple[Scalar, Any, Any]] = ()
+    """For a report: weights, each with a real or with two vectors, that add up to it."""
 
     @cached_property
     def gap(self) -> Real:

@@ -1,0 +1,131 @@
+"""`verify` for a method spec. The certificate has the data of each rule, and an argument for each task."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.job import check_ids
+from lyapsym.kernel.goal import Proof, Rejected
+from lyapsym.kernel.serialise import from_data
+from lyapsym.kernel.work import PastLimit
+from lyapsym.language.problem import Problem, SpecError
+from lyapsym.language.statements import statements
+from lyapsym.logic.algorithms import printed, rules
+from lyapsym.logic.algorithms.context import MethodContext
+from lyapsym.logic.algorithms.obligations import Task
+from lyapsym.logic.certificate import fingerprint
+from lyapsym.logic.findings import Finding, unknown
+from lyapsym.logic.stored_evidence import StoredEvidence
+from lyapsym.logic.theorem import Invalid, Theorem, Unproved, insist
+from lyapsym.report.model import OUT_OF_TIME, Check, Guarantee, Report, sentence
+
+BOUND_RULES: dict[str, Any] = {"potential_bound": rules.potential_bound, "unrolled_bound": rules.unrolled_bound}
+_NOTHING = "The certificate has no evidence for it."
+
+
+def stated(guarantee: Guarantee) -> dict[str, Any]:
+    """The root of a certificate."""
+    fields = ("algorithm", "check", "step", "measure", "quantity", "mode", "bound", "tuned")
+    return {name: getattr(guarantee, name) for name in fields} | {"conditions": list(guarantee.conditions)}
+
+
+class MethodVerification:
+    def __init__(self, problem: Problem, data: Mapping[str, Any], evidence: StoredEvidence) -> None:
+        self._problem, self._data, self._evidence = problem, data, evidence
+        self.findings: dict[str, Finding] = {}
+        self._guarantees: dict[str, Guarantee] = {}
+        self._members: frozenset[str] = frozenset()
+
+    @property
+    def _names(self) -> list[str]:
+        return [*check_ids(self._problem), *(f"guarantee.{k + 1}" for k in range(len(self._data["guarantees"])))]
+
+    def run(self) -> Iterator[str]:
+        """Says before each part what it is doing."""
+        if self._data.get("spec") != fingerprint(self._problem):
+            self.findings = dict.fromkeys(self._names, Finding("refuted", "The certificate belongs to another spec."))
+            return
+        guarantees = [name for name in self._names if name.startswith("guarantee")]
+        aims = [name for name in self._names if name.startswith(("show", "measure"))]
+        for name in dict.fromkeys([*(x for x in self._names if x not in aims), *aims]):
+            yield f"checking {name}"
+            try:
+                found = self._guarantee(name) if name in guarantees else self._check(name)
+            except PastLimit as error:
+                raise SpecError(f"this certificate passes a limit: {error}") from error
+            except (Invalid, Rejected, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
+                found = Finding("refuted", str(error) if isinstance(error, Invalid) else "Its evidence is malformed.")
+            except Unsupported as limit:  # What a guarantee states has to follow from what it gives.
+                is_wrong = name in guarantees and isinstance(limit, Unproved) and not self._data["z3"]
+                found = Finding("refuted" if is_wrong else "unknown", str(limit))
+            self.findings[name] = found
+
+    @cached_property
+    def _context(self) -> Any:
+        def arguments(context: MethodContext, task: Task) -> Iterator[Proof]:
+            if (written := self._data["method"]["arguments"].get(context.key(task))) is not None:
+                yield from_data(written)
+
+        tuned = self._data["method"]["tuned"]
+        return MethodContext(self._problem, self._evidence, arguments, dict(zip(tuned, _texts([*tuned.values()]), strict=True)))
+
+    @cached_property
+    def _kept(self) -> Theorem[rules.Kept]:
+        parts, growth = self._data["method"]["kept"]
+        kept = rules.keeps(self._context, _texts(parts), _texts(growth))
+        self._members = self._context.members = kept.statement.known.members
+        return kept
+
+    def _check(self, name: str) -> Finding:
+        if (example := self._data["method"]["counterexamples"].get(name)) is not None:
+            from lyapsym.logic.algorithms.counterexample import refutation
+
+            found = refutation(self._problem, name, example, self._evidence)
+            return found if found.refuted else Finding("refuted", f"Its counterexample is wrong. {found.reason}")
+        kind, _, number = name.partition(".")
+        if kind == "method":
+            return rules.runs(self._context, self._kept).finding
+        if kind == "invariant":
+            return self._kept.finding if name in self._kept.statement.checks else unknown(_NOTHING)
+        if kind == "claim":
+            return self._kept.finding and self._context.claim(int(number))
+        proofs = (self.findings[key] for key, found in self._guarantees.items() if found.check == name)
+        return next(proofs, unknown(_NOTHING))
+
+    def _guarantee(self, name: str) -> Finding:
+        entry = self._data["guarantees"][int(name.partition(".")[2]) - 1]
+        rule, *data = _texts(entry["derivation"])
+        theorem = BOUND_RULES[rule](self._context, rules.runs(self._context, self._kept), *data)
+        guarantee = printed.guarantee(self._context, theorem)
+        for field, value in stated(guarantee).items():
+            if entry.get(field) != value:
+                return Finding("refuted", f"Its {field} is not the one that its derivation proves, which is `{value}`.")
+        self._guarantees[name] = guarantee
+        return theorem.finding
+
+    def report(self) -> Report:
+        problem, checks = self._problem, []
+        for name in self._names:
+            found = self.findings.get(name, unknown(OUT_OF_TIME))
+            is_guarantee = name.startswith("guarantee")
+            says = "the bound below" if is_guarantee else printed.statement(problem, name, self._members)
+            checks.append(Check(name, found.verdict, says, sentence(found.reason), found.verdict == "proved", found.witness))
+        is_rejected = any(found.refuted for name, found in self.findings.items() if name.startswith("guarantee"))
+        guarantees = () if is_rejected else tuple(self._guarantees.values())
+        return Report(problem.source, problem.title, statements(problem), (), written_functions(problem), tuple(checks), guarantees)
+
+
+def written_functions(problem: Problem) -> dict[str, Any]:
+    from lyapsym.language.statements import function_head
+    from lyapsym.report.model import Formula, Function
+
+    return {
+        name: Function(function_head(name, problem), Formula(item.text), "declared")
+        for name, item in problem.functions.items()
+    }
+
+
+def _texts(items: Any) -> tuple[str, ...]:
+    insist(type(items) is list and all(type(item) is str for item in items), "a list of texts")
+    return tuple(items)

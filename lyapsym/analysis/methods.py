@@ -1,0 +1,192 @@
+"""From a job with a method spec to a report: the order of the work, and how the time is shared."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from lyapsym.analysis import summary
+from lyapsym.analysis.method_verification import MethodVerification, stated, written_functions
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.job import Job, check_ids
+from lyapsym.kernel.serialise import to_data
+from lyapsym.language.statements import statements
+from lyapsym.logic.algorithms import printed
+from lyapsym.logic.algorithms.context import MethodContext
+from lyapsym.logic.algorithms.rules import Bounded
+from lyapsym.logic.findings import Finding, attempt, unknown
+from lyapsym.logic.theorem import Theorem
+from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Guarantee, Repair, Report
+from lyapsym.tactics.algorithms import narration
+from lyapsym.tactics.algorithms.arguments import SearchedArguments
+from lyapsym.tactics.algorithms.emptiness import refuse_empty_hypotheses
+from lyapsym.tactics.algorithms.proving import MethodTactics
+from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+Publish = Callable[[Report, str], None]
+_MEANINGS = {
+    "show": "The rate is false as it is stated: this is a real run, on functions that meet every hypothesis.",
+    "invariant": "A real run breaks it, so nothing may rest on it.",
+    "claim": "It fails at a state that the domain and the invariants allow, though no run need come there.",
+    "method": "A real run takes a step that is undefined or leaves the domain, so no rate is proved.",
+}
+_SEARCH_FOR_EXAMPLE = 8
+"""In seconds."""
+
+
+class MethodAnalysis:
+    def __init__(self, job: Job, evidence: SearchedEvidence, publish: Publish) -> None:
+        assert job.problem.method
+        self.job, self.problem, self.method = job, job.problem, job.problem.method
+        self.evidence, self._publish = evidence, publish
+        self._arguments = SearchedArguments(evidence)
+        self._names = check_ids(job.problem)
+        self._found: dict[str, Finding] = {}
+        self._theorems: dict[str, Theorem[Bounded]] = {}
+        self._guarantees: dict[str, Guarantee] = {}
+        self._examples: dict[str, Any] = {}
+        self._repairs: dict[str, Repair] = {}
+        self._notes: list[str] = []
+        self._members: frozenset[str] = frozenset()
+
+    def analyse(self) -> Report:
+        self._announce("reading the spec")
+        try:
+            self._prove()
+        except Unsupported as limit:
+            self._found = {name: self._found.get(name, unknown(str(limit))) for name in self._names}
+        for name in (name for name in self._names if self._found[name].verdict == "unknown"):
+            self._refute(name, thorough=True)
+        for name in (name for name in self.method.aims if self._found[name].refuted):
+            self._repair(name)
+        certificate = self._certify() if self.job.certify else None
+        return replace(self.report(detailed=True), certificate=certificate)
+
+    def _announce(self, activity: str) -> None:
+        self._publish(self.report(detailed=False), activity)
+
+    @cached_property
+    def _tactics(self) -> MethodTactics:
+        tuned = {}
+        if self.method.tuned:
+            from lyapsym.tactics.algorithms.tuning import tuned_values
+
+            self._announce("tuning the method")
+            with self.evidence.within(2 / 3):
+                tuned = tuned_values(self.problem, self.evidence, self._arguments)
+        return MethodTactics(MethodContext(self.problem, self.evidence, self._arguments, tuned), self.evidence)
+
+    def _prove(self) -> None:
+        refuse_empty_hypotheses(self.problem, self.evidence)
+        tactics = self._tactics
+        self._announce("checking method")
+        with self.evidence.within(1 / 2):
+            kept = tactics.kept
+            self._members, self._found["method"] = tactics.context.members, attempt(lambda: tactics.runs.finding)
+        for name in self._names:
+            kind, _, number = name.partition(".")
+            if kind == "invariant":
+                self._found[name] = tactics.failures.get(name, kept.finding)
+            elif kind == "claim":
+                self._announce(f"checking {name}")
+                with self.evidence.within(1 / 2):
+                    self._found[name] = tactics.context.claim(int(number))
+        for is_quick in (True, False):
+            waiting = [name for name in self.method.aims if self._found.get(name, unknown("")).verdict == "unknown"]
+            for done, name in enumerate(waiting):
+                self._announce(f"checking {name}" if is_quick else f"searching for a potential for {name}")
+                with self.evidence.within(1 / (len(waiting) - done + 0.5)):
+                    self._found[name] = attempt(self._bound, name, is_quick)
+                if is_quick and not self._found[name]:
+                    self._refute(name, thorough=False)
+
+    def _bound(self, name: str, is_quick: bool) -> Finding:
+        tactics = self._tactics
+        if not self._found["method"]:
+            return unknown("It needs the check `method`.")
+        if (theorem := tactics.bound(name, is_quick)) is None:
+            return unknown(OUT_OF_TIME if self.evidence.remaining <= 0 else tactics.why_not(name))
+        self._theorems[name] = theorem
+        shown = printed.guarantee(tactics.context, theorem)
+        self._guarantees[name] = narration.described(tactics.context, theorem, shown, self.job.target, self.job.explain)
+        return theorem.finding.because(narration.reason(theorem))
+
+    def _refute(self, name: str, thorough: bool) -> None:
+        if name.startswith("measure") or self.method.tuned or self.evidence.remaining <= 0:
+            return
+        from lyapsym.logic.algorithms.counterexample import refutation
+        from lyapsym.tactics.algorithms.counterexamples import find_counterexample
+
+        self._announce(f"looking for a run that breaks {name}")
+        with self.evidence.within(min(1 / 2, _SEARCH_FOR_EXAMPLE / max(self.evidence.remaining, 1e-3))):
+            example = find_counterexample(self.problem, name, self.evidence.deadline, thorough, self.evidence)
+        if example is not None and (found := refutation(self.problem, name, example, self.evidence)).refuted:
+            self._found[name], self._examples[name] = found, example
+
+    def _repair(self, name: str) -> None:
+        """The best bound that can be proved of the same measure."""
+        from lyapsym.language.reader import reparse
+
+        self._announce(f"looking for a bound in place of {name}")
+        measure = self.method.aims[name].text
+        asked = reparse(self.problem, f"{self.problem.text}\nmeasure {measure}\n")
+        share = min(1 / 2, _SEARCH_FOR_EXAMPLE / max(self.evidence.remaining, 1e-3))
+        with suppress(Unsupported), self.evidence.within(share):
+            tactics = MethodTactics(MethodContext(asked, self.evidence, self._arguments), self.evidence)
+            if theorem := tactics.bound([*tactics.method.aims][-1], True):
+                self._repairs[name] = Repair(f"show {measure} <= {printed.guarantee(tactics.context, theorem).bound}")
+
+    def _certify(self) -> dict[str, Any]:
+        from lyapsym.analysis.certifying import Storing
+        from lyapsym.logic.certificate import FORMAT, VERSION, fingerprint
+
+        self._announce("certifying the proofs")
+        self.evidence.certify([goal for found in self._found.values() for _, goal in found.steps])
+        method: dict[str, Any] = {"tuned": {}, "kept": [[], []], "arguments": {}, "counterexamples": self._examples}
+        if tactics := self.__dict__.get("_tactics"):
+            method["tuned"] = tactics.context.tuned
+            method["arguments"] = {key: to_data(argument) for key, argument in tactics.context.accepted.items()}
+            with suppress(Unsupported):
+                method["kept"] = [list(part) for part in tactics.kept.data]
+            for name, theorem in self._theorems.items():
+                is_certified = tactics.context.is_certified(theorem.finding)
+                self._guarantees[name] = replace(self._guarantees[name], certified=is_certified)
+        guarantees = [
+            stated(self._guarantees[name]) | {"derivation": [theorem.rule, *theorem.data[1:]]}
+            for name, theorem in self._theorems.items()
+        ]
+        data = {"format": FORMAT, "version": VERSION, "spec": fingerprint(self.problem), "guarantees": guarantees}
+        data |= {"method": method, "found": [], "hints": {}, "derivation": [], "formulas": [], "z3": []}
+        storing = Storing(self.evidence)
+        list(MethodVerification(self.problem, data, storing).run())
+        return data | storing.accepted()
+
+    def _check(self, name: str, detailed: bool) -> Check:
+        found, says = self._found.get(name), printed.statement(self.problem, name, self._members)
+        is_certified = bool(found) and all(self.evidence.proved[goal].proof for _, goal in found.steps)  # type: ignore[union-attr]
+        if found and not found.reason and found.facts:
+            found = found.because("As a weighted sum of known inequalities and squares.")
+        check = summary.finding_summary(name, says, found, self.evidence, is_certified, False)
+        meaning = _MEANINGS.get(name.partition(".")[0], "") if check.verdict == "refuted" else ""
+        return replace(check, repair=self._repairs.get(name), meaning=meaning)
+
+    def report(self, detailed: bool) -> Report:
+        problem, functions = self.problem, written_functions(self.problem)
+        potentials = [x.data[3] for x in self._theorems.values() if x.rule == "potential_bound"]
+        options = [f"{name} = {value.text}" for name, value in problem.settings.items() if value.position.is_option]
+        lines = [problem.text.rstrip(), *[f"set {', '.join(options)}"] * bool(options)]
+        if potentials and not self.method.hint:
+            functions["Phi"] = Function("Phi", Formula(potentials[0]), "found")
+            lines.append(f"Phi = {potentials[0]}")
+        return Report(
+            problem.source,
+            problem.title,
+            statements(problem),
+            (),
+            functions,
+            tuple(self._check(name, detailed) for name in self._names),
+            tuple(self._guarantees.values()),
+            tuple(self._notes),
+            completed_spec="\n".join(lines) + "\n",
+        )
