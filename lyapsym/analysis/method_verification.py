@@ -68,7 +68,9 @@ class MethodVerification:
                 yield from_data(written)
 
         tuned = self._data["method"]["tuned"]
-        return MethodContext(self._problem, self._evidence, arguments, dict(zip(tuned, _texts([*tuned.values()]), strict=True)))
+        return MethodContext(
+            self._problem, self._evidence, arguments, dict(zip(tuned, _texts([*tuned.values()]), strict=True))
+        )
 
     @cached_property
     def _kept(self) -> Theorem[rules.Kept]:
@@ -110,10 +112,20 @@ class MethodVerification:
             found = self.findings.get(name, unknown(OUT_OF_TIME))
             is_guarantee = name.startswith("guarantee")
             says = "the bound below" if is_guarantee else printed.statement(problem, name, self._members)
-            checks.append(Check(name, found.verdict, says, sentence(found.reason), found.verdict == "proved", found.witness))
+            checks.append(
+                Check(name, found.verdict, says, sentence(found.reason), found.verdict == "proved", found.witness)
+            )
         is_rejected = any(found.refuted for name, found in self.findings.items() if name.startswith("guarantee"))
         guarantees = () if is_rejected else tuple(self._guarantees.values())
-        return Report(problem.source, problem.title, statements(problem), (), written_functions(problem), tuple(checks), guarantees)
+        return Report(
+            problem.source,
+            problem.title,
+            statements(problem),
+            (),
+            written_functions(problem),
+            tuple(checks),
+            guarantees,
+        )
 
 
 def written_functions(problem: Problem) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from lyapsym.report.scope import Scope
 
 Verdict = Literal["proved", "refuted", "unknown", "assumed"]
 Origin = Literal["declared", "derived", "found"]
-Measure = Literal["mean_g", "last_g", "last_F", "last_local", "best_grad", "last", "mean", "best"]
+Measure = Literal["mean_g", "last_g", "last_F", "last_local", "best_grad"]
 Mode = Literal["always", "expectation", "probability"]
 Order = Literal["linear", "1/T^2", "1/T", "1/sqrt(T)", "log(T)/T", "power", "floor"]
 Format = Literal["text", "json", "markdown", "latex", "html"]
@@ -175,7 +175,7 @@ class Short:
 class Guarantee:
     algorithm: Algorithm
     step: Formula | None
-    measure: Measure
+    measure: Measure | Literal["last", "mean", "best"]
     mode: Mode
     bound: Formula
     order: Order | None = None

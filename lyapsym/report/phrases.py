@@ -73,8 +73,8 @@ def tuned(guarantee: Guarantee, voice: Voice) -> Text:
 
 def measured(report: Report, guarantee: Guarantee) -> str:
     """What the bound is a bound of."""
-    if quantity := guarantee.quantity:
-        return _in_mode(guarantee, quantity if guarantee.measure == "last" else f"{guarantee.measure}({quantity})")
+    if own := guarantee.quantity:
+        return _in_mode(guarantee, own if guarantee.measure == "last" else f"{guarantee.measure}({own})")
     point = (
         "w(t)"
         if guarantee.method.is_continuous

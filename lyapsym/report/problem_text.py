@@ -89,7 +89,11 @@ def _method(report: Report, voice: Voice) -> Iterator[Text]:
         return listed(voice.prose(f"`{line}`") for line in lines)
 
     setting = report.setting
-    for kind, noun in (("function", "is any function that is"), ("operator", "is any operator that is"), ("sample", "")):
+    for kind, noun in (
+        ("function", "is any function that is"),
+        ("operator", "is any operator that is"),
+        ("sample", ""),
+    ):
         for name, _, classes in (line.partition(" is ") for line in setting.get(kind, ())):
             described = listed(map(_function_class, re.findall(r"\w+(?:\(.*?\))?(?=, \w+|$)", classes)))
             yield [*voice.prose(f"`{name}` {noun} " if noun else "Each sample `f` is "), *described]
@@ -98,13 +102,19 @@ def _method(report: Report, voice: Voice) -> Iterator[Text]:
         where = voice.prose(f"any closed convex set{width}") if limits[0] == "convex" else formulas(limits)
         yield ["The start and the minimum are constrained to ", *where]
     if states := setting.get("state"):
-        yield ["The method also keeps ", *formulas(re.sub(r" : [^=]*=", " =", line, count=1) for line in states), " at first"]
+        yield [
+            "The method also keeps ",
+            *formulas(re.sub(r" : [^=]*=", " =", line, count=1) for line in states),
+            " at first",
+        ]
     for declared, _, conditions in (line.partition(" where ") for line in setting.get("any", ())):
         yield ["Each step takes any ", *_members((declared,)), *voice.prose(f" with `{conditions}`" * bool(conditions))]
     for keyword, lead in (("next", "Step `k` sets "), ("d/dt", "The flow is ")):
         heads = [line.partition(" = ") for line in setting.get(keyword, ())]
         if heads:
-            shown = (f"next({name}) = {value}" if keyword == "next" else f"d{name}/dt = {value}" for name, _, value in heads)
+            shown = (
+                f"next({name}) = {value}" if keyword == "next" else f"d{name}/dt = {value}" for name, _, value in heads
+            )
             yield [*voice.prose(lead), *formulas(shown)]
 
 

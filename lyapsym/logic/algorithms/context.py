@@ -29,12 +29,12 @@ class MethodContext:
     def __init__(
         self, problem: Problem, evidence: Evidence, arguments: Arguments, tuned: Mapping[str, str] = {}
     ) -> None:
-        """`tuned` has a formula in the other params for each name of `tune`."""
+        """`tuned` has a formula in the other params for names of `tune`. Any other stands for every value."""
         self.problem, assembly = reassembly(problem, problem.text)
         assert self.problem.method and isinstance(assembly, MethodAssembly)
         self.method, self._assembly, self.evidence = self.problem.method, assembly, evidence
         self._arguments, self.tuned = arguments, dict(tuned)
-        insist(self.tuned.keys() == set(self.method.tuned), "a value for each name of `tune`")
+        insist(self.tuned.keys() <= set(self.method.tuned), "values for names of `tune`")
         self.poser = Poser(self.problem, {name: self.formula(text, ("T",), self.tuned) for name, text in tuned.items()})
         self.theorems: dict[tuple[str, tuple[Any, ...]], Theorem[Any]] = {}
         self.accepted: dict[str, Proof] = {}

@@ -85,4 +85,4 @@ def name_of(key: Key) -> str:
 def key_of(name: str) -> Key | None:
     """The inverse of `name_of`; None for a name of the spec."""
     first, _, second = name[1:-1].partition("|")
-    return {"[": first, "<": (first, second)}.get(name[0])
+    return first if name[0] == "[" else (first, second) if name[0] == "<" else None

@@ -189,7 +189,7 @@ class Functions:
             if not self.set and (mu := base.curvatures[0]):  # type: ignore[union-attr]
                 yield fact(pointwise("pl", [mu], at, None), f"from strong convexity {where}")  # type: ignore[arg-type]
             for name, constants in self._declared.items() if not has_domain or call.point == in_domain else ():
-                if found := pointwise(name, constants, at, self.minimizer and self.minimizer.point):
+                if found := pointwise(name, constants, at, self.minimizer.point if self.minimizer else None):
                     yield fact(found, where)
         for oracle in self.oracles.values():
             yield from oracle.facts()

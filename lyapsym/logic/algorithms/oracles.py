@@ -2,7 +2,7 @@
 
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from itertools import combinations, permutations
+from itertools import combinations, pairwise, permutations
 
 from flint import fmpq
 
@@ -115,9 +115,7 @@ class Oracle:
     def tie_slopes(self) -> None:
         """With equal constants it is a quadratic, which inequalities would show only in a limit."""
         mu, limit = self.curvatures
-        first, *others = [*self.calls.values()] or [None]
-        for call in others if first and mu == limit else ():
-            assert first
+        for first, call in pairwise(self.calls.values()) if mu == limit else ():
             self.scene.equate(call.slope - first.slope - (call.point - first.point).times(mu), "one curvature")
 
 

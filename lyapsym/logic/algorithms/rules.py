@@ -7,9 +7,9 @@ from typing import Any, cast
 from lyapsym.language.method_assembly import STATE
 from lyapsym.language.method_resolver import free_parts, names_in
 from lyapsym.language.notation import parse_formula
-from lyapsym.language.tree import unparse
 from lyapsym.language.problem import Expr, descendants
 from lyapsym.language.procedure import Aim
+from lyapsym.language.tree import unparse
 from lyapsym.language.typed_text import (
     compared,
     conjuncts,
@@ -72,7 +72,7 @@ class _Asking:
 def kept_obligations(
     context: MethodContext, parts: tuple[str, ...], growth: tuple[str, ...] = ()
 ) -> tuple[Known, dict[str, list[Obligation]]]:
-    """A part is `domain`, the id of an invariant, or the name of a var or state that is to stay in the constraint set."""
+    """A part is `domain`, the id of an invariant, or a var or state that is to stay in the constraint set."""
     method, problem = context.method, context.problem
     written = {f"invariant.{k}": [item] for k, item in enumerate(method.invariants, 1)} | {"domain": [*problem.domain]}
     moving = {d.name: d for d in (*problem.variables, *(state.declared for state in method.states))}
@@ -142,7 +142,7 @@ def runs(premises: Premises, kept: Theorem[Kept]) -> Runs:
     method = context.method
     insist(known.in_domain or not context.problem.domain, "a domain that is kept")
     for item in context.problem.assumptions:
-        if names_in(item.expr) & set(method.tuned):
+        if names_in(item.expr) & context.tuned.keys():
             insist(not names_in(item.expr) & {d.name for d in context.problem.variables}, "plain limits on `tune`")
             ask("start", item.expr, label=f"`{item.text}` for the tuned values")
     ask("start", Expr("defined", (_ZERO,)), label="that the first values are defined")

@@ -88,7 +88,7 @@ class Stage(Arithmetic):
         self.functions.place_minimum(point, given.text if given else "")
         # Points are measured from a param, so that what does not depend on the origin does not mention it.
         others = [name for name, declared in self._params.items() if declared.shape == self._space]
-        self._origin = (given.text, point) if given else None
+        self._origin: tuple[str, Any] | None = (given.text, point) if given else None
         if not given and others and not constraint:
             self._origin = others[0], self.special(Expr("name", value=others[0]), self.timeless)
 
@@ -223,9 +223,12 @@ class Stage(Arithmetic):
         """The point that a prox, a resolvent, a projection or a vertex is, by its optimality condition."""
         scene, constraint = self.scene, self.method.constraint
         is_random = scene.is_random(point) or scene.varies(step)
-        if node.op == "vertex" and constraint and not constraint.diameter:
-            if not any(_ball(part, self.var) for c in constraint.conditions for part in conjuncts(c.expr)):
-                raise Unsupported("`vertex` needs a set that is plainly bounded.")
+        is_open = constraint and not (
+            constraint.diameter
+            or any(_ball(part, self.var) for c in constraint.conditions for part in conjuncts(c.expr))
+        )
+        if node.op == "vertex" and is_open:
+            raise Unsupported("`vertex` needs a set that is plainly bounded.")
         if node.op in ("project", "vertex"):
             return self._point(label, point.times(-ONE) if node.op == "vertex" else point.__sub__, is_random)
         self.need(step, ">")
@@ -439,12 +442,11 @@ class Stage(Arithmetic):
             oracle.tie_slopes()
         for known in (*functions.facts(in_domain), *scene.centred()):
             scene.add(known)
-        for known in sample.facts() if sample and self.problem.batch else ():
-            if not any(scene.is_random(call.point) for call in sample.calls.values()):  # type: ignore[union-attr]
-                if (batched := self.batched(scene.mean(known.gap))) is not None:
-                    scene.add(
-                        Fact(f"{known.name}, for each sample", partial(Real, batched), in_mean=True, rank=known.rank)
-                    )
+        is_fixed = sample and not any(scene.is_random(call.point) for call in sample.calls.values())
+        for known in sample.facts() if sample and is_fixed and self.problem.batch else ():
+            if (batched := self.batched(scene.mean(known.gap))) is not None:
+                name = f"{known.name}, for each sample"
+                scene.add(Fact(name, partial(Real, batched), in_mean=True, rank=known.rank))
 
     def _has_noise(self, condition: Expr) -> bool:
         return any(node.op == "expect" or self._is_drawn(node) for node in descendants([condition]))

@@ -4,9 +4,11 @@ An argument is a `Proof` of one of three kinds.
 
 | rule | data | premises |
 | --- | --- | --- |
-| weights | the claims that it uses, and for each goal: weights by fact, the vectors in which squares are completed, and facts that go to the scalar prover | |
+| weights | the claims that it uses, and a part for each goal | |
 | pin | a scalar name and a term | where they are equal, and where they are not |
 | sign | a term | where it is positive, and where it is not |
+
+A part has weights by fact, the vectors in which squares are completed, and facts that go to the scalar prover.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -73,7 +75,7 @@ class Weighing:
     def _weigh(
         self, task: Task, posed: Posed, goal: Real, relation: str, weights: Any, pivots: Any, given: tuple[str, ...]
     ) -> None:
-        scene, used = posed.scene, []
+        scene, used = posed.scene, list[Any]()
         for name, written in weights:
             fact, weight = scene.facts[name], scene.field.of(bounded_formula(written))
             gap = posed.usable(fact)
@@ -82,7 +84,7 @@ class Weighing:
                 self._prove(scene, condition)
             used.append((weight, name, gap))
         insist(relation != "!=" or not (used or pivots), "no weights for `!=`")
-        rest = Real.sum([(ONE, goal), *((-weight, gap) for weight, _, gap in used)])  # type: ignore[misc]
+        rest = Real.sum([(ONE, goal), *((-weight, gap) for weight, _, gap in used)])
         rest, squares = self._without_squares(scene, rest, pivots)
         hypotheses = []
         for fact in (scene.facts[name] for name in given):
@@ -92,7 +94,7 @@ class Weighing:
             kind = "==" if fact.is_equation else ">" if fact.is_strict else ">="
             hypotheses.append(compare(scene.term(scene.reduced(fact.gap)), kind))
         self._prove(scene, compare(scene.term(rest), relation), hypotheses, None if given else Effort.NORMAL)
-        self.identities.append(Identity(task, scene, goal, used, squares, rest, given))  # type: ignore[arg-type]
+        self.identities.append(Identity(task, scene, goal, used, squares, rest, given))
 
     def _sign(self, scene: Scene, weight: Scalar, is_free: bool) -> Term:
         return _defined(scene.field.term(weight)) if is_free else scene.condition(weight, ">=")
@@ -132,7 +134,7 @@ class Weighing:
 
 
 def scalar_goal(scene: Scene, conclusion: Term, given: Sequence[Term] = ()) -> Goal:
-    """With the hypotheses that bear on it. Inner products that are left get coordinates: n vectors span n dimensions."""
+    """With the hypotheses that bear on it. Inner products get coordinates, of which n vectors need only n."""
     signs = [compare(var(name_of(value)), ">=") for value in sorted(scene.signed)]
     waiting, kept = list(dict.fromkeys([*scene.hypotheses, *signs])), list(given)
     names = set(terms.variables(conclusion, *given))

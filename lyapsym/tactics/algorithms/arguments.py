@@ -189,11 +189,10 @@ def _written(solver: "Solver", program: Program) -> tuple[Part, list[tuple[str, 
         for factor, _ in value.bottom.factor()[1]:
             if not everywhere.polynomial(factor)[0].all():
                 zero = field.ratio(factor, RING.constant(1))
-                squares = [field.atoms[k].args[0] for k in zero.places if field.atoms[k].op == "sqrt"]  # type: ignore[union-attr]
                 edges = [
                     limit for limit, _ in solver.region.limits if not everywhere(limit)[everywhere(zero) == 0].any()
                 ]
-                solved = [pair for each in (zero, *squares[:0], *edges) for pair in roots(field, each)]
+                solved = [pair for each in (zero, *edges) for pair in roots(field, each)]
                 solved.sort(
                     key=lambda pair: (
                         isinstance(pair[1], Ratio) and not pair[1].bottom.is_one(),
@@ -205,7 +204,7 @@ def _written(solver: "Solver", program: Program) -> tuple[Part, list[tuple[str, 
 
 
 def _pivots(program: Program, samples: Samples) -> tuple[tuple[str, ...], list[Scalar]]:
-    """An order in which to complete the squares that divides by nothing that can vanish, and the ratios that it takes."""
+    """An order of completing the squares that divides by nothing that can vanish, and the ratios that it takes."""
     names, order, ratios = list(program.blocks[0]), list[str](), list[Scalar]()
     if not samples.points or len(names) > _MANY_VECTORS:
         return tuple(names), []

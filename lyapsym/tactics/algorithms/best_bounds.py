@@ -1,10 +1,11 @@
 """The best bounds for a `measure`: a linear rate, a power of T, and the worst case for one T."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from decimal import Decimal
 from fractions import Fraction
-from math import floor, log10
+from functools import partial
+from math import floor, inf, log10
 
-import numpy as np
 from flint import fmpq
 
 from lyapsym.language.problem import Expr
@@ -16,14 +17,10 @@ from lyapsym.logic.algorithms.rules import quantity_of
 from lyapsym.prove.simple_numbers import simplest_fraction
 from lyapsym.prove.term_text import spell
 from lyapsym.tactics.algorithms.arguments import task_is_long
+from lyapsym.tactics.algorithms.gauges import RATE, Gauge, RateGauge
 from lyapsym.tactics.algorithms.potentials import Search
 from lyapsym.tactics.algorithms.programs import Affine, Draft, constant, unknown
-from lyapsym.tactics.algorithms.samples import Samples
 from lyapsym.tactics.algorithms.templates import Candidate, Template
-
-RATE = "{rate}"
-_SLOWEST = 1e-6
-"""The least share by which a step has to shrink a potential."""
 
 
 class Best(Search):
@@ -33,7 +30,7 @@ class Best(Search):
             yield from self._linear()
             for feature in [*self.hint, *self.features.plain]:
                 yield from self._contraction(feature)
-        for degree in (2, 1) if self.aim.over == "last" else (1,):
+        for degree in self._degrees:
             sets = [*filter(None, [self.hint]), *self.features.sets()]
             for features in sets[::-1] if degree == 1 and self.aim.over == "last" and not self.method.draws else sets:
                 yield from self._power(features, degree)
@@ -53,45 +50,44 @@ class Best(Search):
             template.start(unknown(template.draft.free("first")))
         return template
 
-    def rate_finder(self, features: Sequence[Expr], has_floor: bool) -> Callable[..., float | None] | None:
-        """From values for the params that vary to the best rate there, in floats."""
-        from lyapsym.tactics.algorithms.conic import Numeric
+    def gauges(self) -> Iterator[Gauge]:
+        """For `tune`, the best kind first."""
 
-        template = self.contracting(features, None, has_floor, False)
-        solver, is_flow = self.solver(template.draft, edges=False), self.method.is_flow
-        if template.uses_clock or not solver.samples.count or set(solver.varying) - {RATE, *self.method.tuned}:
+        def every() -> Iterator[Gauge | None]:
+            yield self._gauge(self.unrolled_draft(), "level")
+            yield from map(self._rate_gauge, self._floors if self.aim.over == "last" else ())
+            for degree in self._degrees:
+                template = self._power_template([*self.features.sets()][-1], degree)
+                yield self._gauge(template.draft if template else None, "n0")
+
+        return (gauge for gauge in every() if gauge and gauge.program)
+
+    def _gauge(self, draft: Draft | None, row: str) -> Gauge | None:
+        return Gauge(self.solver(draft, edges=False), self._untuned, row) if draft else None
+
+    @property
+    def _floors(self) -> tuple[bool, ...]:
+        return (False, True) if self.method.draws or self.method.choices else (False,)
+
+    @property
+    def _degrees(self) -> tuple[int, ...]:
+        return (2, 1) if self.aim.over == "last" else (1,)
+
+    def _rate_gauge(self, has_floor: bool) -> RateGauge | None:
+        template = self.contracting([*self.features.sets()][-1], None, has_floor, False)
+        if template.uses_clock:
             return None
-        program = template.draft.program(solver.samples, solver.wide)
-        if program is None:
-            return None
-
-        def best(**values: float) -> float | None:
-            def holds(share: float) -> bool:
-                given = values | {RATE: share / (1 - share) if is_flow else 1 - share}
-                points = {name: np.array([given.get(name, x[0])]) for name, x in solver.samples.points.items()}
-                numeric = Numeric(program, Samples(template.scalars, points, 1))
-                return not numeric.has_poles and numeric.is_feasible(0)
-
-            low, high = _SLOWEST * 30, 1.0
-            if not holds(low):
-                return None
-            while high - low > 2e-4 * min(low, 1 - low + 1e-3):
-                middle = (low * high) ** 0.5
-                low, high = (middle, high) if holds(middle) else (low, middle)
-            return low / (1 - low) if is_flow else 1 - low
-
-        return best if RATE not in solver.units.bases else None
+        gauge = RateGauge(self.solver(template.draft, edges=False), self._untuned, self.method.is_flow)
+        return gauge if gauge.program else None
 
     def _linear(self) -> Iterator[Candidate]:
         """Where the constants are numbers."""
-        sets = [*self.features.sets()]
-        for has_floor in (False, True)[: 1 + bool(self.method.draws or self.method.choices)]:
-            finder = self.rate_finder(sets[-1], has_floor)
-            if (best := finder and finder()) is None:
-                continue
-            for factor in self._rates(best, has_floor):
-                for features in sets:
-                    yield from self._at_rate(features, factor, has_floor)
+        for has_floor in self._floors:
+            gauge = self._rate_gauge(has_floor)
+            if gauge and (time := gauge((), inf)) < inf:
+                for factor in self._rates(gauge.rate(time), has_floor):
+                    for features in self.features.sets():
+                        yield from self._at_rate(features, factor, has_floor)
 
     def _rates(self, best: float, has_floor: bool) -> Iterator[fmpq]:
         """A little slower than the best, which leaves room to round in. A floor grows without bound near the best."""
@@ -134,7 +130,7 @@ class Best(Search):
             bound = f"{scale}exp(-({template.text(factor)})*T)" + f" + {floor_}" * bool(level)
             yield Candidate(f"{growth}*({whole})", first, growth, f"{growth}*({floor_})", bound=self._as_bound(bound))
         else:
-            power = f"{scale}({_decimal(factor) or template.text(factor)})^"
+            power = f"{scale}({decimal(factor) or template.text(factor)})^"
             bound = self._as_bound(f"{power}T" + f" + {floor_}" * bool(level))
             yield Candidate(whole, first, "1", floor_, template.text(factor), f"{power}k", bound)
 
@@ -145,7 +141,7 @@ class Best(Search):
             return
         draft, has_floor = template.draft, bool(self.method.draws or self.method.choices)
         now, later = template.value(posed, feature), template.value(posed, feature, "rate" if is_flow else "next")
-        goal = {"": later.times(-ONE), draft.free("factor"): now}
+        goal: dict[Hashable, Real] = {"": later.times(-ONE), draft.free("factor"): now}
         goal |= {draft.free("noise"): Real.of(ONE)} if has_floor else {}
         template.add(posed, "step", goal)
         if not is_flow:
@@ -153,7 +149,7 @@ class Best(Search):
         if has_floor:
             draft.require("noise is positive", unknown("noise"))
         if posed := template.posed("end"):
-            scaled = {
+            scaled: dict[Hashable, Real] = {
                 "": template.value(posed, self.measure).times(-ONE),
                 draft.free("scale"): template.value(posed, feature),
             }
@@ -164,8 +160,6 @@ class Best(Search):
             (["noise"] * has_floor + ["factor", "scale"], 0),
             (["factor", *["noise"] * has_floor, "scale"], 0.3),
         ):
-            if has_floor and order[0] == "noise" and not self._is_quiet(draft):
-                continue
             program = self.solve(draft, order, slack)
             factor = program.value("factor") if program else None
             if program is None or factor is None or not self._contracts(draft, factor):
@@ -175,51 +169,45 @@ class Best(Search):
             text = template.written({feature: scale})
             yield from self._geometric(template, text, -factor if is_flow else factor, level, level, None)
 
-    def _is_quiet(self, draft: Draft) -> bool:
-        return True
-
     def _contracts(self, draft: Draft, factor: Scalar) -> bool:
         values = self.solver(draft, edges=False).wide(factor)
         return bool((values < (0 if self.method.is_flow else 1 - 1e-12)).all())
 
-    def _power(self, features: Sequence[Expr], degree: int) -> Iterator[Candidate]:
-        """The bound is n(T)/c(T), for polynomials n and c, of which c has this degree."""
-        is_last, is_noisy = self.aim.over == "last", bool(self.method.draws or self.method.choices)
-        own = 0 if features is self.hint or not is_last else degree + (degree == 1 and len(features) in range(4, 12))
+    def _power_template(self, features: Sequence[Expr], degree: int) -> Template | None:
+        """The bound is n(T)/c(T), for polynomials n and c. That c has this degree, and the leading coefficient 1."""
+        is_last, is_noisy = self.aim.over == "last", len(self._floors) > 1
+        own = 0 if features is self.hint or not is_last else degree + (degree == 1 and len(features) in range(4, 8))
         if own * len(features) > 90:
-            return
+            return None
         template = self.template()
-        draft, scalars = template.draft, template.scalars
+        draft = template.draft
         template.is_sharp = len(features) > 4
         template.include(features, own)
         template.include([None], degree if is_noisy else 0)
         is_sampled = own > 0 or template.uses_clock
-        above = [draft.free(f"n{power}") for power in range(1 + degree * is_noisy)]
-        below = [draft.free(f"c{power}") for power in range(degree * is_last)]
-
-        def total(names: list[str], clock: Scalar) -> Affine:
-            return Affine.sum((scalars.power(clock, fmpq(power)), unknown(name)) for power, name in enumerate(names))
-
-        def weight(clock: Scalar) -> Affine:
-            return total(below, clock) + constant(scalars.power(clock, fmpq(degree)))
-
-        for name in (*above, *below):
-            draft.require(f"{name} is positive", unknown(name))
-        for name in below:
+        for name in (*(f"n{k}" for k in range(1 + degree * is_noisy)), *(f"c{k}" for k in range(degree * is_last))):
+            draft.require(f"{name} is positive", unknown(draft.free(name)))
             draft.rows[f"less {name}"] = unknown(name).times(-ONE)
         template.start(Affine())
         template.step(fmpq(not self.method.is_flow), None if is_last else lambda _: constant(ONE), is_sampled)
-        template.end(weight if is_last else None, lambda posed: total(above, posed.frame.clock), is_sampled or is_noisy)
-        for slack in (0.03, 0.5):
-            if not (program := self.solve(draft, [*above[::-1], *(f"less {name}" for name in below[::-1])], slack)):
+        weight = partial(_polynomial, template, "c", degree) if is_last else None
+        template.end(weight, lambda posed: _polynomial(template, "n", None, posed.frame.clock), is_sampled or is_noisy)
+        return template
+
+    def _power(self, features: Sequence[Expr], degree: int) -> Iterator[Candidate]:
+        template = self._power_template(features, degree)
+        for slack in (0.03, 0.5) if template else ():
+            assert template
+            names = sorted((x for x in map(str, template.draft.costs) if x[0] in "nc"), reverse=True)
+            if not (program := self.solve(template.draft, [x if x[0] == "n" else f"less {x}" for x in names], slack)):
                 return
-            horizon = scalars.variable("T")
+            horizon = template.scalars.variable("T")
             top, bottom = (
                 sum((x * (program.value(name) if name else 1) for name, x in part.items()), fmpq(0))
-                for part in (total(above, horizon), weight(horizon))
+                for part in (_polynomial(template, "n", None, horizon), _polynomial(template, "c", degree, horizon))
             )
             text, fixed = template.solved(program)
-            scale = template.text(bottom) if is_last else self.clock
+            scale = template.text(bottom) if self.aim.over == "last" else self.clock
             bound = self._as_bound(template.text(top / bottom))
             yield Candidate(text, template.text(-fixed), scale, template.text(top + fixed), bound=bound)
 
@@ -247,13 +235,18 @@ class Best(Search):
             grid = fmpq(10) ** (floor(log10(value)) - 3)
             size, unit = (floor(value / float(grid)) + 1) * grid, solver.units.like("level", ONE)
             if unit is not None:
-                yield self._as_bound(_decimal(size) + f"*{spell(draft.scalars.term(unit))}" * (unit != 1))
+                yield self._as_bound(decimal(size) + f"*{spell(draft.scalars.term(unit))}" * (unit != 1))
 
 
-def _decimal(value: Scalar) -> str:
+def _polynomial(template: Template, letter: str, lead: int | None, clock: Scalar) -> Affine:
+    """With the unknown coefficients that have this letter, and perhaps a leading term."""
+    names = [name for name in map(str, template.draft.costs) if name[0] == letter]
+    parts = [(int(name[1:]), unknown(name)) for name in names] + [(lead, constant(ONE))] * (lead is not None)
+    return Affine.sum((template.scalars.power(clock, fmpq(power)), part) for power, part in parts)
+
+
+def decimal(value: Scalar) -> str:
     """Empty unless it is a number with a short decimal form."""
-    from decimal import Decimal
-
     if not isinstance(value, fmpq) or 10**40 % int(value.q) or value.q <= 16:
         return spell(Field().term(value)) if isinstance(value, fmpq) else ""
     return f"{Decimal(int(value.p)) / int(value.q):f}"

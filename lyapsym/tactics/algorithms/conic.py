@@ -42,7 +42,7 @@ def _settings() -> Any:
 
 
 def _sparse(matrix: np.ndarray) -> SimpleNamespace:
-    """What Clarabel reads of a scipy matrix, which takes longer to import and to build than a small program to solve."""
+    """What Clarabel reads of a scipy matrix, which takes longer to build than a small program to solve."""
     columns, rows = np.nonzero(matrix.T)
     starts = np.searchsorted(columns, np.arange(matrix.shape[1] + 1))
     data = {"data": matrix[rows, columns].tolist(), "indices": rows.tolist(), "indptr": starts.tolist()}

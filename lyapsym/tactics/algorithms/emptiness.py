@@ -29,7 +29,11 @@ def refuse_empty_hypotheses(problem: Problem, evidence: SearchedEvidence) -> Non
     # The line to blame is the first with which the hypotheses have no solution.
     bare = replace(problem, assumptions=(), start=(), method=replace(method, choices=()))
     if _is_empty(bare, evidence):
-        places = [item.position for classes in (*described, *(x.classes for x in method.unknowns.values())) for item in classes]
+        places = [
+            item.position
+            for classes in (*described, *(x.classes for x in method.unknowns.values()))
+            for item in classes
+        ]
         raise SpecError("no function has these classes", places[0] if places else Position(problem.source, 1, 1))
     for count, item in enumerate(problem.assumptions, 1):
         if _is_empty(bare := replace(bare, assumptions=problem.assumptions[:count]), evidence):
@@ -56,7 +60,9 @@ def _is_empty(problem: Problem, evidence: SearchedEvidence) -> bool:
         given = [x for x in scene.facts.values() if x.name.startswith(("the assumption", "the start", "the condition"))]
         region = Region(scalars, scene.hypotheses, terms.variables(*scene.hypotheses), whole)
         if not (samples := region.draw(8, edges=False)).count:
-            return isinstance(evidence.decide(Goal(tuple(scene.hypotheses), terms.FALSE), Effort.QUICK, refute=False), Proved)
+            return isinstance(
+                evidence.decide(Goal(tuple(scene.hypotheses), terms.FALSE), Effort.QUICK, refute=False), Proved
+            )
         # With every vector and value 0, only a negative constant can fail.
         if any((samples(scene.reduced(fact.gap).constant) < 0).all() for fact in given):
             from lyapsym.tactics.algorithms.solving import Solver

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 from itertools import combinations_with_replacement
+from typing import Any
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.language.method_resolver import names_in
@@ -77,7 +78,7 @@ class Features:
     def _vectors(self, nodes: list[Expr]) -> list[Expr]:
         """Points are taken from the origin, or without one from the var."""
         base = self._origin or self._var
-        moved = [
+        return [
             difference(x, x.args[-1])
             if x.op in _IMPLICIT
             else difference(x, base)
@@ -85,7 +86,6 @@ class Features:
             else x
             for x in nodes
         ]
-        return moved
 
     def _values(self, points: list[Expr], each_function: bool = False) -> list[Expr]:
         problem, unknowns = self._context.problem, self._context.method.unknowns
@@ -100,7 +100,7 @@ class Features:
         kept, rows = [], list[tuple]()
         for node in nodes:
             try:
-                value = self._stage.stage.value(node, self._stage.frame) if self._is_of_state(node) else None
+                value: Any = self._stage.stage.value(node, self._stage.frame) if self._is_of_state(node) else None
             except Unsupported:
                 continue
             scene = self._stage.scene

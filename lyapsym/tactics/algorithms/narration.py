@@ -50,7 +50,9 @@ def described(
         order=order,
         theorem="a potential" if is_potential else "the unrolled run",
         rests_on=("method", *theorem.data[0].statement.checks),
-        proof=tuple(part if isinstance(part, str) else f"`{part.formula}`." for part in _outline(context, theorem, False)),
+        proof=tuple(
+            part if isinstance(part, str) else f"`{part.formula}`." for part in _outline(context, theorem, False)
+        ),
         best=True,
         target=Target(Formula(target), count, None) if target and count else None,
         derivation=_derivation(context, theorem) if explain else (),
@@ -87,28 +89,45 @@ def _order_and_count(context: MethodContext, bound: Expr, target: Fraction | Non
 
 def _derivation(context: MethodContext, theorem: Theorem[Bounded]) -> tuple[Section, ...]:
     kept = theorem.data[0].data[0]
-    sections = {}
+    sections: dict[Section, None] = {}
     for each in (kept, theorem):
         for asked in each.statement.asked:
             if section := _lemma(context, asked, each is kept):
-                sections.setdefault(section.title, section)
-    return (*sections.values(), Section("Proof", _outline(context, theorem, True, set(sections))))
+                sections[section] = None
+    return (*sections, Section("Proof", _outline(context, theorem, True, {section.title for section in sections})))
 
 
 def _title(asked: Obligation, is_kept: bool) -> str:
     if is_kept:
-        return f"an invariant {'at the start' if asked.place == 'start' else 'after a step'}: {asked.label.replace('`', '')}"
-    return {"start": "the start", "step": "one step", "end": "the end", "run": "the unrolled run"}[asked.place]
+        return "an invariant at the start" if asked.place == "start" else "a step keeps an invariant"
+    return {
+        "start": "the start",
+        "step": "one step",
+        "later": "the envelope",
+        "end": "the end",
+        "run": "the unrolled run",
+    }[asked.place]
 
 
 def _lemma(context: MethodContext, asked: Obligation, is_kept: bool) -> Section | None:
     identities = [x for x in context.identities.get(asked, ()) if x.facts or x.squares or x.given]
-    if asked.condition.op != "compare" or not (identities or is_kept) or asked.condition.args[0].value == 0 and asked.place == "step":
+    if (
+        asked.condition.op != "compare"
+        or not (identities or is_kept)
+        or asked.condition.args[0].value == 0
+        and asked.place == "step"
+    ):
         return None
     clock = "For `0 < t <= T`" if context.method.is_flow else "For every `k >= 0`"
-    opening = _PLACES.get(asked.place, clock) + (", at a state that meets the invariants" if asked.known.conditions else "")
-    proof = [part for identity in identities for part in _identity(identity)] or ["This is an inequality between scalars."]
-    return Section(_title(asked, is_kept), (f"{opening},", Equation(context.poser.write(asked.condition))), tuple(proof))
+    opening = _PLACES.get(asked.place, clock) + (
+        ", at a state that meets the invariants" if asked.known.conditions else ""
+    )
+    proof = [part for identity in identities for part in _identity(identity)] or [
+        "This is an inequality between scalars."
+    ]
+    return Section(
+        _title(asked, is_kept), (f"{opening},", Equation(context.poser.write(asked.condition))), tuple(proof)
+    )
 
 
 def _identity(identity: Identity) -> Iterator[str | Equation]:
@@ -119,7 +138,7 @@ def _identity(identity: Identity) -> Iterator[str | Equation]:
         yield f"Let {' and '.join(where)}."
     if len(identity.facts) > _MOST_LISTED:
         counts = f"{len(identity.facts)} of the inequalities that the classes give between the points of the run"
-        yield f"The slack is a sum of {counts}, with weights that are not negative, and of squares. The certificate lists the weights."
+        yield f"The slack is a sum of {counts}, and of squares. The certificate lists the weights."
         return
     if identity.given:
         yield f"The scalar prover derives it, with coordinates for the vectors, from {'; '.join(identity.given)}."
@@ -134,7 +153,9 @@ def _identity(identity: Identity) -> Iterator[str | Equation]:
         yield "Take means over this step's noise, which is orthogonal to all that is fixed before it is drawn."
     rest = [(weight, f"norm({_vector(scalars, root)})^2") for weight, root in identity.squares]
     rest += _terms(identity.rest)
-    lead = "The right side less the left, less these weighted inequalities," if listed else "The right side less the left"
+    lead = (
+        "The right side less the left, less these weighted inequalities," if listed else "The right side less the left"
+    )
     if not rest:
         yield f"{lead} is 0."
         return
@@ -208,7 +229,9 @@ def _outline(context: MethodContext, theorem: Theorem[Bounded], cites: bool, tit
         level = re.sub(rf"\b{method.clock}\b", "T", envelope)
         scale = re.sub(rf"\b{method.clock}\b", "T", weight)
         scaled = measure if weight == "1" else f"({scale})*{measure}"
-        parts.append(f"{'Its mean' if is_mean else 'It'} {does}{by('one step')}, so at `T` {mean}`U` is at most `{level}`.")
+        parts.append(
+            f"{'Its mean' if is_mean else 'It'} {does}{by('one step')}, so at `T` {mean}`U` is at most `{level}`."
+        )
         parts.append(f"There `{scaled} <= {shift}`{by('the end')}, and the bound follows.")
     else:
         share = "" if weight == method.clock else f", times the rise in `{weight}`"

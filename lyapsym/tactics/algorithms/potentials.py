@@ -10,7 +10,7 @@ from lyapsym.language.problem import Expr
 from lyapsym.language.procedure import Aim
 from lyapsym.language.typed_text import squared
 from lyapsym.logic.algorithms.context import MethodContext
-from lyapsym.logic.algorithms.forms import ONE, Real
+from lyapsym.logic.algorithms.forms import ONE, Real, Vector
 from lyapsym.logic.algorithms.obligations import Known
 from lyapsym.logic.algorithms.ratios import RING, Ratio, Scalar, by_powers
 from lyapsym.logic.algorithms.rules import quantity_of
@@ -31,6 +31,7 @@ class Search:
         self.method, self.clock = context.method, context.method.clock
         self.measure = quantity_of(aim)[0]
         self.features = Features(context, known, self.measure)
+        self._untuned = [name for name in self.method.tuned if name not in context.tuned]
         self.hint = [self.method.hint.expr] if self.method.hint else []
 
     def template(self) -> Template:
@@ -39,7 +40,7 @@ class Search:
     def solver(self, draft: Draft, edges: bool = True) -> "Solver":
         from lyapsym.tactics.algorithms.solving import Solver  # Its solver is slow to import.
 
-        return Solver(draft, whole_names(self.context), self.deadline, edges)
+        return Solver(draft, whole_names(self.context), self.deadline, edges, self._untuned)
 
     def solve(self, draft: Draft, lowest: Sequence[Hashable] = (), slack: float = 0) -> Program | None:
         """For the unknowns that are no weights. The weights are found again for each obligation, with its cases."""
@@ -60,7 +61,7 @@ class Search:
             return template.text(value.constant)
         template.add(posed, "start", {"": value.times(-ONE), level: Real.of(ONE)})
         found = self.solve(template.draft, [level]) or self.solve(template.draft, [level], 1)
-        return found and template.text(found.value(level))
+        return template.text(found.value(level)) if found else None
 
 
 class Stated(Search):
@@ -89,8 +90,8 @@ class Stated(Search):
         template.scalars.pins = {}
         stated = self.aim.bound.expr
         return posed.stage.scalar(
-            squared(stated) if quantity_of(self.aim)[1] else stated, posed.stage.at_point({}, "", None)
-        )  # type: ignore[arg-type]
+            squared(stated) if quantity_of(self.aim)[1] else stated, posed.stage.at_point(Vector(), "", None)
+        )
 
     def _as_given(self, hint: Expr) -> Iterator[Candidate]:
         """A hint that never rises has to be at least the measure, times its first value over the bound."""

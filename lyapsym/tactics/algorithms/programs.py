@@ -61,13 +61,13 @@ class Draft:
                 name = number, fact.name
                 parts[name], self.facts[name], self.rows[name] = gap.times(-ONE), fact, unknown(name)
                 self.signs += [] if fact.is_equation else [name]
-        vectors = set()
-        for name, real in parts.items():
+        vectors: set[str] = set()
+        for each, real in parts.items():
             for key, value in real.items():
                 row = (number, *key) if isinstance(key, tuple) else ("value", number, key)
                 if row not in self.rows and isinstance(key, str):
                     (self.equations if key else self.signs).append(row)
-                self.rows[row][name] = value
+                self.rows[row][each] = value
                 vectors.update(key if isinstance(key, tuple) else ())
         self.blocks.append([name for name in scene.vectors if name in vectors])
         self.hypotheses += scene.hypotheses

@@ -78,7 +78,9 @@ class MethodTactics:
 
     def why_not(self, check: str) -> str:
         hint = f"The hint `Phi` does not serve. {self.reasons.get(check, '')} " * bool(self.method.hint)
-        tried = "No potential was found that is quadratic in the state and linear in the values, with polynomial weights."
+        tried = (
+            "No potential was found that is quadratic in the state and linear in the values, with polynomial weights."
+        )
         return hint + tried
 
     def _derivations(self, check: str, is_quick: bool) -> Iterator[tuple[Any, tuple[str, ...]]]:

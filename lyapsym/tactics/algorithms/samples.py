@@ -145,7 +145,7 @@ def roots(field: Field, value: Scalar) -> list[tuple[str, Scalar]]:
     """For each name in which it is linear, the value of that name at which it is 0."""
     found = []
     for place in value.places if isinstance(value, Ratio) else ():
-        atom, parts = field.atoms[place], by_powers(value.top, place)  # type: ignore[union-attr]
+        atom, parts = field.atoms[place], by_powers(value.top, place)
         if atom.op == "var" and len(parts) == 2:
             root = field.ratio(-parts[0], parts[1])
             found += [(atom.term.value, root)] if atom.term.value not in field.names(root) else []

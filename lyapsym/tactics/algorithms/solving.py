@@ -28,12 +28,17 @@ _SPREAD, _WIDE_SPREAD = 8, 60
 
 
 class Solver:
-    def __init__(self, draft: Draft, whole: Collection[str], deadline: float, edges: bool = True) -> None:
-        """`whole` are the names that are integers. Without `edges`, a solution may have poles on those."""
+    def __init__(
+        self, draft: Draft, whole: Collection[str], deadline: float, edges: bool = True, kept: Collection[str] = ()
+    ) -> None:
+        """`whole` are the names that are integers. Without `edges`, a solution may have poles on those.
+
+        Scaling sets no name to 1 that is `kept`.
+        """
         self.draft, self.deadline, self.field = draft, deadline, draft.scalars
         self.region = Region(draft.scalars, draft.hypotheses, draft.names, whole)
         self.wide = self.region.draw(_WIDE_SPREAD, edges=edges)
-        positive = [name for name, x in self.wide.points.items() if (x > 0).all() and name not in whole]
+        positive = [name for name, x in self.wide.points.items() if (x > 0).all() and name not in (*whole, *kept)]
         positive.sort(key=lambda name: (name not in ("L", "r", "D", "G"), name.startswith(("eta", "{"))))
         self.units = Units(draft, [value for value, _ in self.region.limits], positive)
         self.varying = sorted(draft.names - set(self.units.bases))
@@ -64,7 +69,7 @@ class Solver:
             state, self._tries = self.start(banned), 0
             for name in lowest:
                 state = state and state.lowered(name, slack)
-            program = state and self._complete(state, wanted)
+            program = self._complete(state, wanted) if state else None
             if program is None or program.unknowns or (miss := self._miss(program)) is None:
                 return program
             self.samples += miss
@@ -216,12 +221,12 @@ class State:
                 values = {x: self.solver.units.like(x, ONE) for x in program.unknowns}
                 if any(value is None for value in values.values()):
                     return None
-                values = {x: unit * n * grid for (x, unit), n, grid in zip(values.items(), counts, grids, strict=True)}  # type: ignore[operator]
+                values = {x: unit * n * grid for (x, unit), n, grid in zip(values.items(), counts, grids, strict=True)}
                 values[""] = ONE
                 rows = {
                     x: constant(sum((c * values[y] for y, c in row.items()), fmpq(0)))
                     for x, row in program.rows.items()
-                }  # type: ignore[operator]
+                }
                 return Program(rows, program.signs, program.blocks, program.costs)
         return None
 

@@ -60,7 +60,7 @@ class Template:
     parts: dict[Hashable, tuple[Expr | None, Callable[[Scalar], Scalar], Callable[[Scalar], Scalar]]] = field(
         default_factory=dict
     )
-    """For each unknown: its feature, or None for 1, the function of the clock that multiplies it, and that one's rate."""
+    """For each unknown: its feature or None for 1, the function of the clock that multiplies it, and its rate."""
 
     @property
     def scalars(self) -> Field:
@@ -73,7 +73,7 @@ class Template:
     def text(self, value: Scalar) -> str:
         return spell(self.scalars.term(value))
 
-    def include(self, features: Sequence[Expr | None], degree: int, lowest: int = 0) -> list[Hashable]:
+    def include(self, features: Sequence[Expr | None], degree: int, lowest: int = 0) -> list[str]:
         added = []
         for power in range(lowest, degree + 1):
             for place, feature in enumerate(features):

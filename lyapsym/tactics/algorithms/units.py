@@ -97,6 +97,11 @@ class Units:
             self.bases.append(self._field.atoms[order[j]].term.value)
         self._scalings = np.array(scalings).reshape(len(scalings), self._size)
 
+    def of_name(self, name: str) -> Scalar:
+        """The powers of the bases that have its unit."""
+        self._unknowns["name", name] = self._degree(self._field.variable(name))
+        return self.like(("name", name), ONE) or ONE
+
     def like(self, name: Hashable, value: Scalar) -> Scalar | None:
         """The value, times the powers of the bases that give it the unit of this unknown."""
         if not self.bases:
