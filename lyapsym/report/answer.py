@@ -44,6 +44,7 @@ def reading(report: Report, voice: Voice) -> Text:
 def _guarantee(report: Report, guarantee: Guarantee, voice: Voice) -> Entry:
     shown = phrases.shown_guarantees(report, voice.is_exact)
     is_first = next(other for other in shown if other.minimum == guarantee.minimum) is guarantee
+    is_new = next(other for other in shown if other.corollary == guarantee.corollary) is guarantee
     rows = [
         ("step", phrases.step(guarantee, voice)),
         ("with", phrases.tuned(guarantee, voice)),
@@ -52,7 +53,7 @@ def _guarantee(report: Report, guarantee: Guarantee, voice: Voice) -> Entry:
         ("where", phrases.named_constants(guarantee, voice, in_full=False)),
         ("minimum", phrases.minimum(guarantee, voice) if is_first else []),
         ("count", phrases.target(report, guarantee, voice)),
-        ("growth", voice.prose(guarantee.corollary)),
+        ("growth", voice.prose(guarantee.corollary) if is_new else []),
         ("kind", phrases.kind(report, guarantee, voice)),
     ]
     return Entry(guarantee.check or guarantee.method.label, "proved", rows)

@@ -5,7 +5,7 @@ So nothing that a reader copies has been rounded to the unsafe side.
 
 import math
 import re
-from decimal import ROUND_DOWN, Context, Decimal, localcontext
+from decimal import ROUND_CEILING, ROUND_DOWN, ROUND_FLOOR, Context, Decimal, localcontext
 from fractions import Fraction
 
 from lyapsym.language.tree import Node, quotient, unparse
@@ -39,6 +39,15 @@ def logarithm(node: Node) -> float | None:
     with localcontext(_WORKING, prec=40):
         value = _value(node)
         return float(value.log10()) if value and value > 0 else None
+
+
+def widened(low: str, high: str) -> list[str]:
+    """The ends of an interval, rounded outwards. Each is a decimal or a fraction."""
+    ends = []
+    for text, rounding in ((low, ROUND_FLOOR), (high, ROUND_CEILING)):
+        end = Fraction(text)
+        ends.append(f"{Context(MOST_DIGITS - 1, rounding).divide(end.numerator, end.denominator):g}".replace("+", ""))
+    return ends
 
 
 def count(number: int) -> Node | str:
@@ -126,8 +135,15 @@ def _coefficient(numbers: list[tuple[Node, bool]], is_exact: bool, is_beside: bo
     is_whole = ratio == Fraction(value)
     is_near_one = not is_beside and 0 < 1 - value < Decimal("0.01")
     length = len((1 - value if is_near_one else value).normalize().as_tuple().digits)
-    is_neater = ratio.denominator >= (1000 if is_beside and ratio.numerator < 10 else 10) and length <= longest
-    if is_whole and length <= _SIGNIFICANT + 1 and (longest > MOST_DIGITS or is_neater and (length < 3 or longest > 2)):
+    is_neater = ratio.denominator >= (1000 if is_beside and ratio.numerator < 10 else 10)
+    is_neater &= length <= longest or (length <= 3 and ratio.denominator % 5 == 0 and not is_beside)
+    if is_whole and longest > MOST_DIGITS > length and not is_near_one:
+        return [(_decimal(value, MOST_DIGITS), True)]
+    if (
+        is_whole
+        and length <= _SIGNIFICANT + 1
+        and (longest > MOST_DIGITS or is_neater and (length < 3 or longest > 2 or not is_beside))
+    ):
         return [(_decimal(value, MOST_DIGITS), True)]
     return written if is_exact or longest <= MOST_DIGITS else [(_decimal(value, _SIGNIFICANT), True)]
 

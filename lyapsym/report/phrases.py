@@ -8,7 +8,7 @@ from lyapsym.report import decimals
 from lyapsym.report.model import Check, Function, Guarantee, Order, Report, Short, sentence
 from lyapsym.report.problem_text import names_in_use
 from lyapsym.report.products import abbreviated
-from lyapsym.report.prose import FULL_FORMULA, Code, Text, Voice, formula, joined, listed
+from lyapsym.report.prose import FULL_FORMULA, Code, Piece, Text, Voice, formula, joined, listed
 
 _SHORT_STEP, _SHORT_CONSTANT, _LONG_CONSTANT, _SHORT_POINT = 12, 70, 200, 200
 _ORDERS: dict[Order, str] = {"linear": "linear", "power": "a power law", "floor": "does not fall to 0"}
@@ -182,23 +182,28 @@ def target(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
     )
     size = [" of ", *voice.related("eta", "=", goal.step)] if goal.step and goal.step != guarantee.step else []
     risk = [", for ", *voice.related(report.delta_name, "=", goal.chance)] if goal.chance else []
-    samples += [f", or {goal.epochs:,.{0 if goal.epochs >= 100 else 1}f} epochs"] if goal.epochs else []
+    samples += [", or ", _epochs(goal.epochs), " epochs"] if goal.epochs else []
     names = {"mean_g": "min(F(w_t))", "last_local": "F - F_loc", "best_grad": _OTHER_MEASURES["best_grad"]}
     reached = _in_mode(guarantee, names.get(guarantee.measure, "F"))
-    return [*voice.related(reached, "<=", goal.accuracy), " after ", *effort, *samples, *size, *risk]
+    return [*voice.related(reached, "<=", goal.accuracy), " after ", *effort, *size, *samples, *risk]
+
+
+def _epochs(count: float) -> Piece:
+    return decimals.count(round(count)) if count >= 100 else f"{count:.1f}"
 
 
 def minimum(guarantee: Guarantee, voice: Voice) -> Text:
-    """Its digits are those that are proved, so they are never rounded."""
+    """Its ends are rounded outwards."""
     if (found := guarantee.minimum) is None:
         return []
-    value = f"between {found.low} and {found.high}"
+    ends = [found.low, found.high] if voice.is_exact else decimals.widened(found.low, found.high)
+    value = "between `{}` and `{}`".format(*ends)
     local = f"`F_loc` is a local minimum, {value}. There may be lower ones."
     text = voice.prose(f"The infimum of the loss is {value}." if found.is_global else local)
-    point = ", ".join(f"{name} = {entries}" for name, entries in found.point.items())
+    point = ", ".join(f"`{name} = {entries}`" for name, entries in found.point.items())
     if point and (voice.is_exact or len(point) <= _SHORT_POINT):
         which = "A minimiser" if found.is_isolated else "One of a connected set of minimisers"
-        text += [f" {which} is within {found.distance} of {point}."]
+        text += voice.prose(f" {which} is within `{found.distance}` of {point}.")
     return text
 
 

@@ -5,8 +5,9 @@ faces of the domain, and of what the Cauchy-Schwarz inequality leaves over. The 
 """
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import combinations
+from operator import sub
 from typing import Any, NamedTuple, TypeGuard
 
 import sympy
@@ -26,6 +27,7 @@ from lyapsym.logic.context import Context
 from lyapsym.logic.regularity import interior
 
 _LONGEST_SLACK, _MOST_MONOMIALS, _MOST_PRODUCTS, _MOST_TERMS = 500, 30, 200, 10
+_LARGEST_TABLE = 6000
 
 
 class Plain(NamedTuple):
@@ -46,6 +48,7 @@ class Identity(NamedTuple):
 class Identities:
     def __init__(self, context: Context) -> None:
         self._context, self._setting, self._model = context, context.setting, context.model
+        self._sum = cache(self._find_sum)
 
     def of(self, slack: Expr) -> Identity | None:
         """It holds on the whole domain."""
@@ -58,10 +61,11 @@ class Identities:
             ((base, k) for base, k in moving if not k.is_even), key=lambda pair: (pair[1] == 1, length(pair[0]))
         )
         total, named = sympy.Mul(*(base**k for base, k in moving if k.is_even)), list[Plain]()
-        if not odd or odd[-1][1] != 1:
-            if not self._is_positive(scale):
+        if not odd or odd[-1][1] != 1 or (self._model.has_formula and not scale.is_Rational):
+            sign = next((sign for sign in (1, -1)[: 1 + bool(odd)] if self._is_positive(sign * scale)), 0)
+            if not sign:
                 return None
-            total, scale = total * scale, S.One
+            total, scale = total * scale * sign, S(sign)
         for place, (base, k) in enumerate(odd, 1):
             found = self._sum(base * (scale if place == len(odd) else 1)) if k.is_Integer else None
             if found is None:
@@ -72,7 +76,7 @@ class Identities:
     def _is_positive(self, value: Expr) -> bool:
         return bool(self._context.decider.quickly(self._setting.result_ranges(value), at_most(0, value)))
 
-    def _sum(self, target: Expr) -> Identity | None:
+    def _find_sum(self, target: Expr) -> Identity | None:
         is_concrete = self._model.has_formula
         given = list(self._of_formula(target) if is_concrete else self._of_class(target))
         names = sorted(symbols_in(target).union(*(symbols_in(x.value) for x in given)), key=str)
@@ -92,6 +96,8 @@ class Identities:
     def _solve(self, wanted: Any, columns: Sequence[Any], params: list[Symbol]) -> dict[int, Expr] | None:
         """One choice of the params shows which columns to take. Their weights then follow for all of them."""
         field, monomials = wanted.ring.domain, sorted({m for p in (wanted, *columns) for m in p})
+        if len(monomials) * len(columns) > _LARGEST_TABLE:
+            return None
         point = [QQ.convert(self._sample.get(x.name, S.Half) * (97 + k) / 101) for k, x in enumerate(params)]
 
         def numbers(p: Any) -> list[fmpq]:
@@ -171,15 +177,14 @@ def _products(wanted: Any, pieces: list[tuple[Any, Plain]]) -> list[tuple[Any, t
     even = [k for k in range(len(limits)) if all(monomial[k] % 2 == 0 for monomial in wanted)]
     pieces = [(p, plain) for p, plain in pieces if all(monomial[k] % 2 == 0 for monomial in p for k in even)]
     found: dict[Any, tuple[Plain, ...]] = {wanted.ring.one: ()}
-    layer = [(wanted.ring.one, 0)]
+    sized = [(piece, plain, (*piece.degrees(), max(map(sum, piece)))) for piece, plain in pieces if not piece.is_ground]
+    layer = [(wanted.ring.one, 0, (*limits, top + 1))]
     while layer:
         before, layer = layer, []
-        for product, first in before:
-            for k, (piece, plain) in enumerate(pieces[first:], first):
-                fits = all(a + b <= c for a, b, c in zip(product.degrees(), piece.degrees(), limits, strict=True))
-                if fits and len(found) < _MOST_PRODUCTS and not piece.is_ground:
-                    larger = product * piece
-                    if larger not in found and max(map(sum, larger)) <= top + 1:
-                        found[larger] = (*found[product], plain)
-                        layer.append((larger, k))
+        for product, first, room in before:
+            for k, (piece, plain, degrees) in enumerate(sized[first:], first):
+                left = tuple(map(sub, room, degrees))
+                if min(left) >= 0 and len(found) < _MOST_PRODUCTS and (larger := product * piece) not in found:
+                    found[larger] = (*found[product], plain)
+                    layer.append((larger, k, left))
     return list(found.items())

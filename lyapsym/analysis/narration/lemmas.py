@@ -139,9 +139,12 @@ class Lemmas:
     def staying(self, outline: Outline, path: str) -> Iterator[Section]:
         reasons = [x for x in beneath(outline.theorem) if isinstance(x.statement, Keeps)]
         if reasons:
-            level = outline.text(outline.level or Symbol("$Phi0"))
-            value = "".join(f", for {x}" for x in outline.values_in(level))
-            statement = f"{path} does not leave the domain for as long as `Phi <= {level}` on it{value}."
+            levels, potential = (
+                dict.fromkeys(x for reason in reasons for x in reason.statement.levels),
+                self._context.potential.value,
+            )
+            caps = listed(f"`{'Phi' if x == potential else self.show(x)} <= {outline.text(top)}`" for x, top in levels)
+            statement = f"{path} does not leave the domain{f' for as long as {caps} on it' * bool(caps)}."
             yield Section(INSIDE, (statement,), tuple(map(self._keeps, reasons)))
 
     def _keeps(self, reason: Theorem[Keeps]) -> str:

@@ -18,7 +18,7 @@ from lyapsym.logic.theorem import Fact, Theorem
 from lyapsym.logic.weakening import Rate
 
 _CONSTANTS = {name: name for name in ("a", "q", "eta", "rho_bar", "kappa", "mu", "beta", "A", "B", "M", "b")}
-_CONSTANTS |= {"noise": "nu", "floor": "omega", "rest": "omega"}
+_CONSTANTS |= {"noise": "nu", "drift": "nu", "lift": "lambda", "floor": "omega", "rest": "omega"}
 """The names that a reader gets to see, in the order of factors. The others are written out."""
 _OF_THE_POINT = (POTENTIAL, DESCENT, TERM, LOSS, MOMENT, NEXT, SUM)
 
@@ -45,6 +45,7 @@ class Outline:
             self.spine.append(self.spine[-1].data[0])
         self.step: Any = next((x for x in self.spine if isinstance(x.statement, Step)), None)
         self.run: Any = next((x for x in self.spine if isinstance(x.statement, Run)), None)
+        self.step_rule = self.step.rule if self.step else self.run and self.run.rule
         arguments = [part for x in self.spine for part in x.data if isinstance(part, Argument)]
         self.names = {k: v for x in reversed(self.spine) for k, v in getattr(x.statement, "names", {}).items()}
         supports = list(dict.fromkeys(fact for argument in arguments for fact in argument.supports))
@@ -62,7 +63,7 @@ class Outline:
     @cached_property
     def level(self) -> Symbol | None:
         """Of the set on which the constants hold. None for the whole domain."""
-        if not self.step.statement.is_capped:
+        if not self.run.statement.step.is_capped:
             return None
         return INITIAL if self.names[CAP] == self.names.get(INITIAL) else CAP
 
@@ -71,6 +72,10 @@ class Outline:
         if word in _CONSTANTS:
             return _CONSTANTS[word] if self.names.get(name) == Symbol(word) else self.name(_CONSTANTS[word])
         gradient = "E[norm(grad(f))^2]" if self.method.is_random else "norm(grad(F))^2"
+        if self.step_rule == "high_moments":
+            noise = f"{self.name('h')}*E[norm(grad(f) - grad(F))^2]"
+            is_fixed = self.setting.is_constant(self.context.objective.variance)
+            gradient = f"(norm(grad(F))^2 + {noise})" if is_fixed else f"{self.name('h')}*{gradient}"
         own = {INITIAL: "Phi0", POTENTIAL: "Phi", DESCENT: self.name("D"), LOSS: "F", TERM: "g(F)", MOMENT: gradient}
         return (own | {NEXT: "Phi(w_next)"}).get(name)
 

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 import sympy
 from sympy import Expr, S, Symbol
 
+from lyapsym.analysis.narration import enclosures
 from lyapsym.analysis.narration.lemmas import DESCENDS, INSIDE, REGULAR, Claim, Lemmas
 from lyapsym.analysis.narration.outline import Outline, listed
 from lyapsym.calculus.conditions import Comparison, at_most, conjuncts, mapped
 from lyapsym.calculus.scalars import apply, symbols_in
+from lyapsym.logic.high_moments import DRIFT, LIFT, noise_degree
 from lyapsym.logic.runs import RATIO
 from lyapsym.logic.scope import BEND, CAP, COUNT, DESCENT, INITIAL, LOSS, MOMENT, NEXT, POTENTIAL, STEP, SUM
 from lyapsym.report.model import Equation, Passage, Section
@@ -21,8 +23,10 @@ _POINT = (POTENTIAL, DESCENT, MOMENT, NEXT, LOSS)
 
 def derivation(result: Result, lemmas: Lemmas) -> tuple[Section, ...]:
     outline = Outline(result.theorem)
-    if outline.step and outline.run and outline.step.rule in ("taylor", "whole_step", "flow_step"):
+    if outline.run and outline.step_rule in ("taylor", "whole_step", "flow_step", "high_moments"):
         return _Proof(outline, result, lemmas).sections()
+    if followed := tuple(enclosures.sections(result.theorem)):
+        return followed
     record = f"The certificate records this as a use of the rule “{result.theorem.rule}”, which lyapsym verify repeats."
     earlier = () if result.rate.least else lemmas.class_of_loss()
     return (*earlier, Section("Proof", (" ".join(result.proof), record)))
@@ -31,7 +35,7 @@ def derivation(result: Result, lemmas: Lemmas) -> tuple[Section, ...]:
 class _Proof:
     def __init__(self, outline: Outline, result: Result, lemmas: Lemmas) -> None:
         self._outline, self._result, self._lemmas = outline, result, lemmas
-        self._step, self._run, self._text = outline.step.statement, outline.run.statement, outline.text
+        self._step, self._run, self._text = outline.run.statement.step, outline.run.statement, outline.text
         self._method, self._steps, self._name = outline.method, outline.setting.steps, outline.name
         self._level = outline.level and outline.text(outline.level)
         self._sums = self._run.value.has(SUM)
@@ -60,7 +64,7 @@ class _Proof:
                 label, outline.condition(condition), slack, _comparison(mapped(condition, outline.meaning)), also
             )
 
-        if outline.step.rule == "taylor":
+        if outline.step_rule in ("taylor", "high_moments"):
             bend, u = outline.label(BEND), context.model.direction_name
             meaning = at_most(
                 context.potential_curvature[0], outline.names[BEND] * context.model.direction.squared_norm
@@ -69,13 +73,13 @@ class _Proof:
             scope = "" if is_line else f", and for every direction `{u}`"
             form, size = ("hess(Phi)", bend) if is_line else (f"dot({u}, hess(Phi)*{u})", f"{bend}*norm({u})^2")
             yield Claim("curvature", f"{form} <= {size}", f"{size} - {form}", meaning, scope=scope)
-        elif outline.step.rule == "whole_step" and self._lemma:
+        elif outline.step_rule == "whole_step" and self._lemma:
             step = f"`w_next = w - {outline.label(STEP)}*grad(F)`"
             whole = claim("one step", _comparison(self._lemma.conclusion), (outline.defined(STEP), step))
             yield whole._replace(source=_comparison(mapped(self._lemma.hypotheses[-1], outline.meaning)))
         for c in (c for c in outline.given if c.relation == "<="):
             if c.left == MOMENT:
-                yield claim("noise" if self._method.is_random else "gradient", c)
+                yield claim("noise" if self._method.is_random else "gradient", c, self._inflation())
             elif c.right == DESCENT and c.left.has(MU) and c.left.has(POTENTIAL):
                 yield claim("contraction", c)._replace(needs_progress=not self._method.is_random)
         if (height := self._result.height) is not None:
@@ -115,7 +119,10 @@ class _Proof:
 
     def _descent(self) -> Lines:
         outline, gain = self._outline, self._lemma and _comparison(self._lemma.conclusion).right
-        if outline.step.rule == "whole_step":
+        if outline.step_rule == "high_moments":
+            yield from self._high_moments()
+            return
+        if outline.step_rule == "whole_step":
             stays = " The machine has also checked that such a step ends in the domain." * bool(outline.setting.domain)
             yield (
                 f"{self._start()} By [[one step]], no step raises `Phi`." + f" So that holds all along the run.{stays}"
@@ -186,7 +193,7 @@ class _Proof:
             yield Equation(f"{a}*{total} <= {self._level}")
         else:
             mean = "E[{}]" if self._method.is_random else "{}"
-            is_taylor = outline.step.rule == "taylor"
+            is_taylor = outline.step_rule == "taylor"
             kept = (
                 f"So `Phi` stays at most `{room}{f' <= {self._level}' * (noise != 0)}`, within the level set. "
                 * bool(self._level and is_taylor)
@@ -215,7 +222,7 @@ class _Proof:
         outline, steps, q = self._outline, self._steps, self._text(RATIO)
         mean = "E[{}]" if self._method.is_random else "{}"
         has_noise = outline.plain(gain).has(NOISE)
-        after = "Phi(w_next)" if outline.step.rule == "whole_step" else self._name("N")
+        after = "Phi(w_next)" if outline.step_rule == "whole_step" else self._name("N")
         factor = self._text(1 - GAIN * (MU if gain.has(DESCENT) else 1))
         reason = "By [[contraction]], " if gain.has(DESCENT) else "Indeed "
         noise = f" + {self._text(NOISE)}" * has_noise
@@ -254,6 +261,73 @@ class _Proof:
             f"By Markov's inequality, but for a further chance of `{delta}/2`,",
             Equation(f"Phi(w[{steps}]) <= 2*({end})/{delta}"),
         )
+
+    def _inflation(self) -> tuple[str, ...]:
+        """By how much high moments inflate the noise."""
+        outline = self._outline
+        if outline.step_rule != "high_moments" or not (found := noise_degree(outline.context)):
+            return ()
+        factor = found[1] * (outline.run.data[1][1] * sympy.log(2 / outline.setting.delta_value)) ** found[0]
+        return (f"`{self._name('h')} = {self._text(factor)}`",)
+
+    def _high_moments(self) -> Lines:
+        outline, text, steps, delta = self._outline, self._text, self._steps, self._outline.setting.delta_value
+        _, (lift, order), guards, *_ = outline.run.data
+        bound, p, h, x = map(self._name, ("N", "p", "h", "x"))
+        eta, bend, scale, (rest,) = text(STEP), text(BEND), text(LIFT), sympy.symbols("$rest,")
+        moment = next(c.right for c in outline.given if c.left == MOMENT and c.relation == "<=")
+        yield (
+            f"{self._start()} Take `{scale} = {text(lift)}` and `{p} = {text(order * sympy.log(2 / delta) / 2)}`, so "
+            "that "
+            f"`{scale}^(-{p}) <= {text(delta / 2)}`. The sample gradient is a polynomial in its noise, so by Bonami's "
+            f"hypercontractive inequality, with `{h}` as in [[noise]] and for any fixed vector `{x}`,"
+        )
+        noise = "grad(f) - grad(F)"
+        yield Equation(f"E[norm({x} + {noise})^(2*{p})]^(1/{p}) <= norm({x})^2 + {h}*E[norm({noise})^2]")
+        yield f"Take a step from a point `w` with `Phi <= {self._level}`, and put"
+        square = f"(Phi - norm(grad(Phi))^2/(2*{bend})) + {bend}*norm({eta}*grad(f) - grad(Phi)/{bend})^2/2"
+        yield Equation(f"{bound} = Phi - {eta}*dot(grad(Phi), grad(f)) + {eta}^2*{bend}*norm(grad(f))^2/2 = {square}")
+        yield (
+            f"By Taylor's theorem and [[curvature]], `Phi(w_next) <= {bound}` if `{bound} <= {self._level}`, as the "
+            "whole "
+            f"step then stays in the level set{self._inside()}. The first bracket is not negative, since `Phi >= 0` by "
+            f"[[{REGULAR}]]. So by the inequality above and [[noise]],"
+        )
+        after = text(POTENTIAL - GAIN * DESCENT + DRIFT)
+        yield Equation(
+            f"E[{bound}^{p}]^(1/{p}) <= {text(self._step.upper.xreplace({MOMENT: moment}))} <= {after}", "descent"
+        )
+        names = listed(outline.defined(name, with_value=False) for name in (GAIN, DRIFT) if outline.names[name] != 0)
+        stable = f", as `{text(STEP * BEND * Symbol('$A'))} <= 1`" * outline.plain(moment).has(DESCENT)
+        guard = listed(f"`{self._lemmas.show(function)}`" for function, _ in guards)
+        yield (
+            f"where {names}{stable}. By [[{DESCENDS}]], `{text(DESCENT)} >= g(F) >= 0`. "
+            + f"The same holds for `Phi` plus {guard}, which the flow never raises, and for which `{bend}` allows. "
+            * bool(guards)
+            + f"Stop the run at the first step with `{bound} > {self._level}`. By (descent), the `{p}`-th power of "
+            f"`Phi(w_t){f' + {text(DRIFT)}*({steps} - t)' * (outline.names[DRIFT] != 0)}` is a supermartingale. As "
+            f"`{text(LIFT * (INITIAL + DRIFT * steps))} <= {self._level}`, Ville's inequality puts the chance of a "
+            "stop at "
+            f"`{scale}^(-{p})` or less."
+        )
+        further = f"By Markov's inequality, but for a further chance of `{scale}^(-{p})`,"
+        if self._sums:
+            yield (
+                f"Over the other runs, that process plus `{text(GAIN)}` times the sum of `g(F)` has a `{p}`-norm that "
+                f"does not rise. {further}"
+            )
+            yield Equation(f"{text(GAIN)}*sum_t({steps}, g(F(w_t))) <= {self._level}")
+            yield f"Divide by `{text(GAIN)}*{steps}`. {self._values()}"
+            return
+        end = RATIO**steps * INITIAL + rest
+        yield (
+            f"By (descent) and [[contraction]], the `{p}`-norm of `Phi` over the other runs ends at most at "
+            f"`{text(end)}`, "
+            "for "
+            f"{listed(outline.defined(name, with_value=False) for name in (RATIO, rest) if outline.names[name] != 0)}. {further}"
+        )
+        yield Equation(f"Phi(w[{steps}]) <= {scale}*({text(end)})")
+        yield from self._last_point()
 
     def _last_point(self) -> Lines:
         steps, ratio = self._steps, self._outline.names.get(RATIO)
