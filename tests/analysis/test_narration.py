@@ -64,7 +64,10 @@ def test_a_step_in_a_class_is_a_weighted_sum_of_named_inequalities_in_vectors():
 
 @pytest.mark.parametrize(
     ("name", "algorithm", "expected"),
-    [("strongly-convex", "gd", "O((L/mu)*log((L*r^2)/epsilon))"), ("phase-retrieval", "sgd", "Phi0^2*d/delta^2")],
+    [
+        ("strongly-convex", "gd", "O((L/mu)*log((L*r^2)/epsilon))"),
+        ("phase-retrieval", "sgd", "d*(Phi0^2 + 1)*log(2/delta)^4"),
+    ],
 )
 def test_the_corollary_has_the_condition_number_the_size_and_delta(name, algorithm, expected):
     assert expected in report_of(name).best(algorithm).corollary

@@ -320,11 +320,12 @@ class _Proof:
             yield f"Divide by `{text(GAIN)}*{steps}`. {self._values()}"
             return
         end = RATIO**steps * INITIAL + rest
+        constants = listed(outline.defined(x, with_value=False) for x in (RATIO, rest) if outline.names[x] != 0)
         yield (
             f"By (descent) and [[contraction]], the `{p}`-norm of `Phi` over the other runs ends at most at "
             f"`{text(end)}`, "
             "for "
-            f"{listed(outline.defined(name, with_value=False) for name in (RATIO, rest) if outline.names[name] != 0)}. {further}"
+            f"{constants}. {further}"
         )
         yield Equation(f"Phi(w[{steps}]) <= {scale}*({text(end)})")
         yield from self._last_point()
