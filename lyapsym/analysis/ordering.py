@@ -181,15 +181,16 @@ class Analysis:
     def _search_for_target(self, work: _Round, written: Tactics) -> Tactics:
         """A long search is given up where following the run reaches the target without it."""
         evidence, target = self.evidence, self.job.target
-        if target and written.start.point and not written.setting.params and evidence.remaining > 2 * _SHORT_SEARCH:
-            with evidence.within(_SHORT_SEARCH / evidence.remaining):
-                read, is_over = self._search(work, written), evidence.remaining > _SHORT_SEARCH / 3
+        seconds = _SHORT_SEARCH if target else max(_SHORT_SEARCH, evidence.remaining / _SHORT_SEARCH)
+        if written.start.point and not written.setting.params and evidence.remaining > 2 * seconds:
+            with evidence.within(seconds / evidence.remaining):
+                read, is_over = self._search(work, written), evidence.remaining > seconds / 3
+            if self._found not in ([], [UNKNOWN_MINIMUM]) or is_over:
+                return read
             with contextlib.suppress(Unsupported):
-                if (
-                    self._found not in ([], [UNKNOWN_MINIMUM])
-                    or is_over
-                    or len(list(followed_results(read, read, target))) > read.setting.has_noise
-                ):
+                if len(results := list(followed_results(read, read, target))) > read.setting.has_noise:
+                    read.seeks_potential = False
+                    read.results += results
                     return read
         return self._search(work, written)
 

@@ -123,6 +123,8 @@ def _function(name: str, context: Context, written: Problem, checked: Mapping[st
     elif name in ("g", *MAJORANT_CHECKS) and (name in given or MAJORANT_CHECKS.get(name, name) in checked):
         if name in given:
             value = context.setting.function(name).value
+        elif name not in context.hints and not checked[MAJORANT_CHECKS.get(name, name)]:
+            return  # Its check never looked for it.
         else:
             value = context.potential.g.value if name == "g" else context.majorants.function(name)
         if value is not None:

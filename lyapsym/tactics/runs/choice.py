@@ -40,7 +40,8 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
     methods = (GD, SGD) if is_noisy else (GD,)
     # One context has to cover the spec's own step for every method.
     is_beatable = own is None or written is tactics or {r.rate.method for r in tactics.results} >= set(methods)
-    for method in methods:
+    followed = {result.rate.method for result in written.results if result.aim is not None}
+    for method in (method for method in methods if method not in followed):
         usual = sympy.Rational(f"{first:.2g}") * _USUAL_CUTS[method]
         aim = sympy.Rational(target) if target and target < first else usual
         rivals = (r for r in tactics.results if is_beatable and not least and r.rate.method == method)
