@@ -104,6 +104,7 @@ class DescentPath:
     def _prove(self, step: Expr) -> Result | None:
         """With a tail if one takes the run soon after it reaches the target, and otherwise for those steps alone."""
         values, first, checkpoint = [], 0, 0.0
+        wanted = int(self._context.setting.chosen.get(self._context.setting.steps, 0))
         patience = min(2000.0, _PATH_CELLS / self._loss.count / len(self._loss.axes) ** 0.5)
         for count, visit in enumerate(islice(visits(self._context, step), MOST_STEPS)):
             values.append(visit.value)
@@ -118,8 +119,10 @@ class DescentPath:
                 checkpoint = (1.15 if first <= count else 1.5) * count + 2
                 if tail := self._tail(step, visit):
                     return self._result(tail, visit, np.array(values))
-                if count > first + np.clip(2 * first, *_WAITS) * patience / 2000 or first > 20 * patience:
-                    return self._stretch(step, np.array(values), min(first, count // 2))
+                is_long = count > first + np.clip(2 * first, *_WAITS) * patience / 2000 or first > 20 * patience
+                if is_long and not count < wanted < MOST_STEPS / 2:
+                    first = wanted if 0 < wanted <= count else min(first, count // 2)
+                    return self._stretch(step, np.array(values), first)
         return None
 
     def _stretch(self, step: Expr, values: Array, first: int) -> Result | None:
