@@ -19,5 +19,5 @@ EXPANSION = 150_000
 """Operations in a spec once its lets and sums are expanded."""
 DATA_BYTES = 20_000_000
 DATA_ROWS = 100_000
-DATA_CELLS = 500_000
+DATA_CELLS = 1_000_000
 CELL_CHARACTERS = 100

@@ -43,6 +43,7 @@ _OPTIONAL_RULES = (
     "rounding",
     "paths",
     "valleys",
+    "data_runs",
     "tubes",
     "escapes",
 )

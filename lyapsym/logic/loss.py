@@ -6,7 +6,7 @@ Points are the rows of an array. What belongs to a margin has an axis for the po
 
 from collections.abc import Iterable
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -16,7 +16,7 @@ from sympy import Expr, S, Symbol
 from lyapsym.calculus.conditions import Comparison, conjuncts
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.model import Model
-from lyapsym.calculus.scalars import symbols_in
+from lyapsym.calculus.scalars import Unsupported, symbols_in
 from lyapsym.logic.findings import Finding, finding
 from lyapsym.logic.intervals import EPSILON, Array, Interval, Tape, norms, spectrum, up
 from lyapsym.logic.margins import Margins, Slope, Terms
@@ -66,16 +66,16 @@ class Loss:
         least = formulas.scalar(problem.minimum.expr) if problem.minimum else Formula(S.Zero)
         self.margins = Margins(Formula(written.value - least.value, written.demands + least.demands), self.axes)
         self._columns: list[Symbol] = formulas.noises[0].columns if self._rows else []
-        table = np.array([[x.numerator / x.denominator for x in row] for row in self._rows if _fit(row)]).T[:, None]
-        insist(not self._rows or table.shape[2] == self.count, "data within the range of floats")
+        table = _table(self._rows)
         self._floats, self._data = list(table), [Interval.rounded(column, column) for column in table]
-        self._lines = {name: self._line(slope) for name, slope in self.margins.slopes.items()}
+        self.lines = {name: self._line(slope) for name, slope in self.margins.slopes.items()}
         terms = sympy.Add.make_args(self.margins.value)
-        drawn = {*self._columns, *(name for name, line in self._lines.items() if len(line.size) > 1)}
+        drawn = {*self._columns, *(name for name, line in self.lines.items() if len(line.size) > 1)}
         shares = [sympy.Add(*(x for x in terms if symbols_in(x).isdisjoint(drawn) is fixed)) for fixed in (True, False)]
-        self._first = Tape([*shares, *self.margins.first.values()], [*self._lines, *self._columns])
-        self._second = Tape(self.margins.second.values(), [*self._lines, *self._columns])
-        self._rounding = (self.count + len(self.axes) + 2 * len(self.margins.second) + len(self._lines) + 160) * EPSILON
+        self._first = Tape([*shares, *self.margins.first.values()], [*self.lines, *self._columns])
+        self._slopes = Tape(self.margins.first.values(), [*self.lines, *self._columns])
+        self._second = Tape(self.margins.second.values(), [*self.lines, *self._columns])
+        self.rounding = (self.count + len(self.axes) + 2 * len(self.margins.second) + len(self.lines) + 160) * EPSILON
         """The relative error of any sum here over the rows, the coordinates and the margins."""
         point = start_point(self.model)
         insist(point, "a start that is one point")
@@ -99,8 +99,12 @@ class Loss:
 
     @cached_property
     def terms(self) -> Terms:
+        @cache
         def ends(column: Symbol) -> tuple[Expr, Expr]:
-            cells = [row[self._columns.index(column)] for row in self._rows]
+            """Rounding keeps the order, so each is among the cells whose floats are extreme."""
+            place = self._columns.index(column)
+            (floats,) = self._floats[place]
+            cells = {self._rows[k][place] for k in np.flatnonzero((floats == floats.min()) | (floats == floats.max()))}
             return sympy.Rational(min(cells)), sympy.Rational(max(cells))
 
         return Terms(self.margins, ends, self._context.setting.evidence)
@@ -119,19 +123,19 @@ class Loss:
 
     def guess(self, points: Array) -> tuple[Array, Array]:
         """The values and gradients in plain floats."""
-        margins = [points @ line.slope.T for line in self._lines.values()]
+        margins = [points @ line.slope.T for line in self.lines.values()]
         fixed, drawn, *weights = self._first([*margins, *self._floats], in_floats=True)
         gradients = np.zeros_like(points)
         for name, weight in zip(self.margins.first, weights, strict=True):
-            gradients += _mean_times(weight, self._lines[name].slope)
+            gradients += _mean_times(weight, self.lines[name].slope)
         return _mean(fixed) + _mean(drawn) + np.zeros(len(points)), gradients
 
-    def _ranges(self, centres: Array, radii: Array, others: Array | None = None) -> list[Interval]:
+    def ranges(self, centres: Array, radii: Array, others: Array | None = None) -> list[Interval]:
         """Of the margins, within the radii of the segments from the centres to the others."""
         others = centres if others is None else others
         reach = up(radii + (len(self.axes) + 80) * EPSILON * np.maximum(norms(centres), norms(others)))[:, None]
         ranges = []
-        for slope, size in self._lines.values():
+        for slope, size in self.lines.values():
             first, width = centres @ slope.T, reach * size
             second = first if others is centres else others @ slope.T
             ranges.append(Interval.rounded(np.minimum(first, second) - width, np.maximum(first, second) + width))
@@ -139,49 +143,70 @@ class Loss:
 
     def at(self, points: Array) -> tuple[Interval, Array, Array]:
         """The values, and the gradients with the length of their errors."""
-        fixed, drawn, *weights = self._first([*self._ranges(points, np.zeros(len(points))), *self._data])
+        fixed, drawn, *weights = self._first([*self.ranges(points, np.zeros(len(points))), *self._data])
         gradients, errors = np.zeros_like(points), np.zeros(len(points))
         for name, weight in zip(self.margins.first, weights, strict=True):
-            slope, size = self._lines[name]
+            slope, size = self.lines[name]
             gradients += _mean_times(weight.middle, slope)
-            errors += _mean((weight.radius + self._rounding * weight.size) * size)
+            errors += _mean((weight.radius + self.rounding * weight.size) * size)
         value = Interval(np.zeros(len(points)), np.zeros(len(points)))
         for share in (fixed, drawn):
             value += share.mean() if np.ndim(share.low) else share
-        return value, gradients, errors * (1 + self._rounding)
+        return value, gradients, errors * (1 + self.rounding)
 
-    def _weights(self, ranges: list[Interval], pieces: int) -> list[Interval]:
-        """The second derivatives in the margins. If none depends on two, their ranges are cut into pieces."""
-        if pieces == 1 or any(len(symbols_in(x).intersection(self._lines)) > 1 for x in self.margins.second.values()):
-            return self._second([*ranges, *self._data])
+    def slopes(self, ranges: list[Interval], pieces: int = 1) -> list[Interval]:
+        """The first derivatives in the margins."""
+        return self._in_pieces(self._slopes, ranges, pieces)
+
+    def weights(self, ranges: list[Interval], pieces: int = 1) -> list[Interval]:
+        """The second."""
+        return self._in_pieces(self._second, ranges, pieces)
+
+    def _in_pieces(self, tape: Tape, ranges: list[Interval], pieces: int) -> list[Interval]:
+        """The ranges are cut up only if no derivative depends on two margins."""
+        if pieces == 1 or not self.margins.is_separable:
+            return tape([*ranges, *self._data])
         cuts = [np.linspace(x.low, x.high, pieces + 1) for x in ranges]
-        found = self._second([*(Interval(x[:-1], x[1:]) for x in cuts), *self._data])
+        found = tape([*(Interval(x[:-1], x[1:]) for x in cuts), *self._data])
         return [Interval(x.low.min(0), x.high.max(0)) if np.ndim(x.low) == 3 else x for x in found]
 
     def bends(self, centres: Array, radii: Array, others: Array | None = None, pieces: int = 1) -> Bends:
         """On balls, or about segments. At a kink both branches count, so it holds the mean along any segment there."""
-        return self._bends(self._weights(self._ranges(centres, radii, others), pieces), len(centres))
+        return self.bends_from(self.weights(self.ranges(centres, radii, others), pieces), len(centres))
 
-    def _bends(self, weights: list[Interval], count: int) -> Bends:
+    @cached_property
+    def quadratic_part(self) -> Bends:
+        """Of the terms that are quadratic."""
+        entries = self.margins.second_of_quadratics
+        return self.bends_from(Tape(entries.values(), self._columns)(self._data), 1, entries)
+
+    def bends_from(
+        self, weights: list[Interval], count: int, pairs: Iterable[tuple[Symbol, Symbol]] | None = None
+    ) -> Bends:
         """An error of r in the weight of two margins changes the form by at most r times the sum of their squares."""
         size, doubts = len(self.axes), dict[Symbol, Array]()
         middle, spread, scale = np.zeros((count, size, size)), np.zeros((count, size, size)), np.zeros(count)
-        for (a, b), weight in zip(self.margins.second, weights, strict=True):
-            first, second = self._lines[a], self._lines[b]
-            part = _mean_outer(weight.middle, first.slope, second.slope)
+        for (a, b), weight in zip(self.margins.second if pairs is None else pairs, weights, strict=True):
+            first, second = self.lines[a], self.lines[b]
+            part = mean_outer(weight.middle, first.slope, second.slope)
             middle += part if a == b else part + part.mT
             scale += 2 * _mean(weight.size * first.size * second.size)
             for name in dict.fromkeys((a, b)):
                 doubts[name] = doubts.get(name, 0.0) + weight.radius
         for name, doubt in doubts.items():
-            line = self._lines[name]
-            spread += _mean_outer(doubt, line.slope, line.slope)
+            line = self.lines[name]
+            spread += mean_outer(doubt, line.slope, line.slope)
             scale += _mean(doubt * line.size * line.size)
-        return Bends(middle, spread, 2 * self._rounding * scale)
+        return Bends(middle, spread, 2 * self.rounding * scale)
 
 
-def _fit(row: tuple[Fraction, ...]) -> bool:
-    return all(x.numerator.bit_length() - x.denominator.bit_length() < 300 for x in row)
+def _table(rows: tuple[tuple[Fraction, ...], ...]) -> Array:
+    """The columns in the nearest floats, each with an axis for the points."""
+    try:
+        cells = [x.numerator / x.denominator for row in rows for x in row]
+    except OverflowError:
+        raise Unsupported("The data is beyond the range of floating point.") from None
+    return np.reshape(cells, (len(rows), 1, -1)).T.copy() if rows else np.zeros(0)
 
 
 def _mean(values: Array) -> Array:
@@ -197,7 +222,7 @@ def _mean_times(weights: Array, slope: Array) -> Array:
     return weights @ slope / len(slope)
 
 
-def _mean_outer(weights: Array, first: Array, second: Array) -> Array:
+def mean_outer(weights: Array, first: Array, second: Array) -> Array:
     if len(first) == len(second) == 1:
         return np.reshape(_mean(weights), (-1, 1, 1)) * (first.T * second)
     first, second = np.broadcast_arrays(first, second)

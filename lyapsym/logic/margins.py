@@ -67,26 +67,69 @@ class Margins:
 
     @cached_property
     def first(self) -> dict[Symbol, Expr]:
-        return self._derivatives(self.value)
+        return {name: _in_shares(slope) for name, slope in self._derivatives(self.value).items()}
 
     @cached_property
     def second(self) -> dict[tuple[Symbol, Symbol], Expr]:
+        return self._second_of(self.value)
+
+    @cached_property
+    def second_of_quadratics(self) -> dict[tuple[Symbol, Symbol], Expr]:
+        """Of the sum of those terms that are quadratic."""
+        terms = (x for x in sympy.Add.make_args(self.value) if self._is_quadratic(x))
+        return self._second_of(sympy.Add(*terms))
+
+    def _second_of(self, expr: Expr) -> dict[tuple[Symbol, Symbol], Expr]:
         """Those that are not plainly 0, and of each pair one order."""
-        pairs = (((a, b), x) for a, slope in self.first.items() for b, x in self._derivatives(slope).items())
-        return {(a, b): _without_cancelling(x) for (a, b), x in pairs if a.name <= b.name and x != 0}
+        first = self._derivatives(expr)
+        pairs = (((a, b), x) for a, slope in first.items() for b, x in self._derivatives(slope).items())
+        return {(a, b): _in_shares(_factored(x)) for (a, b), x in pairs if a.name <= b.name and x != 0}
+
+    @cached_property
+    def is_separable(self) -> bool:
+        """Whether no derivative has two margins in it."""
+        return all(len(symbols_in(x).intersection(self.slopes)) < 2 for x in self.first.values())
 
     @cached_property
     def is_quadratic(self) -> bool:
-        """Of the form of a polynomial of degree 2 at most."""
-        return self.value.is_polynomial(*self.slopes) is True and all(
-            symbols_in(entry).isdisjoint(self.slopes) for entry in self.second.values()
-        )
+        return self._is_quadratic(self.value)
+
+    def _is_quadratic(self, expr: Expr) -> bool:
+        """By its form."""
+
+        def degree(part: Expr) -> Expr:
+            if part.is_Symbol or symbols_in(part).isdisjoint(self.slopes):
+                return int(part in self.slopes)
+            if part.is_Pow and part.exp.is_Integer and part.exp > 0:
+                return degree(part.base) * part.exp
+            return max(map(degree, part.args)) if part.is_Add else sum(map(degree, part.args)) if part.is_Mul else 3
+
+        return bool(degree(expr) <= 2)
 
 
-def _without_cancelling(expr: Expr) -> Expr:
+def _is_over_exponentials(node: Expr) -> bool:
+    return bool(node.is_Pow and node.exp.is_Integer and node.exp < 0 and node.base.is_Add and node.base.has(sympy.exp))
+
+
+def _factored(expr: Expr) -> Expr:
     """Intervals would lose most digits of a difference of two ratios of exponentials."""
-    has_ratio = any(node.is_Pow and node.exp.is_negative and node.base.has(sympy.exp) for node in nodes(expr))
-    return factor(expr) if has_ratio else expr
+    return factor(expr) if any(map(_is_over_exponentials, nodes(expr))) else expr
+
+
+def _in_shares(expr: Expr) -> Expr:
+    """exp(a)/(exp(a) + exp(b)) as 1/(1 + exp(b - a)), which has each margin once, so that intervals keep it below 1."""
+    if expr.is_Add:
+        return sympy.Add(*map(_in_shares, expr.args))
+    factors = sympy.Mul.make_args(expr)
+    for below in (x.base for x in factors if _is_over_exponentials(x)):
+        parts = [x for part in below.args for x in sympy.Mul.make_args(part) if isinstance(x, sympy.exp)]
+        for above in factors:
+            if above.is_Add and above.has(*parts):
+                return sympy.Add(*(_in_shares(expr / above * term) for term in above.args))
+            for part in parts if isinstance(above, sympy.exp) else ():
+                if (times := above.args[0] / part.args[0]).is_Integer and times > 0:
+                    return _in_shares(expr * below / part) / sympy.Add(*(term / part for term in below.args))
+    return expr
 
 
 class Terms:
@@ -138,17 +181,19 @@ class Terms:
         return _all(steps())
 
     @finding
+    def each_convex(self) -> Finding:
+        return self.smooth and every([self.smooth, _all(map(self._convex, self.terms))])
+
+    @finding
     def convex(self) -> Finding:
-        """Term by term, or else as a whole."""
-        found = self.smooth and (_all(map(self._convex, self.terms)) or self._convex(self._margins.value))
-        return every([self.smooth, found])
+        return self.each_convex or (self.smooth and every([self.smooth, self._convex(self._margins.value)]))
 
     def _convex(self, term: Expr) -> Finding:
         if self._is_log_of_exponentials(term):
             return HOLDS
         decider, names, ranges = self.apart(term)
         form, smooth = Regularity(decider).curvature(term.xreplace(names), ranges, "F")
-        found = decider.prove(ranges, at_most(0, _without_cancelling(form)), "the convexity of a term of the loss")
+        found = decider.prove(ranges, at_most(0, _factored(form)), "the convexity of a term of the loss")
         return self._with_side_goals(decider, every([smooth, found]))
 
     def _is_log_of_exponentials(self, term: Expr) -> bool:

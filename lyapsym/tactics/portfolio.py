@@ -101,7 +101,7 @@ class Tactics:
             return True
         if has_many_rows(self.problem):
             loss = self.bottom.loss
-            is_plain = len(loss.axes) <= _FEW_COORDINATES and all(a == b for a, b in loss.margins.second)
+            is_plain = len(loss.axes) <= _FEW_COORDINATES and loss.margins.is_separable
             return is_plain and self.bottom.is_convex
         return self.bottom.least is None or self.bottom.is_convex
 

@@ -126,7 +126,7 @@ def test_named_columns_are_picked_from_a_wider_table():
         ('a1,a2,y,note\n1,2,3,"tall\n4,5,6,fine', "row 2 cannot be read"),
         ("u,v,w", "no rows of numbers"),
         pytest.param("1,2,3\n" * 100_002, "100,000 rows", id="rows"),
-        pytest.param("1," * 500_001, "500,000 cells", id="cells"),
+        pytest.param("1," * 1_000_001, "1,000,000 cells", id="cells"),
     ],
 )
 def test_faulty_table(text, cause):

@@ -10,6 +10,7 @@ from sympy import Expr
 
 from lyapsym.calculus.terms import approximately
 from lyapsym.logic.method import GD, SGD, Method
+from lyapsym.logic.one_loss import has_many_rows
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.guarantees import Guarantees
 from lyapsym.tactics.portfolio import Tactics
@@ -18,6 +19,8 @@ from lyapsym.tactics.results import Result
 _USUAL_CHANCE = sympy.Rational(1, 20)
 _USUAL_CUTS = {GD: sympy.Rational(1, 10**6), SGD: sympy.Rational(1, 1000)}
 """Without a target, the share of F at the start that a method aims for."""
+_DATA_CUT = sympy.Rational(1, 100)
+"""The same for SGD on a data set."""
 _LEAST_GAINS, _FEW_STEPS = {GD: 4, SGD: 2}, 50
 
 
@@ -40,9 +43,16 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
     methods = (GD, SGD) if is_noisy else (GD,)
     # One context has to cover the spec's own step for every method.
     is_beatable = own is None or written is tactics or {r.rate.method for r in tactics.results} >= set(methods)
+<<<<<<< HEAD
     followed = {result.rate.method for result in written.results if result.aim is not None}
     for method in (method for method in methods if method not in followed):
         usual = sympy.Rational(f"{first:.2g}") * _USUAL_CUTS[method]
+=======
+    for method in methods:
+        usual = sympy.Rational(f"{first:.2g}") * (
+            _DATA_CUT if method.is_random and has_many_rows(written.problem) else _USUAL_CUTS[method]
+        )
+>>>>>>> 5e5c8f3 (Follow SGD on a data set in legs, with Bernstein's inequality over all rows)
         aim = sympy.Rational(target) if target and target < first else usual
         rivals = (r for r in tactics.results if is_beatable and not least and r.rate.method == method)
         known = min((Guarantees(tactics.context).steps_to(r, aim, chance) for r in rivals), default=math.inf)
@@ -63,8 +73,11 @@ def _follow(tactics: Tactics, method: Method, aim: Expr, chance: Expr, most_step
         return DescentPath(tactics.bottom, tactics.inference, tactics.evidence, float(aim)).find(most_steps)
     from lyapsym.logic.balls import axes_of
 
-    if not axes_of(tactics.context):
-        return None
+    if not axes_of(tactics.context) or has_many_rows(tactics.problem):
+        from lyapsym.tactics.runs.data_run import DataRun
+
+        is_fit = tactics.bottom.loss.is_sampled and tactics.setting.batch.is_Integer
+        return DataRun(tactics.bottom, tactics.evidence, chance).find(float(aim), most_steps) if is_fit else None
     from lyapsym.tactics.runs.tube import Tube
 
     return Tube(tactics.context, tactics.evidence, chance).find(float(aim), most_steps)

@@ -1,0 +1,80 @@
+"""How far the gradient of one row of data may be from the mean gradient, on a region about a point."""
+
+from typing import NamedTuple
+
+import numpy as np
+from sympy import Symbol
+
+from lyapsym.logic.intervals import TINY, Array, Interval, norms
+from lyapsym.logic.loss import Loss, mean_outer
+
+
+class Scatter(NamedTuple):
+    covariance: Array
+    """An upper bound in the order of matrices."""
+    longest: float
+
+
+class RowNoise:
+    """The gradient of a row is its value at the point, plus a multiple of the slope of each margin.
+
+    Both bounds use that for vectors v of lengths at most t, (sum v)(sum v)' <= (sum t)(sum v v'/t).
+    """
+
+    def __init__(self, loss: Loss, point: Array) -> None:
+        self._loss, self._ranges = loss, loss.ranges(point[None], np.zeros(1))
+        gradients, self._errors = np.zeros((loss.count, len(point))), np.zeros(loss.count)
+        self._slopes = dict(zip(loss.margins.first, loss.slopes(self._ranges), strict=True))
+        for name, weight in self._slopes.items():
+            if self._is_drawn(weight, name):
+                gradients += np.reshape(weight.middle, (-1, 1)) * loss.lines[name].slope
+                self._errors += np.ravel((weight.radius + 2 * loss.rounding * weight.size) * loss.lines[name].size)
+        self._centred = gradients - gradients.mean(0)
+        self._errors += self._errors.mean()
+        self._lengths = norms(self._centred)
+
+    def _is_drawn(self, weight: Interval, *names: Symbol) -> bool:
+        """What is the same in every row is no noise."""
+        return np.size(weight.low) > 1 or any(len(self._loss.lines[name].size) > 1 for name in names)
+
+    def _carried(self, weights: list[Interval], amounts: dict[Symbol, Array]) -> dict[Symbol, Array]:
+        """The sizes of the second derivatives, times a number for each margin."""
+        found: dict[Symbol, Array] = {}
+        for (a, b), weight in zip(self._loss.margins.second, weights, strict=True):
+            for one, other in dict.fromkeys([(a, b), (b, a)]) if self._is_drawn(weight, a, b) else ():
+                found[one] = found.get(one, 0.0) + np.ravel(weight.size * amounts[other])
+        return found
+
+    def _squares(self, shares: dict[Symbol, Array], total: Array) -> Array:
+        lines = self._loss.lines
+        parts = (mean_outer(total * x / lines[m].size, lines[m].slope, lines[m].slope)[0] for m, x in shares.items())
+        return sum(parts, np.zeros(self._centred.shape[1:] * 2))
+
+    def _safe(self, matrix: Array, total: Array, errors: Array = 0.0) -> Array:
+        error = np.mean(total * (errors + 4 * self._loss.rounding * total)) + TINY
+        return matrix + 2 * error * np.eye(len(matrix))
+
+    def scatter(self, ranges: list[Interval], weights: list[Interval], pieces: int = 0) -> Scatter:
+        """Where the margins and the second derivatives are in these intervals. The region must hold the point.
+
+        With `pieces`, the slopes are also enclosed directly, which is better where they level off.
+        """
+        lines = self._loss.lines
+        shifts = self._carried(weights, {m: (x - y).size for m, x, y in zip(lines, ranges, self._ranges, strict=True)})
+        for (name, first), slope in zip(
+            self._slopes.items(), self._loss.slopes(ranges, pieces) if pieces else (), strict=False
+        ):
+            if name in shifts:
+                shifts[name] = np.fmin(shifts[name], np.ravel((slope - first).size))
+        drift = self._errors + sum(shift * lines[name].size for name, shift in shifts.items())
+        total = self._lengths + drift
+        own = mean_outer(total / self._lengths, self._centred, self._centred)[0]
+        longest = (total.max() + drift.mean()) * (1 + self._loss.rounding)
+        return Scatter(self._safe(own + self._squares(shifts, total), total, self._errors), float(longest))
+
+    def growth(self, weights: list[Interval]) -> Array:
+        """K, such that a move e within the region changes the noise by at most e'Ke in the mean square."""
+        lines = self._loss.lines
+        rates = self._carried(weights, {name: line.size for name, line in lines.items()})
+        total = np.zeros(self._loss.count) + sum(rate * lines[name].size for name, rate in rates.items())
+        return self._safe(self._squares(rates, total), total)
