@@ -43,16 +43,10 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
     methods = (GD, SGD) if is_noisy else (GD,)
     # One context has to cover the spec's own step for every method.
     is_beatable = own is None or written is tactics or {r.rate.method for r in tactics.results} >= set(methods)
-<<<<<<< HEAD
     followed = {result.rate.method for result in written.results if result.aim is not None}
     for method in (method for method in methods if method not in followed):
-        usual = sympy.Rational(f"{first:.2g}") * _USUAL_CUTS[method]
-=======
-    for method in methods:
-        usual = sympy.Rational(f"{first:.2g}") * (
-            _DATA_CUT if method.is_random and has_many_rows(written.problem) else _USUAL_CUTS[method]
-        )
->>>>>>> 5e5c8f3 (Follow SGD on a data set in legs, with Bernstein's inequality over all rows)
+        cut = _DATA_CUT if method.is_random and has_many_rows(written.problem) else _USUAL_CUTS[method]
+        usual = sympy.Rational(f"{first:.2g}") * cut
         aim = sympy.Rational(target) if target and target < first else usual
         rivals = (r for r in tactics.results if is_beatable and not least and r.rate.method == method)
         known = min((Guarantees(tactics.context).steps_to(r, aim, chance) for r in rivals), default=math.inf)
