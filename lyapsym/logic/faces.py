@@ -16,7 +16,9 @@ from lyapsym.calculus.conditions import (
     equal,
     mapped,
 )
+from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import expand
+from lyapsym.calculus.words import Entry
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.boundary import depth, is_polynomial
 from lyapsym.logic.facts import Conditions
@@ -27,6 +29,8 @@ from lyapsym.logic.staying import Keeps, Levels
 from lyapsym.logic.theorem import Facts, Premises, insist, rule
 
 SHARE = sympy.Symbol("$share")
+Starts = tuple[tuple[Entry, ...], Expr, Expr]
+"""A centre, and bounds at every start on the squared distance from it and on F."""
 APART = "the level set keeping off the edge of the domain"
 AWAY = "the flow moving away from the edge"
 
@@ -163,22 +167,37 @@ def trap(premises: Premises, face: Condition, level: Expr, step: Expr, bend: Exp
 
 
 @rule
-def short_path(premises: Premises, square: Expr, slack: Expr, bend: Expr | None, supports: Facts) -> Keeps:
+def short_path(
+    premises: Premises, square: Expr, slack: Expr, bend: Expr | None, supports: Facts, starts: Starts | None
+) -> Keeps:
     """Chatterjee (2022). Let the open ball about the start with radius^2 = `square` lie in the domain.
 
     Let F <= slack |grad F|^2 at its points with 0 < F <= F(w0). Each unit of the flow's length then lowers
     2 sqrt(slack F) by at least 1, so it stays in the ball if 4 slack F(w0) < square. If also hess F <= bend at its
     points with F <= F(w0), a step of at most 1/bend does half as well, and GD stays if 16 slack F(w0) < square.
+
+    With `starts` the ball is about their centre, their level stands for F(w0), and the path has only the room that
+    they leave.
     """
     context, point = premises.context, premises.context.start.point
     setting, objective = context.setting, context.objective
-    insist(point and all(map(setting.is_constant, (square, slack, bend or S.One))), "one start, and constants")
-    assert point
+    insist((point or starts) and all(map(setting.is_constant, (square, slack, bend or S.One))), "starts, and constants")
     premises.require(objective.sound)
-    ball, first = [below((context.model.here - point).squared_norm, square)], context.start.at(objective.value)
+    if starts:
+        centre, spread, first = starts
+        insist(all(map(setting.is_constant, centre)), "a constant centre")
+        distance = (context.model.here - Point.of(centre, context.model.slots)).squared_norm
+        Known(premises, []).require_defined(*centre)
+        context.start.require_below(premises, distance, spread, supports)
+        context.start.require_below(premises, objective.value, first, supports)
+        Known(premises, []).require(at_most(0, spread), below(spread, square))
+        room = (sympy.sqrt(square) - sympy.sqrt(spread)) ** 2
+    else:
+        assert point
+        distance, first, room = (context.model.here - point).squared_norm, context.start.at(objective.value), square
+    ball = [below(distance, square)]
     premises.prove(ball, all_of(setting.domain), "a ball about the start lying in the domain")
-    short = below((4 if bend is None else 16) * first * slack, square)
-    Known(premises, []).require(at_most(0, slack), short)
+    Known(premises, []).require(at_most(0, slack), below((4 if bend is None else 16) * first * slack, room))
     where = [*setting.domain, *ball, at_most(objective.value, first)]
     steep = at_most(objective.value, slack * objective.steepness)
     Known(premises, [*where, below(0, objective.value)], supports).require(steep)

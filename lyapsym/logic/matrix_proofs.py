@@ -20,6 +20,7 @@ from lyapsym.calculus.frames import Frame
 from lyapsym.calculus.matrices.congruence import congruences
 from lyapsym.calculus.matrices.consequences import consequences
 from lyapsym.calculus.matrices.existence import defined_notation, needs, without_doubtful_hypotheses
+from lyapsym.calculus.matrices.factorisations import factorisations, sides_of
 from lyapsym.calculus.matrices.identities import simplified
 from lyapsym.calculus.matrices.inequalities import Inequality
 from lyapsym.calculus.matrices.notation import Notation, notation_of
@@ -51,6 +52,10 @@ class MatrixProofs:
     def _notation(self) -> Notation:
         return notation_of(self._model)
 
+    @cached_property
+    def has_factorisation(self) -> bool:
+        return any(sides_of(block, self._notation.variables) for block in self._notation.blocks)
+
     def relaxations(self, statement: Statement, lemmas: list[Finding]) -> Iterator[Relaxation]:
         """`lemmas` gathers the proofs of the signs that they use."""
 
@@ -70,7 +75,9 @@ class MatrixProofs:
         scalars = tuple(filter(is_scalar, statement.hypotheses))
         notation = defined_notation(self._notation, lambda condition: holds(Statement(scalars, condition)))
         for restated in chain(
-            congruences(plain, show, is_definite), restatements(plain, notation.blocks, show, is_definite)
+            factorisations(plain, notation.blocks, notation.variables, show),
+            congruences(plain, show, is_definite),
+            restatements(plain, notation.blocks, show, is_definite),
         ):
             yield Relaxation(restated, notation, holds)
 

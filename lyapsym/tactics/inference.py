@@ -43,6 +43,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 _MOST_UNDECIDED = 2
 _LEAST_GAIN = 1.1
 _FEW_TRACES = 3
+_EXPONENTS = range(-6, 9)
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,11 @@ class Inference:
             if not is_flat and (found := self.first_proved(wanted, self._at_sight(wanted), Effort.QUICK)):
                 return found
             # At a fixed size the entries may give a check its bound. A constant has cheaper routes.
-            if not is_flat and ((found := self.majorant(wanted)) or self._model.problem.sizes or effort is not None):
+            if not is_flat and (
+                (found := self.majorant(wanted) or self._by_halving(wanted))
+                or self._model.problem.sizes
+                or effort is not None
+            ):
                 if found or not self._is_short(wanted):
                     return found
                 effort = Effort.QUICK
@@ -164,10 +169,21 @@ class Inference:
             return []
         (quantity,) = wanted.quantities
         stated = [h for h in wanted.hypotheses if isinstance(h, Comparison) and h.relation in ("<", "<=")]
-        found = [h.right for h in stated if h.left == quantity and wanted.weight == 1 and wanted.level is None]
-        return [
-            h for h in (*found, quantity / wanted.weight) if symbols_in(h) <= self._symbols and h.is_finite is not False
-        ]
+        caps = [h.right**k for h in stated for k in (1, 2) if h.left**k == quantity]
+        found = (*(caps if wanted.weight == 1 and wanted.level is None else ()), quantity / wanted.weight)
+        return [h for h in found if symbols_in(h) <= self._symbols and h.is_finite is not False]
+
+    def _by_halving(self, wanted: Wanted) -> Bound | None:
+        """The least power of 2 that is proved. Term by term, a product's gradient has no lower bound."""
+        is_steepness = wanted.level is None and wanted.weight == self._context.objective.steepness
+        if not (is_steepness and self._decider.matrices.has_factorisation):
+            return None
+        best, exponents = None, list(_EXPONENTS)
+        while exponents:
+            k = exponents[len(exponents) // 2] if best else exponents[-1]
+            found = self._proved(wanted, sympy.Integer(2) ** k, Effort.QUICK)
+            best, exponents = found or best, [other for other in exponents if (other < k if found else other > k)]
+        return best
 
     def _is_short(self, wanted: Wanted) -> bool:
         """Whether a guess from samples at one size is worth an attempt at a proof for all."""

@@ -52,9 +52,14 @@ def test_a_step_does_not_overshoot_a_trap(bench, c):
 
 @twin(faces.short_path, BOWL + "; domain x > {c}", true="-1/10", false="1/10")
 def test_the_flow_is_too_short_to_leave_a_ball(bench, c):
-    return (1 - c) ** 2, Rational(1, 4), None, ()
+    return (1 - c) ** 2, Rational(1, 4), None, (), None
 
 
 @twin(faces.short_path, BOWL + "; domain x > -11/10", true=2, false="1/2")
 def test_descent_is_too_short_to_leave_a_ball(bench, c):
-    return Rational(21, 10) ** 2, Rational(1, 4), c, ()
+    return Rational(21, 10) ** 2, Rational(1, 4), c, (), None
+
+
+@twin(faces.short_path, "var x; F(x) = x^2; domain x > {c}; start x >= 1/2, x <= 1", true="-6/10", false="1/10")
+def test_a_set_of_starts_leaves_the_path_less_room(bench, c):
+    return (Rational(3, 4) - c) ** 2, Rational(1, 4), None, (), ((Rational(3, 4),), Rational(1, 16), S.One)

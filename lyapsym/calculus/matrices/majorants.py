@@ -89,8 +89,8 @@ class Majorants:
     def _size(self, expr: Expr) -> Expr | None:
         """A bound of the absolute value."""
         if expr.is_Pow and expr.exp.is_Rational and not self._is_constant(expr):
-            base = self._size(expr.base) if expr.exp > 0 else self._reciprocal(expr.base)
-            base = self._reciprocal(-expr.base) if base is None and expr.exp < 0 and expr.base.is_Add else base
+            base = self._size(expr.base) if expr.exp > 0 else self.reciprocal(expr.base)
+            base = self.reciprocal(-expr.base) if base is None and expr.exp < 0 and expr.base.is_Add else base
             return None if base is None else base ** abs(expr.exp)
         if isinstance(expr, Absolute):
             return self.upper(expr)
@@ -98,7 +98,7 @@ class Majorants:
         under = None if above is None else self.upper(-expr)
         return None if under is None else self.greater(above, under)
 
-    def _reciprocal(self, expr: Expr) -> Expr | None:
+    def reciprocal(self, expr: Expr) -> Expr | None:
         """A bound of `1/expr`. If there is one, `expr` is positive."""
         if self._is_constant(expr):
             is_positive = expr > 0 if expr.is_Rational else self._constants.holds(below(0, expr))
@@ -106,9 +106,9 @@ class Majorants:
         if expr.is_Symbol:
             return None if expr == LEVEL else self._bound(1 / expr)
         if expr.is_Mul:
-            return _combined(sympy.Mul, map(self._reciprocal, expr.args))
+            return _combined(sympy.Mul, map(self.reciprocal, expr.args))
         if expr.is_Pow and expr.exp.is_Rational:
-            base = self._reciprocal(expr.base)
+            base = self.reciprocal(expr.base)
             base = self.upper(expr.base) if base is not None and expr.exp < 0 else base
             return None if base is None else base ** abs(expr.exp)
         return self._reciprocal_of_sum(expr.args) if expr.is_Add else None
@@ -119,9 +119,9 @@ class Majorants:
         loss = self.upper(-sympy.Add(*(term for term in moving if not self._is_non_negative(term))))
         if loss is None or loss.has(LEVEL):
             return None
-        bounds = [bound for term in moving if self._is_non_negative(term) and (bound := self._reciprocal(term))]
+        bounds = [bound for term in moving if self._is_non_negative(term) and (bound := self.reciprocal(term))]
         floor = fixed - loss + sympy.Add(*(1 / bound for bound in bounds if not bound.has(LEVEL)))
-        if self._is_constant(floor) and (plain := self._reciprocal(floor)) is not None:
+        if self._is_constant(floor) and (plain := self.reciprocal(floor)) is not None:
             return plain
         if not bounds or not self._is_non_negative(fixed - loss):
             return None
@@ -238,7 +238,7 @@ class Majorants:
     def _quotient(self, numerator: Expr, denominator: Expr) -> Expr | None:
         if denominator.could_extract_minus_sign() and not denominator.is_Add:
             return None
-        reciprocal = self._reciprocal(denominator)
+        reciprocal = self.reciprocal(denominator)
         return None if reciprocal is None else _combined(sympy.Mul, [reciprocal, self.upper(numerator)])
 
     def _by_cases(self, target: Expr) -> Iterator[Expr]:

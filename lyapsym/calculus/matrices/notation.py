@@ -9,7 +9,7 @@ from lyapsym.calculus.matrices.quantities import Name
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.substitution import Part, visible_parts
-from lyapsym.calculus.words import Block
+from lyapsym.calculus.words import Block, Letter
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Notation:
     sums: tuple[Expr, ...] = ()
     """Scalars that are worth keeping whole."""
     directions: frozenset[Part] = frozenset()
+    variables: frozenset[Letter] = frozenset()
 
 
 def notation_of(model: Model) -> Notation:
@@ -33,4 +34,5 @@ def notation_of(model: Model) -> Notation:
     except Unsupported:
         return Notation(model.show, directions=directions)
     blocks = dict.fromkeys(entry for entry in entries if isinstance(entry, Block) and len(entry.terms) > 1)
-    return Notation(model.show, tuple(blocks), (*named, *model.residuals), directions)
+    variables = frozenset(key for key in model.variable_keys if isinstance(key, Letter))
+    return Notation(model.show, tuple(blocks), (*named, *model.residuals), directions, variables)

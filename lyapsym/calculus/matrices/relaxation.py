@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 
 import sympy
 from sympy import Expr, S
@@ -11,6 +11,7 @@ from lyapsym.calculus.conditions import (
     Comparison,
     Condition,
     Definite,
+    Junction,
     Statement,
     all_of,
     at_most,
@@ -83,7 +84,11 @@ class Relaxation:
         self.spectra.bound(parts_of(*orders) - restated.residuals)
         blocks = [restated.change(block) for block in restated.blocks]
         totals = [self._with_logarithms(simplified(restated.change(value))) for value in notation.sums]
-        self.statement = with_totals(statement.map(self._with_logarithms), blocks, totals)
+        self._rules = {
+            with_totals(Statement((), fact), blocks, totals).conclusion: rule for rule, fact in restated.facts
+        }
+        statement = with_totals(statement.map(self._with_logarithms), blocks, totals)
+        self.statement = Statement((*statement.hypotheses, *self._rules), statement.conclusion)
         self._given = [h for h in self.statement.hypotheses if not has_blocks(h) and h not in self._assumed]
         self.atoms = atoms_of(self.statement.conclusion, *self._given)
         for atom in self.atoms:
@@ -142,11 +147,24 @@ class Relaxation:
         ways: list[Basis | None] = [None]
         if isinstance(conclusion, Comparison) and conclusion.relation != "!=":
             ways = self.ways(atoms, is_product=not is_linear(fraction(conclusion.gap)[0]))
+        if self._rules:
+            yield [self._condensed(self.scalar(conclusion))]
         for basis in ways:
             claims = [conclusion] if basis is None else self._pointwise(conclusion, basis)
             yield [self.scalar(claim, basis) for claim in claims]
         if (opened := mapped(conclusion, self.opened)) != conclusion:
             yield [self.scalar(opened)]
+
+    def _condensed(self, whole: ScalarStatement) -> ScalarStatement:
+        """The facts about a factorisation have too many scalars for one goal."""
+        from lyapsym.calculus.matrices.condensing import condensed
+
+        choices = [fact.condition for fact in whole.facts if fact.rule and isinstance(fact.condition, Junction)]
+        named = set().union(*(symbols_in(self.plain(atom)) for atom in whole.atoms))
+        constants = frozenset(parts_of(*(fact.condition for fact in whole.facts)) - named)
+        kept = parts_of(whole.conclusion, *choices)
+        facts, rules = condensed(whole.facts, kept, constants, cache(partial(self.follows, [])))
+        return replace(whole, facts=tuple(facts), rules=(*whole.rules, *rules))
 
     def _pointwise(self, conclusion: Condition, basis: Basis) -> list[Condition]:
         assert isinstance(conclusion, Comparison)
@@ -176,7 +194,7 @@ class Relaxation:
 
     def scalar(self, conclusion: Condition, basis: Basis | None = None, also: Sequence[Atom] = ()) -> ScalarStatement:
         """With the facts about its atoms, about those of the hypotheses, and about `also`."""
-        facts = [Inequality("", given) for given in self._given]
+        facts = [Inequality(self._rules.get(given, ""), given) for given in self._given]
         if basis and basis.size is not None and (entries := basis.diagonal_entries()):
             found = self.spectra.diagonal(basis.left, basis.eigenvalue("i"), entries)
             facts += [Inequality(RAYLEIGH, condition) for condition in found]

@@ -39,6 +39,8 @@ class Restated:
     blocks: tuple[Block, ...] = ()
     """The spec's sums of matrices that have no letter of their own."""
     change: Callable[[Entry], Entry] = lambda entry: entry
+    facts: tuple[tuple[str, Condition], ...] = ()
+    """Inequalities that hold of the new letters, each after its name."""
 
 
 def restatements(
@@ -126,12 +128,12 @@ def _change(letter: Letter, value: Block, block: Block, residual: Letter) -> Cal
         # The square comes first: the trace of a literal is a number, in which no letter can be replaced.
         entry = abbreviated(entry, square, short)
         changed = substitution(entry.xreplace({norm: stand_in}) if norm.is_Pow and not norm.is_number else entry)
-        return entry if changed == entry else _at_sums(simplified(changed), expand)
+        return entry if changed == entry else at_sums(simplified(changed), expand)
 
     return change
 
 
-def _at_sums(expr: Expr, rewrite: Callable[[Expr], Expr]) -> Expr:
+def at_sums(expr: Expr, rewrite: Callable[[Expr], Expr]) -> Expr:
     done: dict[Expr, Expr] = {}
     for node in nodes(expr):
         arguments = tuple(done[argument] for argument in node.args)
@@ -154,7 +156,7 @@ def abbreviated(expr: Expr, value: Expr, name: Expr) -> Expr:
             forms.append(sympy.Add(total, *(m * name for m in multiples), *(-m * p for m in multiples for p in parts)))
         return min(forms, key=lambda form: len(sympy.Add.make_args(form)))
 
-    return _at_sums(expr, shortened) if set(atoms_in(value)) <= set(atoms_in(expr)) else expr
+    return at_sums(expr, shortened) if set(atoms_in(value)) <= set(atoms_in(expr)) else expr
 
 
 def _divides(coefficient: Expr, term: Expr) -> bool:

@@ -19,10 +19,12 @@ from lyapsym.tactics.search.polytopes import COARSE, FINE, Polytopes
 from lyapsym.tactics.search.proposal import OBJECTIVE, Proposal, short_above
 from lyapsym.tactics.search.terrain import Terrain, terrain_of
 from lyapsym.tactics.search.typical_params import Gauge, Typical
+from lyapsym.tactics.short_path import centre_of_starts
 
 _MOST_MINIMISERS, _MOST_BARRIER_FACES = 2, 2
 _TRAP_WEIGHTS = (1, 4, 16, 64, 256)
 _SHORT_FOR_GD, _SHORT_FOR_FLOW = 16, 4
+_FACTOR_RADII = ("1/4", "1/16")
 _AMPLE_RISE = 0.1
 _BEHIND = sympy.Rational(4, 5)
 
@@ -130,6 +132,15 @@ class Candidates:
                 yield from (potential.within(*box) for potential in (Proposal(), *self.distances))
         if self.terrain:
             yield from (Proposal(self._show(trap)) for trap, _ in self._traps(self.terrain))
+
+    def around_factors(self) -> Iterator[Proposal]:
+        """Balls about the start of a factorisation. Floats at one size cannot choose among them."""
+        context, model = self._tactics.context, self._model
+        is_open = context.start.is_given and not self._setting.domain and not model.has_coordinates
+        if is_open and context.decider.matrices.has_factorisation:
+            gaps = (model.here - centre_of_starts(context)).entries
+            for radius in _FACTOR_RADII:
+                yield Proposal(cuts=tuple(f"norm({self._show(gap)}) < {radius}" for gap in gaps), route="short path")
 
     def flow_only(self) -> Iterator[Proposal]:
         return self._ball(self.terrain, _SHORT_FOR_FLOW) if self.terrain else iter(())

@@ -149,7 +149,7 @@ class Search:
         classes = self._setting.decider.classes
         distances = self._candidates.distances
         if self._setting.model.has_formula:
-            return [] if self._best else [Proposal(), *distances]
+            return [] if self._best else [*self._candidates.around_factors(), Proposal(), *distances]
         is_gradient_dominated = any(classes.constant(name) is not None for name in ("pl", "kl", SATURATING))
         return [Proposal(), *distances] if is_gradient_dominated else [*distances, Proposal()]
 
