@@ -125,6 +125,8 @@ class Constants:
             return None
         context, value, potential = self._context, self._objective.value, self._potential.value
         top, rises = apply(height.value, level), rising(context, height.value, potential, level)
+        if apply(height.value, potential) == potential == value:
+            return top, [standing(context, "objective")]  # The level set says it already.
         fact = chained(context, value, apply(height.value, potential), top, height.fact, rises)
         return top, [fact, standing(context, "objective")]
 
