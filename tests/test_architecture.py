@@ -34,7 +34,7 @@ ALLOWED = {
     "analysis": {"language", "kernel", "prove", "calculus", "logic", "tactics", "report.model", "sympy", "flint"},
     "report": {"language", "logic.method", "rich", "sympy", "mpmath"},
     "simulate": {
-        "logic.method",
+        "logic",
         "language",
         "kernel",
         "prove",

@@ -13,7 +13,7 @@ def prepared(request: Request, steps: int | None, runs: int, seed: int) -> tuple
         problem = request.start_reading(deadline=0).result(request.timeout).problem
     except TimeoutError:
         raise SpecError(f"{request.source!r} could not be read within {request.timeout:g} s") from None
-    if not problem.has_objective:
+    if not (problem.has_objective or problem.method):
         raise SpecError(
             "there is nothing to simulate: the spec has claims, but no objective", hint="use `lyapsym check`"
         )
@@ -23,6 +23,7 @@ def prepared(request: Request, steps: int | None, runs: int, seed: int) -> tuple
         count = int(str(problem.settings[name].expr.value))
         if steps not in (None, count):
             raise SpecError(f"--steps {steps} contradicts --set {name}={count}")
-        steps, problem = count, replace(problem, settings=settings)
+        # A method spec keeps it, as a bound for one T may be far better than any for all.
+        steps, problem = count, problem if problem.method else replace(problem, settings=settings)
     plan = Plan(DEFAULT_STEPS if steps is None else steps, runs, seed)
     return replace(request, problem=problem), problem, plan

@@ -23,7 +23,7 @@ def number(value: float, digits: int = 3) -> str:
 
 def picked(simulation: Observations) -> dict[str, Array]:
     """The values that the user did not set."""
-    settings = simulation.instance.subject.problem.settings
+    settings = simulation.instance.subject.problem.settings if simulation.instance else {}
     return {name: value for name, value in simulation.values.items() if name not in settings}
 
 
@@ -45,6 +45,8 @@ def clock(simulation: Observations, curve: Curve) -> str:
 
 
 def quantity(simulation: Observations, curve: Curve) -> str:
+    if curve.quantity:
+        return curve.quantity
     measure = curve.guarantee.measure if curve.guarantee else "last_F"
     g = simulation.report.functions.get("g")
     if measure == "last_local":
@@ -63,7 +65,7 @@ def statistic(simulation: Observations, curve: Curve) -> str:
 
 
 def step(simulation: Observations, curve: Curve) -> str:
-    if curve.method.is_continuous:
+    if np.isnan(curve.steps[-1]):
         return ""
     varies = f" at {clock(simulation, curve)} = {number(curve.times[-1])}" * bool(np.ptp(curve.steps) > 0)
     return f"step {number(curve.steps[-1])}{varies}"

@@ -47,6 +47,10 @@ def run_experiment(
     """`report` is that of `problem`. Raises SpecError where no instance can be found."""
     with np.errstate(all="ignore"):
         progress("choosing values")
+        if problem.method:
+            from lyapsym.simulate.methods.comparison import observe
+
+            return Simulation(**vars(observe(problem, report, plan, progress)))
         choosing, drawing = (np.random.Generator(np.random.SFC64([plan.seed, stream])) for stream in range(2))
         instance = choose(Subject(problem, report), plan, choosing)
         experiment = _Experiment(instance, plan, Dynamics(instance, progress), drawing)

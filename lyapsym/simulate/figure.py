@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lyapsym.language.errors import counted, harmless, shortened
+from lyapsym.logic.method import GD
 from lyapsym.simulate import captions
 from lyapsym.simulate.contours import COLOURS, draw_landscape
 from lyapsym.simulate.observations import Curve, Observations
@@ -46,9 +47,10 @@ def render(simulation: Observations, format: str) -> bytes:
     curves = [curve for curve in simulation.curves if curve.is_featured]
     stepping = [curve for curve in curves if curve.guarantee and curve.steps[-1] > 0]
     proved = {curve.method: curve for curve in sorted(stepping, key=lambda curve: curve.steps[-1])}
+    instance = simulation.instance
     drawings: list[Callable[[Axes], None]] = [
-        *[partial(draw_landscape, simulation=simulation)] * (simulation.instance.packing.size <= 2),
-        *(partial(_draw_worst_case, case=case) for case in islice(worst_cases(simulation.instance), 2)),
+        *[partial(draw_landscape, simulation=simulation)] * bool(instance and instance.packing.size <= 2),
+        *(partial(_draw_worst_case, case=case) for case in (islice(worst_cases(instance), 2) if instance else ())),
         *(partial(_draw_curve, simulation=simulation, curve=curve) for curve in curves),
         *(
             partial(_draw_sweep, simulation=simulation, curve=curve)
@@ -75,12 +77,16 @@ def render(simulation: Observations, format: str) -> bytes:
 
 def _caption(simulation: Observations) -> str:
     reals = captions.assignments({name: value for name, value in captions.picked(simulation).items() if not value.ndim})
-    parts = [*simulation.report.setting.get("set", ()), reals, simulation.member and f"F is {simulation.member}"]
+    parts = [
+        *simulation.report.setting.get("set", ()),
+        reals,
+        simulation.member and "F is " * bool(simulation.instance) + simulation.member,
+    ]
     return shortened(harmless("; ".join(filter(None, parts))), 400)
 
 
 def _draw_curve(axes: Axes, simulation: Observations, curve: Curve) -> None:
-    colour, marker = COLOURS[curve.method], "o" if len(curve.times) < 20 else ""
+    colour, marker = COLOURS.get(curve.method, COLOURS[GD]), "o" if len(curve.times) < 20 else ""
     title = ", ".join(filter(None, (captions.heading(curve.method), captions.step(simulation, curve))))
     curve = curve.above(simulation.resolution)
     shown = np.concatenate([curve.observed, curve.bounds, curve.whole[1] if curve.whole else []])
@@ -108,7 +114,7 @@ def _draw_curve(axes: Axes, simulation: Observations, curve: Curve) -> None:
     is_broken = curve.status == "broken"
     axes.set_title(title + ": BOUND BROKEN" * is_broken, color="red" if is_broken else "black")
     axes.set_xlabel("time t" if curve.method.is_continuous else f"steps {captions.clock(simulation, curve)}")
-    axes.set_ylabel(captions.quantity(simulation, curve))
+    axes.set_ylabel(harmless(captions.quantity(simulation, curve)), parse_math=False)
     _finish(axes)
 
 

@@ -34,6 +34,7 @@ def _curve(curve: Curve) -> dict[str, Any]:
     return {
         "algorithm": curve.algorithm,
         "status": curve.status,
+        **({"quantity": curve.quantity} if curve.quantity else {}),
         "guarantee": curve.guarantee and {key: getattr(curve.guarantee, key) for key in _GUARANTEE_KEYS},
         **{key: _numbers(getattr(curve, key)) for key in ("times", "steps", "observed", "bounds", "ratios")},
     }

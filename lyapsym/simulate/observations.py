@@ -34,6 +34,8 @@ class Curve:
     """The first two entries of the points of one run, from the start."""
     whole: tuple[Array, Array] | None = None
     """Where the step depends on the number of steps: the times and the observed values all along the longest run."""
+    quantity: str = ""
+    """What is observed, where a method spec says so."""
 
     @property
     def algorithm(self) -> Algorithm:
@@ -59,7 +61,7 @@ class Curve:
     @property
     def is_featured(self) -> bool:
         is_leading = self.guarantee is None or self.guarantee.best or self.guarantee.target is not None
-        return len(self.times) > 0 and (is_leading or self.status == "broken")
+        return len(self.times) > 0 and (is_leading or bool(self.quantity) or self.status == "broken")
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,8 @@ class Observations:
     resolution: float
     """Values of F below this are rounding noise, and count as 0."""
     curves: tuple[Curve, ...]
-    instance: Instance = field(repr=False)
+    instance: Instance | None = field(repr=False)
+    """None for a method spec."""
 
     @property
     def broken(self) -> list[Curve]:

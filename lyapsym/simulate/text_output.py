@@ -8,7 +8,6 @@ from rich.table import Table
 from rich.text import Text
 
 from lyapsym.language.errors import counted, harmless
-from lyapsym.logic.method import METHODS
 from lyapsym.report.terminal import TypesetPage
 from lyapsym.simulate import captions, text_chart
 from lyapsym.simulate.captions import number
@@ -24,15 +23,14 @@ def render(simulation: Observations, stream: IO[str] | None = None) -> str:
     setting = {
         "set": ", ".join(report.setting.get("set", ())),
         "values": captions.assignments(captions.picked(simulation)),
-        "F": simulation.member,
+        "F" if simulation.instance else "members": simulation.member,
         "start": captions.assignments(simulation.start),
         "seed": str(simulation.seed),
     }
     page.rows([(Text(label, "dim"), page.styled([text])) for label, text in setting.items() if text])
-    for method in METHODS.values():
+    for method in dict.fromkeys(curve.method for curve in simulation.curves):
         curves = [curve for curve in simulation.curves if curve.method is method]
-        if curves:
-            page.heading(captions.heading(method))
+        page.heading(captions.heading(method))
         for curve in sorted(curves, key=lambda curve: not curve.is_featured):
             page.line(_summary(simulation, curve), indent=2)
             if curve.is_featured:
@@ -98,9 +96,9 @@ def _conclusion(simulation: Observations) -> list[Text]:
     held = sum(curve.status == "holds" for curve in simulation.curves)
     if not held:
         return [*lines, Text("There is no bound to compare with.", "yellow")]
-    floor = f" Values of F below {number(simulation.resolution, 1)} are rounding noise, and show as 0."
+    floor = f" Values {'of F ' * bool(simulation.instance)}below {number(simulation.resolution, 1)} are rounding noise, and show as 0."
     if any(curve.method.is_random and (curve.ratios > 1).any() for curve in simulation.curves):
-        lines.append(Text("Where a ratio for SGD is above 1, it is within the chance error of this many runs."))
+        lines.append(Text("Where a ratio for random runs is above 1, it is within the chance error of this many runs."))
     is_reached = simulation.resolution > 0 and any((curve.observed == 0).any() for curve in simulation.curves)
     return [
         *lines,

@@ -53,7 +53,7 @@ def followed(problem: Problem, check: str, data: Any, most_work: int = MOST_WORK
     """It is a counterexample once the goals are proved. Raises Unsupported where it is none."""
     if not can_be_refuted(problem, check):
         raise Unsupported("No run can refute this check.")
-    layout, numbers = _read(problem, data)
+    layout, numbers = read_data(problem, data)
     try:
         with allowance(most_work // WORK_PER_GOAL_PART, 0):
             return _follow(Example(problem, layout), check, numbers)
@@ -82,7 +82,7 @@ def _follow(example: Example, check: str, numbers: dict[str, fmpq]) -> tuple[Wit
         return Description(follower, check).witness(failure), goals
 
 
-def _read(problem: Problem, data: Any) -> tuple[Layout, dict[str, fmpq]]:
+def read_data(problem: Problem, data: Any) -> tuple[Layout, dict[str, fmpq]]:
     def is_within(value: Any, least: int, most: int) -> bool:
         return type(value) is int and least <= value <= most
 

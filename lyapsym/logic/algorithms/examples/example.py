@@ -68,11 +68,11 @@ class Example:
             is_harmless = are_broken and all(map(_is_helped_by_least, conjuncts(*terms)))
             if self.least_is_bound and self._is_strict and not is_harmless:
                 raise Unsupported("A run would need the least value of `F`.")
-            terms = replaced(terms, {LEAST: self._least})
+            terms = replaced(terms, {LEAST: self.least})
         return self.members.put_in(terms)
 
     @cached_property
-    def _least(self) -> Term:
+    def least(self) -> Term:
         if self.has_unknown_objective or self.least_is_bound:
             return replaced(self.interpreter.definition("F"), self.centre)[0]
         return self.interpreter.term(self.problem.minimum) if self.problem.minimum else ZERO
@@ -126,7 +126,7 @@ class Example:
         if problem.minimizer and self.has_unknown_objective:
             yield from replaced([self.domain], self.centre)
         if self.has_unknown_objective and (problem.minimum or not problem.is_written):
-            yield compare(self._least - (interpreter.term(problem.minimum) if problem.minimum else ZERO), "==")
+            yield compare(self.least - (interpreter.term(problem.minimum) if problem.minimum else ZERO), "==")
         if constraint and constraint.diameter:
             sides, diameter = [high - low for low, high in self.members.box], interpreter.term(constraint.diameter)
             yield compare(diameter, ">")

@@ -65,10 +65,10 @@ def trial_of(example: Example, check: str) -> Trial:
     if kind == "method":
         # A mean would count an outcome that has no chance as a reason to be undefined.
         laws = both(condition for law in example.interpreter.laws for condition in law.conditions(">"))
-        return _one_path(example, _allowing(run, *example.finished([laws])))
+        return one_path(example, _allowing(run, *example.finished([laws])))
     if kind == "invariant":
         (watched,) = example.finished([example.interpreter.term(method.invariants[int(place) - 1])], are_broken=True)
-        return _one_path(example, replace(run, kind="invariant", watched=watched))
+        return one_path(example, replace(run, kind="invariant", watched=watched))
     return measured(example, run, method.aims[check])
 
 
@@ -106,7 +106,7 @@ def measured(example: Example, run: Trial, aim: Aim) -> Trial:
     (step,) = run.branches
     laws = present(example.interpreter.laws, [step.is_allowed, *step.after.values()])
     if not (aim.mean and laws):
-        return _one_path(example, run)
+        return one_path(example, run)
     if (aim.over, aim.mean) == ("best", "outside"):
         first = run.first | {_BEST: replaced([run.watched], run.first)[0]}
         step = replace(step, after=step.after | {_BEST: Term("min", (var(_BEST), run.watched))})
@@ -132,7 +132,7 @@ def _picked(example: Example, terms: Sequence[Term], prefix: str) -> tuple[list[
     return [*replaced(terms, values)], example.finished([both(conditions)])[0], picks
 
 
-def _one_path(example: Example, run: Trial) -> Trial:
+def one_path(example: Example, run: Trial) -> Trial:
     (step,) = run.branches
     (is_allowed, *after), can_happen, picks = _picked(example, [step.is_allowed, *step.after.values()], f"{PICK}0:")
     updates, first = dict(zip(step.after, after, strict=True)), dict(run.first)

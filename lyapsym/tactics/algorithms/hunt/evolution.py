@@ -3,24 +3,18 @@
 import time
 from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
 
 from lyapsym.logic.algorithms.counterexample import MOST_STEPS
-from lyapsym.logic.algorithms.examples.exact import Program
 from lyapsym.logic.algorithms.examples.example import Example
 from lyapsym.logic.algorithms.examples.trials import Trial
-from lyapsym.prove.simple_numbers import simplest_fraction
 from lyapsym.tactics.algorithms.hunt.floats import Floats, Values, holds
-from lyapsym.tactics.algorithms.hunt.genes import GAP, OFFSET, SCALE, SHARE
-from lyapsym.tactics.algorithms.hunt.population import Population
-from lyapsym.tactics.algorithms.hunt.recipe import AMPLITUDES
+from lyapsym.tactics.algorithms.hunt.genes import OFFSET, SCALE
+from lyapsym.tactics.algorithms.hunt.population import Genes, Population, columns
 from lyapsym.tactics.algorithms.hunt.scores import DEAD, Scores, first_failures
 
-Genes = dict[str, float]
 _MOST_PATHS = 20_000
 """Of all the examples together."""
 _CONFIRMED, _ROUNDS, _FLOW_STEPS = 12, 6, 24
@@ -139,27 +133,17 @@ class Evolution:
     def _written(self, genes: Genes, steps: int, score: float) -> Iterator[dict[str, Any]]:
         extra = int(self._trial.kind == "method")  # It may be the next step that has no value.
         genes = self._simplified(genes, steps + steps // 4 + extra, min(score / 2, 1e-3))
-        table = self._table(_columns([genes]), 1, steps + steps // 4 + extra, is_fine=True)
+        table = self._table(columns([genes]), 1, steps + steps // 4 + extra, is_fine=True)
         row = int(first_failures(table)[1][0])
         steps, score = max(1, row + extra), float(table[row, 0])
-        cut, _, _ = self._population.fitted(_columns([genes]), 1, 45)
         for slack, inward in ((min(0.05, score / 4), 0), (min(1e-4, score / 20), 0), (min(1e-4, score / 20), 1e-7)):
-            exact = {}
-            for name, value in genes.items():
-                if name in AMPLITUDES and (size := float(cut[name][0])) != value:
-                    ends = (size * (1 - abs(slack) - 10 * inward), size * (1 - 10 * inward))
-                    exact[name] = simplest_fraction(*map(Fraction, ends)) if size else fmpq(0)
-                else:
-                    kind = self._recipe.genes[name]
-                    value = min(max(value, inward), 1 - inward) if kind is SHARE and value else value
-                    exact[name] = _rational(value + inward * (kind is GAP and value > 0))
-            yield self._data(exact, steps)
+            yield self._population.written(genes, steps, abs(slack), inward)
 
     def _simplified(self, genes: Genes, steps: int, least: float) -> Genes:
         """Gives as many genes as it can a plainer value, while the run still fails."""
 
         def failing(options: list[Genes]) -> Floats:
-            return self._table(_columns(options), len(options), steps).max(0) > least
+            return self._table(columns(options), len(options), steps).max(0) > least
 
         for _ in range(_ROUNDS):
             changes = [(name, x) for name, value in genes.items() for x in self._recipe.genes[name].simpler(value)]
@@ -177,27 +161,3 @@ class Evolution:
             ]
             genes = max(scored, key=lambda pair: pair[0], default=(0, genes))[1]
         return genes
-
-    def _data(self, genes: dict[str, fmpq], steps: int) -> dict[str, Any]:
-        recipe, layout = self._recipe, self._example.layout
-        values = {"T": str(steps)}
-        for name, value in zip(recipe.terms, Program([*recipe.terms.values()])(genes), strict=True):
-            if isinstance(value, arb) and name not in recipe.solved:
-                value = _rational(float(value) * (1 - 1e-8))
-            if isinstance(value, fmpq) and ":base" not in name:
-                values[name] = str(value)
-        return {
-            "sizes": layout.sizes,
-            "pieces": layout.pieces,
-            "samples": layout.samples,
-            "batch": layout.batch,
-            "values": values,
-        }
-
-
-def _columns(options: list[Genes]) -> dict[str, Floats]:
-    return {name: np.array([option[name] for option in options], float) for name in options[0]}
-
-
-def _rational(value: float) -> fmpq:
-    return fmpq(*Fraction(f"{value:.9g}").as_integer_ratio())

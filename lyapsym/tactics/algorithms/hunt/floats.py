@@ -54,7 +54,7 @@ class FloatProgram:
             elif term.op == "pow" and term.args[1] in _POWERS:
                 self._steps[moves].append((slot, _POWERS[term.args[1]], arguments[:1]))
             else:
-                self._steps[moves].append((slot, _operation(term.op, len(arguments)), arguments))
+                self._steps[moves].append((slot, operation(term.op, len(arguments)), arguments))
         self.size = sum(max(1, len(arguments) - 1) for _, _, arguments in self._steps[True])
 
     def given(self, fixed: Values) -> Callable[[Values], list[Floats]]:
@@ -73,8 +73,8 @@ class FloatProgram:
         values = list(known)
         for slot, name in self._inputs[moves]:
             values[slot] = inputs[name]
-        for slot, operation, arguments in self._steps[moves]:
-            values[slot] = operation(*[values[argument] for argument in arguments])
+        for slot, function, arguments in self._steps[moves]:
+            values[slot] = function(*[values[argument] for argument in arguments])
         return values
 
 
@@ -84,9 +84,9 @@ def _constant(term: Term) -> Floats:
     return np.float64(np.pi if term.op == "pi" else float(arb(term.value)))
 
 
-def _operation(op: str, count: int) -> Callable[..., Floats]:
-    operation = _OPERATIONS.get(op) or getattr(np, op)
-    return (lambda *parts: reduce(operation, parts)) if op in _FOLDED and count != 2 else operation
+def operation(op: str, count: int) -> Callable[..., Floats]:
+    function = _OPERATIONS.get(op) or getattr(np, op)
+    return (lambda *parts: reduce(function, parts)) if op in _FOLDED and count != 2 else function
 
 
 def margin(condition: Term) -> Term:

@@ -1,18 +1,26 @@
 """From genes to examples: cuts each amplitude to what the hypotheses allow, and says how well they hold."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from fractions import Fraction
 from itertools import accumulate
+from typing import Any
 
 import numpy as np
+from flint import arb, fmpq
 
 from lyapsym.kernel.terms import ONE, ZERO, Term, compare, negate, var
+from lyapsym.logic.algorithms.examples.exact import Program
 from lyapsym.logic.algorithms.examples.example import Example
 from lyapsym.logic.algorithms.examples.members import SIDES
 from lyapsym.logic.algorithms.examples.scalars import both, conjuncts, dot, gradient, replaced
 from lyapsym.logic.algorithms.examples.trials import Trial
+from lyapsym.prove.simple_numbers import simplest_fraction
 from lyapsym.tactics.algorithms.hunt.floats import FloatProgram, Floats, Values, holds, margin
+from lyapsym.tactics.algorithms.hunt.genes import SHARE
 from lyapsym.tactics.algorithms.hunt.recipe import AMPLITUDES, REACH, Recipe
 
+Genes = dict[str, float]
 _DECADES = 5
 _PROBE, _NOISE = "?probe", "?noise"
 _GRID = np.array([1e-6, 0.03, 1, 30, 1e6])[:, None]
@@ -69,8 +77,30 @@ class Population:
         numbers = dict(zip(self.recipe.terms, self._numbers(values), strict=True))
         return {name: values[name] for name in genes}, numbers, _least(self._margin(values)[0], count)
 
+    def written(self, genes: Genes, steps: int, slack: float, inward: float = 0) -> dict[str, Any]:
+        """As the data of a counterexample. An amplitude that was cut may lose the share `slack` to become plain.
+
+        What lies on the edge of the hypotheses is moved by `inward`, as an irrational edge has no rational point.
+        """
+        recipe, exact = self.recipe, {}
+        cut, _, _ = self.fitted(columns([genes]), 1, 45)
+        for name, value in genes.items():
+            kind = recipe.genes[name]
+            if name in AMPLITUDES and (size := float(cut[name][0])) != value:
+                ends = (size * (1 - slack - 10 * inward), size * (1 - 10 * inward))
+                exact[name] = simplest_fraction(*map(Fraction, ends)) if size else fmpq(0)
+            else:
+                exact[name] = _rational(min(value, 1 - inward) if kind is SHARE else value)
+        values = {"T": str(steps)}
+        for name, number in zip(recipe.terms, Program([*recipe.terms.values()])(exact), strict=True):
+            if isinstance(number, arb) and name not in recipe.solved:
+                number = _rational(float(number) * (1 - 1e-8))
+            if isinstance(number, fmpq) and ":base" not in name:
+                values[name] = str(number)
+        return asdict(self.example.layout) | {"values": values}
+
     def _probes(self, genes: Values, count: int) -> Floats:
-        """Offsets from the centre: on each side of each knot, where F is flat, at the edge of the domain, and far apart."""
+        """Offsets from the centre: beside each knot, where F is flat, at the edge of the domain, and far apart."""
         offsets = [knot * share for knot in self._knots(genes) for share in (1 - 1e-7, 1 + 1e-7)]
         if self._flats and offsets:
             (flats,) = self._flats({**genes, _PROBE: np.array([np.broadcast_to(x, count) for x in offsets[1::2]])})
@@ -81,6 +111,14 @@ class Population:
                 _largest(lambda x: test({_PROBE: x})[0], np.full(count, far), 20) * (1 - 1e-7) for far in (-1e3, 1e3)
             ]
         return np.vstack([np.broadcast_to(row, (len(np.atleast_2d(row)), count)) for row in (*offsets, _GRID, -_GRID)])
+
+
+def columns(options: Sequence[Genes]) -> dict[str, Floats]:
+    return {name: np.array([option[name] for option in options], float) for name in options[0]}
+
+
+def _rational(value: float) -> fmpq:
+    return fmpq(*Fraction(f"{value:.9g}").as_integer_ratio())
 
 
 def _least(margins: Floats, count: int) -> Floats:

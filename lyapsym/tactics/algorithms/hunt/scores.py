@@ -46,7 +46,7 @@ class Scores:
         trial, kind = self._trial, np.result_type(*numbers.values(), np.float64)
         steps = steps if trial.branches else 0
         inside, watched, alive = (np.ones((steps + 1, count), kind) for _ in range(3))
-        state = dict(zip(self._names, self._first(numbers), strict=True))
+        state: Values = dict(zip(self._names, self._first(numbers), strict=True))
         watch, move, weights = self._watch.given(numbers), self._step.given(numbers), np.ones((1, count))
         is_tree = len(trial.branches) > 1
         for step in range(steps + 1):
