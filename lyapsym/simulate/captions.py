@@ -23,7 +23,7 @@ def number(value: float, digits: int = 3) -> str:
 
 def picked(simulation: Observations) -> dict[str, Array]:
     """The values that the user did not set."""
-    settings = simulation.instance.subject.problem.settings if simulation.instance else {}
+    settings = simulation.instance.subject.problem.settings if simulation.landscape else {}
     return {name: value for name, value in simulation.values.items() if name not in settings}
 
 
@@ -75,7 +75,8 @@ def fault(simulation: Observations, curve: Curve) -> str:
     assert curve.guarantee
     at = curve.closest
     return (
-        f"{heading(curve.method)} broke the bound of {curve.guarantee.theorem} on {quantity(simulation, curve)}: "
+        f"{heading(curve.method)} broke the bound of {curve.guarantee.check or curve.guarantee.theorem} "
+        f"on {quantity(simulation, curve)}: "
         f"{number(curve.observed[at], 7)} against {number(curve.bounds[at], 7)} "
         f"at {clock(simulation, curve)} = {number(curve.times[at])}."
     )

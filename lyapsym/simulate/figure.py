@@ -47,7 +47,7 @@ def render(simulation: Observations, format: str) -> bytes:
     curves = [curve for curve in simulation.curves if curve.is_featured]
     stepping = [curve for curve in curves if curve.guarantee and curve.steps[-1] > 0]
     proved = {curve.method: curve for curve in sorted(stepping, key=lambda curve: curve.steps[-1])}
-    instance = simulation.instance
+    instance = simulation.landscape
     drawings: list[Callable[[Axes], None]] = [
         *[partial(draw_landscape, simulation=simulation)] * bool(instance and instance.packing.size <= 2),
         *(partial(_draw_worst_case, case=case) for case in (islice(worst_cases(instance), 2) if instance else ())),
@@ -80,7 +80,7 @@ def _caption(simulation: Observations) -> str:
     parts = [
         *simulation.report.setting.get("set", ()),
         reals,
-        simulation.member and "F is " * bool(simulation.instance) + simulation.member,
+        simulation.member and "F is " * bool(simulation.landscape) + simulation.member,
     ]
     return shortened(harmless("; ".join(filter(None, parts))), 400)
 

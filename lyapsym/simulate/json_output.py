@@ -9,7 +9,7 @@ from lyapsym.simulate.observations import Curve, Observations
 from lyapsym.simulate.tape import Array
 
 SCHEMA = 1
-_GUARANTEE_KEYS = ("theorem", "measure", "mode", "step", "bound", "conditions", "best")
+_GUARANTEE_KEYS = ("theorem", "measure", "mode", "step", "bound", "conditions", "best", "check")
 
 
 def render(simulation: Observations) -> str:

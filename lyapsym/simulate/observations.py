@@ -78,8 +78,13 @@ class Observations:
     resolution: float
     """Values of F below this are rounding noise, and count as 0."""
     curves: tuple[Curve, ...]
-    instance: Instance | None = field(repr=False)
-    """None for a method spec."""
+    landscape: Instance | None = field(repr=False)
+    """The loss on which the flow, GD and SGD ran. A method spec has none."""
+
+    @property
+    def instance(self) -> Instance:
+        assert self.landscape
+        return self.landscape
 
     @property
     def broken(self) -> list[Curve]:

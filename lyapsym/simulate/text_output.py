@@ -23,7 +23,7 @@ def render(simulation: Observations, stream: IO[str] | None = None) -> str:
     setting = {
         "set": ", ".join(report.setting.get("set", ())),
         "values": captions.assignments(captions.picked(simulation)),
-        "F" if simulation.instance else "members": simulation.member,
+        "F" if simulation.landscape else "members": simulation.member,
         "start": captions.assignments(simulation.start),
         "seed": str(simulation.seed),
     }
@@ -42,7 +42,7 @@ def render(simulation: Observations, stream: IO[str] | None = None) -> str:
 
 
 def _summary(simulation: Observations, curve: Curve) -> Text:
-    source = curve.guarantee.theorem if curve.guarantee else "No bound is proved"
+    source = (curve.guarantee.check or curve.guarantee.theorem) if curve.guarantee else "No bound is proved"
     if curve.status == "inapplicable":
         conditions = ", ".join(curve.guarantee.conditions) if curve.guarantee else ""
         return Text(f"{source}: not run" + f", as it needs {harmless(conditions)}" * bool(conditions) + ".", "yellow")
@@ -96,7 +96,8 @@ def _conclusion(simulation: Observations) -> list[Text]:
     held = sum(curve.status == "holds" for curve in simulation.curves)
     if not held:
         return [*lines, Text("There is no bound to compare with.", "yellow")]
-    floor = f" Values {'of F ' * bool(simulation.instance)}below {number(simulation.resolution, 1)} are rounding noise, and show as 0."
+    what = "Values of F" if simulation.landscape else "Values"
+    floor = f" {what} below {number(simulation.resolution, 1)} are rounding noise, and show as 0."
     if any(curve.method.is_random and (curve.ratios > 1).any() for curve in simulation.curves):
         lines.append(Text("Where a ratio for random runs is above 1, it is within the chance error of this many runs."))
     is_reached = simulation.resolution > 0 and any((curve.observed == 0).any() for curve in simulation.curves)

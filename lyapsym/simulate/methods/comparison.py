@@ -14,7 +14,7 @@ from lyapsym.language.reader import reassemble
 from lyapsym.language.resolver import Scope
 from lyapsym.logic.algorithms.examples.scalars import both
 from lyapsym.logic.method import Method
-from lyapsym.report.model import Guarantee, Report
+from lyapsym.report.model import Guarantee, Mode, Report
 from lyapsym.simulate import evidence
 from lyapsym.simulate.methods.casting import Cast, cast
 from lyapsym.simulate.methods.stepping import Runs
@@ -54,7 +54,7 @@ def observe(written: Problem, report: Report, plan: Plan, progress: Callable[[st
         experiment = _Experiment(found, plan, drawing, [*aims.values()])
         curves = []
         for place, check in enumerate(aims):
-            own = [guarantee for guarantee in report.guarantees if guarantee.check == check]
+            own: list[Guarantee | None] = [guarantee for guarantee in report.guarantees if guarantee.check == check]
             curves += [experiment.curve(place, guarantee, read) for guarantee in own or [None]]
     except Unsupported as limit:
         raise SpecError(f"cannot simulate this spec: {limit}") from None
@@ -132,8 +132,8 @@ class _Experiment:
             times, seen = times[: len(states["t"])], []
             for watch, watched, area in zip(self._watches, watching, areas, strict=True):
                 values = watched(states) + 0 * times
-                over = {"last": values, "mean": area / times, "best": np.fmin.accumulate(values)}
-                seen.append(over[watch.aim.over][:, None])
+                kinds = {"last": values, "mean": area / times, "best": np.fmin.accumulate(values)}
+                seen.append(kinds[watch.aim.over][:, None])
             return times, seen
         wanted, rows = {int(time) for time in times}, list[list[Floats]]()
         totals = [np.full(self.count, np.inf if watch.aim.over == "best" else 0.0) for watch in self._watches]
@@ -161,7 +161,7 @@ class _Experiment:
             bounds, applies = np.broadcast_to(bounds, times.shape), applies & holds(margins)
         times, bounds, values = times[applies], bounds[applies], self._values[place][applies]
         values = np.where(np.abs(values) <= self.resolution, 0.0, values - self.resolution)
-        mode = "expectation" if self._method.is_random and (aim.mean or not guarantee) else "always"
+        mode: Mode = "expectation" if self._method.is_random and (aim.mean or not guarantee) else "always"
         status: Status = "inapplicable" if not len(times) else "holds" if guarantee else "unbounded"
         # The test of a mean is for values that are never negative.
         if status == "holds" and (mode == "always" or not (values < 0).any()):
