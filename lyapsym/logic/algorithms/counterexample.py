@@ -56,6 +56,10 @@ def followed(problem: Problem, check: str, data: Any, most_work: int = MOST_WORK
     layout, numbers = read_data(problem, data)
     try:
         with allowance(most_work // WORK_PER_GOAL_PART, 0):
+            if data.get("interpolated"):
+                from lyapsym.logic.algorithms.examples.interpolation import interpolated_witness
+
+                return interpolated_witness(problem, Layout(layout.sizes), check, numbers), []
             return _follow(Example(problem, layout), check, numbers)
     except (PastLimit, RecursionError):
         raise Unsupported("The counterexample takes too much work to check.") from None

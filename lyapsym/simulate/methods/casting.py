@@ -53,15 +53,18 @@ class Cast:
 def cast(problem: Problem, report: Report, plan: Plan, generator: np.random.Generator) -> Cast:
     """A counterexample if the report has one, and otherwise typical numbers that are shown to meet the hypotheses."""
     obstacle, doubtful = "The simulation found no params, members and start that meet the hypotheses.", None
+    doubted = None
     try:
         for example, run, data in chain(_witnessed(problem, report), _drawn(problem, plan, generator)):
+            if doubtful and example is doubted:
+                continue
             with suppress(Unsupported):
                 follower = Follower(example, run, read_data(problem, data)[1])
                 goals, numbers = follower.open_goals(), {x: follower.number(var(x)) for x in follower.values}
                 values = {name: np.float64(arb(number)) for name, number in numbers.items() if is_number(number)}
                 if not goals or "check" in data:
                     return _with_minimum(Cast(example, run, values))
-                doubtful = doubtful or Cast(example, run, values)
+                doubtful, doubted = doubtful or Cast(example, run, values), example
     except Unsupported as limit:
         obstacle = str(limit)
     if doubtful is None:
@@ -74,7 +77,7 @@ def _witnessed(problem: Problem, report: Report) -> Iterator[tuple[Example, Tria
     for check in (check.id for check in report.checks if check.verdict == "refuted" and check.id[:5] != "claim"):
         searches = (followed_runs(problem, check, deadline, thorough) for thorough in (False, True))
         for data, _ in islice(chain.from_iterable(searches), 1):
-            if data["samples"] <= 8 and "answers" not in data:
+            if not data.get("interpolated"):
                 example = Example(problem, read_data(problem, data)[0], is_strict=False)
                 yield example, whole_run(example), data | {"check": check}
 

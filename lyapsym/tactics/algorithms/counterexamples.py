@@ -33,6 +33,8 @@ _THOROUGH = (
     (3, 1, 1, Stage(24, 0.35, 512, longest=2500)),
 )
 """Pieces, samples and the least size, each with the effort to spend on them."""
+_BEFORE_PROGRAMS = 5
+"""After this many of those, a semidefinite program looks for the worst case of a few steps."""
 _MOST_CELLS = 300
 """Of data, beyond which a quick search would not be quick."""
 
@@ -68,6 +70,10 @@ def followed_runs(problem: Problem, check: str, deadline: float, thorough: bool)
 
 def _candidates(problem: Problem, check: str, deadline: float, thorough: bool) -> Iterator[Any]:
     for seed, (example, trial, stage) in enumerate(_stages(problem, check, deadline, thorough)):
+        if thorough and seed == _BEFORE_PROGRAMS:
+            from lyapsym.tactics.algorithms.hunt.worst_case import worst_runs
+
+            yield from worst_runs(problem, check, deadline)
         with suppress(Unsupported, RecursionError), np.errstate(all="ignore"):
             candidates = Evolution(example, trial, stage, seed + 100 * thorough).candidates(deadline)
             yield from chain.from_iterable(islice(candidates, 2 if thorough else 1))

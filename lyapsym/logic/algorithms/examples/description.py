@@ -43,14 +43,8 @@ class Description:
         )
 
     def witness(self, failure: Failure) -> Witness:
-        example, follower, members = self._example, self._follower, self._example.members
-        is_claim = follower.trial.kind == "claim"
-        start = {name.removeprefix(START): follower.number(term) for name, term in follower.values.items()}
-        named = [*(self._interpreter.states if is_claim else self._problem.variables), *self._problem.params]
-        values = {item.name: text for item in named if (text := self._array(item, start))}
-        values |= {name: str(size) for name, size in example.layout.sizes.items()}
-        clocks = [self._method.clock] * is_claim + ["T"] * (follower.trial.kind == "show" or self._method.uses_horizon)
-        values |= {name: _brief(start[name]) for name in clocks}
+        example, members = self._example, self._example.members
+        values = self._values()
         functions = [name for name in members.functions if name not in ("F", "f")]
         values |= {name: self._function(name) for name in functions}
         values |= {name: self._operator(name) for name in members.operators}
@@ -59,6 +53,25 @@ class Description:
         )
         sentences = [self._failure(failure), *self._sample(), *self._set(), *self._draws(), *self._choices()]
         return Witness({name: Formula(text) for name, text in values.items()}, " ".join(sentences), member)
+
+    def interpolated(self, failure: Failure, points: int) -> Witness:
+        rest = (
+            f"The unknowns are given by what they answer at {points} points, which the certificate lists. "
+            "These obey the interpolation inequalities, so members of the classes pass through them."
+        )
+        values = {name: Formula(text) for name, text in self._values().items()}
+        return Witness(values, f"{self._failure(failure)} {rest}")
+
+    def _values(self) -> dict[str, str]:
+        example, follower = self._example, self._follower
+        is_claim = follower.trial.kind == "claim"
+        start = {name.removeprefix(START): follower.number(term) for name, term in follower.values.items()}
+        named = [*(self._interpreter.states if is_claim else self._problem.variables), *self._problem.params]
+        values = {item.name: text for item in named if (text := self._array(item, start))}
+        values |= {name: str(size) for name, size in example.layout.sizes.items()}
+        clocks = [self._method.clock] * is_claim + ["T"] * (follower.trial.kind == "show" or self._method.uses_horizon)
+        values |= {name: _brief(start[name]) for name in clocks}
+        return values
 
     def _array(self, declared: Declaration, state: State) -> str | None:
         entries = [state.get(name) for name in self._interpreter.entries(declared)]

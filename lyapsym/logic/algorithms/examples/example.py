@@ -50,8 +50,7 @@ class Example:
         assert problem.method
         self.problem, self.method, self.layout = problem, problem.method, layout
         self.interpreter = Interpreter(problem, layout.sizes, layout.samples, layout.batch, is_strict)
-        self.members = Members(self.interpreter, layout.pieces)
-        self.choices = make_choices(self.interpreter)
+        self.members, self.choices = self._stand_ins()
         self.point = self.interpreter.point
         self.here = tuple(map(var, self.point))
         self.centre = dict(zip(self.point, self.members.centre, strict=True))
@@ -60,6 +59,9 @@ class Example:
         self.least_is_bound = bool(self.method.has_formula and is_open and not problem.minimum)
         """The infimum of the formula is not known, and its value at the centre, which is no less, stands for it."""
         self._is_strict = is_strict
+
+    def _stand_ins(self) -> tuple[Members, dict[str, Term]]:
+        return Members(self.interpreter, self.layout.pieces), make_choices(self.interpreter)
 
     def finished(self, terms: Sequence[Term], are_broken: bool = False) -> Array:
         """With the choices, the infimum and the members put in. `are_broken` is for conditions that are to fail."""
@@ -109,7 +111,7 @@ class Example:
             found.append(compare(var("T") - term(problem.settings["T"]), "=="))
         if problem.batch:
             found.append(compare(term(problem.batch) - self.layout.batch, "=="))
-        for item in (item for _, classes in self._classes() for item in classes):
+        for item in (item for _, classes in self.classes() for item in classes):
             relation = ">=" if item.name == "generalized_smooth" else ">"
             found += [compare(term(constant), relation) for constant in item.constants]
         laws = (condition for law in self.interpreter.laws for condition in law.conditions())
@@ -128,13 +130,14 @@ class Example:
         if self.has_unknown_objective and (problem.minimum or not problem.is_written):
             yield compare(self.least - (interpreter.term(problem.minimum) if problem.minimum else ZERO), "==")
         if constraint and constraint.diameter:
-            sides, diameter = [high - low for low, high in self.members.box], interpreter.term(constraint.diameter)
-            yield compare(diameter, ">")
-            yield compare(diameter - (dot(sides, sides) ** (ONE / 2) if sides[1:] else sides[0]), ">=")
+            yield compare(interpreter.term(constraint.diameter), ">")
 
     def _of_members(self) -> Iterator[Term]:
         members = self.members
         yield from (compare(chance, ">") for chance in members.chances)
+        if (constraint := self.method.constraint) and constraint.diameter:
+            sides = [high - low for low, high in members.box]
+            yield compare(self.interpreter.term(constraint.diameter) ** 2 - dot(sides, sides), ">=")
         for name in members.functions:
             widths = (x for i in members.coordinates for side in SIDES for x in members.widths(name, i, side))
             yield from (compare(width, ">") for width in widths)
@@ -144,22 +147,22 @@ class Example:
                 yield compare(add(p * variable("f", o, *key) for o, p in enumerate(members.chances)), "==")
         for name in members.operators:
             for item, block in ((item, b) for item in self.method.unknowns[name].classes for b in members.blocks):
-                yield _operator_condition(item.name, self._constants(item), members.matrix(name, block))
+                yield _operator_condition(item.name, self.constants(item), members.matrix(name, block))
 
-    def _classes(self) -> Iterator[tuple[str, tuple[FunctionClass, ...]]]:
+    def classes(self) -> Iterator[tuple[str, tuple[FunctionClass, ...]]]:
         if self.has_unknown_objective:  # Those of a formula are claims.
             yield "F", self.problem.classes
         yield from ((name, unknown.classes) for name, unknown in self.method.unknowns.items())
 
-    def _constants(self, item: FunctionClass) -> Array:
+    def constants(self, item: FunctionClass) -> Array:
         return self.finished([self.interpreter.term(constant) for constant in item.constants])
 
     @cached_property
     def memberships(self) -> list[Membership]:
         found = []
-        for name, classes in self._classes():
+        for name, classes in self.classes():
             if classes and name not in self.members.operators:
-                constants = {item.name: self._constants(item) for item in classes if item.name in FUNCTION_CLASSES}
+                constants = {item.name: self.constants(item) for item in classes if item.name in FUNCTION_CLASSES}
                 for sample in range(self.layout.samples if name == "f" else 1):
                     (function,) = self.finished(replaced(self.interpreter.definition(name), {SAMPLE: num(sample)}))
                     found.append(Membership(function, constants, name == "F"))
@@ -180,7 +183,7 @@ class Example:
 
     def _gap(self, item: FunctionClass, excess: Term) -> Term:
         slope, offset = self.interpreter.definition("F", 1), minus(self.here, self.members.centre)
-        first, last = (*self._constants(item), ONE)[0], (ONE, *self._constants(item))[-1]
+        first, last = (*self.constants(item), ONE)[0], (ONE, *self.constants(item))[-1]
         return {
             "star_convex": dot(slope, offset) - excess,
             "linearizable": first * dot(slope, offset) - excess,

@@ -168,7 +168,7 @@ def is_member(
 ) -> bool:
     """For the classes that speak of the whole space. False where that is not shown."""
     parts = separated(function)
-    if parts is None or not is_number(evaluated(parts.get("", ZERO))):
+    if parts is None or not function.names <= set(names) or not is_number(evaluated(parts.get("", ZERO))):
         return False
     found = [Profile.of(parts.get(name, ZERO)) for name in names]
     profiles = [profile for profile in found if profile]
