@@ -60,6 +60,7 @@ class MethodAnalysis:
             self._refute(name, thorough=True)
         for name in (name for name in self.method.aims if self._found[name].refuted):
             self._repair(name)
+        self._seek_worst_runs()
         certificate = self._certify() if self.job.certify else None
         return replace(self.report(detailed=True), certificate=certificate)
 
@@ -123,6 +124,19 @@ class MethodAnalysis:
             example = find_counterexample(self.problem, name, self.evidence.deadline, thorough, self.evidence)
         if example is not None and (found := refutation(self.problem, name, example, self.evidence)).refuted:
             self._found[name], self._examples[name] = found, example
+
+    def _seek_worst_runs(self) -> None:
+        """Beside a bound that was found for one T."""
+        sides = (side for item in self.problem.assumptions if item.expr.value == "==" for side in item.expr.args)
+        is_fixed = "T" in self.problem.settings or any(side.value == "T" for side in sides)
+        for name in self._guarantees:
+            if is_fixed and name.startswith("measure"):
+                from lyapsym.tactics.algorithms.tightness import nearest_run
+
+                self._announce(f"looking for a run that attains {name}")
+                with self.evidence.within(1 / 2):
+                    run = nearest_run(self.problem, self._guarantees[name], self.evidence.deadline)
+                self._guarantees[name] = replace(self._guarantees[name], attained=run)
 
     def _repair(self, name: str) -> None:
         """The best bound that can be proved of the same measure."""

@@ -199,6 +199,8 @@ class Guarantee:
     """For a method spec: the `show` or `measure` that it answers, the formula that it bounds, and what was tuned."""
     quantity: Formula | None = None
     tuned: dict[str, Formula] = field(default_factory=dict)
+    attained: Witness | None = None
+    """For a bound at one T: a real run that comes within 1% of it."""
     short: Short | None = None
     usual: Target | None = None
     """Where no target was asked for: the count for a usual one."""

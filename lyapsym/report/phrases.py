@@ -5,7 +5,7 @@ from collections import Counter
 
 from lyapsym.language.tree import Node, substitute, unparse, walk
 from lyapsym.report import decimals
-from lyapsym.report.model import Check, Function, Guarantee, Order, Report, Short, sentence
+from lyapsym.report.model import Check, Function, Guarantee, Order, Report, Short, Witness, sentence
 from lyapsym.report.problem_text import names_in_use
 from lyapsym.report.products import abbreviated
 from lyapsym.report.prose import FULL_FORMULA, Code, Piece, Text, Voice, formula, joined, listed
@@ -208,13 +208,16 @@ def minimum(guarantee: Guarantee, voice: Voice) -> Text:
 
 
 def counterexample(check: Check, voice: Voice) -> Text:
-    witness = check.witness
+    return example("A counterexample is ", check.witness, voice)
+
+
+def example(opening: str, witness: Witness | None, voice: Voice) -> Text:
     if witness is None:
         return []
     member = voice.related("F", "=", witness.member) if witness.member else []
     point = joined(voice.related(name, "=", value) for name, value in witness.values.items())
     place = joined([member, point], " at ")
-    return joined([["A counterexample is ", *place, "."] if place else [], voice.prose(sentence(witness.failure))], " ")
+    return joined([[opening, *place, "."] if place else [], voice.prose(sentence(witness.failure))], " ")
 
 
 def repair(check: Check, voice: Voice) -> Text:

@@ -15,7 +15,7 @@ from lyapsym.logic.algorithms.examples.scalars import call, conjuncts, replaced
 from lyapsym.logic.algorithms.examples.trials import PERIOD, PICK, START
 from lyapsym.report.model import Formula, Witness
 
-_LONGEST_FRACTION = 24
+_LONGEST_FRACTION, _MOST_BITS = 24, 300
 
 
 def decimal(value: Value, digits: int = 6) -> str:
@@ -56,8 +56,8 @@ class Description:
 
     def interpolated(self, failure: Failure, points: int) -> Witness:
         rest = (
-            f"The unknowns are given by what they answer at {points} points, which the certificate lists. "
-            "These obey the interpolation inequalities, so members of the classes pass through them."
+            f"What is unknown in the spec is given at {points} points, "
+            "through which members of the classes pass by an interpolation theorem."
         )
         values = {name: Formula(text) for name, text in self._values().items()}
         return Witness(values, f"{self._failure(failure)} {rest}")
@@ -78,7 +78,7 @@ class Description:
         if not all(map(is_number, entries)):
             return None
         return self._shaped(
-            [str(x) if isinstance(x, fmpq) and x.height_bits() < 300 else decimal(x) for x in entries], declared
+            [str(x) if isinstance(x, fmpq) and x.height_bits() < _MOST_BITS else decimal(x) for x in entries], declared
         )
 
     def _shaped(self, texts: list[str], declared: Declaration) -> str:
@@ -162,7 +162,9 @@ class Description:
         when = f"At time {time}" if self._method.is_flow else f"After {time} step{'s' * (time != '1')}"
         if failure.sides:
             measure, bound = apart(*failure.sides)
-            return f"{when} from there, `{self._method.aims[self._check].text}` is {measure}, and the bound is {bound}."
+            aim = self._method.aims[self._check]
+            beside = f", and the bound is {bound}" if aim.bound and aim.bound.text else ""
+            return f"{when} from there, `{aim.text}` is {measure}{beside}."
         if kind == "claim":
             return f"The claim fails there{self._sides(failure.state)}."
         states = [(item.name, self._rounded(item, failure.state)) for item in self._interpreter.states]

@@ -28,7 +28,7 @@ def highest_point(size: int, limits: Floats, goals: Floats) -> tuple[Floats, Flo
     inner = _solved(size, limits, limits, 2 * top[: len(rows)][rows == columns].sum() + 1, True)
     if inner is None:
         return None
-    share = min(0.1, 0.5 * excess / max(excess - (goals @ inner).min(), 1e-9))
+    share = min(0.1, 0.2 * excess / max(excess - (goals @ inner).min(), 1e-9))
     point, gram = (1 - share) * top + share * inner, np.zeros((size, size))
     gram[rows, columns] = gram[columns, rows] = point[: len(rows)]
     values, axes = np.linalg.eigh(gram)

@@ -164,7 +164,7 @@ class _Program:
 
 
 def _rounded(value: float) -> fmpq:
-    return fmpq(*Fraction(f"{value:.11g}" if abs(value) > 1e-13 else 0).as_integer_ratio())
+    return fmpq(*Fraction(f"{value:.10g}" if abs(value) > 1e-13 else 0).as_integer_ratio())
 
 
 def _squared(gap: Term) -> Term:
