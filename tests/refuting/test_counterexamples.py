@@ -136,7 +136,7 @@ def test_a_gradient_at_a_kink_refutes_nothing():
 
 
 def test_an_unknown_minimum_is_not_taken_for_zero():
-    text = "var x\nF(x) = x^2 + 5\nminimum unknown\nstart x = 1\nnext x = x/2\nshow {}"
+    text = "var x\nF(x) = (x - 3)^2 + 5\nminimum unknown\nstart x = 4\nnext x = (x + 3)/2\nshow {}"
     assert searched(text.format("F <= 1/4^T"), passes=[False]) is None
     assert searched(text.format("-F <= 0"), passes=[False]) is None
     assert searched(text.format("F <= 1/5^T"), passes=[False]) is not None

@@ -11,13 +11,12 @@ import numpy as np
 from flint import arb
 
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.kernel.terms import Term, compare, var
+from lyapsym.kernel.terms import compare, var
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.logic.algorithms.counterexample import read_data
 from lyapsym.logic.algorithms.examples.exact import is_number
 from lyapsym.logic.algorithms.examples.example import Example
 from lyapsym.logic.algorithms.examples.following import Follower
-from lyapsym.logic.algorithms.examples.scalars import conjuncts, gradient
 from lyapsym.logic.algorithms.examples.trials import Trial, one_path, whole_run
 from lyapsym.report.model import Report
 from lyapsym.simulate.plan import Plan
@@ -25,6 +24,7 @@ from lyapsym.tactics.algorithms.counterexamples import followed_runs
 from lyapsym.tactics.algorithms.hunt import genes
 from lyapsym.tactics.algorithms.hunt.floats import FloatProgram, Floats, holds
 from lyapsym.tactics.algorithms.hunt.layouts import layout_for
+from lyapsym.tactics.algorithms.hunt.lowest import lowest_point
 from lyapsym.tactics.algorithms.hunt.population import Population
 from lyapsym.tactics.algorithms.hunt.scores import DEAD, Scores
 
@@ -121,20 +121,6 @@ def _with_minimum(found: Cast) -> Cast:
     example, values = found.example, found.values
     if not example.least_is_bound or example.problem.minimizer:
         return found
-    from scipy.optimize import minimize
-
-    def at(terms: list[Term]) -> Any:
-        program = FloatProgram(terms, example.point).given(values)
-        return lambda point: np.array(program(dict(zip(example.point, point, strict=True))), float)
-
-    (loss,) = example.finished(example.interpreter.definition("F"))
-    height, slopes = at([loss]), at([*gradient(loss, example.point)])
-    sides = conjuncts(*example.finished([example.constraint]))
-    limits = [{"type": "eq" if side.op == "==" else "ineq", "fun": at([*side.args])} for side in sides]
     start = np.array(FloatProgram([found.run.first[name] for name in example.point])(values), float)
-    options = {"ftol": 1e-15, "maxiter": 500}
-    lowest = minimize(lambda x: height(x)[0], start, jac=slopes, method="SLSQP", constraints=limits, options=options)
     centre = [entry.value for entry in example.members.centre]
-    return replace(
-        found, values=values | dict(zip(centre, lowest.x if lowest.fun <= height(start)[0] else start, strict=True))
-    )
+    return replace(found, values=values | dict(zip(centre, lowest_point(example, values, start), strict=True)))

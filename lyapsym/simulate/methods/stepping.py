@@ -7,8 +7,8 @@ import numpy as np
 from lyapsym.kernel.terms import Term
 from lyapsym.logic.algorithms.examples.laws import Law, present
 from lyapsym.simulate.methods.casting import Cast
-from lyapsym.simulate.methods.wide import program_for
 from lyapsym.tactics.algorithms.hunt.floats import FloatProgram, Floats, Values, margin
+from lyapsym.tactics.algorithms.hunt.wide import program_for
 
 _FIRST_MOMENT = 1e-7
 """A flow may be singular at the time 0, and is started then."""

@@ -9,6 +9,7 @@ from lyapsym.kernel.terms import ZERO, Term, num, var
 from lyapsym.language.problem import Declaration
 from lyapsym.logic.algorithms.examples.exact import Program, Value, is_number
 from lyapsym.logic.algorithms.examples.following import Failure, Follower, State
+from lyapsym.logic.algorithms.examples.interpreter import LEAST
 from lyapsym.logic.algorithms.examples.laws import SAMPLE
 from lyapsym.logic.algorithms.examples.lines import separated, stretches
 from lyapsym.logic.algorithms.examples.scalars import call, conjuncts, replaced
@@ -164,7 +165,8 @@ class Description:
             measure, bound = apart(*failure.sides)
             aim = self._method.aims[self._check]
             beside = f", and the bound is {bound}" if aim.bound and aim.bound.text else ""
-            return f"{when} from there, `{aim.text}` is {measure}{beside}."
+            is_bound = self._example.least_is_bound and LEAST in self._interpreter.term(aim.quantity).names
+            return f"{when} from there, `{aim.text}` is {'at least ' * is_bound}{measure}{beside}."
         if kind == "claim":
             return f"The claim fails there{self._sides(failure.state)}."
         states = [(item.name, self._rounded(item, failure.state)) for item in self._interpreter.states]

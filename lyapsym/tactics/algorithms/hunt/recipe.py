@@ -26,6 +26,7 @@ from lyapsym.tactics.algorithms.hunt.genes import (
     Kind,
     whole,
 )
+from lyapsym.tactics.algorithms.hunt.lowest import lowest_point
 
 STRETCH, SHAKE, REACH = "?stretch", "?shake", "?reach"
 AMPLITUDES = (STRETCH, SHAKE, REACH)
@@ -133,6 +134,8 @@ class Recipe:
         space = example.problem.variables[0].shape
         alike = [item for item in example.problem.params if item.shape == space and space and members.operators]
         guesses = list(map(var, example.interpreter.entries(alike[0]))) if alike else []
+        if example.least_is_bound and not example.problem.minimizer:
+            guesses = self._lowest() or guesses
         for i, entry in enumerate(members.centre):
             if members.functions or members.operators or example.least_is_bound:
                 self._define(entry.value, guesses[i] if i < len(guesses) else self._gene(OFFSET))
@@ -150,6 +153,15 @@ class Recipe:
             self._conditions += [compare(slope - self._push(i), "==") for i, slope in enumerate(slopes)]
         for place in range(1, len(members.chances)):
             self._define(f"#chance.{place}", self._gene(INNER) * 2 / len(members.chances))
+
+    def _lowest(self) -> list[Term]:
+        """For a loss without params. It is rounded a little towards 0, which keeps it in most constraint sets."""
+        example = self.example
+        terms = example.finished([*example.interpreter.definition("F"), example.constraint])
+        if not all(term.names <= set(example.point) for term in terms):
+            return []
+        point = np.nan_to_num(lowest_point(example, {}, np.linspace(0.3, 0.7, len(example.point))))
+        return [num(math.trunc(round(x, 12) * 10**9)) / 10**9 for x in np.clip(point, -1e9, 1e9).tolist()]
 
     def _push(self, i: int) -> Term:
         """The slope at the minimizer, which points into the constraint set."""
