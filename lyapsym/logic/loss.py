@@ -68,14 +68,21 @@ class Loss:
         self._columns: list[Symbol] = formulas.noises[0].columns if self._rows else []
         table = _table(self._rows)
         self._floats, self._data = list(table), [Interval.rounded(column, column) for column in table]
-        self.lines = {name: self._line(slope) for name, slope in self.margins.slopes.items()}
-        terms = sympy.Add.make_args(self.margins.value)
-        drawn = {*self._columns, *(name for name, line in self.lines.items() if len(line.size) > 1)}
+        self._lines = {name: self._line(slope) for name, slope in self.margins.slopes.items()}
+        first, second, terms = self.margins.first, self.margins.second, sympy.Add.make_args(self.margins.value)
+        drawn = {*self._columns, *(name for name, line in self._lines.items() if len(line.size) > 1)}
         shares = [sympy.Add(*(x for x in terms if symbols_in(x).isdisjoint(drawn) is fixed)) for fixed in (True, False)]
-        self._first = Tape([*shares, *self.margins.first.values()], [*self.lines, *self._columns])
-        self._slopes = Tape(self.margins.first.values(), [*self.lines, *self._columns])
-        self._second = Tape(self.margins.second.values(), [*self.lines, *self._columns])
-        self.rounding = (self.count + len(self.axes) + 2 * len(self.margins.second) + len(self.lines) + 160) * EPSILON
+        self._first = Tape([*shares, *first.values()], [*self._lines, *self._columns])
+        steady = {
+            m for m in first if m not in drawn and symbols_in(first[m]) <= {m} and second.get((m, m), S.One).is_number
+        }
+        self.lines = {name: self._lines[name] for name in first if name not in steady}
+        """But for those of a ridge term and the like, whose Hessian is the same at each point and in each row."""
+        self.pairs = [pair for pair in second if pair[0] not in steady]
+        self._slopes = Tape((first[name] for name in self.lines), [*self.lines, *self._columns])
+        self._second = Tape((second[pair] for pair in self.pairs), [*self.lines, *self._columns])
+        self._steady = {pair: entry for pair, entry in second.items() if pair[0] in steady}
+        self.rounding = (self.count + len(self.axes) + 2 * len(self.margins.second) + len(self._lines) + 160) * EPSILON
         """The relative error of any sum here over the rows, the coordinates and the margins."""
         point = start_point(self.model)
         insist(point, "a start that is one point")
@@ -123,19 +130,21 @@ class Loss:
 
     def guess(self, points: Array) -> tuple[Array, Array]:
         """The values and gradients in plain floats."""
-        margins = [points @ line.slope.T for line in self.lines.values()]
+        margins = [points @ line.slope.T for line in self._lines.values()]
         fixed, drawn, *weights = self._first([*margins, *self._floats], in_floats=True)
         gradients = np.zeros_like(points)
         for name, weight in zip(self.margins.first, weights, strict=True):
-            gradients += _mean_times(weight, self.lines[name].slope)
+            gradients += _mean_times(weight, self._lines[name].slope)
         return _mean(fixed) + _mean(drawn) + np.zeros(len(points)), gradients
 
     def ranges(self, centres: Array, radii: Array, others: Array | None = None) -> list[Interval]:
         """Of the margins, within the radii of the segments from the centres to the others."""
-        others = centres if others is None else others
+        return self._ranges(self.lines.values(), centres, radii, centres if others is None else others)
+
+    def _ranges(self, lines: Iterable[Line], centres: Array, radii: Array, others: Array) -> list[Interval]:
         reach = up(radii + (len(self.axes) + 80) * EPSILON * np.maximum(norms(centres), norms(others)))[:, None]
         ranges = []
-        for slope, size in self.lines.values():
+        for slope, size in lines:
             first, width = centres @ slope.T, reach * size
             second = first if others is centres else others @ slope.T
             ranges.append(Interval.rounded(np.minimum(first, second) - width, np.maximum(first, second) + width))
@@ -143,10 +152,11 @@ class Loss:
 
     def at(self, points: Array) -> tuple[Interval, Array, Array]:
         """The values, and the gradients with the length of their errors."""
-        fixed, drawn, *weights = self._first([*self.ranges(points, np.zeros(len(points))), *self._data])
+        ranges = self._ranges(self._lines.values(), points, np.zeros(len(points)), points)
+        fixed, drawn, *weights = self._first([*ranges, *self._data])
         gradients, errors = np.zeros_like(points), np.zeros(len(points))
         for name, weight in zip(self.margins.first, weights, strict=True):
-            slope, size = self.lines[name]
+            slope, size = self._lines[name]
             gradients += _mean_times(weight.middle, slope)
             errors += _mean((weight.radius + self.rounding * weight.size) * size)
         value = Interval(np.zeros(len(points)), np.zeros(len(points)))
@@ -177,24 +187,31 @@ class Loss:
     @cached_property
     def quadratic_part(self) -> Bends:
         """Of the terms that are quadratic."""
-        entries = self.margins.second_of_quadratics
-        return self.bends_from(Tape(entries.values(), self._columns)(self._data), 1, entries)
+        return self._constant_bends(self.margins.second_of_quadratics)
 
-    def bends_from(
-        self, weights: list[Interval], count: int, pairs: Iterable[tuple[Symbol, Symbol]] | None = None
-    ) -> Bends:
+    @cached_property
+    def _steady_part(self) -> Bends:
+        return self._constant_bends(self._steady)
+
+    def _constant_bends(self, entries: dict[tuple[Symbol, Symbol], Expr]) -> Bends:
+        return self._summed(entries, Tape(entries.values(), self._columns)(self._data), 1)
+
+    def bends_from(self, weights: list[Interval], count: int) -> Bends:
+        return Bends(*map(np.add, self._summed(self.pairs, weights, count), self._steady_part))
+
+    def _summed(self, pairs: Iterable[tuple[Symbol, Symbol]], weights: list[Interval], count: int) -> Bends:
         """An error of r in the weight of two margins changes the form by at most r times the sum of their squares."""
         size, doubts = len(self.axes), dict[Symbol, Array]()
         middle, spread, scale = np.zeros((count, size, size)), np.zeros((count, size, size)), np.zeros(count)
-        for (a, b), weight in zip(self.margins.second if pairs is None else pairs, weights, strict=True):
-            first, second = self.lines[a], self.lines[b]
+        for (a, b), weight in zip(pairs, weights, strict=True):
+            first, second = self._lines[a], self._lines[b]
             part = mean_outer(weight.middle, first.slope, second.slope)
             middle += part if a == b else part + part.mT
             scale += 2 * _mean(weight.size * first.size * second.size)
             for name in dict.fromkeys((a, b)):
                 doubts[name] = doubts.get(name, 0.0) + weight.radius
         for name, doubt in doubts.items():
-            line = self.lines[name]
+            line = self._lines[name]
             spread += mean_outer(doubt, line.slope, line.slope)
             scale += _mean(doubt * line.size * line.size)
         return Bends(middle, spread, 2 * self.rounding * scale)

@@ -24,7 +24,7 @@ class RowNoise:
     def __init__(self, loss: Loss, point: Array) -> None:
         self._loss, self._ranges = loss, loss.ranges(point[None], np.zeros(1))
         gradients, self._errors = np.zeros((loss.count, len(point))), np.zeros(loss.count)
-        self._slopes = dict(zip(loss.margins.first, loss.slopes(self._ranges), strict=True))
+        self._slopes = dict(zip(loss.lines, loss.slopes(self._ranges), strict=True))
         for name, weight in self._slopes.items():
             if self._is_drawn(weight, name):
                 gradients += np.reshape(weight.middle, (-1, 1)) * loss.lines[name].slope
@@ -40,7 +40,7 @@ class RowNoise:
     def _carried(self, weights: list[Interval], amounts: dict[Symbol, Array]) -> dict[Symbol, Array]:
         """The sizes of the second derivatives, times a number for each margin."""
         found: dict[Symbol, Array] = {}
-        for (a, b), weight in zip(self._loss.margins.second, weights, strict=True):
+        for (a, b), weight in zip(self._loss.pairs, weights, strict=True):
             for one, other in dict.fromkeys([(a, b), (b, a)]) if self._is_drawn(weight, a, b) else ():
                 found[one] = found.get(one, 0.0) + np.ravel(weight.size * amounts[other])
         return found

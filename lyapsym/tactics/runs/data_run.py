@@ -211,8 +211,11 @@ class DataRun:
     def _needed(self, leg: Leg, before: Spread | None, steps: int, done: int) -> tuple[float, float]:
         """The radius, at the scale that would do best if these bounds held for a while."""
         unit = leg.path.step / self._batch * leg.limits.variance / max(leg.limits.bend, 0.1 / (leg.path.step * steps))
-        scales = np.append(unit * 2.0 ** np.arange(-2, 12, 0.5), float(before.scale) if before else unit)
-        rates, rises = leg.rates(self._batch, scales)
+        scales = float(before.scale if before else 0) * 2.0 ** np.array([-1.5, -1, -0.6, -0.3, 0, 0.2, 0.5, 1, 2])
+        if not (before and np.isfinite((found := leg.rates(self._batch, scales))[0][-3])):
+            scales = unit * 2.0 ** np.arange(-2, 12, 0.5)
+            found = leg.rates(self._batch, scales)
+        rates, rises = found
         level, first = (float(before.level), np.maximum(float(before.scale), scales)) if before else (0.0, scales)
 
         def after(count: float) -> tuple[Array, Array]:
