@@ -46,6 +46,7 @@ _OPTIONAL_RULES = (
     "data_runs",
     "tubes",
     "escapes",
+    "rays",
 )
 
 

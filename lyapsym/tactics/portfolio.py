@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
-from sympy import Expr
+from sympy import Expr, exp
 
 from lyapsym.calculus.conditions import Comparison, entries_of, mapped
 from lyapsym.calculus.scalars import LEVEL, Least
@@ -95,8 +95,26 @@ class Tactics:
         return tried(Bottom, self.context)
 
     @cached_property
+    def _ray(self) -> Result | None:
+        """For a bare loss that may fade along a ray, where no level set is bounded."""
+        is_bare = needs_search(self.problem) and is_one_loss(self.problem) and not self.setting.domain
+        if not (
+            is_bare
+            and self.start.point
+            and not self.context.is_shifted
+            and self.objective.value.has(exp)
+            and self.objective.sound
+        ):
+            return None
+        from lyapsym.tactics.rays import ray_result  # Few specs get this far.
+
+        return tried(ray_result, self.context, self.inference)
+
+    @cached_property
     def seeks_potential(self) -> bool:
         """Not for a loss whose minimum can only be enclosed, as it is not convex or has long rows of data."""
+        if self.problem.functions.keys().isdisjoint(("g", "rho")) and self._ray:
+            return False
         if not (needs_search(self.problem) and self.context.is_shifted and self.bottom):
             return True
         if has_many_rows(self.problem):
@@ -163,6 +181,7 @@ class Tactics:
 
     @cached_property
     def _derivation(self) -> Iterator[str]:
+        self.results += filter(None, [self._ray])
         if not self.seeks_potential:
             return
         yield "bounding the flow"
