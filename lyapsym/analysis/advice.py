@@ -20,7 +20,7 @@ _ADVICE = {
     "step": "Try a smaller step, or leave `step` out to have one chosen.",
 }
 _MEANINGS = {
-    "objective": "The loss is not one that the theorems speak of, so no step or rate follows.",
+    "objective": "No guarantee that needs this of the loss is given.",
     "minimizer": "The named point is no minimiser, and nothing that builds on it is proved.",
     "class": "`F` is not in this class. Guarantees that do not use the class still stand.",
     "g": "This `g` does not measure progress. That says nothing against the loss.",

@@ -38,7 +38,16 @@ def reading(report: Report, voice: Voice) -> Text:
         found.measure not in ("last_local", "best_grad") for found in shown
     )
     shifted = voice.prose("`F` is measured from its infimum." * is_shifted)
-    return joined([shifted, phrases.start_level_note(report, shown, voice)], " ")
+    moment = "at the time `T`" if "d/dt" in report.setting else "after `T` steps"
+    is_last = any(found.measure == "last" for found in shown)
+    return joined(
+        [
+            voice.prose(f"A measure is taken {moment}, unless it is a mean or a least value." * is_last),
+            shifted,
+            phrases.start_level_note(report, shown, voice),
+        ],
+        " ",
+    )
 
 
 def _guarantee(report: Report, guarantee: Guarantee, voice: Voice) -> Entry:

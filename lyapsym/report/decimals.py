@@ -13,7 +13,7 @@ from lyapsym.language.vocabulary import REAL_FUNCTIONS
 from lyapsym.report.products import factors
 
 MOST_DIGITS = 8
-_SIGNIFICANT = 4
+_SIGNIFICANT, _MOST_ENTRIES = 4, 16
 _WORKING = Context(prec=120, Emin=-(10**9), Emax=10**9)
 _EXACT_FUNCTIONS = {"sqrt": Decimal.sqrt, "exp": Decimal.exp, "log": Decimal.ln, "abs": abs, "min": min, "max": max}
 _ONE = Node("number", value="1")
@@ -95,6 +95,8 @@ def _tidied(node: Node, is_exact: bool, is_negated: bool = False) -> Node:
     if node.op == "neg" and node.args[0].op in ("mul", "div"):
         return _product(node.args[0], is_exact, True)
     args = [_tidied(argument, is_exact) for argument in node.args]
+    if node.op == "list" and not is_exact and len(args) > _MOST_ENTRIES:
+        args = [*args[: _MOST_ENTRIES // 2], Node("name", value="…")]
     if node.op == "add" and args[0].op == "neg" and (plus := next((x for x in args if x.op != "neg"), None)):
         args.remove(plus)
         args.insert(0, plus)
@@ -116,8 +118,9 @@ def _product(node: Node, is_exact: bool, is_negated: bool) -> Node:
         else:
             others.append((factor if factor.op == "number" else _tidied(factor, is_exact), is_above))
     for k, (factor, is_above) in enumerate(others):
-        if is_negated and factor.op == "add" and len(factor.args) == 2 and factor.args[1].op == "neg":
-            others[k], is_negated = (Node("add", tuple(map(_negated, reversed(factor.args)))), is_above), False
+        if is_negated and factor.op == "add" and any(term.op == "neg" for term in factor.args):
+            terms = sorted(map(_negated, factor.args), key=lambda term: term.op == "neg")
+            others[k], is_negated = (Node("add", tuple(terms)), is_above), False
     parts = [*_coefficient(numbers, is_exact, bool(others)), *others]
     result = quotient([x for x, is_above in parts if is_above], [x for x, is_above in parts if not is_above])
     return Node("neg", (result,)) if is_negated else result
@@ -130,6 +133,9 @@ def _digits(spelling: str) -> int:
 def _coefficient(numbers: list[tuple[Node, bool]], is_exact: bool, is_beside: bool) -> list[tuple[Node, bool]]:
     written = [(number, is_above) for number, is_above in numbers if number != _ONE]
     ratio = math.prod((x.number if is_above else 1 / x.number for x, is_above in written), start=Fraction(1))
+    if sum(len(number.value) for number, _ in written) < 100 and all(x.value.isdigit() for x, _ in written):
+        ends = ((ratio.numerator, True), (ratio.denominator, False))
+        written = [(Node("number", value=str(end)), is_above) for end, is_above in ends if end != 1]
     value = Decimal(ratio.numerator) / Decimal(ratio.denominator)
     longest = max((_digits(number.value) for number, _ in written), default=0)
     is_whole = ratio == Fraction(value)

@@ -184,7 +184,9 @@ def target(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
     risk = [", for ", *voice.related(report.delta_name, "=", goal.chance)] if goal.chance else []
     samples += [", or ", _epochs(goal.epochs), " epochs"] if goal.epochs else []
     names = {"mean_g": "min(F(w_t))", "last_local": "F - F_loc", "best_grad": _OTHER_MEASURES["best_grad"]}
-    reached = _in_mode(guarantee, names.get(guarantee.measure, "F"))
+    reached = (
+        measured(report, guarantee) if guarantee.quantity else _in_mode(guarantee, names.get(guarantee.measure, "F"))
+    )
     return [*voice.related(reached, "<=", goal.accuracy), " after ", *effort, *size, *samples, *risk]
 
 

@@ -57,7 +57,8 @@ def describe_problem(report: Report, voice: Voice) -> Text:
         phrase("where ", entries("domain")),
         phrase("starting from ", entries("start")),
     ]
-    fixed = [phrase("Fix any ", _members(setting.get("param", ()))), phrase("with ", entries("assume"))]
+    params = tuple(line for line in setting.get("param", ()) if line not in setting.get("tune", ()))
+    fixed = [phrase("Fix any ", _members(params)), phrase("with ", entries("assume"))]
     is_class_assumed = all(check.verdict == "assumed" for check in report.checks if check.id.startswith("class."))
     classes = listed(map(_function_class, setting.get("class", ())))
     least = "" if "minimum" in setting or "constraint" in setting else " with infimum 0"
@@ -97,6 +98,11 @@ def _method(report: Report, voice: Voice) -> Iterator[Text]:
         for name, _, classes in (line.partition(" is ") for line in setting.get(kind, ())):
             described = listed(map(_function_class, re.findall(r"\w+(?:\(.*?\))?(?=, \w+|$)", classes)))
             yield [*voice.prose(f"`{name}` {noun} " if noun else "Each sample `f` is "), *described]
+    lines = " ".join(line for keyword in ("next", "let", "any") for line in setting.get(keyword, ()))
+    if "next" in setting and "f" not in report.functions and re.search(r"\bf\b", lines):
+        yield voice.prose("Each step draws a sample `f` of its own, with `E[f] = F` and `E[grad(f)] = grad(F)`")
+    if "next" in setting and any(re.search(r"\b[Ff]\b(?!\()", line) for line in setting.get("assume", ())):
+        yield ["What is assumed of the loss holds at every point"]
     if limits := setting.get("constraint"):
         width = "".join(f" of diameter at most `{line.removeprefix('diameter')}`" for line in limits[1:])
         where = voice.prose(f"any closed convex set{width}") if limits[0] == "convex" else formulas(limits)
@@ -116,6 +122,8 @@ def _method(report: Report, voice: Voice) -> Iterator[Text]:
                 f"next({name}) = {value}" if keyword == "next" else f"d{name}/dt = {value}" for name, _, value in heads
             )
             yield [*voice.prose(lead), *formulas(shown)]
+    if "next" in setting:
+        yield ["A raised plus, or “next”, marks a value after the step"]
 
 
 def _members(lines: tuple[str, ...]) -> Text:

@@ -50,7 +50,11 @@ class Voice:
     def prose(self, text: str) -> Text:
         """English with formulas between backticks."""
         parts = enumerate(text.split("`"))
-        return [self._piece(part) if index % 2 else harmless(part.replace("\n", " ")) for index, part in parts if part]
+        return [
+            self._piece(part) if index % 2 else harmless(part.replace("\n", " ").replace(".  ", ". "))
+            for index, part in parts
+            if part
+        ]
 
     def _piece(self, text: str) -> Piece:
         piece = Code(text) if text in KEYWORDS or len(text) > 2 * FULL_FORMULA else formula(text)

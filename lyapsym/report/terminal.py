@@ -20,6 +20,7 @@ from lyapsym.report.problem_text import describe_problem
 from lyapsym.report.prose import Text, Voice, spelled
 from lyapsym.report.typesetting.unicode import UnicodeTypesetter
 
+_MOST_FACTS = 6
 _STEPPING = (GD, SGD)
 
 
@@ -59,7 +60,10 @@ def render(report: Report, verbose: bool = False, stream: IO[str] | None = None)
     _show_derivation(page, report)
     page.heading("Checks")
     _show_checks(page, report)
-    remarks = {"Facts used": phrases.facts(report, page.voice), "Notes": phrases.notes(report, page.voice)}
+    facts = phrases.facts(report, page.voice)
+    if len(facts) > _MOST_FACTS and not verbose:
+        facts = [[f"{len(facts)} inequalities, which -v lists."]]
+    remarks = {"Facts used": facts, "Notes": phrases.notes(report, page.voice)}
     for heading, entries in remarks.items():
         if entries:
             page.heading(heading)

@@ -107,3 +107,14 @@ def test_a_start_brings_a_count_that_the_bound_meets():
     found = report_of("least-squares").best("gd")
     assert found.target is None
     assert found.bound.at(T=found.usual.steps) <= float(found.usual.accuracy) < found.bound.at(T=found.usual.steps - 1)
+
+
+def test_a_method_is_derived_from_named_inequalities_between_named_points():
+    spec = """var w : vector(d); param v : vector(d), L, r; assume L > 0, r > 0; F is convex, smooth(L); minimizer v
+    start norm(w - v) <= r; state z = w; let y = w + 2/(k + 2)*(z - w); next w = y - grad(F(y))/L
+    next z = z - (k + 1)/(2*L)*grad(F(y)); Phi = k*(k + 1)/(4*L)*F + norm(z - v)^2/2; show F <= 2*L*r^2/(T*(T + 1))"""
+    report = lyapsym.check_text(re.sub(r"; |\n +", "\n", spec))
+    titles = [section.title for section in report.guarantees[0].derivation]
+    assert len(set(titles)) == len(titles)
+    text = " ".join(report.render(verbose=True).split())
+    assert "⟨∇F(y), v − y⟩" in text and "Φ⁺ ≤ Φ" in text and "`" not in text

@@ -54,7 +54,9 @@ def test_an_overrun_is_killed_and_keeps_what_was_decided(supervisor):
 
 def test_silence_leaves_every_check_unknown(supervisor):
     run(supervisor, "fine")
-    report = supervisor.run(Request("spec.lyp", scripted.spec("hang") + "domain x > 0\nclaim F >= 0", timeout=0.5))
+    report = supervisor.run(
+        Request("spec.lyp", scripted.spec("hang") + "domain x > 0\nclaim F >= 0\nstart x = 1", timeout=0.5)
+    )
     assert [*verdicts(report)] == ["objective", "g", "potential", "admissible", "A1", "A2", "region", "claim.1"]
     assert {(check.verdict, check.reason) for check in report.checks} == {("unknown", OUT_OF_TIME)}
 

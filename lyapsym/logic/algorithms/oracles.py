@@ -62,6 +62,7 @@ class Oracle:
 
     def facts(self) -> Iterator[Fact]:
         for call in self.calls.values():
+            self.scene.points[call.label] = call.point
             if "lipschitz" in self.classes and not self.is_operator and (self.is_smooth or self.is_convex):
                 bound = Real.of(self.classes["lipschitz"][0] * self.classes["lipschitz"][0])
                 terms: list = [(ONE, bound, None), (-ONE, call.slope, call.slope)]

@@ -68,6 +68,8 @@ class Scene:
         self.moments: dict[str, Callable[[int], Scalar]] = {}
         self.means: dict[str, Real] = {}
         """The values that are means with no closed form, each with a random real that has this mean."""
+        self.points: dict[str, Vector] = {}
+        """For a report: where the functions are taken, by spec text."""
         self._taken: set[str] = {""}
         self._solved: dict[str, Vector] = {}
         self._signs: dict[Scalar, frozenset[int]] = {}

@@ -203,6 +203,20 @@ class Typesetter(ABC):
                 return self.scripted(self.letters("I"), below=self.inline(size)), _ATOM
             case "if", [condition, then, otherwise] if stack:
                 return stack.cases(self.inline(then), self.inline(condition), self.inline(otherwise)), _QUOTIENT
+            case "rate", [Node("name") as value]:
+                change = self.row(self.letters("d"), self._at(value, _ATOM))
+                return self.row(change, self.symbol("/"), self.letters("d"), self.letters("t")), _QUOTIENT
+            case "next", [Node("name") as value]:
+                return self.scripted(self._at(value, _ATOM, stack), above=self.symbol("+")), _POWER
+            case "best", [term]:
+                least = self.scripted(
+                    self.word("min"), self.inline(Node("compare", (Node("name", value="t"), self._steps), "<"))
+                )
+                return self.row(least, self.fenced("()", self._listed([term], stack))), _ATOM
+            case "subgrad", [function]:
+                return self.row(self.symbol("∂"), self._at(function, _ATOM, stack)), _POWER
+            case "norm1", [vector]:
+                return self.scripted(self.fenced("‖‖", self._listed([vector], stack)), self.number("1")), _ATOM
             case "integral_t", [integrand]:
                 sign = self.scripted(self.symbol("∫"), self.number("0"), self.symbol("∞"))
                 return self.row(sign, self._at(integrand, _QUOTIENT, stack), self.differential("t")), _QUOTIENT

@@ -1,9 +1,11 @@
 """A theorem about a method, told for a reader: its order, its count for a target, and its derivation."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from itertools import permutations
 from math import log
 
 import numpy as np
@@ -12,24 +14,27 @@ from flint import fmpq
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.evaluate import truth
-from lyapsym.language.problem import Expr
+from lyapsym.language.notation import parse_formula
+from lyapsym.language.problem import Expr, SpecError, descendants
+from lyapsym.language.tree import unparse
 from lyapsym.language.typed_text import number
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.forms import ONE, Combination, Real, Vector
 from lyapsym.logic.algorithms.obligations import Obligation, Task
 from lyapsym.logic.algorithms.ratios import Field, Scalar
 from lyapsym.logic.algorithms.rules import Bounded, quantity_of
-from lyapsym.logic.algorithms.scene import Fact
+from lyapsym.logic.algorithms.scene import Fact, Scene
 from lyapsym.logic.algorithms.weighing import Identity
 from lyapsym.logic.theorem import Theorem
 from lyapsym.prove.term_text import spell
-from lyapsym.report.model import Equation, Formula, Guarantee, Order, Passage, Section, Target
+from lyapsym.report.model import Equation, Formula, Guarantee, Order, Passage, Section, Target, sentence
 from lyapsym.tactics.algorithms.arguments import whole_names
 from lyapsym.tactics.algorithms.samples import Region, Samples
 
 _MOST_LISTED, _MOST_STEPS = 14, 10**15
+_USUAL_TARGET = Fraction(1, 10**6)
 _POWERS: dict[Order, float] = {"1/T^2": 2, "1/T": 1, "1/sqrt(T)": 0.5}
-_PLACES = {"start": "At the start", "end": "At step `T`", "run": "At the end of the run"}
+_PLACES = {"start": "At the start", "end": "At the end, where `k = T`", "run": "At the end of the run"}
 
 
 def reason(theorem: Theorem[Bounded]) -> str:
@@ -43,18 +48,17 @@ def described(
 ) -> Guarantee:
     order, count = None, None
     if theorem.rule == "potential_bound" and not context.poser.has_one_horizon:
-        order, count = _order_and_count(context, theorem.statement.bound, target)
+        order, count = _order_and_count(context, theorem.statement.bound, target or _USUAL_TARGET)
     is_potential = theorem.rule == "potential_bound"
     return replace(
         shown,
         order=order,
         theorem="a potential" if is_potential else "the unrolled run",
         rests_on=("method", *theorem.data[0].statement.checks),
-        proof=tuple(
-            part if isinstance(part, str) else f"`{part.formula}`." for part in _outline(context, theorem, False)
-        ),
+        proof=tuple(_in_one_line(_outline(context, theorem, False))),
         best=True,
         target=Target(Formula(target), count, None) if target and count else None,
+        usual=Target(Formula(_USUAL_TARGET), count, None) if count and not target else None,
         derivation=_derivation(context, theorem) if explain else (),
     )
 
@@ -87,17 +91,26 @@ def _order_and_count(context: MethodContext, bound: Expr, target: Fraction | Non
     return order, high if high < _MOST_STEPS else None
 
 
+def _in_one_line(passage: Passage) -> Iterator[str]:
+    text = " ".join(part if isinstance(part, str) else f"`{part.formula}`." for part in passage)
+    yield re.sub(r"`\. (?=[a-z])", "`, ", text)
+
+
 def _derivation(context: MethodContext, theorem: Theorem[Bounded]) -> tuple[Section, ...]:
     kept = theorem.data[0].data[0]
     sections: dict[Section, None] = {}
     for each in (kept, theorem):
         for asked in each.statement.asked:
-            if section := _lemma(context, asked, each is kept):
+            if section := _lemma(
+                context, asked, each is kept, context.method.aims[theorem.statement.check].over == "last"
+            ):
                 sections[section] = None
     return (*sections, Section("Proof", _outline(context, theorem, True, {section.title for section in sections})))
 
 
-def _title(asked: Obligation, is_kept: bool) -> str:
+def _title(asked: Obligation, is_kept: bool, is_last: bool) -> str:
+    if is_last and asked.place == "end" and asked.condition.args[0].value == 0 and not is_kept:
+        return "a sign"
     if is_kept:
         return "an invariant at the start" if asked.place == "start" else "a step keeps an invariant"
     return {
@@ -109,7 +122,7 @@ def _title(asked: Obligation, is_kept: bool) -> str:
     }[asked.place]
 
 
-def _lemma(context: MethodContext, asked: Obligation, is_kept: bool) -> Section | None:
+def _lemma(context: MethodContext, asked: Obligation, is_kept: bool, is_last: bool) -> Section | None:
     identities = [x for x in context.identities.get(asked, ()) if x.facts or x.squares or x.given]
     if (
         asked.condition.op != "compare"
@@ -119,18 +132,18 @@ def _lemma(context: MethodContext, asked: Obligation, is_kept: bool) -> Section 
     ):
         return None
     clock = "For `0 < t <= T`" if context.method.is_flow else "For every `k >= 0`"
-    opening = _PLACES.get(asked.place, clock) + (
+    opening = _PLACES.get(asked.place, clock).replace("`k", f"`{context.method.clock}") + (
         ", at a state that meets the invariants" if asked.known.conditions else ""
     )
-    proof = [part for identity in identities for part in _identity(identity)] or [
+    proof = [part for identity in identities for part in _identity(identity, context.problem.result_name)] or [
         "This is an inequality between scalars."
     ]
     return Section(
-        _title(asked, is_kept), (f"{opening},", Equation(context.poser.write(asked.condition))), tuple(proof)
+        _title(asked, is_kept, is_last), (f"{opening},", Equation(context.poser.write(asked.condition))), tuple(proof)
     )
 
 
-def _identity(identity: Identity) -> Iterator[str | Equation]:
+def _identity(identity: Identity, taken: Callable[[str], str]) -> Iterator[str | Equation]:
     scalars, case = identity.scene.field, identity.task.case
     where = [f"`{name} = {spell(term)}`" for name, term in case.pins]
     where += [f"`{spell(terms.compare(term, relation))}`" for term, relation in case.signs]
@@ -143,35 +156,40 @@ def _identity(identity: Identity) -> Iterator[str | Equation]:
     if identity.given:
         yield f"The scalar prover derives it, with coordinates for the vectors, from {'; '.join(identity.given)}."
         return
-    scene, is_mean = identity.scene, any(identity.scene.facts[name].in_mean for _, name, _ in identity.facts)
-    listed = [(weight, name) for weight, name, _ in identity.facts if not scene.facts[name].is_centred]
-    for weight, name in listed:
-        fact = scene.facts[name]
-        yield f"With the weight `{_scalar(scalars, weight)}`, take {name}:"
-        yield Equation(f"{_sum(scalars, _products(scalars, fact))} {'=' if fact.is_equation else '>='} 0")
-    if scene.noise:
-        yield "Take means over this step's noise, which is orthogonal to all that is fixed before it is drawn."
-    rest = [(weight, f"norm({_vector(scalars, root)})^2") for weight, root in identity.squares]
-    rest += _terms(identity.rest)
-    lead = (
-        "The right side less the left, less these weighted inequalities," if listed else "The right side less the left"
-    )
-    if not rest:
-        yield f"{lead} is 0."
+    scene, total = identity.scene, []
+    listed = [(weight, scene.facts[name]) for weight, name, _ in identity.facts if not scene.facts[name].is_centred]
+    is_mean = any(node.op == "expect" for node in descendants([identity.task.obligation.condition]))
+    if is_mean and scene.noise:
+        yield "This step's noise has mean 0, so in the mean it is orthogonal to all that is fixed before it is drawn."
+    for place, (weight, fact) in enumerate(listed, 1):
+        slack = _sum(scalars, _products(scene, fact))
+        total.append((weight, taken(f"s{place}")))
+        yield sentence(fact.name)[:-1] + ":"
+        yield Equation(
+            f"{total[-1][1]} = {f'E[{slack}]' if fact.in_mean else slack} {'=' if fact.is_equation else '>='} 0"
+        )
+    total += [(weight, f"norm({_vector(scalars, root)})^2") for weight, root in identity.squares]
+    if not (total := total + _terms(identity.rest)):
+        yield "The two sides are equal."
         return
-    yield f"{lead} is{' the mean of' * (is_mean or bool(scene.noise))}"
-    yield Equation(_sum(scalars, rest))
-    yield "which is not negative."
+    yield "Multiplying out confirms that the right side less the left is"
+    yield Equation(f"E[{_sum(scalars, total)}]" if is_mean else _sum(scalars, total))
+    is_plain = all(not scalars.names(weight) for weight, _ in total)
+    yield "which is not negative" + (
+        "." if is_plain else ". The machine has checked the signs, for all allowed params."
+    )
 
 
-def _products(scalars: Field, fact: Fact) -> list[tuple[Scalar, str]]:
-    """A fact as its class writes it, with vectors kept whole."""
-    found = []
+def _products(scene: Scene, fact: Fact) -> list[tuple[Scalar, str]]:
+    """A fact as its class writes it, with vectors kept whole, and the move between its points by their names."""
+    scalars, found = scene.field, []
+    ends = [label for label in fact.name.split("`")[1::2] if label in scene.points]
+    moves = {(scene.points[a] - scene.points[b]).frozen: f"{a} - ({b})" for a, b in permutations(ends, 2)}
     for weight, first, second in fact.terms or [(ONE, fact.gap, None)]:
         if second is None:
             found += [(weight * value, text) for value, text in _terms(first)]
         elif first and second and weight:
-            a, b = _vector(scalars, first), _vector(scalars, second)
+            a, b = (moves.get(vector.frozen) or _vector(scalars, vector) for vector in (first, second))
             found.append((weight, f"norm({a})^2" if first == second else f"dot({a}, {b})"))
     return found
 
@@ -198,8 +216,32 @@ def _scalar(scalars: Field, value: Scalar) -> str:
     return spell(scalars.term(value))
 
 
+def _gathered(parts: list[tuple[Scalar, str]]) -> list[tuple[Scalar, str]]:
+    """Noise is named as a sample less its mean, and that mean may cancel against another term."""
+    totals: dict[str, Scalar] = {}
+    for value, name in parts:
+        pieces = [(value, name)]
+        with suppress(SpecError):
+            if name.startswith("(") and (node := parse_formula(name)).op == "add" and len(node.args) == 2:
+                sample, mean = node.args
+                is_noise = sample.op == "call" and mean.op == "neg"
+                pieces = [(value, unparse(sample)), (-value, unparse(mean.args[0]))] if is_noise else pieces
+        for weight, piece in pieces:
+            totals[piece] = totals.get(piece, fmpq(0)) + weight
+    opened = [(value, name) for name, value in totals.items() if value and name != "0"]
+    return opened if len(opened) <= len(parts) else parts
+
+
+def _primed(text: str) -> str:
+    """`subgrad(h(w))'` as `subgrad_(h(w))`, which is a formula."""
+    while (end := text.find(")'")) >= 0:
+        start = next(k for k in range(end, -1, -1) if text.count("(", k, end + 1) == text.count(")", k, end + 1))
+        text = f"{text[:start]}_{text[start : end + 1]}{text[end + 2 :]}"
+    return text
+
+
 def _sum(scalars: Field, parts: list[tuple[Scalar, str]]) -> str:
-    signed = []
+    signed, parts = [], _gathered(parts)
     for value, name in ((value, name) for value, name in parts if value):
         is_negative = _scalar(scalars, value).startswith("-")
         size = scalars.term(-value if is_negative else value)
@@ -207,7 +249,7 @@ def _sum(scalars: Field, parts: list[tuple[Scalar, str]]) -> str:
         signed.append((is_negative, factor if not name else name if factor == "1" else f"{factor}*{name}"))
     signed.sort(key=lambda pair: pair[0]) if signed and signed[0][0] else None
     text = "".join(f" {'-' if is_negative else '+'} {product}" for is_negative, product in signed)
-    return text.removeprefix(" + ").strip() or "0"
+    return _primed(text).removeprefix(" + ").strip() or "0"
 
 
 def _outline(context: MethodContext, theorem: Theorem[Bounded], cites: bool, titles: set[str] = set()) -> Passage:  # noqa: B006
@@ -230,9 +272,16 @@ def _outline(context: MethodContext, theorem: Theorem[Bounded], cites: bool, tit
         scale = re.sub(rf"\b{method.clock}\b", "T", weight)
         scaled = measure if weight == "1" else f"({scale})*{measure}"
         parts.append(
-            f"{'Its mean' if is_mean else 'It'} {does}{by('one step')}, so at `T` {mean}`U` is at most `{level}`."
+            f"{'Its mean' if is_mean else 'It'} {does}{by('one step')}. So at the end, {mean}`U` is at most `{level}`."
         )
-        parts.append(f"There `{scaled} <= {shift}`{by('the end')}, and the bound follows.")
+        if sign := by("a sign"):
+            parts.append(f"The measure is not negative{sign}, so `U` is bounded below and these means exist.")
+        top = level if offset == "0" else f"{level} + {offset}".replace("+ -", "- ")
+        parts.append(f"At the end `{scaled} <= {shift}`{by('the end')}. Hence")
+        parts.append(
+            Equation(f"{f'E[{measure}]' if is_mean else measure} <= {top if weight == '1' else f'({top})/({scale})'}")
+        )
+        parts.append("and the right side is at most the stated bound.")
     else:
         share = "" if weight == method.clock else f", times the rise in `{weight}`"
         parts.append(f"Each step lowers {mean}`U` by at least `{measure}`{share}{by('one step')}.")
