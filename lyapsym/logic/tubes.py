@@ -88,6 +88,10 @@ def _upper(vector: Vector) -> list[arb]:
     return [entry.abs_upper() for entry in vector]
 
 
+def _dot(first: Vector, second: Vector) -> arb:
+    return sum(map(arb.__mul__, first, second), _ZERO)
+
+
 def _total(matrices: Sequence[arb_mat]) -> arb_mat:
     return sum(matrices[1:], matrices[0])
 
@@ -239,19 +243,26 @@ class Section:
         return total
 
     def arrival(self, passage: Passage, limits: Vector, is_light: bool) -> tuple[arb, arb]:
-        """A bound of F where y is within the limits, by Taylor's theorem at p, and the chance that it is not."""
+        """A bound of F where y is within the limits, by Taylor's theorem at p, and the chance that it is not.
+
+        For light tails they are the sides of a box. Markov's inequality gives the ellipsoid inside it at no more cost.
+        """
         confirm(all(x > 0 for x in limits), "a last box of some width")
         reach, across = _plus(_upper(self._centres), limits), self._frame.transpose()
         zeros = [_ZERO] * len(reach)
         # The remainder weighs the near half of the segment three times as much as the far one, and less as s grows.
         near, far = (self._hessians(zeros, widened(zeros, reach), end, end - 1 / 4)[0] for end in (1 / 2, 1))
-        bends = _times(_sizes(across * self._frame * (near * 3 + far) / 4), reach)
-        slopes = _plus(_upper(_times(across, self._slope)), [bend / 2 for bend in bends])
+        form = _sizes(across * self._frame * (near * 3 + far) / 4)
+        form, centres = (form + form.transpose()) / 2, _upper(self._centres)
+        slopes = _upper(_times(across, self._slope))
+        value = self._value + _dot(slopes, reach) + _dot(centres, _times(form, _plus(reach, limits))) / 2
+        rows = _upper(list(map(arb.__mul__, limits, _times(form, limits))))
+        confirm(all(row.is_finite() for row in rows), "a finite Hessian")
         risks = (
             _normal_tail(limit, size) if is_light else size * size / (limit * limit)
             for limit, size in zip(limits, passage.sizes, strict=True)
         )
-        return self._value + sum(map(arb.__mul__, slopes, reach), _ZERO), sum(risks, _ZERO)
+        return value + (sum(rows, _ZERO) if is_light else max(rows)) / 2, sum(risks, _ZERO)
 
 
 def _geometric(ratio: arb, steps: int) -> tuple[arb, arb]:

@@ -13,6 +13,10 @@ from tests.logic.bench import Bench, twin
 
 NOISY = "var x; random a ~ choice(-1, 1); f(x) = x^2/2 + a*x; start x = 0"
 HILL = "var x; random a ~ choice(-1, 1); f(x) = 1 + cos(x) + a*x/100; domain x^2 < 1; start x = 0"
+PLANE = (
+    "var x, y; random a, b ~ choice([1, 1], [1, -1], [-1, 1], [-1, -1]); f(x, y) = (x^2 + y^2)/2 + a*x + b*y; "
+    "start x = 0, y = 0"
+)
 STEP, CHANCE = Rational(1, 10), Rational(1, 10)
 LIGHT = Rung(30, (S.Zero,), (S.One,), (S(2),), (Rational(1, 4),))
 HEAVY = LIGHT._replace(radii=(S(100),))
@@ -30,6 +34,12 @@ def test_light_tails_seldom_pass_the_limit(bench, c):
 @twin(tube, NOISY, true="3/4", false="1/5")
 def test_the_mean_square_bounds_the_chance(bench, c):
     return data(HEAVY, limit=c, is_light=False)
+
+
+@twin(tube, PLANE, true="1/2", false="1/25")
+def test_the_mean_square_bounds_an_ellipsoid(bench, c):
+    rung = Rung(30, (S.Zero,) * 2, (S.One, S.Zero, S.Zero, S.One), (S(100),) * 2, (Rational(1, 4),) * 2)
+    return STEP, (rung,), (S("21/20"),) * 2, c * S("9/8"), CHANCE, False
 
 
 @twin(tube, NOISY + "; domain x < {c}", true=3, false="1/4")

@@ -15,6 +15,8 @@ from lyapsym.prove.floats import Array
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.runs.numbers import balls, coarse, floats, matrix_of, short
 
+_LEAST_SHARES = (0.02, 0.2, 1.0)
+
 
 @dataclass(frozen=True)
 class Flow:
@@ -196,25 +198,28 @@ class March:
             sizes = coarse(least * (1.02 + 0.01 * attempt) + self._tiny)
         raise Unproved("The tube grows without bound.")
 
-    def _limits(self, sizes: Array, risk: float) -> Array:
-        """The directions that add most to F get most of the chance that is left."""
+    def _limits(self, sizes: Array, risk: float, least: float) -> Array:
+        """The directions that add most to F get most of the chance that is left, and the others `least` of theirs."""
         parts = np.sqrt(self._paces) * sizes + 1e-300
-        parts = np.maximum((parts / parts.max()) ** (2 if self._is_light else 1), 0.02)
+        parts = np.maximum((parts / parts.max()) ** 2, least)
         shares = 0.999 * max(self._chance - risk, 1e-300) * parts / parts.sum()
         limits = sizes * np.sqrt(2 * np.log(2 / shares) if self._is_light else 1 / shares)
         return coarse(limits * (1 + 1e-5) + self._tiny)
 
     def _estimate(self, value: float) -> float:
         sizes = np.abs(self._frame.T @ matrix_of(self._spread.frame)) @ floats(self._spread.sizes)
-        limits = self._limits(sizes, self._risk)
-        return value + np.abs(self._slope) @ limits + np.abs(self._bends) @ limits**2 / 2
+        limits = np.array([self._limits(sizes, self._risk, least) for least in _LEAST_SHARES])
+        rises = np.abs(self._bends) * limits**2 / 2
+        return value + (limits @ np.abs(self._slope) + (rises.sum(1) if self._is_light else rises.max(1))).min()
 
     def _last_rung(self, count: int) -> Plan:
         point, section = self._section(count, 1)
         radii, sizes, passage = self._fit(section)
         risk = self._risk + float(passage.risk.upper())
-        limits = self._limits(floats(passage.sizes), risk)
-        top, miss = (float(x.upper()) for x in section.arrival(passage, balls(limits), self._is_light))
+        choices = [self._limits(floats(passage.sizes), risk, least) for least in _LEAST_SHARES]
+        ends = ((tried(section.arrival, passage, balls(x), self._is_light), x) for x in choices)
+        found = [(float(end[0].upper()), float(end[1].upper()), x) for end, x in ends if end]
+        top, miss, limits = min(found, key=lambda end: end[0], default=(math.inf, 1.0, choices[0]))
         if not (0 < top < math.inf and risk + miss < self._chance):
             raise Unproved("The run is too likely to leave the tube.")
         return Plan(

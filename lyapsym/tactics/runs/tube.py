@@ -22,7 +22,7 @@ _PROOF = (
     "The run is followed in a tube about the path of its mean, in {rungs} rungs, each with its own bounds on the "
     "Hessian and the noise from interval arithmetic.",
     "In each direction the distance from that path is {tails}, with a size that is bounded rung by rung.",
-    "The chances of leaving the tube, and of ending outside a box on which `F` meets the bound, add up to at most "
+    "The chances of leaving the tube, and of ending outside a set on which `F` meets the bound, add up to at most "
     "`delta`.",
 )
 
@@ -97,20 +97,21 @@ class Tube:
         # Near a minimum the mean of F levels off at a quarter of the step times the variance.
         margin = 2 * math.log(2 / float(self._chance)) if self._is_light else 1 / float(self._chance)
         first = min(0.7 / flow.greatest_bend, 4 * target / (margin * flow.noises[1] + 1e-300))
+        least = flow.time / min(most_steps, MOST_STEPS / 100)
         plans: list[Plan] = []
         for laxity in self._laxities(flow):
             # A later kind of tube has to beat the best step so far.
             step = _CLOSE * max(float(plan.step) for plan in plans) if plans else first
             good, bad, is_later = 0.0, 2.2 * first, bool(plans)
             for _ in range(_MOST_TRIALS):
-                if flow.time / step > min(most_steps, MOST_STEPS / 100) or bad < _CLOSE * good:
+                if step < least or bad < _CLOSE * max(good, least):
                     break
                 if plan := self._attempt(flow, short(step), laxity, target, None):
                     plans.append(plan)
                 elif is_later and not good:
                     break
                 good, bad = (step, bad) if plan else (good, step)
-                step = min(math.sqrt(good * bad), 3 * good) if good else step / 4
+                step = min(math.sqrt(good * bad), 3 * good) if good else max(step / 4, least)
         return min((plan for plan in plans if plan.first <= most_steps), key=lambda plan: plan.first, default=None)
 
     def _best_target(self, step: Expr, target: float) -> Plan | None:
