@@ -57,16 +57,17 @@ def _widest_margin(rows: list[Point]) -> tuple[Expr, ...]:
     import numpy as np
     from scipy.optimize import nnls
 
-    if not all(entry.is_Rational for row in rows for entry in row.entries):
+    numbers = [[x for x in row.entries if isinstance(x, sympy.Rational)] for row in rows]
+    if any(len(each) < len(rows[0].entries) for each in numbers):
         raise Unproved("The rows are not numbers.")
-    matrix = np.array([[*map(float, row.entries), 1.0] for row in rows]).T
+    matrix = np.array([[*map(float, each), 1.0] for each in numbers]).T
     target = np.eye(len(matrix))[-1]
     *residual, last = matrix @ nnls(matrix, target)[0] - target
     if last < -1e-12:
         for digits, room in ((2, 1.05), (4, 1.01), (8, 1.01)):
             direction = Point(tuple(sympy.Rational(f"{-room * x / last:.{digits}g}") for x in residual), rows[0].slots)
             if all(row.inner(direction) >= 1 for row in rows):
-                return direction.entries  # type: ignore[return-value]
+                return direction.entries
     raise Unproved("No direction has a margin.")
 
 

@@ -7,12 +7,12 @@ from lyapsym.logic.rays import along_a_ray
 from lyapsym.tactics.rays import ray_result
 from tests.logic.bench import Bench, twin
 
-SOFTPLUS = "var x; F(x) = log(1 + exp(-x)); start x = 0"
+SOFTPLUS = "var x; F(x) = log(1 + exp(-x)); start x = -3"
 
 
-@twin(along_a_ray, SOFTPLUS, true=1, false="1/20")
+@twin(along_a_ray, SOFTPLUS, true=22, false=1)
 def test_descent_does_as_well_as_a_point_on_the_ray(bench, c):
-    return exact_forms(bench.context, bench.context.objective.value), S(4), (c,), (Rational(11, 10),), ()
+    return exact_forms(bench.context, bench.context.objective.value), Rational(1, 2), (S.One,), (c,), ()
 
 
 def test_a_margin_is_found_only_where_the_rows_can_be_separated(prover):
