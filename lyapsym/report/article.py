@@ -69,7 +69,7 @@ def _notation(report: Report, voice: Voice) -> Text:
     everything = variables + declarations(report.setting.get("param", ()))
     names = [name for name, _, _ in variables]
     sentences = []
-    if report.guarantees:
+    if any(not guarantee.quantity for guarantee in report.guarantees):
         point = names[0] if len(names) == 1 else f"[{', '.join(names)}]"
         meanings = [f"`w` stands for `{point}`"] if names and point != "w" else []
         is_narrow = "domain" in report.setting or report.found_domain

@@ -59,7 +59,17 @@ def run_experiment(
         member = instance.member.description if instance.member else None
         resolution = experiment.dynamics.resolution
         return Simulation(
-            report, plan.steps, plan.runs, plan.seed, _picked(instance), start, member, resolution, curves, instance
+            report,
+            plan.steps,
+            plan.runs,
+            plan.seed,
+            _picked(instance),
+            start,
+            member,
+            resolution,
+            curves,
+            instance,
+            problem,
         )
 
 

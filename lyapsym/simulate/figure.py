@@ -50,7 +50,10 @@ def render(simulation: Observations, format: str) -> bytes:
     instance = simulation.landscape
     drawings: list[Callable[[Axes], None]] = [
         *[partial(draw_landscape, simulation=simulation)] * bool(instance and instance.packing.size <= 2),
-        *(partial(_draw_worst_case, case=case) for case in (islice(worst_cases(instance), 2) if instance else ())),
+        *(
+            partial(_draw_worst_case, case=case)
+            for case in islice(worst_cases(simulation.problem, simulation.report), 2)
+        ),
         *(partial(_draw_curve, simulation=simulation, curve=curve) for curve in curves),
         *(
             partial(_draw_sweep, simulation=simulation, curve=curve)

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from lyapsym.language.problem import Problem
 from lyapsym.logic.method import Algorithm, Method
 from lyapsym.report.model import Guarantee, Report
 from lyapsym.simulate.instance import Instance
@@ -80,6 +81,7 @@ class Observations:
     curves: tuple[Curve, ...]
     landscape: Instance | None = field(repr=False)
     """The loss on which the flow, GD and SGD ran. A method spec has none."""
+    problem: Problem = field(repr=False)
 
     @property
     def instance(self) -> Instance:

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lyapsym.language.problem import SpecError
+from lyapsym.language.problem import Problem, SpecError
+from lyapsym.report.model import Report
 from lyapsym.simulate.instance import Field, Instance
 from lyapsym.simulate.subject import Subject
 from lyapsym.simulate.tape import Array
@@ -20,22 +21,22 @@ class WorstCase(NamedTuple):
     witness: tuple[float, float]
 
 
-def worst_cases(simulated: Instance) -> Iterator[WorstCase]:
-    subject, seen = simulated.subject, set()
-    for check in subject.report.checks:
+def worst_cases(problem: Problem, report: Report) -> Iterator[WorstCase]:
+    seen = set()
+    for check in report.checks:
         if check.witness and (member := check.witness.member) and member not in seen:
-            # A witness may lack a name that the formula needs, or have another size than the simulation.
-            with suppress(SpecError, KeyError, ValueError):
-                yield WorstCase(check.id, *_section(subject, simulated, member, check.witness.values))
+            with suppress(SpecError, KeyError):  # A witness may lack a name that the drawing needs.
+                yield WorstCase(check.id, *_section(problem, member, check.witness.values))
                 seen.add(member)
 
 
-def _section(
-    subject: Subject, simulated: Instance, member: str, written: Mapping[str, str]
-) -> tuple[Array, Array, tuple[float, float]]:
-    sizes = {name: int(written.get(name, size)) for name, size in simulated.sizes.items()}
-    instance = Instance(subject, sizes)
-    instance = instance.having({**simulated.values, **{k: instance.value(subject.read(x)) for k, x in written.items()}})
+def _section(problem: Problem, member: str, written: Mapping[str, str]) -> tuple[Array, Array, tuple[float, float]]:
+    """At the sizes of the witness, as its formula may speak of coordinates."""
+    sizes = "".join(f"\nset {name} = {written[name]}" for name in problem.sizes)
+    subject = Subject(problem, Report("", completed_spec=problem.text + sizes))
+    names = (item.name for item in (*problem.variables, *problem.params) if item.name in written)
+    instance = Instance(subject, {})
+    instance = instance.having({name: instance.value(subject.read(written[name])) for name in names})
     point, minimizer = instance.start, subject.problem.minimizer
     centre = instance.packing.join([instance.value(item.expr) for item in minimizer]) if minimizer else 0 * point
     distance = float(np.linalg.norm(point - centre))

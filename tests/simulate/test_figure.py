@@ -3,7 +3,8 @@ import xml.etree.ElementTree as ElementTree
 import pytest
 from matplotlib.figure import Figure
 
-from lyapsym.report.model import Check, Formula, Witness
+from lyapsym.language.reader import parse_problem
+from lyapsym.report.model import Check, Formula, Report, Witness
 from lyapsym.simulate.contours import draw_landscape
 from lyapsym.simulate.sweep import sweep
 from lyapsym.simulate.worst_case import worst_cases
@@ -52,11 +53,12 @@ def test_a_step_that_depends_on_the_length_gets_a_whole_curve():
     assert len(curve.times) >= 10 and curve.whole[0][0] == 1 and curve.whole[1][-1] == curve.observed[-1]
 
 
-def test_the_refuting_function_is_drawn_through_its_witness():
+@pytest.mark.parametrize("rest", ["", "\nnext w = w - grad(F)\nshow F <= 1"])
+def test_the_refuting_function_is_drawn_through_its_witness(rest):
     text = "var w : vector(d)\nparam v : vector(d)\nF is convex\nminimizer v\nPhi(w) = F"
     values = {"d": Formula("2"), "v": Formula("[1, 0]"), "w": Formula("[4, 4]")}
     check = Check("A1", "refuted", "", witness=Witness(values, member=Formula("norm(w - v)^4")))
-    (case,) = worst_cases(simulated(text, checks=(check,)).instance)
+    (case,) = worst_cases(parse_problem(text + rest), Report("", checks=(check,)))
     assert case.witness == (5, 625) and case.values == pytest.approx(case.places**4)
 
 

@@ -73,6 +73,7 @@ def observe(written: Problem, report: Report, plan: Plan, progress: Callable[[st
         experiment.resolution,
         (*curves,),
         None,
+        written,
     )
 
 
