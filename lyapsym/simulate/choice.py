@@ -100,7 +100,8 @@ class _Chooser:
         if "F" in self._subject.functions:
             if not problem.minimum_unknown:
                 return instance
-            if ends := [x.minimum.low for x in self._subject.report.guarantees if x.minimum]:
+            # From the low end, a run that has arrived would stay the enclosure's width above a falling bound.
+            if ends := [x.minimum.high for x in self._subject.report.guarantees if x.minimum]:
                 return replace(instance, minimum=instance.number(self._subject.read(ends[0])))
             loss = instance.tape(self._subject.objective, packing.names)
             return replace(instance, minimum=min(least(loss, packing, first)[1] for first in (anywhere, 0 * anywhere)))

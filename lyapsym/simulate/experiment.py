@@ -165,5 +165,8 @@ class _Experiment:
         observed = evidence.observed(values, mode, self._delta)
         last = parts[-1][1]
         varies = promise and promise.step and self._clock in names_in(promise.step)
-        whole = (last.times, evidence.observed(last.measures[measure], mode, self._delta)) if varies else None
+        is_late = not method.is_continuous and times[0] > last.times[0]
+        whole = (
+            (last.times, evidence.observed(last.measures[measure], mode, self._delta)) if varies or is_late else None
+        )
         return Curve(method, guarantee, status, times, steps, observed, bounds, spread, last.path, whole)

@@ -110,7 +110,9 @@ def _draw_curve(axes: Axes, simulation: Observations, curve: Curve) -> None:
         curve.times, observed, color=colour, marker=marker, markersize=3, label=captions.statistic(simulation, curve)
     )
     if curve.whole:
-        axes.plot(*curve.whole, color=colour, linewidth=0.8, alpha=0.6, label="all along the longest run")
+        shown_until = curve.whole[0] <= curve.times[-1]
+        along = (column[shown_until] for column in curve.whole)
+        axes.plot(*along, color=colour, linewidth=0.8, alpha=0.6, label="the whole run")
     if curve.method.is_random and simulation.runs > 1:
         band = np.clip(curve.spread, low / 10, 1e101)
         axes.fill_between(curve.times, *band, color=colour, alpha=0.2, linewidth=0, label="10% to 90% of the runs")

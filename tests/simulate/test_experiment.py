@@ -4,6 +4,7 @@ from threading import Barrier
 import numpy as np
 import pytest
 
+import lyapsym
 from lyapsym.language.problem import SpecError
 from lyapsym.logic.method import FLOW, Method
 from lyapsym.simulate.dynamics import Dynamics
@@ -105,3 +106,10 @@ def test_seed_decides_the_runs():
 def test_runs_that_would_fill_the_memory_are_refused():
     with pytest.raises(SpecError, match="10,000,000"):
         simulated(NOISY + "batch 10^9", promised("sgd", "1", "last_F", "9", "expectation"))
+
+
+def test_the_width_of_an_enclosed_minimum_breaks_no_bound():
+    rows = np.random.default_rng(0).standard_normal((30, 2)).round(2)
+    spec = lyapsym.linear_model(rows, rows[:, 0] > rows[::-1, 1], "log_loss", alpha=0.1, fit_intercept=False)
+    simulation = lyapsym.simulate_spec(spec, steps=300, runs=2)
+    assert any(curve.guarantee.minimum for curve in simulation.curves) and not simulation.broken
