@@ -24,7 +24,7 @@ def check_objective(context: Context, theorem: Theorem[Least]) -> Finding:
     unbiased = HOLDS if context.loss.is_sampled else objective.unbiased
     what = "its infimum" if least.is_global else "a local minimum"
     near = f"{float(least.high):.7g}" if least.low else "0"
-    return every([theorem.finding, unbiased]).because(f"Interval arithmetic encloses {what}, which is about {near}.")
+    return every([theorem.finding, unbiased]).because(f"Interval arithmetic encloses {what}, which is about `{near}`.")
 
 
 def as_decimal(number: Expr) -> Formula:

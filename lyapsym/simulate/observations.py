@@ -34,7 +34,7 @@ class Curve:
     path: Array
     """The first two entries of the points of one run, from the start."""
     whole: tuple[Array, Array] | None = None
-    """Where the step depends on T, or the bound starts late: the times and the observed values all along the longest run."""
+    """Where the step depends on T, or the bound starts late: the times and values all along the longest run."""
     quantity: str = ""
     """What is observed, where a method spec says so."""
 

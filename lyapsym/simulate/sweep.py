@@ -27,12 +27,14 @@ class Sweep:
 
 
 def sweep(simulation: Observations, curve: Curve) -> Sweep:
-    """From a tenth of the proved step to well past those that the start's own scale suggests."""
+    """From well below the proved step to well past those that the start's own scale suggests."""
     instance, proved = simulation.instance, float(curve.steps[-1])
     with np.errstate(all="ignore"):
         first, slope = instance.objective(instance.start), instance.objective.gradient(instance.start)
         natural = np.nan_to_num(abs(first) / (slope @ slope), nan=0.0, posinf=0.0)
-        steps = np.union1d(np.geomspace(proved / 10, 10 * max(proved, natural), _LANES), [proved])
+        steps = np.union1d(
+            np.geomspace(proved / (100 if curve.method.is_random else 10), 10 * max(proved, natural), _LANES), [proved]
+        )
         length = min(simulation.steps, _MOST_STEPS)
         times = np.unique(np.rint(np.geomspace(1, length, 40)).astype(int))
         lanes, generator = [(float(step), length) for step in steps], np.random.default_rng(simulation.seed)

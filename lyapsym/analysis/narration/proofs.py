@@ -27,7 +27,8 @@ def derivation(result: Result, lemmas: Lemmas) -> tuple[Section, ...]:
         return _Proof(outline, result, lemmas).sections()
     if followed := tuple(enclosures.sections(result.theorem)):
         return followed
-    record = f"The certificate records this as a use of the rule “{(outline.run or result.theorem).rule}”, which lyapsym verify repeats."
+    rule = (outline.run or result.theorem).rule
+    record = f"The certificate records this as a use of the rule “{rule}”, which lyapsym verify repeats."
     earlier = () if result.rate.least else lemmas.class_of_loss()
     return (*earlier, Section("Proof", (" ".join(result.proof), record)))
 

@@ -189,7 +189,7 @@ def _products(scene: Scene, fact: Fact) -> list[tuple[Scalar, str]]:
         if second is None:
             found += [(weight * value, text) for value, text in _terms(first)]
         elif first and second and weight:
-            a, b = (moves.get(x.frozen) or _vector(scalars, scene.solved(x)) for x in (first, second))
+            a, b = (moves.get(x.frozen) or _vector(scalars, scene.solved(Vector(x))) for x in (first, second))
             found.append((weight, f"norm({a})^2" if first == second else f"dot({a}, {b})"))
     return found
 
