@@ -27,7 +27,7 @@ _ACCENTS = dict(
 )
 _WITHOUT_A_COMMAND = ("tr", "if", "abs", "sqrt", *UNRESERVED)
 _DIGITS_UNBROKEN = 30
-_LONGEST_UNBROKEN_LIST = 120
+_LONGEST_UNBROKEN_LIST = 50
 
 
 def escape(text: str) -> str:
