@@ -182,7 +182,8 @@ class Analysis:
         """A long search is given up where following the run reaches the target without it."""
         evidence, target = self.evidence, self.job.target
         seconds = _SHORT_SEARCH if target else max(_SHORT_SEARCH, evidence.remaining / _SHORT_SEARCH)
-        if written.start.point and not written.setting.params and evidence.remaining > 2 * seconds:
+        is_one_run = written.start.point and not written.setting.params
+        if is_one_run and (target or written.setting.has_noise) and evidence.remaining > 2 * seconds:
             with evidence.within(seconds / evidence.remaining):
                 read, is_over = self._search(work, written), evidence.remaining > seconds / 3
             if self._found not in ([], [UNKNOWN_MINIMUM]) or is_over:

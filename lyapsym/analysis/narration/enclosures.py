@@ -93,11 +93,11 @@ def _why_it_stays(ending: Theorem[Any]) -> tuple[str, ...]:
 def _tube(theorem: Theorem[Any]) -> Iterator[Section]:
     _, rungs, _, bound, chance, is_light, *_ = theorem.data
     show, y = Printed(theorem.context).formula, theorem.context.problem.result_name("y")
-    size = "its sub-Gaussian scale" if is_light else "its root mean square"
+    size, last = ("its sub-Gaussian scale", "box") if is_light else ("its root mean square", "ellipsoid")
     statement = (
         f"There are {len(rungs)} stretches of steps, each with a centre path and a box about it in the domain, and a "
-        f"last box on which `F` is at most `{show(bound)}` above its least value. The chance that the run leaves its "
-        f"boxes, plus the chance that it is outside the last box at a given step of the last stretch, is at most "
+        f"last {last} on which `F` is at most `{show(bound)}` above its least value. The chance that the run leaves "
+        f"its boxes, plus the chance that it is outside that {last} at a given step of the last stretch, is at most "
         f"`{show(chance)}`."
     )
     proof = (
