@@ -52,6 +52,11 @@ TWINS = {
         "1/2",
         "0.49",
     ),
+    "real operator": (
+        "var x\noperator A is cocoercive(1)\nassume A(1) == 0\nstart x = 0\nnext x = x - A(x)\nshow A(x)^2 <= {}/T",
+        "1",
+        "0.06",
+    ),
     "set": (
         f"{POINT}\nF is convex, smooth(1)\nminimizer v\nconstraint convex, diameter(1)\n"
         "next w = w + 2/(k + 2)*(vertex(grad(F)) - w)\nshow F <= {}/(T + 1)",
@@ -65,6 +70,7 @@ TWINS = {
         "0.3",
     ),
     "noise floor": (NOISY + "next w = w - grad(f)/100\nshow E[norm(w - v)^2] <= 0.99^T + {}", "0.01", "0.0049"),
+    "large batch": (NOISY + "batch 16\nnext w = w - grad(f)/2\nshow E[norm(w - v)^2] <= 1/4^T + {}/48", "1", "0.99"),
     "clipped": (
         NOISY + "next w = w - grad(f)/max(1, norm(grad(f)))/2\nshow E[norm(w - v)^2] <= {}",
         "(1 + T/2)^2",

@@ -28,7 +28,7 @@ from lyapsym.tactics.algorithms.hunt.lowest import lowest_point
 from lyapsym.tactics.algorithms.hunt.population import Population
 from lyapsym.tactics.algorithms.hunt.scores import DEAD, Scores
 
-_DRAWN, _TRIED, _TRIAL_STEPS = 256, 4, 12
+_DRAWN, _TRIED, _TRIAL_STEPS = 96, 3, 12
 _SEARCH_SECONDS = 10
 _TYPICAL = {
     genes.SCALE: (0.25, 0.75),
@@ -38,6 +38,7 @@ _TYPICAL = {
     genes.OFFSET: (0.85, 0.95),
     genes.SIGNED: (0.75, 0.85),
     genes.TURN: (0.5, 1),
+    genes.RARE: (0.991, 1),
 }
 """Where genes give numbers of about unit size, and few that are 0."""
 
@@ -52,8 +53,7 @@ class Cast:
 
 def cast(problem: Problem, report: Report, plan: Plan, generator: np.random.Generator) -> Cast:
     """A counterexample if the report has one, and otherwise typical numbers that are shown to meet the hypotheses."""
-    obstacle, doubtful = "The simulation found no params, members and start that meet the hypotheses.", None
-    doubted = None
+    doubtful = doubted = None
     try:
         for example, run, data in chain(_witnessed(problem, report), _drawn(problem, plan, generator)):
             if doubtful and example is doubted:
@@ -66,9 +66,10 @@ def cast(problem: Problem, report: Report, plan: Plan, generator: np.random.Gene
                     return _with_minimum(Cast(example, run, values))
                 doubtful, doubted = doubtful or Cast(example, run, values), example
     except Unsupported as limit:
-        obstacle = str(limit)
+        raise SpecError(f"cannot simulate this spec. {limit}") from None
     if doubtful is None:
-        raise SpecError(obstacle[0].lower() + obstacle[1:-1], hint="fix params and sizes with --set")
+        message = "the simulation found no params, members and start that meet the hypotheses"
+        raise SpecError(message, hint="fix params and sizes with --set")
     return _with_minimum(doubtful)
 
 
@@ -83,7 +84,7 @@ def _witnessed(problem: Problem, report: Report) -> Iterator[tuple[Example, Tria
 
 
 def _drawn(problem: Problem, plan: Plan, generator: np.random.Generator) -> Iterator[tuple[Example, Trial, Any]]:
-    shapes = [(pieces, 4, size) for size in (plan.size, 2, 1) for pieces in (2, 0)] + [(2, 1, 1), (0, 1, 1)]
+    shapes = [(pieces, 4, size) for size in (plan.size, 1) for pieces in (2, 0)] + [(2, 1, 1), (0, 1, 1)]
     layouts = {repr(layout): layout for layout in (layout_for(problem, *shape) for shape in shapes)}
     limits = []
     for layout in layouts.values():
@@ -92,7 +93,9 @@ def _drawn(problem: Problem, plan: Plan, generator: np.random.Generator) -> Iter
             run = whole_run(example)
             for horizons in ([compare(var("T") - plan.steps, "==")], []):
                 path = one_path(example, replace(run, hypotheses=[*horizons, *run.hypotheses]))
-                yield from ((example, run, data) for data in _typical(example, path, plan.steps, generator))
+                if found := list(_typical(example, path, plan.steps, generator)):
+                    yield from ((example, run, data) for data in found)
+                    break
         except Unsupported as limit:
             limits.append(limit)
     if len(limits) == len(layouts):

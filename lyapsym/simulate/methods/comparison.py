@@ -57,7 +57,7 @@ def observe(written: Problem, report: Report, plan: Plan, progress: Callable[[st
             own: list[Guarantee | None] = [guarantee for guarantee in report.guarantees if guarantee.check == check]
             curves += [experiment.curve(place, guarantee, read) for guarantee in own or [None]]
     except Unsupported as limit:
-        raise SpecError(f"cannot simulate this spec: {limit}") from None
+        raise SpecError(f"cannot simulate this spec. {limit}") from None
     sizes = {name: np.array(size) for name, size in found.example.layout.sizes.items()}
     values = sizes | {item.name: _array(found, item, found.values) for item in problem.params}
     start = {item.name: _array(found, item, experiment.first) for item in problem.variables}

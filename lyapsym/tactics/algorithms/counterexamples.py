@@ -10,6 +10,7 @@ import numpy as np
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.kernel.goal import Effort, Goal, Proved
+from lyapsym.kernel.work import PastLimit, allowance
 from lyapsym.language.problem import Problem
 from lyapsym.logic.algorithms.counterexample import MOST_WORK, can_be_refuted, followed
 from lyapsym.logic.algorithms.examples.example import Example
@@ -87,7 +88,7 @@ def _stages(problem: Problem, check: str, deadline: float, thorough: bool) -> It
         layout = layout_for(problem, pieces, samples, size)
         if repr(layout) not in built:
             built[repr(layout)] = None
-            with suppress(Unsupported, RecursionError):
+            with suppress(Unsupported, RecursionError, PastLimit), allowance(1000 * thorough, 0):
                 example = Example(problem, layout)
                 built[repr(layout)] = example, trial_of(example, check)
         if found := built[repr(layout)]:

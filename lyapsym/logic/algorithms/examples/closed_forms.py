@@ -137,7 +137,8 @@ class GivenSet:
             raise Unsupported("A run can project only on a box, a half-space or a ball.")
         centre = tuple(-parts.get((name,), ZERO) / (2 * bend) for name in self._names)
         radius = (dot(centre, centre) - parts.get((), ZERO) / bend) ** (ONE / 2)
-        return centre, guarded(ONE, compare(-bend, ">"), radius)
+        *middle, radius = (guarded(ONE, compare(-bend, ">"), term) for term in (*centre, radius))
+        return tuple(middle), radius
 
 
 def _within(entry: Term, sides: Sequence[tuple[Term, Term]]) -> Term:

@@ -59,6 +59,9 @@ class Example:
         self.least_is_bound = bool(self.method.has_formula and is_open and not problem.minimum)
         """The infimum of the formula is not known, and its value at the centre, which is no less, stands for it."""
         self._is_strict = is_strict
+        is_unknown_set = self.method.constraint and not self.method.constraint.conditions
+        if self.method.has_formula and is_unknown_set and (problem.minimizer or problem.minimum):
+            raise Unsupported("No constraint set is at hand on which a formula has a given minimum.")
 
     def _stand_ins(self) -> tuple[Members, dict[str, Term]]:
         return Members(self.interpreter, self.layout.pieces), make_choices(self.interpreter)

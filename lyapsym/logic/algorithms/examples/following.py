@@ -10,7 +10,7 @@ from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.terms import ZERO, Term, num, subterms
 from lyapsym.logic.algorithms.examples.exact import UNDEFINED, Program, Value, computed, evaluated, is_number
 from lyapsym.logic.algorithms.examples.example import Example
-from lyapsym.logic.algorithms.examples.lines import holds_everywhere, is_member
+from lyapsym.logic.algorithms.examples.lines import fails_on_an_axis, holds_everywhere, is_member
 from lyapsym.logic.algorithms.examples.scalars import Array, conjuncts, is_defined, rebuilt, replaced, root_of
 from lyapsym.logic.algorithms.examples.trials import Trial
 
@@ -70,6 +70,8 @@ class Follower:
         for where, whole in example.pointwise:
             given = conjuncts(*self.closed(where))
             open_parts = [c for c in conjuncts(*self.closed([whole])) if not holds_everywhere(given, c, centre)]
+            if any(fails_on_an_axis(given, condition, centre) for condition in open_parts):
+                raise Unsupported("The counterexample breaks a hypothesis about every point.")
             goals += [_goal(given, condition) for condition in open_parts]
         return goals
 

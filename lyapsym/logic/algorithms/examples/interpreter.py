@@ -38,6 +38,7 @@ LEAST = "#least"
 SET = "#set"
 """The name in calls to an unknown constraint set."""
 _OUTSIDE = "'"
+_NOT_IN_LAWS = ("expect", "apply", "grad", "subgrad", "hess", "prox", "resolvent", "project", "vertex")
 
 
 def number(value: Fraction | int) -> Term:
@@ -124,8 +125,9 @@ class Interpreter:
         return [*laws, Law((SAMPLE,), tuple((weight, (num(place),)) for place, weight in enumerate(weights)))]
 
     def _laws_of(self, random: Random) -> list[Law]:
-        if any(node.op == "expect" for node in descendants(random.arguments)):
-            raise Unsupported("A run cannot draw from a law that has a mean in it.")
+        written = [*random.arguments, *(x for row in random.rows for x in row if isinstance(x, Expr))]
+        if any(node.op in _NOT_IN_LAWS for node in descendants(written)):
+            raise Unsupported("A run cannot draw from a law that has a mean or a function of the spec in it.")
         if random.distribution == "rows":
             names = [name for declared in random.names for name in self.entries(declared)]
             rows = [tuple(self.term(x) if isinstance(x, Expr) else number(x) for x in row) for row in random.rows]

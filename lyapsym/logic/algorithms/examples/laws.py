@@ -2,17 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from math import prod
 
 from flint import fmpq
 
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, num, var
+from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, add, compare, mul, num, substitute, subterms, var
 from lyapsym.logic.algorithms.examples.scalars import Array, both, choose, polynomial, replaced
 
 SAMPLE = "#sample"
 """The variable that says which sample was drawn, from 0."""
-_MOST_DEGREE = 12
+_MOST_DEGREE, _MOST_FACTORS, _FEW_LAWS = 12, 4, 3
+_CONDITIONS = RELATIONS | {"and", "or"}
 _MOST_PICKED = 32
 
 
@@ -66,6 +68,37 @@ class Law:
 
 
 def mean(terms: Sequence[Term], laws: Sequence[Law]) -> Array:
+    laws = present(laws, terms)
+    if len(laws) > _FEW_LAWS:
+        return tuple(_factored_mean(term, laws) or _in_turn([term], laws)[0] for term in terms)
+    return _in_turn(terms, laws)
+
+
+def _factored_mean(root: Term, laws: Sequence[Law]) -> Term | None:
+    """For a polynomial in parts that have one law each, as a batch gives. The mean of such a product is a product."""
+    owners = {name: place for place, law in enumerate(laws) for name in law.names}
+    letters: dict[Term, Term] = {}
+    parts: dict[str, tuple[int, Term]] = {}
+    for term in subterms(root):
+        if len(own := {owners[name] for name in term.names if name in owners}) == 1 and term.op not in _CONDITIONS:
+            letters[term] = var(f"#part:{len(letters)}")
+            parts[letters[term].value] = min(own), term
+    expansion = polynomial(substitute(root, letters), parts.keys() | owners.keys(), _MOST_FACTORS)
+    if expansion is None:
+        return None
+
+    @cache
+    def of_one_law(names: tuple[str, ...]) -> Term:
+        return _in_turn([mul(parts[name][1] for name in names)], [laws[parts[names[0]][0]]])[0]
+
+    def of_product(names: tuple[str, ...]) -> Term:
+        places = dict.fromkeys(parts[name][0] for name in names)
+        return mul(of_one_law(tuple(name for name in names if parts[name][0] == place)) for place in places)
+
+    return add(coefficient * of_product(names) for names, coefficient in expansion.items())
+
+
+def _in_turn(terms: Sequence[Term], laws: Sequence[Law]) -> Array:
     for law in laws:
         if any(not term.names.isdisjoint(law.names) for term in terms):
             terms = _mean(terms, law)

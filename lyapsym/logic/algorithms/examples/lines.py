@@ -139,6 +139,13 @@ def holds_everywhere(where: Sequence[Term], condition: Term, centre: Mapping[str
     return is_met_at_centre and all(holds_everywhere(where, rise, centre) for rise in rises)
 
 
+def fails_on_an_axis(where: Sequence[Term], condition: Term, centre: Mapping[str, Term]) -> bool:
+    """Of those through the centre. It only saves the prover a hopeless goal."""
+    whole = Term("or", (*map(negate, where), condition))
+    lines = (replaced([whole], {x: centre[x] for x in centre if x != name})[0] for name in centre)
+    return any(stretch.value is False for line in lines if len(line.names) <= 1 for stretch in stretches(line))
+
+
 class Profile:
     """A continuous function of one variable that is piecewise quadratic."""
 

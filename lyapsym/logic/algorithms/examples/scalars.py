@@ -23,7 +23,7 @@ Monomial = tuple[str, ...]
 Polynomial = dict[Monomial, Term]
 
 _LARGEST_DETERMINANT = 5
-_MOST_MONOMIALS = 3000
+_MOST_MONOMIALS = 5000
 
 
 def both(conditions: Iterable[Term]) -> Term:

@@ -10,6 +10,7 @@ from lyapsym.logic.algorithms.examples.exact import evaluated
 from lyapsym.logic.algorithms.examples.example import Layout
 from lyapsym.logic.algorithms.examples.interpreter import Interpreter
 
+_PLAIN = ("number", "add", "neg", "mul", "div", "pow", "sqrt", "log", "compare", "and")
 _SIZES = (1, 2, 3, 4, 5, 6, 8, 10, 16, 32, 64)
 
 
@@ -33,7 +34,7 @@ def _allowed_sizes(problem: Problem, wanted: int) -> dict[str, int]:
     limits = [
         item
         for item in problem.assumptions
-        if all(not node.shape and (node.op != "name" or node.value in sizes) for node in descendants([item.expr]))
+        if all(node.op in _PLAIN or (node.op == "name" and node.value in sizes) for node in descendants([item.expr]))
     ]
     for option in islice(product((wanted, *_SIZES), repeat=len(sizes)), 200):
         found = dict(zip(problem.sizes, option, strict=True))

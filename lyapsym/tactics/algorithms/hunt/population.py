@@ -23,7 +23,7 @@ from lyapsym.tactics.algorithms.hunt.recipe import AMPLITUDES, REACH, Recipe
 Genes = dict[str, float]
 _DECADES = 5
 _PROBE, _NOISE = "?probe", "?noise"
-_GRID = np.array([1e-6, 0.03, 1, 30, 1e6])[:, None]
+_GRID = np.array([0, 1e-6, 0.03, 1, 30, 1e6])[:, None]
 
 
 class Population:
@@ -35,7 +35,9 @@ class Population:
         self._numbers = FloatProgram([*recipe.terms.values()])
         line = {name: centre + var(_PROBE) for name, centre in example.centre.items()}
         line |= {name: var(_NOISE) for law in example.interpreter.laws for name in law.names}
-        everywhere = replaced(_everywhere(example), line)
+        axes = [line | example.centre | {name: line[name]} for name in example.point[:2] if example.point[1:]]
+        pointwise = _everywhere(example)
+        everywhere = [condition for each in (line, *axes) for condition in replaced(pointwise, each)]
         *conditions, domain = replaced(
             [*trial.hypotheses, *everywhere, *replaced(example.finished([example.domain]), line)], recipe.terms
         )
@@ -110,7 +112,9 @@ class Population:
             offsets += [
                 _largest(lambda x: test({_PROBE: x})[0], np.full(count, far), 20) * (1 - 1e-7) for far in (-1e3, 1e3)
             ]
-        return np.vstack([np.broadcast_to(row, (len(np.atleast_2d(row)), count)) for row in (*offsets, _GRID, -_GRID)])
+        return np.vstack(
+            [np.broadcast_to(row, (len(np.atleast_2d(row)), count)) for row in (*offsets, _GRID, -_GRID[1:])]
+        )
 
 
 def columns(options: Sequence[Genes]) -> dict[str, Floats]:

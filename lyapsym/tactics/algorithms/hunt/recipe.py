@@ -19,6 +19,7 @@ from lyapsym.tactics.algorithms.hunt.genes import (
     GAP,
     INNER,
     OFFSET,
+    RARE,
     SCALE,
     SHARE,
     SIGNED,
@@ -264,7 +265,9 @@ class Recipe:
                 self._define(START + name, ZERO)
                 continue
             low, high, _, _ = self._bounds(START + name)
-            direction = self._gene(ASIDE if place else TURN) * (self._gene(SCALE) if name not in example.point else 1)
+            direction = self._gene(RARE if 2 < place < len(example.point) else ASIDE if place else TURN) * (
+                self._gene(SCALE) if name not in example.point else 1
+            )
             value = middle + self._gene(SCALE, REACH) * 4 * direction
             if low or high:
                 self._bounded(START + name)
