@@ -3,7 +3,6 @@
 import time
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,10 +16,8 @@ from lyapsym.logic.algorithms.obligations import Posed, Task
 from lyapsym.logic.algorithms.ratios import RING, Field, Ratio, Scalar
 from lyapsym.tactics.algorithms.programs import Draft, Program
 from lyapsym.tactics.algorithms.samples import Samples, roots
+from lyapsym.tactics.algorithms.solving import Solver
 from lyapsym.tactics.searched_evidence import SearchedEvidence
-
-if TYPE_CHECKING:
-    from lyapsym.tactics.algorithms.solving import Solver
 
 _MOST_CASES_DEEP, _MOST_COORDINATES, _MANY_VECTORS = 4, 3, 9
 _NO_WEIGHTS = ((), (), ())
@@ -103,8 +100,6 @@ class SearchedArguments:
         """With the edges on which they are undefined."""
         if plain := _by_signs(posed, goal):
             return plain, []
-        from lyapsym.tactics.algorithms.solving import Solver  # Its solver is slow to import.
-
         draft = Draft(posed.scene.field)
         is_large = len(posed.scene.vectors) > _MANY_VECTORS
         draft.add(posed, {"": goal}, is_large and task_is_long(posed))
@@ -179,7 +174,7 @@ def _kink(context: MethodContext, posed: Posed) -> tuple[str, Term] | None:
     return None
 
 
-def _written(solver: "Solver", program: Program) -> tuple[Part, list[tuple[str, Term]]]:
+def _written(solver: Solver, program: Program) -> tuple[Part, list[tuple[str, Term]]]:
     field, everywhere = solver.field, solver.region.draw(8)
     weights: dict[Hashable, Scalar] = {name: x for name in solver.draft.facts if (x := program.value(name))}
     pivots, ratios = _pivots(program, everywhere)

@@ -18,9 +18,11 @@ from lyapsym.prove.simple_numbers import simplest_fraction
 from lyapsym.prove.term_text import spell
 from lyapsym.tactics.algorithms.arguments import task_is_long
 from lyapsym.tactics.algorithms.gauges import RATE, Gauge, RateGauge
-from lyapsym.tactics.algorithms.potentials import Search
 from lyapsym.tactics.algorithms.programs import Affine, Draft, constant, unknown
+from lyapsym.tactics.algorithms.search import Search
 from lyapsym.tactics.algorithms.templates import Candidate, Template
+
+_GAIN = 2e-3
 
 
 class Best(Search):
@@ -31,9 +33,12 @@ class Best(Search):
             for feature in [*self.hint, *self.features.plain]:
                 yield from self._contraction(feature)
         for degree in self._degrees:
-            sets = [*filter(None, [self.hint]), *self.features.sets()]
-            for features in sets[::-1] if degree == 1 and self.aim.over == "last" and not self.method.draws else sets:
-                yield from self._power(features, degree)
+            sets = [*self.features.sets()]
+            for features in filter(
+                None, [self.hint, self.features.natural, *sets] if degree == 1 else [self.hint, *sets]
+            ):
+                for template in self._power_templates(features, degree):
+                    yield from self._power(template, degree)
 
     def _as_bound(self, text: str) -> str:
         return f"sqrt({text})" if quantity_of(self.aim)[1] else text
@@ -41,11 +46,10 @@ class Best(Search):
     def contracting(self, features: Sequence[Expr], factor: Scalar | None, has_floor: bool, start: bool) -> Template:
         """Without a factor, it is the name `RATE`."""
         template = self.template()
-        template.is_sharp = True
         template.include([*features, *[None] * has_floor], 0)
-        template.step(template.scalars.variable(RATE) if factor is None else factor, None, False)
+        template.step(template.scalars.variable(RATE) if factor is None else factor, None)
         level = unknown(template.draft.free("floor")) if has_floor else Affine()
-        template.end(lambda _: constant(ONE), lambda _: level, False)
+        template.end(lambda _: constant(ONE), lambda _: level)
         if start:
             template.start(unknown(template.draft.free("first")))
         return template
@@ -55,10 +59,10 @@ class Best(Search):
 
         def every() -> Iterator[Gauge | None]:
             yield self._gauge(self.unrolled_draft(), "level")
-            yield from map(self._rate_gauge, self._floors if self.aim.over == "last" else ())
+            features = self.features.natural
+            yield from (self._rate_gauge(features, x) for x in self._floors if self.aim.over == "last")
             for degree in self._degrees:
-                template = self._power_template([*self.features.sets()][-1], degree)
-                yield self._gauge(template.draft if template else None, "n0")
+                yield from (self._gauge(x.draft, "n0") for x in self._power_templates(features, degree))
 
         return (gauge for gauge in every() if gauge and gauge.program)
 
@@ -73,21 +77,26 @@ class Best(Search):
     def _degrees(self) -> tuple[int, ...]:
         return (2, 1) if self.aim.over == "last" else (1,)
 
-    def _rate_gauge(self, has_floor: bool) -> RateGauge | None:
-        template = self.contracting([*self.features.sets()][-1], None, has_floor, False)
-        if template.uses_clock:
+    def _rate_gauge(self, features: Sequence[Expr], has_floor: bool) -> RateGauge | None:
+        if self.template().uses_clock(features):
             return None
+        template = self.contracting(features, None, has_floor, False)
         gauge = RateGauge(self.solver(template.draft, edges=False), self._untuned, self.method.is_flow)
         return gauge if gauge.program else None
 
     def _linear(self) -> Iterator[Candidate]:
-        """Where the constants are numbers."""
+        """Where the constants are numbers. A larger potential has to be worth its size."""
         for has_floor in self._floors:
-            gauge = self._rate_gauge(has_floor)
-            if gauge and (time := gauge((), inf)) < inf:
-                for factor in self._rates(gauge.rate(time), has_floor):
-                    for features in self.features.sets():
-                        yield from self._at_rate(features, factor, has_floor)
+            found, time = list[tuple[Sequence[Expr], float]](), inf
+            for features in self.features.sets():
+                if not (gauge := self._rate_gauge(features, has_floor)):
+                    break
+                if (better := gauge((), time * (1 - _GAIN))) < inf:
+                    time = better
+                    found.append((features, gauge.rate(time)))
+            for features, best in reversed(found):
+                for factor in self._rates(best, has_floor):
+                    yield from self._at_rate(features, factor, has_floor)
 
     def _rates(self, best: float, has_floor: bool) -> Iterator[fmpq]:
         """A little slower than the best, which leaves room to round in. A floor grows without bound near the best."""
@@ -108,7 +117,7 @@ class Best(Search):
 
     def _at_rate(self, features: Sequence[Expr], factor: fmpq, has_floor: bool) -> Iterator[Candidate]:
         template = self.contracting(features, factor, has_floor, not has_floor)
-        program = self.solve(template.draft, ["floor" if has_floor else "first"], 0.1)
+        program = self.solve(template, ["floor" if has_floor else "first"], 0.1) or self.solve(template)
         if program:
             text, fixed = template.solved(program)
             level = program.value("floor") if has_floor else fmpq(0)
@@ -160,7 +169,7 @@ class Best(Search):
             (["noise"] * has_floor + ["factor", "scale"], 0),
             (["factor", *["noise"] * has_floor, "scale"], 0.3),
         ):
-            program = self.solve(draft, order, slack)
+            program = self.solve(template, order, slack)
             factor = program.value("factor") if program else None
             if program is None or factor is None or not self._contracts(draft, factor):
                 continue
@@ -173,33 +182,32 @@ class Best(Search):
         values = self.solver(draft, edges=False).wide(factor)
         return bool((values < (0 if self.method.is_flow else 1 - 1e-12)).all())
 
-    def _power_template(self, features: Sequence[Expr], degree: int) -> Template | None:
+    def _power_templates(self, features: Sequence[Expr], degree: int) -> Iterator[Template]:
+        own = 0 if features is self.hint or self.aim.over != "last" else degree
+        # With one more power in the potential than in the bound, the bound is often the exact one.
+        ways = [(own + 1, "samples")] if own == 1 and 3 < len(features) < 8 and len(self._floors) == 1 else []
+        ways += [(own, moments) for moments in self.moments(features, degree) if own * len(features) <= 90]
+        yield from (self._power_template(self.template(x), features, degree, own) for own, x in ways)  # type: ignore[arg-type]
+
+    def _power_template(self, template: Template, features: Sequence[Expr], degree: int, own: int) -> Template:
         """The bound is n(T)/c(T), for polynomials n and c. That c has this degree, and the leading coefficient 1."""
         is_last, is_noisy = self.aim.over == "last", len(self._floors) > 1
-        own = 0 if features is self.hint or not is_last else degree + (degree == 1 and len(features) in range(4, 8))
-        if own * len(features) > 90:
-            return None
-        template = self.template()
         draft = template.draft
-        template.is_sharp = len(features) > 4
         template.include(features, own)
         template.include([None], degree if is_noisy else 0)
-        is_sampled = own > 0 or template.uses_clock
         for name in (*(f"n{k}" for k in range(1 + degree * is_noisy)), *(f"c{k}" for k in range(degree * is_last))):
             draft.require(f"{name} is positive", unknown(draft.free(name)))
             draft.rows[f"less {name}"] = unknown(name).times(-ONE)
         template.start(Affine())
-        template.step(fmpq(not self.method.is_flow), None if is_last else lambda _: constant(ONE), is_sampled)
+        template.step(fmpq(not self.method.is_flow), None if is_last else lambda _: constant(ONE))
         weight = partial(_polynomial, template, "c", degree) if is_last else None
-        template.end(weight, lambda posed: _polynomial(template, "n", None, posed.frame.clock), is_sampled or is_noisy)
+        template.end(weight, partial(_polynomial, template, "n", None))
         return template
 
-    def _power(self, features: Sequence[Expr], degree: int) -> Iterator[Candidate]:
-        template = self._power_template(features, degree)
-        for slack in (0.03, 0.5) if template else ():
-            assert template
+    def _power(self, template: Template, degree: int) -> Iterator[Candidate]:
+        for slack in (0.03, 0.5):
             names = sorted((x for x in map(str, template.draft.costs) if x[0] in "nc"), reverse=True)
-            if not (program := self.solve(template.draft, [x if x[0] == "n" else f"less {x}" for x in names], slack)):
+            if not (program := self.solve(template, [x if x[0] == "n" else f"less {x}" for x in names], slack)):
                 return
             horizon = template.scalars.variable("T")
             top, bottom = (

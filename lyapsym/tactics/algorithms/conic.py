@@ -15,7 +15,7 @@ from lyapsym.tactics.algorithms.samples import Samples
 
 FEASIBLE = 2e-8
 """The violation that counts as none, where rows and unknowns are scaled to about 1."""
-_LARGEST, _MOST_MARGIN = 1e4, 1e-2
+_LARGEST, _MOST_MARGIN, _FORCED = 1e4, 1e-2, 3e-4
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Point:
     """The unknowns, and then the constant."""
     margin: float
     duals: list[np.ndarray]
+    """Of the signs, and then of each matrix, as `essential` gives them."""
 
 
 @cache
@@ -50,6 +51,8 @@ def _sparse(matrix: np.ndarray) -> SimpleNamespace:
 
 
 class Numeric:
+    tolerance = FEASIBLE
+
     def __init__(self, program: Program, samples: Samples, ceilings: Mapping[Hashable, np.ndarray] = {}) -> None:
         """`ceilings` bound rows from above, at each sample."""
         self.program, self.samples = program, samples
@@ -116,8 +119,11 @@ class Numeric:
 
     def lowest(self, sample: int, row: Affine) -> Point | None:
         cost = self.rows([row])[sample, 0, :-1]
-        cost = cost / max(abs(cost).max(initial=0), 1e-300) + 1e-9 * self.signs[sample].sum(0)[:-1]
-        return self._feasible(sample, np.append(cost, 0), (1e-3, 1e-5, 1e-7))
+        cost = np.append(cost / max(abs(cost).max(initial=0), 1e-300) + 1e-9 * self.signs[sample].sum(0)[:-1], 0)
+        point = self._solve(sample, cost, -1e-10)
+        return (
+            point if point and point.margin > -10 * self.tolerance else self._feasible(sample, cost, (1e-3, 1e-5, 1e-7))
+        )
 
     def _feasible(self, sample: int, cost: np.ndarray, weights: Sequence[float], *more: Any) -> Point | None:
         """A violation is allowed at a price, as many of these programs have no inside. The cost gives way in turn."""
@@ -125,23 +131,40 @@ class Numeric:
             priced = weight * cost
             priced[len(self._columns) - 1] = -1
             point = self._solve(sample, priced, 0, *more)
-            if point is None or point.margin > -FEASIBLE or point.margin < -100 * weight:
+            if point is None or point.margin > -self.tolerance or point.margin < -100 * weight:
                 break
-        return point if point and point.margin > -FEASIBLE else None
+        return point if point and point.margin > -self.tolerance else None
 
     def deepest(self, sample: int) -> Point | None:
         """The point that is furthest inside, apart from the directions in which every matrix is 0."""
         cost = np.append(1e-11 * self.signs[sample].sum(0)[:-1], -1)
         return self._solve(sample, cost, _MOST_MARGIN, is_inner=True)
 
+    def _roomy(self, sample: int) -> tuple[np.ndarray, dict[int, list[int]]]:
+        """The signs that are not constant, and in each matrix the rows that are no sum of others."""
+        signs = self.signs[sample]
+        kept = {
+            k: _independent(x[sample].reshape(x.shape[1], -1)) for k, x in enumerate(self.blocks) if x[sample].any()
+        }
+        return np.flatnonzero(signs[:, :-1].any(1) | (signs[:, -1] < 0)), kept
+
     def essential(self, sample: int, is_inner: bool) -> tuple[np.ndarray, list[np.ndarray]]:
         """The signs and the matrices. With `is_inner`, only what can have room."""
-        signs, blocks = self.signs[sample], [block[sample] for block in self.blocks if block.shape[1]]
-        if is_inner:
-            signs = signs[signs[:, :-1].any(1) | (signs[:, -1] < 0)]
-            kept = [_independent(block.reshape(len(block), -1)) for block in blocks]
-            blocks = [block[np.ix_(rows, rows)] for block, rows in zip(blocks, kept, strict=True) if rows]
-        return signs, blocks
+        if not is_inner:
+            return self.signs[sample], [block[sample] for block in self.blocks if block.shape[1]]
+        signs, kept = self._roomy(sample)
+        return self.signs[sample, signs], [self.blocks[k][sample][np.ix_(rows, rows)] for k, rows in kept.items()]
+
+    def flat(self, sample: int, deepest: Point) -> tuple[list[Hashable], dict[int, np.ndarray]]:
+        """Where there is no room: the signs that are always 0, and for each matrix vectors that it always annuls."""
+        signs, kept = self._roomy(sample)
+        kernels, names = {}, self.program.signs
+        for (k, rows), packed in zip(kept.items(), deepest.duals[1:], strict=True):
+            dual, (i, j, stretch) = np.zeros(self.blocks[k].shape[1:3]), _triangle(len(rows))
+            dual[np.array(rows)[i], np.array(rows)[j]] = packed / stretch
+            values, vectors = np.linalg.eigh(dual)
+            kernels[k] = vectors[:, values > _FORCED].T * self.vector_scales[k][sample]
+        return [names[k] for k in signs[deepest.duals[0] > _FORCED] if k < len(names)], kernels
 
     def margin(self, sample: int, scaled: np.ndarray, is_inner: bool) -> float:
         signs, blocks = self.essential(sample, is_inner)
@@ -156,7 +179,10 @@ class Numeric:
         sizes: np.ndarray | None = None,
         is_inner: bool = False,
     ) -> Point | None:
-        """The variables are the unknowns, a margin that every cone must have, and a bound on each of `sizes`."""
+        """The variables are the unknowns, a margin that every cone must have, and a bound on each of `sizes`.
+
+        A negative `most_margin` fixes the margin.
+        """
         count, extra = len(self._columns) - 1, 0 if sizes is None else len(sizes)
         signs, blocks = self.essential(sample, is_inner)
 
@@ -173,11 +199,12 @@ class Numeric:
         limits = np.zeros((2, count + 1))
         limits[0, -1], limits[1] = most_margin, -signs.sum(0) / _LARGEST
         limits[1, -1] += 1
+        fixed = widened(limits[:1], -1) if most_margin < 0 else widened(limits[:0])
         zeros = np.zeros((0, count + 1)) if equations is None else equations
-        parts = [widened(zeros / np.maximum(abs(zeros).max(1, keepdims=True), 1e-300))]
-        parts += [widened(signs, -1), widened(limits, [-1, 0])]
+        parts = [np.concatenate([widened(zeros / np.maximum(abs(zeros).max(1, keepdims=True), 1e-300)), fixed])]
+        parts += [widened(signs, -1), widened(limits, [-1, 0])[len(fixed) :]]
         parts += [widened(side * sizes, 0, np.eye(extra)) for side in (1, -1) if sizes is not None]
-        cones = [clarabel.ZeroConeT(len(zeros)), clarabel.NonnegativeConeT(sum(map(len, parts[1:])))]
+        cones = [clarabel.ZeroConeT(len(parts[0])), clarabel.NonnegativeConeT(sum(map(len, parts[1:])))]
         for block in blocks:
             rows, columns, stretch = _triangle(len(block))
             parts.append(widened(block[rows, columns] * stretch[:, None], -1.0 * (rows == columns)))
@@ -197,8 +224,8 @@ class Numeric:
             or abs(parts[0][:, :count] @ scaled[:-1] + parts[0][:, -1]).max(initial=0) > 1e-6
         ):
             return None
-        duals = np.split(np.array(solution.z), np.cumsum([len(part) for part in parts]))[len(parts) - len(blocks) : -1]
-        return Point(scaled, self.margin(sample, scaled, is_inner), duals)
+        duals = np.split(np.array(solution.z), np.cumsum([len(part) for part in parts]))
+        return Point(scaled, self.margin(sample, scaled, is_inner), [duals[1], *duals[len(parts) - len(blocks) : -1]])
 
 
 def _independent(rows: np.ndarray) -> list[int]:

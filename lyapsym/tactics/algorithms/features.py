@@ -13,6 +13,7 @@ from lyapsym.language.typed_text import conjuncts, minus, squared
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Task
 from lyapsym.logic.algorithms.ratios import Field
+from lyapsym.tactics.algorithms.mirror import mirror_point
 
 _IMPLICIT = ("prox", "resolvent", "project")
 _MOST_VECTORS = 8
@@ -34,12 +35,13 @@ class Features:
         self._stage = context.poser.opening(Task(Obligation("step", measure, "", known)), Field())
 
     def sets(self) -> Iterator[list[Expr]]:
-        """Each is larger than the one before. The first has what the spec itself measures."""
-        seen: list[list[Expr]] = []
-        for found in (self.plain, self._quadratic(False), self._quadratic(True)):
-            if found and found not in seen:
-                seen.append(found)
-                yield found
+        """From small to large. The first has what the spec itself measures."""
+        return iter(self._sets)
+
+    @cached_property
+    def _sets(self) -> list[list[Expr]]:
+        found = (self.plain, self._with_mirror(), self._quadratic(0), self.natural, self._quadratic(2))
+        return list({tuple(map(self._context.poser.write, each)): each for each in found if each}.values())
 
     @cached_property
     def plain(self) -> list[Expr]:
@@ -48,7 +50,25 @@ class Features:
         distance = [_product(x, x) for x in self._vectors([self._var]) if self._origin]
         return self._independent([self._measure, *starts, *distance, *self._values([self._var])])
 
-    def _quadratic(self, with_oracles: bool) -> list[Expr]:
+    def _with_mirror(self) -> list[Expr]:
+        """The potential of most methods with momentum: values at the states, and the distance of one sum of them."""
+        states = [node for node in self._moving.values() if node.shape]
+        mirror = (
+            mirror_point(self._context, self._known, states, self._vectors(states))
+            if self._origin and states[1:]
+            else None
+        )
+        if mirror is None:
+            return []
+        points = [*filter(self._is_point, states)]
+        return self._independent([*self._values(points), _product(mirror, mirror), self._measure])
+
+    @cached_property
+    def natural(self) -> list[Expr]:
+        return self._quadratic(1)
+
+    def _quadratic(self, with_oracles: int) -> list[Expr]:
+        """In the states; with 1 also in what a step asks of the functions, and with 2 in gradients at the states."""
         states = [node for node in self._moving.values() if node.shape]
         step = [update.expr for update in self._context.method.updates.values()]
         starts = [item.expr for item in self._context.problem.start]
@@ -59,10 +79,12 @@ class Features:
         at_states = [
             replace(x, args=(state,)) for x in calls if x.op == "grad" for state in states if self._is_point(state)
         ]
-        vectors = self._independent(self._vectors([*states, *at_origin, *calls, *at_states]))[:_MOST_VECTORS]
+        vectors = self._independent(self._vectors([*states, *at_origin, *calls, *at_states * (with_oracles > 1)]))[
+            :_MOST_VECTORS
+        ]
         points = [*filter(self._is_point, states), *(x if x.op in _IMPLICIT else x.args[-1] for x in calls)]
         products = [_product(a, b) for a, b in combinations_with_replacement(vectors, 2)]
-        return self._independent([*self._values(points, with_oracles), *products, self._measure])
+        return self._independent([*self._values(points, with_oracles > 0), *products, self._measure])
 
     def _mean(self, node: Expr) -> Expr:
         return replace(node, value="F") if node.op == "grad" and node.value == "f" else node

@@ -1,111 +1,103 @@
 """Potentials for the bound that a `show` states."""
 
-from collections.abc import Hashable, Iterator, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
 
 from flint import fmpq
 
 from lyapsym.kernel import terms
 from lyapsym.language.problem import Expr
-from lyapsym.language.procedure import Aim
 from lyapsym.language.typed_text import squared
-from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.forms import ONE, Real, Vector
-from lyapsym.logic.algorithms.obligations import Known
-from lyapsym.logic.algorithms.ratios import RING, Ratio, Scalar, by_powers
+from lyapsym.logic.algorithms.ratios import RING, Field, Ratio, Scalar, by_powers
 from lyapsym.logic.algorithms.rules import quantity_of
-from lyapsym.tactics.algorithms.arguments import whole_names
-from lyapsym.tactics.algorithms.features import Features
-from lyapsym.tactics.algorithms.programs import Draft, Program, constant
-from lyapsym.tactics.algorithms.templates import Candidate, Template, at
+from lyapsym.tactics.algorithms.programs import constant, unknown
+from lyapsym.tactics.algorithms.search import Search
+from lyapsym.tactics.algorithms.templates import Candidate, Moments, Template, at
 
-if TYPE_CHECKING:
-    from lyapsym.tactics.algorithms.solving import Solver
+_MOST_UNKNOWNS = 120
 
 
-class Search:
-    """What the searches for one measure share."""
+@dataclass(frozen=True)
+class Decay:
+    """A bound c*q^T + h. In a flow, the factor is the a of exp(-a*T)."""
 
-    def __init__(self, context: MethodContext, known: Known, aim: Aim, deadline: float) -> None:
-        self.context, self.known, self.aim, self.deadline = context, known, aim, deadline
-        self.method, self.clock = context.method, context.method.clock
-        self.measure = quantity_of(aim)[0]
-        self.features = Features(context, known, self.measure)
-        self._untuned = [name for name in self.method.tuned if name not in context.tuned]
-        self.hint = [self.method.hint.expr] if self.method.hint else []
-
-    def template(self) -> Template:
-        return Template(self.context, self.known, self.aim)
-
-    def solver(self, draft: Draft, edges: bool = True) -> "Solver":
-        from lyapsym.tactics.algorithms.solving import Solver  # Its solver is slow to import.
-
-        return Solver(draft, whole_names(self.context), self.deadline, edges, self._untuned)
-
-    def solve(self, draft: Draft, lowest: Sequence[Hashable] = (), slack: float = 0) -> Program | None:
-        """For the unknowns that are no weights. The weights are found again for each obligation, with its cases."""
-        solver = self.solver(draft, edges=False)
-        if not solver.varying:
-            return solver.solve([*draft.costs], lowest, slack=slack)
-        return self.solver(draft).solve([*draft.costs], lowest, slack=slack) or solver.solve(
-            [*draft.costs], lowest, slack=slack
-        )
-
-    def first_level(self, potential: Expr) -> str | None:
-        """The least bound on it at the start."""
-        template = self.template()
-        if not (posed := template.posed("start")):
-            return None
-        level, value = template.draft.free("level"), template.value(posed, potential)
-        if value.is_plain:
-            return template.text(value.constant)
-        template.add(posed, "start", {"": value.times(-ONE), level: Real.of(ONE)})
-        found = self.solve(template.draft, [level]) or self.solve(template.draft, [level], 1)
-        return template.text(found.value(level)) if found else None
+    factor: Scalar
+    first: Scalar
+    falling: Scalar
+    floor: Scalar
 
 
 class Stated(Search):
     def candidates(self, is_quick: bool) -> Iterator[Candidate]:
-        """The quick ones are the hint and what the spec itself measures."""
-        sets = (
-            [*filter(None, [self.hint]), *self.features.sets()]
-            if not is_quick
-            else [*filter(None, [self.hint]), self.features.plain]
-        )
-        quick = len(self.hint) + 1
-        decays = self.aim.over == "last" and self._decay(self.template()) is not None
-        if is_quick and self.hint and self.aim.over == "last" and not decays:
-            yield from self._as_given(self.hint[0])
-        for features in sets if is_quick else sets[quick:]:
-            if decays:
-                yield from self._geometric(features)
-            else:
-                yield from self._polynomial(features, 0 if features is self.hint else None)
+        """The quick ones are made of the hint, or of what the spec itself measures."""
+        if is_quick and self.hint:
+            yield from self._multiple(self.hint[0])
+        decays = self._decay(self.template()) is not None
+        for features in [self.hint, self.features.plain] if is_quick else [*self.features.sets()][1:]:
+            if features:
+                yield from self._geometric(features) if decays else self._polynomial(features)
+        for feature in self.features.plain if is_quick and not self.template().is_linear else ():
+            yield from self._multiple(feature)
 
-    def _bound(self, template: Template) -> Scalar:
+    def _constant(self, template: Template, formula: Expr) -> Scalar:
         """In T, even where the spec fixes it."""
-        assert self.aim.bound
         posed = template.posed("end")
         assert posed
         template.scalars.pins = {}
+        return posed.stage.scalar(formula, posed.stage.at_point(Vector(), "", None))
+
+    def _bound(self, template: Template) -> Scalar:
+        assert self.aim.bound
         stated = self.aim.bound.expr
-        return posed.stage.scalar(
-            squared(stated) if quantity_of(self.aim)[1] else stated, posed.stage.at_point(Vector(), "", None)
-        )
+        return self._constant(template, squared(stated) if quantity_of(self.aim)[1] else stated)
 
-    def _as_given(self, hint: Expr) -> Iterator[Candidate]:
-        """A hint that never rises has to be at least the measure, times its first value over the bound."""
-        if (first := self.first_level(hint)) not in (None, "0"):
-            assert first
-            template, write = self.template(), self.context.poser.write
-            bound, posed = self._bound(template), template.posed("start")
-            level = posed.stage.constant(self.context.formula(first, ("T",)))  # type: ignore[union-attr]
-            template.scalars.pins = {}
-            if bound:
-                yield Candidate(write(hint), first, template.text(level / bound))
+    def _multiple(self, feature: Expr) -> Iterator[Candidate]:
+        """The multiple of one formula that starts just where the bound allows. It needs no search over the step."""
+        if (first := self.first_level(feature)) is None:
+            return
+        template = self.template()
+        level = self._constant(template, self.context.formula(str(first), ("T",)))
+        bound, decay = self._bound(template), self._decay(template)
+        if not level and (decay or self.aim.over != "last"):
+            return
+        if decay:
+            yield self._decaying(template, decay, template.written({feature: decay.first / level, None: -decay.floor}))
+        elif self.aim.over == "last" and bound:
+            if (noise := self._noise(template, feature)) is not None:
+                added = at(template.scalars, noise, self.clock, template.scalars.variable("T"))
+                weight = template.text((level + added) / bound)
+                if level + added:
+                    yield Candidate(
+                        template.written({feature: ONE, None: -noise}), str(first), weight, template.text(added)
+                    )
+        elif "T" not in template.scalars.names(total := bound * template.scalars.variable("T")):
+            yield Candidate(template.written({feature: total / level}), template.text(total), self.clock)
 
-    def _decay(self, template: Template) -> tuple[Scalar, Scalar, Scalar, Scalar] | None:
-        """For a bound c*q^T + h: q, or in a flow the rate, then c, c*q^T and h."""
+    def _noise(self, outer: Template, feature: Expr) -> Scalar | None:
+        """The most that noise adds to a potential in k steps, where each step adds a polynomial in k."""
+        if not (self.method.draws or self.method.choices) or not self.template().is_linear:
+            return fmpq(0)
+        template = self.template()
+        posed, added = template.posed("step"), template.draft.free("added")
+        assert posed
+        fall = template.value(posed, feature) - template.value(posed, feature, "next")
+        template.add(posed, "step", {"": fall, added: Real.of(ONE)})
+        template.draft.require("added is positive", unknown(added))
+        if not (program := self.solve(template, [added])):
+            return None
+        scalars, clock = outer.scalars, outer.scalars.variable("k")
+        each = scalars.of(template.scalars.term(program.value(added)))
+        # Newton's series of the sum, from the differences at 0.
+        values, total, binomial = [at(scalars, each, "k", fmpq(k)) for k in range(6)], fmpq(0), ONE
+        for n in range(1, 6):
+            binomial *= (clock - n + 1) / n
+            total += values[0] * binomial
+            values = [b - a for a, b in pairwise(values)]
+        return None if values[0] else total
+
+    def _decay(self, template: Template) -> Decay | None:
         scalars, bound = template.scalars, self._bound(template)
         horizon, changes = scalars.variable("T"), dict[terms.Term, Scalar]()
         for atom in [scalars.atoms[k] for k in bound.places] if isinstance(bound, Ratio) else ():
@@ -113,9 +105,9 @@ class Stated(Search):
                 slope = at(scalars, atom.args[-1], "T", horizon + 1) - atom.args[-1]
                 if self.method.is_flow:
                     changes[atom.term] = slope * (scalars.apply("log", atom.args[0]) if atom.op == "pow" else 1)
-                else:
+                else:  # A step shrinks by 1 - a where a paper writes exp(-a).
                     changes[atom.term] = scalars.power(atom.args[0], slope) if atom.op == "pow" else 1 + slope
-        if not changes or any("T" in scalars.names(change) for change in changes.values()):
+        if self.aim.over != "last" or not changes or any("T" in scalars.names(x) for x in changes.values()):
             return None
 
         def moved(value: Scalar) -> Scalar:
@@ -129,97 +121,74 @@ class Stated(Search):
             return None
         falling = change / ratio
         first = scalars.of(terms.substitute(scalars.term(falling), dict.fromkeys(changes, terms.ONE)))
-        return -ratio if self.method.is_flow else 1 + ratio, first, falling, bound - falling
+        return Decay(-ratio if self.method.is_flow else 1 + ratio, first, falling, bound - falling)
+
+    def _decaying(self, template: Template, decay: Decay, potential: str) -> Candidate:
+        factor, first, floor = map(template.text, (decay.factor, decay.first, decay.floor))
+        if self.method.is_flow:
+            growth = f"exp(({factor})*t)"
+            return Candidate(f"{growth}*({potential})", first, growth, f"{growth}*({floor})" if decay.floor else "0")
+        envelope = at(template.scalars, decay.falling, "T", template.scalars.variable("k"))
+        return Candidate(potential, first, "1", floor, factor, template.text(envelope))
 
     def _geometric(self, features: Sequence[Expr]) -> Iterator[Candidate]:
-        template = self.template()
-        factor, first, falling, floor = self._decay(template)  # type: ignore[misc]
-        template.include(features, 0)
-        template.include([None], 0) if floor else None
-        template.start(constant(first))
-        template.step(factor, None, template.uses_clock)
-        template.end(lambda _: constant(ONE), lambda _: constant(floor), template.uses_clock)
-        if not (program := self.solve(template.draft)):
-            return
-        text, fixed = template.solved(program)
-        whole, scalars = (
-            f"{text} + {template.text(fixed)}".replace("+ -", "- ")
-            if fixed and scalars_plain(template, fixed)
-            else f"{text} + ({template.text(fixed)})"
-            if fixed
-            else text,
-            template.scalars,
-        )
-        if self.method.is_flow:
-            growth = f"exp(({template.text(factor)})*t)"
-            offset = f"{growth}*({template.text(floor)})" if floor else "0"
-            yield Candidate(f"{growth}*({whole})", template.text(first), growth, offset)
-        else:
-            envelope = template.text(
-                at(scalars, falling, "T", scalars.variable("k"))
-                if "T" not in scalars.names(factor * first)
-                else first * scalars.power(factor, scalars.variable("k"))
-            )
-            yield Candidate(whole, template.text(first), "1", template.text(floor), template.text(factor), envelope)
+        template = self.template(next(self.moments(features, 0)))
+        decay = self._decay(template)
+        assert decay
+        template.include([*features, *[None] * bool(decay.floor)], 0)
+        template.start(constant(decay.first))
+        template.step(decay.factor, None)
+        template.end(lambda _: constant(ONE), lambda _: constant(decay.floor))
+        if program := self.solve(template):
+            yield self._decaying(template, decay, template.written(template.sums(program)))
 
-    def _polynomial(self, features: Sequence[Expr], most_degree: int | None) -> Iterator[Candidate]:
-        """The potential starts at most at 0, and ends at least at c(T) (measure - bound)."""
-        is_last = self.aim.over == "last"
+    def _polynomial(self, features: Sequence[Expr]) -> Iterator[Candidate]:
         probe = self.template()
-        top = _degree(probe, _denominator(probe, self._bound(probe))) if is_last else 0
-        degrees = [most_degree] if most_degree is not None else [top, top + 1] if is_last else [0, 1]
-        for degree in (degree for degree in degrees if degree * len(features) < 120):
-            template = self.template()
-            scalars, bound = template.scalars, self._bound(template)
-            weight = _denominator(template, bound) if is_last else scalars.variable("T")
-            total = weight * bound
-            template.include(features, degree)
-            is_sampled = degree > 0 or template.uses_clock
-            template.include(
-                [None],
-                (max(_degree(template, total), is_sampled and 1) if "T" in scalars.names(total) else 0)
-                if is_sampled
-                else 1,
-            )
-            for atom in [scalars.atoms[k] for k in total.places] if is_sampled and isinstance(total, Ratio) else ():
-                if atom.op != "var" and "T" in atom.term.names and not self.method.uses_horizon:
-                    self._include_growth(template, scalars.of(atom.term))
-            template.is_sharp = len(features) > 4
-            template.start(constant(fmpq(0)))
-            template.step(fmpq(not self.method.is_flow), None if is_last else lambda _: constant(ONE), is_sampled)
-            template.end(
-                (lambda k, t=template, c=weight: constant(at(t.scalars, c, "T", k))) if is_last else None,  # type: ignore[misc]
-                lambda posed, t=template, n=total: constant(at(t.scalars, n, "T", posed.frame.clock)),  # type: ignore[misc]
-                is_sampled,
-            )
-            if program := self.solve(template.draft):
-                text, fixed = template.solved(program)
-                scale = template.text(weight) if is_last else self.clock
-                yield Candidate(text, template.text(-fixed), scale, template.text(total + fixed))
+        top = _degree(probe.scalars, _denominator(probe.scalars, self._bound(probe))) if self.aim.over == "last" else 0
+        # The weight of the measure may have a factor T that the bound has cancelled.
+        shapes = (
+            [(0, 0), (0, 1)]
+            if features is self.hint
+            else [(top, 0), (top + 1, 0), (top + 1, 1)][: 3 if len(features) < 8 else 2]
+        )
+        for degree, spare in shapes if self.aim.over == "last" else shapes[: 1 + (features is not self.hint)]:
+            for moments in self.moments(features, degree) if degree * len(features) < _MOST_UNKNOWNS else ():
+                yield from self._of_degree(features, degree, spare, moments)
 
-    def _include_growth(self, template: Template, growth: Scalar) -> None:
-        """A sum of noise terms may grow as the bound does, like a root or a logarithm."""
-        name, scalars = template.draft.free(f"u{len(template.parts)}", 0.1), template.scalars
-        is_log = scalars.term(growth).op == "log"
-        template.parts[name] = None, lambda k: at(scalars, growth, "T", k + is_log), lambda k: fmpq(0)
+    def _of_degree(self, features: Sequence[Expr], degree: int, spare: int, moments: Moments) -> Iterator[Candidate]:
+        """The potential starts at most at 0, and ends at least at c(T) (measure - bound)."""
+        template, is_last = self.template(moments), self.aim.over == "last"
+        scalars, bound = template.scalars, self._bound(template)
+        horizon = scalars.variable("T")
+        weight = _denominator(scalars, bound) * (horizon if spare else 1) if is_last else horizon
+        total = weight * bound
+        template.include(features, degree)
+        grows = "T" in scalars.names(total)
+        template.include([None], 1 if moments == "one" else max(_degree(scalars, total), 1) if grows else 0)
+        for atom in [scalars.atoms[k] for k in total.places] if moments != "one" and isinstance(total, Ratio) else ():
+            if atom.op != "var" and "T" in atom.term.names and not self.method.uses_horizon:
+                template.include_growth(scalars.of(atom.term))
+        template.start(constant(fmpq(0)))
+        template.step(fmpq(not self.method.is_flow), None if is_last else lambda _: constant(ONE))
+        scaled = (lambda k: constant(at(scalars, weight, "T", k))) if is_last else None
+        template.end(scaled, lambda k: constant(at(scalars, total, "T", k)))
+        if program := self.solve(template):
+            text, fixed = template.solved(program)
+            scale = template.text(weight) if is_last else self.clock
+            yield Candidate(text, template.text(-fixed), scale, template.text(total + fixed))
 
 
-def scalars_plain(template: Template, value: Scalar) -> bool:
-    return template.scalars.term(value).op != "add"
-
-
-def _denominator(template: Template, bound: Scalar) -> Scalar:
-    """The factors of a bound's denominator that grow with T, positive for large T where they have no params."""
+def _denominator(scalars: Field, bound: Scalar) -> Scalar:
+    """The factors of a bound's denominator that have T in them."""
     found: Scalar = ONE
     for factor, power in bound.bottom.factor()[1] if isinstance(bound, Ratio) else ():
-        part = template.scalars.ratio(factor, RING.constant(1))
-        if "T" in template.scalars.names(part):
-            found *= template.scalars.power(part, fmpq(power))
+        if "T" in scalars.names(part := scalars.ratio(factor, RING.constant(1))):
+            found *= scalars.power(part, fmpq(power))
     return found
 
 
-def _degree(template: Template, value: Scalar) -> int:
-    horizon = template.scalars.variable("T")
+def _degree(scalars: Field, value: Scalar) -> int:
+    horizon = scalars.variable("T")
     if not (isinstance(value, Ratio) and isinstance(horizon, Ratio)):
         return 0
     return max(len(by_powers(value.top, horizon.places[0])) - len(by_powers(value.bottom, horizon.places[0])), 0)

@@ -9,7 +9,7 @@ import time
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from itertools import combinations, combinations_with_replacement, islice
+from itertools import chain, combinations, combinations_with_replacement, islice
 from math import floor, log10
 
 import numpy as np
@@ -18,7 +18,7 @@ from flint import fmpq
 from lyapsym.logic.algorithms.forms import ONE
 from lyapsym.logic.algorithms.ratios import RING, Ratio, Scalar
 from lyapsym.prove.simple_numbers import simplest_fraction
-from lyapsym.tactics.algorithms.conic import Numeric, Point
+from lyapsym.tactics.algorithms.conic import FEASIBLE, Numeric, Point
 from lyapsym.tactics.algorithms.programs import Affine, Draft, Program, constant
 from lyapsym.tactics.algorithms.samples import Region, Samples
 from lyapsym.tactics.algorithms.units import Units
@@ -44,7 +44,7 @@ class Solver:
         self.varying = sorted(draft.names - set(self.units.bases))
         near = self.region.draw(_SPREAD, self.units.bases, edges)
         self.samples = self.region.spread_out(near, min(3 + 2 * len(self.varying), 10) if self.varying else 1)
-        self._tries = 0
+        self._tries, self.tolerance = 0, FEASIBLE
 
     def start(self, banned: Collection[Hashable] = ()) -> "State | None":
         program = self.draft.program(self.samples, self.wide, banned) if self.samples.count else None
@@ -63,13 +63,18 @@ class Solver:
         lowest: Sequence[Hashable] = (),
         banned: Collection[Hashable] = (),
         slack: float = 0,
+        is_plain: bool = False,
     ) -> Program | None:
-        """With all that is `wanted` fixed, and the rows of `lowest` as low as they go, in turn, up to the slack."""
+        """With all that is `wanted` fixed, and the rows of `lowest` as low as they go, in turn, up to the slack.
+
+        With `is_plain`, few terms and simple numbers come before rounding.
+        """
+        self.tolerance = FEASIBLE * (20 if is_plain else 1)  # A potential is only a guess until it is proved.
         for _ in range(_ROUNDS):
             state, self._tries = self.start(banned), 0
             for name in lowest:
                 state = state and state.lowered(name, slack)
-            program = self._complete(state, wanted) if state else None
+            program = self._complete(state, wanted, is_plain) if state else None
             if program is None or program.unknowns or (miss := self._miss(program)) is None:
                 return program
             self.samples += miss
@@ -87,12 +92,14 @@ class Solver:
         failing = margins < min(-1e-7, margins.min() / 10)
         return self.wide[[int(np.argmin(np.where(failing, tame, np.inf)))]] if failing.any() else None
 
-    def _complete(self, state: "State", wanted: Sequence[Hashable]) -> Program | None:
+    def _complete(self, state: "State", wanted: Sequence[Hashable], is_plain: bool) -> Program | None:
         failed: set[frozenset] = set()
+        if is_plain and (plain := self._plain(state, wanted)):
+            return plain
         while not all(map(state.program.is_fixed, wanted)):
-            if not self.varying and (rounded := state.rounded()):
+            if not (self.varying or is_plain) and (rounded := state.rounded()):
                 return rounded
-            for equations in state.candidates(wanted):
+            for equations in state.candidates(wanted, is_plain):
                 key = frozenset(equation.frozen for equation in equations)
                 if key in failed:
                     continue
@@ -104,7 +111,20 @@ class Solver:
                     break
                 failed.add(key)
             else:
-                return None
+                return None if self.varying else state.rounded()
+        return state.program
+
+    def _plain(self, state: "State", wanted: Sequence[Hashable]) -> Program | None:
+        """Each in turn takes its simplest value, and the weights stay free. So few samples leave nothing to exploit."""
+        rows = [state.program.rows[name] for name in wanted if not state.program.is_fixed(name)]
+        idle = [row for row, size in zip(rows, state.sizes(rows).max(0), strict=True) if size < _SMALL] if rows else []
+        state = (idle and state.where(idle)) or state
+        for name in sorted(wanted, key=lambda name: -state.program.costs[name]):
+            if not state.program.is_fixed(name):
+                guesses = chain([[state.program.rows[name]]], state.simplest(name))
+                if (later := next(filter(None, map(state.where, guesses)), None)) is None:
+                    return None
+                state = later
         return state.program
 
     @cached_property
@@ -131,6 +151,7 @@ class State:
     def __init__(self, solver: Solver, program: Program, ceilings: Mapping[Hashable, np.ndarray]) -> None:
         self.solver, self.program, self._ceilings = solver, program, ceilings
         self.numeric = Numeric(program, solver.samples, ceilings)
+        self.numeric.tolerance = solver.tolerance
         self._count = solver.samples.count
         self._points: dict[int, Point | None] = {}
 
@@ -230,7 +251,7 @@ class State:
                 return Program(rows, program.signs, program.blocks, program.costs)
         return None
 
-    def candidates(self, wanted: Sequence[Hashable]) -> Iterator[list[Affine]]:
+    def candidates(self, wanted: Sequence[Hashable], is_plain: bool) -> Iterator[list[Affine]]:
         program = self.program
         plain = [name for name in program.costs if not program.is_fixed(name)]
         rows = [program.rows[name] for name in (*plain[::-1], *program.signs) if not program.is_fixed(name)]
@@ -241,8 +262,8 @@ class State:
             if (row := program.entry(k, a, b)).keys() - {""}
         ]
         squares, crosses = ([row for on, row in entries if on == side] for side in (True, False))
-        if not self.solver.varying and self.deepest:
-            yield from self._flat_faces([*rows[len(plain) :], *squares])
+        if not (self.solver.varying or is_plain) and self.deepest:
+            yield from self._flat_faces()
         sizes = self.sizes(rows)
         if idle := [row for row, size in zip(rows, sizes.max(0), strict=True) if size < _SMALL]:
             yield idle
@@ -258,35 +279,31 @@ class State:
         yield from ([pool[k]] for k in np.argsort(np.nan_to_num(self.sizes(pool).max(0), nan=np.inf))[:30])
         for name in [*(name for name in plain if name in wanted), *program.unknowns[:6]]:
             yield from self._simple_values(name, 3e-4)
-            row = program.rows[name]
-            if (low := self.optimum(row)) is not None and (high := self.optimum(row.times(-ONE))) is not None:
-                room = 1e-4 * abs(low)
-                yield from ([row - constant(value)] for value in self._guesses(name, low - room, room - high))
+            yield from self.simplest(name)
 
-    def _flat_faces(self, rows: list[Affine]) -> Iterator[list[Affine]]:
+    def _flat_faces(self) -> Iterator[list[Affine]]:
         """What is 0 even at the deepest point is 0 throughout."""
         assert self.deepest
-        scaled, numbers = self.deepest.scaled, self.numeric.rows(rows)[0]
-        sizes = abs(numbers @ scaled) / abs(numbers).max(1)
-        for tolerance in (1e-7, 1e-4):
-            if flat := [row for row, size in zip(rows, sizes, strict=True) if size < tolerance]:
-                yield flat
-        for k, (block, names) in enumerate(zip(self.numeric.blocks, self.program.blocks, strict=True)):
-            if self.solver.units.bases or not names:
-                continue
-            values, vectors = np.linalg.eigh(block[0] @ scaled)
-            kernel = (vectors[:, values < 1e-6] * self.numeric.vector_scales[k][0][:, None]).T
+        names, kernels = self.numeric.flat(0, self.deepest)
+        flat, images = [self.program.rows[name] for name in names], list[Affine]()
+        for k, kernel in kernels.items():
+            block = self.program.blocks[k]
             for i in range(len(kernel)):
                 kernel[i] /= kernel[i, (lead := abs(kernel[i]).argmax())]
                 kernel -= np.outer(kernel[:, lead] * (np.arange(len(kernel)) != i), kernel[i])
-            exact = [[simplest_fraction(Fraction(x - 5e-4), Fraction(x + 5e-4)) for x in vector] for vector in kernel]
-            images = [
-                Affine.sum((x, self.program.entry(k, a, b)) for x, b in zip(u, names, strict=True))
-                for u in exact
-                for a in names
-            ]
-            if images := [image for image in images if image]:
-                yield images
+            for vector in kernel:
+                lead = block[int(abs(vector).argmax())]
+                exact = [simplest_fraction(Fraction(x - 3e-4), Fraction(x + 3e-4)) for x in vector]
+                parts = [(x * self.solver.units.between(k, lead, b), b) for x, b in zip(exact, block, strict=True) if x]
+                images += filter(None, (Affine.sum((x, self.program.entry(k, a, b)) for x, b in parts) for a in block))
+        yield from filter(None, ([*flat, *images], flat))
+
+    def simplest(self, name: Hashable) -> Iterator[list[Affine]]:
+        """The simplest values that an unknown may take."""
+        row = self.program.rows[name]
+        if (low := self.optimum(row)) is not None and (high := self.optimum(row.times(-ONE))) is not None:
+            room = 1e-4 * np.minimum(abs(low), abs(high)) + 1e-7
+            yield from ([row - constant(value)] for value in self._guesses(name, low - room, room - high))
 
     def _simple_values(self, name: Hashable, width: float) -> Iterator[list[Affine]]:
         row = self.program.rows[name]

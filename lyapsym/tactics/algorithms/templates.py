@@ -1,8 +1,10 @@
 """The program for a potential whose coefficients are unknown: its start, its step and its end, at several k."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Literal
 
 from flint import fmpq
 
@@ -14,14 +16,16 @@ from lyapsym.language.procedure import Aim
 from lyapsym.language.tree import FACTOR, unparse
 from lyapsym.language.typed_text import number, under
 from lyapsym.logic.algorithms.context import MethodContext
-from lyapsym.logic.algorithms.forms import ONE, Real
+from lyapsym.logic.algorithms.forms import ONE, Real, key_of
 from lyapsym.logic.algorithms.obligations import Case, Known, Obligation, Place, Posed, Task
-from lyapsym.logic.algorithms.ratios import Field, Ratio, Scalar
+from lyapsym.logic.algorithms.ratios import Field, Ratio, Scalar, by_powers, polynomials
 from lyapsym.logic.algorithms.rules import quantity_of
 from lyapsym.prove.term_text import spell
 from lyapsym.tactics.algorithms.programs import Affine, Draft, Program
 
 _MOMENTS = (0, 1, 2, 4, 12, 100)
+Moments = Literal["one", "powers", "samples"]
+"""How a program covers every k: it has none; each power of k has an inequality; or it tries a few."""
 Schedule = Callable[[Scalar], Affine]
 """A function of the clock, in which unknowns may stand."""
 
@@ -56,6 +60,7 @@ class Template:
     context: MethodContext
     known: Known
     aim: Aim
+    moments: Moments
     draft: Draft = field(default_factory=lambda: Draft(Field()))
     parts: dict[Hashable, tuple[Expr | None, Callable[[Scalar], Scalar], Callable[[Scalar], Scalar]]] = field(
         default_factory=dict
@@ -86,6 +91,11 @@ class Template:
                 self.parts[added[-1]] = feature, _power(self.scalars, power), _power(self.scalars, power - 1, power)
         return added
 
+    def include_growth(self, growth: Scalar) -> None:
+        """A sum of noise terms may grow as the bound does, like a root or a logarithm of T."""
+        name, is_log = self.draft.free(f"u{len(self.parts)}", 0.1), self.scalars.term(growth).op == "log"
+        self.parts[name] = None, lambda k: at(self.scalars, growth, "T", k + is_log), lambda k: fmpq(0)
+
     def posed(self, place: Place, clock: int | None = None) -> Posed | None:
         """None where the spec rules out this value of the clock."""
         name = "T" if place == "end" else self.context.method.clock
@@ -112,10 +122,33 @@ class Template:
         for affine, real in scaled:
             whole |= {name: whole.get(name, Real()) + real.times(x) for name, x in affine.items()}
         posed.finish(self.known.in_domain and (place != "start" or not self.context.problem.start))
-        self.draft.add(posed, whole, is_sharp=self.is_sharp)
+        is_split = self.moments == "powers" and place != "start"
+        for part in self._by_powers(whole, posed.frame.clock, place == "end") if is_split else [whole]:
+            self.draft.add(posed, part, is_sharp=len(self.parts) > 6 and not self._has_params)
         self.scalars.pins = {}
 
-    is_sharp: bool = False
+    @property
+    def _has_params(self) -> bool:
+        """Whether a class's curvature is a formula, so that the sharp inequality may need cases."""
+        classes = [
+            *self.context.problem.classes,
+            *(c for x in self.context.method.unknowns.values() for c in x.classes),
+        ]
+        return any(names_in(*item.constants) for item in classes if item.name == "strongly_convex")
+
+    def _by_powers(self, goal: Mapping[Hashable, Real], clock: Scalar, is_end: bool) -> list[Mapping[Hashable, Real]]:
+        """Its coefficients in the clock, which at the end of a run is counted from 1."""
+        if not isinstance(clock, Ratio):
+            return [goal]
+        parts: dict[int, dict[Hashable, Real]] = defaultdict(lambda: defaultdict(Real))
+        for name, real in goal.items():
+            for key, value in real.items():
+                moved = at(self.scalars, value, "T", clock + 1) if is_end and not self.context.method.is_flow else value
+                top, bottom = polynomials(moved)
+                for power, part in enumerate(by_powers(top, clock.places[0])):
+                    if not part.is_zero():
+                        parts[power][name][key] = self.scalars.ratio(part, bottom)
+        return list(parts.values())
 
     def _potential(self, posed: Posed, sign: Scalar) -> dict[Hashable, Real]:
         clock = posed.frame.clock
@@ -127,10 +160,10 @@ class Template:
         if posed := self.posed("start"):
             self.add(posed, "start", self._potential(posed, -ONE), (first, Real.of(ONE)))
 
-    def step(self, factor: Scalar, gain: Schedule | None, is_sampled: bool) -> None:
+    def step(self, factor: Scalar, gain: Schedule | None) -> None:
         """In a flow, `factor` is the rate at which the potential falls."""
         is_flow = self.context.method.is_flow
-        for posed in filter(None, (self.posed("step", k) for k in (_MOMENTS if is_sampled else [None]))):
+        for posed in filter(None, (self.posed("step", k) for k in (_MOMENTS if self.moments == "samples" else [None]))):
             goal, clock = self._potential(posed, -factor if is_flow else factor), posed.frame.clock
             for name, (feature, shape, rate) in self.parts.items():
                 later = self.value(posed, feature, "rate" if is_flow else "next").times(shape(clock + (not is_flow)))
@@ -138,33 +171,42 @@ class Template:
             spent = [(gain(clock), self.value(posed, self.measure).times(-ONE))] if gain else []
             self.add(posed, "step", goal, *spent)
 
-    def end(self, weight: Schedule | None, offset: Callable[[Posed], Affine], is_sampled: bool) -> None:
-        is_sampled = is_sampled and not self.context.method.uses_horizon
+    def end(self, weight: Schedule | None, offset: Schedule) -> None:
+        is_sampled = self.moments == "samples" and not self.context.method.uses_horizon
         before = len(self.draft.blocks)
         for moments in (_MOMENTS[1:] if is_sampled else (), [None]):
             for posed in filter(None, (self.posed("end", k) for k in moments if len(self.draft.blocks) == before or k)):
                 spent = [(weight(posed.frame.clock), self.value(posed, self.measure).times(-ONE))] if weight else []
-                self.add(posed, "end", self._potential(posed, ONE), (offset(posed), Real.of(ONE)), *spent)
+                self.add(posed, "end", self._potential(posed, ONE), (offset(posed.frame.clock), Real.of(ONE)), *spent)
 
     @property
-    def uses_clock(self) -> bool:
+    def is_linear(self) -> bool:
+        """Whether a step is a sum of vectors with coefficients that are known in advance."""
+        posed = self.posed("step")
+        frame = posed and posed.stage.outcomes(posed.frame)[0][1]
+        steps = [posed.stage.value(x.expr, frame) for x in self.context.method.updates.values() if posed and frame]
+        return not any(key_of(name) for step in steps for x in step.values() for name in self.scalars.names(x))
+
+    def uses_clock(self, features: Sequence[Expr]) -> bool:
         """Whether the step, what is known of it, or a feature does."""
-        method, features = self.context.method, [feature for feature, _, _ in self.parts.values() if feature]
+        method = self.context.method
         choices = [condition.expr for choice in method.choices for condition in choice.conditions]
         laws = [argument for random in self.context.problem.randoms for argument in random.arguments]
         step = [update.expr for update in method.updates.values()]
         return method.clock in names_in(*step, *choices, *laws, *self.known.conditions, *features, self.measure)
 
+    def sums(self, program: Program) -> dict[Expr | None, Scalar]:
+        """The coefficient of each feature."""
+        clock, sums = self.scalars.variable(self.context.method.clock), dict[Expr | None, Scalar]()
+        for name, (feature, shape, _) in self.parts.items():
+            sums[feature] = sums.get(feature, fmpq(0)) + program.value(name) * shape(clock)
+        return sums
+
     def solved(self, program: Program) -> tuple[str, Scalar]:
         """The text of the potential without its constant, and that constant."""
-        clock, sums = self.scalars.variable(self.context.method.clock), dict[Expr | None, Scalar]()
-        fixed: Scalar = fmpq(0)
-        for name, (feature, shape, _) in self.parts.items():
-            if feature is None and shape(clock) == 1:
-                fixed += program.value(name)
-            else:
-                sums[feature] = sums.get(feature, fmpq(0)) + program.value(name) * shape(clock)
-        return self.written(sums), fixed
+        sums = self.sums(program)
+        fixed = at(self.scalars, sums.get(None, fmpq(0)), self.context.method.clock, fmpq(0))
+        return self.written(sums | {None: sums.get(None, fmpq(0)) - fixed}), fixed
 
     def written(self, sums: Mapping[Expr | None, Scalar]) -> str:
         text = ""

@@ -76,6 +76,7 @@ class Units:
                         else:
                             self._unknowns[other] = own - self._degree(value)
                             waiting.append(other)
+        self._unknowns = found | self._unknowns
         for k, block in enumerate(draft.blocks):
             for keys in (((k, a, b), (k, a, a), (k, b, b)) for a in block for b in block if a < b):
                 if tied.issuperset(keys):
@@ -101,6 +102,14 @@ class Units:
         """The powers of the bases that have its unit."""
         self._unknowns["name", name] = self._degree(self._field.variable(name))
         return self.like(("name", name), ONE) or ONE
+
+    def between(self, block: int, first: str, second: str) -> Scalar:
+        """The unit of one vector over that of another."""
+        if self.bases:
+            self._unknowns["between"] = (
+                self._unknowns[block, first, first] - self._unknowns[block, second, second]
+            ) / 2
+        return self.like("between", ONE) or ONE
 
     def like(self, name: Hashable, value: Scalar) -> Scalar | None:
         """The value, times the powers of the bases that give it the unit of this unknown."""
