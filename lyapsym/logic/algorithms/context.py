@@ -117,11 +117,10 @@ class MethodContext:
             weighing = Weighing(self.poser, self.evidence, self._lemma)
             try:
                 weighing.check(task, argument)
-            except PastLimit:
-                raise
             except (
                 Unsupported,
                 Rejected,
+                PastLimit,
                 ArithmeticError,
                 AttributeError,
                 LookupError,

@@ -191,6 +191,12 @@ class Functions:
             for name, constants in self._declared.items() if not has_domain or call.point == in_domain else ():
                 if found := pointwise(name, constants, at, self.minimizer.point if self.minimizer else None):
                     yield fact(found, where)
+                elif name == "kl":
+                    level = constants[0] * self._scene.field.power(at.value.scalar(self._scene.field), 1 + constants[1])
+                    known = fact(
+                        ("the KŁ inequality", 0, [(ONE, at.slope, at.slope), (-level, Real.of(ONE), None)]), where
+                    )
+                    yield from [] if self.set else [known]  # The power needs F >= 0.
         for oracle in self.oracles.values():
             yield from oracle.facts()
         yield from self.set.facts() if self.set else ()

@@ -73,6 +73,19 @@ class Oracle:
         for p, q in () if self.is_operator else permutations(self.calls.values(), 2):
             for inequality in self._directed(p, q):
                 yield fact(inequality, f"of `{self.name}` from `{p.label}` to `{q.label}`")
+            if "generalized_smooth" in self.classes and (q.point - p.point).keys() <= p.slope.keys():  # A step from p.
+                yield self._short_descent(p, q)
+
+    def _short_descent(self, p: Call, q: Call) -> Fact:
+        """By Grönwall, the curvature at a distance s is at most exp(L1 s) times that at p, and e - 2 < 3/4."""
+        (base, growth), field, move = self.classes["generalized_smooth"], self.scene.field, q.point - p.point
+        limit = base + growth * field.root(p.slope.square.scalar(field))
+        terms: list = [(-ONE, q.value - p.value, None), (ONE, p.slope, move), (limit * 3 / 4, move, move)]
+        known = fact(
+            ("the descent lemma for a short step", 0, terms), f"of `{self.name}` from `{p.label}` to `{q.label}`"
+        )
+        known.needs = (self.scene.condition(1 - growth * growth * move.square.scalar(field), ">="),)
+        return known
 
     @property
     def curvatures(self) -> tuple[Scalar, Scalar | None]:

@@ -100,6 +100,10 @@ class Field:
             if max(top.degrees()[place], bottom.degrees()[place]) > 1:
                 (top, first), (bottom, second) = (_without_square(x, place, above, below) for x in (top, bottom))
                 top, bottom = top * second, bottom * first
+            if bottom.degrees()[place] > 0 and not above.is_constant():  # a/sqrt(a) is sqrt(a).
+                (rest, left), (cut, over) = divmod(bottom, RING.gens()[place]), divmod(top, above)
+                if left.is_zero() and over.is_zero() and top.degrees()[place] < 1:
+                    top, bottom = cut * below * RING.gens()[place], rest
         if bottom.is_zero():
             raise Unsupported("A formula divides by zero.")
         if len(top) + len(bottom) > _MOST_TERMS:
@@ -139,8 +143,7 @@ class Field:
         if not isinstance(exponent, fmpq) or exponent.q > 1:
             return self.apply("pow", base, exponent)
         count, (top, bottom) = abs(int(exponent.p)), polynomials(base)
-        bits = max((c.height_bits() for c in (*top.coeffs(), *bottom.coeffs())), default=0)
-        if count * bits > _MOST_BITS or count > (_MOST_POWER if len(top) + len(bottom) <= 3 else 12):
+        if count * _bits(base) > _MOST_BITS or count > (_MOST_POWER if len(top) + len(bottom) <= 3 else 12):
             return self.apply("pow", base, exponent)
         return self.ratio(top**count, bottom**count) if exponent >= 0 else self.ratio(bottom**count, top**count)
 
@@ -164,6 +167,8 @@ class Field:
                 done[term] = self.choice(*args)
             else:
                 done[term] = self.power(*args) if term.op == "pow" else self.apply(term.op, *args)
+            if not isinstance(done[term], Term) and _bits(done[term]) > _MOST_BITS:
+                raise Unsupported("A number grows too long.")
         return done[root]
 
     def choice(self, condition: Term, then: Scalar, otherwise: Scalar) -> Scalar:
@@ -175,17 +180,33 @@ class Field:
             return terms.num(value)
         if value not in self._terms:
             (above, tops), (below, bottoms) = value.top.factor(), value.bottom.factor()
-            factors = [
-                self.expanded(part) ** (sign * n) for sign, parts in ((1, tops), (-1, bottoms)) for part, n in parts
-            ]
-            self._terms[value] = terms.mul([terms.num(above / below), *factors])
+            size, parts = above / below, [*tops, *((part, -n) for part, n in bottoms)]
+            parts.sort(key=lambda pair: (len(pair[0]), self._first_term(pair[0])[0]))
+            # Each factor starts with a positive term, but a last sum of both signs takes the minus of the whole.
+            signs = [1 if self._first_term(part)[1] > 0 else -1 for part, _ in parts]
+            size *= prod(sign ** abs(n) for sign, (_, n) in zip(signs, parts, strict=True))
+            mixed = [k for k, (part, n) in enumerate(parts) if n % 2 and min(part.coeffs()) < 0 < max(part.coeffs())]
+            if size < 0 and mixed:
+                size, signs[mixed[-1]] = -size, -signs[mixed[-1]]
+            factors = (self.expanded(sign * part) ** n for sign, (part, n) in zip(signs, parts, strict=True))
+            self._terms[value] = terms.mul([terms.num(size), *factors])
         return self._terms[value]
 
+    def _monomials(self, polynomial: fmpq_mpoly) -> list[tuple[tuple[Any, ...], fmpq, list[Term]]]:
+        """In an order that does not depend on that of the atoms."""
+        found = []
+        for powers, c in polynomial.terms():
+            atoms = sorted(((repr(x.term), int(n), x.term) for x, n in zip(self.atoms, powers, strict=False) if n))
+            is_counted = any(name in ("k", "T", "t") for name, _, _ in atoms)
+            key = (not is_counted, sum(n for _, n, _ in atoms) * (-1 if is_counted else 1), [x[:2] for x in atoms])
+            found.append((key, c, [term**n for _, n, term in atoms]))
+        return sorted(found, key=lambda each: each[0])
+
+    def _first_term(self, polynomial: fmpq_mpoly) -> tuple[Any, fmpq]:
+        return self._monomials(polynomial)[0][:2]
+
     def expanded(self, polynomial: fmpq_mpoly) -> Term:
-        return terms.add(
-            terms.mul([terms.num(c), *(atom.term ** int(n) for atom, n in zip(self.atoms, powers, strict=False) if n)])
-            for powers, c in polynomial.terms()
-        )
+        return terms.add(terms.mul([terms.num(c), *atoms]) for _, c, atoms in self._monomials(polynomial))
 
     def names(self, value: Scalar) -> set[str]:
         return {name for k in value.places for name in self.atoms[k].term.names} if isinstance(value, Ratio) else set()
@@ -216,6 +237,13 @@ class Field:
 
 def polynomials(value: Scalar) -> tuple[fmpq_mpoly, fmpq_mpoly]:
     return (value.top, value.bottom) if isinstance(value, Ratio) else (RING.constant(value), _UNIT)
+
+
+def _bits(value: Scalar) -> int:
+    if not isinstance(value, Ratio):
+        return int(value.height_bits())
+    sizes = (c.height_bits() for c in (*value.top.coeffs(), *value.bottom.coeffs()))
+    return max(*sizes, 100 * int(value.top.total_degree() + value.bottom.total_degree()))
 
 
 def by_powers(polynomial: fmpq_mpoly, place: int) -> list[fmpq_mpoly]:

@@ -184,6 +184,7 @@ def potential_bound(
     envelope: str,
     weight: str,
     offset: str,
+    base: str,
 ) -> Bounded:
     """Let U be the potential, q the factor, b the envelope, c the weight, o the offset and m the measure.
 
@@ -192,6 +193,8 @@ def potential_bound(
 
     For `mean` and `best`, q = 1, and a step lowers U by (c(k + 1) - c(k)) m, where c rises from c(0) = 0. With
     0 <= U + o at step T, these add up to at most b + o. For `mean`, c(k) = k. A flow has q = 1 and derivatives.
+
+    With the base 1, `first` bounds what the first step leads to, and the induction starts from there.
 
     Means of means need U to be bounded below. It is at step T, if m >= 0, and so by the step at all earlier ones.
     """
@@ -208,13 +211,14 @@ def potential_bound(
     def at(formula: Expr, time: Expr) -> Expr:
         return substituted(formula, {method.clock: time})
 
-    ask("start", compared(energy, "<=", level))
+    insist(base == "0" or (base == "1" and not method.is_flow), "the base 0 or 1")
+    steps: Place = "later" if base == "1" else "step"
     if shrink.value == 1:
         insist(ceiling is level, "an envelope that is the first level")
     else:
         insist(is_last and not method.is_flow, "the factor 1")
-        ask("step", compared(_ZERO, "<=", shrink), known)
-        ask("start", compared(times(at(shrink, _ZERO), level), "<=", at(ceiling, _ONE)))
+        ask(steps, compared(_ZERO, "<=", shrink), known)
+        ask("start", compared(level if base == "1" else times(at(shrink, _ZERO), level), "<=", at(ceiling, _ONE)))
         ask("later", compared(times(shrink, ceiling), "<=", at(ceiling, plus(clock, _ONE))))
     spent: Any = _ZERO
     if not is_last:
@@ -227,7 +231,9 @@ def potential_bound(
     later = under("rate" if method.is_flow else "next", energy)
     later = under("expect", later) if is_mean else later
     kept = _ZERO if method.is_flow else times(shrink, energy)
-    ask("step", compared(later if is_last else plus(later, spent), "<=", kept), known)
+    later = later if is_last else plus(later, spent)
+    ask("start", compared(later if base == "1" else energy, "<=", level))
+    ask(steps, compared(later, "<=", kept), known)
     if is_mean:
         ask("end" if is_last else "step", compared(_ZERO, "<=", measure), known)
     total = energy if shift.value == 0 else plus(energy, shift)

@@ -35,7 +35,7 @@ class Fact:
     needs: tuple[Term, ...] = ()
     """Conditions to prove before it is used."""
     rank: int = 0
-    """For the search: 1 for a sharp form that textbooks leave out, and -1 for what that one implies."""
+    """For the search: 1 for a sharp form that textbooks leave out, -1 for what that one implies, 2 for a name."""
 
     terms: Sequence[tuple[Scalar, Any, Any]] = ()
     """For a report: weights, each with a real or with two vectors, that add up to it."""
@@ -200,6 +200,13 @@ class Scene:
                 product = unit(a).dot(unit(b))
                 if gap := product - self.mean(product):
                     yield Fact(f"the mean of `dot({a}, {b})`", partial(Real, gap), True, True, is_centred=True)
+
+    def namings(self) -> Iterator[Fact]:
+        """Where a value or an inner product stands in a coefficient, it is also itself."""
+        for name in [atom.term.value for atom in self.field.atoms if atom.op == "var"]:
+            if key := key_of(name):
+                gap = Real({key: ONE, "": -self.field.variable(name)})
+                yield Fact(f"the name {name}", partial(Real, gap), is_equation=True, rank=2)
 
     def term(self, real: Real) -> Term:
         return terms.add(

@@ -442,6 +442,8 @@ class Stage(Arithmetic):
             oracle.tie_slopes()
         for known in (*functions.facts(in_domain), *scene.centred()):
             scene.add(known)
+        for known in [*scene.namings()]:
+            scene.add(known)
         is_fixed = sample and not any(scene.is_random(call.point) for call in sample.calls.values())
         for known in sample.facts() if sample and is_fixed and self.problem.batch else ():
             if (batched := self.batched(scene.mean(known.gap))) is not None:

@@ -27,7 +27,6 @@ from lyapsym.logic.algorithms.ratios import Field, Ratio, Scalar
 from lyapsym.logic.algorithms.scene import Scene
 from lyapsym.logic.deciding import Evidence
 from lyapsym.logic.findings import Finding
-from lyapsym.logic.stored_evidence import bounded_formula
 from lyapsym.logic.theorem import Unproved, insist
 
 _MOST_CASES_DEEP = 6
@@ -77,8 +76,9 @@ class Weighing:
     ) -> None:
         scene, used = posed.scene, list[Any]()
         for name, written in weights:
-            fact, weight = scene.facts[name], scene.field.of(bounded_formula(written))
+            fact, weight = scene.facts[name], scene.field.of(written)
             gap = posed.usable(fact)
+            insist(not isinstance(weight, Term), "a weight that is no condition")
             insist(gap is not None and not (posed.in_mean and scene.varies(weight)), "a fixed weight on a usable fact")
             for condition in (*fact.needs, self._sign(scene, weight, fact.is_equation)):
                 self._prove(scene, condition)

@@ -72,12 +72,7 @@ class SearchedArguments:
                 elif depth < _MOST_CASES_DEEP and (split := self._split(context, task, lemmas, depth, *poles[0])):
                     yield split
                 break
-        if not is_linear or any(
-            draft.is_unknowable(posed, x)
-            for f in posed.scene.facts.values()
-            if f.rank == 0 and len(posed.scene.vectors) < 6
-            for x in f.gap.values()
-        ):
+        if not is_linear or any(key_of(name) for atom in posed.scene.field.atoms for name in atom.term.names):
             yield from self._in_coordinates(posed, goals, lemmas)
 
     def _split(
@@ -117,7 +112,11 @@ class SearchedArguments:
     def _in_coordinates(self, posed: Posed, goals: list[Real], lemmas: tuple[int, ...]) -> Iterator[Proof]:
         """For a step that is not linear in the vectors: the scalar prover gets the facts."""
         scene = posed.scene
-        facts = {x.name: scene.reduced(x.gap) for x in scene.facts.values() if not (x.in_mean or x.needs or x.rank < 0)}
+        facts = {
+            x.name: scene.reduced(x.gap)
+            for x in scene.facts.values()
+            if not (x.in_mean or x.needs or x.rank in (-1, 2))
+        }
 
         def keys(reals: list[Real]) -> set:
             return {key_of(name) for real in reals for name in scene.term(real).names} - {None}

@@ -8,37 +8,49 @@ from math import floor, inf, log10
 
 from flint import fmpq
 
-from lyapsym.language.problem import Expr
+from lyapsym.language.method_assembly import STATE
+from lyapsym.language.notation import parse_formula
+from lyapsym.language.problem import Expr, descendants
+from lyapsym.language.tree import FACTOR, unparse
 from lyapsym.language.typed_text import number
 from lyapsym.logic.algorithms.forms import ONE, Real
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Task
-from lyapsym.logic.algorithms.ratios import Field, Scalar
+from lyapsym.logic.algorithms.ratios import Field, Scalar, polynomials
 from lyapsym.logic.algorithms.rules import quantity_of
 from lyapsym.prove.simple_numbers import simplest_fraction
 from lyapsym.prove.term_text import spell
 from lyapsym.tactics.algorithms.arguments import task_is_long
 from lyapsym.tactics.algorithms.gauges import RATE, Gauge, RateGauge
 from lyapsym.tactics.algorithms.programs import Affine, Draft, constant, unknown
-from lyapsym.tactics.algorithms.search import Search
+from lyapsym.tactics.algorithms.search import Search, guarded
 from lyapsym.tactics.algorithms.templates import Candidate, Template
 
 _GAIN = 2e-3
+_FLAT = ("convex", "smooth", "lipschitz", "star_convex", "linearizable", "generalized_smooth")
 
 
 class Best(Search):
     def candidates(self) -> Iterator[Candidate]:
         """The faster kinds first."""
-        if self.aim.over == "last":
-            yield from self._linear()
+        if self._may_contract:
+            yield from guarded(self._linear())
             for feature in [*self.hint, *self.features.plain]:
-                yield from self._contraction(feature)
+                yield from guarded(self._contraction(feature))
         for degree in self._degrees:
-            sets = [*self.features.sets()]
-            for features in filter(
-                None, [self.hint, self.features.natural, *sets] if degree == 1 else [self.hint, *sets]
-            ):
-                for template in self._power_templates(features, degree):
-                    yield from self._power(template, degree)
+            sets = [self.hint, *[self.features.natural] * (degree == 1), *self.features.sets()]
+            for features in {id(features): features for features in sets if features}.values():
+                yield from guarded(
+                    x for each in self._power_templates(features, degree) for x in self._power(each, degree)
+                )
+
+    @property
+    def _may_contract(self) -> bool:
+        """Without a class of growth, a rate that is just below 1 is only the solver's tolerance."""
+        problem, unknowns = self.context.problem, self.method.unknowns.values()
+        classes = [*problem.classes, *(item for unknown in unknowns for item in unknown.classes)]
+        is_curved = any(item.name not in _FLAT for item in classes) or any(x.kind == "operator" for x in unknowns)
+        squares = (node for item in problem.functions.values() for node in descendants([item.expr]) if node.op == "pow")
+        return self.aim.over == "last" and (is_curved or any(squares) or bool(self.method.formulas))
 
     def _as_bound(self, text: str) -> str:
         return f"sqrt({text})" if quantity_of(self.aim)[1] else text
@@ -60,7 +72,7 @@ class Best(Search):
         def every() -> Iterator[Gauge | None]:
             yield self._gauge(self.unrolled_draft(), "level")
             features = self.features.natural
-            yield from (self._rate_gauge(features, x) for x in self._floors if self.aim.over == "last")
+            yield from (self._rate_gauge(features, x) for x in self._floors if self._may_contract)
             for degree in self._degrees:
                 yield from (self._gauge(x.draft, "n0") for x in self._power_templates(features, degree))
 
@@ -87,7 +99,7 @@ class Best(Search):
     def _linear(self) -> Iterator[Candidate]:
         """Where the constants are numbers. A larger potential has to be worth its size."""
         for has_floor in self._floors:
-            found, time = list[tuple[Sequence[Expr], float]](), inf
+            found, time = list[tuple[list[Expr], float]](), inf
             for features in self.features.sets():
                 if not (gauge := self._rate_gauge(features, has_floor)):
                     break
@@ -121,19 +133,17 @@ class Best(Search):
         if program:
             text, fixed = template.solved(program)
             level = program.value("floor") if has_floor else fmpq(0)
-            first = None if has_floor else template.text(program.value("first"))
+            first = None if has_floor else template.text(_rounded_up(program.value("first")))
             yield from self._geometric(template, text, factor, -fixed, level, first)
 
     def _geometric(
         self, template: Template, text: str, factor: Scalar, rest: Scalar, level: Scalar, first: str | None
     ) -> Iterator[Candidate]:
         """The potential is `text` less `rest`, and the measure exceeds it by at most `level`."""
-        from lyapsym.language.method_assembly import STATE
-
         if (first := first or self.first_level(self.context.formula(text, STATE))) is None:
             return
         whole, floor_ = f"{text} - ({template.text(rest)})" if rest else text, template.text(level)
-        scale = "" if first == "1" else f"({first})*"
+        scale = "" if first == "1" else f"{unparse(parse_formula(first), FACTOR - 1)}*"
         if self.method.is_flow:
             growth = f"exp(({template.text(factor)})*t)"
             bound = f"{scale}exp(-({template.text(factor)})*T)" + f" + {floor_}" * bool(level)
@@ -169,7 +179,7 @@ class Best(Search):
             (["noise"] * has_floor + ["factor", "scale"], 0),
             (["factor", *["noise"] * has_floor, "scale"], 0.3),
         ):
-            program = self.solve(template, order, slack)
+            program = self.solve(template, order, slack, edges=False)
             factor = program.value("factor") if program else None
             if program is None or factor is None or not self._contracts(draft, factor):
                 continue
@@ -187,6 +197,8 @@ class Best(Search):
         # With one more power in the potential than in the bound, the bound is often the exact one.
         ways = [(own + 1, "samples")] if own == 1 and 3 < len(features) < 8 and len(self._floors) == 1 else []
         ways += [(own, moments) for moments in self.moments(features, degree) if own * len(features) <= 90]
+        if own > 1 and not self.template().uses_clock(features):  # Samples would only mistake 1/T for 1/T^2.
+            ways = ways[:1]
         yield from (self._power_template(self.template(x), features, degree, own) for own, x in ways)  # type: ignore[arg-type]
 
     def _power_template(self, template: Template, features: Sequence[Expr], degree: int, own: int) -> Template:
@@ -205,10 +217,12 @@ class Best(Search):
         return template
 
     def _power(self, template: Template, degree: int) -> Iterator[Candidate]:
-        for slack in (0.03, 0.5):
-            names = sorted((x for x in map(str, template.draft.costs) if x[0] in "nc"), reverse=True)
+        if not self.solver(template.draft).start():
+            return
+        for slack, letters in ((0.03, "nc"), (0.06, "n"), (0.5, "n")):
+            names = sorted((x for x in map(str, template.draft.costs) if x[0] in letters), reverse=True)
             if not (program := self.solve(template, [x if x[0] == "n" else f"less {x}" for x in names], slack)):
-                return
+                continue
             horizon = template.scalars.variable("T")
             top, bottom = (
                 sum((x * (program.value(name) if name else 1) for name, x in part.items()), fmpq(0))
@@ -244,6 +258,16 @@ class Best(Search):
             size, unit = (floor(value / float(grid)) + 1) * grid, solver.units.like("level", ONE)
             if unit is not None:
                 yield self._as_bound(decimal(size) + f"*{spell(draft.scalars.term(unit))}" * (unit != 1))
+
+
+def _rounded_up(value: Scalar) -> Scalar:
+    """With three digits in its coefficient, where it is one positive term."""
+    top, bottom = polynomials(value)
+    size = top.leading_coefficient()
+    if len(top) + len(bottom) > 2 or size <= 0 or size.p * size.q < 1000:
+        return value
+    grid = fmpq(10) ** (floor(log10(float(size))) - 2)
+    return value * ((size / grid).ceil() * grid / size)
 
 
 def _polynomial(template: Template, letter: str, lead: int | None, clock: Scalar) -> Affine:

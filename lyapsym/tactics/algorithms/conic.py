@@ -15,7 +15,7 @@ from lyapsym.tactics.algorithms.samples import Samples
 
 FEASIBLE = 2e-8
 """The violation that counts as none, where rows and unknowns are scaled to about 1."""
-_LARGEST, _MOST_MARGIN, _FORCED = 1e4, 1e-2, 3e-4
+_LARGEST, _MOST_MARGIN, _FORCED, _NO_COST = 1e4, 1e-2, 3e-4, 1e-9
 
 
 @dataclass(frozen=True)
@@ -111,29 +111,40 @@ class Numeric:
         sizes = self.rows([row for row, _ in costly])[sample]
         sizes /= np.maximum(abs(sizes).max(1, keepdims=True), 1e-300)
         cost = np.concatenate([self.signs[sample].sum(0)[:-1], [0], [cost for _, cost in costly]])
-        return self._feasible(sample, cost, (1e-4, 1e-6, 1e-9), equations, sizes)
+        return self._feasible(sample, cost, 1e-4, equations, sizes)
 
     def is_feasible(self, sample: int) -> bool:
         cost = np.append(self.signs[sample].sum(0)[:-1], 0)
-        return self._feasible(sample, cost, (1e-9,)) is not None
+        return self._feasible(sample, cost, _NO_COST) is not None
 
     def lowest(self, sample: int, row: Affine) -> Point | None:
         cost = self.rows([row])[sample, 0, :-1]
         cost = np.append(cost / max(abs(cost).max(initial=0), 1e-300) + 1e-9 * self.signs[sample].sum(0)[:-1], 0)
         point = self._solve(sample, cost, -1e-10)
-        return (
-            point if point and point.margin > -10 * self.tolerance else self._feasible(sample, cost, (1e-3, 1e-5, 1e-7))
-        )
+        return point if point and point.margin > -10 * self.tolerance else self._feasible(sample, cost, 1e-4)
 
-    def _feasible(self, sample: int, cost: np.ndarray, weights: Sequence[float], *more: Any) -> Point | None:
-        """A violation is allowed at a price, as many of these programs have no inside. The cost gives way in turn."""
-        for weight in weights:
-            priced = weight * cost
+    def _feasible(self, sample: int, cost: np.ndarray, weight: float, *more: Any) -> Point | None:
+        """A violation is allowed at a price, as many of these programs have no inside. The cost may have to give way."""
+
+        def solved(share: float) -> Point | None:
+            priced = share * cost
             priced[len(self._columns) - 1] = -1
-            point = self._solve(sample, priced, 0, *more)
-            if point is None or point.margin > -self.tolerance or point.margin < -100 * weight:
-                break
-        return point if point and point.margin > -self.tolerance else None
+            if share <= _NO_COST:  # What only the cost bounds would drift.
+                return self._solve(sample, priced[: len(self._columns)], 0, *more[:1])
+            return self._solve(sample, priced, 0, *more)
+
+        def margin(point: Point | None) -> float:
+            return point.margin if point else -np.inf
+
+        if margin(first := solved(weight)) > -FEASIBLE or weight <= _NO_COST:
+            return first if margin(first) > -self.tolerance else None
+        if (best := max(margin(first), margin(bare := solved(_NO_COST)))) < -self.tolerance:
+            return None
+        return next(
+            x
+            for x in (first, solved(weight / 100), bare)
+            if margin(x) >= max(min(3 * best, -FEASIBLE), -self.tolerance)
+        )
 
     def deepest(self, sample: int) -> Point | None:
         """The point that is furthest inside, apart from the directions in which every matrix is 0."""

@@ -9,7 +9,7 @@ from typing import Any
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Expr, descendants
-from lyapsym.language.typed_text import conjuncts, minus, squared
+from lyapsym.language.typed_text import conjuncts, minus, squared, under
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Task
 from lyapsym.logic.algorithms.ratios import Field
@@ -123,6 +123,10 @@ class Features:
         for node in nodes:
             try:
                 value: Any = self._stage.stage.value(node, self._stage.frame) if self._is_of_state(node) else None
+                if value and self._context.method.is_flow:
+                    self._stage.stage.value(
+                        under("rate", _product(node, node) if node.shape else node), self._stage.frame
+                    )
             except Unsupported:
                 continue
             scene = self._stage.scene

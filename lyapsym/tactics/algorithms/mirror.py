@@ -32,7 +32,7 @@ def mirror_point(context: MethodContext, known: Known, states: Sequence[Expr], o
         )
     for call in stage.functions.set.calls[::-1] if stage.functions.set else ():  # A projection moves as its input.
         for own in (name for name in call.point if call.slope.get(name) == -1):
-            moves = [move.mapped(lambda x, y=own, n=call.slope: unit(x) + n if x == y else unit(x)) for move in moves]  # type: ignore[misc]
+            moves = [move.mapped(lambda x, y=own, n=call.slope: unit(x) + n if x == y else unit(x)) for move in moves]
 
     def weight(place: int, degree: int, clock: Scalar, is_rate: bool = False) -> Affine:
         factors = [(n if is_rate else 1) * scalars.power(clock, fmpq(max(n - is_rate, 0))) for n in range(degree + 1)]

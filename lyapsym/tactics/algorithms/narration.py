@@ -34,7 +34,12 @@ from lyapsym.tactics.algorithms.samples import Region, Samples
 _MOST_LISTED, _MOST_STEPS = 14, 10**15
 _USUAL_TARGET = Fraction(1, 10**6)
 _POWERS: dict[Order, float] = {"1/T^2": 2, "1/T": 1, "1/sqrt(T)": 0.5}
-_PLACES = {"start": "At the start", "end": "At the end, where `k = T`", "run": "At the end of the run"}
+_PLACES = {
+    "later": "For every `k >= 1`",
+    "start": "At the start",
+    "end": "At the end, where `k = T`",
+    "run": "At the end of the run",
+}
 
 
 def reason(theorem: Theorem[Bounded]) -> str:
@@ -116,7 +121,7 @@ def _title(asked: Obligation, is_kept: bool, is_last: bool) -> str:
     return {
         "start": "the start",
         "step": "one step",
-        "later": "the envelope",
+        "later": "one step",
         "end": "the end",
         "run": "the unrolled run",
     }[asked.place]
@@ -258,13 +263,15 @@ def _outline(context: MethodContext, theorem: Theorem[Bounded], cites: bool, tit
 
     if theorem.rule == "unrolled_bound":
         return (f"The bound holds at the end of the unrolled run{by('the unrolled run')}.",)
-    _, check, _, potential, factor, first, envelope, weight, offset = theorem.data
+    _, check, _, potential, factor, first, envelope, weight, offset, base = theorem.data
     aim, method = context.method.aims[check], context.method
     quantity, is_square = quantity_of(aim)
     measure, is_mean = context.poser.write(quantity), bool(aim.mean and method.draws)
     mean = "the mean of " * is_mean
     parts: list[str | Equation] = ["Take the potential", Equation(f"U = {potential}")]
-    parts.append(f"At the start it is at most `{first}`{by('the start')}.")
+    parts.append(
+        f"{'At the start' if base == '0' else 'After the first step'} it is at most `{first}`{by('the start')}."
+    )
     shift = "U" if offset == "0" else f"U + {offset}".replace("+ -", "- ")
     if aim.over == "last":
         does = "does not rise" if factor == "1" else f"shrinks by the factor `{factor}` in each step"

@@ -12,9 +12,9 @@ from lyapsym.language.typed_text import squared
 from lyapsym.logic.algorithms.forms import ONE, Real, Vector
 from lyapsym.logic.algorithms.ratios import RING, Field, Ratio, Scalar, by_powers
 from lyapsym.logic.algorithms.rules import quantity_of
-from lyapsym.tactics.algorithms.programs import constant, unknown
-from lyapsym.tactics.algorithms.search import Search
-from lyapsym.tactics.algorithms.templates import Candidate, Moments, Template, at
+from lyapsym.tactics.algorithms.programs import Affine, constant, unknown
+from lyapsym.tactics.algorithms.search import Search, guarded
+from lyapsym.tactics.algorithms.templates import Candidate, Template, at
 
 _MOST_UNKNOWNS = 120
 
@@ -33,13 +33,13 @@ class Stated(Search):
     def candidates(self, is_quick: bool) -> Iterator[Candidate]:
         """The quick ones are made of the hint, or of what the spec itself measures."""
         if is_quick and self.hint:
-            yield from self._multiple(self.hint[0])
+            yield from guarded(self._multiple(self.hint[0]))
         decays = self._decay(self.template()) is not None
         for features in [self.hint, self.features.plain] if is_quick else [*self.features.sets()][1:]:
-            if features:
-                yield from self._geometric(features) if decays else self._polynomial(features)
+            for base in self.bases if features else ():
+                yield from guarded(self._geometric(features, base) if decays else self._polynomial(features, base))
         for feature in self.features.plain if is_quick and not self.template().is_linear else ():
-            yield from self._multiple(feature)
+            yield from guarded(self._multiple(feature))
 
     def _constant(self, template: Template, formula: Expr) -> Scalar:
         """In T, even where the spec fixes it."""
@@ -124,58 +124,66 @@ class Stated(Search):
         return Decay(-ratio if self.method.is_flow else 1 + ratio, first, falling, bound - falling)
 
     def _decaying(self, template: Template, decay: Decay, potential: str) -> Candidate:
-        factor, first, floor = map(template.text, (decay.factor, decay.first, decay.floor))
+        level = decay.first * (decay.factor if template.base else 1)
+        factor, first, floor = map(template.text, (decay.factor, level, decay.floor))
         if self.method.is_flow:
             growth = f"exp(({factor})*t)"
             return Candidate(f"{growth}*({potential})", first, growth, f"{growth}*({floor})" if decay.floor else "0")
         envelope = at(template.scalars, decay.falling, "T", template.scalars.variable("k"))
-        return Candidate(potential, first, "1", floor, factor, template.text(envelope))
+        return Candidate(potential, first, "1", floor, factor, template.text(envelope), base=template.base)
 
-    def _geometric(self, features: Sequence[Expr]) -> Iterator[Candidate]:
-        template = self.template(next(self.moments(features, 0)))
+    def _geometric(self, features: Sequence[Expr], base: int) -> Iterator[Candidate]:
+        template = self.template(next(self.moments(features, 0)), base)
         decay = self._decay(template)
         assert decay
         template.include([*features, *[None] * bool(decay.floor)], 0)
-        template.start(constant(decay.first))
+        template.start(constant(decay.first * (decay.factor if base else 1)))
         template.step(decay.factor, None)
         template.end(lambda _: constant(ONE), lambda _: constant(decay.floor))
         if program := self.solve(template):
             yield self._decaying(template, decay, template.written(template.sums(program)))
 
-    def _polynomial(self, features: Sequence[Expr]) -> Iterator[Candidate]:
-        probe = self.template()
-        top = _degree(probe.scalars, _denominator(probe.scalars, self._bound(probe))) if self.aim.over == "last" else 0
-        # The weight of the measure may have a factor T that the bound has cancelled.
-        shapes = (
-            [(0, 0), (0, 1)]
-            if features is self.hint
-            else [(top, 0), (top + 1, 0), (top + 1, 1)][: 3 if len(features) < 8 else 2]
-        )
-        for degree, spare in shapes if self.aim.over == "last" else shapes[: 1 + (features is not self.hint)]:
-            for moments in self.moments(features, degree) if degree * len(features) < _MOST_UNKNOWNS else ():
-                yield from self._of_degree(features, degree, spare, moments)
+    def _polynomial(self, features: Sequence[Expr], base: int) -> Iterator[Candidate]:
+        probe, over = self.template(), self.aim.over
+        below = _denominator(probe.scalars, self._bound(probe))
+        top = 0 if features is self.hint or over != "last" else _degree(probe.scalars, below)
+        degrees = [top] if features is self.hint else [top, top + 1]
+        # The weight may have a factor T that the bound has cancelled. A `best` may weigh its steps unequally.
+        shapes = [(degree, "bound" if over == "last" else "T") for degree in degrees]
+        if over == "last" and len(features) < 8:
+            shapes.append((degrees[-1], "both"))
+        elif over == "best" and below != probe.scalars.variable("T"):
+            shapes.append((0, "bound"))
+        for degree, weight in shapes:
+            ways = self.moments(features, degree) if degree * len(features) < _MOST_UNKNOWNS else ()
+            for moments in ["samples"] if over == "best" and weight == "bound" else ways:
+                yield from self._of_degree(self.template(moments, base), features, degree, weight)  # type: ignore[arg-type]
 
-    def _of_degree(self, features: Sequence[Expr], degree: int, spare: int, moments: Moments) -> Iterator[Candidate]:
+    def _of_degree(self, template: Template, features: Sequence[Expr], degree: int, kind: str) -> Iterator[Candidate]:
         """The potential starts at most at 0, and ends at least at c(T) (measure - bound)."""
-        template, is_last = self.template(moments), self.aim.over == "last"
-        scalars, bound = template.scalars, self._bound(template)
-        horizon = scalars.variable("T")
-        weight = _denominator(scalars, bound) * (horizon if spare else 1) if is_last else horizon
-        total = weight * bound
+        scalars, bound, is_last = template.scalars, self._bound(template), self.aim.over == "last"
+        horizon, below = scalars.variable("T"), _denominator(scalars, bound)
+        weight = {"bound": below, "T": horizon, "both": below * horizon}[kind]
+        total, is_one = weight * bound, template.moments == "one"
         template.include(features, degree)
-        grows = "T" in scalars.names(total)
-        template.include([None], 1 if moments == "one" else max(_degree(scalars, total), 1) if grows else 0)
-        for atom in [scalars.atoms[k] for k in total.places] if moments != "one" and isinstance(total, Ratio) else ():
+        template.include([None], 1 if is_one else max(_degree(scalars, total), 1) if "T" in scalars.names(total) else 0)
+        for atom in [scalars.atoms[k] for k in total.places] if not is_one and isinstance(total, Ratio) else ():
             if atom.op != "var" and "T" in atom.term.names and not self.method.uses_horizon:
                 template.include_growth(scalars.of(atom.term))
-        template.start(constant(fmpq(0)))
-        template.step(fmpq(not self.method.is_flow), None if is_last else lambda _: constant(ONE))
-        scaled = (lambda k: constant(at(scalars, weight, "T", k))) if is_last else None
-        template.end(scaled, lambda k: constant(at(scalars, total, "T", k)))
+
+        def scale(clock: Scalar) -> Affine:
+            return constant(at(scalars, weight, "T", clock))
+
+        def gain(clock: Scalar) -> Affine:
+            return constant(ONE) if kind == "T" else scale(clock + 1) - scale(clock)
+
+        template.start(Affine(), None if is_last else gain)
+        template.step(fmpq(not self.method.is_flow), None if is_last else gain)
+        template.end(scale if is_last else None, lambda k: constant(at(scalars, total, "T", k)))
         if program := self.solve(template):
             text, fixed = template.solved(program)
-            scale = template.text(weight) if is_last else self.clock
-            yield Candidate(text, template.text(-fixed), scale, template.text(total + fixed))
+            shown = template.text(weight if is_last else at(scalars, weight, "T", scalars.variable(self.clock)))
+            yield Candidate(text, template.text(-fixed), shown, template.text(total + fixed), base=template.base)
 
 
 def _denominator(scalars: Field, bound: Scalar) -> Scalar:

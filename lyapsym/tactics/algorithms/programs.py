@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
-from lyapsym.kernel.terms import Term
+from lyapsym.kernel.terms import Term, compare, var
 from lyapsym.logic.algorithms.forms import ONE, Combination, Real, key_of
 from lyapsym.logic.algorithms.obligations import Posed
 from lyapsym.logic.algorithms.ratios import Field, Ratio, Scalar
@@ -70,13 +70,15 @@ class Draft:
                 self.rows[row][each] = value
                 vectors.update(key if isinstance(key, tuple) else ())
         self.blocks.append([name for name in scene.vectors if name in vectors])
-        self.hypotheses += scene.hypotheses
+        named = [name for atom in self.scalars.atoms for name in atom.term.names if key_of(name)]
+        signed = [
+            x for x in named if (key := key_of(x)) in scene.signed or (isinstance(key, tuple) and len(set(key)) == 1)
+        ]
+        self.hypotheses += [*scene.hypotheses, *(compare(var(name), ">=") for name in signed)]
 
     def is_unknowable(self, posed: Posed, value: Scalar) -> bool:
-        """Whether it depends on the vectors or on noise that a mean was to remove."""
-        if not isinstance(value, Ratio):
-            return False
-        return any(map(key_of, self.scalars.names(value))) or (posed.in_mean and posed.scene.varies(value))
+        """Whether it depends on noise that a mean was to remove."""
+        return posed.in_mean and posed.scene.varies(value)
 
     @property
     def names(self) -> set[str]:

@@ -72,14 +72,14 @@ class Region:
         self.limits = [(field.of(h.args[0]), h.op) for h in kept]
 
     def allows(self, samples: Samples, room: float = _ROOM) -> np.ndarray:
-        """A strict limit is kept at a distance, as weights may grow without bound near it."""
+        """A point is on a limit or at a distance from it, as weights may grow without bound near it."""
         allowed = np.ones(samples.count, bool)
         for value, relation in self.limits:
             found = samples(value)
             allowed &= {">=": found >= 0, ">": found > 0, "==": found == 0, "!=": abs(found) > 0}[relation]
-            if relation in (">", "!=") and isinstance(value, Ratio):
+            if isinstance(value, Ratio):
                 top, size = samples.polynomial(value.top)
-                allowed &= abs(top) >= room * size
+                allowed &= (abs(top) >= room * size) | (top == 0)
         return allowed
 
     def draw(self, spread: float, ones: Collection[str] = (), edges: bool = True) -> Samples:

@@ -1,7 +1,9 @@
 """What the searches for the potential of one measure share."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 
+from lyapsym.calculus.scalars import Unsupported
 from lyapsym.language.problem import Expr
 from lyapsym.language.procedure import Aim
 from lyapsym.logic.algorithms.context import MethodContext
@@ -12,7 +14,7 @@ from lyapsym.tactics.algorithms.arguments import whole_names
 from lyapsym.tactics.algorithms.features import Features
 from lyapsym.tactics.algorithms.programs import Draft, Program
 from lyapsym.tactics.algorithms.solving import Solver
-from lyapsym.tactics.algorithms.templates import Moments, Template
+from lyapsym.tactics.algorithms.templates import Candidate, Moments, Template
 
 
 class Search:
@@ -22,10 +24,11 @@ class Search:
         self.measure = quantity_of(aim)[0]
         self.features = Features(context, known, self.measure)
         self._untuned = [name for name in self.method.tuned if name not in context.tuned]
+        self.bases = (0,) if self.method.is_flow else (0, 1)
         self.hint = [self.method.hint.expr] if self.method.hint else []
 
-    def template(self, moments: Moments = "one") -> Template:
-        return Template(self.context, self.known, self.aim, moments)
+    def template(self, moments: Moments = "one", base: int = 0) -> Template:
+        return Template(self.context, self.known, self.aim, moments, base)
 
     def moments(self, features: Sequence[Expr], degree: int) -> Iterator[Moments]:
         """The ways to cover every k, for a potential that is a polynomial of this degree in it."""
@@ -38,10 +41,12 @@ class Search:
     def solver(self, draft: Draft, edges: bool = True) -> Solver:
         return Solver(draft, whole_names(self.context), self.deadline, edges, self._untuned)
 
-    def solve(self, template: Template, lowest: Sequence[Hashable] = (), slack: float = 0) -> Program | None:
+    def solve(
+        self, template: Template, lowest: Sequence[Hashable] = (), slack: float = 0, edges: bool = True
+    ) -> Program | None:
         """For the unknowns that are no weights. The weights are found again for each obligation, with its cases."""
         draft, is_plain = template.draft, template.moments != "one"
-        solver = self.solver(draft)
+        solver = self.solver(draft, edges)
         found = solver.solve([*draft.costs], lowest, slack=slack, is_plain=is_plain)
         if found or not solver.varying or solver.region.is_inner(solver.samples).all():
             return found
@@ -58,3 +63,9 @@ class Search:
         template.add(posed, "start", {"": value.times(-ONE), level: Real.of(ONE)})
         found = self.solve(template, [level]) or self.solve(template, [level], 1)
         return template.text(found.value(level)) if found else None
+
+
+def guarded(candidates: Iterator[Candidate]) -> Iterator[Candidate]:
+    """One kind of potential that is out of reach must not end the search."""
+    with suppress(Unsupported, ZeroDivisionError):
+        yield from candidates

@@ -24,7 +24,7 @@ from lyapsym.tactics.algorithms.samples import Region, Samples
 from lyapsym.tactics.algorithms.units import Units
 
 _SMALL, _ROUNDS, _MOST_TRIES, _MOST_FACTORS = 2e-5, 4, 160, 14
-_SPREAD, _WIDE_SPREAD = 8, 60
+_SPREAD, _WIDE_SPREAD, _COST_OF_RETREAT, _MOST_NOISE = 8, 60, 25, 3e-6
 
 
 class Solver:
@@ -48,7 +48,13 @@ class Solver:
 
     def start(self, banned: Collection[Hashable] = ()) -> "State | None":
         program = self.draft.program(self.samples, self.wide, banned) if self.samples.count else None
-        return self.state(program, {})
+        # How far the solver misses a program that can be solved shows what counts as solved from here on.
+        wanted, self.tolerance = self.tolerance, max(self.tolerance, _MOST_NOISE)
+        state = self.state(program, {})
+        self.tolerance = max(wanted, min(4 * state.violation, _MOST_NOISE)) if state else wanted
+        if state:
+            state.numeric.tolerance = self.tolerance
+        return state
 
     def state(self, program: Program | None, ceilings: Mapping[Hashable, np.ndarray]) -> "State | None":
         """None unless the program can be solved at every sample."""
@@ -69,8 +75,8 @@ class Solver:
 
         With `is_plain`, few terms and simple numbers come before rounding.
         """
-        self.tolerance = FEASIBLE * (20 if is_plain else 1)  # A potential is only a guess until it is proved.
         for _ in range(_ROUNDS):
+            self.tolerance = FEASIBLE * (150 if is_plain else 1)  # A potential is only a guess until it is proved.
             state, self._tries = self.start(banned), 0
             for name in lowest:
                 state = state and state.lowered(name, slack)
@@ -93,26 +99,27 @@ class Solver:
         return self.wide[[int(np.argmin(np.where(failing, tame, np.inf)))]] if failing.any() else None
 
     def _complete(self, state: "State", wanted: Sequence[Hashable], is_plain: bool) -> Program | None:
-        failed: set[frozenset] = set()
-        if is_plain and (plain := self._plain(state, wanted)):
+        if is_plain and ((plain := self._plain(state, wanted)) or not self.varying):
             return plain
-        while not all(map(state.program.is_fixed, wanted)):
-            if not (self.varying or is_plain) and (rounded := state.rounded()):
+        failed: set[frozenset] = set()
+        path = [(state, state.candidates(wanted, is_plain))]
+        while path and self._tries < _MOST_TRIES and time.time() < self.deadline:
+            state, candidates = path[-1]
+            if all(map(state.program.is_fixed, wanted)):
+                return state.program
+            if not self.varying and (rounded := state.rounded()):
                 return rounded
-            for equations in state.candidates(wanted, is_plain):
-                key = frozenset(equation.frozen for equation in equations)
-                if key in failed:
-                    continue
-                self._tries += 1
-                if self._tries > _MOST_TRIES or time.time() > self.deadline:
-                    return None
-                if later := state.where(equations):
-                    state = later
-                    break
-                failed.add(key)
-            else:
-                return None if self.varying else state.rounded()
-        return state.program
+            for equations in candidates:
+                if (key := frozenset(equation.frozen for equation in equations)) not in failed:
+                    self._tries += 1
+                    if later := state.where(equations):
+                        path.append((later, later.candidates(wanted, is_plain)))
+                        break
+                    failed.add(key)
+            else:  # An equation that only just failed may have been let through.
+                path.pop()
+                self._tries += _COST_OF_RETREAT
+        return None
 
     def _plain(self, state: "State", wanted: Sequence[Hashable]) -> Program | None:
         """Each in turn takes its simplest value, and the weights stay free. So few samples leave nothing to exploit."""
@@ -167,6 +174,10 @@ class State:
             return True
         return all(self.point(k) for k in reversed(range(self._count)))
 
+    @property
+    def violation(self) -> float:
+        return max((-point.margin for point in self._points.values() if point), default=0)
+
     @cached_property
     def deepest(self) -> Point | None:
         return self.numeric.deepest(0)
@@ -201,8 +212,9 @@ class State:
             return self
         if (least := self.optimum(row)) is None:
             return None
-        floor_ = 1e-7 * abs(self.numeric.rows([row])[:, 0]).max(1) / self.numeric.scales[:, -1]
-        room = max(slack, 1e-6) * abs(least) + floor_
+        floor_ = 3e-6 * abs(self.numeric.rows([row])[:, 0]).max(1) / self.numeric.scales[:, -1]
+        # What is made large, as a lower term of a weight, matters less and is found less exactly.
+        room = max(slack, 1e-6) * abs(least) + floor_ + (0.3 * abs(least) + 0.2) * str(name).startswith("less")
         for value in self._guesses(name, least - 1e-5 * abs(least) - floor_, least + room):
             if later := self.where([row - constant(value)]):
                 return later
@@ -302,7 +314,7 @@ class State:
         """The simplest values that an unknown may take."""
         row = self.program.rows[name]
         if (low := self.optimum(row)) is not None and (high := self.optimum(row.times(-ONE))) is not None:
-            room = 1e-4 * np.minimum(abs(low), abs(high)) + 1e-7
+            room = 1e-4 * np.minimum(abs(low), abs(high)) + 3e-6
             yield from ([row - constant(value)] for value in self._guesses(name, low - room, room - high))
 
     def _simple_values(self, name: Hashable, width: float) -> Iterator[list[Affine]]:

@@ -41,6 +41,7 @@ class Candidate:
     factor: str = "1"
     envelope: str = ""
     bound: str = ""
+    base: int = 0
 
     @property
     def data(self) -> tuple[str, ...]:
@@ -52,6 +53,7 @@ class Candidate:
             self.envelope or self.first,
             self.weight,
             self.offset,
+            str(self.base),
         )
 
 
@@ -61,6 +63,8 @@ class Template:
     known: Known
     aim: Aim
     moments: Moments
+    base: int
+    """The step at which the induction starts."""
     draft: Draft = field(default_factory=lambda: Draft(Field()))
     parts: dict[Hashable, tuple[Expr | None, Callable[[Scalar], Scalar], Callable[[Scalar], Scalar]]] = field(
         default_factory=dict
@@ -93,7 +97,8 @@ class Template:
 
     def include_growth(self, growth: Scalar) -> None:
         """A sum of noise terms may grow as the bound does, like a root or a logarithm of T."""
-        name, is_log = self.draft.free(f"u{len(self.parts)}", 0.1), self.scalars.term(growth).op == "log"
+        name = self.draft.free(f"u{len(self.parts)}", 0.1)
+        is_log = self.scalars.term(growth).op == "log" and not self.base
         self.parts[name] = None, lambda k: at(self.scalars, growth, "T", k + is_log), lambda k: fmpq(0)
 
     def posed(self, place: Place, clock: int | None = None) -> Posed | None:
@@ -122,8 +127,9 @@ class Template:
         for affine, real in scaled:
             whole |= {name: whole.get(name, Real()) + real.times(x) for name, x in affine.items()}
         posed.finish(self.known.in_domain and (place != "start" or not self.context.problem.start))
-        is_split = self.moments == "powers" and place != "start"
-        for part in self._by_powers(whole, posed.frame.clock, place == "end") if is_split else [whole]:
+        is_split = self.moments != "one" and place in ("step", "end")
+        parts = self._by_powers(whole, posed.frame.clock, place == "end" or self.base > 0) if is_split else [whole]
+        for part in parts[-1:] if self.moments == "samples" else parts:
             self.draft.add(posed, part, is_sharp=len(self.parts) > 6 and not self._has_params)
         self.scalars.pins = {}
 
@@ -136,19 +142,24 @@ class Template:
         ]
         return any(names_in(*item.constants) for item in classes if item.name == "strongly_convex")
 
-    def _by_powers(self, goal: Mapping[Hashable, Real], clock: Scalar, is_end: bool) -> list[Mapping[Hashable, Real]]:
-        """Its coefficients in the clock, which at the end of a run is counted from 1."""
+    def _by_powers(self, goal: Mapping[Hashable, Real], clock: Scalar, from_one: bool) -> list[Mapping[Hashable, Real]]:
+        """Its coefficients in the clock, which may be counted from 1."""
         if not isinstance(clock, Ratio):
             return [goal]
+        (counted,) = self.scalars.names(clock)
         parts: dict[int, dict[Hashable, Real]] = defaultdict(lambda: defaultdict(Real))
         for name, real in goal.items():
             for key, value in real.items():
-                moved = at(self.scalars, value, "T", clock + 1) if is_end and not self.context.method.is_flow else value
+                moved = (
+                    at(self.scalars, value, counted, clock + 1)
+                    if from_one and not self.context.method.is_flow
+                    else value
+                )
                 top, bottom = polynomials(moved)
                 for power, part in enumerate(by_powers(top, clock.places[0])):
                     if not part.is_zero():
                         parts[power][name][key] = self.scalars.ratio(part, bottom)
-        return list(parts.values())
+        return [parts[power] for power in sorted(parts)]
 
     def _potential(self, posed: Posed, sign: Scalar) -> dict[Hashable, Real]:
         clock = posed.frame.clock
@@ -156,28 +167,49 @@ class Template:
             x: self.value(posed, feature).times(sign * shape(clock)) for x, (feature, shape, _) in self.parts.items()
         }
 
-    def start(self, first: Affine) -> None:
+    def start(self, first: Affine, gain: Schedule | None = None) -> None:
         if posed := self.posed("start"):
-            self.add(posed, "start", self._potential(posed, -ONE), (first, Real.of(ONE)))
+            goal = self._later(posed, {}) if self.base else self._potential(posed, -ONE)
+            self.add(posed, "start", goal, (first, Real.of(ONE)), *self._spent(posed, gain if self.base else None))
 
     def step(self, factor: Scalar, gain: Schedule | None) -> None:
         """In a flow, `factor` is the rate at which the potential falls."""
-        is_flow = self.context.method.is_flow
-        for posed in filter(None, (self.posed("step", k) for k in (_MOMENTS if self.moments == "samples" else [None]))):
-            goal, clock = self._potential(posed, -factor if is_flow else factor), posed.frame.clock
-            for name, (feature, shape, rate) in self.parts.items():
-                later = self.value(posed, feature, "rate" if is_flow else "next").times(shape(clock + (not is_flow)))
-                goal[name] -= later + self.value(posed, feature).times(rate(clock)) if is_flow else later
-            spent = [(gain(clock), self.value(posed, self.measure).times(-ONE))] if gain else []
-            self.add(posed, "step", goal, *spent)
+        moments = [*_MOMENTS[self.base :], *self._far] if self.moments == "samples" else [None]
+        for posed in filter(None, (self.posed("later" if self.base else "step", k) for k in moments)):
+            now = self._potential(posed, -factor if self.context.method.is_flow else factor)
+            self.add(posed, "step", self._later(posed, now), *self._spent(posed, gain))
+
+    def _spent(self, posed: Posed, gain: Schedule | None) -> list[tuple[Affine, Real]]:
+        return [(gain(posed.frame.clock), self.value(posed, self.measure).times(-ONE))] if gain else []
+
+    def _later(self, posed: Posed, now: Mapping[Hashable, Real]) -> dict[Hashable, Real]:
+        """`now`, less the potential after a step, or less its rate."""
+        goal, clock, is_flow = {}, posed.frame.clock, self.context.method.is_flow
+        for name, (feature, shape, rate) in self.parts.items():
+            later = self.value(posed, feature, "rate" if is_flow else "next").times(shape(clock + (not is_flow)))
+            later += self.value(posed, feature).times(rate(clock)) if is_flow else Real()
+            goal[name] = now.get(name, Real()) - later
+        return goal
 
     def end(self, weight: Schedule | None, offset: Schedule) -> None:
-        is_sampled = self.moments == "samples" and not self.context.method.uses_horizon
-        before = len(self.draft.blocks)
-        for moments in (_MOMENTS[1:] if is_sampled else (), [None]):
-            for posed in filter(None, (self.posed("end", k) for k in moments if len(self.draft.blocks) == before or k)):
-                spent = [(weight(posed.frame.clock), self.value(posed, self.measure).times(-ONE))] if weight else []
-                self.add(posed, "end", self._potential(posed, ONE), (offset(posed.frame.clock), Real.of(ONE)), *spent)
+        before, is_sampled = len(self.draft.blocks), self.moments == "samples" and not self.context.method.uses_horizon
+        for clock in _MOMENTS[1:] if is_sampled else ():
+            self._end_at(clock, weight, offset, "end")
+        if self.moments != "samples" or (self._far and len(self.draft.blocks) > before):
+            self._end_at(None, weight, offset, "end")
+        elif len(self.draft.blocks) == before:
+            self._end_at(None, weight, offset, "run")
+
+    def _end_at(self, clock: int | None, weight: Schedule | None, offset: Schedule, place: Place) -> None:
+        if posed := self.posed("end", clock):
+            spent = [(weight(posed.frame.clock), self.value(posed, self.measure).times(-ONE))] if weight else []
+            self.add(posed, place, self._potential(posed, ONE), (offset(posed.frame.clock), Real.of(ONE)), *spent)
+
+    @property
+    def _far(self) -> list[None]:
+        """Beside the samples, the highest power of k, where all is a polynomial in it."""
+        features = [feature for feature, _, _ in self.parts.values() if feature]
+        return [None] * (not self.uses_clock(features) and all(atom.op == "var" for atom in self.scalars.atoms))
 
     @property
     def is_linear(self) -> bool:
@@ -205,7 +237,8 @@ class Template:
     def solved(self, program: Program) -> tuple[str, Scalar]:
         """The text of the potential without its constant, and that constant."""
         sums = self.sums(program)
-        fixed = at(self.scalars, sums.get(None, fmpq(0)), self.context.method.clock, fmpq(0))
+        levels = (x for x, (feature, shape, _) in self.parts.items() if feature is None and shape(fmpq(2)) == 1)
+        fixed = sum(map(program.value, levels), fmpq(0))
         return self.written(sums | {None: sums.get(None, fmpq(0)) - fixed}), fixed
 
     def written(self, sums: Mapping[Expr | None, Scalar]) -> str:

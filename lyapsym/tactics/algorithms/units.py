@@ -41,7 +41,7 @@ class Units:
         self._choose(positive)
 
     def _tie(self, degree: np.ndarray) -> None:
-        self._ties.add(tuple(degree.tolist()))
+        self._ties.add(tuple((4 * degree).tolist()))  # A root can make it a fraction.
 
     def _degree(self, value: Scalar) -> np.ndarray:
         if not isinstance(value, Ratio):
@@ -57,30 +57,46 @@ class Units:
 
     def _spread(self, draft: Draft) -> None:
         """All the terms of a row have one unit, and an entry has the product of those of its two vectors."""
-        holding, found = defaultdict(list), dict[Hashable, np.ndarray]()
-        tied: set[Hashable] = set()  # The rows whose unit the goal fixes.
+        holding, rows = defaultdict(list), dict[Hashable, np.ndarray]()
         for name, row in draft.rows.items():
             for each in row:
                 holding[each].append(name)
-        for first in ("", *holding):
-            tied = set(found) if first != "" and not tied else tied
-            waiting = [] if first in self._unknowns else [first]
-            self._unknowns.setdefault(first, np.zeros(self._size, int))
-            for each in waiting:
-                for name in (name for name in holding.get(each, ()) if name not in found):
-                    row = draft.rows[name]
-                    found[name] = own = self._unknowns[each] + self._degree(row[each])
-                    for other, value in row.items():
-                        if other in self._unknowns:
-                            self._tie(own - self._degree(value) - self._unknowns[other])
-                        else:
-                            self._unknowns[other] = own - self._degree(value)
-                            waiting.append(other)
-        self._unknowns = found | self._unknowns
-        for k, block in enumerate(draft.blocks):
-            for keys in (((k, a, b), (k, a, a), (k, b, b)) for a in block for b in block if a < b):
-                if tied.issuperset(keys):
-                    self._tie(2 * found[keys[0]] - found[keys[1]] - found[keys[2]])
+
+        def reach(first: Hashable, unit: np.ndarray) -> None:
+            waiting = [(first, unit)]
+            for name, own in waiting:
+                for each, value in draft.rows[name].items() if name not in rows else ():
+                    if each in self._unknowns:
+                        self._tie(own - self._degree(value) - self._unknowns[each])
+                    else:
+                        self._unknowns[each] = found = own - self._degree(value)
+                        waiting += [
+                            (x, found + self._degree(draft.rows[x][each])) for x in holding[each] if x not in rows
+                        ]
+                rows.setdefault(name, own)
+
+        self._unknowns[""] = np.zeros(self._size)
+        for name in holding[""]:
+            reach(name, self._degree(draft.rows[name][""]))
+        triples = [
+            ((k, a, b), (k, a, a), (k, b, b))
+            for k, names in enumerate(draft.blocks)
+            for a in names
+            for b in names
+            if a < b
+        ]
+        triples = [keys for keys in triples if all(key in draft.rows for key in keys)]
+        for _ in range(2):
+            for keys in triples:
+                weights = dict(zip(keys, (2, -1, -1), strict=True))
+                total = sum((weights[key] * rows[key] for key in keys if key in rows), np.zeros(self._size))
+                if len(missing := [key for key in keys if key not in rows]) == 1:
+                    reach(missing[0], -total / weights[missing[0]])
+                elif not missing:
+                    self._tie(total)
+        for name in draft.rows:
+            reach(name, np.zeros(self._size))
+        self._unknowns = rows | self._unknowns
 
     def _choose(self, positive: list[str]) -> None:
         """Solves the ties for the other atoms, so that each free one has a scaling of its own."""
