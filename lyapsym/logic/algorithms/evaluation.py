@@ -201,21 +201,3 @@ class Arithmetic(ABC):
 
     def _has_norm(self, node: Expr) -> bool:
         return node.op == "norm" or (node.op in ("mul", "div") and any(map(self._has_norm, node.args)))
-
-
-def moments(law: str, arguments: list[Scalar]) -> Callable[[int], Scalar]:
-    """Of one entry of a random."""
-
-    def moment(n: int) -> Scalar:
-        def power(x: Scalar, times: int) -> Scalar:
-            return reduce(lambda a, b: a * b, [x] * times, ONE)
-
-        if law == "normal":
-            return fmpq(0) if n % 2 else reduce(lambda a, b: a * b, range(1, n, 2), ONE)
-        if law == "uniform":
-            return sum(power(arguments[0], i) * power(arguments[1], n - i) for i in range(n + 1)) / (n + 1)
-        if law == "bernoulli":
-            return arguments[0] if n else ONE
-        return sum(power(x, n) for x in arguments) / len(arguments)
-
-    return moment

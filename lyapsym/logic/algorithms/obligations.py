@@ -14,6 +14,7 @@ from lyapsym.kernel.terms import Term, var
 from lyapsym.language.method_resolver import free_parts
 from lyapsym.language.problem import Expr, Problem, descendants
 from lyapsym.language.typed_text import Writer
+from lyapsym.logic.algorithms import hypotheses
 from lyapsym.logic.algorithms.evaluation import Frame
 from lyapsym.logic.algorithms.forms import ONE, Real
 from lyapsym.logic.algorithms.ratios import Field, Scalar
@@ -105,7 +106,7 @@ class Posed:
         return self.scene.mean(real) if self.in_mean else real
 
     def finish(self, in_domain: bool) -> None:
-        self.stage.finish(self.frame.state(self.stage.var) if in_domain else None)
+        hypotheses.finish(self.stage, self.frame.state(self.stage.var) if in_domain else None)
 
 
 class Poser:
@@ -182,7 +183,7 @@ class Poser:
             if place in ("step", "later") or (place == "claim" and self.method.uses_horizon):
                 scene.suppose(horizon - clock - (not is_flow), ">=")
         for condition in given:
-            stage.assume(condition, frame, "the start" if place in ("start", "run") else "the invariant")
+            hypotheses.assume(stage, condition, frame, "the start" if place in ("start", "run") else "the invariant")
         return Posed(stage, frame if task.outcome is None else stage.outcomes(frame)[task.outcome][1])
 
     def pose(self, task: Task, scalars: Field) -> Posed:
@@ -210,7 +211,7 @@ class Poser:
                 raise Unsupported("Only `<=` and `==` can compare means that have no closed form.")
             posed.goals += [(opened, ">="), (opened.times(-ONE), ">=")] if relation == "==" else [(opened, relation)]
         for lemma in task.lemmas:
-            stage.assume(lemma, frame, "the claim")
+            hypotheses.assume(stage, lemma, frame, "the claim")
         is_inside = task.obligation.known.in_domain or (task.obligation.place == "start" and not self.problem.start)
         posed.finish(is_inside)
         scene.branch = ()

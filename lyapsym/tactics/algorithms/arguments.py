@@ -48,7 +48,7 @@ class SearchedArguments:
         goals = [posed.aim(goal) for goal, _ in posed.goals]
         if all(goal.is_plain for goal in goals):
             yield Proof("weights", (lemmas, (_NO_WEIGHTS,) * len(goals)))
-            if not any(key_of(name) for term in _terms(posed, goals) for name in term.names):
+            if not any(map(_names_vectors, _terms(posed, goals))):
                 return
         if depth < _MOST_CASES_DEEP and (kink := _kink(context, posed)):
             if split := self._split(context, task, lemmas, depth, *kink):
@@ -56,6 +56,9 @@ class SearchedArguments:
             return
         draft = Draft(posed.scene.field)
         is_linear = not any(draft.is_unknowable(posed, value) for goal in goals for value in goal.values())
+        is_linear = is_linear and not any(
+            atom.op == "if" and _names_vectors(atom.term) for atom in posed.scene.field.atoms
+        )
         for edges in (True, False) if is_linear else ():
             found = []
             for goal, _ in posed.goals:
@@ -72,13 +75,15 @@ class SearchedArguments:
                 elif depth < _MOST_CASES_DEEP and (split := self._split(context, task, lemmas, depth, *poles[0])):
                     yield split
                 break
-        if not is_linear or any(key_of(name) for atom in posed.scene.field.atoms for name in atom.term.names):
+        if not is_linear or any(_names_vectors(atom.term) for atom in posed.scene.field.atoms):
             yield from self._in_coordinates(posed, goals, lemmas)
 
     def _split(
         self, context: MethodContext, task: Task, lemmas: tuple[int, ...], depth: int, name: str, term: Term
     ) -> Proof | None:
         split, parts = Proof("pin", (name, term)) if name else Proof("sign", (term,)), []
+        if not all(each.isidentifier() for each in (*term.names, name or "k")):
+            return None
         for case in context.poser.cases(task, split):
             try:
                 part = next(self._arguments(context, replace(task, case=case), lemmas, depth + 1), None)
@@ -134,6 +139,10 @@ class SearchedArguments:
 def task_is_long(posed: Posed) -> bool:
     """Whether it has so many points that only the sharp facts are worth their cost."""
     return len(posed.scene.facts) > 150
+
+
+def _names_vectors(term: Term) -> bool:
+    return any(map(key_of, term.names))
 
 
 def _terms(posed: Posed, goals: list[Real]) -> list[Term]:

@@ -124,7 +124,7 @@ class Numeric:
         return point if point and point.margin > -10 * self.tolerance else self._feasible(sample, cost, 1e-4)
 
     def _feasible(self, sample: int, cost: np.ndarray, weight: float, *more: Any) -> Point | None:
-        """A violation is allowed at a price, as many of these programs have no inside. The cost may have to give way."""
+        """A violation is allowed at a price, as many programs have no inside. The cost may have to give way."""
 
         def solved(share: float) -> Point | None:
             priced = share * cost

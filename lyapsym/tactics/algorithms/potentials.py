@@ -35,10 +35,11 @@ class Stated(Search):
         if is_quick and self.hint:
             yield from guarded(self._multiple(self.hint[0]))
         decays = self._decay(self.template()) is not None
+        is_linear = self.template().is_linear
         for features in [self.hint, self.features.plain] if is_quick else [*self.features.sets()][1:]:
-            for base in self.bases if features else ():
+            for base in self.bases if features and is_linear else ():
                 yield from guarded(self._geometric(features, base) if decays else self._polynomial(features, base))
-        for feature in self.features.plain if is_quick and not self.template().is_linear else ():
+        for feature in self.features.plain if is_quick and not is_linear else ():
             yield from guarded(self._multiple(feature))
 
     def _constant(self, template: Template, formula: Expr) -> Scalar:
