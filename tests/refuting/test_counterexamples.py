@@ -142,10 +142,16 @@ def test_an_unknown_minimum_is_not_taken_for_zero():
     assert searched(text.format("F <= 1/5^T"), passes=[False]) is not None
 
 
+def test_a_loss_that_stays_far_above_zero_is_not_measured_from_zero():
+    text = "var x\nF(x) = (x - 3)^2 + {}\nstart x = 4\nnext x = (x + 3)/2\nshow F <= 1/5^T"
+    assert searched(text.format(5), passes=[False]) is None
+    assert searched(text.format(0), passes=[False]) is not None
+
+
 def test_a_claim_is_not_broken_outside_the_invariants():
     text = SMOOTH + "state a = 1\nnext a = a + 1\nnext w = w\nclaim a >= k\n"
     data = searched(text, "claim.1")
-    assert judged(text, data, "claim.1").refuted
+    assert "it would need" in judged(text, data, "claim.1").witness.failure
     assert not judged(text + "invariant a == k + 1", data, "claim.1").refuted
 
 

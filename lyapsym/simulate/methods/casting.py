@@ -126,4 +126,4 @@ def _with_minimum(found: Cast) -> Cast:
         return found
     start = np.array(FloatProgram([found.run.first[name] for name in example.point])(values), float)
     centre = [entry.value for entry in example.members.centre]
-    return replace(found, values=values | dict(zip(centre, lowest_point(example, values, start), strict=True)))
+    return replace(found, values=values | dict(zip(centre, lowest_point(example, values, [start]), strict=True)))

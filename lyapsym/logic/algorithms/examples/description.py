@@ -1,18 +1,20 @@
 """A counterexample in words and in the spec's own names."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import groupby, product
 
 from flint import arb, fmpq, fmpq_poly
 
+from lyapsym.calculus.scalars import Unsupported
 from lyapsym.kernel.terms import ZERO, Term, num, var
-from lyapsym.language.problem import Declaration
+from lyapsym.language.problem import Declaration, Expr
 from lyapsym.logic.algorithms.examples.exact import Program, Value, is_number
 from lyapsym.logic.algorithms.examples.following import Failure, Follower, State
 from lyapsym.logic.algorithms.examples.interpreter import LEAST
 from lyapsym.logic.algorithms.examples.laws import SAMPLE
 from lyapsym.logic.algorithms.examples.lines import separated, stretches
-from lyapsym.logic.algorithms.examples.scalars import call, conjuncts, replaced
+from lyapsym.logic.algorithms.examples.scalars import call, replaced
 from lyapsym.logic.algorithms.examples.trials import PERIOD, PICK, START
 from lyapsym.report.model import Formula, Witness
 
@@ -168,7 +170,7 @@ class Description:
             is_bound = self._example.least_is_bound and LEAST in self._interpreter.term(aim.quantity).names
             return f"{when} from there, `{aim.text}` is {'at least ' * is_bound}{measure}{beside}."
         if kind == "claim":
-            return f"The claim fails there{self._sides(failure.state)}."
+            return f"The claim fails there{self._sides(self._problem.claims[int(place) - 1].expr, failure.state)}."
         states = [(item.name, self._rounded(item, failure.state)) for item in self._interpreter.states]
         reached = f"{when} from there, the run is at {', '.join(f'`{name} = {text}`' for name, text in states)}"
         reached = "The run starts there" if failure.time == 0 else reached
@@ -176,17 +178,22 @@ class Description:
             return f"{reached}, where `next {failure.undefined.partition('.')[0]}` has no value."
         if kind == "method":
             return f"{reached}, which is outside the domain."
-        return f"{reached}, where `{self._method.invariants[int(place) - 1].text}` fails{self._sides(failure.state)}."
+        invariant = self._method.invariants[int(place) - 1]
+        return f"{reached}, where `{invariant.text}` fails{self._sides(invariant.expr, failure.state)}."
 
     def _rounded(self, declared: Declaration, state: State) -> str:
         return self._shaped([_brief(state[name]) for name in self._interpreter.entries(declared)], declared)
 
-    def _sides(self, state: State) -> str:
-        parts = conjuncts(*self._follower.closed([self._follower.trial.watched]))
-        broken = next(part for part, holds in zip(parts, Program(parts)(state), strict=True) if holds is False)
-        if broken.op not in (">=", "=="):
-            return ""
-        return f": its two sides are {decimal(abs(Program(broken.args)(state)[0]))} apart"
+    def _sides(self, condition: Expr, state: State) -> str:
+        """Of the first comparison of reals in it that fails."""
+        for part in condition.args if condition.op == "and" else [condition]:
+            with suppress(Unsupported):
+                terms = [self._interpreter.term(each) for each in (part, *part.args)]
+                terms = [*self._example.finished(replaced(self._interpreter.choose((*terms,)), self._drawn(PICK)))]
+                holds, left, right = Program(self._follower.closed(terms))(state)
+                if holds is False and not part.args[0].shape:
+                    return ": it would need `{} {relation} {}`".format(*apart(left, right), relation=part.value)
+        return ""
 
 
 def _piecewise(term: Term, x: str) -> str:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, num, var
-from lyapsym.language.problem import FunctionClass, Problem
+from lyapsym.language.problem import FunctionClass, Problem, descendants
 from lyapsym.language.vocabulary import FUNCTION_CLASSES
 from lyapsym.logic.algorithms.examples.choices import make_choices
 from lyapsym.logic.algorithms.examples.interpreter import LEAST, Interpreter
@@ -24,6 +24,7 @@ from lyapsym.logic.algorithms.examples.scalars import (
 )
 
 _MOST_OUTCOMES = 2000
+_NEAR_ZERO = ONE / 10**7
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,21 @@ class Example:
         return self.interpreter.term(self.problem.minimum) if self.problem.minimum else ZERO
 
     @cached_property
+    def needs_zero(self) -> bool:
+        """Whether the spec uses the value of a loss without params and without a stated minimum.
+
+        That is 0 by default. But such a loss is also tried with `minimum unknown`, so F must be seen to come near 0.
+        """
+        problem, method = self.problem, self.method
+        if not method.has_formula or problem.minimum or self.least_is_bound:
+            return False
+        used = [*method.updates.values(), *method.invariants, *problem.claims, *problem.start, *problem.domain]
+        used += [*(aim.quantity for aim in method.aims.values()), *(state.first for state in method.states)]
+        used += [condition for choice in method.choices for condition in choice.conditions]
+        is_used = any((node.op, node.value) == ("apply", "F") for node in descendants(item.expr for item in used))
+        return self._is_strict and is_used and self.interpreter.definition("F")[0].names <= set(self.point)
+
+    @cached_property
     def domain(self) -> Term:
         return both(map(self.interpreter.term, self.problem.domain))
 
@@ -132,6 +148,8 @@ class Example:
             yield from replaced([self.domain], self.centre)
         if self.has_unknown_objective and (problem.minimum or not problem.is_written):
             yield compare(self.least - (interpreter.term(problem.minimum) if problem.minimum else ZERO), "==")
+        if self.needs_zero:
+            yield compare(_NEAR_ZERO - replaced(interpreter.definition("F"), self.centre)[0], ">=")
         if constraint and constraint.diameter:
             yield compare(interpreter.term(constraint.diameter), ">")
 

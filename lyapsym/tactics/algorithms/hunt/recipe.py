@@ -135,10 +135,10 @@ class Recipe:
         space = example.problem.variables[0].shape
         alike = [item for item in example.problem.params if item.shape == space and space and members.operators]
         guesses = list(map(var, example.interpreter.entries(alike[0]))) if alike else []
-        if example.least_is_bound and not example.problem.minimizer:
+        if (example.least_is_bound or example.needs_zero) and not example.problem.minimizer:
             guesses = self._lowest() or guesses
         for i, entry in enumerate(members.centre):
-            if members.functions or members.operators or example.least_is_bound:
+            if members.functions or members.operators or example.least_is_bound or example.needs_zero:
                 self._define(entry.value, guesses[i] if i < len(guesses) else self._gene(OFFSET))
             self._define(entry.value, ZERO)
         given = example.method.constraint
@@ -161,7 +161,8 @@ class Recipe:
         terms = example.finished([*example.interpreter.definition("F"), example.constraint])
         if not all(term.names <= set(example.point) for term in terms):
             return []
-        point = np.nan_to_num(lowest_point(example, {}, np.linspace(0.3, 0.7, len(example.point))))
+        line = np.linspace(0.3, 0.7, len(example.point))
+        point = np.nan_to_num(lowest_point(example, {}, [size * line for size in (1, -1, 0, 4, -4)]))
         return [num(math.trunc(round(x, 12) * 10**9)) / 10**9 for x in np.clip(point, -1e9, 1e9).tolist()]
 
     def _push(self, i: int) -> Term:
