@@ -67,6 +67,8 @@ def computed(term: Term, parts: list[Value]) -> Value:
     if op == "guarded":
         source, condition, result = parts
         return source if not is_number(source) else result if condition is True and is_number(result) else None
+    if op.startswith("call "):
+        return None
     for part in parts:
         if not is_number(part):
             return UNDEFINED if any(each is UNDEFINED for each in parts) else None
