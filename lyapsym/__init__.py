@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from lyapsym.api import check, check_text, simulate_spec, verify
+    from lyapsym.api import check, check_text, compare, simulate_spec, verify
     from lyapsym.language.problem import SpecError
     from lyapsym.models import linear_model
     from lyapsym.report.model import Check, Formula, Guarantee
@@ -21,13 +21,14 @@ __all__ = [
     "SpecError",
     "check",
     "check_text",
+    "compare",
     "linear_model",
     "simulate_spec",
     "verify",
 ]
 
 _HOMES = {
-    **dict.fromkeys(("check", "check_text", "simulate_spec", "verify"), "api"),
+    **dict.fromkeys(("check", "check_text", "compare", "simulate_spec", "verify"), "api"),
     **dict.fromkeys(("Check", "Formula", "Guarantee"), "report.model"),
     "Report": "report.printable",
     "Spec": "spec",

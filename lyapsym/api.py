@@ -17,6 +17,7 @@ from lyapsym.running.supervisor import Supervisor
 from lyapsym.simulate.plan import DEFAULT_RUNS
 
 if TYPE_CHECKING:
+    from lyapsym.report.comparison import Comparison
     from lyapsym.simulate.experiment import Simulation
     from lyapsym.spec import Spec
 
@@ -40,13 +41,14 @@ def check(
     target: Value | None = None,
     certify: bool = False,
     data: Tables | None = None,
+    method: str | None = None,
 ) -> Report:
     """Checks a spec file, or a `Spec`. Raises `SpecError` for bad input.
 
-    `timeout`, `settings` and `target` are the command's `--timeout`, `--set` and `--target`.
+    `timeout`, `settings`, `target` and `method` are the command's `--timeout`, `--set`, `--target` and `--method`.
     `certify` fills in `Report.certificate`. `data` has the arrays or data frames that `rows` names.
     """
-    return _run(*_about(spec, _request(timeout, settings, target, certify, data)))
+    return _run(*_about(spec, _request(timeout, settings, target, certify, data, method)))
 
 
 def check_text(
@@ -58,9 +60,28 @@ def check_text(
     target: Value | None = None,
     certify: bool = False,
     data: Tables | None = None,
+    method: str | None = None,
 ) -> Report:
     """As `check`, for the text of a spec whose data files are in `folder`."""
-    return _run(replace(_request(timeout, settings, target, certify, data), text=text, folder=Path(folder)), {})
+    return _run(replace(_request(timeout, settings, target, certify, data, method), text=text, folder=Path(folder)), {})
+
+
+def compare(
+    spec: "FilePath | Spec",
+    *,
+    target: Value = "1e-6",
+    timeout: float = 30.0,
+    settings: Settings | None = None,
+    data: Tables | None = None,
+) -> "Comparison":
+    """Ranks the methods of the library on a spec, as `lyapsym compare` does. `timeout` is for each method."""
+    from lyapsym.report.comparison import Comparison
+    from lyapsym.running.comparison import reports_by_method
+
+    request, symbols = _about(spec, _request(timeout, settings, data=data))
+    goal = read_target(str(target))
+    problem, reports = reports_by_method(request, goal, lambda requests: [_run(each, symbols) for each in requests])
+    return Comparison.of(problem.source, goal, reports, any(random.rows for random in problem.randoms))
 
 
 def simulate_spec(
@@ -72,12 +93,13 @@ def simulate_spec(
     timeout: float = DEFAULT_TIMEOUT,
     settings: Settings | None = None,
     data: Tables | None = None,
+    method: str | None = None,
 ) -> "Simulation":
     """Checks a spec, and runs gradient flow, GD and SGD beside its bounds, as `lyapsym simulate` does."""
     from lyapsym.running.simulation import prepared
     from lyapsym.simulate.experiment import run_experiment
 
-    asked, symbols = _about(spec, _request(timeout, settings, data=data))
+    asked, symbols = _about(spec, _request(timeout, settings, data=data, method=method))
     request, problem, plan = prepared(asked, steps, runs, seed)
     return run_experiment(problem, _run(request, symbols), plan)
 
@@ -89,13 +111,23 @@ def verify(
     timeout: float = DEFAULT_TIMEOUT,
     settings: Settings | None = None,
     data: Tables | None = None,
+    method: str | None = None,
 ) -> Report:
     """Checks a certificate file's evidence for a spec, with no search and no solver."""
-    return _run(*_about(spec, replace(_request(timeout, settings, data=data), evidence_path=os.fspath(certificate))))
+    return _run(
+        *_about(
+            spec, replace(_request(timeout, settings, data=data, method=method), evidence_path=os.fspath(certificate))
+        )
+    )
 
 
 def _request(
-    timeout: float, settings: Settings | None, target: Value = None, certify: bool = False, data: Tables | None = None
+    timeout: float,
+    settings: Settings | None,
+    target: Value = None,
+    certify: bool = False,
+    data: Tables | None = None,
+    method: str | None = None,
 ) -> Request:
     return Request(
         "<spec>",
@@ -104,6 +136,7 @@ def _request(
         target=None if target is None else read_target(str(target)),
         certify=certify,
         explain=True,
+        method=method,
         tables=as_tables({} if data is None else data),
     )
 

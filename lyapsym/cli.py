@@ -17,6 +17,8 @@ COMMANDS = {
     "check": "prove or refute a spec, and print its step sizes and rates",
     "simulate": "run gradient flow, GD and SGD beside the proved bounds",
     "verify": "re-check a certificate, with no search and no solver",
+    "compare": "rank the methods of the library on a spec, by proved work",
+    "methods": "list the methods of the library, or print one",
     "catalog": "list the shipped specs, or print one",
     "lsp": "serve verdicts and errors to an editor",
 }
@@ -31,7 +33,7 @@ examples:
 
 exit status: 0 all proved, 1 something refuted, 2 bad input, 3 something unknown"""
 
-_ANALYSING = ("check", "verify", "simulate")
+_ANALYSING = ("check", "verify", "simulate", "compare")
 _INTERRUPTED, _CLOSED_PIPE = 130, 141
 
 

@@ -7,6 +7,8 @@ from typing import Any
 from lyapsym.language.problem import Problem
 
 MAJORANT_CHECKS = {"psi": "A1", "rho": "A2", "chi": "A3"}
+ABOUT_LOSS = ("objective", "minimizer", "class.")
+"""How the checks of a method spec begin that speak of its formula alone."""
 
 
 @dataclass(frozen=True)

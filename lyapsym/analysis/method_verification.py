@@ -1,11 +1,11 @@
 """`verify` for a method spec. The certificate has the data of each rule, and an argument for each task."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.job import check_ids
+from lyapsym.job import ABOUT_LOSS, check_ids
 from lyapsym.kernel.goal import Proof, Rejected
 from lyapsym.kernel.serialise import from_data
 from lyapsym.kernel.work import PastLimit
@@ -31,7 +31,10 @@ def stated(guarantee: Guarantee) -> dict[str, Any]:
 
 
 class MethodVerification:
-    def __init__(self, problem: Problem, data: Mapping[str, Any], evidence: StoredEvidence) -> None:
+    def __init__(
+        self, problem: Problem, data: Mapping[str, Any], evidence: StoredEvidence, only: Collection[str] = ()
+    ) -> None:
+        self._checks = [name for name in check_ids(problem) if name in only or not only]
         self._problem, self._data, self._evidence = problem, data, evidence
         self.findings: dict[str, Finding] = {}
         self._guarantees: dict[str, Guarantee] = {}
@@ -39,7 +42,7 @@ class MethodVerification:
 
     @property
     def _names(self) -> list[str]:
-        return [*check_ids(self._problem), *(f"guarantee.{k + 1}" for k in range(len(self._data["guarantees"])))]
+        return [*self._checks, *(f"guarantee.{k + 1}" for k in range(len(self._data["guarantees"])))]
 
     def run(self) -> Iterator[str]:
         """Says before each part what it is doing."""
@@ -86,6 +89,8 @@ class MethodVerification:
             found = refutation(self._problem, name, example, self._evidence)
             return found if found.refuted else Finding("refuted", f"Its counterexample is wrong. {found.reason}")
         kind, _, number = name.partition(".")
+        if name.startswith(ABOUT_LOSS):
+            return self._context.about_loss(name)
         if kind == "method":
             return rules.runs(self._context, self._kept).finding
         if kind == "invariant":
@@ -98,7 +103,8 @@ class MethodVerification:
     def _guarantee(self, name: str) -> Finding:
         entry = self._data["guarantees"][int(name.partition(".")[2]) - 1]
         rule, *data = _texts(entry["derivation"])
-        theorem = BOUND_RULES[rule](self._context, rules.runs(self._context, self._kept), *data)
+        kept = self._kept and rules.keeps(self._context, *map(_texts, entry["kept"]))
+        theorem = BOUND_RULES[rule](self._context, rules.runs(self._context, kept), *data)
         guarantee = printed.guarantee(self._context, theorem)
         for field, value in stated(guarantee).items():
             if entry.get(field) != value:

@@ -1,6 +1,6 @@
 """From a job with a method spec to a report: the order of the work, and how the time is shared."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -9,7 +9,7 @@ from typing import Any
 from lyapsym.analysis import summary
 from lyapsym.analysis.method_verification import MethodVerification, stated, written_functions
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.job import Job, check_ids
+from lyapsym.job import ABOUT_LOSS, Job, check_ids
 from lyapsym.kernel.serialise import to_data
 from lyapsym.language.statements import statements
 from lyapsym.logic.algorithms import printed
@@ -35,13 +35,26 @@ _SEARCH_FOR_EXAMPLE = 8
 """In seconds."""
 
 
+def tactics_for(context: MethodContext, evidence: SearchedEvidence) -> MethodTactics:
+    if not context.method.has_formula:
+        return MethodTactics(context, evidence)
+    from lyapsym.tactics.algorithms.concrete.contraction import FormulaTactics
+
+    return FormulaTactics(context, evidence)
+
+
 class MethodAnalysis:
-    def __init__(self, job: Job, evidence: SearchedEvidence, publish: Publish) -> None:
+    def __init__(
+        self, job: Job, evidence: SearchedEvidence, publish: Publish, only: Collection[str] = (), refutes: bool = True
+    ) -> None:
+        """`only` limits the checks."""
         assert job.problem.method
         self.job, self.problem, self.method = job, job.problem, job.problem.method
         self.evidence, self._publish = evidence, publish
         self._arguments = SearchedArguments(evidence)
-        self._names = check_ids(job.problem)
+        self._names = [name for name in check_ids(job.problem) if name in only or not only]
+        self._aims = [name for name in self.method.aims if name in self._names]
+        self._refutes = refutes and not self.method.tuned
         self._found: dict[str, Finding] = {}
         self._theorems: dict[str, Theorem[Bounded]] = {}
         self._guarantees: dict[str, Guarantee] = {}
@@ -58,7 +71,7 @@ class MethodAnalysis:
             self._found = {name: self._found.get(name, unknown(str(limit))) for name in self._names}
         for name in (name for name in self._names if self._found[name].verdict == "unknown"):
             self._refute(name, thorough=True)
-        for name in (name for name in self.method.aims if self._found[name].refuted):
+        for name in (name for name in self._aims if self._found[name].refuted):
             self._repair(name)
         self._seek_worst_runs()
         certificate = self._certify() if self.job.certify else None
@@ -76,10 +89,17 @@ class MethodAnalysis:
             self._announce("tuning the method")
             with self.evidence.within(2 / 3):
                 tuned = tuned_values(self.problem, self.evidence, self._arguments)
-        return MethodTactics(MethodContext(self.problem, self.evidence, self._arguments, tuned), self.evidence)
+        return tactics_for(MethodContext(self.problem, self.evidence, self._arguments, tuned), self.evidence)
 
     def _prove(self) -> None:
         refuse_empty_hypotheses(self.problem, self.evidence)
+        if about_loss := [name for name in self._names if name.startswith(ABOUT_LOSS)]:
+            context = MethodContext(self.problem, self.evidence, self._arguments)
+            for name in about_loss:
+                with self.evidence.within(1 / 4):
+                    self._found[name] = attempt(context.about_loss, name)
+        if "method" not in self._names:
+            return
         tactics = self._tactics
         self._announce("checking method")
         with self.evidence.within(1 / 2):
@@ -94,7 +114,7 @@ class MethodAnalysis:
                 with self.evidence.within(1 / 2):
                     self._found[name] = tactics.context.claim(int(number))
         for is_quick in (True, False):
-            waiting = [name for name in self.method.aims if self._found.get(name, unknown("")).verdict == "unknown"]
+            waiting = [name for name in self._aims if self._found.get(name, unknown("")).verdict == "unknown"]
             for done, name in enumerate(waiting):
                 self._announce(f"checking {name}" if is_quick else f"searching for a potential for {name}")
                 with self.evidence.within(1 / (len(waiting) - done + 0.5)):
@@ -114,7 +134,7 @@ class MethodAnalysis:
         return theorem.finding.because(narration.reason(theorem))
 
     def _refute(self, name: str, thorough: bool) -> None:
-        if name.startswith("measure") or self.method.tuned or self.evidence.remaining <= 0:
+        if name.startswith(("measure", *ABOUT_LOSS)) or not self._refutes or self.evidence.remaining <= 0:
             return
         from lyapsym.logic.algorithms.counterexample import refutation
         from lyapsym.tactics.algorithms.counterexamples import find_counterexample
@@ -147,7 +167,7 @@ class MethodAnalysis:
         asked = reparse(self.problem, f"{self.problem.text}\nmeasure {measure}\n")
         share = min(1 / 2, _SEARCH_FOR_EXAMPLE / max(self.evidence.remaining, 1e-3))
         with suppress(Unsupported), self.evidence.within(share):
-            tactics = MethodTactics(MethodContext(asked, self.evidence, self._arguments), self.evidence)
+            tactics = tactics_for(MethodContext(asked, self.evidence, self._arguments), self.evidence)
             if theorem := tactics.bound([*tactics.method.aims][-1], True):
                 self._repairs[name] = Repair(f"show {measure} <= {printed.guarantee(tactics.context, theorem).bound}")
 
@@ -167,13 +187,14 @@ class MethodAnalysis:
                 is_certified = tactics.context.is_certified(theorem.finding)
                 self._guarantees[name] = replace(self._guarantees[name], certified=is_certified)
         guarantees = [
-            stated(self._guarantees[name]) | {"derivation": [theorem.rule, *theorem.data[1:]]}
+            stated(self._guarantees[name])
+            | {"derivation": [theorem.rule, *theorem.data[1:]], "kept": [*map(list, theorem.data[0].data[0].data)]}
             for name, theorem in self._theorems.items()
         ]
         data = {"format": FORMAT, "version": VERSION, "spec": fingerprint(self.problem), "guarantees": guarantees}
         data |= {"method": method, "found": [], "hints": {}, "derivation": [], "formulas": [], "z3": []}
         storing = Storing(self.evidence)
-        list(MethodVerification(self.problem, data, storing).run())
+        list(MethodVerification(self.problem, data, storing, self._names).run())
         return data | storing.accepted()
 
     def _check(self, name: str, detailed: bool) -> Check:

@@ -41,7 +41,11 @@ def stated(guarantee: Guarantee, g: str | None) -> dict[str, Any]:
 
 def verify(problem: Problem, data: Mapping[str, Any], publish: Publish) -> Report:
     evidence, kind = StoredEvidence(data), cast(Any, Verification)
-    if problem.method:
+    if "transfer" in data:
+        from lyapsym.analysis.transfer_verification import TransferVerification
+
+        kind = TransferVerification
+    elif problem.method:
         from lyapsym.analysis.method_verification import MethodVerification
 
         kind = MethodVerification

@@ -12,7 +12,7 @@ exit status: 0 all proved, 1 something refuted, 2 bad input, 3 something unknown
 
 from argparse import ArgumentParser, Namespace
 
-from lyapsym.commands.options import add_spec_options, read_settings
+from lyapsym.commands.options import add_method_option, add_spec_options, read_settings
 from lyapsym.commands.outcomes import run_all
 from lyapsym.commands.output import Output, format_of
 from lyapsym.report.formats import DOCUMENTS, FORMATS
@@ -23,6 +23,7 @@ from lyapsym.running.supervisor import Observer, Supervisor
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="+", metavar="FILE", help="spec files; several are checked in parallel")
     add_spec_options(parser)
+    add_method_option(parser)
     parser.add_argument("--target", metavar="EPS", help="also give the step and the steps that reach F <= EPS")
     parser.add_argument("-v", "--verbose", action="store_true", help="show every step and every guarantee")
     parser.add_argument("-o", "--output", metavar="OUT", help="write to OUT, by default in the format of its suffix")
@@ -46,7 +47,15 @@ def run(arguments: Namespace) -> int:
     certify = arguments.certificate is not None
     explain = arguments.verbose or format_of(arguments) in DOCUMENTS
     requests = [
-        Request(source, settings=settings, timeout=arguments.timeout, target=target, certify=certify, explain=explain)
+        Request(
+            source,
+            settings=settings,
+            timeout=arguments.timeout,
+            method=arguments.method,
+            target=target,
+            certify=certify,
+            explain=explain,
+        )
         for source in arguments.files
     ]
     with Supervisor() as supervisor:

@@ -6,7 +6,7 @@ from lyapsym.language.problem import SpecError
 from lyapsym.running.request import DEFAULT_TIMEOUT
 
 
-def add_spec_options(parser: ArgumentParser) -> None:
+def add_spec_options(parser: ArgumentParser, timeout: float = DEFAULT_TIMEOUT, each: str = "file") -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -17,10 +17,14 @@ def add_spec_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--timeout",
         type=float,
-        default=DEFAULT_TIMEOUT,
+        default=timeout,
         metavar="SECONDS",
-        help="the time limit for each file; what is undecided by then is unknown (default: %(default)g)",
+        help=f"the time limit for each {each}; what is undecided by then is unknown (default: %(default)g)",
     )
+
+
+def add_method_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--method", metavar="NAME", help="use this method of the library; see `lyapsym methods`")
 
 
 def read_settings(arguments: Namespace) -> dict[str, str]:

@@ -15,7 +15,7 @@ from argparse import ArgumentParser, Namespace
 from contextlib import closing
 
 from lyapsym.commands.files import check_destination, write_whole
-from lyapsym.commands.options import add_spec_options, read_settings
+from lyapsym.commands.options import add_method_option, add_spec_options, read_settings
 from lyapsym.commands.outcomes import run_all, status_of
 from lyapsym.commands.progress import StatusLine
 from lyapsym.language.errors import harmless
@@ -31,6 +31,7 @@ BROKEN_BOUND = 4
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a spec file")
     add_spec_options(parser)
+    add_method_option(parser)
     parser.add_argument("--steps", type=int, metavar="T", help=f"steps of GD and SGD (default: {DEFAULT_STEPS})")
     parser.add_argument("--runs", type=int, default=DEFAULT_RUNS, help="runs of SGD (default: %(default)s)")
     parser.add_argument("--seed", type=int, default=0, help="for the picked values and the noise (default: 0)")
@@ -45,7 +46,11 @@ def run(arguments: Namespace) -> int:
 
     picture = None if arguments.plot is None else figure_format(arguments.plot)
     asked = Request(
-        arguments.file, settings=read_settings(arguments), timeout=arguments.timeout, explain=picture == "html"
+        arguments.file,
+        settings=read_settings(arguments),
+        timeout=arguments.timeout,
+        method=arguments.method,
+        explain=picture == "html",
     )
     request, problem, plan = prepared(asked, arguments.steps, arguments.runs, arguments.seed)
     if picture:

@@ -12,7 +12,7 @@ exit status: 0 all certified, 1 evidence wrong or for another spec,
 import sys
 from argparse import ArgumentParser, Namespace
 
-from lyapsym.commands.options import add_spec_options, read_settings
+from lyapsym.commands.options import add_method_option, add_spec_options, read_settings
 from lyapsym.commands.outcomes import run_all, status_of
 from lyapsym.language.problem import SpecError
 from lyapsym.running.request import Request
@@ -23,12 +23,19 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="the spec")
     parser.add_argument("certificate", metavar="CERTIFICATE", help="what `lyapsym check --certificate` wrote")
     add_spec_options(parser)
+    add_method_option(parser)
     parser.add_argument("--json", action="store_true", help="print the result as one JSON object")
 
 
 def run(arguments: Namespace) -> int:
     settings = read_settings(arguments)
-    request = Request(arguments.file, settings=settings, timeout=arguments.timeout, evidence_path=arguments.certificate)
+    request = Request(
+        arguments.file,
+        settings=settings,
+        timeout=arguments.timeout,
+        method=arguments.method,
+        evidence_path=arguments.certificate,
+    )
     with Supervisor() as supervisor:
         (outcome,) = run_all(supervisor, [request])
     if isinstance(outcome, SpecError):

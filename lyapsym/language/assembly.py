@@ -31,6 +31,7 @@ from lyapsym.language.vocabulary import (
     CLASSES_WITH_MINIMIZER,
     FUNCTIONS,
     LEVEL_FUNCTIONS,
+    METHOD_CLASSES,
     METHOD_FORMS,
     SPECIAL_FORMS,
     example,
@@ -87,7 +88,9 @@ class Assembly:
             functions=functions,
             argument_order={name: outline.point_formals(name) for name in functions if name not in LEVEL_FUNCTIONS},
             flow_potential=potential,
-            classes=self._classes_of(self._listed(CLASSES_KEYWORD), CLASS_CONSTANTS),
+            classes=self._classes_of(
+                self._listed(CLASSES_KEYWORD), CLASS_CONSTANTS | (METHOD_CLASSES if outline.is_method else {})
+            ),
             minimizer=self._minimizer(),
             minimum=None if minimum_unknown else self._minimum(),
             minimum_unknown=minimum_unknown,

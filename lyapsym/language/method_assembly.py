@@ -82,6 +82,7 @@ class MethodAssembly(Assembly):
             draws,
             "T" in names_in(*step, *laws, *(state.first.expr for state in states)),
             problem.is_written and not any(n.op != "name" and n.value in unknowns for n in descendants(objective)),
+            self._named(),
         )
         tuned = tuple(self.declarations[name] for name in procedure.tuned)
         problem = replace(problem, params=problem.params + tuned, method=procedure)
@@ -94,6 +95,21 @@ class MethodAssembly(Assembly):
         expr = self.resolver.condition(node, scope) if is_condition else self.resolver.value(node, scope)
         self._allow(expr, place, allowed, node.position)
         return Written(expr, self._text(node), node.position or Position(self.source, 1, 1))
+
+    def _named(self) -> str:
+        outline = self.outline
+        if outline.statements["next"] + outline.statements["d/dt"] and not outline.statements["method"]:
+            return ""
+        from lyapsym.language import library
+
+        first, *others = outline.formulas("method") or [Node("name", value=library.DEFAULT)]
+        if others or first.op != "name":
+            raise SpecError("`method` takes one name", first.position, example("method"))
+        library.forms(first.value, first.position)
+        for own in (line for keyword in ("next", "state", "any", "tune") for line in outline.statements[keyword]):
+            hint = f"`lyapsym methods {first.value}` prints lines to start from"
+            raise SpecError(f"`{own.keyword}` cannot stand beside `method`", own.position, hint)
+        return first.value
 
     def _real(self, node: Node, place: str, allowed: Collection[str]) -> Written:
         written = self.formula(node, place, allowed)
@@ -230,7 +246,10 @@ class MethodAssembly(Assembly):
             aims[f"show.{number}"] = self._aim(measure, self._real(bound, "the bound of `show`", ("T",)))
         measures = self._listed("measure")
         if not (aims or measures or has_claims):
-            at = next(s.position for key in ("next", "d/dt", "method") for s in outline.statements[key])
+            steps = (s.position for key in ("next", "d/dt", "method") for s in outline.statements[key])
+            at = next(steps, Position(self.source, 1, 1))
+            if not outline.has_objective and outline.statements["method"]:
+                return {"measure.1": self._aim(Node("number", (), "0", at), None)}  # The method brings its own.
             if not outline.has_objective:
                 raise SpecError("the spec has nothing to check", at, "add a `show`, a `measure` or a `claim`")
             excess = Node("name", (), "F", at)

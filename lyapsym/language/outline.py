@@ -66,7 +66,7 @@ class Outline:
         self.functions: dict[str, Definition] = {}
         self.maps: dict[str, Statement] = {}
         """Each `function` and `operator`."""
-        self.is_method = any(statement.keyword in _STEPS for statement in statements)
+        self.is_method = any(statement.keyword in _STEPS for statement in statements) or _asks_default(statements)
         self.is_flow = any(statement.keyword == "d/dt" for statement in statements)
         self.clocks = ("t" if self.is_flow else "k", "T") if self.is_method else ()
         for statement in statements:
@@ -321,6 +321,19 @@ class Outline:
                 if "Phi" in names | self._reachable(*names):
                     message = f"`{keyword}` cannot use a `Phi` that is derived from R, as the derivation depends on it"
                     raise SpecError(message, formula.position, "add a line `Phi(...) = ...`")
+
+
+def _asks_default(statements: list[Statement]) -> bool:
+    """Whether it is a loss with a `constraint` or a `norm1`, which only a method can minimise."""
+    heads = {line.formulas[0].value for line in statements if line.keyword in ("", "let")}
+    if (
+        "norm1" in heads
+        or not heads & {"F", "f"}
+        or any(line.keyword in ("state", "any", "tune") for line in statements)
+    ):
+        return False
+    calls = (node for line in statements for formula in line.formulas for node in walk(formula) if node.op == "call")
+    return any(line.keyword == "constraint" for line in statements) or any(node.value == "norm1" for node in calls)
 
 
 def _line(position: Position) -> int:

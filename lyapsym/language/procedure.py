@@ -85,6 +85,8 @@ class Procedure:
     """Whether a step uses T."""
     has_formula: bool
     """Whether F is written out in full, with no unknown function in it."""
+    named: str = ""
+    """The method of the library. Its lines are not among the others until a form of it is chosen."""
 
     @property
     def clock(self) -> str:

@@ -13,9 +13,11 @@ from lyapsym.language.problem import Position, Problem, SpecError
 from lyapsym.language.resolver import Resolver
 
 
-def read_problem(path: str | Path, settings: Mapping[str, str] = {}, tables: Mapping[str, str] = {}) -> Problem:
+def read_problem(
+    path: str | Path, settings: Mapping[str, str] = {}, tables: Mapping[str, str] = {}, method: str | None = None
+) -> Problem:
     text = read_text(Path(path), str(path), limits.SPEC_BYTES)
-    return parse_problem(text, str(path), Path(path).parent, settings, tables)
+    return parse_problem(text, str(path), Path(path).parent, settings, tables, method)
 
 
 def parse_problem(
@@ -24,8 +26,13 @@ def parse_problem(
     folder: str | Path | None = None,
     settings: Mapping[str, str] = {},
     tables: Mapping[str, str] = {},
+    method: str | None = None,
 ) -> Problem:
     """`source` is what messages call the text. Data files are looked for in `folder`, by default the current one."""
+    if method is not None:
+        from lyapsym.language.library import with_method
+
+        text = with_method(text, source, method)
     return _assembly(text, source, settings).problem(text, Sources(Path(folder or ""), tables))
 
 

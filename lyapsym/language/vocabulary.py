@@ -39,6 +39,8 @@ CLASS_CONSTANTS = {
 }
 FUNCTION_CLASSES = ("convex", "strongly_convex", "lipschitz", "smooth", "generalized_smooth")
 """Those that say nothing of an infimum, and so can describe a `function` or a sample."""
+METHOD_CLASSES: dict[str, tuple[str, ...]] = {"quadratic": ()}
+"""Those that `F is` may list only in a method spec."""
 OPERATOR_CLASSES = {"monotone": (), "strongly_monotone": ("mu",), "cocoercive": ("beta",), "lipschitz": ("L",)}
 CLASSES_WITH_MINIMIZER = ("star_convex", "linearizable", "one_point_convex", "quadratic_growth")
 _EXAMPLES = {

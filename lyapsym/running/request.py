@@ -35,6 +35,8 @@ class Request:
     explain: bool = False
     tables: Mapping[str, str] = field(default_factory=dict)
     """CSV text, by the name that `rows` gives it."""
+    method: str | None = None
+    """One of the library, in the place of the spec's own."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= LONGEST_TIMEOUT:
@@ -59,9 +61,9 @@ class Request:
         if self.problem is not None:
             problem = self.problem
         elif self.text is None:
-            problem = read_problem(self.source, self.settings, self.tables)
+            problem = read_problem(self.source, self.settings, self.tables, self.method)
         else:
-            problem = parse_problem(self.text, self.source, self.folder, self.settings, self.tables)
+            problem = parse_problem(self.text, self.source, self.folder, self.settings, self.tables, self.method)
         evidence = None if self.evidence_path is None else _read_certificate(self.evidence_path)
         return Job(problem, deadline, self.target, self.certify, evidence, self.explain)
 

@@ -7,7 +7,7 @@ from threading import Thread
 from typing import TYPE_CHECKING
 
 from lyapsym.job import Job
-from lyapsym.language.problem import SpecError
+from lyapsym.language.problem import Problem, SpecError, descendants
 from lyapsym.processes import Receive, Send
 from lyapsym.report.model import Report
 
@@ -29,12 +29,30 @@ def _collect_again() -> None:
     gc.enable()
 
 
+def _may_transfer(problem: Problem) -> bool:
+    """Without a method, a bare loss with kinks may get a default one."""
+    if problem.method:
+        return bool(problem.method.named or problem.method.has_formula)
+    asks_more = (
+        problem.functions.keys() - {"F", "f"} or problem.claims or problem.classes or problem.step or problem.domain
+    )
+    nodes = descendants(item.expr for item in problem.functions.values())
+    return not asks_more and any(node.op in ("abs", "max", "min", "if") for node in nodes)
+
+
 def _answer(job: Job, send: Send) -> Report:
     """A verification imports nothing that searches."""
 
     def publish(report: Report, activity: str) -> None:
         send((report, activity))
 
+    if job.evidence is None and _may_transfer(job.problem):
+        from lyapsym.analysis.transfers import by_transfer
+        from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+        _collect_again()
+        if report := by_transfer(job, SearchedEvidence(_prover(), job.deadline), publish):
+            return report
     if job.evidence is None and job.problem.method:
         from lyapsym.analysis.methods import MethodAnalysis
         from lyapsym.tactics.searched_evidence import SearchedEvidence

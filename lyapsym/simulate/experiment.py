@@ -48,8 +48,11 @@ def run_experiment(
     with np.errstate(all="ignore"):
         progress("choosing values")
         if problem.method:
+            from lyapsym.language.library import written_out
             from lyapsym.simulate.methods.comparison import observe
 
+            if problem.method.named:  # The report has the lines of the form that was chosen.
+                problem = written_out(problem, report.completed_spec)
             return Simulation(**vars(observe(problem, report, plan, progress)))
         choosing, drawing = (np.random.Generator(np.random.SFC64([plan.seed, stream])) for stream in range(2))
         instance = choose(Subject(problem, report), plan, choosing)

@@ -1,22 +1,25 @@
 """One method spec as the rules see it."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.work import PastLimit
-from lyapsym.language.method_assembly import MethodAssembly
+from lyapsym.language.method_assembly import STATE, MethodAssembly
 from lyapsym.language.notation import parse_formula
-from lyapsym.language.problem import Expr, Problem, SpecError
+from lyapsym.language.problem import Expr, Problem, SpecError, Written
 from lyapsym.language.reader import reassembly
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Poser, Task
 from lyapsym.logic.algorithms.weighing import Identity, Weighing
 from lyapsym.logic.deciding import Evidence
 from lyapsym.logic.findings import Finding, every, unknown
 from lyapsym.logic.theorem import Invalid, Theorem, insist
+
+if TYPE_CHECKING:
+    from lyapsym.logic.algorithms.concrete.claims import Claims
 
 
 class Arguments(Protocol):
@@ -87,7 +90,7 @@ class MethodContext:
         """Proved or unknown."""
         try:
             if self.method.has_formula:
-                return self._with_formula(obligation)
+                return self.claims(obligation)
             found = []
             for task in self.poser.tasks(obligation):
                 finding, identities = self._tasks.get(key := self.key(task)) or self._argue(task, key)
@@ -101,8 +104,24 @@ class MethodContext:
         return every(finding for finding, _ in found)
 
     @cached_property
-    def _with_formula(self) -> Callable[[Obligation], Finding]:
-        raise Unsupported("A method on a loss with a formula is not covered.")
+    def claims(self) -> "Claims":
+        """For a loss with a formula."""
+        from lyapsym.logic.algorithms.concrete.claims import Claims
+
+        return Claims(self.problem, self.evidence, self.poser.tuned)
+
+    def about_loss(self, check: str) -> Finding:
+        """For `objective`, `minimizer` and the classes that are claimed of a formula."""
+        if check.startswith("class."):
+            return self.claims.in_class(check)
+        return self.claims.objective if check == "objective" else self.claims.minimizer
+
+    def condition(self, text: str) -> Written:
+        """On the state."""
+        try:
+            return self._assembly.formula(parse_formula(text), "a condition", STATE, True)
+        except SpecError as error:
+            raise Invalid(f"A condition of the derivation is wrong: {error.message}.") from error
 
     def key(self, task: Task) -> str:
         asked, write = task.obligation, self.poser.write

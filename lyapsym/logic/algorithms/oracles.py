@@ -113,6 +113,8 @@ class Oracle:
             own = [(weight, rise, None), (-weight, p.slope, move)]
             return [*own, (moved, move, move), (turned, turn, turn), (mixed, move, turn)]
 
+        if "quadratic" in self.classes:  # With the pair the other way round, this is an equation.
+            yield "the trapezoid rule", 0, gap(ONE, 0, 0, -HALF)
         if self.is_convex:
             yield "strong convexity" if mu else "convexity", -(limit is not None), gap(ONE, -mu * HALF)
         if limit is None:

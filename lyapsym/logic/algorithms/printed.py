@@ -15,6 +15,10 @@ def statement(problem: Problem, check: str, members: frozenset[str] = frozenset(
     """Prose."""
     method, (kind, _, number) = problem.method, check.partition(".")
     assert method
+    if kind in ("objective", "minimizer"):
+        return "`F` is defined, and not negative" if kind == "objective" else "`F` is least at the minimizer"
+    if kind == "class":
+        return f"`F` is `{next(item.text for item in problem.classes if item.name == number)}`"
     if kind == "method":
         return "every step is defined" + ", and keeps to the domain" * bool(problem.domain)
     if kind == "invariant":

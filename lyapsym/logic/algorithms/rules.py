@@ -72,10 +72,11 @@ class _Asking:
 def kept_obligations(
     context: MethodContext, parts: tuple[str, ...], growth: tuple[str, ...] = ()
 ) -> tuple[Known, dict[str, list[Obligation]]]:
-    """A part is `domain`, the id of an invariant, or a var or state that is to stay in the constraint set."""
+    """A part is `domain`, the id of an invariant, a condition, or a name that is to stay in the constraint set."""
     method, problem = context.method, context.problem
     written = {f"invariant.{k}": [item] for k, item in enumerate(method.invariants, 1)} | {"domain": [*problem.domain]}
     moving = {d.name: d for d in (*problem.variables, *(state.declared for state in method.states))}
+    written |= {part: [context.condition(part)] for part in parts if "<" in part}
     members = frozenset(part for part in parts if part not in written)
     insist(members <= moving.keys() and not (members and (method.is_flow or not method.constraint)), "known parts")
     whole = Known(tuple(item.expr for part in parts for item in written.get(part, ())), members, "domain" in parts)

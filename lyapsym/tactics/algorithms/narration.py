@@ -15,12 +15,12 @@ from lyapsym.calculus.scalars import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.evaluate import truth
 from lyapsym.language.notation import parse_formula
-from lyapsym.language.problem import Expr, SpecError, descendants
+from lyapsym.language.problem import Expr, Problem, SpecError, descendants
 from lyapsym.language.tree import unparse
 from lyapsym.language.typed_text import number
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.forms import ONE, Combination, Real, Vector
-from lyapsym.logic.algorithms.obligations import Obligation, Task
+from lyapsym.logic.algorithms.obligations import Obligation, Poser, Task
 from lyapsym.logic.algorithms.ratios import Field, Scalar
 from lyapsym.logic.algorithms.rules import Bounded, quantity_of
 from lyapsym.logic.algorithms.scene import Fact, Scene
@@ -51,26 +51,40 @@ def reason(theorem: Theorem[Bounded]) -> str:
 def described(
     context: MethodContext, theorem: Theorem[Bounded], shown: Guarantee, target: Fraction | None, explain: bool
 ) -> Guarantee:
-    order, count = None, None
-    if theorem.rule == "potential_bound" and not context.poser.has_one_horizon:
-        order, count = _order_and_count(context, theorem.statement.bound, target or _USUAL_TARGET)
     is_potential = theorem.rule == "potential_bound"
     return replace(
-        shown,
-        order=order,
+        counted(context, shown, theorem.statement.bound, target) if is_potential else shown,
         theorem="a potential" if is_potential else "the unrolled run",
         rests_on=("method", *theorem.data[0].statement.checks),
         proof=tuple(_in_one_line(_outline(context, theorem, False))),
         best=True,
-        target=Target(Formula(target), count, None) if target and count else None,
-        usual=Target(Formula(_USUAL_TARGET), count, None) if count and not target else None,
         derivation=_derivation(context, theorem) if explain else (),
     )
 
 
+def counted(context: MethodContext, shown: Guarantee, bound: Expr, target: Fraction | None) -> Guarantee:
+    """With the order of its bound, and the steps to the target."""
+    if _of_scalars(context).has_one_horizon:
+        return shown
+    order, count = _order_and_count(context, bound, target or _USUAL_TARGET)
+    goal = Target(Formula(target or _USUAL_TARGET), count, None) if count else None
+    return replace(shown, order=order, target=goal if target else None, usual=None if target else goal)
+
+
+def _of_scalars(context: MethodContext) -> Poser:
+    """One that can read a bound. A formula has no place in its scenes."""
+    problem, method = context.problem, context.method
+    if not method.has_formula:
+        return context.poser
+    bare = replace(method, states=(), updates={}, formulas={}, constraint=None, unknowns={})
+    space = (replace(problem.variables[0], shape=(1,)),)
+    kept = {name: getattr(problem, name) for name in ("params", "sizes", "assumptions", "settings")}
+    return Poser(Problem(problem.source, "", variables=space, method=bare, **kept), context.poser.tuned)
+
+
 def _order_and_count(context: MethodContext, bound: Expr, target: Fraction | None) -> tuple[Order | None, int | None]:
     try:
-        posed = context.poser.opening(Task(Obligation("end", number(0), "")), scalars := Field())
+        posed = _of_scalars(context).opening(Task(Obligation("end", number(0), "")), scalars := Field())
         value = posed.stage.scalar(bound, posed.frame)
     except Unsupported:
         return None, None

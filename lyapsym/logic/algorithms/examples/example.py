@@ -203,6 +203,8 @@ class Example:
         return [(self.finished(where), self.finished([condition])[0]) for where, condition in found]
 
     def _gap(self, item: FunctionClass, excess: Term) -> Term:
+        if item.name == "quadratic":
+            raise Unsupported("No member of the class `quadratic` is at hand.")
         slope, offset = self.interpreter.definition("F", 1), minus(self.here, self.members.centre)
         first, last = (*self.constants(item), ONE)[0], (ONE, *self.constants(item))[-1]
         return {

@@ -1,0 +1,115 @@
+"""Making one spec from another, statement by statement."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+
+from lyapsym.language.notation import Statement, parse_formula, parse_statements
+from lyapsym.language.problem import Problem
+from lyapsym.language.tree import Node, unparse, walk
+
+AIMS = ("show", "measure")
+STEPS = ("method", "state", "next", "d/dt", "any", "tune")
+
+
+def read(text: str) -> list[Statement]:
+    return parse_statements(text, "<spec>")
+
+
+def written(statements: Iterable[Statement]) -> str:
+    return "".join(f"{_line(statement).strip()}\n" for statement in statements)
+
+
+def _line(statement: Statement) -> str:
+    keyword, formulas = statement.keyword, [unparse(node) for node in statement.formulas]
+    names = ", ".join(name.value + (f" : {unparse(kind)}" if kind else "") for name, kind in statement.declared)
+    if keyword == "title":
+        return 'title "{}"'.format(statement.formulas[0].value.replace('"', "'"))
+    if keyword in ("", "let", "next", "d/dt"):
+        return f"{keyword} {' = '.join(formulas)}"
+    link = {"random": " ~ ", "state": " = ", "any": " where "}.get(keyword, " is " if names else "")
+    return f"{keyword} {names}{link * bool(formulas)}{', '.join(formulas)}"
+
+
+def defines(statement: Statement) -> list[str]:
+    """The names that it introduces."""
+    if statement.keyword in ("", "let"):
+        return [statement.formulas[0].value]
+    return [name.value for name, _ in statement.declared]
+
+
+def mentions(*statements: Statement) -> set[str]:
+    nodes = (node for statement in statements for formula in statement.formulas for node in walk(formula))
+    return {node.value for node in nodes if node.op in ("name", "call")}
+
+
+def listed(statements: Iterable[Statement], keyword: str) -> list[Node]:
+    formulas = (node for statement in statements if statement.keyword == keyword for node in statement.formulas)
+    return [part for node in formulas for part in (node.args if node.op == "and" else (node,))]
+
+
+def rebuilt(node: Node, change: Callable[[Node], Node]) -> Node:
+    """From the leaves up."""
+    return change(replace(node, args=tuple(rebuilt(part, change) for part in node.args)))
+
+
+def changed(statement: Statement, change: Callable[[Node], Node]) -> Statement:
+    declared = tuple((change(name), kind and change(kind)) for name, kind in statement.declared)
+    return replace(statement, formulas=tuple(rebuilt(node, change) for node in statement.formulas), declared=declared)
+
+
+def renaming(values: Mapping[str, str]) -> Callable[[Node], Node]:
+    """Puts a formula for each of these names, or another name for a function's."""
+    trees = {name: parse_formula(text) for name, text in values.items()}
+
+    def change(node: Node) -> Node:
+        if node.op not in ("name", "call") or node.value not in trees:
+            return node
+        return trees[node.value] if node.op == "name" else replace(node, value=unparse(trees[node.value]))
+
+    return change
+
+
+def filled(text: str, values: Mapping[str, str]) -> str:
+    return unparse(rebuilt(parse_formula(text), renaming(values)))
+
+
+def fresh(names: Iterable[str], *texts: str) -> dict[str, str]:
+    """For each name, one like it that stands in none of the specs."""
+    code = "\n".join(written(each for each in read(text) if each.keyword != "title") for text in texts)
+    taken, found = set(re.findall(r"\w+", code)), {}
+    for name in names:
+        found[name] = name
+        while found[name] in taken:
+            found[name] += "_"
+        taken.add(found[name])
+    return found
+
+
+def in_one_var(problem: Problem) -> list[Statement]:
+    """Its statements, with several real vars as the entries of one vector."""
+    statements, names = read(problem.text), [declared.name for declared in problem.variables]
+    if len(names) == 1 or any(declared.shape for declared in problem.variables):
+        return statements
+    whole = fresh(["w"], problem.text)["w"]
+    lets = "".join(f"let {name} = {whole}[{place}]\n" for place, name in enumerate(names, 1))
+    found = read(f"var {whole} : vector({len(names)})\n{lets}")
+
+    def packed(node: Node) -> Node:
+        if node.op != "call" or node.value not in ("F", "f"):
+            return node
+        given = dict(zip(problem.argument_order.get(node.value, names), node.args, strict=True))
+        is_here = all(given[name] == Node("name", value=name) for name in names)
+        point = Node("name", value=whole) if is_here else Node("list", tuple(given[name] for name in names))
+        return replace(node, args=(point,))
+
+    for statement in statements:
+        if statement.keyword == "minimizer":
+            found += read(f"minimizer [{', '.join(item.text for item in problem.minimizer)}]")
+        elif not statement.keyword and (name := defines(statement)[0]) in problem.functions:
+            formals = [formal.value for formal in statement.formulas[0].args]
+            meant = dict(zip(formals, problem.argument_order[name], strict=True))
+            found.append(changed(changed(statement, renaming(meant)), packed))
+        elif statement.keyword != "var":
+            found.append(changed(statement, packed))
+    return sorted(found, key=lambda statement: statement.keyword != "title")

@@ -1,0 +1,66 @@
+"""F as a sum, and its parts with and without kinks."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from lyapsym.language.method_resolver import names_in
+from lyapsym.language.problem import Expr, Problem, descendants
+from lyapsym.language.typed_text import Writer
+
+Cut = Literal["none", "prox", "kinks"]
+"""What is cut from F: nothing, the terms whose prox is plain, or all that may have a kink."""
+
+
+def summands(problem: Problem, formula: Expr | None = None) -> list[Expr]:
+    """F, or this formula, is the mean of their sum. There are none where F is known by its class."""
+    variables = [declared.name for declared in problem.variables]
+
+    def visit(node: Expr, in_mean: bool) -> Iterator[Expr]:
+        moving = [k for k, part in enumerate(node.args) if not names_in(part).isdisjoint(variables)]
+        is_here = [part.value for part in node.args if part.op == "name"] == variables
+        if node.op == "add":
+            yield from (term for part in node.args for term in visit(part, in_mean))
+        elif node.op == "expect" and not in_mean:
+            yield from visit(node.args[0], True)
+        elif (node.op, node.value) == ("apply", "f") and is_here and "f" in problem.functions:
+            yield from visit(problem.functions["f"].expr, in_mean)
+        elif (node.op in ("neg", "mul") and len(moving) == 1) or (node.op == "div" and moving == [0]):
+            (k,) = moving
+            for term in visit(node.args[k], in_mean):
+                yield replace(node, args=(*node.args[:k], term, *node.args[k + 1 :]))
+        else:
+            yield node
+
+    if formula or "F" in problem.functions:
+        return list(visit(formula or problem.functions["F"].expr, False))
+    return list(visit(problem.functions["f"].expr, True)) if problem.is_written else []
+
+
+def is_cut(problem: Problem, term: Expr, cut: Cut) -> bool:
+    assert problem.method
+    variables = {declared.name for declared in problem.variables}
+    moving = [node for node in descendants([term]) if names_in(node) & variables]
+    for node in (node for node in moving if node.op == "apply" and node.value in problem.method.unknowns):
+        return cut != "none" and not any("smooth" in x.name for x in problem.method.unknowns[str(node.value)].classes)
+    kinks = [node for node in moving if node.op in ("norm1", "abs", "max", "min", "if")]
+    if cut != "prox":
+        return cut == "kinks" and bool(kinks)
+    is_plain = all(node.op in ("norm1", "abs", "name", "index", "mul", "div", "neg") for node in moving)
+    return is_plain and len(kinks) == 1 and not _is_drawn(problem, term)
+
+
+def split(problem: Problem, cut: Cut) -> tuple[list[Expr], list[Expr]]:
+    """The terms that stay, and those that are cut."""
+    terms = summands(problem)
+    return [x for x in terms if not is_cut(problem, x, cut)], [x for x in terms if is_cut(problem, x, cut)]
+
+
+def _is_drawn(problem: Problem, term: Expr) -> bool:
+    drawn = {declared.name for random in problem.randoms for declared in random.names}
+    return bool(names_in(term) & drawn) or any(node.value == "f" for node in descendants([term]))
+
+
+def sum_text(problem: Problem, terms: list[Expr]) -> str:
+    means = tuple(Expr("expect", (term,)) if _is_drawn(problem, term) else term for term in terms)
+    return Writer(replace(problem, lets=()))(Expr("add", means)) if means else "0"

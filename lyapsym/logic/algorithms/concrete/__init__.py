@@ -1,0 +1,1 @@
+"""Methods on a loss that has a formula."""

@@ -1,0 +1,94 @@
+"""A loss as a sum of ridge functions and quadratics, with its constraint set and its start."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain
+from typing import Any
+
+from flint import fmpq, fmpq_mat
+
+from lyapsym.calculus.scalars import Unsupported
+from lyapsym.kernel.derivative import derivative
+from lyapsym.kernel.terms import Term, num, var
+from lyapsym.language.problem import Problem
+from lyapsym.language.summands import Cut, is_cut, summands
+from lyapsym.language.typed_text import compared, conjuncts, squared
+from lyapsym.logic.algorithms.concrete.ridges import Quadratic, Reader, Sum, column, exact
+
+
+def is_semidefinite(matrix: fmpq_mat) -> bool:
+    """The roots of its characteristic polynomial are real, so none is negative just if the signs alternate."""
+    return all(coefficient >= 0 for coefficient in (-matrix).charpoly().coeffs())
+
+
+class Shape:
+    """The loss, its set and its start, as they are written."""
+
+    def __init__(self, problem: Problem) -> None:
+        assert problem.method
+        self.problem, self.reader = problem, Reader(problem)
+        self._sums = {term: self.reader.sum(term) for term in summands(problem)}
+        self.whole, self.size = self.part("F", "none"), len(self.reader.point)
+        self.profiles = list(dict.fromkeys(ridge.profile for ridge in self.whole.ridges))
+        self.identity = fmpq_mat([[int(i == j) for i in range(self.size)] for j in range(self.size)])
+        self.start = self._terms(problem.start)
+        self.faces = list(self._faces())
+        """The constraint set is where these concave quadratics are not negative."""
+
+    def part(self, name: str, cut: Cut) -> Sum:
+        """F, or its part S or h."""
+        sums = [x for term, x in self._sums.items() if name == "F" or is_cut(self.problem, term, cut) == (name == "h")]
+        return Sum([x for each in sums for x in each.ridges], [x for each in sums for x in each.quadratics])
+
+    def _terms(self, lines: Sequence[Any]) -> list[Term]:
+        found = [self.reader.terms.term(part) for item in lines for part in conjuncts(item.expr)]
+        flat = chain.from_iterable(term.args if term.op == "and" else (term,) for term in found)
+        return [term for term in flat if term.names <= {*self.reader.point} and "guarded" not in repr(term)]
+
+    def _faces(self) -> Iterator[Quadratic]:
+        constraint = self.problem.method and self.problem.method.constraint
+        if constraint and not constraint.conditions:
+            raise Unsupported("On a formula, the constraint set must be written out.")
+        for part in (part for item in (constraint.conditions if constraint else ()) for part in conjuncts(item.expr)):
+            left, right = part.args
+            if left.op == "norm" and exact(self.reader.terms.term(right)) >= 0:
+                part = compared(squared(left), str(part.value), squared(right))
+            if left.op == "abs" and part.value == "<=":
+                (inner,), (limit,) = self.reader.terms.array(left.args[0]), self.reader.terms.array(right)
+                gaps = [limit - inner, limit + inner]
+            elif (term := self.reader.terms.term(part)).op in (">=", "=="):
+                gaps = [term.args[0], *[-term.args[0]] * (term.op == "==")]
+            else:
+                raise Unsupported("The constraint set is not plainly closed and convex.")
+            for face in map(self.reader.quadratic, gaps):
+                if any(face.hessian.entries()) and not is_semidefinite(-face.hessian):
+                    raise Unsupported("The constraint set is not plainly closed and convex.")
+                yield face
+
+    @cached_property
+    def first(self) -> fmpq_mat | None:
+        """The start, where the spec fixes each entry."""
+        pins = {}
+        for term in (term for term in self.start if term.op == "==" and len(term.names) == 1 and term.is_polynomial):
+            (name,) = term.names
+            if not (slope := derivative(term.args[0], var(name))).names and exact(slope):
+                pins[name] = -exact(term.args[0], {name: num(0)}) / exact(slope)
+        return column([pins[name] for name in self.reader.point]) if len(pins) == self.size else None
+
+    @cached_property
+    def box(self) -> fmpq | None:
+        """The square of the diameter of a box or a ball around the set."""
+        lows, highs, found = dict[int, fmpq](), dict[int, fmpq](), []
+        for face in self.faces:
+            used, bend = [k for k, x in enumerate(face.slope.entries()) if x], -face.hessian[0, 0]
+            if bend and face.hessian == -self.identity * bend:
+                found.append(8 * max(face.value(face.slope / bend), fmpq(0)) / bend)
+            elif len(used) == 1 and not any(face.hessian.entries()):
+                (lows if face.slope[used[0], 0] > 0 else highs)[used[0]] = -face.constant / face.slope[used[0], 0]
+        if len(lows) == len(highs) == self.size:
+            found.append(sum((highs[k] - lows[k]) ** 2 for k in lows))
+        for face in self.faces if len(lows) == self.size else ():  # A simplex: a corner, cut off by one face.
+            if not any(face.hessian.entries()) and all(x < 0 for x in face.slope.entries()):
+                reach = face.value(column([lows[k] for k in range(self.size)])) / max(face.slope.entries())
+                found.append(2 * reach**2)
+        return min(found, default=None)
