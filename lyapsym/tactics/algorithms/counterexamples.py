@@ -27,14 +27,14 @@ _THOROUGH = (
     (2, 1, 1, Stage(6, 0.15)),
     (0, 2, 2, Stage(8, 0.15)),
     (2, 2, 1, Stage(4, 0.3)),
-    (3, 1, 1, Stage(40, 0.35, 512, longest=2500)),
+    (3, 1, 1, Stage(60, 0.15, 512, longest=2500)),
     (0, 2, 1, Stage(60, 0.2, 128, longest=4000)),
     (3, 2, 1, Stage(12, 0.5)),
     (2, 1, 2, Stage(10, 0.3)),
-    (3, 1, 1, Stage(24, 0.35, 512, longest=2500)),
+    (3, 1, 1, Stage(40, 0.25, 512, longest=2500)),
 )
 """Pieces, samples and the least size, each with the effort to spend on them."""
-_BEFORE_PROGRAMS = 5
+_BEFORE_PROGRAMS = 6
 """After this many of those, a semidefinite program looks for the worst case of a few steps."""
 _MOST_CELLS = 300
 """Of data, beyond which a quick search would not be quick."""
