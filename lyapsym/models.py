@@ -22,9 +22,9 @@ _LOSSES = {
 _CLASSIFYING = ("log_loss", "squared_hinge", "modified_huber", "hinge")
 _PENALTIES = {
     None: "",
-    "l2": " + {alpha}*norm(w)^2/2",
-    "l1": " + {alpha}*norm1(w)",
-    "elasticnet": " + {alpha}*{l1_ratio}*norm1(w) + {alpha}*(1 - {l1_ratio})*norm(w)^2/2",
+    "l2": " + {alpha}*{squares}/2",
+    "l1": " + {alpha}*{sizes}",
+    "elasticnet": " + {alpha}*{l1_ratio}*{sizes} + {alpha}*(1 - {l1_ratio})*{squares}/2",
 }
 
 
@@ -45,6 +45,7 @@ def linear_model(
     """The mean loss of `u = dot(x, w) + b` over the rows, plus the penalty on w, from w = 0 and b = 0.
 
     Of two classes, the later in sorted order is +1. More classes take `log_loss`, which is then the softmax loss.
+    With a `method`, b is the last entry of w.
     """
     for kind, name, known in (("loss", loss, _LOSSES), ("penalty", penalty, _PENALTIES)):
         if name not in known:
@@ -59,11 +60,15 @@ def linear_model(
         )
     targets = _labels(targets, loss) if loss in _CLASSIFYING else targets
     size, count = features.shape[1], targets.shape[1] if targets.ndim == 2 else 0
-    numbers = {"alpha": alpha, "l1_ratio": l1_ratio, "epsilon": epsilon}
-    fit = "logsumexp(u) - dot(y, u)" if count else _LOSSES[loss]
-    formula = (fit + _PENALTIES[penalty if alpha else None]).format_map({k: as_setting(x) for k, x in numbers.items()})
-    if "norm1" in formula or loss == "hinge":  # Plain GD needs a gradient.
+    penalty = penalty if alpha else None
+    if penalty in ("l1", "elasticnet") or loss == "hinge":  # Plain GD needs a gradient.
         method = method or ("subgradient" if loss == "hinge" else "proximal_gradient")
+    parts = {"alpha": alpha, "l1_ratio": l1_ratio, "epsilon": epsilon, "squares": "norm(w)^2", "sizes": "norm1(w)"}
+    if method and fit_intercept and not count:  # The library's methods take one var.
+        parts |= {"squares": f"sum(i = 1..{size}, w[i]^2)", "sizes": f"sum(i = 1..{size}, abs(w[i]))"}
+        features, size, fit_intercept = np.c_[features, np.ones(len(features), features.dtype)], size + 1, False
+    fit = "logsumexp(u) - dot(y, u)" if count else _LOSSES[loss]
+    formula = (fit + _PENALTIES[penalty]).format_map({name: as_setting(value) for name, value in parts.items()})
     each = f" : vector({count})" * bool(count)
     start = {"w": np.zeros((count, size) if count else size, int), "b": np.zeros(count or (), int)}
     return Spec(

@@ -138,3 +138,13 @@ def test_the_notebook_trains_within_its_bound():
     code = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 0 and "real excess" in done.stdout, done.stderr
+
+
+def test_the_lasso_takes_a_proximal_method_and_spares_the_intercept():
+    y = X[:, 0] + 5
+    found = lyapsym.check(linear_model(X, y, penalty="l1", alpha=10)).best("method")
+    step, w, rows = float(found.tuned["eta"]), np.zeros(3), np.c_[X, np.ones(len(X))]
+    for _ in range(found.steps_for(1e-6)):
+        w -= step * rows.T @ (rows @ w - y) / len(y)
+        w[:2] = np.sign(w[:2]) * np.maximum(abs(w[:2]) - 10 * step, 0)
+    assert np.mean((rows @ w - y) ** 2) / 2 + 10 * abs(w[:2]).sum() - y.var() / 2 <= 1e-6
