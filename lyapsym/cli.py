@@ -96,7 +96,7 @@ def main() -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         if sys.argv[2:] and sys.argv[1] in _ANALYSING and not {"-h", "--help"} & {*sys.argv}:
-            import_module("lyapsym.running.launch").start_early()  # Its import of sympy is the longest wait.
+            import_module("lyapsym.running.launch").start_early(sys.argv[2:])  # Its imports are the longest wait.
         status = run(sys.argv[1:])
         sys.stdout.flush()
     except KeyboardInterrupt:

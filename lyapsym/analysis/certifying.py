@@ -9,7 +9,8 @@ from lyapsym.analysis.verification import AS_WRITTEN, Verification, stated
 from lyapsym.kernel.goal import Effort, Goal, Proof, Proved, Refuted
 from lyapsym.kernel.serialise import digest, to_data
 from lyapsym.language.problem import Problem
-from lyapsym.logic.certificate import FORMAT, VERSION, fingerprint
+from lyapsym.language.statements import fingerprint
+from lyapsym.logic.certificate import FORMAT, VERSION
 from lyapsym.logic.context import Context
 from lyapsym.logic.printed import Printed
 from lyapsym.logic.stored_evidence import StoredEvidence

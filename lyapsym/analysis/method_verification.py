@@ -4,17 +4,16 @@ from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import ABOUT_LOSS, check_ids
 from lyapsym.kernel.goal import Proof, Rejected
 from lyapsym.kernel.serialise import from_data
 from lyapsym.kernel.work import PastLimit
 from lyapsym.language.problem import Problem, SpecError
-from lyapsym.language.statements import statements
+from lyapsym.language.statements import fingerprint, statements
 from lyapsym.logic.algorithms import printed, rules
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.obligations import Task
-from lyapsym.logic.certificate import fingerprint
 from lyapsym.logic.findings import Finding, unknown
 from lyapsym.logic.stored_evidence import StoredEvidence
 from lyapsym.logic.theorem import Invalid, Theorem, Unproved, insist

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from lyapsym.analysis import summary
+from lyapsym.analysis.finding_summary import finding_summary
 from lyapsym.analysis.method_verification import MethodVerification, stated, written_functions
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import ABOUT_LOSS, Job, check_ids
 from lyapsym.kernel.serialise import to_data
 from lyapsym.language.statements import statements
@@ -173,7 +173,8 @@ class MethodAnalysis:
 
     def _certify(self) -> dict[str, Any]:
         from lyapsym.analysis.certifying import Storing
-        from lyapsym.logic.certificate import FORMAT, VERSION, fingerprint
+        from lyapsym.language.statements import fingerprint
+        from lyapsym.logic.certificate import FORMAT, VERSION
 
         self._announce("certifying the proofs")
         self.evidence.certify([goal for found in self._found.values() for _, goal in found.steps])
@@ -202,7 +203,7 @@ class MethodAnalysis:
         is_certified = bool(found) and all(self.evidence.proved[goal].proof for _, goal in found.steps)  # type: ignore[union-attr]
         if found and not found.reason and found.facts:
             found = found.because("As a weighted sum of known inequalities and squares.")
-        check = summary.finding_summary(name, says, found, self.evidence, is_certified, False)
+        check = finding_summary(name, says, found, self.evidence, is_certified, False)
         meaning = _MEANINGS.get(name.partition(".")[0], "") if check.verdict == "refuted" else ""
         return replace(check, repair=self._repairs.get(name), meaning=meaning)
 

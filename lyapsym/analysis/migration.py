@@ -10,7 +10,7 @@ from lyapsym.job import Job
 from lyapsym.kernel.goal import Effort, Goal, Proved, Refuted, Verdict
 from lyapsym.kernel.serialise import digest
 from lyapsym.kernel.terms import ZERO, Term, compare
-from lyapsym.logic.certificate import fingerprint
+from lyapsym.language.statements import fingerprint
 from lyapsym.logic.stored_evidence import StoredEvidence, bounded_formula
 from lyapsym.prove.prover import Prover
 from lyapsym.report.model import Report

@@ -9,16 +9,15 @@ from sympy import Expr, Symbol
 
 from lyapsym.analysis import wording
 from lyapsym.analysis.advice import advice, meaning
+from lyapsym.analysis.finding_summary import finding_summary
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import factor, length, tidy
 from lyapsym.job import MAJORANT_CHECKS
-from lyapsym.kernel.terms import subterms
 from lyapsym.language.problem import Problem
 from lyapsym.language.statements import function_head
 from lyapsym.logic.context import Context
 from lyapsym.logic.findings import Finding
-from lyapsym.prove.explain import explain
-from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Origin, Step
+from lyapsym.report.model import Check, Formula, Function, Origin
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _LONGEST_GRADIENT = 600
@@ -47,42 +46,6 @@ def check_summary(
         return check
     failure = check.witness.failure if check.witness else ""
     return replace(check, advice=advice(name, problem, failure), meaning=meaning(name) if found.refuted else "")
-
-
-def finding_summary(
-    name: str, statement: str, found: Finding | None, evidence: SearchedEvidence, is_certified: bool, detailed: bool
-) -> Check:
-    if found is None:
-        return Check(name, "unknown", statement, OUT_OF_TIME)
-    proofs = [(label, goal, evidence.proved[goal]) for label, goal in found.steps]
-    steps = [
-        Step(
-            _capitalised(label),
-            proved.method,
-            bool(proved.proof),
-            explain(goal, proved.proof) if proved.proof and detailed else "",
-        )
-        for label, goal, proved in proofs
-    ]
-    reason = found.reason
-    if found.verdict == "proved" and not reason:
-        hardest = max(
-            proofs,
-            key=lambda item: (item[2].proof is None, item[2].method != "signs", len([*subterms(item[1].conclusion)])),
-            default=None,
-        )
-        reason = f"By {hardest[2].method}." if hardest else "By the form of the formula."
-    witness = found.witness and replace(found.witness, failure=_capitalised(found.witness.failure))
-    return Check(
-        name,
-        found.verdict,
-        statement,
-        _capitalised(reason),
-        found.verdict == "proved" and is_certified,
-        witness,
-        found.facts,
-        tuple(dict.fromkeys(steps)),
-    )
 
 
 def functions(context: Context, written: Problem, checked: Mapping[str, Finding]) -> dict[str, Function]:
@@ -196,7 +159,3 @@ def _gradient(name: str, value: Expr, context: Context) -> Iterator[Function]:
         texts = [model.show_value(array, len(item.shape)) for array, item in zip(arrays, variables, strict=True)]
         text = texts[0] if len(variables) == 1 and variables[0].shape else f"[{', '.join(texts)}]"
         yield Function(f"grad({name})", Formula(text), "derived")
-
-
-def _capitalised(prose: str) -> str:
-    return prose[:1].upper() + prose[1:]

@@ -8,8 +8,8 @@ from typing import Any, cast
 from lyapsym.analysis import wording
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.language.problem import Problem, SpecError
-from lyapsym.language.statements import function_head, statements
-from lyapsym.logic.certificate import DerivationReader, fingerprint
+from lyapsym.language.statements import fingerprint, function_head, statements
+from lyapsym.logic.certificate import DerivationReader
 from lyapsym.logic.completion import (
     ON_THE_WHOLE_DOMAIN,
     UNKNOWN_MINIMUM,

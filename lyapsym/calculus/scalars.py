@@ -11,12 +11,10 @@ from typing import Any
 import sympy
 from sympy import Expr, S
 
+from lyapsym.calculus.unsupported import Unsupported as Unsupported
+
 LEVEL = sympy.Symbol("#level")
 TIME = sympy.Symbol("t")
-
-
-class Unsupported(Exception):
-    """A derivation is out of reach. The message is the reason that a check is unknown."""
 
 
 class Kink(sympy.Function):

@@ -60,3 +60,13 @@ def function_head(name: str, written: Problem) -> str:
         return f"{name}({written.result_name('z')})"
     order = written.argument_order.get(name) or [item.name for item in written.variables]
     return f"{name}({', '.join(order)}{', t' * (name == 'R')})"
+
+
+def fingerprint(problem: Problem) -> str:
+    """Of what the spec says: comments, title, spacing and line ends do not count."""
+    import hashlib  # Most runs write no certificate.
+    import json
+
+    functions = {name: written.text for name, written in problem.functions.items()}
+    content = [statements(problem), functions, [claim.text for claim in problem.claims]]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

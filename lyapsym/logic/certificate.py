@@ -4,8 +4,6 @@ Nothing in a certificate is trusted. Each step of a derivation is made again by 
 the rule's signature names, and the rule derives its own goals from the spec.
 """
 
-import hashlib
-import json
 from collections.abc import Mapping, Sequence
 from functools import cache
 from importlib import import_module
@@ -17,8 +15,7 @@ from sympy import Expr, Symbol
 from lyapsym.calculus.conditions import Comparison, Condition, Definite, Junction
 from lyapsym.calculus.words import Block, Entry, transpose
 from lyapsym.kernel.work import PastLimit
-from lyapsym.language.problem import Problem, SpecError
-from lyapsym.language.statements import statements
+from lyapsym.language.problem import SpecError
 from lyapsym.logic import weakening  # noqa: F401 - With its imports, the rules that any guarantee needs.
 from lyapsym.logic.context import Context
 from lyapsym.logic.formula_table import MOST_ENTRIES, TableReader
@@ -48,13 +45,6 @@ _OPTIONAL_RULES = (
     "escapes",
     "rays",
 )
-
-
-def fingerprint(problem: Problem) -> str:
-    """Of what the spec says: comments, title, spacing and line ends do not count."""
-    functions = {name: written.text for name, written in problem.functions.items()}
-    content = [statements(problem), functions, [claim.text for claim in problem.claims]]
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
 
 
 def require_form(data: Any) -> None:

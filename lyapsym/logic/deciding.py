@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import islice
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
 import sympy
 
@@ -30,21 +30,13 @@ from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Effort, Goal, Proved, Refuted, Unknown, Verdict
 from lyapsym.kernel.terms import ZERO, Term, variables
 from lyapsym.logic.classes import Classes, ClassFact
-from lyapsym.logic.findings import HOLDS, Finding, every, unknown
+from lyapsym.logic.findings import HOLDS, Evidence, Finding, every, unknown
 from lyapsym.logic.known import needs
 from lyapsym.logic.witnesses import Counterexample
 
 if TYPE_CHECKING:
     from lyapsym.logic.matrix_proofs import MatrixProofs
     from lyapsym.logic.members import Member
-
-
-class Evidence(Protocol):
-    """Where verdicts on goals come from: the prover, or a certificate. Either way the kernel has checked them."""
-
-    proved: dict[Goal, Proved]
-
-    def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Verdict: ...
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,22 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
-from lyapsym.calculus.scalars import Unsupported
-from lyapsym.kernel.goal import Goal
+from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.kernel.goal import Effort, Goal, Proved
+from lyapsym.kernel.goal import Verdict as Decided
 from lyapsym.report.model import Verdict, Witness
 
 Owner = TypeVar("Owner")
+
+
+class Evidence(Protocol):
+    """Where verdicts on goals come from: the prover, or a certificate. Either way the kernel has checked them."""
+
+    proved: dict[Goal, Proved]
+
+    def decide(self, goal: Goal, effort: Effort | None, refute: bool = True, prove: bool = True) -> Decided: ...
 
 
 @dataclass(frozen=True)

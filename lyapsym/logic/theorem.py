@@ -10,12 +10,12 @@ from dataclasses import InitVar, dataclass
 from functools import cached_property, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
 
-from lyapsym.calculus.conditions import Condition, Statement
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.findings import Finding, every
 
 if TYPE_CHECKING:
+    from lyapsym.calculus.conditions import Condition, Statement
     from lyapsym.logic.context import Context
 
 Says = TypeVar("Says", covariant=True)
@@ -55,9 +55,17 @@ class Theorem(Generic[Says]):
         return every([*(earlier.finding for earlier in _theorems_in(self.data)), *self.leaves])
 
 
-Fact = Theorem[Statement]
-"""Where its hypotheses hold, its conclusion is defined and true. Always Phi0 > 0, T >= 1, t > 0 and 0 < delta < 1."""
-Facts = tuple[Fact, ...]
+if TYPE_CHECKING:
+    Fact = Theorem[Statement]
+    Facts = tuple[Fact, ...]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in ("Fact", "Facts"):
+        raise AttributeError(name)
+    from lyapsym.calculus.conditions import Statement
+
+    return Theorem[Statement] if name == "Fact" else tuple[Theorem[Statement], ...]
 
 
 class Premises:
@@ -74,7 +82,7 @@ class Premises:
             self.findings.append(found)
 
     def prove(
-        self, where: Iterable[Condition], claim: Condition, label: str, effort: Effort | None = Effort.NORMAL
+        self, where: Iterable["Condition"], claim: "Condition", label: str, effort: Effort | None = Effort.NORMAL
     ) -> None:
         self.require(self.context.decider.prove(where, claim, label, effort))
 

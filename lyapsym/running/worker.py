@@ -2,6 +2,7 @@
 
 import gc
 from functools import cache
+from importlib import import_module
 from queue import SimpleQueue
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -76,7 +77,12 @@ def _answer(job: Job, send: Send) -> Report:
     return verify_migrated(job, job.evidence, _prover(), publish)
 
 
-def serve(receive: Receive, send: Send) -> None:
+def serve_methods(receive: Receive, send: Send) -> None:
+    """A method spec over unknown functions needs the semidefinite solver, and no sympy."""
+    serve(receive, send, "scipy.linalg")
+
+
+def serve(receive: Receive, send: Send, slowest_import: str = "lyapsym.logic.context") -> None:
     """Answers each `Job` with pairs (partial report, activity), and then a `Report` or a `SpecError`."""
     gc.disable()  # Imports make no garbage, and collecting during sympy's takes a fifth of its time.
     gc.set_threshold(200_000)
@@ -94,7 +100,7 @@ def serve(receive: Receive, send: Send) -> None:
     import lyapsym.kernel.checker  # noqa: F401 - Both threads need it, and must not import it at once.
 
     Thread(target=start, daemon=True).start()
-    import lyapsym.logic.context  # noqa: F401
+    import_module(slowest_import)
 
     job = started.get()
     while True:

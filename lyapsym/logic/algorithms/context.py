@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Protocol
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.work import PastLimit
 from lyapsym.language.method_assembly import STATE, MethodAssembly
@@ -14,8 +14,7 @@ from lyapsym.language.problem import Expr, Problem, SpecError, Written
 from lyapsym.language.reader import reassembly
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Poser, Task
 from lyapsym.logic.algorithms.weighing import Identity, Weighing
-from lyapsym.logic.deciding import Evidence
-from lyapsym.logic.findings import Finding, every, unknown
+from lyapsym.logic.findings import Evidence, Finding, every, unknown
 from lyapsym.logic.theorem import Invalid, Theorem, insist
 
 if TYPE_CHECKING:

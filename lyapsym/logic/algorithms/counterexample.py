@@ -6,7 +6,7 @@ from typing import Any
 
 from flint import ctx, fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import check_ids
 from lyapsym.kernel.goal import Effort, Goal, Proved
 from lyapsym.kernel.work import WORK_PER_GOAL_PART, PastLimit, allowance
@@ -15,8 +15,7 @@ from lyapsym.logic.algorithms.examples.description import Description
 from lyapsym.logic.algorithms.examples.example import Example, Layout
 from lyapsym.logic.algorithms.examples.following import Follower
 from lyapsym.logic.algorithms.examples.trials import START, trial_of
-from lyapsym.logic.deciding import Evidence
-from lyapsym.logic.findings import Finding, unknown
+from lyapsym.logic.findings import Evidence, Finding, unknown
 from lyapsym.report.model import Witness
 
 MOST_WORK = 20_000_000

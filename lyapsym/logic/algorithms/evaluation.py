@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.terms import Term, negate
 from lyapsym.language.problem import Expr

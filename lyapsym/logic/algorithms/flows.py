@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.algorithms.evaluation import Frame
 from lyapsym.logic.algorithms.forms import ONE, Real, Vector, key_of, unit
 from lyapsym.logic.algorithms.ratios import Scalar

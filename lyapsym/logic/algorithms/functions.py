@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator
 from typing import TYPE_CHECKING
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Expr, FunctionClass, descendants
 from lyapsym.logic.algorithms.evaluation import Frame

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Expr, Random
 from lyapsym.language.typed_text import number

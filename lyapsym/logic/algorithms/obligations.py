@@ -7,7 +7,7 @@ from typing import Literal
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.goal import Proof
 from lyapsym.kernel.terms import Term, var

@@ -6,7 +6,7 @@ from itertools import combinations, pairwise, permutations
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.algorithms.forms import ONE, Real, Vector
 from lyapsym.logic.algorithms.ratios import HALF, Ratio, Scalar
 from lyapsym.logic.algorithms.scene import Fact, Scene

@@ -9,7 +9,7 @@ from typing import Any
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.evaluate import SIGNS_ALLOWED, truth
 from lyapsym.kernel.terms import Term, compare, negate

@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Declaration, Expr, Problem, descendants
 from lyapsym.language.typed_text import Writer, conjuncts

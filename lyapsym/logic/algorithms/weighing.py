@@ -25,8 +25,7 @@ from lyapsym.logic.algorithms.forms import ONE, Real, Vector, key_of, name_of, u
 from lyapsym.logic.algorithms.obligations import Posed, Poser, Task
 from lyapsym.logic.algorithms.ratios import Field, Ratio, Scalar
 from lyapsym.logic.algorithms.scene import Scene
-from lyapsym.logic.deciding import Evidence
-from lyapsym.logic.findings import Finding
+from lyapsym.logic.findings import Evidence, Finding
 from lyapsym.logic.theorem import Unproved, insist
 
 _MOST_CASES_DEEP = 6

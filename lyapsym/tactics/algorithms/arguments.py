@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.goal import Proof
 from lyapsym.kernel.terms import Term

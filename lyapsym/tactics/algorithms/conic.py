@@ -9,8 +9,7 @@ from typing import Any
 import clarabel
 import numpy as np
 
-from lyapsym.logic.algorithms.ratios import Ratio
-from lyapsym.tactics.algorithms.programs import Affine, Program
+from lyapsym.tactics.algorithms.programs import Affine, Program, Table
 from lyapsym.tactics.algorithms.samples import Samples
 
 FEASIBLE = 2e-8
@@ -56,19 +55,18 @@ class Numeric:
     def __init__(self, program: Program, samples: Samples, ceilings: Mapping[Hashable, np.ndarray] = {}) -> None:
         """`ceilings` bound rows from above, at each sample."""
         self.program, self.samples = program, samples
-        self._columns = {name: k for k, name in enumerate([*program.unknowns, ""])}
+        self._columns = program.columns
         self.scales = np.ones((samples.count, len(self._columns)))
         """An unknown is its scaled value times its scale, over the same for the constant."""
-        self.signs = self.rows([program.rows[name] for name in program.signs])
+        self.signs, rest = np.split(program.table.at(samples), [len(program.signs)], 1)
         for name, ceiling in ceilings.items():
             row = -self.rows([program.rows[name]])
             row[:, 0, -1] += ceiling
             self.signs = np.concatenate([self.signs, row], 1)
         self.blocks = []
-        for k, names in enumerate(program.blocks):
+        for names in program.blocks:
             rows, columns, _ = _triangle(len(names))
-            keys = [(k, *sorted((names[i], names[j]))) for i, j in zip(rows.tolist(), columns.tolist(), strict=True)]
-            packed = self.rows([program.rows.get(key, Affine()) for key in keys])
+            packed, rest = np.split(rest, [len(rows)], 1)
             matrices = np.zeros((samples.count, len(names), len(names), len(self._columns)))
             matrices[:, rows, columns] = matrices[:, columns, rows] = (
                 packed * np.where(rows == columns, 1, 0.5)[:, None]
@@ -80,11 +78,7 @@ class Numeric:
             self._equilibrate()
 
     def rows(self, rows: Sequence[Affine]) -> np.ndarray:
-        found = np.zeros((self.samples.count, len(rows), len(self._columns)))
-        for k, row in enumerate(rows):
-            for name, value in row.items():
-                found[:, k, self._columns[name]] = self.samples(value) if isinstance(value, Ratio) else float(value)
-        return found * self.scales[:, None]
+        return Table(rows, self._columns).at(self.samples) * self.scales[:, None]
 
     def _equilibrate(self) -> None:
         def inverse(size: np.ndarray) -> np.ndarray:
@@ -113,9 +107,10 @@ class Numeric:
         cost = np.concatenate([self.signs[sample].sum(0)[:-1], [0], [cost for _, cost in costly]])
         return self._feasible(sample, cost, 1e-4, equations, sizes)
 
-    def is_feasible(self, sample: int) -> bool:
-        cost = np.append(self.signs[sample].sum(0)[:-1], 0)
-        return self._feasible(sample, cost, _NO_COST) is not None
+    def violation(self, sample: int) -> float:
+        """The least that any point has."""
+        point = self._solve(sample, np.append(_NO_COST * self.signs[sample].sum(0)[:-1], -1), 0)
+        return -point.margin if point else np.inf
 
     def lowest(self, sample: int, row: Affine) -> Point | None:
         cost = self.rows([row])[sample, 0, :-1]

@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort, Goal, Proved
 from lyapsym.kernel.work import PastLimit, allowance
 from lyapsym.language.problem import Problem
 from lyapsym.logic.algorithms.counterexample import MOST_WORK, can_be_refuted, followed
 from lyapsym.logic.algorithms.examples.example import Example
 from lyapsym.logic.algorithms.examples.trials import Trial, trial_of
-from lyapsym.logic.deciding import Evidence
+from lyapsym.logic.findings import Evidence
 from lyapsym.tactics.algorithms.hunt.evolution import Evolution, Stage
 from lyapsym.tactics.algorithms.hunt.layouts import layout_for
 from lyapsym.tactics.searched_evidence import SearchedEvidence

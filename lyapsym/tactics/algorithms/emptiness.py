@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.goal import Effort, Goal, Proved
 from lyapsym.language.problem import Expr, Position, Problem, SpecError

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import combinations_with_replacement
 from typing import Any
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Expr, descendants
 from lyapsym.language.typed_text import conjuncts, minus, squared, under

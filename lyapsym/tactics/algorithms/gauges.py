@@ -1,7 +1,7 @@
 """How good a method is for given values of its tuned names, in floats. Lower is better, and infinite is no bound."""
 
 from collections.abc import Hashable, Sequence
-from math import inf, log1p
+from math import inf
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from lyapsym.tactics.algorithms.solving import Solver
 
 RATE = "{rate}"
 """The name of the factor of a linear rate, or in a flow of its exponent."""
-_SLOWEST, _PRECISION = 3e-5, 3e-4
+_SLOWEST, _FASTEST, _PRECISION, _NOISE = 3e-5, 30.0, 3e-4, 3e-7
 
 
 class Gauge:
@@ -42,26 +42,38 @@ class RateGauge(Gauge):
 
     def __init__(self, solver: Solver, tuned: Sequence[str], is_flow: bool) -> None:
         super().__init__(solver, tuned)
-        self._is_flow, self._last = is_flow, 10.0
+        self._is_flow, self._last = is_flow, 0.1
 
     def rate(self, time: float) -> float:
         return 1 / time if self._is_flow else float(np.exp(-1 / time))
 
     def __call__(self, values: Sequence[float], to_beat: float) -> float:
-        def holds(time: float) -> bool:
-            numeric = self._numeric(dict(zip(self._tuned, values, strict=True)) | {RATE: self.rate(time)})
-            return numeric is not None and numeric.is_feasible(0)
+        """Beyond the best rate the violation grows nearly in a line, so a secant finds where it starts."""
 
-        slowest = min(to_beat, -1 / log1p(-_SLOWEST))
-        if not holds(slowest):
+        def violation(speed: float) -> float:
+            numeric = self._numeric(dict(zip(self._tuned, values, strict=True)) | {RATE: self.rate(1 / speed)})
+            return numeric.violation(0) if numeric else inf
+
+        low, high = max(1 / to_beat, _SLOWEST), _FASTEST
+        if violation(low) > _NOISE:
             return inf
-        # The last answer is usually near, so the bracket starts narrow.
-        low, high, width, middle = 0.03, slowest, 1.02, min(self._last, slowest / 1.02)
+        failed, trial, stride = list[tuple[float, float]](), max(self._last, low) * 1.05, 1.3
         while high > low * (1 + _PRECISION):
-            is_slow_enough = holds(middle)
-            low, high = (low, middle) if is_slow_enough else (middle, high)
-            middle, width = middle / width if is_slow_enough else middle * width, width**3
-            middle = middle if low < middle < high and width < 1e6 else (low * high) ** 0.5
-            width = min(width, 1e6)
-        self._last = high
-        return high
+            trial = trial if low < trial < high else (low * high) ** 0.5
+            if (miss := violation(trial)) <= _NOISE:
+                low = trial
+            else:
+                high = trial
+                failed += [(trial, miss)] if miss < inf else []
+            if not failed:
+                trial, stride = low * stride, stride**2
+            elif len(failed) == 1 or failed[-1][1] >= failed[-2][1]:
+                trial = max((low * high) ** 0.5, high / 1.04 if high == trial else 0)
+            else:
+                (far, more), (near, less) = failed[-2:]
+                root = near - less * (far - near) / (more - less)
+                # Just on the far side first, which gives the next secant, and then just on the near side.
+                is_close = root > high / (1 + _PRECISION)
+                trial = high / (1 + 0.99 * _PRECISION) if is_close else root + (near - root) / 12
+        self._last = low
+        return 1 / low

@@ -11,7 +11,7 @@ from math import log
 import numpy as np
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.evaluate import truth
 from lyapsym.language.notation import parse_formula

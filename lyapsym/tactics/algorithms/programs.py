@@ -13,7 +13,8 @@ from lyapsym.logic.algorithms.forms import ONE, Combination, Real, key_of
 from lyapsym.logic.algorithms.obligations import Posed
 from lyapsym.logic.algorithms.ratios import Field, Ratio, Scalar
 from lyapsym.logic.algorithms.scene import Fact
-from lyapsym.tactics.algorithms.samples import Samples
+from lyapsym.prove.floats import to_float
+from lyapsym.tactics.algorithms.samples import Polynomials, Samples
 
 Affine = Combination
 """The coefficient of each unknown. That of the empty name is the constant."""
@@ -115,6 +116,27 @@ class Draft:
                 return zero
 
 
+class Table:
+    """Rows made ready to be evaluated at once."""
+
+    def __init__(self, rows: Sequence[Affine], columns: Mapping[Hashable, int]) -> None:
+        self._shape, ratios = (len(rows), len(columns)), dict[Ratio, int]()
+        cells = [(k, columns[name], value) for k, row in enumerate(rows) for name, value in row.items()]
+        varied = [(k, j, ratios.setdefault(x, len(ratios))) for k, j, x in cells if isinstance(x, Ratio)]
+        self._varied = np.array(varied, int).reshape(-1, 3).T
+        self._ratios = Polynomials([part for ratio in ratios for part in (ratio.top, ratio.bottom)])
+        self._fixed = np.zeros(self._shape)
+        for k, j, value in cells:
+            if not isinstance(value, Ratio):
+                self._fixed[k, j] = to_float(value)
+
+    def at(self, samples: Samples) -> np.ndarray:
+        found, (rows, columns, places) = np.tile(self._fixed, (samples.count, 1, 1)), self._varied
+        if len(rows):
+            found[:, rows, columns] = samples.quotients(self._ratios)[places].T
+        return found
+
+
 @dataclass(frozen=True)
 class Program:
     rows: dict[Hashable, Affine]
@@ -126,6 +148,21 @@ class Program:
     @cached_property
     def unknowns(self) -> list[Hashable]:
         return list(dict.fromkeys(name for row in self.rows.values() for name in row if name != ""))
+
+    @cached_property
+    def columns(self) -> dict[Hashable, int]:
+        return {name: k for k, name in enumerate([*self.unknowns, ""])}
+
+    @cached_property
+    def table(self) -> Table:
+        """The signs, and then the lower triangle of each matrix, by rows and with twice its cross terms."""
+        keys = [
+            (k, *sorted((a, b)))
+            for k, names in enumerate(self.blocks)
+            for i, a in enumerate(names)
+            for b in names[: i + 1]
+        ]
+        return Table([self.rows.get(key, Affine()) for key in (*self.signs, *keys)], self.columns)
 
     def entry(self, block: int, a: str, b: str) -> Affine:
         """Of the symmetric matrix."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain, product
 from typing import Any
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.algorithms import rules
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.rules import Bounded, Kept, Runs

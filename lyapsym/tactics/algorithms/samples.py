@@ -3,13 +3,41 @@
 from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
+from flint import fmpq, fmpq_mpoly
 
 from lyapsym.kernel.terms import RELATIONS, Term
-from lyapsym.logic.algorithms.ratios import Field, Ratio, Scalar, by_powers
+from lyapsym.logic.algorithms.ratios import MOST_ATOMS, Field, Ratio, Scalar, by_powers
 from lyapsym.prove.floats import compile_terms, to_float
 
 _DRAWS, _KEPT, _ROOM, _CANCELLED = 3000, 150, 0.02, 1e-11
+_READ: dict[str, list[tuple[tuple[int, ...], fmpq]]] = {}
+_MOST_READ = 50_000
 _COUNTS = {"k": (0, 0, 1, 2, 3, 5, 9, 20), "T": (1, 1, 2, 3, 5, 10, 21, 40)}
+
+
+class Polynomials:
+    """As a matrix of coefficients by their monomials."""
+
+    def __init__(self, polynomials: Sequence[fmpq_mpoly]) -> None:
+        places: dict[tuple, int] = {}
+        found = [
+            (row, places.setdefault(powers, len(places)), to_float(coefficient))
+            for row, polynomial in enumerate(polynomials)
+            for powers, coefficient in _terms(polynomial)
+        ]
+        self.powers = np.array([*places], int).reshape(len(places), MOST_ATOMS)
+        self.coefficients = np.zeros((len(polynomials), len(places)))
+        for row, place, coefficient in found:
+            self.coefficients[row, place] = coefficient
+
+
+def _terms(polynomial: fmpq_mpoly) -> list[tuple[tuple[int, ...], fmpq]]:
+    """Kept by its text, which FLINT gives much faster."""
+    if (text := polynomial.str()) not in _READ:
+        if len(_READ) > _MOST_READ:
+            _READ.clear()
+        _READ[text] = [(tuple(map(int, powers)), coefficient) for powers, coefficient in polynomial.terms()]
+    return _READ[text]
 
 
 class Samples:
@@ -31,20 +59,31 @@ class Samples:
         if not isinstance(value, Ratio):
             return np.full(self.count, to_float(value))
         if value not in self._values:
-            top, bottom = self.polynomial(value.top)[0], self.polynomial(value.bottom)[0]
-            self._values[value] = top / np.where(bottom == 0, np.nan, bottom)
+            self._values[value] = self.quotients(Polynomials([value.top, value.bottom]))[0]
         return self._values[value]
 
-    def polynomial(self, polynomial: object) -> tuple[np.ndarray, np.ndarray]:
-        """Its value, which is exactly 0 where its terms cancel, and the sum of their sizes."""
-        total, size = np.zeros(self.count), np.zeros(self.count)
-        used = [k for k, degree in enumerate(polynomial.degrees()) if degree > 0]  # type: ignore[attr-defined]
-        for powers, coefficient in polynomial.terms():  # type: ignore[attr-defined]
-            term = to_float(coefficient)
-            for k in used:
-                term = term * self._atom(k) ** int(powers[k]) if powers[k] else term
-            total, size = total + term, size + abs(term)
-        return np.where(abs(total) <= _CANCELLED * size, 0, total), size
+    def quotients(self, pairs: "Polynomials") -> np.ndarray:
+        """Of each polynomial by the next."""
+        values = self._polynomials(pairs)[0]
+        return values[::2] / np.where(values[1::2] == 0, np.nan, values[1::2])
+
+    def polynomial(self, polynomial: fmpq_mpoly) -> tuple[np.ndarray, np.ndarray]:
+        """Its value, and the sum of the sizes of its terms."""
+        values, sizes = self._polynomials(Polynomials([polynomial]))
+        return values[0], sizes[0]
+
+    def _polynomials(self, given: "Polynomials") -> tuple[np.ndarray, np.ndarray]:
+        """A value is exactly 0 where its terms cancel."""
+        monomials = np.ones((len(given.powers), self.count))
+        for k in np.flatnonzero(given.powers.any(0)):
+            monomials *= self._atom(k) ** given.powers[:, k, None]
+        is_lost = ~np.isfinite(monomials)
+        monomials[is_lost] = 0
+        totals, sizes = given.coefficients @ monomials, abs(given.coefficients) @ abs(monomials)
+        totals[abs(totals) <= _CANCELLED * sizes] = 0
+        if is_lost.any():
+            totals[(given.coefficients != 0) @ is_lost] = np.nan
+        return totals, sizes
 
     def _atom(self, place: int) -> np.ndarray:
         if place not in self._atoms:

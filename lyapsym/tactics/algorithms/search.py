@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.problem import Expr
 from lyapsym.language.procedure import Aim
 from lyapsym.logic.algorithms.context import MethodContext

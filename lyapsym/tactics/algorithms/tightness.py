@@ -4,7 +4,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Problem, Written
 from lyapsym.language.reader import reassemble

@@ -8,7 +8,7 @@ from math import floor, inf, log, log10
 import numpy as np
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.problem import Problem, descendants
 from lyapsym.logic.algorithms.context import Arguments, MethodContext
 from lyapsym.logic.algorithms.obligations import Known

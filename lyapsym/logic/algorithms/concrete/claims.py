@@ -7,14 +7,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_resolver import free_parts, names_in
 from lyapsym.language.problem import Declaration, Expr, Position, Problem, Written, descendants
 from lyapsym.language.typed_text import compared, minus, name, number, plus, substituted
 from lyapsym.logic.algorithms.concrete.rates import rate_of
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Place
 from lyapsym.logic.context import Context
-from lyapsym.logic.deciding import Evidence
+from lyapsym.logic.findings import Evidence
 from lyapsym.logic.findings import Finding, every
 
 _ZERO, _ONE = number(0), number(1)

@@ -14,7 +14,7 @@ from typing import Any
 
 from flint import arb, fmpq, fmpq_mat
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.definedness import conjunction, defined
 from lyapsym.kernel.derivative import derivative, smooth
 from lyapsym.kernel.enclosure import Enclosure, around
@@ -24,7 +24,7 @@ from lyapsym.kernel.terms import Term, add, compare, num, var
 from lyapsym.language.summands import Cut
 from lyapsym.logic.algorithms.concrete.ridges import MARGIN, Profile, Ridge, Sum, column, exact
 from lyapsym.logic.algorithms.concrete.shapes import Shape, is_semidefinite
-from lyapsym.logic.deciding import Evidence
+from lyapsym.logic.findings import Evidence
 from lyapsym.logic.findings import Finding
 from lyapsym.logic.theorem import Unproved, insist
 

@@ -11,7 +11,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language import rewriting
 from lyapsym.language.method_resolver import free_parts
 from lyapsym.language.notation import Statement, parse_formula

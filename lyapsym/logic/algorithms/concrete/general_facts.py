@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sympy import Expr as Scalar
 
 from lyapsym.calculus.conditions import all_of, at_most, parts_of
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.algorithms.concrete.claims import with_side_goals
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.obligations import Obligation

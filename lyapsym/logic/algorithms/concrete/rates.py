@@ -5,7 +5,7 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Expr
 from lyapsym.language.typed_text import number, plus, squared, times

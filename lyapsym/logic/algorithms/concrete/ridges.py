@@ -11,7 +11,7 @@ from math import prod
 
 from flint import fmpq, fmpq_mat
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.evaluate import value
 from lyapsym.kernel.terms import ZERO, Term, num, substitute, subterms, var

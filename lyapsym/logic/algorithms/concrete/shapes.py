@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.terms import Term, num, var
 from lyapsym.language.problem import Problem

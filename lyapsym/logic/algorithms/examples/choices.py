@@ -6,7 +6,7 @@ then moves it towards the equations among the conditions.
 
 from collections.abc import Collection, Iterator
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import Term, add, var
 from lyapsym.language.problem import Declaration, Expr, descendants
 from lyapsym.logic.algorithms.examples.interpreter import Interpreter

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import ONE, ZERO, Term, compare, num, substitute, subterms, var
 from lyapsym.logic.algorithms.examples.scalars import (
     Array,

@@ -6,7 +6,7 @@ from itertools import groupby, product
 
 from flint import arb, fmpq, fmpq_poly
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import ZERO, Term, num, var
 from lyapsym.language.problem import Declaration, Expr
 from lyapsym.logic.algorithms.examples.exact import Program, Value, is_number

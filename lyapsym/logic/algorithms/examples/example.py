@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import ONE, ZERO, Term, add, compare, num, var
 from lyapsym.language.problem import FunctionClass, Problem, descendants
 from lyapsym.language.vocabulary import FUNCTION_CLASSES

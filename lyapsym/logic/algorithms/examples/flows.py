@@ -4,7 +4,7 @@ from typing import Any
 
 from flint import arb, arb_series, ctx, fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import RELATIONS, Term, subterms
 from lyapsym.kernel.work import spend
 from lyapsym.logic.algorithms.examples.exact import Program, computed, is_number

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Goal
 from lyapsym.kernel.terms import ZERO, Term, num, subterms
 from lyapsym.logic.algorithms.examples.exact import UNDEFINED, Program, Value, computed, evaluated, is_number

@@ -14,7 +14,7 @@ from typing import Any
 
 from flint import ctx, fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import TRUE, ZERO, Term, add, compare, num, substitute, subterms, var
 from lyapsym.kernel.work import spend
 from lyapsym.language.problem import Problem

@@ -10,7 +10,7 @@ from math import prod
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.terms import ONE, PI, ZERO, Term, add, compare, num, var
 from lyapsym.language.problem import Declaration, Expr, Problem, Random, Shape, Written, descendants

@@ -7,7 +7,7 @@ from math import prod
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, add, compare, mul, num, substitute, subterms, var
 from lyapsym.logic.algorithms.examples.scalars import Array, both, choose, polynomial, replaced
 

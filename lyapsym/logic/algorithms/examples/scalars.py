@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from itertools import combinations
 from math import prod
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.elementary import FUNCTIONS
 from lyapsym.kernel.polynomials import is_integer
 from lyapsym.kernel.terms import ONE, RELATIONS, ZERO, Term, add, compare, mul, subterms, var

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import ONE, TRUE, ZERO, Term, add, compare, mul, var
 from lyapsym.language.problem import descendants
 from lyapsym.language.procedure import Aim

@@ -9,7 +9,7 @@ from math import isfinite, log2
 from flint import fmpq
 
 from lyapsym.calculus.conditions import Comparison, Statement, parts_of
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.terms import approximately
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.method_assembly import STATE

@@ -8,7 +8,7 @@ from math import ceil, floor, log10
 import numpy as np
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import Term, subterms
 from lyapsym.language.problem import Expr
 from lyapsym.language.typed_text import conjuncts

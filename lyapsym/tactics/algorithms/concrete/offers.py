@@ -14,7 +14,7 @@ import numpy as np
 from flint import fmpq
 
 from lyapsym.calculus.conditions import at_most, parts_of
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort, Proved
 from lyapsym.language.problem import Problem
 from lyapsym.language.summands import Cut

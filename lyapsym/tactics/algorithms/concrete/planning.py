@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language import library
 from lyapsym.language.library import Application, Form, Inapplicable
 from lyapsym.language.problem import Problem, SpecError, descendants

@@ -7,7 +7,7 @@ from math import ceil, floor, log10
 
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.evaluate import value
 from lyapsym.language.library import Form
 from lyapsym.language.method_resolver import names_in

@@ -4,7 +4,7 @@ from contextlib import suppress
 from fractions import Fraction
 from itertools import islice, product
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.problem import Problem, descendants
 from lyapsym.logic.algorithms.examples.exact import evaluated
 from lyapsym.logic.algorithms.examples.example import Layout

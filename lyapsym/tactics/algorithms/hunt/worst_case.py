@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import ZERO, Term, num, substitute, subterms, var
 from lyapsym.language.problem import Problem
 from lyapsym.logic.algorithms.examples.exact import Program, evaluated
