@@ -250,10 +250,10 @@ class Best(Search):
         if not (draft := self.unrolled_draft()):
             return
         solver = self.solver(draft, edges=False)
-        state = None if solver.varying else solver.start()
-        least = state and state.optimum(state.program.rows["level"])
-        for room in (3e-5, 1e-3, 1e-2) if least is not None and least[0] > 0 else ():  # type: ignore[index]
-            value = least[0] * (1 + room)  # type: ignore[index]
+        gauge = Gauge(solver, (), "level")
+        least = gauge((), inf) if gauge.program else inf
+        for room in (3e-5, 1e-3, 1e-2) if 0 < least < inf else ():
+            value = least * (1 + room)
             grid = fmpq(10) ** (floor(log10(value)) - 3)
             size, unit = (floor(value / float(grid)) + 1) * grid, solver.units.like("level", ONE)
             if unit is not None:

@@ -109,7 +109,7 @@ class Numeric:
 
     def violation(self, sample: int) -> float:
         """The least that any point has."""
-        point = self._solve(sample, np.append(_NO_COST * self.signs[sample].sum(0)[:-1], -1), 0)
+        point = self._solve(sample, np.append(_NO_COST * self.signs[sample].sum(0)[:-1], -1), 0, is_inner=True)
         return -point.margin if point else np.inf
 
     def lowest(self, sample: int, row: Affine) -> Point | None:

@@ -40,7 +40,7 @@ class Features:
 
     @cached_property
     def _sets(self) -> list[list[Expr]]:
-        found = (self.plain, self._with_mirror(), self._quadratic(0), self.natural, self._quadratic(2))
+        found = (self.plain, self.mirrored, self._quadratic(0), self.natural, self._quadratic(2))
         return list({tuple(map(self._context.poser.write, each)): each for each in found if each}.values())
 
     @cached_property
@@ -50,7 +50,8 @@ class Features:
         distance = [_product(x, x) for x in self._vectors([self._var]) if self._origin]
         return self._independent([self._measure, *starts, *distance, *self._values([self._var])])
 
-    def _with_mirror(self) -> list[Expr]:
+    @cached_property
+    def mirrored(self) -> list[Expr]:
         """The potential of most methods with momentum: values at the states, and the distance of one sum of them."""
         states = [node for node in self._moving.values() if node.shape]
         mirror = (

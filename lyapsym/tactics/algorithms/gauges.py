@@ -11,7 +11,8 @@ from lyapsym.tactics.algorithms.solving import Solver
 
 RATE = "{rate}"
 """The name of the factor of a linear rate, or in a flow of its exponent."""
-_SLOWEST, _FASTEST, _PRECISION, _NOISE = 3e-5, 30.0, 3e-4, 3e-7
+_SLOWEST, _FASTEST, _PRECISION = 3e-5, 30.0, 3e-4
+_LEAST_NOISE, _MOST_NOISE = 5e-8, 1e-5
 
 
 class Gauge:
@@ -43,6 +44,7 @@ class RateGauge(Gauge):
     def __init__(self, solver: Solver, tuned: Sequence[str], is_flow: bool) -> None:
         super().__init__(solver, tuned)
         self._is_flow, self._last = is_flow, 0.1
+        self._noise: float | None = None
 
     def rate(self, time: float) -> float:
         return 1 / time if self._is_flow else float(np.exp(-1 / time))
@@ -55,12 +57,15 @@ class RateGauge(Gauge):
             return numeric.violation(0) if numeric else inf
 
         low, high = max(1 / to_beat, _SLOWEST), _FASTEST
-        if violation(low) > _NOISE:
+        # A program with no inside is solved less exactly, which its violation at the slowest rate shows.
+        if self._noise is None and (least := violation(_SLOWEST)) < _MOST_NOISE / 5:
+            self._noise = min(max(100 * least, _LEAST_NOISE), _MOST_NOISE)
+        if self._noise is None or violation(low) > self._noise:
             return inf
         failed, trial, stride = list[tuple[float, float]](), max(self._last, low) * 1.05, 1.3
         while high > low * (1 + _PRECISION):
             trial = trial if low < trial < high else (low * high) ** 0.5
-            if (miss := violation(trial)) <= _NOISE:
+            if (miss := violation(trial)) <= self._noise:
                 low = trial
             else:
                 high = trial

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, product
 
 from flint import fmpq
 
@@ -36,9 +36,10 @@ class Stated(Search):
             yield from guarded(self._multiple(self.hint[0]))
         decays = self._decay(self.template()) is not None
         is_linear = self.template().is_linear
-        for features in [self.hint, self.features.plain] if is_quick else [*self.features.sets()][1:]:
-            for base in self.bases if features and is_linear else ():
-                yield from guarded(self._geometric(features, base) if decays else self._polynomial(features, base))
+        small = [self.hint, self.features.mirrored or self.features.plain]
+        sets = small if is_quick else [each for each in self.features.sets() if each is not small[1]]
+        for base, features in product(self.bases, filter(None, sets) if is_linear else ()):
+            yield from guarded(self._geometric(features, base) if decays else self._polynomial(features, base))
         for feature in self.features.plain if is_quick and not is_linear else ():
             yield from guarded(self._multiple(feature))
 

@@ -14,8 +14,7 @@ from lyapsym.language.typed_text import compared, minus, name, number, plus, sub
 from lyapsym.logic.algorithms.concrete.rates import rate_of
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Place
 from lyapsym.logic.context import Context
-from lyapsym.logic.findings import Evidence
-from lyapsym.logic.findings import Finding, every
+from lyapsym.logic.findings import Evidence, Finding, every
 
 _ZERO, _ONE = number(0), number(1)
 _USES = ("apply", "grad", "hess", "subgrad")

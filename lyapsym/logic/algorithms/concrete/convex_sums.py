@@ -24,8 +24,7 @@ from lyapsym.kernel.terms import Term, add, compare, num, var
 from lyapsym.language.summands import Cut
 from lyapsym.logic.algorithms.concrete.ridges import MARGIN, Profile, Ridge, Sum, column, exact
 from lyapsym.logic.algorithms.concrete.shapes import Shape, is_semidefinite
-from lyapsym.logic.findings import Evidence
-from lyapsym.logic.findings import Finding
+from lyapsym.logic.findings import Evidence, Finding
 from lyapsym.logic.theorem import Unproved, insist
 
 _BITS = 2**64

@@ -30,8 +30,7 @@ from lyapsym.logic.algorithms.concrete.shapes import Shape
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.examples.interpreter import Interpreter
 from lyapsym.logic.algorithms.obligations import Obligation
-from lyapsym.logic.findings import Evidence
-from lyapsym.logic.findings import HOLDS, Finding, attempt, every, unknown
+from lyapsym.logic.findings import HOLDS, Evidence, Finding, attempt, every, unknown
 from lyapsym.logic.theorem import Unproved, insist
 from lyapsym.report.model import Formula, Guarantee
 

@@ -9,8 +9,8 @@ from math import isfinite, log2
 from flint import fmpq
 
 from lyapsym.calculus.conditions import Comparison, Statement, parts_of
-from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.terms import approximately
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.method_assembly import STATE
 from lyapsym.language.notation import parse_formula
