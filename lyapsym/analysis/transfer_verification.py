@@ -11,10 +11,9 @@ from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.work import PastLimit
 from lyapsym.language.library import Inapplicable, with_default
 from lyapsym.language.problem import Problem, SpecError
-from lyapsym.language.statements import statements
+from lyapsym.language.statements import fingerprint, statements
 from lyapsym.logic.algorithms import printed
 from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer
-from lyapsym.logic.certificate import fingerprint
 from lyapsym.logic.findings import Finding, attempt, unknown
 from lyapsym.logic.stored_evidence import StoredEvidence
 from lyapsym.logic.theorem import Invalid

@@ -14,7 +14,8 @@ from lyapsym.kernel.goal import Proof, Unknown
 from lyapsym.kernel.serialise import digest, to_data
 from lyapsym.kernel.terms import ONE, Term, num
 from lyapsym.language.reader import parse_problem, read_problem
-from lyapsym.logic.certificate import fingerprint, require_form
+from lyapsym.language.statements import fingerprint
+from lyapsym.logic.certificate import require_form
 from lyapsym.logic.stored_evidence import StoredEvidence
 from tests.kernel.excessive import PROOFS, X, doubling, nested
 from tests.kernel.goals import goal, term
