@@ -6,10 +6,11 @@ from pathlib import Path
 from lyapsym.language.problem import SpecError
 
 
-def figure_format(path: str) -> str:
+def figure_format(path: str, has_report: bool = True) -> str:
     suffix = Path(path).suffix.lower()
-    if suffix not in (".png", ".svg", ".pdf", ".html"):
-        raise SpecError(f"cannot draw {path!r}: the name must end in .png, .svg, .pdf or .html")
+    *others, last = (".png", ".svg", ".pdf", *[".html"] * has_report)
+    if suffix not in (*others, last):
+        raise SpecError(f"cannot draw {path!r}: the name must end in {', '.join(others)} or {last}")
     if find_spec("matplotlib") is None:
         raise SpecError(
             "drawing needs matplotlib, which is not installed",

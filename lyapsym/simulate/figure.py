@@ -60,18 +60,25 @@ def render(simulation: Observations, format: str) -> bytes:
             for curve in sorted(proved.values(), key=lambda c: c.algorithm)
         ),
     ]
+    return picture(drawings, simulation.report.title or simulation.report.source, _caption(simulation), format)
+
+
+def picture(
+    drawings: list[Callable[[Axes], None]], title: str, caption: str, format: str, size: tuple[float, float] = _PANEL
+) -> bytes:
+    """With a panel of this size, in inches, for each drawing."""
     count = max(1, len(drawings))
     columns = 2 if count == 4 else 4 if count > 6 else min(count, 3)
     rows = -(-count // columns)
     with style.context(["default", _STYLE]), np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure = Figure(figsize=(_PANEL[0] * columns, _PANEL[1] * rows + 0.5), layout="constrained")
+        figure = Figure(figsize=(size[0] * columns, size[1] * rows + 0.5), layout="constrained")
         panels = [figure.add_subplot(rows, columns, place + 1) for place in range(count)]
         for axes, draw in zip(panels, drawings, strict=False):
             draw(axes)
-        title = shortened(harmless(simulation.report.title or simulation.report.source), 200)
-        figure.suptitle(textwrap.fill(title, 40 * columns), fontsize=11, parse_math=False)
-        if caption := _caption(simulation):
+        title = shortened(harmless(title), 200)
+        figure.suptitle(textwrap.fill(title, int(11.2 * size[0]) * columns), fontsize=11, parse_math=False)
+        if caption:
             figure.supxlabel(textwrap.fill(caption, 62 * columns), fontsize=7, color="0.3", parse_math=False)
         image = io.BytesIO()
         figure.savefig(image, format=format, dpi=200, metadata=_UNDATED[format])
@@ -120,7 +127,7 @@ def _draw_curve(axes: Axes, simulation: Observations, curve: Curve) -> None:
     axes.set_title(title + ": BOUND BROKEN" * is_broken, color="red" if is_broken else "black")
     axes.set_xlabel("time t" if curve.method.is_continuous else f"steps {captions.clock(simulation, curve)}")
     axes.set_ylabel(harmless(captions.quantity(simulation, curve)), parse_math=False)
-    _finish(axes)
+    finish(axes)
 
 
 def _draw_sweep(axes: Axes, simulation: Observations, curve: Curve) -> None:
@@ -136,17 +143,17 @@ def _draw_sweep(axes: Axes, simulation: Observations, curve: Curve) -> None:
         axes.axvline(found.best, color="0.5", linestyle=":", label=f"best of these, {captions.number(found.best)}")
         if (last := np.flatnonzero(np.isfinite(values))[-1]) + 1 < len(values):
             axes.axvspan(found.steps[last + 1], found.steps[-1], color="0.9", linewidth=0, label="F does not fall")
-    _finish(axes)
+    finish(axes)
 
 
 def _draw_worst_case(axes: Axes, case: WorstCase) -> None:
     axes.plot(case.places, case.values, color="0.2", label="a member of the class")
     axes.plot(*case.witness, "X", color="#CC0033", markersize=7, label="witness")
     axes.set(title=f"The function that refutes {case.check}", xlabel="along the line through the witness", ylabel="F")
-    _finish(axes)
+    finish(axes)
 
 
-def _finish(axes: Axes) -> None:
+def finish(axes: Axes) -> None:
     axes.grid(color="0.92", linewidth=0.6)
     axes.set_axisbelow(True)
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,10 +1,13 @@
 import xml.etree.ElementTree as ElementTree
+from fractions import Fraction
 
 import pytest
 from matplotlib.figure import Figure
 
 from lyapsym.language.reader import parse_problem
-from lyapsym.report.model import Check, Formula, Report, Witness
+from lyapsym.report.comparison import Comparison, Row
+from lyapsym.report.model import Check, Formula, Guarantee, Report, Target, Witness
+from lyapsym.simulate import ranking
 from lyapsym.simulate.contours import draw_landscape
 from lyapsym.simulate.sweep import sweep
 from lyapsym.simulate.worst_case import worst_cases
@@ -66,3 +69,17 @@ def test_the_figure_goes_into_the_report(tmp_path):
     simulated(LINE, DESCENT).plot(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert page.index("Answer") < page.index("data:image/svg+xml") < page.index("Setting") and "<b>50%" not in page
+
+
+def test_compared_methods_are_drawn_together_against_their_work():
+    def row(name, bound, steps, samples):
+        target = Target(Formula("1/1000"), steps, None, samples) if steps else None
+        found = Guarantee("method", None, "last", "always", Formula(bound), target=target, quantity=Formula("F"))
+        return Row(name, Report("", guarantees=(found,)))
+
+    rows = row("fast", "(1/2)^T", 10, 400), row("slow", "1/T", 1000, 1000), row("open", "L/T", None, None)
+    axes, comparison = Figure().add_subplot(), Comparison("$a", Fraction(1, 1000), rows, (), True)
+    ranking.draw_ranking(axes, comparison)
+    ends = {line.get_label(): line.get_xydata()[-1].tolist() for line in axes.lines[:-1]}
+    assert ends == {"fast": [400, 2**-10], "slow": [1000, 0.001]}
+    assert ranking.render(comparison, "png").startswith(b"\x89PNG")
