@@ -113,6 +113,9 @@ class MethodAnalysis:
                 self._announce(f"checking {name}")
                 with self.evidence.within(1 / 2):
                     self._found[name] = tactics.context.claim(int(number))
+        for name in self._names:  # Before the search for potentials can take all the time.
+            if name not in self._aims and self._found.get(name, unknown("")).verdict == "unknown":
+                self._refute(name, thorough=False)
         for is_quick in (True, False):
             waiting = [name for name in self._aims if self._found.get(name, unknown("")).verdict == "unknown"]
             for done, name in enumerate(waiting):

@@ -57,6 +57,12 @@ TWINS = {
         "1",
         "0.06",
     ),
+    "quadratic": (
+        f"{POINT}\nF is quadratic, convex, smooth(1)\nminimizer v\nstart norm(w - v) <= 1\nassume T == 1\n"
+        "next w = w - grad(F)\nshow F <= {}*2/27",
+        "1",
+        "0.99",
+    ),
     "set": (
         f"{POINT}\nF is convex, smooth(1)\nminimizer v\nconstraint convex, diameter(1)\n"
         "next w = w + 2/(k + 2)*(vertex(grad(F)) - w)\nshow F <= {}/(T + 1)",

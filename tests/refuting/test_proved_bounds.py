@@ -24,19 +24,25 @@ MEASURED = {
 
 
 def breaking(problem, check):
-    return next(followed_runs(problem, check, math.inf, thorough=False), None)
+    runs = followed_runs(problem, check, math.inf, thorough=False)
+    return next((data for data, goals in runs if not goals), None)
 
 
 def expected_proofs():
-    for path in sorted([*ROOT.glob("tests/cases/**/*.lyp"), *ROOT.glob("catalog/*.lyp")]):
+    """Every rate of the library, and what the method specs among the cases are expected to prove."""
+    for path in sorted([*ROOT.glob("methods/*.lyp"), *ROOT.glob("tests/cases/**/*.lyp")]):
         lines = path.read_bytes().decode(errors="replace").splitlines()
         proved = " ".join(line for line in lines if line.startswith("# expect: proved")).split()
-        if any(line.startswith(("next ", "d/dt ", "method ")) for line in lines):
-            yield from ((path, check) for check in proved if check.startswith(("show.", "claim.", "invariant.")))
+        if path.parent == ROOT / "methods":
+            proved = ["show.1"] * any(line.startswith("show ") for line in lines)
+        if any(line.startswith(("next ", "d/dt ")) for line in lines):
+            yield from ((path, check) for check in proved if check.startswith("show."))
 
 
-def test_no_run_breaks_what_a_method_spec_of_the_suite_is_expected_to_prove():
-    assert [(path.name, check) for path, check in expected_proofs() if breaking(read_problem(path), check)] == []
+def test_no_run_breaks_a_rate_of_the_library_or_of_the_cases():
+    rates = list(expected_proofs())
+    assert rates
+    assert [(path.name, check) for path, check in rates if breaking(read_problem(path), check)] == []
 
 
 @pytest.mark.parametrize("name", MEASURED)

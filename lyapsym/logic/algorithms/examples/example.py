@@ -204,7 +204,9 @@ class Example:
 
     def _gap(self, item: FunctionClass, excess: Term) -> Term:
         if item.name == "quadratic":
-            raise Unsupported("No member of the class `quadratic` is at hand.")
+            if self.layout.pieces or self.problem.is_written:
+                raise Unsupported("Only a member without pieces is known to be in the class `quadratic`.")
+            return ZERO
         slope, offset = self.interpreter.definition("F", 1), minus(self.here, self.members.centre)
         first, last = (*self.constants(item), ONE)[0], (ONE, *self.constants(item))[-1]
         return {

@@ -22,7 +22,7 @@ def layout_for(problem: Problem, pieces: int, samples: int, size: int) -> Layout
     batch = problem.batch.expr.value if problem.batch else None
     return Layout(
         _allowed_sizes(problem, max(size, 1 + ("operator" in kinds))),
-        pieces * has_function,
+        pieces * has_function * all(item.name != "quadratic" for item in problem.classes),
         samples if "sample" in kinds else 1,
         int(batch) if isinstance(batch, Fraction) else 1,
     )
