@@ -30,6 +30,7 @@ _PARTS = {
     | dict.fromkeys(("guarantees", "derivation", "formulas"), list),
 }
 _OPTIONAL_RULES = (
+    "as_method",
     "basins",
     "faces",
     "minimum",

@@ -27,6 +27,7 @@ from lyapsym.tactics.descent import fast_results, slow_results
 from lyapsym.tactics.first_level import FirstLevel
 from lyapsym.tactics.flow import flow_results, last_point, rate_results
 from lyapsym.tactics.inference import Inference, Wanted
+from lyapsym.tactics.last_point import last_point_results
 from lyapsym.tactics.one_step import one_step_results
 from lyapsym.tactics.progress import g_for_potential, g_for_rate
 from lyapsym.tactics.region import Region
@@ -198,6 +199,7 @@ class Tactics:
             self._add(stochastic_results)
         yield "improving the step for GD"
         self._add(partial(one_step_results, earlier=tuple(self.results)))
+        self._add(last_point_results)
         # Beside a faster theorem, the slow one is of interest only where the gradient is bounded.
         psi = self.constants.assumed("psi")
         is_lipschitz = psi and (isinstance(psi.value, Least) or not psi.value.has(LEVEL))

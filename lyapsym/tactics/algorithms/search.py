@@ -4,12 +4,14 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 
 from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.kernel.terms import Term
 from lyapsym.language.problem import Expr
 from lyapsym.language.procedure import Aim
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.forms import ONE, Real
 from lyapsym.logic.algorithms.obligations import Known
 from lyapsym.logic.algorithms.rules import quantity_of
+from lyapsym.prove.term_text import spell
 from lyapsym.tactics.algorithms.arguments import whole_names
 from lyapsym.tactics.algorithms.features import Features
 from lyapsym.tactics.algorithms.programs import Draft, Program
@@ -53,16 +55,20 @@ class Search:
         return self.solver(draft, edges=False).solve([*draft.costs], lowest, slack=slack, is_plain=is_plain)
 
     def first_level(self, potential: Expr) -> str | None:
+        found = self.level(potential)
+        return spell(found) if found else None
+
+    def level(self, potential: Expr) -> Term | None:
         """The least bound on it at the start."""
         template = self.template()
         if not (posed := template.posed("start")):
             return None
         level, value = template.draft.free("level"), template.value(posed, potential)
         if value.is_plain:
-            return template.text(value.constant)
+            return template.scalars.term(value.constant)
         template.add(posed, "start", {"": value.times(-ONE), level: Real.of(ONE)})
         found = self.solve(template, [level]) or self.solve(template, [level], 1)
-        return template.text(found.value(level)) if found else None
+        return template.scalars.term(found.value(level)) if found else None
 
 
 def guarded(candidates: Iterator[Candidate]) -> Iterator[Candidate]:
