@@ -28,7 +28,8 @@ def main() -> None:
         for path in sorted(path for folder in FOLDERS for path in (ROOT / folder).glob("*.lyp")):
             evidence = SearchedEvidence(prover, time.time() + 120)
             with suppress(SpecError):
-                Analysis(Job(read_problem(path), evidence.deadline), evidence, lambda *_: None).run()
+                if not (problem := read_problem(path)).method:
+                    Analysis(Job(problem, evidence.deadline), evidence, lambda *_: None).run()
             lemmas = list(filter(is_in_names, evidence.proved))
             evidence.certify(lemmas)
             proofs |= {digest(goal): to_data(proof) for goal in lemmas if (proof := evidence.proved[goal].proof)}

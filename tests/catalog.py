@@ -6,6 +6,7 @@ import lyapsym
 from lyapsym.resources import CATALOG
 
 NAMES = sorted(path.stem for path in CATALOG.glob("*.lyp"))
+METHOD_NAMES = [name for name in NAMES if "\nshow " in (CATALOG / f"{name}.lyp").read_text(encoding="utf-8")]
 PATIENCE = 600
 
 

@@ -36,6 +36,11 @@ def _meets(report, head, rest):
         return EXIT[report.verdict] == int(rest)
     if head == "no":
         return all(g.measure in ("last_local", "best_grad") for g in guarantees)
+    if head == "bound":
+        limit, point = _limit_at(tail[3:])
+        usable = [g for g in report.guarantees if g.check == first and all(number(c, point) for c in g.conditions)]
+        bounds = [number(g.bound, point) for g in usable]
+        return any(x <= limit * SLACK for x in bounds) if tail[0] == "<" else all(x * SLACK >= limit for x in bounds)
     if head.startswith("not-"):
         return all(verdicts.get(name) != head[4:] for name in rest.split())
     if head in ("proved", "refuted", "assumed", "unknown"):

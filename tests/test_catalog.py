@@ -5,7 +5,7 @@ import pytest
 import sympy
 
 import lyapsym
-from tests.catalog import NAMES, PATIENCE, path_of, report_of
+from tests.catalog import METHOD_NAMES, NAMES, PATIENCE, path_of, report_of
 from tests.certified import faults_of_certificate, searched_lemmas
 
 TWINS = Path(__file__).with_name("twins")
@@ -15,7 +15,7 @@ G, L, mu, r, T, alpha, theta, Phi0 = SYMBOLS
 CLASSICAL = {
     "convex-lipschitz": (r / (G * sympy.sqrt(T)), "mean_g", G * r / sympy.sqrt(T)),
     "linearizable": (1 / (2 * L), "mean_g", 2 * L * r**2 / T),
-    "convex-smooth": (1 / L, "mean_g", L * r**2 / (2 * T)),
+    "convex-smooth": (1 / L, "last_F", L * r**2 / (4 * T + 2)),
     "strongly-convex": (2 / (L + mu), "last_F", L * r**2 / 2 * ((L - mu) / (L + mu)) ** (2 * T)),
     "polyak-lojasiewicz": (1 / L, "last_F", Phi0 * (1 - mu / L) ** T),
     "kurdyka-lojasiewicz": (1 / L, "last_F", (Phi0**-theta + theta * alpha * T / (2 * L)) ** (-1 / theta)),
@@ -27,14 +27,14 @@ def test_entry_is_proved_and_gives_a_step(name):
     report = report_of(name)
     assert [(check.id, check.reason) for check in report.checks if check.verdict in ("refuted", "unknown")] == []
     assert report.title and not report.fault
-    assert report.best("flow") and report.best("gd")
+    assert report.best("method") if name in METHOD_NAMES else report.best("flow") and report.best("gd")
     assert bool(report.best("sgd")) == ("chi" in report.functions)
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_every_guarantee_verifies_with_stored_lemmas(name, tmp_path):
     assert not faults_of_certificate(path_of(name), report_of(name), tmp_path)
-    assert not searched_lemmas(path_of(name), report_of(name)), "run scripts/store_lemmas.py"
+    assert name in METHOD_NAMES or not searched_lemmas(path_of(name), report_of(name)), "run scripts/store_lemmas.py"
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from math import inf
 from typing import Any
 
 from lyapsym.analysis.finding_summary import finding_summary
@@ -31,7 +32,7 @@ _MEANINGS = {
     "claim": "It fails at a state that the domain and the invariants allow, though no run need come there.",
     "method": "A real run takes a step that is undefined or leaves the domain, so no rate is proved.",
 }
-_SEARCH_FOR_EXAMPLE = 8
+_SEARCH_FOR_EXAMPLE, _SEARCH_FOR_REPAIR, _FIRST_SEARCH = 8, 5, 6
 """In seconds."""
 
 
@@ -60,6 +61,7 @@ class MethodAnalysis:
         self._guarantees: dict[str, Guarantee] = {}
         self._examples: dict[str, Any] = {}
         self._repairs: dict[str, Repair] = {}
+        self._hunted: set[tuple[str, bool]] = set()
         self._notes: list[str] = []
         self._members: frozenset[str] = frozenset()
 
@@ -113,17 +115,32 @@ class MethodAnalysis:
                 self._announce(f"checking {name}")
                 with self.evidence.within(1 / 2):
                     self._found[name] = tactics.context.claim(int(number))
+        self._found |= dict.fromkeys(self._aims, unknown(OUT_OF_TIME))
         for name in self._names:  # Before the search for potentials can take all the time.
-            if name not in self._aims and self._found.get(name, unknown("")).verdict == "unknown":
+            if self._found.get(name, unknown("")).verdict == "unknown":
                 self._refute(name, thorough=False)
-        for is_quick in (True, False):
-            waiting = [name for name in self._aims if self._found.get(name, unknown("")).verdict == "unknown"]
-            for done, name in enumerate(waiting):
-                self._announce(f"checking {name}" if is_quick else f"searching for a potential for {name}")
-                with self.evidence.within(1 / (len(waiting) - done + 0.5)):
-                    self._found[name] = attempt(self._bound, name, is_quick)
-                if is_quick and not self._found[name]:
-                    self._refute(name, thorough=False)
+        self._search(is_quick=True)
+        if self._search(is_quick=False, seconds=_FIRST_SEARCH):  # A false bound would take all the time.
+            for name in self._open_aims:
+                self._refute(name, thorough=True)
+            self._search(is_quick=False)
+
+    @property
+    def _open_aims(self) -> list[str]:
+        return [name for name in self._aims if self._found[name].verdict == "unknown"]
+
+    def _search(self, is_quick: bool, seconds: float = inf) -> bool:
+        """Whether the time ran out for some measure."""
+        waiting, was_cut = self._open_aims, False
+        for done, name in enumerate(waiting):
+            self._announce(f"checking {name}" if is_quick else f"searching for a potential for {name}")
+            with self.evidence.within(min(1 / (len(waiting) - done + 0.3), self._share(seconds))):
+                self._found[name] = attempt(self._bound, name, is_quick)
+                was_cut |= self.evidence.remaining <= 0
+        return was_cut
+
+    def _share(self, seconds: float) -> float:
+        return seconds / max(self.evidence.remaining, 1e-3)
 
     def _bound(self, name: str, is_quick: bool) -> Finding:
         tactics = self._tactics
@@ -142,8 +159,11 @@ class MethodAnalysis:
         from lyapsym.logic.algorithms.counterexample import refutation
         from lyapsym.tactics.algorithms.counterexamples import find_counterexample
 
+        if (name, thorough) in self._hunted:
+            return
+        self._hunted.add((name, thorough))
         self._announce(f"looking for a run that breaks {name}")
-        with self.evidence.within(min(1 / 2, _SEARCH_FOR_EXAMPLE / max(self.evidence.remaining, 1e-3))):
+        with self.evidence.within(min(1 / 2, self._share(_SEARCH_FOR_EXAMPLE))):
             example = find_counterexample(self.problem, name, self.evidence.deadline, thorough, self.evidence)
         if example is not None and (found := refutation(self.problem, name, example, self.evidence)).refuted:
             self._found[name], self._examples[name] = found, example
@@ -168,7 +188,7 @@ class MethodAnalysis:
         self._announce(f"looking for a bound in place of {name}")
         measure = self.method.aims[name].text
         asked = reparse(self.problem, f"{self.problem.text}\nmeasure {measure}\n")
-        share = min(1 / 2, _SEARCH_FOR_EXAMPLE / max(self.evidence.remaining, 1e-3))
+        share = min(1 / 2, self._share(_SEARCH_FOR_REPAIR))
         with suppress(Unsupported), self.evidence.within(share):
             tactics = tactics_for(MethodContext(asked, self.evidence, self._arguments), self.evidence)
             if theorem := tactics.bound([*tactics.method.aims][-1], True):

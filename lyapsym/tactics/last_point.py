@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from lyapsym.tactics.portfolio import Tactics
 
 _PROOF = (
-    "With `v` the minimizer, the potential `norm(w - v)^2/(2*eta) + k*F + eta*k*(k + 1)*norm(grad(F))^2/2` never rises.",
+    "With `v` the minimizer, `norm(w - v)^2/(2*eta) + k*F + eta*k*(k + 1)*norm(grad(F))^2/2` never rises.",
     "After `T` steps it is at least `(2*T + 1)*F`.",
     "Both are weighted sums of the inequalities that a smooth convex function obeys between two points.",
 )

@@ -19,8 +19,8 @@ from tests.logic.examples import BOWL, QUARTER, x
 
 @pytest.fixture
 def rules():
-    for module in pkgutil.iter_modules(logic.__path__):
-        import_module(f"lyapsym.logic.{module.name}")
+    for module in pkgutil.walk_packages(logic.__path__, "lyapsym.logic."):
+        import_module(module.name)
     return RULES
 
 
