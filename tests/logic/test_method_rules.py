@@ -78,7 +78,7 @@ def test_a_contraction(c):
     return Candidate(DISTANCE, "1", factor=c, envelope=f"({c})^k")
 
 
-@potential_twin(STRONG + NOISE + f"next w = w - grad(f)/2; show E[{DISTANCE}] <= (1/4)^T + {{c}}", "1/3", "3/10")
+@potential_twin(STRONG + NOISE + f"next w = w - grad(f)/2; show E[{DISTANCE}] <= (1/4)^T + {{c}}", "1/3", "1/5")
 def test_a_noise_floor(c):
     return Candidate(f"{DISTANCE} - {c}", "1", offset=c, factor="1/4", envelope="(1/4)^k")
 
