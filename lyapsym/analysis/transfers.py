@@ -162,7 +162,7 @@ class TransferAnalysis:
             facts.append(
                 _FACTS[key].format(constant) if key in _FACTS else said[:-1] + f"({constant})" * bool(text) + "`"
             )
-        form = [f"The method is `{transfer.form.name}` of the library: {transfer.form.title}."] if transfer.form else []
+        form = [f"The method is the library's {transfer.form.name}: {transfer.form.title}."] if transfer.form else []
         return form + [f"It is proved that {'; '.join(facts)}."] * bool(facts)
 
     def _described(self, transfer: Transfer, found: Guarantee) -> Guarantee:

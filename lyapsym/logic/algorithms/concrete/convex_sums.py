@@ -5,8 +5,8 @@ minimizer. If F is m-strongly convex within 3e/m of p, then F exceeds F(p) on th
 within e/m of p, and F(p) is at most e^2/(2m) above the least value. In a set of diameter D, these are D and e D.
 """
 
+import re
 from collections.abc import Iterator, Mapping
-from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
 from math import isqrt
@@ -31,8 +31,8 @@ _BITS = 2**64
 
 
 def rational(text: str) -> fmpq:
-    insist(type(text) is str and "e" not in text.lower(), "a rational number")
-    return fmpq(*map(int, text.split("/"))) if "." not in text else fmpq(*Fraction(text).as_integer_ratio())
+    insist(re.fullmatch(r"-?[0-9]+(/[1-9][0-9]*)?", text), "a rational number")
+    return fmpq(text)
 
 
 def root_above(square: fmpq) -> fmpq:

@@ -65,6 +65,8 @@ def on_the_class(problem: Problem, facts: Mapping[str, str], cut: Cut, has_minim
     lines += [f"F({w}) = {' + '.join(uses.values())}"] if parts else [f"F is {classes['F']}"] * bool(classes["F"])
     lines += [f"f is {classes['f']}"] * bool(classes["f"]) + [f"minimizer {v}"] * has_minimizer
     lines += [text.format(w=w, v=v, c=facts[key]) for key, text in _HYPOTHESES.items() if key in facts]
+    if problem.method.named and not any(each.keyword == "method" for each in statements):
+        lines.append(f"method {problem.method.named}")
     if problem.method.constraint:
         lines.append("constraint convex" + (f", diameter({facts['diameter']})" if "diameter" in facts else ""))
     stated = [x.formulas[0] for x in statements if x.keyword == "minimizer" and is_stated and has_minimizer]

@@ -5,11 +5,8 @@ outer spec is one of its runs, once its further params have the plan's values: e
 here. So what holds for the inner one holds for the outer.
 """
 
-import re
 from dataclasses import dataclass, field, replace
-from fractions import Fraction
 from functools import cached_property
-from math import isqrt
 from typing import Any
 
 from lyapsym.kernel.evaluate import truth
@@ -20,8 +17,9 @@ from lyapsym.language.problem import Problem
 from lyapsym.language.reader import reparse
 from lyapsym.language.rewriting import filled, listed, read
 from lyapsym.language.summands import Cut, split
-from lyapsym.language.tree import Node, unparse
+from lyapsym.language.tree import unparse
 from lyapsym.language.typed_text import Writer, compared
+from lyapsym.logic.algorithms.concrete.bounds import by_bases, without_root
 from lyapsym.logic.algorithms.concrete.convex_sums import ConvexSum
 from lyapsym.logic.algorithms.concrete.descriptions import minimizer_name, on_the_class
 from lyapsym.logic.algorithms.concrete.general_facts import GeneralFacts
@@ -239,13 +237,17 @@ class Transfer:
     def is_below(self, low: str, high: str) -> Finding:
         """For every T."""
         claim = compared(self.context.formula(low, ("T",)), "<=", self.context.formula(high, ("T",)))
+        if not self.written.sizes and (
+            found := by_bases(*map(Interpreter(self.written, {}).term, claim.args), self._evidence)
+        ):
+            return found
         return attempt(self.context.claims, Obligation("end", claim, f"`{low} <= {high}`"))
 
     def plain(self, text: str) -> Formula:
         """In the spec's own params and T, with its numbers worked out."""
         formula = self.context.formula(filled(text, self.plan.values), ("T",))
         write = Writer(replace(self.context.problem, lets=()))
-        rooted = unparse(rewriting.rebuilt(write.node(formula), _without_root))
+        rooted = unparse(rewriting.rebuilt(write.node(formula), without_root))
         return Formula(write(self.context.formula(rooted, ("T",))))
 
     @cached_property
@@ -254,14 +256,6 @@ class Transfer:
             return {}
         own, given = self.application.names, self.plan.given
         return {own[x]: self.plain(filled(text, given)) for x, text in self.form.settings.items() if x != COST}
-
-
-def _without_root(node: Node) -> Node:
-    """That of a square number is worked out."""
-    if (node.op, node.value) != ("call", "sqrt") or not re.fullmatch(r"\d+(/\d+)?", text := unparse(node.args[0])):
-        return node
-    root = Fraction(*map(isqrt, Fraction(text).as_integer_ratio()))
-    return rewriting.parse_formula(str(root)) if root**2 == Fraction(text) else node
 
 
 def aims_in(text: str) -> list[tuple[str, str, str]]:

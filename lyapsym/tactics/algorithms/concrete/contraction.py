@@ -1,10 +1,11 @@
 """Linear rates on a formula itself: a potential, a region that a step keeps, and the factor there."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
-from math import isfinite, log2
+from itertools import chain
+from math import isfinite, log2, prod
 
 from flint import fmpq
 
@@ -13,10 +14,12 @@ from lyapsym.calculus.terms import approximately
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.method_assembly import STATE
+from lyapsym.language.method_resolver import names_in
 from lyapsym.language.notation import parse_formula
-from lyapsym.language.problem import Expr
+from lyapsym.language.problem import Expr, descendants
+from lyapsym.language.procedure import Aim
 from lyapsym.language.tree import FACTOR, quotient, unparse
-from lyapsym.language.typed_text import compared, number, times, under
+from lyapsym.language.typed_text import compared, number, substituted, times, under
 from lyapsym.logic.algorithms import rules
 from lyapsym.logic.algorithms.obligations import Known, Place
 from lyapsym.logic.algorithms.rules import Bounded, Runs, quantity_of
@@ -43,7 +46,7 @@ class FormulaTactics(MethodTactics):
         for done, potential in enumerate(found):
             with self.evidence.within(1 / min(2, len(found) - done)):
                 for runs, first in self._regions(potential):
-                    with suppress(Unsupported):
+                    with suppress(Unsupported, ValueError):
                         for candidate in self._candidates(check, runs.statement.known, potential, first):
                             try:
                                 return rules.potential_bound(self._apply, runs, check, *candidate.data)
@@ -89,7 +92,11 @@ class FormulaTactics(MethodTactics):
         if aim.over != "last":
             yield from self._summed(known, potential, first, later, measure, is_square)
             return
-        for gain, noise in self._gains(known, energy, later, bool(aim.mean and self.method.draws)):
+        if self.method.clock in names_in(energy):
+            yield from self._weighted(known, potential, first, aim)
+            return
+        searched = self._gains(known, energy, later, bool(aim.mean and self.method.draws))
+        for gain, noise in chain(self._stated_gains(aim), searched):
             if (scale := self._least_multiple("end", known, measure, energy)) in (None, "0"):
                 return
             weight, start = "1" if scale == "1" else f"1/({scale})", _product(scale, first)
@@ -101,10 +108,20 @@ class FormulaTactics(MethodTactics):
                 bound = _product(start, f"{_wrapped(factor)}^T")
                 found = Candidate(potential, first, weight, "0", factor, _product(first, f"{_wrapped(factor)}^k"))
                 if noise != "0":
-                    floor = f"({noise})/({gain})"
+                    floor = _product(noise, f"1/({gain})" if aim.bound else str(1 / Fraction(gain)))
                     found = replace(found, potential=f"{potential} - {floor}", offset=floor)
                     bound += f" + {_product(scale, floor)}"
             yield replace(found, bound=f"sqrt({bound})" if is_square else bound)
+
+    def _weighted(self, known: Known, potential: str, first: str, aim: Aim) -> Iterator[Candidate]:
+        """A potential that never rises, and in which the measure has a weight that grows."""
+        (measure, is_square), energy = quantity_of(aim), self.context.formula(potential, STATE)
+        if aim.bound:
+            yield Candidate(potential, first, f"({first})/({aim.bound.text})" + "^2" * is_square)
+        for growth in ("T^2", "T"):
+            if scale := self._least_multiple("end", known, times(self.context.formula(growth, STATE), measure), energy):
+                bound = f"{_product(scale, first)}/{growth}"
+                yield Candidate(potential, first, f"{growth}/({scale})", bound=f"sqrt({bound})" if is_square else bound)
 
     def _summed(
         self, known: Known, potential: str, first: str, later: Expr, measure: Expr, is_square: bool
@@ -116,6 +133,20 @@ class FormulaTactics(MethodTactics):
             level = _product(scale, first)
             bound = f"sqrt({level}/T)" if is_square else f"{level}/T"
             yield Candidate(_product(scale, potential), level, self.method.clock, bound=bound)
+
+    def _stated_gains(self, aim: Aim) -> Iterator[tuple[str, str]]:
+        """As `_gains`, from a bound like `c*q^T + floor`."""
+        write, bounds = self.context.poser.write, [aim.bound.expr] if aim.bound else []
+        terms = [term for bound in bounds for term in (bound.args if bound.op == "add" else [bound])]
+        floor = " + ".join(write(term) for term in terms if "T" not in names_in(term))
+        for node in descendants(bounds):
+            if node.op in ("pow", "exp") and "T" in names_in(node.args[-1]):
+                factor, power = substituted(node, {"T": number(1)}), "^2" * quantity_of(aim)[1]
+                gain = f"1 - ({write(factor)}){power}"
+                if self.method.is_flow:
+                    slope = write(factor.args[-1]) + f"*log({write(node.args[0])})" * (node.op == "pow")
+                    gain = f"-{2 if power else 1}*({slope})"
+                yield gain, f"({floor})*({gain})" if floor else "0"
 
     def _gains(self, known: Known, energy: Expr, later: Expr, is_noisy: bool) -> Iterator[tuple[str, str]]:
         """A share that each step takes off the potential, or its rate in a flow, and what noise adds."""
@@ -141,14 +172,22 @@ class FormulaTactics(MethodTactics):
             if simplest.q <= 20 and not fails(exact := Fraction(int(simplest.p), int(simplest.q))):
                 yield str(exact), "0"
             yield from ((f"{Fraction(f'{float(low * room):.3g}')}", "0") for room in _ROOMS)
-        elif not self.method.is_flow and not self.context.problem.params:
-            for gain in (Fraction(1, 2**k) for k in range(1, 13) if is_noisy):
-                if self.evidence.remaining > 0 and self._least_multiple("step", known, fall(2 * gain), number(1)):
-                    yield str(gain), self._least_multiple("step", known, fall(gain), number(1)) or "0"
+        elif is_noisy and not self.context.problem.params:
+            yield from self._with_floor(known, fall)
         if self.context.problem.params:
             loss = Expr("neg", (fall(Fraction(0)),))
             if steps := self._least_multiple("step", known, energy, loss):
                 yield f"1/({steps})", "0"
+
+    def _with_floor(self, known: Known, fall: Callable[[Fraction], Expr]) -> Iterator[tuple[str, str]]:
+        """The largest gain whose floor is not much above that of a smaller one."""
+        best = None
+        for gain in (Fraction(1, 2**k) for k in range(1, 13) if self.evidence.remaining > 0):
+            if noise := self._least_multiple("step", known, fall(gain), number(1)):
+                if best and Fraction(noise) / gain > Fraction(best[1]) / best[0] * Fraction(4, 5):
+                    break
+                best = gain, noise
+        yield from [(str(best[0]), best[1])] if best else []
 
 
 def least_multiple(context: Context, evidence: SearchedEvidence, quantity: Expr, weight: Expr) -> str | None:
@@ -167,7 +206,7 @@ def _shrinking(gain: str) -> str:
     with suppress(ValueError):
         factor = 1 - Fraction(gain)
         return decimal(fmpq(factor.numerator, factor.denominator))
-    return f"1 - {gain}"
+    return f"1 - ({gain})"
 
 
 def _wrapped(text: str) -> str:
@@ -175,5 +214,8 @@ def _wrapped(text: str) -> str:
 
 
 def _product(*factors: str) -> str:
+    with suppress(ValueError):
+        whole = prod(map(Fraction, factors))
+        return decimal(fmpq(whole.numerator, whole.denominator))
     nodes = [parse_formula(each) for each in factors if each != "1"]
     return unparse(quotient(nodes, []))

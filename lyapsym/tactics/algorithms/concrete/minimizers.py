@@ -161,7 +161,11 @@ class Descent:
         near = column([*map(snapped, self.point)]) if given is None else given
         gaps, scale = self._normals @ floats(near)[:, 0] + self._shifts, _TOUCHING * (1 + np.abs(self.point).max())
         kinks = {self._kinks[k]: self._shares[k] for k in np.flatnonzero(np.abs(gaps) < scale)}
-        faces = [k for k, face in enumerate(shape.faces) if abs(face.value(near)) <= (scale if given is None else 0)]
+        faces = [
+            k
+            for k, face in enumerate(shape.faces)
+            if (abs(float(face.value(near))) < scale if given is None else not face.value(near))
+        ]
         normals = [[kink.ridge.rows[kink.row, i] for i in range(size)] for kink in kinks]
         guesses = [*near.entries(), *(kink.left + kink.jump * snapped(share) for kink, share in kinks.items())]
         guesses += [snapped(max(self._weights[k], 0)) for k in faces]

@@ -16,6 +16,7 @@ from flint import fmpq
 from lyapsym.calculus.conditions import at_most, parts_of
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort, Proved
+from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Problem
 from lyapsym.language.summands import Cut
 from lyapsym.logic.algorithms.concrete.convex_sums import ConvexSum, jumps, profile_goals, rational
@@ -143,7 +144,7 @@ class GeneralOffers:
             self._found[key] = None
             with suppress(Unsupported), self._evidence.within(1 / 4):
                 if key in ("distance", "excess") and (modulus := self("F.strongly_convex", cut, {})):
-                    facts = facts | {"F.strongly_convex": modulus}
+                    facts = facts | {"F.strongly_convex": f"0.97*({modulus})"}  # A method may take a little less.
                 serving = (x for x in self._guesses(key, facts) if attempt(self.general.holds, key, facts | {key: x}))
                 self._found[key] = next(serving, None)
         return self._found[key]
@@ -176,4 +177,6 @@ class GeneralOffers:
 def _root(square: str) -> str:
     with suppress(ValueError):
         return decimal(next(roundings(float(Fraction(square)) ** 0.5, True)))
+    if (node := parse_formula(square)).op == "pow" and node.args[0].op == "name" and node.args[1].value == "2":
+        return node.args[0].value
     return f"sqrt({square})"

@@ -31,6 +31,8 @@ class Planner:
         self._base, self._names = Plan(), dict[str, str]()
         self._shape: Shape | None = None
         self._unread = ""
+        self._for_minimum: dict[str, str] = {}
+        """The fact by which a formula has a minimum, where nothing else shows that."""
         self.reasons: list[str] = []
         """Why each form does not apply."""
 
@@ -78,6 +80,9 @@ class Planner:
         added, shift = [lines[x] for x in lines if x == "start"], [lines[x] for x in lines if x == "minimum"]
         problem, self._base = completed(self._problem, added), Plan(added=added)
         try:
+            steps = "".join(form.text for form in self._forms) or problem.text
+            if "grad(f" in steps and any(random.distribution in ("normal", "uniform") for random in problem.randoms):
+                raise Unsupported("")  # A sum knows only the mean over such noise.
             wants_slopes = "lipschitz" in "".join([problem.text, *(form.text for form in self._forms)])
             with self._evidence.within(1 / 2):
                 summed = SumOffers(problem, self._evidence, wants_slopes)
@@ -89,8 +94,9 @@ class Planner:
         with suppress(Unsupported), self._evidence.within(1 / 3):
             if self._forms or any(declared.shape for declared in problem.variables) or problem.minimum_unknown:
                 general = GeneralOffers(self._context(problem), self._evidence)
-                modulus = general("F.strongly_convex", "none", {}) if shift and not problem.minimizer else None
-                if modulus and not attempt(general.general.least, {"F.smooth": "", "F.pl": modulus}):
+                modulus = general("F.strongly_convex", "none", {}) if not problem.minimizer else None
+                self._for_minimum = {"F.strongly_convex": modulus} if modulus else {}
+                if modulus and shift and not attempt(general.general.least, {"F.smooth": "", "F.pl": modulus}):
                     self._base = Plan(added=added + shift)
                     general = GeneralOffers(self._context(completed(problem, shift)), self._evidence)
                 return general
@@ -156,6 +162,7 @@ class Planner:
     ) -> Iterator[Plan]:
         """The theorem in the constants serves every loss, however ill-conditioned. A search needs their values."""
         constants = convenient(form, constants)
+        further = {key: text for key, text in self._for_minimum.items() if key not in facts}
         base = replace(self._base, form=form.name, cut=form.cut)
         local = [x for each in form.of("let", "state", "random", "any") for x in library.defines(each)]
         names = fresh(constants, self._problem.text, f"param {', '.join([*local, minimizer_name(self._problem)])}")
@@ -166,11 +173,11 @@ class Planner:
                 base,
                 given=names,
                 bounds=bounds,
-                facts={key: names.get(needs[key], "") for key in facts},
+                facts={key: names.get(needs[key], "") for key in facts} | further,
                 values={names[name]: text for name, text in constants.items()},
                 relations=[filled(text, names) for text in relations],
             )
-        numbers = {key: constants.get(needs[key], "") for key in facts}
+        numbers = {key: constants.get(needs[key], "") for key in facts} | further
         yield replace(base, given=constants, bounds=dict.fromkeys(self._method.aims, ""), facts=numbers)
 
     def _bounds(self, form: Form, given: dict[str, str], minimizer: str, for_shows: bool) -> dict[str, str]:
