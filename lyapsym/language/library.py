@@ -4,7 +4,7 @@ Each file of `methods/` is a spec on a class of functions, with the theorem that
 the method `NAME` for other hypotheses. The var is `w`. `S` and `h` are the parts of F without and with kinks.
 """
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
@@ -151,7 +151,7 @@ class Application:
         return self._rename(node)
 
     @cached_property
-    def _rename(self):  # type: ignore[no-untyped-def]
+    def _rename(self) -> Callable[[Node], Node]:
         return renaming(self.names)
 
     def translated(self, node: Node) -> str:

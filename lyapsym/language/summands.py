@@ -46,7 +46,9 @@ def is_cut(problem: Problem, term: Expr, cut: Cut) -> bool:
     kinks = [node for node in moving if node.op in ("norm1", "abs", "max", "min", "if")]
     if cut != "prox":
         return cut == "kinks" and bool(kinks)
-    is_plain = all(node.op in ("norm1", "abs", "name", "index", "mul", "div", "neg") for node in moving)
+    entries = [node for node in moving if node.op in ("name", "index") and not node.shape]
+    is_plain = all(node.op in ("norm1", "abs", "max", "name", "index", "add", "mul", "div", "neg") for node in moving)
+    is_plain = is_plain and len(entries) <= 1 and all(len([*filter(moving.count, x.args)]) <= 1 for x in moving)
     return is_plain and len(kinks) == 1 and not _is_drawn(problem, term)
 
 

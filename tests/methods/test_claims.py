@@ -68,6 +68,12 @@ def test_the_rate_of_a_formula(conserved, other):
         rules.keeps(context(text + other), ("invariant.1",), ("0",))
 
 
+def test_an_entry_is_taken_of_a_vector_that_the_loss_keeps_whole():
+    text = "var w : vector(3)\nF(w) = norm(w)^2\nnext w = w/2\nclaim "
+    assert context(text + "next(w[2])^2 <= F/4").claim(1)
+    assert not context(text + "next(w[1])^2 == F/4").claim(1)
+
+
 def test_a_condition_that_a_step_breaks_is_not_kept():
     assert rules.keeps(context(HALVING), ("F <= 1",), ())
     for false in ("F <= 1/2", "1/2 <= x"):

@@ -3,13 +3,13 @@
 There the states, the choices, the clock and T are params, and `next` and `rate` are written out.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_resolver import free_parts, names_in
-from lyapsym.language.problem import Declaration, Expr, Position, Problem, Written, descendants
+from lyapsym.language.problem import Declaration, Expr, Let, Position, Problem, Written, descendants
 from lyapsym.language.typed_text import compared, minus, name, number, plus, substituted
 from lyapsym.logic.algorithms.concrete.rates import rate_of
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Place
@@ -18,6 +18,7 @@ from lyapsym.logic.findings import Evidence, Finding, every
 
 _ZERO, _ONE = number(0), number(1)
 _USES = ("apply", "grad", "hess", "subgrad")
+_OF_ENTRIES = ("index", "literal")
 _UNCOVERED = ("prox", "resolvent", "project", "vertex", "mean", "best")
 
 
@@ -30,7 +31,7 @@ class Claims:
         self.loss = Expr("apply", self.point, "F")
         self._is_shifted = problem.minimum_unknown or bool(self.method.constraint and not problem.minimum)
         self._chosen = [declared for choice in self.method.choices for declared in choice.names]
-        self._contexts: dict[tuple[Place, Known, bool, bool], Context] = {}
+        self._contexts: dict[Hashable, Context] = {}
         self._done: dict[Expr, Expr] = {}
 
     def __call__(self, asked: Obligation) -> Finding:
@@ -57,26 +58,29 @@ class Claims:
         written = [self._at_place(formula, place) for formula in formulas]
         chooses = not names_in(*written).isdisjoint(d.name for d in self._chosen)
         given = [self._at_place(item, place) for item in self._hypotheses(place, known, chooses)]
-        key = place, known, chooses, any(node.op in _USES for node in descendants([*written, *given]))
+        nodes = [node for node in descendants(written) if node.op in (*_USES, *_OF_ENTRIES)]
+        key = place, known, chooses, frozenset((x.op, x.shape, x.args[0].shape, x.op == "literal" and x) for x in nodes)
         if key not in self._contexts:
-            self._contexts[key] = self._context(given, key[-1])
+            self._contexts[key] = self._context(given, written)
         return self._contexts[key], written
 
     @cached_property
     def objective(self) -> Finding:
         """That F is defined and not negative, on the domain and in the constraint set."""
         given = [*(item.expr for item in self.problem.domain if not self._is_shifted), *self._inside(None)]
-        context = self._context([*map(self._written_out, given)], True)
+        context = self._context([*map(self._written_out, given)], [self.loss])
         found = self._decided(context, compared(_ZERO, "<=", self.loss))
         if not self._is_shifted:
             return found
         return every([found, self._minimizer_is_inside]).only_sufficient("`F` is not shown to be least at `minimizer`.")
 
-    def everywhere(self) -> Context:
-        return self._context([], True)
+    def everywhere(self, *formulas: Expr) -> Context:
+        """One in which the loss and these formulas can be read."""
+        return self._context([], [self.loss, *formulas])
 
     def anywhere(self, claim: Expr) -> Finding:
-        return self._decided(self.everywhere(), self._written_out(claim))
+        written = self._written_out(claim)
+        return self._decided(self._context([], [written]), written)
 
     @property
     def everywhere_above_zero(self) -> Finding:
@@ -91,7 +95,7 @@ class Claims:
     @property
     def _minimizer_is_inside(self) -> Finding:
         inside = self._inside(self.problem.minimizer[0].expr)
-        return every(self._decided(self._context([], False), self._written_out(part)) for part in inside)
+        return every(map(self.anywhere, inside))
 
     def in_class(self, check: str) -> Finding:
         if self._is_shifted or self.method.constraint or check == "class.quadratic":
@@ -218,11 +222,13 @@ class Claims:
             substituted(loss, {str(x.value): y for x, y in zip(self.point, there, strict=True)}), "", self._at
         )
 
-    def _context(self, given: Sequence[Expr], has_loss: bool) -> Context:
+    def _context(self, given: Sequence[Expr], formulas: Sequence[Expr]) -> Context:
+        """It gives a vector coordinates only if its spec takes entries, so a let holds the formulas to be read."""
         if self._is_shifted and not self.problem.minimizer and self._takes_value(given):
             raise Unsupported("It needs the least value of `F`: give a `minimum` or a `minimizer`.")
         plain = replace(self._plain, domain=tuple(Written(item, "a hypothesis", self._at) for item in given))
-        if not (has_loss or any(node.op in _USES for node in descendants(x.expr for x in plain.assumptions))):
+        plain = replace(plain, lets=(Let("", "", Expr("and", tuple(formulas), shape=(1,))),))
+        if not any(node.op in _USES for node in descendants([*given, *formulas, *(x.expr for x in plain.assumptions)])):
             plain = replace(plain, functions={}, minimum=None)  # A mean over much data is slow to write out.
         context = Context(plain, self._evidence, lambda _: None)
         context.setting.refuse_doubtful_conditions()

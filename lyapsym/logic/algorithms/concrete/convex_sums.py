@@ -89,7 +89,8 @@ class ConvexSum:
         insist(self.point.nrows() == shape.size, "a point")
         self._require(all(face.value(self.point) >= 0 for face in shape.faces), "a point of the constraint set")
         self._require(
-            shape.first is None or all(face.value(shape.first) >= 0 for face in shape.faces), "a start in the set"
+            shape.first is None or all(face.value(shape.first) >= 0 for face in shape.faces),
+            "the start to lie in the constraint set",
         )
         self.distance, self._gap = self._nearness()
 

@@ -6,11 +6,13 @@ from sympy import Expr as Scalar
 
 from lyapsym.calculus.conditions import all_of, at_most, parts_of
 from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.language.problem import descendants
 from lyapsym.logic.algorithms.concrete.claims import with_side_goals
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.obligations import Obligation
 from lyapsym.logic.findings import Finding, every, unknown
 from lyapsym.logic.regularity import off_kinks
+from lyapsym.logic.theorem import insist
 
 
 class GeneralFacts:
@@ -34,7 +36,11 @@ class GeneralFacts:
         problem, modulus = self._problem, facts.get("F.strongly_convex")
         pairs = list(zip(problem.variables, problem.minimizer, strict=False))
         if key == "distance" and pairs:
-            return "start", " + ".join(f"norm({x.name} - ({at.text}))^2" for x, at in pairs), "1"
+            return (
+                "start",
+                " + ".join(f"norm({x.name}{f' - ({at.text})' * (at.text != '0')})^2" for x, at in pairs),
+                "1",
+            )
         if key == "excess" and not problem.minimum_unknown:
             return "start", "F", "1"
         if key in ("distance", "excess") and modulus:
@@ -64,7 +70,9 @@ class GeneralFacts:
         model, (form, unit, regular) = self.everywhere.model, self.curvature(name)
         if kind == "quadratic":
             return unknown("It is not quadratic.") if model.moves(form) else regular
-        limit = model.formulas.scalar(self._context.formula(constant, ())).value * unit
+        size = self._context.formula(constant, ())
+        insist(not any(node.op in ("index", "literal") for node in descendants([size])), "a constant without entries")
+        limit = model.formulas.scalar(size).value * unit
         claim = all_of([at_most(form, limit), at_most(-limit, form)]) if kind == "smooth" else at_most(limit, form)
         where = model.support(parts_of(claim))
         found = self.everywhere.decider.decide(where, claim, f"a bound on the Hessian of `{name}`", off_kinks(form))

@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain
-from typing import Any
+from itertools import chain, product
 
 from flint import fmpq, fmpq_mat
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.derivative import derivative
-from lyapsym.kernel.terms import Term, num, var
-from lyapsym.language.problem import Problem
+from lyapsym.kernel.terms import Term, add, num, subterms, var
+from lyapsym.language.problem import Problem, Written
 from lyapsym.language.summands import Cut, is_cut, summands
 from lyapsym.language.typed_text import compared, conjuncts, squared
 from lyapsym.logic.algorithms.concrete.ridges import Quadratic, Reader, Sum, column, exact
+
+_MOST_SIGNS = 10
+_PLAIN = {"num", "var", "add", "mul", "pow", "abs", ">=", ">", "=="}
 
 
 def is_semidefinite(matrix: fmpq_mat) -> bool:
@@ -32,6 +34,8 @@ class Shape:
         self.profiles = list(dict.fromkeys(ridge.profile for ridge in self.whole.ridges))
         self.identity = fmpq_mat([[int(i == j) for i in range(self.size)] for j in range(self.size)])
         self.start = self._terms(problem.start)
+        self._radii: list[fmpq] = []
+        """Of balls that hold the constraint set, and are not among its faces."""
         self.faces = list(self._faces())
         """The constraint set is where these concave quadratics are not negative."""
 
@@ -40,10 +44,13 @@ class Shape:
         sums = [x for term, x in self._sums.items() if name == "F" or is_cut(self.problem, term, cut) == (name == "h")]
         return Sum([x for each in sums for x in each.ridges], [x for each in sums for x in each.quadratics])
 
-    def _terms(self, lines: Sequence[Any]) -> list[Term]:
+    def _terms(self, lines: Sequence[Written]) -> list[Term]:
+        """Those that are plain conditions on the vars."""
         found = [self.reader.terms.term(part) for item in lines for part in conjuncts(item.expr)]
         flat = chain.from_iterable(term.args if term.op == "and" else (term,) for term in found)
-        return [term for term in flat if term.names <= {*self.reader.point} and "guarded" not in repr(term)]
+        return [
+            term for term in flat if term.names <= {*self.reader.point} and all(x.op in _PLAIN for x in subterms(term))
+        ]
 
     def _faces(self) -> Iterator[Quadratic]:
         constraint = self.problem.method and self.problem.method.constraint
@@ -53,9 +60,12 @@ class Shape:
             left, right = part.args
             if left.op == "norm" and exact(self.reader.terms.term(right)) >= 0:
                 part = compared(squared(left), str(part.value), squared(right))
-            if left.op == "abs" and part.value == "<=":
-                (inner,), (limit,) = self.reader.terms.array(left.args[0]), self.reader.terms.array(right)
-                gaps = [limit - inner, limit + inner]
+            if left.op in ("abs", "norm1") and part.value == "<=":
+                inner, limit = self.reader.terms.array(left.args[0]), self.reader.terms.term(right)
+                if len(inner) > _MOST_SIGNS:
+                    raise Unsupported(f"A bound on `norm1` is covered for at most {_MOST_SIGNS} entries.")
+                gaps = [limit - add(each) for each in product(*((x, -x) for x in inner))]
+                self._radii += [exact(limit)] if inner == tuple(map(var, self.reader.point)) else []
             elif (term := self.reader.terms.term(part)).op in (">=", "=="):
                 gaps = [term.args[0], *[-term.args[0]] * (term.op == "==")]
             else:
@@ -78,7 +88,7 @@ class Shape:
     @cached_property
     def box(self) -> fmpq | None:
         """The square of the diameter of a box or a ball around the set."""
-        lows, highs, found = dict[int, fmpq](), dict[int, fmpq](), []
+        lows, highs, found = dict[int, fmpq](), dict[int, fmpq](), [4 * radius**2 for radius in self._radii]
         for face in self.faces:
             used, bend = [k for k, x in enumerate(face.slope.entries()) if x], -face.hessian[0, 0]
             if bend and face.hessian == -self.identity * bend:

@@ -15,7 +15,7 @@ from lyapsym.language.library import COST, Application, Form
 from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Problem
 from lyapsym.language.reader import reparse
-from lyapsym.language.rewriting import filled, listed, read
+from lyapsym.language.rewriting import filled, listed, read, written
 from lyapsym.language.summands import Cut, split
 from lyapsym.language.tree import unparse
 from lyapsym.language.typed_text import Writer, compared
@@ -112,7 +112,13 @@ class Transfer:
             asked = [_line(aim, "") for check, aim in kept if check in plan.bounds]
             problem = replace(problem, text=library.with_aims(problem.text, asked))
         is_stated = bool(problem.minimizer) and (not plan.convex or self._is_at_minimizer)
-        text = on_the_class(problem, plan.facts, plan.cut, self._has_minimizer, is_stated)
+        text = on_the_class(
+            problem,
+            {key: x and filled(x, {}) for key, x in plan.facts.items()},
+            plan.cut,
+            self._has_minimizer,
+            is_stated,
+        )
         text += "".join(f"param {unparse(rewriting.parse_formula(name))}\n" for name in plan.values)
         text += "".join(f"assume {filled(relation, {})}\n" for relation in plan.relations)
         return reparse(problem, text)
@@ -138,7 +144,11 @@ class Transfer:
 
     @cached_property
     def inner(self) -> Problem:
-        return reparse(self.written, self._asked[0])
+        """Where it has only the library's bounds to show, it shows them for every T."""
+        is_open = all(self.plan.bounds.values())
+        settings = {name: value for name, value in self.written.settings.items() if name != "T" or not is_open}
+        text = written(each for each in read(self._asked[0]) if each.keyword != "set")
+        return reparse(replace(self.written, settings=settings), text)
 
     @property
     def inner_ids(self) -> dict[str, str]:
@@ -192,8 +202,8 @@ class Transfer:
     def _link(self) -> Finding:
         plan, context = self.plan, self.context
         facts = {key: text and filled(text, plan.values) for key, text in plan.facts.items()}
-        insist(all(not context.formula(text, ()).shape for text in plan.values.values()), "constants")
         signs = [f"0 {'<' if '.' in key else '<='} {text}" for key, text in facts.items() if text]
+        signs += [f"0 <= {filled(text, plan.values)}" for text in (*plan.values, *plan.given.values())]
         found = [self._closed(text) for text in (*signs, *(filled(x, plan.values) for x in plan.relations))]
         if plan.bounds and self.inner.method and "f" in self.inner.method.unknowns:
             insist(facts.keys() & {"f.smooth", "variance"}, "a sample with a gradient")
@@ -229,19 +239,20 @@ class Transfer:
                 found = every([found, self.is_below(bound, stated)])
             bound = self.plain(stated) if aim.bound else Formula(filled(stated, {}))
         tuned = self.settings | {name: self.plain(text) for name, text in inner.tuned.items()}
-        conditions = tuple(Formula(filled(text, self.plan.values)) for text in inner.conditions)
+        fixed = [f"T == {self.written.settings['T'].text}"] if "T" in self.written.settings else []
+        conditions = tuple(dict.fromkeys(Formula(filled(x, self.plan.values)) for x in (*inner.conditions, *fixed)))
         return replace(
             inner, check=check, bound=bound, quantity=Formula(aim.quantity.text), tuned=tuned, conditions=conditions
         ), found
 
     def is_below(self, low: str, high: str) -> Finding:
         """For every T."""
-        claim = compared(self.context.formula(low, ("T",)), "<=", self.context.formula(high, ("T",)))
-        if not self.written.sizes and (
-            found := by_bases(*map(Interpreter(self.written, {}).term, claim.args), self._evidence)
-        ):
-            return found
-        return attempt(self.context.claims, Obligation("end", claim, f"`{low} <= {high}`"))
+        left, right = (self.context.formula(text, ("T",)) for text in (low, high))
+        if not self.written.sizes:
+            terms = Interpreter(self.written, {})
+            if found := by_bases(terms.term(left), terms.term(right), self._evidence):
+                return found
+        return attempt(self.context.claims, Obligation("end", compared(left, "<=", right), f"`{low} <= {high}`"))
 
     def plain(self, text: str) -> Formula:
         """In the spec's own params and T, with its numbers worked out."""

@@ -1,6 +1,6 @@
 """Potentials and regions for a method on a formula, from a run in floating point."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from math import ceil, floor, log10
@@ -97,7 +97,7 @@ class _Run:
             raise Unsupported("No run is at hand.")
         return float(compile_terms([term], ["x"])(np.zeros((1, 1)))[0, 0])
 
-    def _compiled(self, terms: list[Term]):  # type: ignore[no-untyped-def]
+    def _compiled(self, terms: list[Term]) -> Callable[[np.ndarray], np.ndarray]:
         names = [*self._names, *self._fixed]
         if any(not term.names <= set(names) or term.op == "guarded" for term in subterms(*terms)):
             raise Unsupported("No run is at hand.")

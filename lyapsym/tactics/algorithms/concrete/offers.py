@@ -16,8 +16,10 @@ from flint import fmpq
 from lyapsym.calculus.conditions import at_most, parts_of
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort, Proved
+from lyapsym.language.method_resolver import names_in
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Problem
+from lyapsym.language.rewriting import read
 from lyapsym.language.summands import Cut
 from lyapsym.logic.algorithms.concrete.convex_sums import ConvexSum, jumps, profile_goals, rational
 from lyapsym.logic.algorithms.concrete.general_facts import GeneralFacts
@@ -28,6 +30,7 @@ from lyapsym.logic.algorithms.obligations import Known
 from lyapsym.logic.findings import attempt
 from lyapsym.tactics.algorithms.best_bounds import decimal
 from lyapsym.tactics.algorithms.concrete.contraction import least_multiple
+from lyapsym.tactics.algorithms.concrete.hypotheses import hypotheses
 from lyapsym.tactics.algorithms.concrete.minimizers import Descent, floats, jet
 from lyapsym.tactics.inference import Inference, Wanted
 from lyapsym.tactics.searched_evidence import SearchedEvidence
@@ -53,6 +56,9 @@ class SumOffers:
     def __init__(self, problem: Problem, evidence: SearchedEvidence, wants_slopes: bool) -> None:
         self.shape, self._evidence = Shape(problem), evidence
         has_kinks = any(any(jumps(profile)) for profile in self.shape.profiles)
+        has_params = not names_in(*(item.expr for item in problem.start)).isdisjoint(x.name for x in problem.params)
+        if has_params and not (has_kinks or self.shape.faces):
+            raise Unsupported("The start has params in it.")
         limits = [self._limits(profile, wants_slopes or has_kinks) for profile in self.shape.profiles]
         lower = sum((floats(x.hessian) for x in self.shape.whole.quadratics), floats(self.shape.identity) * 0)
         for ridge in self.shape.whole.ridges:
@@ -137,6 +143,7 @@ class GeneralOffers:
         self._context, self._evidence, self.general = context, evidence, GeneralFacts(context)
         write = context.poser.write
         self._stated = {f"F.{x.name}": write(x.constants[0]) for x in context.problem.classes if x.constants}
+        self._stated |= {key: text for key, text in hypotheses(read(context.problem.text)).items() if "." not in key}
         self._found: dict[str, str | None] = {}
 
     def __call__(self, key: str, cut: Cut, facts: dict[str, str]) -> str | None:
@@ -169,7 +176,7 @@ class GeneralOffers:
             if place == "start":
                 context, (left, right) = self._context.claims.posed("start", Known(), [left, right])
             else:
-                context = self.general.everywhere
+                context = self._context.claims.everywhere(left, right)
             if size := least_multiple(context, self._evidence, left, right):
                 yield f"1/({size})" if kind == "pl" else size if key == "excess" else _root(size)
 

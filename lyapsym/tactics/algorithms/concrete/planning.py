@@ -7,8 +7,9 @@ from dataclasses import replace
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language import library
 from lyapsym.language.library import Application, Form, Inapplicable
+from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Problem, SpecError, descendants
-from lyapsym.language.rewriting import AIMS, filled, fresh, listed, mentions, read
+from lyapsym.language.rewriting import AIMS, defines, filled, fresh, listed, mentions, read
 from lyapsym.language.summands import Cut, split
 from lyapsym.language.tree import Node, unparse, walk
 from lyapsym.logic.algorithms.concrete.descriptions import minimizer_name
@@ -45,18 +46,12 @@ class Planner:
             try:
                 yield from self._made(self._for_form(form, offers))
             except Inapplicable as reason:
-                self.reasons.append(f"{reason} {self._unread}".strip())
+                self.reasons.append(self._unread if self._unread and "It needs" in str(reason) else str(reason))
 
     @property
     def about_loss(self) -> Transfer:
         """With no more than what is known of the formula."""
-        problem = replace(self._problem, method=replace(self._method, named=""))
-        return Transfer(
-            problem,
-            replace(self._base, added=[x for x in self._base.added if "minimum" in x]),
-            self._evidence,
-            self._shape,
-        )
+        return Transfer(self._problem, self._base, self._evidence, self._shape)
 
     def _made(self, plans: Iterator[Plan]) -> Iterator[Transfer]:
         for plan in plans:
@@ -82,7 +77,9 @@ class Planner:
         try:
             steps = "".join(form.text for form in self._forms) or problem.text
             if "grad(f" in steps and any(random.distribution in ("normal", "uniform") for random in problem.randoms):
-                raise Unsupported("")  # A sum knows only the mean over such noise.
+                raise Unsupported(
+                    "Samples with continuous noise are covered only for a smooth loss with no constraint."
+                )
             wants_slopes = "lipschitz" in "".join([problem.text, *(form.text for form in self._forms)])
             with self._evidence.within(1 / 2):
                 summed = SumOffers(problem, self._evidence, wants_slopes)
@@ -121,7 +118,7 @@ class Planner:
     def _shown(self, form: Form, measure: str, minimizer: str) -> Node | None:
         """The form's bound on a measure."""
         variable = self._problem.variables[0].name
-        own = normal_text(library.rewriting.parse_formula(measure), variable)
+        own = normal_text(parse_formula(measure), variable)
         for node, bound in form.measures:
             text = filled(unparse(node), {"w": variable, "v": minimizer} | self._names)
             weaker = {text, f"E[{text}]", text.replace("mean(", "best("), f"E[{text.replace('mean(', 'best(')}]"}
@@ -164,7 +161,7 @@ class Planner:
         constants = convenient(form, constants)
         further = {key: text for key, text in self._for_minimum.items() if key not in facts}
         base = replace(self._base, form=form.name, cut=form.cut)
-        local = [x for each in form.of("let", "state", "random", "any") for x in library.defines(each)]
+        local = [x for each in form.of("let", "state", "random", "any") for x in defines(each)]
         names = fresh(constants, self._problem.text, f"param {', '.join([*local, minimizer_name(self._problem)])}")
         bounds = {check: text for check, text in self._bounds(form, names, self._minimizer(), True).items() if text}
         if bounds:
