@@ -51,8 +51,8 @@ def run_experiment(
             from lyapsym.language.library import written_out
             from lyapsym.simulate.methods.comparison import observe
 
-            if problem.method.named:  # The report has the lines of the form that was chosen.
-                problem = written_out(problem, report.completed_spec)
+            # The report has the lines of a library method, and the minimum with which the loss was read.
+            problem = written_out(problem, report.completed_spec)
             return Simulation(**vars(observe(problem, report, plan, progress)))
         choosing, drawing = (np.random.Generator(np.random.SFC64([plan.seed, stream])) for stream in range(2))
         instance = choose(Subject(problem, report), plan, choosing)

@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 
+import lyapsym
 from lyapsym.language.problem import SpecError
 from lyapsym.language.reader import parse_problem
 from lyapsym.report.model import Check, Formula, Guarantee, Report
@@ -84,6 +85,14 @@ def test_the_outputs_name_the_check_and_the_members(tmp_path):
     pytest.importorskip("matplotlib")
     simulation.plot(tmp_path / "runs.svg")
     assert (tmp_path / "runs.svg").stat().st_size > 1000
+
+
+@pytest.mark.parametrize(
+    "lines", ["F(x) = (x - 3)^2 + 5\nnext x = x - grad(F)/4", "F(x) = abs(x - 3)\nmethod subgradient\nmeasure best(F)"]
+)
+def test_a_loss_is_run_as_the_check_has_read_it(lines, tmp_path):
+    (tmp_path / "loss.lyp").write_text(f"var x\nstart x = 4\n{lines}\n")
+    assert [curve.status for curve in lyapsym.simulate_spec(tmp_path / "loss.lyp", steps=30).curves] == ["holds"]
 
 
 def test_what_cannot_be_run_says_why():

@@ -43,7 +43,9 @@ def observe(written: Problem, report: Report, plan: Plan, progress: Callable[[st
 
     tuned = {name: text for guarantee in report.guarantees for name, text in guarantee.tuned.items()}
     at = problem.variables[0].position
-    fixing = tuple(Written(read(f"{name} == {text}"), "", at) for name, text in tuned.items())
+    fixing = tuple(
+        Written(read(f"{name} == {text}"), "", at) for name, text in tuned.items() if name in problem.method.tuned
+    )
     aims = problem.method.aims
     if not aims and problem.has_objective:
         aims = {"": Aim(Written(read("F"), "F", at), "last", "", None, "F")}

@@ -26,7 +26,8 @@ def with_bound(problem: Problem, guarantee: Guarantee, bound: str) -> Problem:
         expr = resolver.resolve(parse_formula(text), Scope("a result", variables=True))
         return Written(expr, "", problem.variables[0].position)
 
-    fixing = [*guarantee.conditions, *(f"{name} == {value}" for name, value in guarantee.tuned.items())]
+    tuned = [f"{name} == {value}" for name, value in guarantee.tuned.items() if name in problem.method.tuned]
+    fixing = [*guarantee.conditions, *tuned]
     aim = replace(problem.method.aims[guarantee.check], bound=read(bound))
     method = replace(problem.method, aims={CHECK: aim}, tuned=())
     return replace(problem, assumptions=(*problem.assumptions, *map(read, fixing)), method=method)
