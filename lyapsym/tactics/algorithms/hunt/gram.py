@@ -2,7 +2,6 @@
 
 import clarabel
 import numpy as np
-from scipy import sparse
 
 from lyapsym.tactics.algorithms.hunt.floats import Floats
 
@@ -38,6 +37,8 @@ def highest_point(size: int, limits: Floats, goals: Floats) -> tuple[Floats, Flo
 
 def _solved(size: int, limits: Floats, goals: Floats, most_trace: float, is_inner: bool) -> Floats | None:
     """Makes the least of the goals great. The variables are the point and that value."""
+    from scipy import sparse  # It is slow to load, and an explicit member often comes first.
+
     rows, columns = np.tril_indices(size)
     count, trace = limits.shape[1] - 1, np.zeros((1, limits.shape[1]))
     trace[0, : len(rows)], trace[0, -1] = (rows == columns) / -most_trace, 1
