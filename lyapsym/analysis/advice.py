@@ -19,6 +19,18 @@ _ADVICE = {
     "region": "What holds on the domain says nothing beyond it. Start nearer a minimiser, or widen the domain.",
     "step": "Try a smaller step, or leave `step` out to have one chosen.",
 }
+_BY_CAUSE = {
+    "has a kink": "Smooth it: write `sqrt(u^2 + 1/100)` for `abs(u)`, and `softplus(u)` for `max(0, u)`.",
+    "in a saddle": "Move the start a little, off any symmetry of the loss.",
+    "to infinity": "Add a penalty on the size of the vars, or start nearer a minimiser.",
+    "too flat": "Add a small multiple of the squares of the vars to the loss.",
+    "be followed": "Scale the vars or the data, so that the loss bends about as much in each direction.",
+    "is too low": "Correct the `minimum` line, or leave it out.",
+    "strongly convex near": "Give a `start` that is one point, and the minimum to which it leads is enclosed.",
+    "definedness": "Leave the bad points out with `domain`.",
+    "stated minimum": "Correct the `minimum` line, or leave it out.",
+}
+"""By words in the reason."""
 _MEANINGS = {
     "objective": "No guarantee that needs this of the loss is given.",
     "minimizer": "The named point is no minimiser, and nothing that builds on it is proved.",
@@ -44,6 +56,8 @@ def meaning(name: str) -> str:
 
 
 def advice(name: str, problem: Problem, failure: str) -> str:
+    if name in ("objective", "admissible") and (known := [text for key, text in _BY_CAUSE.items() if key in failure]):
+        return known[0]
     if name in ("g", "potential", "admissible", "A2") and needs_search(problem):
         return "Try another `start`, a `domain` about a minimiser, or a `Phi` of your own." * (name == "admissible")
     if name == "objective" and "grad(f)" in failure:

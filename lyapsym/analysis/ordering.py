@@ -10,7 +10,7 @@ from lyapsym.analysis import summary
 from lyapsym.analysis.emitted_spec import emitted_spec
 from lyapsym.analysis.gaps import floor_notes, gap_notes, step_reach, target_note
 from lyapsym.analysis.narration.narrator import Narrator
-from lyapsym.analysis.reading import shifted_reading
+from lyapsym.analysis.reading import seems_bounded_below, shifted_reading, with_cause
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.job import Job, asks_for_rate, check_ids
 from lyapsym.kernel.goal import Effort
@@ -32,6 +32,7 @@ from lyapsym.logic.findings import Finding, unknown
 from lyapsym.logic.method import METHODS
 from lyapsym.prove.prover import Prover
 from lyapsym.report.model import Check, Formula, Function, Guarantee, Repair, Report
+from lyapsym.tactics.chains import tried
 from lyapsym.tactics.guarantees import Guarantees
 from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.results import Result
@@ -43,6 +44,7 @@ Publish = Callable[[Report, str], None]
 _ONLY_CLAIMS = "Only the claims are checked. For a step size and a rate too, add a `start` or a potential."
 _SHORT_SEARCH = 8
 """In seconds."""
+_NO_PATH = "No step was found at which the run of GD could be followed to the minimum."
 _SHIFTED = (
     "The spec states no minimum, so it is read with `minimum unknown`: `F` in the results stands for `F` less its "
     "least value."
@@ -157,7 +159,9 @@ class Analysis:
             work.checked |= dict.fromkeys(names, unknown("No point of the narrowed domain is known."))
             return
         if not tactics.seeks_potential:
-            work.checked |= dict.fromkeys(unasked := unasked_checks(work.problem), unknown("No potential was sought."))
+            work.checked |= dict.fromkeys(
+                unasked := unasked_checks(work.problem), unknown(tactics.dead_end or _NO_PATH)
+            )
             names = [name for name in names if name not in unasked]
         self._check(work, tactics, [name for name in names if name != "step"])
         if derive:
@@ -210,9 +214,9 @@ class Analysis:
                 has_minimum = shifted.check("objective")
         except Unsupported:
             return written
-        if not has_minimum:
+        if not (has_minimum or (work.checked["objective"].refuted and seems_bounded_below(written, shifted))):
             return written
-        found, notes, self._tried = search(shifted) if shifted.seeks_potential else ([], [], None)
+        found, notes, self._tried = search(shifted) if has_minimum and shifted.seeks_potential else ([], [], None)
         if not found and work.checked["objective"]:
             return written
         self._found, self._notes = [UNKNOWN_MINIMUM, *found], notes
@@ -234,7 +238,7 @@ class Analysis:
                     found = replace(found, reason=f"{found.reason} {step_reach(tactics)}".strip())
             if name == "A2" and found.refuted and "Phi" not in self.job.problem.functions and self._found:
                 found = unknown("It fails for the potential that was found, and may hold for another.")
-            work.checked[name] = summary.explained(name, found, tactics.context)
+            work.checked[name] = summary.explained(name, with_cause(name, found, tactics), tactics.context)
         work.functions = summary.functions(tactics.context, self.job.problem, work.checked)
 
     @contextlib.contextmanager
@@ -256,6 +260,13 @@ class Analysis:
             is_mistaken = any(found.refuted for found in work.checked.values())
             for result in () if is_mistaken else followed_results(written, tactics, self.job.target):
                 written.results.append(result)
+                self._show_results(work)
+            if needs_search(tactics.problem) and not (is_mistaken or work.results):
+                from lyapsym.tactics.stationary import gradient_results
+
+                self._announce("bounding the gradient")
+                with self.evidence.within(min(1 / 2, _SHORT_SEARCH / max(self.evidence.remaining, 1))):
+                    written.results += gradient_results(written)
                 self._show_results(work)
         with contextlib.suppress(Unsupported):
             work.notes += (*gap_notes(tactics, work.results), *floor_notes(tactics, work.results))
@@ -284,6 +295,20 @@ class Analysis:
             self._announce("looking for a repair")
             self.evidence.effort = Effort.NORMAL
             self._repairs = dict(repairs(work.tactics, work.checked))
+        failed = [
+            name for name in ("objective", "admissible") if name in work.names and not work.checked.get(name, True)
+        ]
+        if (
+            work.written
+            and work.problem.minimum
+            and failed
+            and (failed[0] == "objective" or needs_search(work.problem))
+        ):
+            from lyapsym.tactics.minimum_repair import minimum_repair
+
+            self._announce("looking for the minimum")
+            if repair := tried(minimum_repair, work.written):
+                self._repairs[failed[0]] = repair
 
     def narrate(self) -> None:
         work, told = self._shown, []
@@ -333,7 +358,9 @@ class Analysis:
     def report(self, detailed: bool) -> Report:
         problem, work = self.job.problem, self._shown
         checks = tuple(self._summary(name, work, detailed) for name in work.names)
-        is_shifted = UNKNOWN_MINIMUM in self._found and any(x.measure != "last_local" for x in work.guarantees)
+        is_shifted = UNKNOWN_MINIMUM in self._found and any(
+            x.measure not in ("last_local", "best_grad") for x in work.guarantees
+        )
         return Report(
             problem.source,
             problem.title,

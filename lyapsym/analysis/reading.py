@@ -1,9 +1,13 @@
 """How a bare loss is read: with a minimum of 0 or an unknown one, and with or without a search for a potential."""
 
+from dataclasses import replace
+
 from lyapsym.calculus.scalars import Unsupported
 from lyapsym.language.problem import Problem
-from lyapsym.logic.completion import UNKNOWN_MINIMUM, completed, may_shift
-from lyapsym.logic.one_loss import has_many_rows, is_one_loss
+from lyapsym.logic.completion import UNKNOWN_MINIMUM, completed, may_shift, needs_search
+from lyapsym.logic.findings import Finding
+from lyapsym.logic.one_loss import KINK, has_many_rows, is_one_loss
+from lyapsym.tactics.chains import tried
 from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
@@ -23,3 +27,22 @@ def shifted_reading(problem: Problem, evidence: SearchedEvidence) -> Tactics | N
     if has_many_rows(problem) and not (bottom.ends_at_zero and bottom.loss.margins.is_quadratic):
         return shifted
     return shifted if not bottom.ends_at_zero and bottom.least else None
+
+
+def seems_bounded_below(written: Tactics, shifted: Tactics) -> bool:
+    """Then a smooth loss that is negative somewhere has only left its minimum unstated."""
+    from lyapsym.tactics.stationary import lower_bound
+
+    is_followed = shifted.bottom and not shifted.bottom.falls_for_ever and shifted.bottom.end.kind != "stuck"
+    return bool(written.objective.smooth and (is_followed or tried(lower_bound, shifted)))
+
+
+def with_cause(name: str, found: Finding, tactics: Tactics) -> Finding:
+    """For the one check that stands for a dead end."""
+    failure = found.witness.failure if found.witness else ""
+    if name == "objective" and ("pieces meet" in failure or "norm vanishes" in failure):
+        return replace(found, reason=KINK if "pieces" in failure else "The loss has a kink where a norm vanishes.")
+    if found or name not in ("objective", "admissible") or not needs_search(tactics.problem):
+        return found
+    is_open = not (found.refuted and tactics.problem.minimum) and (name == "objective" or tactics.problem.minimum)
+    return replace(found, reason=tactics.dead_end) if is_open and tactics.dead_end else found

@@ -45,7 +45,9 @@ def check_summary(
     if found is None or found:
         return check
     failure = check.witness.failure if check.witness else ""
-    return replace(check, advice=advice(name, problem, failure), meaning=meaning(name) if found.refuted else "")
+    return replace(
+        check, advice=advice(name, problem, f"{found.reason} {failure}"), meaning=meaning(name) if found.refuted else ""
+    )
 
 
 def functions(context: Context, written: Problem, checked: Mapping[str, Finding]) -> dict[str, Function]:

@@ -7,6 +7,7 @@ from typing import Any, cast
 
 from lyapsym.analysis import wording
 from lyapsym.calculus.scalars import Unsupported
+from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.language.statements import fingerprint, function_head, statements
 from lyapsym.logic.certificate import DerivationReader
@@ -17,6 +18,7 @@ from lyapsym.logic.completion import (
     completed,
     is_inhabited,
     judged_step,
+    unasked_checks,
 )
 from lyapsym.logic.context import Context
 from lyapsym.logic.findings import HOLDS, Finding, attempt, unknown
@@ -102,6 +104,8 @@ class Verification:
                 self.findings[name] = written.check(name)
             elif not has_point:
                 self.findings[name] = unknown("No point of the narrowed domain is known.")
+            elif name in unasked_checks(self._full) and self._data["hints"].keys().isdisjoint(MAJORANT_CHECKS):
+                self.findings[name] = unknown("No potential was found.")
             elif name.startswith("guarantee"):
                 self.findings[name] = attempt(self._guarantee, written, context, name)
             else:

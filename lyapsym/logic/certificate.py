@@ -41,6 +41,7 @@ _OPTIONAL_RULES = (
     "rounding",
     "paths",
     "valleys",
+    "stationary",
     "data_runs",
     "tubes",
     "escapes",

@@ -18,7 +18,7 @@ from lyapsym.logic.findings import Finding, attempt, every, unknown
 from lyapsym.logic.majorants import Majorants
 from lyapsym.logic.method import Method
 from lyapsym.logic.objective import ASSUMED, Objective
-from lyapsym.logic.one_loss import Least
+from lyapsym.logic.one_loss import KINK, Least, has_many_rows, is_one_loss
 from lyapsym.logic.potential import Potential
 from lyapsym.logic.setting import Setting
 from lyapsym.logic.start import Start
@@ -121,7 +121,8 @@ class Context:
             self.decider.claims = lemmas[: int(number) - 1] if kind == "claim" else lemmas
             try:
                 found = attempt(self._decider(name))
-                found = self.objective.given_minimum(found) if name.startswith(_ABOUT_THE_EXCESS) else found
+                if name.startswith(_ABOUT_THE_EXCESS) and not (name == "region" and self.hints.get("region.flow")):
+                    found = self.objective.given_minimum(found)
             finally:
                 self.decider.claims = lemmas
             self._checked[name] = found
@@ -159,8 +160,14 @@ class Context:
         return deciders[name]
 
     def _objective_check(self) -> Finding:
-        if (least := self.setting.hint("least", Least)) is None:
-            return self.objective.check
+        if not self.is_shifted or (least := self.setting.hint("least", Least)) is None:
+            # Over many rows, the search for a point on a kink would be long.
+            is_long = (
+                has_many_rows(self.problem)
+                and is_one_loss(self.problem)
+                and attempt(lambda: self.loss.smooth).reason == KINK
+            )
+            return unknown(KINK) if is_long else self.objective.check
         from lyapsym.logic.enclosed_minimum import check_objective
 
         return check_objective(self, least)
@@ -186,6 +193,8 @@ class Context:
     def _region(self) -> Finding:
         if not self.start.inside:
             return self.start.inside
+        if followed := self.setting.hint("region.flow", Stays):
+            return followed.finding.because("Interval arithmetic follows the flow to a minimiser.")
         if not self.objective.smooth:
             return unknown("It needs `F` to be continuously differentiable.")
         if (stays := self.setting.hint("region", Stays)) is None:

@@ -70,7 +70,7 @@ def leaving(passed: Sequence[Passed]) -> arb:
 
 
 class Arrival:
-    """Bounds F at any step of the last leg, from the spread `back` steps before. B is the Hessian of that leg's model.
+    """Bounds F at any step of the last leg, from the spread `back` steps before. B is that leg's model, made less flat.
 
     In the frame of B, go back one step at a time from a diagonal W to another, V, with E exp(e+'We+) <= exp(e'Ve + c).
     If H is within `doubt` times B, then -2 e'W(H - B)e <= doubt (e'WBWe/a + a e'Be). With S and K below multiples of B,
@@ -86,6 +86,8 @@ class Arrival:
         self._last = path = legs[-1].path
         confirm(path.bends.min() > 0, "a convex model at the end")
         self._limits = Limits(*np.max([leg.limits for leg in legs], axis=0))
+        spreads = np.diagonal(self._turned([legs[-1].upper - legs[-1].lower])[0]) / 2
+        self._bends = np.maximum(path.bends, spreads)
         uppers = self._ratios([leg.upper for leg in legs])
         self._upper, self._highest = max(uppers[-1], 0.0), max(uppers.max(), 0.0)
         self._doubt = max(self._highest - 1, self._ratios([-leg.lower for leg in legs]).max() + 1, 0) + 1e-9
@@ -100,7 +102,7 @@ class Arrival:
 
     def _ratios(self, matrices: list[Array]) -> Array:
         """Each is at most this multiple of B."""
-        roots = np.sqrt(self._last.bends)
+        roots = np.sqrt(self._bends)
         return spectrum(self._turned(matrices) / np.outer(roots, roots)).high
 
     def top(self, weights: Array, reaches: Array, chance: float) -> Array:
@@ -114,7 +116,7 @@ class Arrival:
             reaches,
             np.sqrt(abs(self._variances) / self._batch / (2 * path.bends / path.step + 1 / (steps * path.step**2))),
         )
-        form = SAFE * (self._upper * path.bends + abs(path.slopes) / sizes) / 2
+        form = SAFE * (self._upper * self._bends + abs(path.slopes) / sizes) / 2
         radius = self._passed[-1].leg.limits.radius + path.jump
         rest = path.defect * (path.length + radius) + 2 * form.max(1) * radius * path.jump
         greatest = weights / form.max(1)
@@ -125,7 +127,7 @@ class Arrival:
 
     def _exponents(self, entries: Array) -> Array:
         """For each row, a bound of the logarithm of E exp(e'We) where W has those entries."""
-        step, bends, doubt, cost, done = self._last.step, self._last.bends, self._doubt, np.zeros(len(entries)), 0
+        step, bends, doubt, cost, done = self._last.step, self._bends, self._doubt, np.zeros(len(entries)), 0
         while done < self._back:
             count = min(self._back - done, 1 + done // 6 + int(0.05 / (step * bends.max())))
             top = entries.max(1, keepdims=True)

@@ -1,5 +1,6 @@
 """The check `objective` of a loss whose least value is enclosed, and how that enclosure is printed."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from itertools import islice
 from math import prod
@@ -19,8 +20,6 @@ _PLACES = 7
 
 def check_objective(context: Context, theorem: Theorem[Least]) -> Finding:
     least, objective = theorem.statement, context.objective
-    if not context.is_shifted:
-        return objective.check
     unbiased = HOLDS if context.loss.is_sampled else objective.unbiased
     what = "its infimum" if least.is_global else "a local minimum"
     near = f"{float(least.high):.7g}" if least.low else "0"
@@ -46,10 +45,15 @@ def enclosure(context: Context, least: Least) -> Enclosure:
     distance = least.distance + sum(abs(x - y) for x, y in zip(rounded, least.point, strict=True))
     while unit < distance:
         unit *= 10
-    texts, point = map(as_decimal, rounded), {}
+    return Enclosure(*ends, least.is_global, named(context, rounded), as_decimal(unit), least.is_isolated)
+
+
+def named(context: Context, coordinates: Iterable[Expr]) -> dict[str, Formula]:
+    """A value for each var."""
+    texts, point = map(as_decimal, coordinates), {}
     for declared in context.problem.variables:
         items: list[str] = list(islice(texts, prod(map(int, declared.shape))))
         for size in map(int, reversed(declared.shape)):
             items = [f"[{', '.join(items[k : k + size])}]" for k in range(0, len(items), size)]
         point[declared.name] = Formula(items[0])
-    return Enclosure(*ends, least.is_global, point, as_decimal(unit), least.is_isolated)
+    return point

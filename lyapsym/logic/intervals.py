@@ -203,6 +203,7 @@ class Tape:
             self._numbers = [enclosing(arb.pi() if term.op == "pi" else term.value) for term in leaves]
         self._floats = [number.middle for number in self._numbers]
         self._steps = [(_operation(term), [places[argument] for argument in term.args]) for term in inner]
+        self.calls_arb = any(len(x.args) == 1 and x.op not in (*_RISING, "cosh", "abs", ">") for x in inner)
         self._results = [places[root] for root in roots]
 
     def __call__(self, inputs: Sequence[Any], in_floats: bool = False) -> list[Any]:

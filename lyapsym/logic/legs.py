@@ -34,7 +34,7 @@ class Path:
 
     def __init__(self, loss: Loss, step: float, point: Array, steps: int) -> None:
         self.loss, self.step, self.steps, size = loss, step, steps, len(point)
-        self.pieces = int(np.clip(_CELLS // loss.count, 2, 32))
+        self.pieces = int(np.clip(_CELLS // loss.count // (10 if loss.is_slow else 1), 2, 32))
         value, (gradient,), (error,) = loss.at(point[None])
         (model,) = loss.bends(point[None], np.zeros(1)).middle
         confirm(np.isfinite(model).all() and np.isfinite(error), "a model of the loss")

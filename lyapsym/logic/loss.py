@@ -20,7 +20,7 @@ from lyapsym.calculus.scalars import Unsupported, symbols_in
 from lyapsym.logic.findings import Finding, finding
 from lyapsym.logic.intervals import EPSILON, Array, Interval, Tape, norms, spectrum, up
 from lyapsym.logic.margins import Margins, Slope, Terms
-from lyapsym.logic.one_loss import data_rows, is_one_loss
+from lyapsym.logic.one_loss import KINK, data_rows, has_many_rows, is_one_loss
 from lyapsym.logic.start import start_point
 from lyapsym.logic.theorem import insist
 
@@ -81,6 +81,7 @@ class Loss:
         self.pairs = [pair for pair in second if pair[0] not in steady]
         self._slopes = Tape((first[name] for name in self.lines), [*self.lines, *self._columns])
         self._second = Tape((second[pair] for pair in self.pairs), [*self.lines, *self._columns])
+        self.is_slow = self._second.calls_arb
         self._steady = {pair: entry for pair, entry in second.items() if pair[0] in steady}
         self.rounding = (self.count + len(self.axes) + 2 * len(self.margins.second) + len(self._lines) + 160) * EPSILON
         """The relative error of any sum here over the rows, the coordinates and the margins."""
@@ -119,8 +120,11 @@ class Loss:
     @finding
     def smooth(self) -> Finding:
         """It is defined and C^1 on the domain, and so is the loss of each row."""
-        objective = self._context.objective
-        return (self.terms.smooth or objective.smooth_samples) if self.is_sampled else objective.smooth
+        problem, objective = self._context.problem, self._context.objective
+        if not self.is_sampled:
+            return objective.smooth_formula
+        is_settled = self.terms.smooth or (self.terms.smooth.reason == KINK and has_many_rows(problem))
+        return self.terms.smooth if is_settled else objective.smooth_samples
 
     def holds(self, centres: Array, radii: Array) -> Array:
         """Whether each ball lies inside the domain."""
@@ -163,6 +167,12 @@ class Loss:
         for share in (fixed, drawn):
             value += share.mean() if np.ndim(share.low) else share
         return value, gradients, errors * (1 + self.rounding)
+
+    def highest(self, centres: Array, radii: Array) -> Array:
+        """Above the loss on each small ball, by Taylor's theorem."""
+        value, gradients, errors = self.at(centres)
+        rise = up(radii * (norms(gradients) + errors + radii * self.bends(centres, radii).eigenvalues().size))
+        return (value + Interval(rise, rise)).high
 
     def slopes(self, ranges: list[Interval], pieces: int = 1) -> list[Interval]:
         """The first derivatives in the margins."""

@@ -19,6 +19,7 @@ from lyapsym.calculus.substitution import Substitution
 from lyapsym.language.problem import Declaration, Position, Problem
 from lyapsym.logic.deciding import Decider, Evidence
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
+from lyapsym.logic.one_loss import KINK
 from lyapsym.logic.regularity import Regularity
 
 Slope = tuple[Expr, ...]
@@ -176,7 +177,7 @@ class Terms:
             for term in self.terms:
                 decider, names, ranges = self.apart(term)
                 found = Regularity(decider).differentiable(term.xreplace(names), ranges, "F")
-                yield self._with_side_goals(decider, found)
+                yield unknown(KINK) if found.refuted else self._with_side_goals(decider, found)
 
         return _all(steps())
 

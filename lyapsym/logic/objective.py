@@ -15,6 +15,7 @@ from lyapsym.calculus.simplify import expand
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Written
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
+from lyapsym.logic.one_loss import Least, Undercut, has_many_rows
 from lyapsym.logic.regularity import off_kinks
 from lyapsym.logic.setting import Setting
 
@@ -75,9 +76,15 @@ class Objective:
 
     @finding
     def smooth(self) -> Finding:
+        return self.smooth_formula
+
+    @finding
+    def smooth_formula(self) -> Finding:
+        """On the domain, also where the minimum is unknown."""
+
         def steps() -> Iterator[Finding]:
-            yield self._regularity.defined(self.formula, self._domain, "F")
-            yield self._regularity.differentiable(self.value, self._domain, "F")
+            yield self._regularity.defined(self.written, self._domain, "F")
+            yield self._regularity.differentiable(self.written.value, self._domain, "F")
 
         return every(steps())
 
@@ -94,9 +101,22 @@ class Objective:
         """All that the flow and GD need of F."""
         if not self._model.has_formula:
             return ASSUMED
+        if self.enclosed is not None:
+            return self.enclosed
         if self.smooth.refuted:
             return self.smooth
         return every([self.smooth, self._non_negative])
+
+    @cached_property
+    def enclosed(self) -> Finding | None:
+        """What interval arithmetic says of a stated minimum, where the mean over the rows is too long to write out."""
+        if not (self.setting.problem.minimum and has_many_rows(self.setting.problem)):
+            return None
+        if point := self.setting.hint("undercut", Undercut):
+            return Finding("refuted", steps=point.finding.steps, witness=point.statement.witness)
+        least = self.setting.hint("least", Least)
+        is_above = least and least.statement.is_global and least.statement.low >= 0
+        return least.finding.because("By interval arithmetic over the rows.") if is_above else None
 
     @finding
     def _non_negative(self) -> Finding:
@@ -162,7 +182,7 @@ class Objective:
     def check(self) -> Finding:
         if not self._model.has_formula and "f" not in self.setting.problem.functions:
             return ASSUMED
-        return every([self.sound, self.unbiased])
+        return every([self.sound, self.unbiased]) if self.enclosed is None else self.enclosed
 
     @finding
     def minimizer(self) -> Finding:

@@ -8,8 +8,10 @@ from typing import cast
 from sympy import Expr
 
 from lyapsym.language.problem import Problem
+from lyapsym.report.model import Witness
 
 MOST_COORDINATES, _FEW_ROWS = 300, 8
+KINK = "The loss has a kink or a jump where its pieces meet."
 
 
 def is_one_loss(problem: Problem) -> bool:
@@ -48,3 +50,10 @@ class Least:
     distance: Expr | None = None
     is_isolated: bool = True
     """If not, that minimiser is one of a connected set of them, which a symmetry moves into one another."""
+
+
+@dataclass(frozen=True)
+class Undercut:
+    """At this point of the domain, the loss is below the minimum that the spec states."""
+
+    witness: Witness

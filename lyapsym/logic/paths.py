@@ -22,6 +22,7 @@ from lyapsym.logic.known import Known
 from lyapsym.logic.loss import Loss
 from lyapsym.logic.method import GD, Method
 from lyapsym.logic.one_loss import Least
+from lyapsym.logic.staying import Stays
 from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
 from lyapsym.logic.valleys import Valley, point_of
 from lyapsym.logic.weakening import Rate
@@ -220,3 +221,52 @@ def enclosed_stretch(
         values = np.array([visit.value for visit in islice(visits(premises.context, step), last + 1)])
         confirm(len(values) > last and excess(values[first:].max(), least) <= ball_of(bound), "the bound on the path")
     return run_rate(GD, step, bound, (at_most(first, steps), at_most(steps, last)), least)
+
+
+@rule
+def enclosed_slope(premises: Premises, step: Expr, count: int, bound: Expr) -> Rate:
+    """The squared gradient is at most `bound` on the ball of step `count`, and so is the least of any longer run."""
+    context, own = premises.context, premises.context.setting.own_step
+    insist(0 <= count <= MOST_STEPS and not context.problem.domain, f"no domain, and at most {MOST_STEPS:,} steps")
+    insist(own is None or (own == step and not context.setting.step_guards), "the spec's own step")
+    premises.require(context.loss.smooth)
+    with precision():
+        insist(1e-100 < ball_of(step) < 1e100, "a positive step")
+        visit = next(islice(visits(context, step), count, None), None)
+        confirm(visit and arb(visit.slope) ** 2 <= ball_of(bound), "the slope on the path")
+    late = (at_most(count + 1, context.setting.steps),)
+    return Rate(GD, step, "best_grad", "always", bound, late, MappingProxyType({}))
+
+
+@rule
+def enclosed_flow(premises: Premises, step: Expr, count: int, radius: Expr, theorem: Theorem[Valley]) -> Stays:
+    """The flow keeps within `radius` of the polygon of `count` steps of GD, and then cannot leave the valley.
+
+    On a side, its distance from the polygon grows at the rate -m times itself plus the miss of the velocity, for m the
+    least curvature near that side. In the valley its speed falls at the rate m - leak.
+    """
+    loss, valley = premises.context.loss, theorem.statement
+    insist(0 < count <= MOST_STEPS and 1e-100 < ball_of(step) < 1e100, f"at most {MOST_STEPS:,} positive steps")
+    with precision(), np.errstate(all="ignore"):
+        points, time, width = [loss.start.middle], float(step), float(ball_of(radius))
+        error = arb(norms(loss.start.radius))
+        for _ in range(count):
+            point = points[-1]
+            points.append(point + GD.change(loss.guess(point[None])[1][0], time))
+        most = max(1, _MOST_CELLS // (len(point) * (loss.count + len(point))))
+        for first in range(0, count, most):
+            corners = np.array(points[first : first + most + 1])
+            centres, sides = corners[:-1], np.diff(corners, axis=0)
+            (_, gradients, errors), lengths = loss.at(centres), norms(sides)
+            ends = loss.bends(centres, up(width + lengths)).eigenvalues()
+            confirm(loss.holds(centres, up(width + lengths)).all(), "the polygon lying in the domain")
+            misses = up(norms(gradients * time + sides) + time * (errors + ends.size * lengths) + 8 * EPSILON * lengths)
+            for low, miss in zip(ends.low.tolist(), misses.tolist(), strict=True):
+                growth = (-arb(low) * time).exp()
+                confirm(growth.max(arb(1)) * (error + miss) < width, "the flow keeping near the polygon")
+                error = (growth * error + growth.max(arb(1)) * miss).upper()
+        error += lengths[-1]
+        speed = norms(gradients[-1]) + error * ends.size[-1] + errors[-1]
+        reach = norms(centres[-1] - valley.centre) + error + speed / (valley.m - valley.leak)
+        confirm(valley.leak < valley.m and reach < valley.radius, "the flow's arrival")
+    return Stays(())

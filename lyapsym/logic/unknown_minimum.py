@@ -22,8 +22,7 @@ from lyapsym.logic.setting import Setting
 from lyapsym.logic.theorem import Theorem
 
 _NOT_CONVEX = (
-    "`minimum unknown` needs `F` to be proved smooth and convex, and strongly convex near a minimum. "
-    "Give the minimum if you know it."
+    "The least value of `F` is not known, as it is not proved smooth and convex, and strongly convex near a minimum."
 )
 
 

@@ -7,15 +7,18 @@ import sympy
 from flint import arb
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import at_most
+from lyapsym.calculus.conditions import Statement, at_most
 from lyapsym.calculus.derivatives import Derivative
 from lyapsym.calculus.simplify import expand
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.balls import ball_of, confirm, precision
+from lyapsym.logic.enclosed_minimum import named
 from lyapsym.logic.findings import every
 from lyapsym.logic.intervals import EPSILON, Array, norms, spectrum, up
 from lyapsym.logic.loss import Loss
-from lyapsym.logic.one_loss import Least
+from lyapsym.logic.one_loss import Least, Undercut
 from lyapsym.logic.theorem import Premises, Theorem, insist, rule
+from lyapsym.report.model import Witness
 
 Field = tuple[tuple[int, int, Expr], ...]
 """An affine field, as terms (i, j, c): coordinate i moves at c times coordinate j, or at c if j is past the last."""
@@ -115,7 +118,9 @@ def convex_valley(premises: Premises, theorem: Theorem[Valley]) -> Valley:
 
 
 @rule
-def infimum(premises: Premises, low: Expr, point: tuple[Expr, ...], high: Expr) -> Least:
+def infimum(
+    premises: Premises, low: Expr, point: tuple[Expr, ...], high: Expr, *, effort: Effort = Effort.NORMAL
+) -> Least:
     """F is at least `low` on the domain, and at most `high` at a point of it. The infimum need not be attained."""
     context, loss = premises.context, premises.context.loss
     insist(low.is_Rational, "a rational bound")
@@ -128,5 +133,35 @@ def infimum(premises: Premises, low: Expr, point: tuple[Expr, ...], high: Expr) 
         termwise = every(loss.terms.prove(at_most(0, term), label) for term in terms) if len(terms) > 1 else None
         premises.require(termwise or loss.terms.prove(at_most(low, loss.margins.value), label))
     else:
-        premises.prove(context.setting.domain, at_most(low, context.objective.written.value), label)
+        premises.prove(context.setting.domain, at_most(low, context.objective.written.value), label, effort)
     return Least(low, high, True)
+
+
+@rule
+def undercut(premises: Premises, point: tuple[Expr, ...]) -> Undercut:
+    """The loss less the stated minimum is negative on a ball about the floats that are nearest to the point."""
+    loss = premises.context.loss
+    premises.require(loss.smooth)
+    with np.errstate(all="ignore"):
+        there = point_of(loss, point)
+        radii = EPSILON * norms(there)
+        top = loss.highest(there, radii)[0]
+        confirm(loss.holds(there, radii)[0] and top < 0, "a value below the minimum")
+    failure = f"There the loss is about {-top:.2g} below the stated minimum."
+    return Undercut(Witness(named(premises.context, point), failure))
+
+
+@rule
+def enclosed_start(premises: Premises, theorem: Theorem[Least], bound: Expr) -> Statement:
+    """F less its infimum is at most `bound` at the start, by the enclosure of both."""
+    context, least = premises.context, theorem.statement
+    insist(
+        context.is_shifted and least.is_global and not context.problem.domain, "an unknown minimum on the whole space"
+    )
+    insist(context.start.point, "a start that is one point")
+    with precision(), np.errstate(all="ignore"):
+        start = context.loss.start
+        top = context.loss.highest(start.middle[None], norms(start.radius[None]))[0]
+        confirm(arb(top) <= ball_of(least.low + bound), "the value at the start")
+    assert context.start.point
+    return Statement((), at_most(context.model.at(context.objective.value, context.start.point), bound))

@@ -40,7 +40,7 @@ class Rate:
     """From each start of the spec, the method stays in the domain, and its measure is at most `bound`.
 
     That is so for each T >= 1, t > 0 and 0 < delta < 1 that meet the conditions. `Phi0` is any positive number that
-    is at least Phi at the start, or else the one that --set gives.
+    is at least Phi at the start, or else the one that --set gives. For `best_grad` it is at least F there.
     """
 
     method: Method

@@ -256,8 +256,8 @@ class Report:
 
     @property
     def is_local(self) -> bool:
-        """Whether its guarantees know no more than a local minimum."""
-        return bool(self.guarantees) and all(found.measure == "last_local" for found in self.guarantees)
+        """Whether its guarantees know no infimum."""
+        return bool(self.guarantees) and all(found.measure in ("last_local", "best_grad") for found in self.guarantees)
 
     def check(self, name: str) -> Check:
         """The check with this id. Raises KeyError if there is none."""

@@ -69,7 +69,12 @@ def _theorem(report: Report, guarantee: Guarantee) -> Iterator[tuple[str, str]]:
     if "Phi0" in fixed or any(
         "Phi0" in text for text in (guarantee.step or "", guarantee.bound, *guarantee.conditions)
     ):
-        yield "with", f"Phi <= {fixed['Phi0']} there" if "Phi0" in fixed else "Phi <= Phi0 there, for any Phi0 > 0"
+        yield (
+            "with",
+            f"Phi <= {fixed['Phi0']} there"
+            if "Phi0" in fixed
+            else f"{'F' if guarantee.measure == 'best_grad' else 'Phi'} <= Phi0 there, for any Phi0 > 0",
+        )
     if method.is_continuous:
         yield method.label, f"dw/dt = {method.update}"
     else:

@@ -18,7 +18,7 @@ from lyapsym.logic.findings import attempt
 from lyapsym.logic.method import GD, SGD, Method
 from lyapsym.logic.one_loss import has_many_rows, is_one_loss
 from lyapsym.logic.setting import PHI0
-from lyapsym.logic.theorem import Theorem
+from lyapsym.logic.theorem import Facts, Theorem
 from lyapsym.logic.weakening import Bounded, Rate, guarantee
 from lyapsym.tactics.assumptions import Assumptions
 from lyapsym.tactics.chains import tried, until_failure
@@ -50,9 +50,7 @@ class Tactics:
         self.setting, self.objective, self.potential = context.setting, context.objective, context.potential
         self.start, self.check = context.start, context.check
         self.inference = Inference(context, evidence)
-        self.first = FirstLevel(
-            context, self.inference, lambda: self._minima.known_at_start() if context.is_shifted else ()
-        )
+        self.first = FirstLevel(context, self.inference, self._known_at_start)
         self.assumptions = Assumptions(context, self.inference, self.first)
         self.constants = Constants(context, self.inference)
         self.region = Region(context, self.inference, self.constants, self.first)
@@ -68,8 +66,10 @@ class Tactics:
             "g": self._g,
             **{function: partial(self.assumptions.find, function) for function in MAJORANT_CHECKS},
             "region": lambda: self.region.flow,
+            "region.flow": self._followed_flow,
             "minimum": lambda: self._minima.find() if self.seeks_potential else None,
-            "least": lambda: self.bottom.least if self.context.is_shifted and self.bottom else None,
+            "least": lambda: self.bottom.least if self.bottom else None,
+            "undercut": lambda: self.bottom.undercut if self.bottom else None,
             "variance": lambda: self._minima.variance(),
             "infimum.point": self._zero,
             "infimum.slope": lambda: self._multiple("`F` coming near 0", value(), steepness(), None, value()),
@@ -116,6 +116,8 @@ class Tactics:
         """Not for a loss whose minimum can only be enclosed, as it is not convex or has long rows of data."""
         if self.problem.functions.keys().isdisjoint(("g", "rho")) and self._ray:
             return False
+        if needs_search(self.problem) and self.objective.enclosed is not None:
+            return False
         if not (needs_search(self.problem) and self.context.is_shifted and self.bottom):
             return True
         if has_many_rows(self.problem):
@@ -123,6 +125,26 @@ class Tactics:
             is_plain = len(loss.axes) <= _FEW_COORDINATES and loss.margins.is_separable
             return is_plain and self.bottom.is_convex
         return self.bottom.least is None or self.bottom.is_convex
+
+    def _followed_flow(self) -> Theorem[Any] | None:
+        if not (needs_search(self.problem) and self.bottom):
+            return None
+        from lyapsym.tactics.runs.descent_path import flow_to_valley
+
+        return tried(flow_to_valley, self.bottom)
+
+    def _known_at_start(self) -> Facts:
+        if not self.context.is_shifted:
+            return ()
+        enclosed = self.start.point and self.bottom and self.bottom.first_excess()
+        return (enclosed,) if enclosed else self._minima.known_at_start()
+
+    @cached_property
+    def dead_end(self) -> str:
+        """What keeps the run from the start from a minimum, if anything is known to."""
+        from lyapsym.tactics.runs.dead_ends import cause
+
+        return cause(self.bottom) if self.bottom else ""
 
     def _g(self) -> Theorem[Any] | None:
         potential = self.potential

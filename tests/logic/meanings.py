@@ -135,6 +135,11 @@ def _least(least, context, world):
         yield at_most(world.written(world.points(20_000)).min(), float(least.high), 1e-2)
 
 
+def _undercut(undercut, context, world):
+    point = np.array([float(undercut.witness.values[name]) for name in world.names])
+    yield world.inside(point) & (world.written(point) < float(context.problem.minimum.text))
+
+
 def _valley(valley, context, world):
     if context.is_shifted:
         yield from _least(valley, context, world)
@@ -151,6 +156,10 @@ def _valley(valley, context, world):
 
 
 def _measured(statement, context, world, path, bound, clock):
+    if statement.measure == "best_grad":
+        return _judged(
+            "always", world.inside(path).all(0), (world.slope(path[:, :-1]) ** 2).sum(0).min(0), bound, clock
+        )
     losses = np.maximum(_excess(statement, world, path), 0)
     if statement.measure.endswith("_g"):
         losses = value(context.potential.g.value, world.params | {"#level": losses})
@@ -320,6 +329,7 @@ MEANINGS = {
     "Tail": _tail,
     "Least": _least,
     "Valley": _valley,
+    "Undercut": _undercut,
     "Convex": _classes,
     "Minimum": _classes,
     "Variance": _variance,

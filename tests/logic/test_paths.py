@@ -5,7 +5,17 @@ import pytest
 from sympy import Rational, S, Symbol, sqrt
 
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.logic.paths import MOST_STEPS, contracting_tail, enclosed_path, enclosed_stretch, steep_tail, visits
+from lyapsym.logic.paths import (
+    MOST_STEPS,
+    contracting_tail,
+    enclosed_flow,
+    enclosed_path,
+    enclosed_slope,
+    enclosed_stretch,
+    steep_tail,
+    visits,
+)
+from lyapsym.logic.stationary import stationary
 from lyapsym.logic.valleys import infimum, valley
 from lyapsym.tactics.runs.descent_path import DescentPath
 from tests.logic.bench import Bench, twin
@@ -66,6 +76,21 @@ def test_a_least_value_above_zero_stays_in_the_bound(bench, c):
 @twin(enclosed_stretch, "var x; F(x) = x^4; start x = 1", true="1/15", false="1/17")
 def test_the_bound_holds_on_a_stretch(bench, c):
     return Rational(1, 8), 1, 5, c, None
+
+
+@twin(enclosed_slope, BOWL, true="26/100", false="1/100")
+def test_the_slope_is_small_on_the_path(bench, c):
+    return QUARTER, 2, c
+
+
+@twin(enclosed_flow, "var x; F(x) = 2*x^2; domain (x - {c})^2 > 1/100; start x = 1", true=-1, false="1/2")
+def test_the_flow_keeps_to_the_domain(bench, c):
+    return Rational(1, 100), 100, Rational(1, 20), about(bench.context, ORIGIN, Rational(1, 5))
+
+
+@twin(stationary, "var x; F(x) = 4*cos(x) + 4; start x = 1", true=4, false="1/100")
+def test_the_hessian_is_bounded_on_the_level_set(bench, c):
+    return 1 / c, c, S.Zero, S(7), ()
 
 
 def test_a_step_may_land_on_the_minimum(prover):

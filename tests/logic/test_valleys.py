@@ -2,7 +2,7 @@ import pytest
 from sympy import Rational, S
 
 from lyapsym.calculus.scalars import Unsupported
-from lyapsym.logic.valleys import convex_valley, infimum, valley
+from lyapsym.logic.valleys import convex_valley, enclosed_start, infimum, undercut, valley
 from tests.logic.bench import Bench, twin
 
 UNKNOWN = "; minimum unknown; start x = 1"
@@ -53,6 +53,16 @@ def test_each_row_is_convex(bench, c):
 @twin(infimum, "var x; F(x) = exp(-x^2) + {c}" + UNKNOWN, true=0, false="-1/10")
 def test_the_loss_is_bounded_below(bench, c):
     return S.Zero, (S(5),), SMALL
+
+
+@twin(undercut, "var x; F(x) = x^2 + {c}; minimum 1; start x = 1", true="99/100", false="101/100")
+def test_the_stated_minimum_is_too_high(bench, c):
+    return ((S.Zero,),)
+
+
+@twin(enclosed_start, "var x; F(x) = x^2 + 2" + UNKNOWN, true="101/100", false="99/100")
+def test_the_first_excess_is_enclosed(bench, c):
+    return valley(bench.context, (S.Zero,), S.One, (), claims(2)), c
 
 
 @pytest.mark.parametrize(

@@ -9,11 +9,12 @@ import numpy as np
 import sympy
 from sympy import Expr, S
 
+from lyapsym.kernel.goal import Effort
 from lyapsym.logic.context import Context
 from lyapsym.logic.intervals import Array
-from lyapsym.logic.one_loss import Least
-from lyapsym.logic.theorem import Theorem
-from lyapsym.logic.valleys import Field, Valley, convex_valley, infimum, valley
+from lyapsym.logic.one_loss import Least, Undercut
+from lyapsym.logic.theorem import Fact, Theorem
+from lyapsym.logic.valleys import Field, Valley, convex_valley, enclosed_start, infimum, undercut, valley
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.runs.numbers import decimals, exact, short
 from lyapsym.tactics.runs.symmetries import symmetries
@@ -53,6 +54,24 @@ class Bottom:
     @property
     def ends_at_zero(self) -> bool:
         return abs(self.end.value) <= 1e-10 * abs(self.first - self.end.value) + 1e-25
+
+    @property
+    def falls_for_ever(self) -> bool:
+        return self.end.kind in ("runaway", "stuck") and self.end.value < self.first - 1e4 * (1 + abs(self.first))
+
+    @cached_property
+    def undercut(self) -> Theorem[Undercut] | None:
+        """With as few digits as will do."""
+        points = ([sympy.Rational(f"{x:.{digits}g}") for x in self.end.point] for digits in (3, 5, 8, 12))
+        found = (tried(undercut, self.context, tuple(point)) for point in points if self.end.value < 0)
+        return next(filter(None, found), None)
+
+    def first_excess(self) -> Fact | None:
+        """Of F over its infimum."""
+        if not (self.least and self.least.statement.is_global and not self.context.problem.domain):
+            return None
+        low, high = float(self.least.statement.low), float(self.least.statement.high)
+        return tried(enclosed_start, self.context, self.least, short(1.0001 * (self.first - low) + high - low, up=True))
 
     @np.errstate(all="ignore")
     def settled(self, point: Array) -> End:
@@ -149,19 +168,24 @@ class Bottom:
         """From a lower bound just below the end of the flow, where the prover can show one."""
         point, value, kind = self.end
         drop = abs(self.first - value)
-        if kind in ("saddle", "stuck") or not 0 < drop < math.inf:
+        if kind == "saddle" or not 0 < drop < math.inf:
             return None
-        is_zero, is_small = self.ends_at_zero, len(point) <= _LONGEST_PROVED and not self.loss.is_sampled
-        if not is_zero and not (is_small and kind != "runaway" and self._seems_lowest(value - 1e-10 * drop)):
+        is_zero = self.ends_at_zero or (0 < value < drop / 100 and not self.local)
+        is_small = len(point) <= _LONGEST_PROVED and not self.loss.is_sampled and self.context.model.has_coordinates
+        if not is_zero and not (is_small and kind == "minimum" and self._seems_lowest(value - 1e-10 * drop)):
             return None
         with np.errstate(all="ignore"):
-            top = self.loss.at(point[None])[0].high[0]
-        if not math.isfinite(top):
+            points = self.start + np.outer([1, 0.9, 0.5], point - self.start)  # Far out, an exponential may overflow.
+            tops = np.nan_to_num(self.loss.at(points)[0].high, nan=math.inf, posinf=math.inf)
+        if not math.isfinite(top := tops.min()):
             return None
+        point = points[tops.argmin()]
         low, high = decimals(min(value, top) - 1e-9 * drop, top + 1e-11 * drop)
         plain = sympy.Rational(value).limit_denominator(100)
         lows = [S.Zero] if is_zero else [plain, low] if abs(plain - value) < 1e-10 * drop else [low]
-        return next(filter(None, (tried(infimum, self.context, x, exact(point), high) for x in lows)), None)
+        effort = Effort.QUICK if self.local else Effort.NORMAL  # A local minimum is already an answer.
+        proofs = (tried(infimum, self.context, x, exact(point), high, effort=effort) for x in lows)
+        return next(filter(None, proofs), None)
 
     @np.errstate(all="ignore")
     def _seems_lowest(self, value: float) -> bool:

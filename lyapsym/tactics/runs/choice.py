@@ -48,6 +48,8 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
         cut = _DATA_CUT if method.is_random and has_many_rows(written.problem) else _USUAL_CUTS[method]
         usual = sympy.Rational(f"{first:.2g}") * cut
         aim = sympy.Rational(target) if target and target < first else usual
+        if not least and (stated := context.hints.get("least")) and stated.statement.low > aim:
+            continue  # The stated minimum is too low for any run to come that near.
         rivals = (r for r in tactics.results if is_beatable and not least and r.rate.method == method)
         known = min((Guarantees(tactics.context).steps_to(r, aim, chance) for r in rivals), default=math.inf)
         # At a chosen T, a bound that is not there yet may be beaten by any run.

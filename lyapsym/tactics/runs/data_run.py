@@ -33,6 +33,8 @@ _MOST_TRIALS, _CELLS = 10, 4e5
 """Once a step works, others are tried only while the rows times the coordinates add up to less than this."""
 _STRAYING, _USUAL_COUNT = 0.4, 6
 """The share of delta for leaving the legs, and a guess at the factor in Ville's inequality."""
+_PATIENCE = 25
+"""Seconds for the search, unless a quarter of the time left is more."""
 _MARGIN = 0.985
 """A bound is rounded up."""
 _DRIFT, _CHANGE, _LONGEST = 0.02, 0.4, 0.12
@@ -76,13 +78,14 @@ class DataRun:
     def find(self, target: float, most_steps: float) -> Result | None:
         """One that reaches the target within so many steps. At the spec's own step, it may have to settle for more."""
         own, setting = self._context.setting.own_step, self._context.setting
-        if self._bottom.end.value - self._level > target / 4:
+        if self._bottom.end.value - self._level > target / 4 or not self._bottom.local:
             return None
         self._target = target
         self._slight = 0.2 * math.sqrt(
             target / (np.linalg.norm(self._bottom.hessian(self._bottom.end.point), 2) + 1e-300)
         )
-        with precision(), np.errstate(all="ignore"):
+        share = min(1, max(_PATIENCE / max(self._evidence.remaining, 1), 1 / 4))
+        with precision(), np.errstate(all="ignore"), self._evidence.within(share):
             if setting.steps in setting.chosen:
                 plan = self.best_in(int(setting.chosen[setting.steps]), own)
             else:
@@ -101,6 +104,7 @@ class DataRun:
         bottom, loss = self._bottom, self._loss
         ranges = loss.ranges(bottom.end.point[None], np.zeros(1))
         covariance = RowNoise(loss, bottom.end.point).scatter(ranges, loss.weights(ranges, 1)).covariance
+        covariance = np.nan_to_num(covariance, posinf=0, neginf=0)
         bend = max(np.linalg.norm(bottom.hessian(point), 2) for point in (bottom.start, bottom.end.point))
         tail = math.log(1 / float(self._chance)) * np.linalg.norm(covariance, 2)
         return (covariance.trace() + 2 * tail) / self._batch + 1e-300, 0.4 / (bend + 1e-300)

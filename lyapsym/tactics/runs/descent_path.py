@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 import sympy
@@ -18,11 +18,14 @@ from lyapsym.logic.paths import (
     Tail,
     Visit,
     contracting_tail,
+    enclosed_flow,
     enclosed_path,
+    enclosed_slope,
     enclosed_stretch,
     steep_tail,
     visits,
 )
+from lyapsym.logic.staying import Stays
 from lyapsym.logic.theorem import Theorem, Unproved
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.inference import Inference, Wanted
@@ -31,7 +34,7 @@ from lyapsym.tactics.runs.bottom import Bottom
 from lyapsym.tactics.runs.numbers import short
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
-_LONGEST_RACE, _CANDIDATES, _MOST_PROOFS_OF_SLACK = 30_000, 4, 2
+_LONGEST_RACE, _CANDIDATES, _MOST_PROOFS_OF_SLACK = 30_000, 6, 2
 _WAITS = (3000, 12_000)
 """The least and the most steps that a tail gets to take the run."""
 _RACE_CELLS, _LANE_CELLS, _PATH_CELLS = 3e7, 20_000, 3e6
@@ -96,10 +99,10 @@ class DescentPath:
             arrivals = np.where(misses < self._bottom.first - self._level, misses, math.inf)
         steady = [k for k in np.argsort(arrivals, kind="stable") if arrivals[max(k - 2, 0) : k + 1].max() < math.inf]
         # The fastest of all may be on the edge of stability, so the last resorts are well inside it.
-        safer = (np.searchsorted(sizes, sizes[best] * share) for best in steady[:1] for share in (0.75, 0.45))
-        return (
-            steps[k] for k in dict.fromkeys([*steady[: _CANDIDATES - 2], *safer] or np.flatnonzero(arrivals < math.inf))
+        safer = (
+            np.searchsorted(sizes, sizes[best] * share) for best in steady[:1] for share in (0.75, 0.45, 0.1, 0.02)
         )
+        return (steps[k] for k in dict.fromkeys([*steady[:2], *safer] or np.flatnonzero(arrivals < math.inf)))
 
     def _prove(self, step: Expr) -> Result | None:
         """With a tail if one takes the run soon after it reaches the target, and otherwise for those steps alone."""
@@ -119,7 +122,10 @@ class DescentPath:
                 checkpoint = (1.15 if first <= count else 1.5) * count + 2
                 if tail := self._tail(step, visit):
                     return self._result(tail, visit, np.array(values))
-                is_long = count > first + np.clip(2 * first, *_WAITS) * patience / 2000 or first > 20 * patience
+                is_long = (
+                    count > first + np.clip(2 * first, *_WAITS) * patience / 2000
+                    or first > (20 if self._final or not self._least else 3) * patience
+                )
                 if is_long and not count < wanted < MOST_STEPS / 2:
                     first = wanted if 0 < wanted <= count else min(first, count // 2)
                     return self._stretch(step, np.array(values), first)
@@ -190,3 +196,46 @@ class DescentPath:
         proved = enclosed_path(self._context, theorem, first, last, bound)
         speed = FLOOR if floor else LINEAR
         return Result(proved, _TITLE, speed, _PROOF, floor=floor or None, first=max(first, 1))
+
+
+def flattest_point(bottom: Bottom, evidence: SearchedEvidence) -> Result | None:
+    """At the longest step that lowers F for as long as the run is followed, if the gradient gets ten times shorter."""
+    context, own = bottom.context, bottom.context.setting.own_step
+    bend = max(np.linalg.norm(bottom.hessian(point), 2) for point in (bottom.start, bottom.end.point))
+    if bottom.falls_for_ever or not (0 < bend < math.inf and bottom.loss.smooth and (own is None or own.is_Rational)):
+        return None
+    for step in [own] if own is not None else [short(share / bend) for share in (1, 1 / 3, 1 / 10)]:
+        path: list[Visit] = []
+        for visit in islice(visits(context, step), int(min(_WAITS[0], _PATH_CELLS / bottom.loss.count))):
+            path.append(visit)
+            is_falling = len(path) < 2 or visit.value <= path[-2].value + 1e-9 * abs(path[0].value)
+            if not is_falling or visit.slope < 1e-4 * path[0].slope or evidence.remaining <= 0:
+                break
+        count = int(np.argmin([visit.slope for visit in path]))
+        if is_falling and path[count].slope < path[0].slope / 10:
+            bound = short(1.0001 * path[count].slope ** 2, up=True)
+            proof = (_PROOF[0].replace("`F`", "the gradient"), "It says nothing of where the run ends.")
+            return Result(
+                enclosed_slope(context, step, count, bound), _TITLE, FLOOR, proof, floor=bound, first=count + 1
+            )
+    return None
+
+
+def flow_to_valley(bottom: Bottom) -> Theorem[Stays] | None:
+    """Shorter steps give a narrower tube about the flow."""
+    if not bottom.local:
+        return None
+    end, least = bottom.end.point, float(bottom.local.statement.m)
+    bend = max(np.linalg.norm(bottom.hessian(point), 2) for point in (bottom.start, end))
+    extent = np.linalg.norm(bottom.start - end) + 1e-6 * (1 + np.linalg.norm(end))
+    for share in (0.1, 0.01):
+        step, point, count = short(share / bend), bottom.start, 0
+        while not (count and np.linalg.norm(point - end) < 1e-3 * extent * least / bend):
+            if count > _PATH_CELLS / (100 + bottom.loss.count):
+                return None
+            point, count = point + GD.change(bottom.loss.guess(point[None])[1][0], float(step)), count + 1
+        valleys = filter(None, (bottom.valley(end, size * extent) for size in (0.1, 0.01)))
+        for found, width in product(valleys, (share, share / 8)):
+            if stays := tried(enclosed_flow, bottom.context, step, count, short(width * extent), found):
+                return stays
+    return None

@@ -8,6 +8,7 @@ import sympy
 from flint import arb, arb_mat
 from sympy import Expr
 
+from lyapsym.calculus.scalars import Unsupported
 from lyapsym.prove.floats import Array
 
 
@@ -35,6 +36,8 @@ def coarse(values: Array) -> Array:
 
 def short(value: float, digits: int = 2, up: bool = False) -> Expr:
     """The nearest decimal of so many digits below a positive value, or above it."""
+    if not 1e-305 < value < 1e305:
+        raise Unsupported("A number is beyond the range of floating point.")
     power = math.floor(math.log10(value)) - digits + 1
     return (math.ceil if up else math.floor)(value / 10.0**power * (1 + (1e-9 if up else 1e-12))) * sympy.Integer(
         10

@@ -69,6 +69,7 @@ class Search:
         )
         self._best: Outcome | None = None
         self._seen: set[Proposal] = set()
+        self._objections: list[str] = []
         self._tried: dict[Proposal, Forecast] = {}
         """Each on its narrowest domain, the most promising first."""
 
@@ -124,6 +125,9 @@ class Search:
         if self._best:
             is_whole = not self._best.open_checks and self._evidence.remaining > 0
             return Found(self._best.proposal.lines(self._tactics.problem), [], self._best.tactics if is_whole else None)
+        if "Phi0" in self._tactics.problem.settings:
+            cause = "No potential was found that serves up to the `Phi0` that is set."
+            return Found([], [f"{next(iter(self._objections), cause)} Try it without `Phi0`."])
         if self._evidence.remaining <= 0:
             return Found([], ["The time ran out in the search for a potential. Try a longer --timeout."])
         if promising := next(iter(self._tried), None):
@@ -212,7 +216,10 @@ class Search:
         self._evidence.report_activity(f"trying {proposal}".replace("`", ""))
         try:
             outcome = self._trials.run(proposal, excesses, effort, insists)
-        except (Unsupported, SpecError):
+        except SpecError as error:
+            self._objections += [f"A potential was passed over: {error.message}."] * ("Phi0" in error.message)
+            return False
+        except Unsupported:
             return False
         if outcome is None:
             return False
