@@ -64,8 +64,7 @@ def _from_constants(tactics: Tactics) -> Result | None:
         elif above := inference.bound(replace(wanted, level=value + below_it.value)):
             here, top = value + below_it.value, PHI0 + below_it.value
             ends, size = (apply(above.value, here), apply(above.value, top)), wanted.weight
-            facts = above.fact, below_it.fact, rising(context, above.value, here, top)
-            lifted = applied(context, facts[2], {}, facts[1:2], within)
+            lifted = applied(context, rising(context, above.value, here, top), {}, [below_it.fact], within)
             above = Bound(ends[1], scaled(context, form, ends, (size, size), above.fact, lifted, where=within))
         low, bend, bounds = -below_it.value, above and above.value, [*bounds, below_it, *filter(None, [above])]
     else:

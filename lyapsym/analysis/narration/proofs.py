@@ -29,7 +29,7 @@ def derivation(result: Result, lemmas: Lemmas) -> tuple[Section, ...]:
         return followed
     rule = (outline.run or result.theorem).rule
     record = f"The certificate records this as a use of the rule “{rule}”, which lyapsym verify repeats."
-    earlier = () if result.rate.least else lemmas.class_of_loss()
+    earlier = () if result.rate.least or result.rate.measure == "best_grad" else lemmas.class_of_loss()
     return (*earlier, Section("Proof", (" ".join(result.proof), record)))
 
 

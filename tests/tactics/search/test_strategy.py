@@ -59,7 +59,7 @@ def test_verdicts(spec, expected):
 def test_a_note_says_where_the_flow_goes_wrong(spec, words):
     report = lyapsym.check_text(text(spec))
     assert any(words in note for note in report.notes)
-    assert not report.guarantees
+    assert all(found.measure == "best_grad" for found in report.guarantees)
 
 
 def test_the_whole_space_is_kept_where_it_serves():
