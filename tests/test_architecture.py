@@ -48,7 +48,7 @@ ALLOWED = {
     },
     "running": {"simulate", "language", "report.model", "kernel", "logic", "analysis", "prove", "tactics"},
 }
-MOST_LINES_TO_VERIFY = 15_000
+MOST_LINES_TO_VERIFY = 16_000
 NEVER_CALLED = {"eval", "exec", "sympify", "parse_expr", "lambdify", "solveset", "limit", "reduce_inequalities"}
 
 

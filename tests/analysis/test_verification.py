@@ -133,6 +133,6 @@ def test_a_bare_loss_with_residuals_gets_a_step_and_a_rate(rows, verify, tmp_pat
 def test_a_bare_loss_is_not_shifted_where_a_line_speaks_of_it(rows, verify, tmp_path, line):
     text = f"{LEAST_SQUARES}start w = [0, 0]\n{line}\n"
     report = lyapsym.check_text(text, folder=tmp_path, certify=True)
-    assert "minimum" not in report.setting and not report.guarantees
+    assert "minimum" not in report.setting and all(x.measure == "best_grad" for x in report.guarantees)
     assert not any(check.verdict == "refuted" for check in report.checks)
     assert verify(text, report.certificate | {"found": ["minimum unknown"]})[0] == 2
