@@ -12,7 +12,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-from tests.hunt.trial import DATA_FILE, FAMILIES, trial
+from tests.hunt.trial import DATA_FILE, FAMILIES, GRAMMAR, trial
 
 Record = dict[str, Any]
 _COLUMNS = ("specs", "proved", "refuted", "unknown", "guarantees", "faults")
@@ -29,7 +29,10 @@ def _counts(records: list[Record]) -> Counter[str]:
 
 def _print_tally(records: list[Record]) -> None:
     print(f"{'family':24}", *(f"{column:>10}" for column in _COLUMNS))
-    for family in (*(name for name in FAMILIES if any(record["family"] == name for record in records)), "all"):
+    for family in (
+        *(name for name in (*FAMILIES, GRAMMAR) if any(record["family"] == name for record in records)),
+        "all",
+    ):
         counts = _counts([record for record in records if family in (record["family"], "all")])
         print(f"{family:24}", *(f"{counts[column]:10}" for column in _COLUMNS))
     for heading, key in (("Judged", "tally"), ("Beyond the oracle", "skipped")):
@@ -61,7 +64,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=0, help="that of the first spec; each next one adds 1")
     parser.add_argument("--timeout", type=float, default=5, help="seconds for each spec")
     parser.add_argument("--folder", type=Path, default=Path("build/hunt"), help="for the log and the faulty specs")
-    parser.add_argument("--family", choices=FAMILIES, metavar="NAME", help="draw from this family alone")
+    parser.add_argument("--family", choices=[*FAMILIES, GRAMMAR], metavar="NAME", help="one family, or `grammar`")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     with (options.folder / f"{options.family or 'from'}-{options.seed}.jsonl").open("a+", encoding="utf-8") as log:

@@ -10,6 +10,8 @@ from tempfile import TemporaryDirectory
 import lyapsym
 from tests.hunt import claims, inputs, objectives, oddities
 from tests.hunt.drafting import Draft
+from tests.hunt.grammar import judge
+from tests.hunt.grammar.generator import Generator
 from tests.hunt.oracle import Judgement
 from tests.hunt.reading import Spec
 from tests.hunt.restating import restated
@@ -53,6 +55,8 @@ FAMILIES = {
 }
 """Each with its share of the hunt."""
 
+GRAMMAR = "grammar"
+"""No family: its specs are drawn from the whole grammar, and have a judge of their own."""
 DATA_FILE = "data.csv"
 _RESTATED_SHARE = 0.2
 
@@ -99,8 +103,25 @@ def _outcome(family, text, draft, seed, timeout):
     return outcome
 
 
+def from_the_grammar(seed, timeout):
+    generator, began = Generator(seed), time.monotonic()
+    outcome = Outcome(GRAMMAR, str(generator.spec))
+    try:
+        report = lyapsym.check_text(outcome.text, timeout=timeout)
+    except lyapsym.SpecError as error:
+        outcome.faults.append(f"a valid spec is refused: {error.message}")
+        return outcome
+    outcome.seconds, outcome.verdicts = time.monotonic() - began, {check.id: check.verdict for check in report.checks}
+    judgement = judge.Judgement(generator, report)
+    outcome.faults, outcome.tally, outcome.skipped = judgement.faults, judgement.tally, judgement.skipped
+    outcome.faults += [f"the checker failed: {report.fault}"] * bool(report.fault)
+    return outcome
+
+
 def trial(seed, timeout, family=None):
     """The outcome of a spec, and sometimes that of its restatement."""
+    if family == GRAMMAR:
+        return [from_the_grammar(seed, timeout)]
     chooser, draft = random.Random(f"family {seed}"), Draft(seed)
     family = family or chooser.choices(list(FAMILIES), [share for _, share in FAMILIES.values()])[0]
     FAMILIES[family][0](draft)
