@@ -44,7 +44,7 @@ class Generator:
     def __init__(self, seed):
         self.random, self.spec = random.Random(seed), Spec()
         self._tastes = [self.pick(0, 0, 1, 3) for _ in range(6)]
-        """Each spec favours a few of the constructs that need no declaration, which then meet each other far more often."""
+        """Each spec favours a few of the scalar constructs, which then meet each other far more often."""
         self._declare()
         self.point = self.any_point()
         """The claims are fitted to the values here, and the conditions hold here."""
