@@ -119,11 +119,12 @@ class MethodAnalysis:
         for name in self._names:  # Before the search for potentials can take all the time.
             if self._found.get(name, unknown("")).verdict == "unknown":
                 self._refute(name, thorough=False)
-        self._search(is_quick=True)
-        if self._search(is_quick=False, seconds=_FIRST_SEARCH):  # A false bound would take all the time.
+        # A false bound would take all the time, so the search pauses for a longer look at runs.
+        if self._search(True, _FIRST_SEARCH) or self._search(False, _FIRST_SEARCH):
             for name in self._open_aims:
                 self._refute(name, thorough=True)
-            self._search(is_quick=False)
+            for is_quick in (True, False):
+                self._search(is_quick)
 
     @property
     def _open_aims(self) -> list[str]:

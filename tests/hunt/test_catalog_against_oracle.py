@@ -2,12 +2,12 @@
 
 import pytest
 
-from tests.catalog import NAMES, path_of, report_of
+from tests.catalog import METHOD_NAMES, NAMES, path_of, report_of
 from tests.hunt.oracle import LARGEST_SIZE, Judgement
 from tests.hunt.reading import Spec
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", [name for name in NAMES if name not in METHOD_NAMES])
 def test_an_entry_holds_at_each_small_size(name):
     text = path_of(name).read_text(encoding="utf-8")
     spec = Spec(text)

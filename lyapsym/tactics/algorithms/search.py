@@ -30,7 +30,7 @@ class Search:
         self.hint = [self.method.hint.expr] if self.method.hint else []
 
     def template(self, moments: Moments = "one", base: int = 0) -> Template:
-        return Template(self.context, self.known, self.aim, moments, base)
+        return Template(self.context, self.known, self.aim, moments, base, self.deadline)
 
     def moments(self, features: Sequence[Expr], degree: int) -> Iterator[Moments]:
         """The ways to cover every k, for a potential that is a polynomial of this degree in it."""

@@ -1,5 +1,6 @@
 """The program for a potential whose coefficients are unknown: its start, its step and its end, at several k."""
 
+import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import Literal
 
 from flint import fmpq
 
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.evaluate import truth
 from lyapsym.language.method_resolver import names_in
@@ -65,6 +67,7 @@ class Template:
     moments: Moments
     base: int
     """The step at which the induction starts."""
+    deadline: float
     draft: Draft = field(default_factory=lambda: Draft(Field()))
     parts: dict[Hashable, tuple[Expr | None, Callable[[Scalar], Scalar], Callable[[Scalar], Scalar]]] = field(
         default_factory=dict
@@ -103,6 +106,8 @@ class Template:
 
     def posed(self, place: Place, clock: int | None = None) -> Posed | None:
         """None where the spec rules out this value of the clock."""
+        if time.time() > self.deadline:
+            raise Unsupported("The time ran out.")
         name = "T" if place == "end" else self.context.method.clock
         pins = () if clock is None else ((name, terms.num(clock)),)
         self.scalars.pins = {}
