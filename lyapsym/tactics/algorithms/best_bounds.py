@@ -175,11 +175,13 @@ class Best(Search):
             template.add(posed, "end", scaled)
         if self.clock in draft.names:
             return
-        for order, slack in (
-            (["noise"] * has_floor + ["factor", "scale"], 0),
-            (["factor", *["noise"] * has_floor, "scale"], 0.3),
-        ):
-            program = self.solve(template, order, slack, edges=False)
+        draft.rows["shortfall"] = unknown("factor") - constant(fmpq(not is_flow))
+        draft.simple |= {"factor", "shortfall"}
+        noise_term = ["noise"] * has_floor
+        # The best factor may have no closed form. One that takes up to 2.5 times the steps often has.
+        ladder = [((*noise_term, "factor"), 0.0), (("factor", *noise_term), 0.0), (("shortfall", *noise_term), 0.6)]
+        for order, slack in dict.fromkeys(ladder):
+            program = self.solve(template, [*order, "scale"], slack, edges=False)
             factor = program.value("factor") if program else None
             if program is None or factor is None or not self._contracts(draft, factor):
                 continue
@@ -210,6 +212,7 @@ class Best(Search):
         for name in (*(f"n{k}" for k in range(1 + degree * is_noisy)), *(f"c{k}" for k in range(degree * is_last))):
             draft.require(f"{name} is positive", unknown(draft.free(name)))
             draft.rows[f"less {name}"] = unknown(name).times(-ONE)
+            draft.minor.add(f"less {name}")
         template.start(Affine())
         template.step(fmpq(not self.method.is_flow), None if is_last else lambda _: constant(ONE))
         weight = partial(_polynomial, template, "c", degree) if is_last else None

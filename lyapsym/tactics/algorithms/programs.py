@@ -43,6 +43,10 @@ class Draft:
     hypotheses: list[Term] = field(default_factory=list)
     costs: dict[Hashable, float] = field(default_factory=dict)
     """Of the unknowns that are no weights, for a search that prefers few."""
+    simple: set[Hashable] = field(default_factory=set)
+    """Rows that are of use only if their least value is near a short formula."""
+    minor: set[Hashable] = field(default_factory=set)
+    """Rows whose least value matters little, and is found less exactly."""
 
     def free(self, name: str, cost: float = 0) -> str:
         self.rows[name], self.costs[name] = unknown(name), cost

@@ -213,11 +213,12 @@ class State:
         if (least := self.optimum(row)) is None:
             return None
         floor_ = 3e-6 * abs(self.numeric.rows([row])[:, 0]).max(1) / self.numeric.scales[:, -1]
-        # What is made large, as a lower term of a weight, matters less and is found less exactly.
-        room = max(slack, 1e-6) * abs(least) + floor_ + (0.3 * abs(least) + 0.2) * str(name).startswith("less")
+        room = max(slack, 1e-6) * abs(least) + floor_ + (0.3 * abs(least) + 0.2) * (name in self.solver.draft.minor)
         for value in self._guesses(name, least - 1e-5 * abs(least) - floor_, least + room):
             if later := self.where([row - constant(value)]):
                 return later
+        if name in self.solver.draft.simple:
+            return None
         return self.solver.state(self.program, {**self._ceilings, name: least + room})
 
     def _guesses(self, name: Hashable, low: np.ndarray, high: np.ndarray) -> Iterator[Scalar]:
