@@ -70,7 +70,7 @@ def compare(
     spec: "FilePath | Spec",
     *,
     target: Value = "1e-6",
-    timeout: float = 30.0,
+    timeout: float = DEFAULT_TIMEOUT,
     settings: Settings | None = None,
     data: Tables | None = None,
 ) -> "Comparison":

@@ -23,6 +23,7 @@ from lyapsym.tactics.algorithms import narration
 from lyapsym.tactics.algorithms.concrete.costs import cost_of_step
 from lyapsym.tactics.algorithms.concrete.hypotheses import in_words
 from lyapsym.tactics.algorithms.concrete.planning import Planner
+from lyapsym.tactics.algorithms.concrete.rounding import short_bounds
 from lyapsym.tactics.algorithms.emptiness import refuse_empty_hypotheses
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
@@ -94,6 +95,7 @@ class TransferAnalysis:
                 with self._evidence.within(2 / 3):
                     job = replace(self._job, problem=transfer.inner)
                     inner = MethodAnalysis(job, self._evidence, lambda _, x: self._announce(x), refutes=False).analyse()
+                transfer.plan = replace(transfer.plan, rounded=short_bounds(transfer, inner))
             is_done = not inner or transferred(transfer, inner, bool)[1]
             if first is None or is_done:
                 first, self._parts = transfer, {"inner": inner} if inner else {}
@@ -135,7 +137,8 @@ class TransferAnalysis:
         )
 
     def _inapplicable(self, reasons: list[str]) -> Report:
-        first, *others = dict.fromkeys(reasons)
+        # The last form of a method asks the least.
+        first, *others = dict.fromkeys(reasons if self._method.named == library.DEFAULT else reasons[::-1])
         name = (
             "No default method applies"
             if self._method.named == library.DEFAULT

@@ -14,7 +14,7 @@ from lyapsym.commands.files import check_destination, write_whole
 from lyapsym.commands.options import add_spec_options, read_settings
 from lyapsym.commands.outcomes import PROVED, UNKNOWN, run_all
 from lyapsym.report.comparison import Comparison
-from lyapsym.running.comparison import DEFAULT_TARGET, DEFAULT_TIMEOUT, reports_by_method
+from lyapsym.running.comparison import DEFAULT_TARGET, reports_by_method
 from lyapsym.running.request import Request, read_target
 from lyapsym.running.supervisor import Supervisor
 from lyapsym.simulate.drawing import figure_format
@@ -22,7 +22,7 @@ from lyapsym.simulate.drawing import figure_format
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("file", metavar="FILE", help="a spec; its own method and aims are left out")
-    add_spec_options(parser, DEFAULT_TIMEOUT, "method")
+    add_spec_options(parser, "method")
     parser.add_argument(
         "--target", metavar="EPS", default=DEFAULT_TARGET, help="the bound to reach (default: %(default)s)"
     )

@@ -6,7 +6,7 @@ from lyapsym.language.problem import SpecError
 from lyapsym.running.request import DEFAULT_TIMEOUT
 
 
-def add_spec_options(parser: ArgumentParser, timeout: float = DEFAULT_TIMEOUT, each: str = "file") -> None:
+def add_spec_options(parser: ArgumentParser, each: str = "file") -> None:
     parser.add_argument(
         "--set",
         action="append",
@@ -17,7 +17,7 @@ def add_spec_options(parser: ArgumentParser, timeout: float = DEFAULT_TIMEOUT, e
     parser.add_argument(
         "--timeout",
         type=float,
-        default=timeout,
+        default=DEFAULT_TIMEOUT,
         metavar="SECONDS",
         help=f"the time limit for each {each}; what is undecided by then is unknown (default: %(default)g)",
     )

@@ -114,7 +114,7 @@ class Comparison:
         for row in self.rows:
             assert row.guarantee
             counts = [f"{count:,}" if count else "-" for count in (row.work, row.steps)]
-            settings = ", ".join(f"{name} = {_decimal(text)}" for name, text in row.settings.items())
+            settings = "\n".join(f"{name} = {_decimal(text)}" for name, text in row.settings.items())
             table.add_row(row.method, *counts, f"{row.measure} <= {row.guarantee.bound}", settings)
         console.print(
             f"{harmless(self.source)}: the work that is proved to bring the bound to {float(self.target):g}\n"

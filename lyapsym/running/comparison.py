@@ -10,7 +10,7 @@ from lyapsym.language.reader import reparse
 from lyapsym.report.model import Report
 from lyapsym.running.request import Request
 
-DEFAULT_TARGET, DEFAULT_TIMEOUT = "1e-6", 30.0
+DEFAULT_TARGET = "1e-6"
 Runner = Callable[[Sequence[Request]], Iterable[Report | SpecError]]
 
 

@@ -41,7 +41,7 @@ def test_the_option_replaces_a_method_and_what_speaks_of_it():
 @pytest.mark.parametrize(
     ("text", "missing"),
     [
-        (HINGE + "method nesterov", "`F` to be `strongly_convex`"),
+        (HINGE + "method nesterov", "It needs `F` to be `smooth`"),
         (CLASS + "method svrg", "a sample loss `f`"),
         (CLASS + "method frank_wolfe", "a bounded `constraint` set"),
         (CLASS.replace("start", "#") + "method nesterov", "the distance from the start"),

@@ -7,7 +7,7 @@ within e/m of p, and F(p) is at most e^2/(2m) above the least value. In a set of
 
 import re
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from math import isqrt
 from typing import Any
@@ -58,6 +58,7 @@ def _of_arb(point: arb) -> fmpq:
     return mantissa * fmpq(2) ** int(exponent)
 
 
+@lru_cache(1 << 16)
 def enclosed(term: Term, margin: fmpq) -> tuple[fmpq, fmpq]:
     """A value and its error."""
     found = value(term, {MARGIN.value: num(margin)})

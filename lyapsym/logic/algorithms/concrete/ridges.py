@@ -5,9 +5,11 @@ What is known of each phi then turns into sums over the rows, so no goal grows w
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cache, cached_property
-from itertools import pairwise, product
+from itertools import chain, pairwise, product
 from math import prod
+from typing import Any
 
 from flint import fmpq, fmpq_mat
 
@@ -93,22 +95,29 @@ class Reader:
             raise Unsupported(_NO_FORM)
         self.terms = Interpreter(problem, {})
         self.point, self._variables = self.terms.point, {declared.name for declared in problem.variables}
-        if len(self.point) > _MOST_ENTRIES:
+        is_symmetric = any(declared.symmetric for random in problem.randoms for declared in random.names)
+        if len(self.point) > _MOST_ENTRIES or is_symmetric:
             raise Unsupported(_NO_FORM)
+        self._randoms = problem.randoms
         self._origin = dict.fromkeys(self.point, ZERO)
         self.profile = cache(_profile)
 
     @cached_property
     def draws(self) -> dict[str, list[fmpq]]:
         """The value of each listed random in each of the equally likely outcomes."""
-        laws = [law for law in self.terms.laws if len({weight for weight, _ in law.outcomes}) == 1]
-        if prod(len(law.outcomes) for law in laws) > _MOST_DRAWS:
+        names, tables = list[str](), list[Any]()
+        for random in self._randoms:
+            entries = self.terms.names(*random.names)
+            names += entries if random.distribution in ("rows", "choice") else []
+            tables += [random.rows] if random.rows else []
+            tables += [[(x,) for x in random.arguments]] * len(entries) * (random.distribution == "choice")
+        if prod(map(len, tables)) > _MOST_DRAWS:
             raise Unsupported(_NO_FORM)
-        joint = [[x for _, values in each for x in values] for each in product(*(law.outcomes for law in laws))]
-        names = [each for law in laws for each in law.names]
-        return {
-            x: [row[k].value if row[k].op == "num" else exact(row[k]) for row in joint] for k, x in enumerate(names)
-        }
+        columns = zip(*(chain(*rows) for rows in product(*tables)), strict=True)
+        return {each: [*map(self._cell, cells)] for each, cells in zip(names, columns, strict=True)}
+
+    def _cell(self, cell: Fraction | Expr) -> fmpq:
+        return exact(self.terms.term(cell)) if isinstance(cell, Expr) else fmpq(cell.numerator, cell.denominator)
 
     def sum(self, summand: Expr) -> Sum:
         nodes, found = [*descendants([summand])], Sum()
@@ -120,7 +129,7 @@ class Reader:
             if margin:
                 found.ridges += self._ridges(self.terms.term(margin), self.terms.term(_swapped(term, margin)), noise)
             else:
-                (whole,) = mean([self.terms.term(term)], self.terms.laws)
+                (whole,) = mean([self.terms.term(term)], self.terms.laws if noise else [])
                 found.quadratics.append(replace(self.quadratic(whole), is_mean=bool(noise)))
         return found
 

@@ -18,7 +18,7 @@ from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer, aims_in, 
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.findings import attempt
 from lyapsym.tactics.algorithms.concrete.hypotheses import ClassOffers, hypotheses, in_words, normal_text
-from lyapsym.tactics.algorithms.concrete.rounding import convenient, with_short_bounds
+from lyapsym.tactics.algorithms.concrete.rounding import convenient
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 Offers = Callable[[str, Cut, dict[str, str]], str | None]
@@ -42,7 +42,9 @@ class Planner:
         offers = self._offers()
         if not self._forms:
             yield from self._made(self._for_own_steps(offers))
-        for form in sorted(self._forms, key=self._rank):
+        has_operator = any(unknown.kind == "operator" for unknown in self._method.unknowns.values())
+        forms = [form for form in self._forms if has_operator or not form.of("operator")]
+        for form in sorted(forms, key=self._rank):
             try:
                 yield from self._made(self._for_form(form, offers))
             except Inapplicable as reason:
@@ -62,7 +64,7 @@ class Planner:
             except (SpecError, Unsupported) as error:
                 self.reasons.append(f"{error.message.capitalize()}." if isinstance(error, SpecError) else str(error))
             else:
-                yield with_short_bounds(transfer)
+                yield transfer
 
     def _offers(self) -> Offers:
         if not self._method.has_formula:

@@ -16,6 +16,7 @@ from lyapsym.language.tree import Node, unparse
 from lyapsym.language.typed_text import Writer
 from lyapsym.logic.algorithms.concrete.transfer import Transfer
 from lyapsym.logic.algorithms.examples.interpreter import Interpreter
+from lyapsym.report.model import Report
 from lyapsym.tactics.algorithms.best_bounds import decimal
 
 
@@ -37,11 +38,11 @@ def convenient(form: Form, constants: dict[str, str]) -> dict[str, str]:
     return constants
 
 
-def with_short_bounds(transfer: Transfer) -> Transfer:
-    """Each bound of the library with its numbers rounded up, where that is shown to be no smaller."""
-    plan, problem, found = transfer.plan, transfer.written, {}
-    if not plan.values or problem.params or problem.sizes:
-        return transfer
+def short_bounds(transfer: Transfer, inner: Report) -> dict[str, str]:
+    """The inner bounds with their numbers rounded up, where that is shown to make them no smaller."""
+    problem, found = transfer.written, dict[str, str]()
+    if not transfer.plan.facts or problem.params or problem.sizes:
+        return found
     terms, write = Interpreter(problem, {}), Writer(replace(problem, lets=()))
 
     def size(formula: Expr) -> float:
@@ -62,11 +63,11 @@ def with_short_bounds(transfer: Transfer) -> Transfer:
             write.node(node), args=tuple(short(x, is_upward != (k in turned)) for k, x in enumerate(node.args))
         )
 
-    for check, bound in plan.bounds.items():
+    checks = {own: check for check, own in transfer.inner_ids.items()}
+    for check, bound in ((checks[each.check], each.bound) for each in inner.guarantees):
         with suppress(Unsupported, ValueError, OverflowError):
             exact = transfer.plain(bound)
             text = unparse(short(transfer.context.formula(exact, ("T",)), True))
             if check.startswith("measure") and text != exact and transfer.is_below(exact, text):
                 found[check] = text
-    transfer.plan = replace(plan, rounded=found)
-    return transfer
+    return found
