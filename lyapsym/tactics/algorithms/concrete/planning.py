@@ -44,6 +44,7 @@ class Planner:
             yield from self._made(self._for_own_steps(offers))
         has_operator = any(unknown.kind == "operator" for unknown in self._method.unknowns.values())
         forms = [form for form in self._forms if has_operator or not form.of("operator")]
+        forms = [form for form in forms if form.cut != "kinks" or split(self._problem, "kinks")[1]]
         for form in sorted(forms, key=self._rank):
             try:
                 yield from self._made(self._for_form(form, offers))
@@ -135,8 +136,6 @@ class Planner:
         has_kinks = bool(split(problem, form.cut)[1])
         Application(problem, form, {})
         if not has_kinks:
-            if form.cut == "kinks":
-                raise Inapplicable(f"It needs {_KINKS}.")
             needs = {key.replace("S.", "F."): name for key, name in needs.items() if not key.startswith("h.")}
         if not problem.has_objective and "F" in mentions(*form.statements):
             raise Inapplicable("It needs a loss `F`.")
@@ -216,6 +215,3 @@ class Planner:
                     bounds[check] = ""
         if bounds:
             yield replace(plan, bounds=bounds)
-
-
-_KINKS = "`F` to be a smooth part and one with kinks"
