@@ -37,7 +37,6 @@ class MethodVerification:
         self._problem, self._data, self._evidence = problem, data, evidence
         self.findings: dict[str, Finding] = {}
         self._guarantees: dict[str, Guarantee] = {}
-        self._members: frozenset[str] = frozenset()
 
     @property
     def _names(self) -> list[str]:
@@ -78,7 +77,7 @@ class MethodVerification:
     def _kept(self) -> Theorem[rules.Kept]:
         parts, growth = self._data["method"]["kept"]
         kept = rules.keeps(self._context, _texts(parts), _texts(growth))
-        self._members = self._context.members = kept.statement.known.members
+        self._context.members = kept.statement.known.members
         return kept
 
     def _check(self, name: str) -> Finding:
@@ -112,11 +111,11 @@ class MethodVerification:
         return theorem.finding
 
     def report(self) -> Report:
-        problem, checks = self._problem, []
+        problem, checks, context = self._problem, [], self.__dict__.get("_context")
         for name in self._names:
             found = self.findings.get(name, unknown(OUT_OF_TIME))
             is_guarantee = name.startswith("guarantee")
-            says = "the bound below" if is_guarantee else printed.statement(problem, name, self._members)
+            says = "the bound below" if is_guarantee else printed.statement(problem, name, context)
             checks.append(
                 Check(name, found.verdict, says, sentence(found.reason), found.verdict == "proved", found.witness)
             )

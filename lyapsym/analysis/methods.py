@@ -63,7 +63,6 @@ class MethodAnalysis:
         self._repairs: dict[str, Repair] = {}
         self._hunted: set[tuple[str, bool]] = set()
         self._notes: list[str] = []
-        self._members: frozenset[str] = frozenset()
 
     def analyse(self) -> Report:
         self._announce("reading the spec")
@@ -106,7 +105,7 @@ class MethodAnalysis:
         self._announce("checking method")
         with self.evidence.within(1 / 2):
             kept = tactics.kept
-            self._members, self._found["method"] = tactics.context.members, attempt(lambda: tactics.runs.finding)
+            self._found["method"] = attempt(lambda: tactics.runs.finding)
         for name in self._names:
             kind, _, number = name.partition(".")
             if kind == "invariant":
@@ -223,7 +222,8 @@ class MethodAnalysis:
         return data | storing.accepted()
 
     def _check(self, name: str, detailed: bool) -> Check:
-        found, says = self._found.get(name), printed.statement(self.problem, name, self._members)
+        tactics = self.__dict__.get("_tactics")
+        found, says = self._found.get(name), printed.statement(self.problem, name, tactics and tactics.context)
         is_certified = bool(found) and all(self.evidence.proved[goal].proof for _, goal in found.steps)  # type: ignore[union-attr]
         if found and not found.reason and found.facts:
             found = found.because("As a weighted sum of known inequalities and squares.")

@@ -86,7 +86,8 @@ class MethodAssembly(Assembly):
         )
         tuned = tuple(self.declarations[name] for name in procedure.tuned)
         problem = replace(problem, params=problem.params + tuned, method=procedure)
-        self._check_oracles(problem, procedure)
+        self._refuse_circles(procedure)
+        self.check_uses(problem, self._checked)
         return problem
 
     def formula(self, node: Node, place: str, allowed: Collection[str], is_condition: bool = False) -> Written:
@@ -278,8 +279,7 @@ class MethodAssembly(Assembly):
         if not outline.variables:
             raise SpecError("the spec has no `var`", Position(self.source, 1, 1), example("var"))
 
-    def _check_oracles(self, problem: Problem, procedure: Procedure) -> None:
-        """Refuses a circle of `next`s, and an operation that the classes do not allow."""
+    def _refuse_circles(self, procedure: Procedure) -> None:
         uses = {
             name: names_in(*(node for node in descendants([update.expr]) if node.op == "next"))
             for name, update in procedure.updates.items()
@@ -290,7 +290,14 @@ class MethodAssembly(Assembly):
             name = min(error.args[1], key=lambda each: procedure.updates[each].position.line)
             hint = "write an implicit step with `prox`, `resolvent` or `any`"
             raise SpecError(f"`next {name}` uses itself", procedure.updates[name].position, hint) from None
-        for node in descendants(self._checked):
+
+    def check_uses(self, problem: Problem, formulas: Iterable[Expr]) -> None:
+        """Refuses an operation that has no meaning, or that the classes do not allow."""
+        procedure, chosen = problem.method, self.outline.of_kind("any")
+        assert procedure
+        for node in descendants(formulas):
+            if node.op == "next" and not names_in(node).isdisjoint(chosen):
+                raise SpecError("an `any` cannot stand inside `next`", node.position, "it belongs to one step")
             if node.op == "next" and any(part.op == "next" for part in descendants(node.args)):
                 raise SpecError("`next` cannot stand inside `next`", node.position)
             if node.op == "vertex" and (given := procedure.constraint) and not (given.conditions or given.diameter):

@@ -78,7 +78,7 @@ class MethodResolver(Resolver):
         use = node.args[0] if len(node.args) == 1 else node
         if node.value == "hess" or (node.value == "grad" and use.value in ("F", "f") and self.outline.gives(use.value)):
             return super()._derivative(node, scope)
-        name = self._function_name(use, node)
+        name = self._function_name(use, node, scope)
         return self.store.make(node.value, self._point(use, scope), self._space(node).shape, node.position, name)
 
     def _implicit(self, node: Node, scope: Scope) -> Expr:
@@ -87,14 +87,14 @@ class MethodResolver(Resolver):
             hint = f"write `{_EXAMPLES[node.value]}`; a formula can be named with `let h(u) = ...`"
             raise SpecError(f"the first argument of `{node.value}` is a name", named.position, hint)
         if node.value == "prox":
-            self._function_name(named, node)
+            self._function_name(named, node, scope)
         elif named.value not in maps or maps[named.value].keyword != "operator":
             raise SpecError(f"`{named.value}` is not an operator", named.position, "add `operator A is monotone`")
         step, point = self.real(node.args[1], scope), self.value(node.args[2], scope)
         self._require_shape(node, point, self._space(node).shape)
         return self.store.make(node.value, (step, point), point.shape, node.position, named.value)
 
-    def _function_name(self, use: Node, within: Node) -> str:
+    def _function_name(self, use: Node, within: Node, scope: Scope) -> str:
         """Of a real function of the var."""
         name, outline = use.value, self.outline
         is_given = name in ("F", "f") and outline.gives(name)
@@ -115,6 +115,10 @@ class MethodResolver(Resolver):
             if self.store.facts[body].roles & {"state", "any", "clock"}:
                 raise SpecError(f"`{within.value}` takes a let of the point and params alone", use.position)
             self.formulas[name] = body
+        if name in self.formulas:
+            rebound = (names_in(self.formulas[name]) - {*outline.variables}) & scope.bound.keys()
+            if any(scope.bound[each] is not self.names[each] for each in rebound):
+                raise SpecError(f"`{name}` uses `{min(rebound)}`, which has another meaning here", use.position)
         return name
 
 

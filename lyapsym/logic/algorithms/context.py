@@ -3,15 +3,18 @@
 import hashlib
 from collections.abc import Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import TYPE_CHECKING, Any, Protocol
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.work import PastLimit
 from lyapsym.language.method_assembly import STATE, MethodAssembly
+from lyapsym.language.method_resolver import names_in
 from lyapsym.language.notation import parse_formula
-from lyapsym.language.problem import Expr, Problem, SpecError, Written
+from lyapsym.language.problem import Expr, Problem, SpecError, Written, descendants
 from lyapsym.language.reader import reassembly
+from lyapsym.language.tree import unparse
 from lyapsym.logic.algorithms.obligations import Known, Obligation, Poser, Task
 from lyapsym.logic.algorithms.weighing import Identity, Weighing
 from lyapsym.logic.findings import Evidence, Finding, every, unknown
@@ -35,9 +38,9 @@ class MethodContext:
         self.problem, assembly = reassembly(problem, problem.text)
         assert self.problem.method and isinstance(assembly, MethodAssembly)
         self.method, self._assembly, self.evidence = self.problem.method, assembly, evidence
-        self._arguments, self.tuned = arguments, dict(tuned)
-        insist(self.tuned.keys() <= set(self.method.tuned), "values for names of `tune`")
-        self.poser = Poser(self.problem, {name: self.formula(text, ("T",), self.tuned) for name, text in tuned.items()})
+        insist(tuned.keys() <= set(self.method.tuned), "values for names of `tune`")
+        self.poser = Poser(self.problem, {name: self.formula(text, ("T",), tuned) for name, text in tuned.items()})
+        self._arguments, self.tuned = arguments, {name: unparse(parse_formula(text)) for name, text in tuned.items()}
         self.theorems: dict[tuple[str, tuple[Any, ...]], Theorem[Any]] = {}
         self.accepted: dict[str, Proof] = {}
         """The argument for each task that is proved, by the task's key."""
@@ -49,14 +52,22 @@ class MethodContext:
 
     def formula(self, text: str, allowed: tuple[str, ...], barred: Any = ()) -> Expr:
         """A real of a derivation, which may depend on what is `allowed` and on the params."""
-        from lyapsym.language.method_resolver import names_in
-
-        try:
-            expr = self._assembly.formula(parse_formula(text), "a formula", allowed).expr
-        except SpecError as error:
-            raise Invalid(f"A formula of the derivation is wrong: {error.message}.") from error
+        expr = self._read(text, "a formula", allowed).expr
         insist(not expr.shape and names_in(expr).isdisjoint(barred), "a real")
         return expr
+
+    def _read(self, text: str, kind: str, allowed: tuple[str, ...]) -> Written:
+        """It keeps to the rules of a spec, and its value depends on nothing but the names in it."""
+        try:
+            written = self._assembly.formula(parse_formula(text), kind, allowed, kind == "a condition")
+            self._assembly.check_uses(self.problem, [written.expr])
+        except SpecError as error:
+            raise Invalid(f"{kind.capitalize()} of the derivation is wrong: {error.message}.") from error
+        laws = (x for random in self.problem.randoms for x in chain(random.arguments, *random.rows))
+        has_clock = self.method.clock in names_in(*(x for x in laws if isinstance(x, Expr)))
+        barred = {"subgrad", "vertex", *["expect"] * has_clock}
+        insist(barred.isdisjoint(node.op for node in descendants([written.expr])), f"{kind} that has one value")
+        return written
 
     @property
     def allowed(self) -> Known:
@@ -117,10 +128,7 @@ class MethodContext:
 
     def condition(self, text: str) -> Written:
         """On the state."""
-        try:
-            return self._assembly.formula(parse_formula(text), "a condition", STATE, True)
-        except SpecError as error:
-            raise Invalid(f"A condition of the derivation is wrong: {error.message}.") from error
+        return self._read(text, "a condition", STATE)
 
     def key(self, task: Task) -> str:
         asked, write = task.obligation, self.poser.write

@@ -41,8 +41,8 @@ class Frame:
 class Arithmetic(ABC):
     """A formula with a shape is a `Vector`, as only inner products are taken of it. Any other is a `Real`."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene, self.field = scene, scene.field
+    def __init__(self, scene: Scene, is_flow: bool) -> None:
+        self.scene, self.field, self._is_flow = scene, scene.field, is_flow
 
     @abstractmethod
     def special(self, node: Expr, frame: Frame) -> Any:
@@ -137,12 +137,16 @@ class Arithmetic(ABC):
         if isinstance(exponent, fmpq):
             if exponent < 0 or exponent.q > 1:
                 self.need(base, "!=" if exponent.q == 1 else ">=" if exponent > 0 else ">")
+            if self._is_flow and not exponent:  # 0^t jumps at the start.
+                self.need(base, "!=")
             return self.field.power(base, exponent)
         whole = exponent.top(*[0] * exponent.top.context().nvars()).floor() if exponent.bottom.is_one() else 0
+        if self.scene.is_assuming and not self.scene.decides(base, ">"):
+            whole = 0  # The product may be undefined at the base 0, which a hypothesis would then rule out.
         rest, condition = exponent - whole, self.scene.condition
         at_zero = [Term("and", (condition(base, ">="), condition(rest, ">")))] if whole >= 0 else []
         if self.scene.decides(base, ">") is not True:
-            self.scene.require(Term("or", (condition(base, ">"), *at_zero)), is_exact=not whole)
+            self.scene.require(Term("or", (condition(base, ">"), *at_zero)))
         if base == 0 or base == 1:
             return base
         return self.field.apply("pow", base, rest) * self.field.power(base, fmpq(whole))

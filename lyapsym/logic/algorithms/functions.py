@@ -30,6 +30,8 @@ class Functions:
             is_smooth = is_operator or (unknown.kind == "sample" and not unknown.classes)
             label = _MEAN if unknown.kind == "sample" else name
             self.oracles[label] = Oracle(self._scene, label, self._classes(unknown.classes), is_smooth, is_operator)
+        if _MEAN in self.oracles:
+            self.oracles[_MEAN].drop_unaveraged()
         declared = self._classes(problem.classes)
         if "F" in self._formulas:
             if declared:
@@ -47,6 +49,8 @@ class Functions:
         if "f" in self._method.unknowns:
             classes = self._classes(self._method.unknowns["f"].classes)
             self.oracles["f"] = Sample(self.oracles.get(_MEAN) or self.oracles["F"], classes, not classes)
+            if problem.batch:
+                self.oracles["f"].drop_unaveraged()
         self._declared = declared
         self.set: ConvexSet | None = None
         self.minimizer: Call | None = None
@@ -105,7 +109,7 @@ class Functions:
             if name == "f" and not (frame and frame.may_draw):
                 raise Unsupported("`f` is used after the step, or where there is no sample.")
             oracle = self.oracles[name]
-            if choice is not None and self._scene.is_assuming and stage.is_instance:
+            if choice is not None and self._scene.is_assuming and self._scene.is_instance:
                 return next(((c.value, c.slope) for c in reversed(oracle.calls_at(point))), None) or self._jet(
                     name, point, label, None, convex, frame
                 )
@@ -115,7 +119,8 @@ class Functions:
         for weight, term in self._summands(self._formulas[name], ONE, inside):
             value, slope, bend = self._term(term, point, label, choice, convex, inside)
             if bend is None or (convex and bend):  # A kink or a prox needs the term to be convex.
-                stage.need(weight * (ONE if bend is None else bend), ">=")
+                sign = self._scene.condition(weight * (ONE if bend is None else bend), ">=")
+                self._scene.require(sign, is_exact=False)
             values.append((weight, value))
             slopes.append((weight, slope))
         return Real.sum(values), Vector.sum(slopes)
@@ -127,7 +132,7 @@ class Functions:
                 yield from self._summands(part, weight, frame)
         elif node.op == "neg":
             yield from self._summands(node.args[0], -weight, frame)
-        elif node.op == "mul" and moving.count(True) == 1:
+        elif node.op == "mul" and moving.count(True) == 1 and not node.args[moving.index(False)].shape:
             factor, rest = node.args[:: 1 if moving[1] else -1]
             yield from self._summands(rest, weight * stage.scalar(factor, frame), frame)
         elif node.op == "div" and not moving[1]:

@@ -28,7 +28,7 @@ def assume(stage: "Stage", condition: Expr, frame: Frame, kind: str, where: str 
                 scene.equate(vanishing, name)
                 continue
             for gap, relation in stage.comparisons(part, frame):
-                if gap.is_plain and not stage.is_instance and not scene.varies(gap.constant):
+                if gap.is_plain and not scene.is_instance and not scene.varies(gap.constant):
                     scene.suppose(gap.constant, relation)
                 elif gap and relation != "!=":
                     _know(stage, gap, relation, name, kind == "the assumption")
@@ -74,7 +74,7 @@ def finish(stage: "Stage", in_domain: Vector | None) -> None:
     if sample and sample.calls and minimizer and "f" in stage.method.unknowns:
         sample.at(minimizer.point, minimizer.label)
     points = {c.point.frozen: c for oracle in functions.oracles.values() for c in oracle.calls.values()}
-    stage.is_instance = True
+    scene.is_instance = True
     for condition in (c for c in stage.assumed if stage.var in names_in(c)):
         is_sampled = any(node.value == "f" and node.op != "name" for node in descendants([condition]))
         for call in points.values():

@@ -24,6 +24,7 @@ from lyapsym.logic.stored_evidence import bounded_formula
 from lyapsym.logic.theorem import insist
 
 MOST_UNROLLED_STEPS = 50
+_MIXED = "It has noise both under a mean and outside it."
 Place = Literal["start", "step", "later", "claim", "end", "run"]
 
 
@@ -190,7 +191,7 @@ class Poser:
         posed, condition = self.opening(task, scalars), task.obligation.condition
         stage, frame, scene = posed.stage, posed.frame, posed.scene
         if self.draws(condition) and any(node.op == "expect" for node in descendants([condition])):
-            raise Unsupported("It has noise both under a mean and outside it.")
+            raise Unsupported(_MIXED)
         if task.obligation.place == "run":
             goals = [
                 (self.unrolled(posed, condition.args[0]).times(-ONE) + stage.value(condition.args[1], frame), ">=")
@@ -207,6 +208,8 @@ class Poser:
         for real, relation in goals:
             opened, in_mean = stage.opened(real)
             posed.in_mean |= in_mean
+            if in_mean and scene.is_random(real):
+                raise Unsupported(_MIXED)
             if in_mean and (relation in ("!=", ">") or len(goals) > 1):
                 raise Unsupported("Only `<=` and `==` can compare means that have no closed form.")
             posed.goals += [(opened, ">="), (opened.times(-ONE), ">=")] if relation == "==" else [(opened, relation)]

@@ -34,6 +34,10 @@ class Oracle:
         self.is_convex = "convex" in classes or "strongly_convex" in classes
         self.calls: dict[tuple[Hashable, Hashable], Call] = {}
 
+    def drop_unaveraged(self) -> None:
+        """For a mean of functions in these classes. Their gradients may cancel where their curvatures do not."""
+        self.classes.pop("generalized_smooth", None)
+
     def at(self, point: Vector, label: str, choice: Hashable = None) -> Call:
         """`choice` tells subgradients apart. With none it is one that the proof picks."""
         key = point.frozen, None if self.is_smooth else choice

@@ -11,8 +11,13 @@ from lyapsym.logic.theorem import Theorem
 from lyapsym.report.model import Formula, Guarantee
 
 
-def statement(problem: Problem, check: str, members: frozenset[str] = frozenset()) -> str:
-    """Prose."""
+def statement(problem: Problem, check: str, context: MethodContext | None = None) -> str:
+    """Prose. A check speaks of the tuned values alone."""
+    values = " and ".join(f"`{name} = {text}`" for name, text in context.tuned.items()) if context else ""
+    return _statement(problem, check, context.members if context else frozenset()) + f", for {values}" * bool(values)
+
+
+def _statement(problem: Problem, check: str, members: frozenset[str]) -> str:
     method, (kind, _, number) = problem.method, check.partition(".")
     assert method
     if kind in ("objective", "minimizer"):

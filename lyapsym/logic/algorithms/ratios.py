@@ -6,7 +6,7 @@ product of divisors, since nothing is ever multiplied above and below.
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from math import prod
+from math import comb, prod
 from typing import Any, TypeAlias
 
 from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
@@ -143,7 +143,8 @@ class Field:
         if not isinstance(exponent, fmpq) or exponent.q > 1:
             return self.apply("pow", base, exponent)
         count, (top, bottom) = abs(int(exponent.p)), polynomials(base)
-        if count * _bits(base) > _MOST_BITS or count > (_MOST_POWER if len(top) + len(bottom) <= 3 else 12):
+        is_high = count * _bits(base) > _MOST_BITS or count > (_MOST_POWER if len(top) + len(bottom) <= 3 else 12)
+        if is_high or comb(max(len(top), len(bottom)) + count - 1, count) > 25 * _MOST_TERMS:
             return self.apply("pow", base, exponent)
         return self.ratio(top**count, bottom**count) if exponent >= 0 else self.ratio(bottom**count, top**count)
 

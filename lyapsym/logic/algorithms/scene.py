@@ -57,6 +57,8 @@ class Scene:
         self.branch: tuple[Term, ...] = ()
         """The conditions of the `if`s around the formula in hand."""
         self.is_assuming = False
+        self.is_instance = False
+        """Whether a hypothesis about every point is being read at one."""
         self.signed: set[str] = set()
         """Values that are never negative."""
         self.random: set[str] = set()
@@ -117,8 +119,10 @@ class Scene:
     def require(self, condition: Term, is_exact: bool = True) -> None:
         """A hypothesis is true and so defined, which gives the guards that are exactly its own."""
         guard = Term("or", (*map(negate, self.branch), condition)) if self.branch else condition
-        if guard.names or not truth(guard):
-            (self.hypotheses if self.is_assuming and is_exact else self.guards).append(guard)
+        is_given = self.is_assuming and is_exact
+        # An instance is at a point that may itself be undefined, so no guard may rest on it.
+        if (guard.names or not truth(guard)) and not (is_given and self.is_instance):
+            (self.hypotheses if is_given else self.guards).append(guard)
 
     @contextmanager
     def within(self, branch: tuple[Term, ...], is_assuming: bool) -> Iterator[None]:
@@ -182,14 +186,17 @@ class Scene:
 
     def scalar_mean(self, value: Scalar) -> Scalar | None:
         """Of a polynomial in the scalar randoms, with fixed coefficients."""
-        for name, moment in self.moments.items():
-            if isinstance(value, Ratio) and name in self.field.names(value):
-                (place,) = self.field.variable(name).places
-                parts = [self.field.ratio(part, value.bottom) for part in by_powers(value.top, place)]
-                if any(name in self.field.names(part) for part in parts):
-                    return None
-                value = sum((part * moment(n) for n, part in enumerate(parts)), fmpq(0))
-        return None if self.varies(value) else value
+        if not isinstance(value, Ratio) or not self.varies(value):
+            return value
+        # Any other random factor may depend on these, or have no mean.
+        name = min(self.field.names(value) & self.moments.keys(), default=None)
+        if name is None:
+            return None
+        (place,) = self.field.variable(name).places
+        parts = [self.field.ratio(part, value.bottom) for part in by_powers(value.top, place)]
+        if any(name in self.field.names(part) for part in parts) or None in (means := [*map(self.scalar_mean, parts)]):
+            return None
+        return sum((mean * self.moments[name](n) for n, mean in enumerate(means)), fmpq(0))
 
     def centred(self) -> Iterator[Fact]:
         """The inner products with noise whose mean is known."""

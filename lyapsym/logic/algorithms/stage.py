@@ -25,19 +25,21 @@ _ORACLES = ("apply", "norm1", "grad", "subgrad", "prox", "resolvent", "project",
 
 class Stage(Arithmetic):
     def __init__(self, problem: Problem, scene: Scene, write: Writer, tuned: Mapping[str, Expr]) -> None:
-        super().__init__(scene)
         assert problem.method
+        super().__init__(scene, problem.method.is_flow)
         self.problem, self.method, self.write, self._tuned = problem, problem.method, write, tuned
         if len(problem.variables) != 1 or not problem.variables[0].shape:
             raise Unsupported("Unknown functions need one var, a vector: write `var w : vector(d)`.")
+        if problem.variables[0].symmetric:
+            raise Unsupported("Unknown functions need a var that is not `symmetric`.")
+        if problem.batch and "f" in problem.functions:
+            raise Unsupported("Beside unknown functions, `batch` needs an `f` with no formula.")
         self.var, self.space = problem.variables[0].name, problem.variables[0].shape
         self.moving = {d.name: d for d in (problem.variables[0], *(state.declared for state in self.method.states))}
         self.params = {declared.name: declared for declared in problem.params}
         self._randoms = {declared.name: random for random in problem.randoms for declared in random.names}
         self.fixed: dict[str, Any] = {}
         self._paths: dict[Any, Vector] = {}
-        self.is_instance = False
-        """Whether a hypothesis about every point is being read at one."""
         self.timeless = Frame(fmpq(0), self._no_state)
         self.assumed = [part for written in problem.assumptions for part in conjuncts(written.expr)]
         self._pin()
@@ -136,7 +138,7 @@ class Stage(Arithmetic):
         frame = Frame(fmpq(0), values.__getitem__, may_draw=True)
         for state in self.method.states:
             values[state.declared.name] = self.value(state.first.expr, frame)
-        return frame
+        return Frame(fmpq(0), values.__getitem__)  # The first step picks its own subgradients.
 
     def at_point(self, point: Vector, label: str, frame: Frame | None) -> Frame:
         """For a formula in the var alone."""
@@ -168,7 +170,7 @@ class Stage(Arithmetic):
             return self.value(node.args[0], self.after(frame))
         if op == "rate":
             return flows.rate(self, self.value(node.args[0], frame), frame)
-        if op not in _ORACLES or not hasattr(self, "functions"):
+        if op not in _ORACLES or not hasattr(self, "_origin" if op in ("project", "vertex") else "functions"):
             raise Unsupported(f"`{self.write(node)}` cannot be used beside an unknown function.")
         point, label = self.value(node.args[-1], frame), self._label(node.args[-1], frame)
         if op == "norm1" or (op == "apply" and not node.shape):
@@ -176,7 +178,8 @@ class Stage(Arithmetic):
         if op in ("apply", "grad", "subgrad"):
             return self.functions.slope(name, point, label, (node, frame) if op == "subgrad" else None, frame)
         step, label = self.scalar(node.args[0], frame) if node.args[1:] else ONE, self._label(node, frame)
-        key = op, name, step, point.frozen, (node, frame) if op == "vertex" else None
+        draw = (frame.may_draw, *frame.coins.values()) if self._is_sampled(name) else None
+        key = op, name, step, point.frozen, (node, frame) if op == "vertex" else draw
         if key not in self._paths:
             if scene.branch:
                 raise Unsupported(f"`{op}` stands in a branch of `if`.")
@@ -197,14 +200,17 @@ class Stage(Arithmetic):
             return self._point(label, point.times(-ONE) if node.op == "vertex" else point.__sub__, is_random)
         self.need(step, ">")
         name = str(node.value)
-        formula = self.method.formulas.get(name)
-        is_random |= name == "f" or bool(formula and any(map(self.is_drawn, descendants([formula]))))
+        is_random |= self._is_sampled(name)
         slope = scene.vector(f"{name}({label})" if node.op == "resolvent" else f"subgrad({name}({label}))", is_random)
         solution = point - slope.times(step)
         scene.equate(
             slope - self.functions.slope(name, solution, label, label + str(len(self._paths)), frame, True), label
         )
         return solution
+
+    def _is_sampled(self, function: str) -> bool:
+        formula = self.method.formulas.get(function)
+        return function == "f" or bool(formula and any(map(self.is_drawn, descendants([formula]))))
 
     def is_drawn(self, node: Expr) -> bool:
         return node.value in self._randoms if node.op == "name" else node.value == "f"

@@ -77,6 +77,7 @@ class Weighing:
         for name, written in weights:
             fact, weight = scene.facts[name], scene.field.of(written)
             gap = posed.usable(fact)
+            insist(not any("#" in name for name in written.names), "a weight without the coordinates of a goal")
             insist(not isinstance(weight, Term), "a weight that is no condition")
             insist(gap is not None and not (posed.in_mean and scene.varies(weight)), "a fixed weight on a usable fact")
             for condition in (*fact.needs, self._sign(scene, weight, fact.is_equation)):

@@ -1,0 +1,198 @@
+"""False statements about a method that come close to a proof, most of them beside a true twin."""
+
+import math
+
+import pytest
+
+from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.kernel.goal import Proof
+from lyapsym.kernel.terms import ONE, add, var
+from lyapsym.language.problem import SpecError
+from lyapsym.language.reader import parse_problem
+from lyapsym.logic.algorithms import printed, rules
+from lyapsym.logic.algorithms.context import MethodContext
+from lyapsym.logic.algorithms.obligations import Obligation, Task
+from lyapsym.logic.algorithms.ratios import Field
+from lyapsym.prove.prover import Prover
+from lyapsym.tactics.algorithms.arguments import SearchedArguments
+from lyapsym.tactics.algorithms.proving import MethodTactics
+from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+HEAD = "var w : vector(d); param v : vector(d); "
+
+
+def _problem(spec):
+    return parse_problem((spec if spec.startswith("var") else HEAD + spec).replace("; ", "\n"))
+
+
+@pytest.fixture(scope="module")
+def context_of():
+    def context(spec, arguments=None, tuned=None):
+        evidence = SearchedEvidence(prover, math.inf)
+        return MethodContext(_problem(spec), evidence, arguments or SearchedArguments(evidence), tuned or {})
+
+    with Prover() as prover:
+        yield context
+
+
+def _runs(context):
+    return MethodTactics(context, context.evidence).runs
+
+
+def _holds(context):
+    """Whether the steps are defined, and the invariants and claims hold."""
+    try:
+        kept = _runs(context).statement.checks
+    except Unsupported:
+        return False
+    claims = range(1, len(context.problem.claims) + 1)
+    return len(kept) == len(context.method.invariants) and all(map(context.claim, claims))
+
+
+# A spec with a gap, what makes it false, and what makes it true.
+TWINS = {
+    "a choice sees the noise": (
+        "F is convex; random a ~ normal; any u where u == a; next w = w + u*v; claim E[a*{}] == 0",
+        "u",
+        "k",
+    ),
+    "a norm depends on the noise": (
+        "F is convex; random a ~ normal; next w = w + a*v; claim E[a*norm(grad(F(w + {}*v)))] == 0",
+        "a",
+        "k",
+    ),
+    "a mean does not exist": ("F is convex; random a, b ~ normal; next w = w; claim E[a*{}] == 0", "exp(b^2)", "b^2"),
+    "noise stands beside a mean in a state": (
+        "F is convex; state z = 0; next z = {}E[norm(grad(f))^2]; invariant z >= 0",
+        "dot(grad(f) - grad(F), v) + ",
+        "",
+    ),
+    "noise stands beside a mean in a let": (
+        "F is convex; random e : vector(d) ~ normal; let h(u) = dot({}, u); next w = w - grad(f); "
+        "claim dot(grad(h(w)), v) <= E[norm(grad(f))^2]",
+        "e",
+        "0*v",
+    ),
+    "each outcome has its own prox": (
+        "function G is convex; random c ~ bernoulli(1/2); let h(u) = {}*G(u); next w = prox(h, 1, w); "
+        "claim E[norm(next(w) - w)^2] <= 0",
+        "(1 - c)",
+        "(c - c^2)",
+    ),
+    "a mean is not generalized smooth": (
+        "{} is generalized_smooth(1, 1); next w = w - grad(F)/(2*(1 + norm(grad(F)))); claim next(F) <= F",
+        "f",
+        "F",
+    ),
+    "a kink may have a negative weight": (
+        "param c; {}function G is smooth(2); F(w) = G(w) + c*norm1(w); minimizer v; next w = w; claim c >= 0",
+        "",
+        "assume c > 1; ",
+    ),
+    "a power of 0 is defined": (
+        "param q, a; assume q >= 0, -1 < a < 0, q^(a{}) <= 1; F is convex; next w = w; claim q > 0",
+        " + 1",
+        "",
+    ),
+    "an assumption is read at an undefined point": (
+        "param x; {}F is convex; assume norm(grad(F))^2 <= 1/(1 + norm(w)^2); next w = grad(F(w/x))",
+        "",
+        "assume x > 0; ",
+    ),
+    "a batch has less noise": (
+        "F is convex; random e : vector(d) ~ normal; f(w) = F(w) + dot(e, w); {}next w = w - grad(f); "
+        "claim E[norm(grad(f) - grad(F))^2] >= d",
+        "batch 4; ",
+        "",
+    ),
+    "a gradient is symmetric": (
+        "var w : {}; param c : matrix(d, d); F is convex; let h(u) = dot(c, u); next w = w; claim grad(h(w)) == c",
+        "symmetric(d)",
+        "matrix(d, d)",
+    ),
+    "a power jumps at the start of a flow": ("F is convex; state z = 1; d/dt z = 0; invariant z <= {}^t", "0", "1"),
+}
+
+
+@pytest.mark.parametrize(("spec", "false", "true"), TWINS.values(), ids=TWINS)
+def test_only_the_true_twin_is_proved(context_of, spec, false, true):
+    assert not _holds(context_of(spec.format(false)))
+    assert _holds(context_of(spec.format(true)))
+
+
+def test_a_batch_is_not_generalized_smooth(context_of):
+    def facts(batch):
+        context = context_of(f"f is generalized_smooth(1, 1); {batch}next w = w; claim f(w - grad(f)) <= f")
+        task = Task(Obligation("claim", context.problem.claims[0].expr, ""))
+        return context.poser.pose(task, Field()).stage.functions.oracles["f"].classes
+
+    assert "generalized_smooth" in facts("").keys() - facts("batch 2; ").keys()
+
+
+def test_the_first_step_picks_its_own_subgradient(context_of):
+    spec = "function h is {}; assume T == 1; state g = subgrad(h(w)); next g = g - subgrad(h(w)); show norm(g)^2 <= 0"
+    smooth, kinked = context_of(spec.format("smooth(1)")), context_of(spec.format("convex"))
+    assert rules.unrolled_bound(smooth, _runs(smooth), "show.1", "")
+    with pytest.raises(Unsupported):
+        rules.unrolled_bound(kinked, _runs(kinked), "show.1", "")
+
+
+@pytest.mark.parametrize(
+    ("spec", "message"),
+    [
+        ("F is convex; state z = 0; any u where u^2 <= -k; next z = z + 1 + 0*next(u)", "inside `next`"),
+        ("param a; F is convex; let h(u) = a*F(u); let m(a) = grad(h(w)); next w = m(2)", "another meaning"),
+    ],
+)
+def test_what_has_no_clear_meaning_is_refused(spec, message):
+    with pytest.raises(SpecError, match=message):
+        _problem(spec)
+
+
+def test_a_weight_cannot_name_a_coordinate_of_the_noise(context_of):
+    """With such a weight, a term with the mean 0 cancels its own square."""
+    spec = "F is convex; next w = w - grad(f); claim E[dot(grad(f) - grad(F), v)^2] <= 0"
+
+    def forged(context, task):
+        facts = context.poser.pose(task, Field()).scene.facts
+        (centred,) = [name for name in facts if name.startswith("the mean of") and name.endswith(", v)`")]
+        yield Proof("weights", ((), ((((centred, -var("u0#0") * var("u1#0")),), (), ()),)))
+
+    assert not context_of(spec, forged).claim(1)
+
+
+@pytest.mark.parametrize(
+    ("spec", "derivation"),
+    [
+        # The mean is 1/2 at the start, and less at the end.
+        (
+            "F is convex; random c ~ bernoulli(1/(k + 2)); state z = 1/2; next z = z; show z <= 1/(T + 2)",
+            ("z", "1", "E[c]", "E[c]", "1", "0", "0"),
+        ),
+        # No u has u + A(u) = v.
+        (
+            "operator A is lipschitz(1); assume A(w) == -w; state z = 0; next z = z; show norm(v)^2 <= 0",
+            ("0*norm(resolvent(A, 1, v))^2", "1", "0", "0", "1", "0", "0"),
+        ),
+        # The level is that of another subgradient than the first value's.
+        (
+            "function h is convex; state g = subgrad(h(v)); next g = g; show dot(g, v) <= dot(subgrad(h(v)), v)",
+            ("dot(g, v)", "1", "dot(subgrad(h(v)), v)", "dot(subgrad(h(v)), v)", "1", "0", "0"),
+        ),
+    ],
+)
+def test_a_derivation_has_only_formulas_with_one_value(context_of, spec, derivation):
+    context = context_of(spec)
+    with pytest.raises(Unsupported, match=r"one value|to be monotone"):
+        rules.potential_bound(context, _runs(context), "show.1", "", *derivation)
+
+
+def test_a_check_says_for_which_tuned_values_it_holds(context_of):
+    context = context_of("F is convex; tune eta; next w = eta*w; claim eta < 0", tuned={"eta": "-1 # or any other"})
+    assert context.claim(1)
+    assert printed.statement(context.problem, "claim.1", context) == "`eta < 0`, for `eta = -1`"
+
+
+def test_a_long_power_is_not_multiplied_out():
+    field = Field()
+    assert len(field.of(add([ONE, *(var(f"x{k}") for k in range(30))]) ** 12).top) == 1
