@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from functools import partial
+from itertools import product
 from math import floor, inf, log10
 
 from flint import fmpq
@@ -36,12 +37,12 @@ class Best(Search):
             yield from guarded(self._linear())
             for feature in [*self.hint, *self.features.plain]:
                 yield from guarded(self._contraction(feature))
-        for degree in self._degrees:
-            sets = [self.hint, *[self.features.natural] * (degree == 1), *self.features.sets()]
+        for has_floor, degree in self._powers:
+            first = self.features.centred[1:] or [self.features.natural]
+            sets = [self.hint, *first * (degree == 1), *self.features.sets()]
             for features in {id(features): features for features in sets if features}.values():
-                yield from guarded(
-                    x for each in self._power_templates(features, degree) for x in self._power(each, degree)
-                )
+                templates = self._power_templates(features, degree, has_floor)
+                yield from guarded(x for each in templates for x in self._power(each, degree))
 
     @property
     def _may_contract(self) -> bool:
@@ -73,8 +74,8 @@ class Best(Search):
             yield self._gauge(self.unrolled_draft(), "level")
             features = self.features.natural
             yield from (self._rate_gauge(features, x) for x in self._floors if self._may_contract)
-            for degree in self._degrees:
-                yield from (self._gauge(x.draft, "n0") for x in self._power_templates(features, degree))
+            for has_floor, degree in self._powers:
+                yield from (self._gauge(x.draft, "n0") for x in self._power_templates(features, degree, has_floor))
 
         return (gauge for gauge in every() if gauge and gauge.program)
 
@@ -83,11 +84,14 @@ class Best(Search):
 
     @property
     def _floors(self) -> tuple[bool, ...]:
-        return (False, True) if self.method.draws or self.method.choices else (False,)
+        """Noise, choices and kinks may keep a run away from the solution."""
+        has_kinks = any(x.op == "subgrad" for x in descendants([x.expr for x in self.method.updates.values()]))
+        return (False, True) if self.method.draws or self.method.choices or has_kinks else (False,)
 
     @property
-    def _degrees(self) -> tuple[int, ...]:
-        return (2, 1) if self.aim.over == "last" else (1,)
+    def _powers(self) -> Iterator[tuple[bool, int]]:
+        """Whether the bound has a floor, and its power of T. With noise, one program finds a floor that may be 0."""
+        return product((True,) if self.method.draws else self._floors, (2, 1) if self.aim.over == "last" else (1,))
 
     def _rate_gauge(self, features: Sequence[Expr], has_floor: bool) -> RateGauge | None:
         if self.template().uses_clock(features):
@@ -98,9 +102,11 @@ class Best(Search):
 
     def _linear(self) -> Iterator[Candidate]:
         """Where the constants are numbers. A larger potential has to be worth its size."""
-        for has_floor in self._floors:
+        centred = self.features.centred
+        groups = [centred, [each for each in self.features.sets() if each not in centred]]
+        for has_floor, sets in product(self._floors, groups):
             found, time = list[tuple[list[Expr], float]](), inf
-            for features in self.features.sets():
+            for features in sets:
                 if not (gauge := self._rate_gauge(features, has_floor)):
                     break
                 if (better := gauge((), time * (1 - _GAIN))) < inf:
@@ -194,19 +200,20 @@ class Best(Search):
         values = self.solver(draft, edges=False).wide(factor)
         return bool((values < (0 if self.method.is_flow else 1 - 1e-12)).all())
 
-    def _power_templates(self, features: Sequence[Expr], degree: int) -> Iterator[Template]:
+    def _power_templates(self, features: Sequence[Expr], degree: int, has_floor: bool) -> Iterator[Template]:
         own = 0 if features is self.hint or self.aim.over != "last" else degree
         # With one more power in the potential than in the bound, the bound is often the exact one.
-        ways = [(own + 1, "samples")] if own == 1 and 3 < len(features) < 8 and len(self._floors) == 1 else []
+        ways = [(own + 1, "samples")] if own == 1 and 3 < len(features) < 8 and not has_floor else []
         ways += [(own, moments) for moments in self.moments(features, degree) if own * len(features) <= 90]
         if own > 1 and not self.template().uses_clock(features):  # Samples would only mistake 1/T for 1/T^2.
             ways = ways[:1]
-        yield from (self._power_template(self.template(x), features, degree, own) for own, x in ways)  # type: ignore[arg-type]
+        yield from (self._power_template(self.template(x), features, degree, own, has_floor) for own, x in ways)  # type: ignore[arg-type]
 
-    def _power_template(self, template: Template, features: Sequence[Expr], degree: int, own: int) -> Template:
+    def _power_template(
+        self, template: Template, features: Sequence[Expr], degree: int, own: int, is_noisy: bool
+    ) -> Template:
         """The bound is n(T)/c(T), for polynomials n and c. That c has this degree, and the leading coefficient 1."""
-        is_last, is_noisy = self.aim.over == "last", len(self._floors) > 1
-        draft = template.draft
+        is_last, draft = self.aim.over == "last", template.draft
         template.include(features, own)
         template.include([None], degree if is_noisy else 0)
         for name in (*(f"n{k}" for k in range(1 + degree * is_noisy)), *(f"c{k}" for k in range(degree * is_last))):

@@ -35,20 +35,52 @@ class Features:
         self._stage = context.poser.opening(Task(Obligation("step", measure, "", known)), Field())
 
     def sets(self) -> Iterator[list[Expr]]:
-        """From small to large. The first has what the spec itself measures."""
+        """From small to large, after those that are centred."""
         return iter(self._sets)
 
     @cached_property
     def _sets(self) -> list[list[Expr]]:
-        found = (self.plain, self.mirrored, self._quadratic(0), self.natural, self._quadratic(2))
+        found = (*self.centred, self.plain, self.mirrored, self._quadratic(0), self.natural, self._quadratic(2))
         return list({tuple(map(self._context.poser.write, each)): each for each in found if each}.values())
 
     @cached_property
     def plain(self) -> list[Expr]:
-        starts = [part.args[0] for item in self._context.problem.start for part in conjuncts(item.expr)]
-        starts = [squared(left) if left.op == "norm" else left for left in starts if not left.shape]
         distance = [_product(x, x) for x in self._vectors([self._var]) if self._origin]
-        return self._independent([self._measure, *starts, *distance, *self._values([self._var])])
+        return self._independent([self._measure, *self._starts, *distance, *self._values([self._var])])
+
+    @cached_property
+    def _starts(self) -> list[Expr]:
+        starts = [part.args[0] for item in self._context.problem.start for part in conjuncts(item.expr)]
+        return [squared(left) if left.op == "norm" else left for left in starts if not left.shape]
+
+    @cached_property
+    def _calls(self) -> list[Expr]:
+        """What a step, the measure and the start ask of the unknown functions."""
+        step = [update.expr for update in self._context.method.updates.values()]
+        starts = [item.expr for item in self._context.problem.start]
+        used = [self._mean(node) for node in reversed([*descendants([*step, self._measure, *starts])])]
+        return [x for x in used if x.shape and x.op in ("grad", "apply", *_IMPLICIT) and self._is_of_state(x)]
+
+    @cached_property
+    def centred(self) -> list[list[Expr]]:
+        """Where gradients need not vanish at the solution, as in a splitting, formulas that do vanish there.
+
+        A potential has no use for the others, and they would leave its program without an inside. The start says
+        where the states go, which need not be the solution.
+        """
+        origin, explicit = self._origin, [x for x in self._calls if x.op not in _IMPLICIT]
+        if origin is None or not self._independent([replace(x, args=(origin,)) for x in explicit]):
+            return []
+        own = [x.args[0] for x in descendants([*self._starts, self._measure]) if x.op == "norm" and x.args[0].shape]
+        others = [node for name, node in self._moving.items() if node.shape and name not in names_in(*self._starts)]
+        states = [difference(x, self._var) if self._is_point(x) else x for x in others]
+        calls = [difference(x, origin if x.op in _IMPLICIT else replace(x, args=(origin,))) for x in self._calls]
+        vectors = self._independent([*own, *states, *calls])[:_MOST_VECTORS]
+        products = [_product(a, b) for a, b in combinations_with_replacement(vectors, 2)]
+        values = self._values(
+            [x if x.op in _IMPLICIT else x.args[-1] for x in self._calls if names_in(x) & {*self._moving}]
+        )
+        return [self._independent([self._measure, *self._starts, *more]) for more in ([], [*values, *products])]
 
     @cached_property
     def mirrored(self) -> list[Expr]:
@@ -71,11 +103,7 @@ class Features:
     def _quadratic(self, with_oracles: int) -> list[Expr]:
         """In the states; with 1 also in what a step asks of the functions, and with 2 in gradients at the states."""
         states = [node for node in self._moving.values() if node.shape]
-        step = [update.expr for update in self._context.method.updates.values()]
-        starts = [item.expr for item in self._context.problem.start]
-        used = [self._mean(node) for node in reversed([*descendants([*step, self._measure, *starts])])]
-        calls = [x for x in used if x.shape and x.op in ("grad", "apply", *_IMPLICIT) and self._is_of_state(x)]
-        calls = [x for x in calls if with_oracles or not names_in(x) & self._moving.keys()]
+        calls = [x for x in self._calls if with_oracles or not names_in(x) & self._moving.keys()]
         at_origin = [replace(x, args=(self._origin,)) for x in calls if self._origin and x.op in ("grad", "apply")]
         at_states = [
             replace(x, args=(state,)) for x in calls if x.op == "grad" for state in states if self._is_point(state)

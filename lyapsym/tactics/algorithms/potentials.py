@@ -66,7 +66,8 @@ class Stated(Search):
             return
         if decay:
             yield self._decaying(template, decay, template.written({feature: decay.first / level, None: -decay.floor}))
-        elif self.aim.over == "last" and bound:
+        # A hint may carry the decay itself, in a weight that grows as a state.
+        if self.aim.over == "last" and bound and (not decay or (feature in self.hint and not decay.floor)):
             if (noise := self._noise(template, feature)) is not None:
                 added = at(template.scalars, noise, self.clock, template.scalars.variable("T"))
                 weight = template.text((level + added) / bound)
@@ -74,7 +75,7 @@ class Stated(Search):
                     yield Candidate(
                         template.written({feature: ONE, None: -noise}), str(first), weight, template.text(added)
                     )
-        elif "T" not in template.scalars.names(total := bound * template.scalars.variable("T")):
+        elif not decay and "T" not in template.scalars.names(total := bound * template.scalars.variable("T")):
             yield Candidate(template.written({feature: total / level}), template.text(total), self.clock)
 
     def _noise(self, outer: Template, feature: Expr) -> Scalar | None:
