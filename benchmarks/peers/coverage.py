@@ -74,9 +74,13 @@ def summary(peer: str, outcomes: Sequence[Outcome]) -> str:
     return f"| {peer} | {' | '.join(cells)} |"
 
 
-def report(names: Sequence[str], timeout: float) -> bool:
+def specs(names: Sequence[str]) -> list[Path]:
+    paths = sorted(HERE.glob("*/*.lyp"))
+    return [path for path in paths if not names or any(x in path.relative_to(HERE).as_posix() for x in names)]
+
+
+def report(paths: Sequence[Path], timeout: float) -> bool:
     """Whether no bound is false."""
-    paths = [path for path in sorted(HERE.glob("*/*.lyp")) if not names or any(x in str(path) for x in names)]
     print("| spec | for all T | T | for that T | PEPit | seconds |\n" + "| --- " * 6 + "|")
     outcomes = []
     for path in paths:
