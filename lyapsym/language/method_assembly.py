@@ -273,6 +273,10 @@ class MethodAssembly(Assembly):
         for name, statement in outline.maps.items():
             if name == "f" or (name == "F" and (statement.keyword == "function" or outline.has_objective)):
                 raise SpecError(f"`{name}` needs no `{statement.keyword}`", statement.position, example(f"{name} is"))
+        is_described = outline.statements[CLASSES_KEYWORD] or "F" in outline.functions or outline.gives("f")
+        uses = (node for node in descendants(self._checked) if node.value == "F" and node.op != "name")
+        if outline.has_objective and not is_described and (use := next(uses, None)):
+            raise SpecError("the spec does not say what `F` is", use.position, example(CLASSES_KEYWORD))
         if outline.statements["minimizer"] and not outline.has_objective:
             hint = "an operator's solution is named as in `assume A(v) == 0`"
             raise SpecError("`minimizer` needs an objective", outline.statements["minimizer"][0].position, hint)

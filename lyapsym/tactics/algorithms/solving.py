@@ -214,7 +214,10 @@ class State:
             return None
         floor_ = 3e-6 * abs(self.numeric.rows([row])[:, 0]).max(1) / self.numeric.scales[:, -1]
         room = max(slack, 1e-6) * abs(least) + floor_ + (0.3 * abs(least) + 0.2) * (name in self.solver.draft.minor)
-        for value in self._guesses(name, least - 1e-5 * abs(least) - floor_, least + room):
+        low, high = least - 1e-5 * abs(least) - floor_, least + room
+        is_factor = name in self.solver.draft.simple and (high > 0).all()  # Often the square of 1 less a product.
+        shares = self._guesses(name, 1 - np.sqrt(high), 1 - np.sqrt(np.maximum(low, 0))) if is_factor else ()
+        for value in chain(self._guesses(name, low, high), ((1 - share) * (1 - share) for share in shares)):
             if later := self.where([row - constant(value)]):
                 return later
         if name in self.solver.draft.simple:
