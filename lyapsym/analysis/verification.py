@@ -150,7 +150,7 @@ class Verification:
                 return Finding("refuted", "Its short form belongs to another guarantee.")
             found.append(Printed(context).guarantee(theorem))
             g = context.model.show(context.potential.g.value) if found[-1].measure.endswith("_g") else None
-            for field, value in stated(found[-1], g).items():
+            for field, value in ({"minimum": None} | stated(found[-1], g)).items():
                 if part.get(field) != value:
                     return Finding(
                         "refuted", f"Its {field} is not the one that its derivation proves, which is `{value}`."

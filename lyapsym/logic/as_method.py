@@ -6,6 +6,8 @@ from typing import Any
 
 from sympy import Expr
 
+from lyapsym.calculus.conditions import at_most
+from lyapsym.calculus.scalars import TIME
 from lyapsym.kernel.goal import Proof, Rejected
 from lyapsym.kernel.serialise import from_data
 from lyapsym.language.problem import Problem, SpecError, Written, descendants
@@ -15,9 +17,11 @@ from lyapsym.logic.algorithms import rules
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.obligations import Task
 from lyapsym.logic.context import Context
+from lyapsym.logic.known import is_identity
 from lyapsym.logic.method import GD
+from lyapsym.logic.setting import PHI0
 from lyapsym.logic.theorem import Invalid, Premises, insist, rule
-from lyapsym.logic.weakening import Rate
+from lyapsym.logic.weakening import Rate, open_conditions
 
 
 def gd_spec(context: Context, step: Expr, bound: Expr) -> Problem:
@@ -57,9 +61,12 @@ def as_method(
         except (Rejected, ValueError) as error:
             raise Invalid("A rule needs an argument that can be read.") from error
 
+    setting = premises.context.setting
+    insist(all(setting.is_constant(x) and not x.has(TIME, PHI0) for x in (step, bound)), "a constant step and bound")
+    insist(setting.own_step is None or is_identity(at_most(step, setting.own_step)), "the spec's own step")
     inner: Any = MethodContext(gd_spec(premises.context, step, bound), premises.context.decider.evidence, stored)
     insist(len(potential) == 8, "the data of a potential")
     premises.require(
         rules.potential_bound(inner, rules.runs(inner, rules.keeps(inner, (), ())), "show.1", *potential).finding
     )
-    return Rate(GD, step, "last_F", "always", bound, (), {})
+    return Rate(GD, step, "last_F", "always", bound, open_conditions(premises, setting.step_guards, ()), {})

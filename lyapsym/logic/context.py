@@ -121,7 +121,7 @@ class Context:
             self.decider.claims = lemmas[: int(number) - 1] if kind == "claim" else lemmas
             try:
                 found = attempt(self._decider(name))
-                if name.startswith(_ABOUT_THE_EXCESS) and not (name == "region" and self.hints.get("region.flow")):
+                if name.startswith(_ABOUT_THE_EXCESS) and not (name == "region" and found and self._followed_flow()):
                     found = self.objective.given_minimum(found)
             finally:
                 self.decider.claims = lemmas
@@ -190,10 +190,15 @@ class Context:
 
         return Infimum(self.potential).is_zero
 
+    def _followed_flow(self) -> Theorem[Stays] | None:
+        """That rule alone has no conditions, and needs nothing of the minimum."""
+        found = self.setting.hint("region.flow", Stays)
+        return found if found and found.rule == "enclosed_flow" else None
+
     def _region(self) -> Finding:
         if not self.start.inside:
             return self.start.inside
-        if followed := self.setting.hint("region.flow", Stays):
+        if followed := self._followed_flow():
             return followed.finding.because("Interval arithmetic follows the flow to a minimiser.")
         if not self.objective.smooth:
             return unknown("It needs `F` to be continuously differentiable.")

@@ -38,7 +38,7 @@ def has_many_rows(problem: Problem) -> bool:
 
 @dataclass(frozen=True)
 class Least:
-    """A value between `low` and `high`: the infimum of the loss on the domain if `is_global`, or else a local minimum.
+    """A value between `low` and `high`: the infimum of the loss on the whole space if `is_global`, or a local minimum.
 
     If there is a `point`, the value is taken at a local minimiser within `distance` of it.
     """

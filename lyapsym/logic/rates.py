@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from sympy import Expr, S
 
-from lyapsym.calculus.conditions import at_most, below, equal, negation
+from lyapsym.calculus.conditions import Condition, at_most, below, equal, negation
 from lyapsym.calculus.decay import initial_value, tends_to_zero
 from lyapsym.calculus.derivatives import differentiate
-from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.calculus.scalars import LEVEL, TIME
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.potential import Potential
 from lyapsym.logic.regularity import interior, off_kinks
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from lyapsym.logic.false_rates import RateRefutations
 
 _LATER = below(0, TIME)
+_DECAY = "the decay of `R` to 0"
 
 
 class RateChecks:
@@ -65,18 +66,18 @@ class RateChecks:
 
     @finding
     def _vanishes(self) -> Finding:
-        label = "the decay of `R` to 0"
-        try:
-            where = self._domain
-            vanishes, persists = tends_to_zero(self.value, self._potential.sure_on(where))
-            at_rest = HOLDS
-        except Unsupported:
-            where = self._objective.unsolved
-            vanishes, persists = tends_to_zero(self.value, self._potential.sure_on(where))
-            at_rest = self._objective.prove_where_solved([_LATER], equal(self.value, 0), label)
-        if proved := every([self._decider.prove(where, vanishes, label, None), at_rest]):
+        if (whole := attempt(self._vanishes_on, self._domain)).verdict != "unknown":
+            return whole
+        unsolved = self._vanishes_on(self._objective.unsolved)
+        return unsolved and every(
+            [unsolved, self._objective.prove_where_solved([_LATER], equal(self.value, 0), _DECAY)]
+        )
+
+    def _vanishes_on(self, where: list[Condition]) -> Finding:
+        vanishes, persists = tends_to_zero(self.value, self._potential.sure_on(where))
+        if proved := self._decider.prove(where, vanishes, _DECAY, None):
             return proved
-        refuted = self._decider.refute(where, negation(persists), label)
+        refuted = self._decider.refute(where, negation(persists), _DECAY)
         return refuted if refuted.refuted else proved
 
     @finding

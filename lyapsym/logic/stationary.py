@@ -5,6 +5,7 @@ from types import MappingProxyType
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import at_most, below
+from lyapsym.calculus.scalars import TIME
 from lyapsym.logic.known import Known, is_identity
 from lyapsym.logic.method import GD
 from lyapsym.logic.setting import PHI0
@@ -22,7 +23,9 @@ def stationary(premises: Premises, step: Expr, bend: Expr, low: Expr, level: Exp
     context, setting = premises.context, premises.context.setting
     model, objective, start = context.model, context.objective, context.start
     insist(not setting.domain and all(map(setting.is_constant, (step, bend, low, level))), "no domain, and constants")
-    insist(not any(x.has(setting.steps, setting.delta) for x in (step, bend, low, level)), "constants of the spec")
+    insist(
+        not any(x.has(setting.steps, setting.delta, TIME) for x in (step, bend, low, level)), "constants of the spec"
+    )
     insist(setting.own_step is None or is_identity(at_most(step, setting.own_step)), "the spec's own step")
     insist(level != PHI0 or "Phi0" not in setting.problem.settings, "a `Phi0` that is free")
     value, given = objective.written.value, [below(0, PHI0)] * any(x.has(PHI0) for x in (step, bend, low, level))

@@ -1,4 +1,4 @@
-"""The rules that enclose the least value of one loss: near a point, and then on the whole domain."""
+"""The rules that enclose the least value of one loss: near a point, and then on the whole space."""
 
 from dataclasses import dataclass, replace
 
@@ -121,7 +121,7 @@ def convex_valley(premises: Premises, theorem: Theorem[Valley]) -> Valley:
 def infimum(
     premises: Premises, low: Expr, point: tuple[Expr, ...], high: Expr, *, effort: Effort = Effort.NORMAL
 ) -> Least:
-    """F is at least `low` on the domain, and at most `high` at a point of it. The infimum need not be attained."""
+    """F is at least `low` wherever it is defined, and at most `high` at a point. The infimum need not be attained."""
     context, loss = premises.context, premises.context.loss
     insist(low.is_Rational, "a rational bound")
     premises.require(loss.smooth)
@@ -133,7 +133,8 @@ def infimum(
         termwise = every(loss.terms.prove(at_most(0, term), label) for term in terms) if len(terms) > 1 else None
         premises.require(termwise or loss.terms.prove(at_most(low, loss.margins.value), label))
     else:
-        premises.prove(context.setting.domain, at_most(low, context.objective.written.value), label, effort)
+        written = context.objective.written
+        premises.prove([guard.condition for guard in written.guards], at_most(low, written.value), label, effort)
     return Least(low, high, True)
 
 

@@ -259,6 +259,11 @@ class Report:
         """Whether its guarantees know no infimum."""
         return bool(self.guarantees) and all(found.measure in ("last_local", "best_grad") for found in self.guarantees)
 
+    @property
+    def level_reading(self) -> str:
+        """A bound on the gradient cannot measure the start from a minimum that is not known, and says so."""
+        return ", for the loss as it is written" * (self.setting.get("minimum") == ("unknown",))
+
     def check(self, name: str) -> Check:
         """The check with this id. Raises KeyError if there is none."""
         return {check.id: check for check in self.checks}[name]

@@ -168,7 +168,7 @@ def start_level_note(report: Report, guarantees: list[Guarantee], voice: Voice) 
     formulas = [text for found in guarantees for text in (found.bound, found.step or "", *found.conditions)]
     is_mentioned = any(re.search(r"\bPhi0\b", text) for text in formulas)
     if is_mentioned and all(found.measure == "best_grad" for found in guarantees):
-        return voice.prose("`Phi0` is any positive number with `F(w0) <= Phi0`.")
+        return voice.prose(f"`Phi0` is any positive number with `F(w0) <= Phi0`{report.level_reading}.")
     note = "`Phi0` is any positive number with `Phi(w0) <= Phi0`, for the potential `Phi` below."
     return voice.prose(note * is_mentioned)
 

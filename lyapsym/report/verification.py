@@ -73,7 +73,9 @@ def _theorem(report: Report, guarantee: Guarantee) -> Iterator[tuple[str, str]]:
             "with",
             f"Phi <= {fixed['Phi0']} there"
             if "Phi0" in fixed
-            else f"{'F' if guarantee.measure == 'best_grad' else 'Phi'} <= Phi0 there, for any Phi0 > 0",
+            else f"F <= Phi0 there{report.level_reading}, for any Phi0 > 0"
+            if guarantee.measure == "best_grad"
+            else "Phi <= Phi0 there, for any Phi0 > 0",
         )
     if method.is_continuous:
         yield method.label, f"dw/dt = {method.update}"

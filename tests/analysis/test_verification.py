@@ -52,7 +52,11 @@ def test_a_certificate_states_the_printed_guarantees(noisy, verify):
 
 
 @pytest.mark.parametrize("algorithm", ["gd", "sgd"])
-@pytest.mark.parametrize("change", [{"step": "3"}, {"bound": "0"}, {"mode": "probability"}, {"theorem": 0}], ids=str)
+@pytest.mark.parametrize(
+    "change",
+    [{"step": "3"}, {"bound": "0"}, {"mode": "probability"}, {"theorem": 0}, {"minimum": {"low": "1"}}],
+    ids=str,
+)
 def test_a_changed_guarantee_is_rejected(noisy, verify, algorithm, change):
     entries = noisy.certificate["guarantees"]
     changed = [entry | change if entry["algorithm"] == algorithm else entry for entry in entries]
@@ -136,3 +140,9 @@ def test_a_bare_loss_is_not_shifted_where_a_line_speaks_of_it(rows, verify, tmp_
     assert "minimum" not in report.setting and all(x.measure == "best_grad" for x in report.guarantees)
     assert not any(check.verdict == "refuted" for check in report.checks)
     assert verify(text, report.certificate | {"found": ["minimum unknown"]})[0] == 2
+
+
+def test_the_level_of_a_bound_on_the_gradient_is_not_measured_from_an_unknown_minimum(verify):
+    text = "var x\nF(x) = 7 + sin(x)\nminimum unknown\n"
+    report = lyapsym.check_text(text, certify=True)
+    assert "F <= Phi0 there, for the loss as it is written" in verify(text, report.certificate)[1]

@@ -46,6 +46,8 @@ class Judgement:
 
     def _whole(self, text):
         report, self._spec = self._report, Spec(text)
+        if "R" in self._spec.definitions and "Phi" in self._found and report.functions["Phi"].origin == "found":
+            self._spec.definitions["Phi"] = self._found["Phi"]  # It was searched for, and is no integral of g(R).
         for check in report.checks:
             if check.id == "step":  # A step is judged by its guarantees.
                 continue

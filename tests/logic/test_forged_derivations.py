@@ -216,3 +216,13 @@ def test_coordinates_do_not_cancel_a_pole_of_a_constant(context_for):
         increasing(context, square / words.inner(u, u))
     with pytest.raises(Unsupported):
         Known(Premises(context), [at_most(x, 0)]).require(at_most(x, square / words.inner(u, u)))
+
+
+def test_a_flow_that_stays_only_under_a_false_condition_is_no_followed_flow(context_for):
+    def staying(context):
+        level = (context.potential.value, S(9))
+        reason = barrier(context, context.boundary.faces[0], *level, (below(a**2, 0),))
+        return flow_stays(context, (level,), (reason,), ())
+
+    context = context_for(LEAVING + "; param a; start x = 0", **dict.fromkeys(("region", "region.flow"), staying))
+    assert not context.check("region")

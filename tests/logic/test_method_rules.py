@@ -116,3 +116,14 @@ def test_gd_on_a_class(prover):
 
 
 test_gd_on_a_class.twinned = as_method.__name__
+
+
+def test_gd_on_a_class_takes_the_own_step_and_a_constant_bound(prover):
+    bench = Bench(CONVEX.rstrip("; "), prover)
+    (result,) = last_point_results(bench.tactics)
+    assert as_method(Bench(CONVEX + "step 1", prover).context, *result.theorem.data)
+    with pytest.raises(Unsupported, match="own step"):
+        as_method(Bench(CONVEX + "step 3", prover).context, *result.theorem.data)
+    step, _, *rest = result.theorem.data
+    with pytest.raises(Unsupported, match="constant"):
+        as_method(bench.context, step, bench.context.objective.value, *rest)

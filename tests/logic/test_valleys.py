@@ -101,3 +101,12 @@ def test_no_valley_is_found_at(prover, loss, fields):
 def test_convexity_comes_from_the_terms(prover, term, is_convex):
     spec = f"var x, y; random a ~ choice([2], [-1]); f(x, y) = {term}; minimum unknown; start x = 0, y = 0"
     assert bool(Bench(spec, prover).context.loss.terms.convex) == is_convex
+
+
+def test_the_infimum_is_not_that_of_a_narrower_domain(prover):
+    """A certificate may add a domain, and the loss is lower at -sqrt(2)."""
+    spec = "var x; F(x) = (x^2 - 1)^2 - x^2*max(-x, 0)^2/2; domain x > 0" + UNKNOWN
+    with pytest.raises(Unsupported):
+        infimum(Bench(spec, prover).context, S.Zero, (S.One,), SMALL)
+    only_there = Bench("var x; F(x) = x - log(x); domain 1/2 < x < 2" + UNKNOWN, prover)
+    assert infimum(only_there.context, S.One, (S.One,), 1 + SMALL).statement.is_global
