@@ -14,7 +14,14 @@ from lyapsym.language.problem import Declaration, Expr, Position, Problem, SpecE
 from lyapsym.language.procedure import Aim, Choice, Constraint, Procedure, State, Unknown
 from lyapsym.language.resolver import Scope
 from lyapsym.language.tree import Node, unparse
-from lyapsym.language.vocabulary import CLASS_CONSTANTS, FUNCTION_CLASSES, OPERATOR_CLASSES, SAMPLE_KEYWORD, example
+from lyapsym.language.vocabulary import (
+    CLASS_CONSTANTS,
+    CLASSES_KEYWORD,
+    FUNCTION_CLASSES,
+    OPERATOR_CLASSES,
+    SAMPLE_KEYWORD,
+    example,
+)
 
 POINT = ("var",)
 STATE = (*POINT, "state", "clock", "T")
