@@ -280,10 +280,6 @@ class MethodAssembly(Assembly):
         for name, statement in outline.maps.items():
             if name == "f" or (name == "F" and (statement.keyword == "function" or outline.has_objective)):
                 raise SpecError(f"`{name}` needs no `{statement.keyword}`", statement.position, example(f"{name} is"))
-        is_described = outline.statements[CLASSES_KEYWORD] or "F" in outline.functions or outline.gives("f")
-        uses = (node for node in descendants(self._checked) if node.value == "F" and node.op != "name")
-        if outline.has_objective and not is_described and (use := next(uses, None)):
-            raise SpecError("the spec does not say what `F` is", use.position, example(CLASSES_KEYWORD))
         if outline.statements["minimizer"] and not outline.has_objective:
             hint = "an operator's solution is named as in `assume A(v) == 0`"
             raise SpecError("`minimizer` needs an objective", outline.statements["minimizer"][0].position, hint)
@@ -307,6 +303,8 @@ class MethodAssembly(Assembly):
         procedure, chosen = problem.method, self.outline.of_kind("any")
         assert procedure
         for node in descendants(formulas):
+            if node.value == "F" and node.op != "name" and not (problem.has_objective or "F" in procedure.unknowns):
+                raise SpecError("the spec does not say what `F` is", node.position, example("F is"))
             if node.op == "next" and not names_in(node).isdisjoint(chosen):
                 raise SpecError("an `any` cannot stand inside `next`", node.position, "it belongs to one step")
             if node.op == "next" and any(part.op == "next" for part in descendants(node.args)):

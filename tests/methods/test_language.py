@@ -76,3 +76,8 @@ def test_a_mistake_is_placed_and_named(lines, line, cause):
     with pytest.raises(SpecError) as caught:
         parse_problem(SMOOTH + lines)
     assert (caught.value.position.line, cause in caught.value.message) == (line, True), caught.value
+
+
+def test_an_objective_must_be_described():
+    with pytest.raises(SpecError, match="does not say what `F` is"):
+        parse_problem(HEAD + STEP)

@@ -146,8 +146,10 @@ class Best(Search):
         self, template: Template, text: str, factor: Scalar, rest: Scalar, level: Scalar, first: str | None
     ) -> Iterator[Candidate]:
         """The potential is `text` less `rest`, and the measure exceeds it by at most `level`."""
-        if (first := first or self.first_level(self.context.formula(text, STATE))) is None:
-            return
+        if first is None:
+            if (start := self.level(self.context.formula(text, STATE))) is None:
+                return
+            first = template.text(_rounded_up(template.scalars.of(start)))
         whole, floor_ = f"{text} - ({template.text(rest)})" if rest else text, template.text(level)
         scale = "" if first == "1" else f"{unparse(parse_formula(first), FACTOR - 1)}*"
         if self.method.is_flow:

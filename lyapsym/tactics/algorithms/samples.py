@@ -120,10 +120,8 @@ class Region:
                 top, size = samples.polynomial(value.top)
                 allowed &= (abs(top) >= room * size) | (top == 0)
         for atom in (atom for atom in self.field.atoms if atom.op in ("exp", "pow") and atom.term.names):
-            size = abs(samples(self.field.atom(atom)))
-            allowed &= (size <= 1e6) & (
-                (size >= 1e-6) | ((size == 0) & (atom.op == "pow"))
-            )  # Floats would lose the rest beside it.
+            size = abs(samples(self.field.atom(atom)))  # Beside a huge or tiny one, floats would lose the rest.
+            allowed &= (size <= 1e6) & ((size >= 1e-6) | ((size == 0) & (atom.op == "pow")))
         return allowed
 
     def draw(self, spread: float, ones: Collection[str] = (), edges: bool = True) -> Samples:
