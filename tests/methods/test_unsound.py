@@ -10,7 +10,9 @@ from lyapsym.kernel.terms import ONE, add, var
 from lyapsym.language.problem import SpecError
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.algorithms import printed, rules
+from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer
 from lyapsym.logic.algorithms.context import MethodContext
+from lyapsym.logic.algorithms.counterexample import refutation
 from lyapsym.logic.algorithms.obligations import Obligation, Task
 from lyapsym.logic.algorithms.ratios import Field
 from lyapsym.prove.prover import Prover
@@ -110,6 +112,11 @@ TWINS = {
         "symmetric(d)",
         "matrix(d, d)",
     ),
+    "a loss changes with the clock": (
+        "var x; random a, b ~ choice([{0}, 0], [{0}, 1]); f(x) = x^2 + a; next x = x; claim next(F) == F",
+        "k",
+        "1",
+    ),
     "a power jumps at the start of a flow": ("F is convex; state z = 1; d/dt z = 0; invariant z <= {}^t", "0", "1"),
 }
 
@@ -196,3 +203,37 @@ def test_a_check_says_for_which_tuned_values_it_holds(context_of):
 def test_a_long_power_is_not_multiplied_out():
     field = Field()
     assert len(field.of(add([ONE, *(var(f"x{k}") for k in range(30))]) ** 12).top) == 1
+
+
+def test_a_bound_from_a_class_has_no_value_of_the_sample(context_of):
+    """On the class, `E[f(0)]` is at least 0. Here it is -4."""
+    context = context_of("var x; random e ~ choice(-1, 1); f(x) = (x - e)^2 - 5; minimum unknown; next x = x")
+    transfer = Transfer(context.problem, Plan(), context.evidence)
+    assert transfer.plain("F(0)/T") == "F(0)/T"
+    with pytest.raises(Unsupported, match="value of `f`"):
+        transfer.plain("E[f(0)]/T")
+
+
+def _is_refuted(context, check):
+    data = {
+        "pieces": 0,
+        "samples": 1,
+        "batch": 1,
+        "sizes": {},
+        "values": {"T": "1", "#start:x.0": "1", "#centre:0": "0"},
+    }
+    return refutation(context.problem, check, data, context.evidence).refuted
+
+
+def test_a_run_measures_the_loss_from_a_point_of_the_domain(context_of):
+    spec = "var x; F(x) = x^2; minimum unknown; domain x >= {}; start x = 1; next x = x; show F <= 1/2"
+    assert _is_refuted(context_of(spec.format(0)), "show.1")
+    assert not _is_refuted(context_of(spec.format(1)), "show.1")
+
+
+def test_a_hypothesis_does_not_stop_the_clock_of_a_run(context_of):
+    spec = (
+        "var x; F(x) = x^2; random c ~ bernoulli(k/8); assume E[c*1] == 1/2; "
+        "state z = 0; next z = z + 1; invariant z == k"
+    )
+    assert not _is_refuted(context_of(spec), "invariant.1")

@@ -6,6 +6,7 @@ There the states, the choices, the clock and T are params, and `next` and `rate`
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_resolver import free_parts, names_in
@@ -187,8 +188,8 @@ class Claims:
     @cached_property
     def _plain(self) -> Problem:
         problem, method = self.problem, self.method
-        laws = [x for random in problem.randoms for x in random.arguments]
-        is_plain = not names_in(*laws) & {method.clock, *self._tuned}
+        laws = [x for random in problem.randoms for x in chain(random.arguments, *random.rows)]
+        is_plain = not names_in(*(x for x in laws if isinstance(x, Expr))) & {method.clock, *self._tuned}
         if not is_plain or any(random.distribution == "bernoulli" for random in problem.randoms):
             raise Unsupported("This law is covered only through a class.")
         if (problem.batch and method.draws) or self._takes_value([*method.formulas.values()]):

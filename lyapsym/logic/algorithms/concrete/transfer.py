@@ -13,7 +13,7 @@ from lyapsym.kernel.evaluate import truth
 from lyapsym.language import library, rewriting
 from lyapsym.language.library import COST, Application, Form
 from lyapsym.language.method_resolver import names_in
-from lyapsym.language.problem import Problem
+from lyapsym.language.problem import Expr, Problem, descendants
 from lyapsym.language.reader import reparse
 from lyapsym.language.rewriting import filled, listed, read, written
 from lyapsym.language.summands import Cut, split
@@ -221,8 +221,14 @@ class Transfer:
     def _has_rough_part(self) -> bool:
         return bool(split(self.written, self.plan.cut)[1])
 
+    def _shared(self, formula: Expr) -> Expr:
+        """It has one meaning in both specs. The mean of `f` has the minimum taken off in the inner one alone."""
+        has_sample = any((node.op, node.value) == ("apply", "f") for node in descendants([formula]))
+        insist(not (has_sample and self._method.has_formula), "constants without a value of `f`")
+        return formula
+
     def _closed(self, text: str) -> Finding:
-        condition = self.context.condition(text).expr
+        condition = self._shared(self.context.condition(text).expr)
         names = names_in(condition)
         insist(names <= {*self.written.sizes, *(declared.name for declared in self.written.params)}, "constants")
         if not names and truth(Interpreter(self.written, {}).term(condition)):
@@ -256,7 +262,7 @@ class Transfer:
 
     def plain(self, text: str) -> Formula:
         """In the spec's own params and T, with its numbers worked out."""
-        formula = self.context.formula(filled(text, self.plan.values), ("T",))
+        formula = self._shared(self.context.formula(filled(text, self.plan.values), ("T",)))
         write = Writer(replace(self.context.problem, lets=()))
         rooted = unparse(rewriting.rebuilt(write.node(formula), without_root))
         return Formula(write(self.context.formula(rooted, ("T",))))

@@ -144,7 +144,7 @@ class Example:
             yield from (compare(self.centre[name] - given[name], "==") for name in self.point)
         if self.has_unknown_objective or self.least_is_bound or (constraint and not constraint.conditions):
             yield from replaced([self.constraint], self.centre)
-        if problem.minimizer and self.has_unknown_objective:
+        if self.least_is_bound or (problem.minimizer and self.has_unknown_objective):
             yield from replaced([self.domain], self.centre)
         if self.has_unknown_objective and (problem.minimum or not problem.is_written):
             yield compare(self.least - (interpreter.term(problem.minimum) if problem.minimum else ZERO), "==")

@@ -36,7 +36,7 @@ class Follower:
         self.example, self.trial = example, trial
         free = {*trial.first, *example.point, *(name for law in example.interpreter.laws for name in law.names)}
         self.values = {name: num(value) for name, value in numbers.items() if name not in free}
-        self._hypotheses = list(trial.hypotheses)
+        self._hypotheses, self._free = list(trial.hypotheses), free
         while self._solve_one():
             pass
 
@@ -44,7 +44,7 @@ class Follower:
         for place, condition in enumerate(self._hypotheses):
             if condition.op == "==" and len(missing := condition.names - self.values.keys()) == 1:
                 (name,) = missing
-                if root := root_of(condition.args[0], name):
+                if name not in self._free and (root := root_of(condition.args[0], name)):
                     (self.values[name],) = self.closed([root])
                     self._hypotheses[place] = is_defined(root)
                     return True
