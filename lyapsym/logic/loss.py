@@ -108,8 +108,10 @@ class Loss:
     @cached_property
     def terms(self) -> Terms:
         @cache
-        def ends(column: Symbol) -> tuple[Expr, Expr]:
+        def ends(column: Symbol) -> tuple[Expr, Expr] | None:
             """Rounding keeps the order, so each is among the cells whose floats are extreme."""
+            if column not in self._columns:
+                return None
             place = self._columns.index(column)
             (floats,) = self._floats[place]
             cells = {self._rows[k][place] for k in np.flatnonzero((floats == floats.min()) | (floats == floats.max()))}

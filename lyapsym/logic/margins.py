@@ -136,7 +136,9 @@ def _in_shares(expr: Expr) -> Expr:
 class Terms:
     """What holds of each term of a loss for all values of its margins, and all data within `ranges`."""
 
-    def __init__(self, margins: Margins, ranges: Callable[[Symbol], tuple[Expr, Expr]], evidence: Evidence) -> None:
+    def __init__(
+        self, margins: Margins, ranges: Callable[[Symbol], tuple[Expr, Expr] | None], evidence: Evidence
+    ) -> None:
         self._margins, self._ranges, self._evidence = margins, ranges, evidence
         self._deciders: dict[tuple[int, int], Decider] = {}
         self.terms: tuple[Expr, ...] = sympy.Add.make_args(margins.value)
@@ -154,7 +156,7 @@ class Terms:
             self._deciders[key] = Decider(Model(Problem("", "", "", variables, params)), self._evidence)
         names = dict(zip(margins, map(Symbol, moving), strict=False))
         names |= dict(zip(columns, map(Symbol, fixed), strict=True))
-        ends = [(names[column], *self._ranges(column)) for column in columns]
+        ends = [(names[column], *found) for column in columns if (found := self._ranges(column))]
         return self._deciders[key], names, [c for x, low, high in ends for c in (at_most(low, x), at_most(x, high))]
 
     def prove(self, claim: Condition, label: str) -> Finding:

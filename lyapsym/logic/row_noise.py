@@ -23,15 +23,19 @@ class RowNoise:
 
     def __init__(self, loss: Loss, point: Array) -> None:
         self._loss, self._ranges = loss, loss.ranges(point[None], np.zeros(1))
-        gradients, self._errors = np.zeros((loss.count, len(point))), np.zeros(loss.count)
+        self._size, self._errors = len(point), np.zeros(loss.count)
         self._slopes = dict(zip(loss.lines, loss.slopes(self._ranges), strict=True))
-        for name, weight in self._slopes.items():
-            if self._is_drawn(weight, name):
-                gradients += np.reshape(weight.middle, (-1, 1)) * loss.lines[name].slope
-                self._errors += np.ravel((weight.radius + 2 * loss.rounding * weight.size) * loss.lines[name].size)
-        self._centred = gradients - gradients.mean(0)
+        self._drawn = {name: weight for name, weight in self._slopes.items() if self._is_drawn(weight, name)}
+        for name, weight in self._drawn.items():
+            self._errors += np.ravel((weight.radius + 2 * loss.rounding * weight.size) * loss.lines[name].size)
         self._errors += self._errors.mean()
-        self._lengths = norms(self._centred)
+
+    def _centred(self) -> Array:
+        """It is as large as the data, so it is not kept."""
+        gradients = np.zeros((self._loss.count, self._size))
+        for name, weight in self._drawn.items():
+            gradients += np.reshape(weight.middle, (-1, 1)) * self._loss.lines[name].slope
+        return gradients - gradients.mean(0)
 
     def _is_drawn(self, weight: Interval, *names: Symbol) -> bool:
         """What is the same in every row is no noise."""
@@ -48,7 +52,7 @@ class RowNoise:
     def _squares(self, shares: dict[Symbol, Array], total: Array) -> Array:
         lines = self._loss.lines
         parts = (mean_outer(total * x / lines[m].size, lines[m].slope, lines[m].slope)[0] for m, x in shares.items())
-        return sum(parts, np.zeros(self._centred.shape[1:] * 2))
+        return sum(parts, np.zeros((self._size, self._size)))
 
     def _safe(self, matrix: Array, total: Array, errors: Array = 0.0) -> Array:
         error = np.mean(total * (errors + 4 * self._loss.rounding * total)) + TINY
@@ -67,8 +71,9 @@ class RowNoise:
             if name in shifts:
                 shifts[name] = np.fmin(shifts[name], np.ravel((slope - first).size))
         drift = self._errors + sum(shift * lines[name].size for name, shift in shifts.items())
-        total = self._lengths + drift
-        own = mean_outer(total / self._lengths, self._centred, self._centred)[0]
+        lengths = norms(centred := self._centred())
+        total = lengths + drift
+        own = mean_outer(total / lengths, centred, centred)[0]
         longest = (total.max() + drift.mean()) * (1 + self._loss.rounding)
         return Scatter(self._safe(own + self._squares(shifts, total), total, self._errors), float(longest))
 

@@ -124,7 +124,7 @@ class Tactics:
             loss = self.bottom.loss
             is_plain = len(loss.axes) <= _FEW_COORDINATES and loss.margins.is_separable
             return is_plain and self.bottom.is_convex
-        return self.bottom.least is None or self.bottom.is_convex
+        return self.bottom.least is None or self.bottom.seems_convex
 
     def _followed_flow(self) -> Theorem[Any] | None:
         if not (needs_search(self.problem) and self.bottom):

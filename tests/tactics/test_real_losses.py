@@ -86,7 +86,7 @@ def test_the_measure_says_what_is_known_of_the_minimum(check, spec, measure, val
     [
         ("var x, y; F(x, y) = x^4 - x^2 + y^2; start x = 0, y = 1", "saddle", "x = 0", "x = 0.01"),
         ("var x, y; F(x, y) = x^4 - x^2 + y^2", "not known", "y^2", "y^2; start x = 1, y = 1"),
-        ("var x; F(x) = abs(x - 1) + x^2; start x = 2", "kink", "abs(x - 1)", "sqrt((x - 1)^2 + 1/100)"),
+        ("var x; F(x) = x^2 - abs(x - 1); start x = 2", "kink", "abs(x - 1)", "sqrt((x - 1)^2 + 1/100)"),
         ("var x; F(x) = x + atan(x); start x = 1", "without bound", "atan(x)", "atan(x) + x^2/10"),
         (ON_ROWS + "abs(u - y)", "kink", "", ""),
     ],
@@ -125,6 +125,11 @@ def test_a_rounded_minimum_is_repaired(check, spec, stated, verdict):
     (failure,) = failures(check(f"{spec}; minimum {stated}"))
     assert failure.verdict == verdict and failure.repair.line != "minimum unknown"
     assert check(f"{spec}; {failure.repair.line}").verdict == "proved"
+
+
+def test_noise_that_is_no_row_keeps_its_potential(check):
+    report = check("var x; random a ~ choice(1, -2); f(x) = log(1 + exp(-a*x)); start x = 1")
+    assert report.check("admissible").verdict == "proved" and any(found.minimum for found in report.guarantees)
 
 
 def test_a_chosen_level_that_costs_the_potential_is_named(check):

@@ -156,12 +156,15 @@ class Bottom:
             yield self.end.point + size * 2.0 ** (k % 5 - 2) * generator.standard_normal(len(self.start))
 
     @cached_property
-    def is_convex(self) -> bool:
-        """The prover is asked only if floats think so."""
-        if not (self.context.is_shifted or self.context.problem.minimum):
-            return False
+    def seems_convex(self) -> bool:
         spectra = (np.linalg.eigvalsh(self.hessian(point)) for point in (self.start, *self._elsewhere(10)))
-        return all(bends[0] >= -1e-7 * abs(bends[-1]) - 1e-12 for bends in spectra) and bool(self.loss.terms.convex)
+        return all(bends[0] >= -1e-7 * abs(bends[-1]) - 1e-12 for bends in spectra)
+
+    @cached_property
+    def is_convex(self) -> bool:
+        """The prover is asked only if floats think so, and the minimum is in question."""
+        is_wanted = self.context.is_shifted or self.context.problem.minimum
+        return bool(is_wanted and self.seems_convex and self.loss.terms.convex)
 
     @cached_property
     def infimum(self) -> Theorem[Least] | None:
