@@ -47,7 +47,7 @@ def suggested_ball(model: Model, loss: Expr) -> tuple[Point, Expr] | None:
         floors = {r: min(spectrum(centre + reach * float(r) * ray)[0] for ray in rays) * float(r) for r in _RADII}
         radius = next((r for r in _RADII[:-1] if floors[2 * r] < floors[r]), _RADII[-1])
         accuracy = floors[radius] / spectrum(centre)[-1] / (300 * len(axes))
-    if not accuracy > 1e-12:
+    if not 1e-12 < accuracy < np.inf:
         return None
     unit = sympy.Integer(10) ** int(np.floor(np.log10(accuracy)))
     return Point(tuple(round(x / float(unit)) * unit for x in centre), model.slots), radius
