@@ -29,7 +29,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _ADDED = {
     "minimum": "The spec states no minimum, so `F` stands for the formula less its least value.",
-    "start": "The spec has no `start`, so the run starts at 0.",
+    "start": "The spec has no `start`, so the run starts at `{}`.",
 }
 _FACTS = {
     "distance": "the start is within `{}` of a minimizer",
@@ -74,7 +74,9 @@ class TransferAnalysis:
         self._shown = transfer.outer
         self._checks, self._guarantees = transferred(transfer, self._parts.get("inner"), self._is_certified)
         self._guarantees = {name: self._described(transfer, found) for name, found in self._guarantees.items()}
-        self._notes = [_ADDED[line.split()[0]] for line in transfer.plan.added] + self._told(transfer)
+        self._notes = [
+            _ADDED[line.split()[0]].format(line.partition(" ")[2]) for line in transfer.plan.added
+        ] + self._told(transfer)
         self._on_outer(transfer)
         return replace(self._report(), certificate=self._certify(transfer) if self._job.certify else None)
 

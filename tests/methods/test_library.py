@@ -80,6 +80,10 @@ def test_a_hinge_loss_gets_the_subgradient_method():
     assert (found.measure, found.order) == ("best", "1/sqrt(T)")
 
 
+def test_a_run_with_no_start_does_not_begin_at_the_minimizer():
+    assert answer("var x\nF(x) = abs(x)").setting["start"] == ("x = 1",)
+
+
 def test_a_smooth_loss_with_pieces_keeps_its_own_analysis():
     assert answer("var x\nF(x) = max(0, x)^2 + x^2\nstart x = 1").best("gd")
 

@@ -64,11 +64,15 @@ def open_lines(problem: Problem) -> dict[str, str]:
         lines["minimum"] = "minimum unknown"
     if not problem.start and problem.method.named and not any(aim.bound for aim in problem.method.aims.values()):
         lines["start"] = "start " + ", ".join(f"{declared.name} = 0" for declared in problem.variables)
+        if all(len(x.shape) < 2 and not set(x.shape) & {*problem.sizes} for x in problem.variables):
+            ones = (f"{x.name} = {[1] * int(x.shape[0]) if x.shape else 1}" for x in problem.variables)
+            lines["other start"] = "start " + ", ".join(ones)
     return lines if problem.method.has_formula else {}
 
 
 def completed(problem: Problem, added: list[str]) -> Problem:
-    insist(set(added) <= set(open_lines(problem).values()), "lines that the spec leaves open")
+    is_once = len({line.split()[0] for line in added}) == len(added)
+    insist(is_once and set(added) <= set(open_lines(problem).values()), "lines that the spec leaves open")
     return reparse(problem, "\n".join([problem.text, *added])) if added else problem
 
 

@@ -86,6 +86,12 @@ class Planner:
             wants_slopes = "lipschitz" in "".join([problem.text, *(form.text for form in self._forms)])
             with self._evidence.within(1 / 2):
                 summed = SumOffers(problem, self._evidence, wants_slopes)
+                if added and "other start" in lines and not any(summed.convex.point.entries()):
+                    with suppress(Unsupported):  # A run from the minimizer would show nothing.
+                        summed = SumOffers(
+                            completed(self._problem, [lines["other start"]]), self._evidence, wants_slopes
+                        )
+                        added = [lines["other start"]]
             self._shape = summed.shape
             self._base = Plan(convex=summed.data, added=added + shift * (summed.convex.least != 0))
             return summed
