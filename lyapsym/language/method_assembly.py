@@ -16,7 +16,6 @@ from lyapsym.language.resolver import Scope
 from lyapsym.language.tree import Node, unparse
 from lyapsym.language.vocabulary import (
     CLASS_CONSTANTS,
-    CLASSES_KEYWORD,
     FUNCTION_CLASSES,
     OPERATOR_CLASSES,
     SAMPLE_KEYWORD,
