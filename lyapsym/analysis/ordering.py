@@ -11,7 +11,7 @@ from lyapsym.analysis.emitted_spec import emitted_spec
 from lyapsym.analysis.gaps import floor_notes, gap_notes, step_reach, target_note
 from lyapsym.analysis.narration.narrator import Narrator
 from lyapsym.analysis.reading import seems_bounded_below, shifted_reading, with_cause
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import Job, asks_for_rate, check_ids
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Problem

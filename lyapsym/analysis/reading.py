@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.problem import Problem
 from lyapsym.logic.completion import UNKNOWN_MINIMUM, completed, may_shift, needs_search
 from lyapsym.logic.findings import Finding

@@ -10,8 +10,8 @@ from sympy import Expr, Symbol
 from lyapsym.analysis import wording
 from lyapsym.analysis.advice import advice, meaning
 from lyapsym.analysis.finding_summary import finding_summary
-from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import factor, length, tidy
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem
 from lyapsym.language.statements import function_head

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from lyapsym.analysis.method_verification import MethodVerification, stated, written_functions
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import ABOUT_LOSS, check_ids
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.work import PastLimit

@@ -10,7 +10,7 @@ from typing import Any
 from lyapsym.analysis.method_verification import stated
 from lyapsym.analysis.methods import MethodAnalysis, Publish
 from lyapsym.analysis.transfer_verification import TransferVerification, joined, transferred
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import ABOUT_LOSS, Job, check_ids
 from lyapsym.language import library
 from lyapsym.language.problem import SpecError

@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any, cast
 
 from lyapsym.analysis import wording
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.language.statements import fingerprint, function_head, statements

@@ -8,8 +8,9 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.scalars import Cases, Unsupported
+from lyapsym.calculus.scalars import Cases
 from lyapsym.calculus.substitution import Part, entries_inside, visible_parts
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Block, Entry
 
 

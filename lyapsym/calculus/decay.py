@@ -14,8 +14,9 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import FALSE, Condition, all_of, any_of, at_most, below, equal
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.guards import function_guards, power_guards
-from lyapsym.calculus.scalars import TIME, Cases, Greatest, Kink, Least, Unsupported, kinks_in, power, symbols_in
+from lyapsym.calculus.scalars import TIME, Cases, Greatest, Kink, Least, kinks_in, power, symbols_in
 from lyapsym.calculus.simplify import expand, factor, merge_powers
+from lyapsym.calculus.unsupported import Unsupported
 
 Sure = Callable[[Condition], bool]
 """Whether a condition is proved at every point in question."""

@@ -11,8 +11,9 @@ from sympy import Expr, S
 from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array, Eigenvalue
 from lyapsym.calculus.points import Oracle, Point, Slot, is_hessian, oracle_gradient
-from lyapsym.calculus.scalars import Cases, Kink, Unsupported, symbols_in
+from lyapsym.calculus.scalars import Cases, Kink, symbols_in
 from lyapsym.calculus.substitution import Part, all_parts
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Atom, Block, Determinant, Entry, Inverse, Letter, Trace, Word
 
 

@@ -14,10 +14,11 @@ from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, equa
 from lyapsym.calculus.derivatives import Derivative, differentiate, gradient, partner
 from lyapsym.calculus.layout import key_of
 from lyapsym.calculus.points import Slot
-from lyapsym.calculus.scalars import Greatest, Least, Unsupported, kinks_in, nodes, symbols_in
+from lyapsym.calculus.scalars import Greatest, Least, kinks_in, nodes, symbols_in
 from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import Part, Substitution, all_parts
 from lyapsym.calculus.terms import from_term, to_term
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Atom, Block, Entry, Letter, Trace
 from lyapsym.kernel.goal import Rejected
 from lyapsym.kernel.polynomials import Ring

@@ -10,9 +10,9 @@ from sympy import Expr, S
 from lyapsym.calculus import words
 from lyapsym.calculus.derivatives import differentiate, gradient
 from lyapsym.calculus.points import Slot
-from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import Part, Substitution, all_parts
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Entry, Letter
 
 PolynomialMean = Callable[[Expr], Expr | None]

@@ -27,9 +27,10 @@ from lyapsym.calculus.guards import (
 )
 from lyapsym.calculus.layout import Layout, distribution_nodes
 from lyapsym.calculus.points import Oracle, Point
-from lyapsym.calculus.scalars import LEVEL, Absolute, Unsupported, power, root
+from lyapsym.calculus.scalars import LEVEL, Absolute, power, root
 from lyapsym.calculus.substitution import Part, Substitution, all_parts, hidden_scalars
 from lyapsym.calculus.terms import FUNCTIONS
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language import problem as spec
 
 if TYPE_CHECKING:

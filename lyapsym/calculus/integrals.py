@@ -8,8 +8,9 @@ from sympy import Expr, S
 
 from lyapsym.calculus.conditions import FALSE, Condition, all_of, any_of, at_most, below, equal, nonzero
 from lyapsym.calculus.decay import Decay, Sure, switch, terms_of, time_kink
-from lyapsym.calculus.scalars import TIME, Cases, Unsupported, power
+from lyapsym.calculus.scalars import TIME, Cases, power
 from lyapsym.calculus.simplify import factor, merge_powers, tidy
+from lyapsym.calculus.unsupported import Unsupported
 
 _PLAIN_TIME = (S.Zero, S.One)
 NO_CLOSED_FORM = "The integral over `t` has no closed form that is known here."

@@ -15,8 +15,9 @@ from lyapsym.calculus.frames import Frame, fixed_frame, rotated_frame
 from lyapsym.calculus.layout import Layout
 from lyapsym.calculus.points import Oracle, Point
 from lyapsym.calculus.printing import Printer
-from lyapsym.calculus.scalars import Unsupported, nodes
+from lyapsym.calculus.scalars import nodes
 from lyapsym.calculus.substitution import Part, all_parts, visible_parts
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Entry, Letter
 from lyapsym.language.problem import Problem, Size
 

@@ -7,7 +7,7 @@ import sympy
 from sympy import Expr
 
 from lyapsym.calculus import words
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Atom, Block, Entry, Letter
 
 

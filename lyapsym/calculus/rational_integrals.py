@@ -7,8 +7,9 @@ from lyapsym.calculus.conditions import FALSE, all_of, below
 from lyapsym.calculus.decay import Sure, in_time, terms_of
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.integrals import NO_CLOSED_FORM, Integral, integrate
-from lyapsym.calculus.scalars import TIME, Unsupported, nodes
+from lyapsym.calculus.scalars import TIME, nodes
 from lyapsym.calculus.simplify import expand, factor, fraction, tidy
+from lyapsym.calculus.unsupported import Unsupported
 
 
 def over_all_time(expr: Expr, sure: Sure) -> Integral:

@@ -11,8 +11,6 @@ from typing import Any
 import sympy
 from sympy import Expr, S
 
-from lyapsym.calculus.unsupported import Unsupported as Unsupported
-
 LEVEL = sympy.Symbol("#level")
 TIME = sympy.Symbol("t")
 

@@ -10,9 +10,10 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import Condition, all_of, below
 from lyapsym.calculus.decay import Decay, Sure, in_time, line_of, terms_of, vanishes
 from lyapsym.calculus.integrals import NO_CLOSED_FORM, Integral, on_one_line, scaled
-from lyapsym.calculus.scalars import TIME, Absolute, Greatest, Least, Unsupported, power
+from lyapsym.calculus.scalars import TIME, Absolute, Greatest, Least, power
 from lyapsym.calculus.simplify import factor
 from lyapsym.calculus.terms import to_term
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.enclosure import INFINITY, Enclosure
 
 _WAVES = sympy.sin | sympy.cos

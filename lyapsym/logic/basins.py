@@ -13,10 +13,11 @@ from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import Part, all_parts
 from lyapsym.logic.classes import SATURATING
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.known import Known, is_identity
 from lyapsym.logic.minimum import Convex, Forms, class_of, of_formula, shifted
 from lyapsym.logic.ridges import MARGIN, Ridge, Ridges
-from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 
 
 @dataclass(frozen=True)

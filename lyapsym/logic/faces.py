@@ -21,12 +21,13 @@ from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.words import Entry
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.boundary import depth, is_polynomial
+from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import Conditions
 from lyapsym.logic.known import Known, is_identity, needs
 from lyapsym.logic.method import FLOW, GD
 from lyapsym.logic.regularity import interior
 from lyapsym.logic.staying import Keeps, Levels
-from lyapsym.logic.theorem import Facts, Premises, insist, rule
+from lyapsym.logic.theorem import Premises, insist, rule
 
 SHARE = sympy.Symbol("$share")
 Starts = tuple[tuple[Entry, ...], Expr, Expr]

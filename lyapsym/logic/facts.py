@@ -11,9 +11,10 @@ from lyapsym.calculus.scalars import LEVEL, apply
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.calculus.words import Entry
 from lyapsym.kernel.goal import Effort
+from lyapsym.logic.established import Fact, Facts
 from lyapsym.logic.known import Known, needs, prove_defined, values_in
 from lyapsym.logic.setting import is_name
-from lyapsym.logic.theorem import Fact, Facts, Premises, insist, rule
+from lyapsym.logic.theorem import Premises, insist, rule
 
 LOWER, UPPER = Symbol("$lower"), Symbol("$upper")
 

@@ -10,6 +10,7 @@ from lyapsym.calculus.derivatives import along
 from lyapsym.calculus.substitution import Part, all_parts
 from lyapsym.calculus.words import Trace, block_of
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.known import Known
 from lyapsym.logic.method import SGD
 from lyapsym.logic.near_start import TOP
@@ -17,7 +18,7 @@ from lyapsym.logic.runs import RATIO, Run, begin, falls
 from lyapsym.logic.scope import BEND, CAP, INITIAL, POTENTIAL, POWER, Argument
 from lyapsym.logic.staying import Keeps
 from lyapsym.logic.steps import taylor_step
-from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 
 DRIFT, LIFT = symbols("$drift $lift")
 _MOST_OUTCOMES = 10**6

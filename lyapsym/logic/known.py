@@ -28,7 +28,8 @@ from lyapsym.calculus.terms import from_term, to_term
 from lyapsym.calculus.words import Block, Entry, Inverse, Letter
 from lyapsym.kernel.goal import Effort, Rejected
 from lyapsym.kernel.polynomials import Ring
-from lyapsym.logic.theorem import Fact, Premises
+from lyapsym.logic.established import Fact
+from lyapsym.logic.theorem import Premises
 
 _LABEL, _SHORT = "a side condition", 100
 

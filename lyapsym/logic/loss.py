@@ -16,7 +16,8 @@ from sympy import Expr, S, Symbol
 from lyapsym.calculus.conditions import Comparison, conjuncts
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.model import Model
-from lyapsym.calculus.scalars import Unsupported, symbols_in
+from lyapsym.calculus.scalars import symbols_in
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.findings import Finding, finding
 from lyapsym.logic.intervals import EPSILON, Array, Interval, Tape, norms, spectrum, up
 from lyapsym.logic.margins import Margins, Slope, Terms

@@ -10,12 +10,13 @@ from lyapsym.calculus.conditions import Condition, Statement, all_of, at_most
 from lyapsym.calculus.derivatives import differentiate
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.scalars import LEVEL, apply, root
+from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import Conditions
 from lyapsym.logic.findings import Finding, every, unknown
 from lyapsym.logic.known import Known
 from lyapsym.logic.objective import ASSUMED
 from lyapsym.logic.regularity import off_kinks
-from lyapsym.logic.theorem import Facts, Premises, insist, rule
+from lyapsym.logic.theorem import Premises, insist, rule
 
 if TYPE_CHECKING:
     from lyapsym.logic.context import Context

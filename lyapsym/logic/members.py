@@ -14,8 +14,9 @@ from lyapsym.calculus.conditions import FALSE, Comparison, Condition, at_most, b
 from lyapsym.calculus.derivatives import Derivative, jacobian
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle
-from lyapsym.calculus.scalars import Cases, Unsupported, root
+from lyapsym.calculus.scalars import Cases, root
 from lyapsym.calculus.substitution import Substitution
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Entry
 from lyapsym.logic.classes import POINTWISE, Classes, Jet, pointwise_condition
 

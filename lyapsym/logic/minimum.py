@@ -14,9 +14,10 @@ from lyapsym.calculus.scalars import LEVEL, apply, root
 from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.substitution import all_parts
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.known import Known, is_identity
 from lyapsym.logic.ridges import MARGIN, Ridge, Ridges
-from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 
 if TYPE_CHECKING:
     from lyapsym.logic.unknown_minimum import UnknownMinimum

@@ -10,8 +10,8 @@ from lyapsym.calculus.conditions import FALSE, Condition, at_most, below, equal,
 from lyapsym.calculus.derivatives import along
 from lyapsym.calculus.formulas import Differentiated, Formula, moved
 from lyapsym.calculus.points import Point
-from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import expand
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Written
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown

@@ -20,10 +20,11 @@ from lyapsym.calculus.conditions import (
     mapped,
     parts_of,
 )
-from lyapsym.calculus.scalars import TIME, Unsupported
+from lyapsym.calculus.scalars import TIME
 from lyapsym.calculus.simplify import with_positive
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.calculus.terms import approximately, from_term
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.findings import Finding, every, unknown
 from lyapsym.logic.method import GD, SGD
 from lyapsym.logic.setting import PHI0, Setting

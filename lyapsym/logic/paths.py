@@ -17,13 +17,14 @@ from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
 from lyapsym.logic.balls import ball_of, confirm, precision
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.intervals import EPSILON, Array, norms, up
 from lyapsym.logic.known import Known
 from lyapsym.logic.loss import Loss
 from lyapsym.logic.method import GD, Method
 from lyapsym.logic.one_loss import Least
 from lyapsym.logic.staying import Stays
-from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 from lyapsym.logic.valleys import Valley, point_of
 from lyapsym.logic.weakening import Rate
 from lyapsym.report.model import Measure, Mode

@@ -10,8 +10,9 @@ from sympy import Expr, S
 from lyapsym.calculus.conditions import FALSE, Condition, at_most, below, equal, negation
 from lyapsym.calculus.formulas import Formula, moved
 from lyapsym.calculus.guards import Guard
-from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, apply
+from lyapsym.calculus.scalars import LEVEL, TIME, Cases, apply
 from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import HOLDS, Finding, attempt, every, finding, unknown
 from lyapsym.logic.objective import Objective

@@ -8,8 +8,9 @@ import sympy
 from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, below, mapped
 from lyapsym.calculus.decay import in_time, terms_of
 from lyapsym.calculus.derivatives import differentiate
-from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported, apply
+from lyapsym.calculus.scalars import LEVEL, TIME, apply
 from lyapsym.calculus.substitution import Substitution
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.findings import Finding, every, unknown
 from lyapsym.logic.known import is_identity, needs, needs_of

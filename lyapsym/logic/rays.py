@@ -9,11 +9,12 @@ from lyapsym.calculus.conditions import Comparison, at_most, equal
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.scalars import LEVEL
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.known import Known, is_identity
 from lyapsym.logic.method import GD
 from lyapsym.logic.minimum import Forms
 from lyapsym.logic.ridges import distributed
-from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 from lyapsym.logic.weakening import Rate
 
 

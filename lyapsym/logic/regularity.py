@@ -26,8 +26,9 @@ from lyapsym.calculus.derivatives import along, differentiate
 from lyapsym.calculus.formulas import Demand, Differentiated, Formula
 from lyapsym.calculus.guards import Guard, smoothness_conditions, within_a_piece
 from lyapsym.calculus.points import Oracle
-from lyapsym.calculus.scalars import LEVEL, TIME, Cases, Unsupported, kinks_in, nodes, symbols_in
+from lyapsym.calculus.scalars import LEVEL, TIME, Cases, kinks_in, nodes, symbols_in
 from lyapsym.calculus.substitution import all_parts, hidden_scalars
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.deciding import Decider
 from lyapsym.logic.findings import Finding, every, unknown
 

@@ -21,10 +21,11 @@ from lyapsym.calculus.conditions import (
 )
 from lyapsym.calculus.scalars import symbols_in
 from lyapsym.calculus.substitution import all_parts
+from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import Conditions, Values
 from lyapsym.logic.known import Known, needs_of
 from lyapsym.logic.setting import is_name
-from lyapsym.logic.theorem import Facts, Premises, insist
+from lyapsym.logic.theorem import Premises, insist
 
 LOSS, POTENTIAL, DESCENT, MOMENT, NEXT = symbols("$F $Phi $D $moment $next")
 """At the present point: F, Phi, <grad Phi, grad F>, a bound of E|grad f|^2, and Phi after a step."""

@@ -25,8 +25,9 @@ from lyapsym.calculus.formulas import Demand, Differentiated, Formula
 from lyapsym.calculus.guards import Guard
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle
-from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.calculus.scalars import LEVEL, TIME
 from lyapsym.calculus.substitution import Part, Substitution, all_parts, hidden_scalars
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Entry
 from lyapsym.language.problem import Expr, Position, Problem, SpecError, Written
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS, POINT_FUNCTIONS

@@ -9,10 +9,11 @@ from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Point
 from lyapsym.calculus.simplify import tidy
 from lyapsym.calculus.words import Entry
+from lyapsym.logic.established import Facts
 from lyapsym.logic.findings import HOLDS, Finding, finding
 from lyapsym.logic.known import Known
 from lyapsym.logic.setting import PHI0, Setting
-from lyapsym.logic.theorem import Facts, Premises, insist
+from lyapsym.logic.theorem import Premises, insist
 
 
 def start_point(model: Model) -> Point | None:

@@ -6,10 +6,11 @@ from sympy import Expr, S
 
 from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.scalars import TIME
+from lyapsym.logic.established import Facts
 from lyapsym.logic.known import Known, is_identity
 from lyapsym.logic.method import GD
 from lyapsym.logic.setting import PHI0
-from lyapsym.logic.theorem import Facts, Premises, insist, rule
+from lyapsym.logic.theorem import Premises, insist, rule
 from lyapsym.logic.weakening import Rate, open_conditions
 
 

@@ -13,9 +13,10 @@ from lyapsym.calculus.conditions import (
     Condition,
     at_most,
 )
+from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import Conditions
 from lyapsym.logic.method import FLOW, Method
-from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 
 Levels = tuple[tuple[Expr, Expr], ...]
 """Functions of the vars, each with a constant that it does not exceed."""

@@ -11,11 +11,12 @@ from lyapsym.calculus.scalars import LEVEL, apply
 from lyapsym.calculus.simplify import factor, tidy
 from lyapsym.calculus.substitution import Substitution, all_parts
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import Conditions
 from lyapsym.logic.known import Known, is_identity
 from lyapsym.logic.majorants import Majorant, Ratio
 from lyapsym.logic.ridges import Ridges
-from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 
 
 @dataclass(frozen=True)

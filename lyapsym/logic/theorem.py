@@ -15,7 +15,7 @@ from lyapsym.kernel.goal import Effort
 from lyapsym.logic.findings import Finding, every
 
 if TYPE_CHECKING:
-    from lyapsym.calculus.conditions import Condition, Statement
+    from lyapsym.calculus.conditions import Condition
     from lyapsym.logic.context import Context
 
 Says = TypeVar("Says", covariant=True)
@@ -53,19 +53,6 @@ class Theorem(Generic[Says]):
     def finding(self) -> Finding:
         """With every goal beneath it."""
         return every([*(earlier.finding for earlier in _theorems_in(self.data)), *self.leaves])
-
-
-if TYPE_CHECKING:
-    Fact = Theorem[Statement]
-    Facts = tuple[Fact, ...]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("Fact", "Facts"):
-        raise AttributeError(name)
-    from lyapsym.calculus.conditions import Statement
-
-    return Theorem[Statement] if name == "Fact" else tuple[Theorem[Statement], ...]
 
 
 class Premises:

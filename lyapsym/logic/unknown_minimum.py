@@ -13,7 +13,7 @@ from sympy import Expr
 from lyapsym.calculus.conditions import equal
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.points import Point
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.classes import SATURATING, Class
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
 from lyapsym.logic.minimum import Minimum, Variance

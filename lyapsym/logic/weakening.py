@@ -11,6 +11,7 @@ from lyapsym.calculus.conditions import Condition, Junction, at_most, entries_of
 from lyapsym.calculus.scalars import TIME, apply
 from lyapsym.calculus.substitution import all_parts
 from lyapsym.kernel.goal import Effort
+from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import Conditions
 from lyapsym.logic.known import Known, is_identity, needs, needs_of
 from lyapsym.logic.method import FLOW, Method
@@ -19,7 +20,7 @@ from lyapsym.logic.runs import TERM, Mode, Run
 from lyapsym.logic.scope import BOUND, CAP, INITIAL, LOSS, POTENTIAL, STEP, SUM, Argument, Scope
 from lyapsym.logic.staying import Stays
 from lyapsym.logic.steps import UNSOLVED
-from lyapsym.logic.theorem import Facts, Premises, Theorem, insist, rule
+from lyapsym.logic.theorem import Premises, Theorem, insist, rule
 
 Measure = Literal["mean_g", "last_g", "last_F"]
 

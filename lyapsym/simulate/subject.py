@@ -77,7 +77,7 @@ class Subject:
     def closed_form(self, mean: Expr) -> Expr:
         """An expectation with the randoms integrated out."""
         from lyapsym.calculus.model import Model  # Late, as only this needs sympy.
-        from lyapsym.calculus.scalars import Unsupported
+        from lyapsym.calculus.unsupported import Unsupported
 
         if mean not in self._closed_forms:
             try:

@@ -8,10 +8,11 @@ from typing import Any, TypeVar
 from sympy import Expr, Symbol, symbols
 
 from lyapsym.calculus.conditions import Condition, at_most, conjuncts
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Fact
 from lyapsym.logic.facts import LOWER, UPPER, from_goals, increasing, instance
-from lyapsym.logic.theorem import Fact, Invalid
+from lyapsym.logic.theorem import Invalid
 
 _Made = TypeVar("_Made")
 _A, _B, _C, _H, _K, _V, _W = symbols("$a $b $c $h $k $v $w")

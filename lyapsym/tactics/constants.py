@@ -14,12 +14,12 @@ from lyapsym.calculus.simplify import merge_powers, tidy
 from lyapsym.calculus.terms import approximately
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Fact
 from lyapsym.logic.facts import from_goals, standing
 from lyapsym.logic.majorants import assumption
 from lyapsym.logic.method import SGD
 from lyapsym.logic.rounding import outward
 from lyapsym.logic.setting import PHI0
-from lyapsym.logic.theorem import Fact
 from lyapsym.tactics.chains import applied, chained, lemma, rising, scaled, tried
 from lyapsym.tactics.inference import Bound, Inference, Wanted
 from lyapsym.tactics.progress import EXCESS_POWERS

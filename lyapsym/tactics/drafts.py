@@ -8,8 +8,8 @@ from sympy import Expr, Symbol
 from lyapsym.calculus.conditions import Condition, below, equal, parts_of
 from lyapsym.calculus.simplify import tidy
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Fact
 from lyapsym.logic.scope import Argument
-from lyapsym.logic.theorem import Fact
 from lyapsym.tactics.chains import lemma
 
 

@@ -12,8 +12,8 @@ from lyapsym.calculus.scalars import LEVEL, apply
 from lyapsym.calculus.simplify import tidy
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Fact
 from lyapsym.logic.facts import below_potential, from_goals, standing
-from lyapsym.logic.theorem import Fact
 from lyapsym.tactics.chains import applied, lemma
 from lyapsym.tactics.inference import Bound, Inference, Wanted
 

@@ -9,9 +9,9 @@ from sympy import Expr
 from lyapsym.calculus.conditions import at_most
 from lyapsym.language.problem import SpecError
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.findings import Finding
 from lyapsym.logic.setting import PHI0
-from lyapsym.logic.theorem import Facts
 from lyapsym.tactics.inference import Inference, Wanted
 
 

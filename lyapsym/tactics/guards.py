@@ -10,10 +10,10 @@ from lyapsym.calculus.conditions import Comparison, Condition, at_most
 from lyapsym.calculus.scalars import Greatest
 from lyapsym.calculus.simplify import expand, tidy
 from lyapsym.kernel.goal import Effort
+from lyapsym.logic.established import Facts
 from lyapsym.logic.faces import AWAY, barrier
 from lyapsym.logic.facts import from_goals
 from lyapsym.logic.high_moments import Guards
-from lyapsym.logic.theorem import Facts
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.inference import Wanted
 from lyapsym.tactics.region import Reason

@@ -33,9 +33,9 @@ from lyapsym.kernel.terms import Term, variables
 from lyapsym.logic.classes import Classes
 from lyapsym.logic.context import Context
 from lyapsym.logic.deciding import Question
+from lyapsym.logic.established import Fact
 from lyapsym.logic.facts import from_goals
 from lyapsym.logic.majorants import Ratio
-from lyapsym.logic.theorem import Fact
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.estimate.envelope import Envelope
 from lyapsym.tactics.searched_evidence import SearchedEvidence

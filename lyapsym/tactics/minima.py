@@ -7,16 +7,17 @@ from sympy import Expr, S, Symbol
 
 from lyapsym.calculus.conditions import at_most
 from lyapsym.calculus.points import Point
-from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import length
 from lyapsym.calculus.substitution import all_parts
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic import basins, minimum
 from lyapsym.logic.basins import Ball
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.minimum import Convex, Forms, Minimum, Variance
 from lyapsym.logic.one_loss import has_many_rows
 from lyapsym.logic.ridges import MARGIN, Ridges
-from lyapsym.logic.theorem import Facts, Theorem
+from lyapsym.logic.theorem import Theorem
 from lyapsym.tactics.chains import chained, tried
 from lyapsym.tactics.inference import Bound, Inference, Wanted
 

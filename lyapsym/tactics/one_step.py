@@ -17,12 +17,12 @@ from lyapsym.calculus.words import Atom, Trace
 from lyapsym.kernel.goal import Effort
 from lyapsym.kernel.terms import variables
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Fact
 from lyapsym.logic.facts import by_cases, from_goals, standing
 from lyapsym.logic.method import GD
 from lyapsym.logic.runs import RATIO, TERM
 from lyapsym.logic.scope import BEND, BOUND, CAP, INITIAL, NEXT, POTENTIAL
 from lyapsym.logic.steps import caps, whole_step
-from lyapsym.logic.theorem import Fact
 from lyapsym.prove.atoms import is_transcendental
 from lyapsym.tactics import unrolling
 from lyapsym.tactics.chains import applied, lemma, rising, tried

@@ -13,12 +13,13 @@ from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.language.problem import Problem
 from lyapsym.logic.completion import needs_search
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import suggestion
 from lyapsym.logic.findings import attempt
 from lyapsym.logic.method import GD, SGD, Method
 from lyapsym.logic.one_loss import has_many_rows, is_one_loss
 from lyapsym.logic.setting import PHI0
-from lyapsym.logic.theorem import Facts, Theorem
+from lyapsym.logic.theorem import Theorem
 from lyapsym.logic.weakening import Bounded, Rate, guarantee
 from lyapsym.tactics.assumptions import Assumptions
 from lyapsym.tactics.chains import tried, until_failure

@@ -12,12 +12,13 @@ from lyapsym.calculus.simplify import expand, tidy
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.boundary import depth, is_polynomial
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Fact
 from lyapsym.logic.faces import APART, barrier, gronwall, inwards, margin, receding, segments, share_of_step, trap
 from lyapsym.logic.facts import from_goals
 from lyapsym.logic.method import GD
 from lyapsym.logic.setting import PHI0
 from lyapsym.logic.staying import Keeps, Levels, Stays, flow_stays
-from lyapsym.logic.theorem import Fact, Theorem
+from lyapsym.logic.theorem import Theorem
 from lyapsym.tactics.chains import applied, lemma, tried
 from lyapsym.tactics.constants import Constants
 from lyapsym.tactics.first_level import FirstLevel

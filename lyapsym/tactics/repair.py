@@ -8,8 +8,9 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import below
-from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported, apply
+from lyapsym.calculus.scalars import LEVEL, TIME, apply
 from lyapsym.calculus.simplify import expand, length, tidy
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import MAJORANT_CHECKS
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Problem

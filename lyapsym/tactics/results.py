@@ -8,8 +8,9 @@ import sympy
 from sympy import Expr, S
 
 from lyapsym.calculus.conditions import Condition, at_most, below
-from lyapsym.calculus.scalars import LEVEL, TIME, Unsupported
+from lyapsym.calculus.scalars import LEVEL, TIME
 from lyapsym.calculus.terms import approximately, condition_term, to_term
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.evaluate import decimal, truth
 from lyapsym.kernel.terms import Term, num, variables
 from lyapsym.logic.setting import Setting

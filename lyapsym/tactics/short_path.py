@@ -13,11 +13,12 @@ from lyapsym.calculus.substitution import visible_parts
 from lyapsym.calculus.words import Block, Entry
 from lyapsym.language.problem import descendants
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Facts
 from lyapsym.logic.faces import Starts, short_path
 from lyapsym.logic.facts import standing
 from lyapsym.logic.setting import PHI0
 from lyapsym.logic.staying import Keeps
-from lyapsym.logic.theorem import Facts, Theorem
+from lyapsym.logic.theorem import Theorem
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.constants import Constants
 from lyapsym.tactics.first_level import FirstLevel

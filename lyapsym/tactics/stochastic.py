@@ -19,12 +19,12 @@ from sympy import Expr, S, symbols
 from lyapsym.calculus.conditions import Condition, all_of, at_most, below, equal
 from lyapsym.calculus.scalars import Least
 from lyapsym.calculus.simplify import tidy
+from lyapsym.logic.established import Fact
 from lyapsym.logic.facts import by_cases, from_goals, instance, standing
 from lyapsym.logic.method import SGD
 from lyapsym.logic.runs import CHANCE, FIRST_POWER, RATIO, induction
 from lyapsym.logic.scope import BEND, BOUND, CAP, DESCENT, INITIAL, MOMENT, POTENTIAL, POWER, STEP
 from lyapsym.logic.steps import taylor
-from lyapsym.logic.theorem import Fact
 from lyapsym.logic.weakening import weakening
 from lyapsym.tactics import unrolling
 from lyapsym.tactics.chains import applied, chained, lemma, tried, until_failure

@@ -4,7 +4,8 @@ import mpmath
 import pytest
 import sympy
 
-from lyapsym.calculus.scalars import Absolute, Unsupported
+from lyapsym.calculus.scalars import Absolute
+from lyapsym.calculus.unsupported import Unsupported
 
 E, X = sympy.symbols("e x")
 FORMULAS = [

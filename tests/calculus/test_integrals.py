@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from lyapsym.calculus.decay import tends_to_zero
 from lyapsym.calculus.integrals import integrate
-from lyapsym.calculus.scalars import TIME, Greatest, Least, Unsupported
+from lyapsym.calculus.scalars import TIME, Greatest, Least
 from lyapsym.calculus.terms import condition_term, to_term
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.evaluate import decimal, truth
 
 POSITIVE = st.integers(1, 12).map(lambda k: sympy.Rational(k, 4))

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import sympy
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.method import METHODS, Method
 from lyapsym.logic.theorem import RULES, Premises, Theorem

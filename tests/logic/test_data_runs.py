@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from sympy import Rational, S
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.balls import precision
 from lyapsym.logic.data_runs import Arrival, data_run
 from lyapsym.logic.legs import Leg, Path

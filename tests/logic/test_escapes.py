@@ -7,7 +7,7 @@ import lyapsym
 from lyapsym.analysis.derivation_writer import DerivationWriter
 from lyapsym.analysis.verification import verify
 from lyapsym.calculus.conditions import equal
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.escapes import Trap, cycle, escape
 from lyapsym.tactics.portfolio import Tactics

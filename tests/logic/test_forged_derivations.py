@@ -10,7 +10,8 @@ from sympy import S, sqrt, symbols
 from lyapsym.calculus import words
 from lyapsym.calculus.conditions import at_most, below
 from lyapsym.calculus.points import Oracle
-from lyapsym.calculus.scalars import LEVEL, Absolute, Cases, Unsupported
+from lyapsym.calculus.scalars import LEVEL, Absolute, Cases
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.context import Context
 from lyapsym.logic.faces import barrier

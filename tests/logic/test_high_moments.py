@@ -5,7 +5,7 @@ from sympy import Rational, S, Symbol
 
 import lyapsym
 from lyapsym.calculus.conditions import at_most, below, equal
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.high_moments import DRIFT, LIFT, high_moments, noise_degree
 from lyapsym.logic.near_start import TOP
 from lyapsym.logic.runs import FIRST_POWER, RATIO

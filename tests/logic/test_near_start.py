@@ -3,7 +3,7 @@ from sympy import Rational, S, Symbol
 
 import lyapsym
 from lyapsym.calculus.conditions import at_most, below, equal
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.method import GD, SGD
 from lyapsym.logic.near_start import REST, SLOPE, TOP, VARIANCE, near_start
 from lyapsym.logic.runs import CHANCE, FIRST_POWER, RATIO

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from sympy import Rational, S, Symbol, sqrt
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.paths import (
     MOST_STEPS,
     contracting_tail,

@@ -1,7 +1,7 @@
 import pytest
 from sympy import Rational, S
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.minimum import exact_forms
 from lyapsym.logic.rays import along_a_ray
 from lyapsym.tactics.rays import ray_result

@@ -4,7 +4,7 @@ from flint import arb, arb_mat
 from sympy import Rational, S
 
 import lyapsym
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.balls import precision
 from lyapsym.logic.tubes import MOST_STEPS, Rung, Sampler, Section, first_spread, tube
 from lyapsym.tactics.runs.numbers import balls, floats, matrix_of

@@ -1,7 +1,7 @@
 import pytest
 from sympy import Rational, S
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.valleys import convex_valley, enclosed_start, infimum, undercut, valley
 from tests.logic.bench import Bench, twin
 

@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.algorithms import rules
 from lyapsym.logic.algorithms.context import MethodContext

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.algorithms.concrete.shapes import Shape
 from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 import sympy
 
-from lyapsym.calculus.scalars import Unsupported, apply
+from lyapsym.calculus.scalars import apply
 from lyapsym.calculus.terms import to_term
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.reader import parse_problem
 from lyapsym.prove.floats import compile_terms
 from lyapsym.prove.prover import Prover

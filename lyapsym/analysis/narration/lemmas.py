@@ -16,10 +16,11 @@ from lyapsym.calculus.simplify import factor, length
 from lyapsym.kernel.serialise import digest
 from lyapsym.kernel.terms import subterms
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Fact
 from lyapsym.logic.findings import Finding
 from lyapsym.logic.regularity import interior
 from lyapsym.logic.staying import Keeps
-from lyapsym.logic.theorem import Fact, Theorem
+from lyapsym.logic.theorem import Theorem
 from lyapsym.report.model import Equation, Formula, Function, Passage, Section, sentence
 
 REGULAR, DESCENDS, INSIDE, CLASS = "regularity", "admissibility", "the domain", "the class of F"

@@ -10,11 +10,12 @@ from sympy import Expr, S, Symbol
 
 from lyapsym.calculus.conditions import Comparison, conjuncts
 from lyapsym.calculus.scalars import symbols_in
+from lyapsym.logic.established import Fact
 from lyapsym.logic.printed import Printed
 from lyapsym.logic.runs import FIRST_POWER, RATIO, TERM, Run
 from lyapsym.logic.scope import CAP, DESCENT, INITIAL, LOSS, MOMENT, NEXT, POTENTIAL, SUM, Argument
 from lyapsym.logic.steps import Step
-from lyapsym.logic.theorem import Fact, Theorem
+from lyapsym.logic.theorem import Theorem
 from lyapsym.logic.weakening import Rate
 
 _CONSTANTS = {name: name for name in ("a", "q", "eta", "rho_bar", "kappa", "mu", "beta", "A", "B", "M", "b")}

@@ -7,8 +7,8 @@ from sympy import Expr
 from lyapsym.calculus.layout import formula_nodes
 from lyapsym.calculus.matrices.quantities import Name
 from lyapsym.calculus.model import Model
-from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.substitution import Part, visible_parts
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Block, Letter
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import compare, var
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.logic.algorithms.counterexample import read_data

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import Term
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Declaration, Expr, Problem, SpecError, Written

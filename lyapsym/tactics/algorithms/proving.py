@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
-from itertools import chain, product
+from itertools import chain
 from typing import Any
 
 from lyapsym.calculus.unsupported import Unsupported
@@ -97,7 +97,6 @@ class MethodTactics:
             elif is_quick:
                 best = Best(self.context, known, aim, self.evidence.deadline)
                 yield from chain(
-                    product([rules.unrolled_bound], ()),
                     ((rules.unrolled_bound, (bound,)) for bound in best.unrolled()),
                     ((rules.potential_bound, found.data) for found in best.candidates()),
                 )

@@ -11,9 +11,10 @@ from sympy import Expr, S
 
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.context import Context
+from lyapsym.logic.established import Fact
 from lyapsym.logic.intervals import Array
 from lyapsym.logic.one_loss import Least, Undercut
-from lyapsym.logic.theorem import Fact, Theorem
+from lyapsym.logic.theorem import Theorem
 from lyapsym.logic.valleys import Field, Valley, convex_valley, enclosed_start, infimum, undercut, valley
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.runs.numbers import decimals, exact, short

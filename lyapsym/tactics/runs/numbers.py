@@ -8,7 +8,7 @@ import sympy
 from flint import arb, arb_mat
 from sympy import Expr
 
-from lyapsym.calculus.scalars import Unsupported
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.prove.floats import Array
 
 

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from sympy import Expr, S
 
-from lyapsym.calculus.scalars import Unsupported
 from lyapsym.calculus.simplify import tidy
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import SpecError
 from lyapsym.logic.classes import SATURATING
