@@ -93,3 +93,5 @@ def target_note(tactics: Tactics, results: Sequence[Result], guarantees: tuple[G
     free = sorted({tactics.setting.model.show(s) for r in uncounted for s in r.rate.bound.free_symbols} - clocks)
     if free:
         yield f"To count the steps to the target, fix {', '.join(f'`{name}`' for name in free)} with --set."
+    if not tactics.problem.domain and any(x.best and x.algorithm == "sgd" and x.order != "linear" for x in guarantees):
+        yield "If the loss is convex, a falling step or averaging may need fewer samples. `lyapsym compare` ranks them."

@@ -22,8 +22,10 @@ def check_objective(context: Context, theorem: Theorem[Least]) -> Finding:
     least, objective = theorem.statement, context.objective
     unbiased = HOLDS if context.loss.is_sampled else objective.unbiased
     what = "its infimum" if least.is_global else "a local minimum"
-    near = f"{float(least.high):.7g}" if least.low else "0"
-    return every([theorem.finding, unbiased]).because(f"Interval arithmetic encloses {what}, which is about `{near}`.")
+    is_zero = least.low == 0 and least.high < 10**-_PLACES
+    near = "0" if is_zero else f"{float(least.high):.7g}"
+    size = f"about `{near}`" if least.low or is_zero else f"from 0 to about `{near}`"
+    return every([theorem.finding, unbiased]).because(f"Interval arithmetic encloses {what}, which is {size}.")
 
 
 def as_decimal(number: Expr) -> Formula:

@@ -114,7 +114,7 @@ class Comparison:
         for row in self.rows:
             assert row.guarantee
             counts = [f"{count:,}" if count else "-" for count in (row.work, row.steps)]
-            settings = "\n".join(f"{name} = {_decimal(text)}" for name, text in row.settings.items())
+            settings = "\n".join(f"{name} = {_with_decimal(text)}" for name, text in row.settings.items())
             table.add_row(row.method, *counts, f"{row.measure} <= {row.guarantee.bound}", settings)
         console.print(
             f"{harmless(self.source)}: the work that is proved to bring the bound to {float(self.target):g}\n"
@@ -130,9 +130,12 @@ class Comparison:
         return "".join(f"{line.rstrip()}\n" for line in console.file.getvalue().splitlines())  # type: ignore[attr-defined]
 
 
-def _decimal(text: str) -> str:
-    """A number to four digits, and any other formula as it is."""
+def _with_decimal(text: str) -> str:
+    """The bound is proved for the exact setting alone, so four digits stand beside it and not in its place."""
     from lyapsym.report.model import Formula
 
     value = Formula(text).sympy
-    return f"{float(value):.4g}" if value.is_number else text
+    if not value.is_number:
+        return text
+    short = f"{float(value):.4g}"
+    return short if value.is_Rational and Fraction(short) == Fraction(value.p, value.q) else f"{text} ≈ {short}"

@@ -64,13 +64,14 @@ def describe_problem(report: Report, voice: Voice) -> Text:
     least = "" if "minimum" in setting or "constraint" in setting else " with infimum 0"
     declared = declarations((*setting.get("var", ()), *setting.get("param", ())))
     symbolic_sizes = dict.fromkeys(size for _, _, sizes in declared for size in sizes if not size.isdigit())
+    drawer = "Each sample" if "next" in setting and has_objective(report) else "Each step"
     sentences = [
         joined(place),
         phrase("The search narrowed the domain to ", listed(voice.prose(f"`{part}`") for part in report.found_domain)),
         joined(fixed, " ") if fixed[0] else phrase("Assume ", entries("assume")),
         phrase("This is for every size ", listed([Node("name", value=size)] for size in symbolic_sizes)),
         phrase("Write ", entries("let")),
-        phrase("Each step draws ", joined((_random(line, voice) for line in setting.get("random", ())), "; and ")),
+        phrase(f"{drawer} draws ", joined((_random(line, voice) for line in setting.get("random", ())), "; and ")),
         *(_data_file(file, voice) for file in report.data),
         phrase("Each step averages ", entries("batch"), " samples; in A3 and SGD, `grad(f)` is that average"),
         phrase(f"`F` is any function{least} that is " if is_class_assumed else "`F` is said to be ", classes),

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from lyapsym.calculus.conditions import at_most, below
@@ -32,6 +33,7 @@ def last_point_results(tactics: "Tactics") -> Iterator[Result]:
     from lyapsym.logic.algorithms.obligations import Known
     from lyapsym.logic.as_method import as_method, gd_spec
     from lyapsym.tactics.algorithms.arguments import SearchedArguments
+    from lyapsym.tactics.algorithms.narration import derivation
     from lyapsym.tactics.algorithms.search import Search
     from lyapsym.tactics.algorithms.templates import Candidate
 
@@ -50,8 +52,7 @@ def last_point_results(tactics: "Tactics") -> Iterator[Result]:
         f"{distance}/(2*{eta}) + k*F + {eta}*k*(k + 1)*norm(grad(F))^2/2", show(first), "2*k + 1"
     ).data
     inner: Any = MethodContext(gd_spec(context, step, bound), tactics.evidence, arguments)
-    rules.potential_bound(inner, rules.runs(inner, rules.keeps(inner, (), ())), "show.1", *potential)
+    theorem = rules.potential_bound(inner, rules.runs(inner, rules.keeps(inner, (), ())), "show.1", *potential)
     found = tuple((key, json.dumps(to_data(argument))) for key, argument in inner.accepted.items())
-    yield Result(
-        as_method(context, step, bound, potential, found), "the exact bound on the last point", RECIPROCAL, _PROOF
-    )
+    rate, sections = as_method(context, step, bound, potential, found), partial(derivation, inner, theorem)
+    yield Result(rate, "the exact bound on the last point", RECIPROCAL, _PROOF, sections=sections)

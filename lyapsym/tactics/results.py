@@ -1,6 +1,7 @@
 """What a tactic returns, and how fast a bound falls."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import mpmath
@@ -16,7 +17,7 @@ from lyapsym.kernel.terms import Term, num, variables
 from lyapsym.logic.setting import Setting
 from lyapsym.logic.theorem import Theorem
 from lyapsym.logic.weakening import Rate
-from lyapsym.report.model import Order
+from lyapsym.report.model import Order, Section
 
 _LATE = 10**12
 _SLIGHT = sympy.Rational(1, 997)
@@ -56,6 +57,8 @@ class Result:
     aim: Expr | None = None
     chance: Expr | None = None
     """For a bound that is fitted to one run: the first T for which it holds, its target, and its delta."""
+    sections: Callable[[], tuple[Section, ...]] | None = None
+    """Writes its derivation, where that cannot be read from the theorem."""
 
     @property
     def rate(self) -> Rate:

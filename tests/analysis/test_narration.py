@@ -57,9 +57,14 @@ def test_the_slack_of_admissibility_is_an_identity_in_plain_terms():
 
 
 def test_a_step_in_a_class_is_a_weighted_sum_of_named_inequalities_in_vectors():
-    shown = equations(report_of("convex-smooth").best("gd"))
+    shown = [x for found in report_of("convex-smooth").guarantees for x in equations(found)]
     assert any(x.label == "co-coercivity" and "dot(w - v, grad(F))" in x.formula for x in shown)
     assert "Phi - a*g(F) - Phi(w_next) = s1/(2*L^2)" in [x.formula for x in shown]
+
+
+def test_the_exact_bound_of_gd_shows_the_weights_of_its_step():
+    shown = equations(report_of("convex-smooth").best("gd"))
+    assert "s1 + (1 + k)^2*s2 + (1 + k)*(2 + k)*s3" in [x.formula for x in shown]
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def verified(prover, spec, found):
     bench = Bench(spec, prover)
     written = bench.context
     context = Tactics(completed(written.problem, found), bench.evidence).context if found else written
-    theorem = enclosed_stretch(written, Rational(1, 4), 2, 2, Rational(1, 10))
+    theorem = enclosed_stretch(written, Rational(1, 4), 2, 2, Rational(1, 10), None)
     data, _ = certificate(written.problem, found, (written, context), [theorem], bench.evidence)
     report = verify(written.problem, data | {"witnesses": {}}, lambda *_: None)
     assert report.check("guarantee.1").verdict == "proved"

@@ -43,6 +43,7 @@ def context_for():
 
         def make(text, **hints):
             evidence = SearchedEvidence(prover, time.time() + 100)
+            hints.setdefault("region.flow", lambda _: None)
             context = Context(parse_problem(text.replace("; ", "\n")), evidence, lambda name: hints[name](context))
             return context
 

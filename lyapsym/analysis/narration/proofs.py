@@ -22,6 +22,8 @@ _POINT = (POTENTIAL, DESCENT, MOMENT, NEXT, LOSS)
 
 
 def derivation(result: Result, lemmas: Lemmas) -> tuple[Section, ...]:
+    if result.sections:
+        return result.sections()
     outline = Outline(result.theorem)
     if outline.run and outline.step_rule in ("taylor", "whole_step", "flow_step", "high_moments"):
         return _Proof(outline, result, lemmas).sections()

@@ -58,7 +58,7 @@ def described(
         rests_on=("method", *theorem.data[0].statement.checks),
         proof=tuple(_in_one_line(_outline(context, theorem, False))),
         best=True,
-        derivation=_derivation(context, theorem) if explain else (),
+        derivation=derivation(context, theorem) if explain else (),
     )
 
 
@@ -115,7 +115,7 @@ def _in_one_line(passage: Passage) -> Iterator[str]:
     yield re.sub(r"`\. (?=[a-z])", "`, ", text)
 
 
-def _derivation(context: MethodContext, theorem: Theorem[Bounded]) -> tuple[Section, ...]:
+def derivation(context: MethodContext, theorem: Theorem[Bounded]) -> tuple[Section, ...]:
     kept = theorem.data[0].data[0]
     sections: dict[Section, None] = {}
     for each in (kept, theorem):
