@@ -24,8 +24,8 @@ NOISE = "assume E[norm(grad(f) - grad(F))^2] <= 1; "
 DISTANCE = "norm(w - v)^2"
 
 
-def is_broken(problem, check, evidence):
-    example = find_counterexample(problem, check, time.time() + PATIENCE, False, evidence)
+def is_broken(problem, check, evidence, thorough):
+    example = find_counterexample(problem, check, time.time() + PATIENCE, thorough, evidence)
     return example is not None and refutation(problem, check, example, evidence).refuted
 
 
@@ -39,7 +39,7 @@ def method_twin(rule, spec, check, true, false):
             assert derive(MethodContext(good, evidence, SearchedArguments(evidence)), true).rule == rule.__name__
             with pytest.raises(Unsupported):
                 derive(MethodContext(bad, evidence, SearchedArguments(evidence)), false)
-            assert is_broken(bad, check, evidence) and not is_broken(good, check, evidence)
+            assert is_broken(bad, check, evidence, True) and not is_broken(good, check, evidence, False)
 
         test.twinned = rule.__name__
         return test
@@ -109,10 +109,10 @@ def test_gd_on_a_class(prover):
     bench = Bench(CONVEX.rstrip("; "), prover)
     (result,) = last_point_results(bench.tactics)
     step, bound, *rest = result.theorem.data
-    assert not is_broken(gd_spec(bench.context, step, bound), "show.1", bench.evidence)
+    assert not is_broken(gd_spec(bench.context, step, bound), "show.1", bench.evidence, False)
     with pytest.raises(Unsupported):
         as_method(bench.context, step, bound * sympy.Rational(99, 100), *rest)
-    assert is_broken(gd_spec(bench.context, step, bound * sympy.Rational(99, 100)), "show.1", bench.evidence)
+    assert is_broken(gd_spec(bench.context, step, bound * sympy.Rational(99, 100)), "show.1", bench.evidence, True)
 
 
 test_gd_on_a_class.twinned = as_method.__name__

@@ -50,7 +50,10 @@ SPECS = [
     ),
     (BALL + "F(w) = (norm(w)^2 - 9/8)^2/4; domain norm(w - v) < 1/2", "exit 0; gd order linear"),
     (BALL + "F(w) = (norm(w)^2 - 3)^2/4; domain norm(w - v) < 1/2", LEAVES),
-    (WELL + "random e ~ normal; f(x) = F(x) + e*x; domain x > 1/2; start x >= 3/2, x <= 2", "gd order linear; no sgd"),
+    (
+        WELL + "random e ~ normal; f(x) = F(x) + e*x; domain x > 1/2; start x >= 3/2, x <= 2",
+        "gd order linear; sgd order log(T)/T",
+    ),
     (WELL + "random e ~ normal; f(x) = F(x) + e*x; domain x > 1/2; start x = 1.01", "sgd order 1/sqrt(T)"),
     (CLOSED_BALL + "F is convex, smooth(1); domain norm(w - v) <= 2; start norm(w - v) <= 2", "proved region"),
     (CLOSED_BALL + "F(w) = norm(w - v)^2; domain norm(w) <= 2; start norm(w) <= 2", "not-proved region"),
