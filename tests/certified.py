@@ -3,7 +3,7 @@
 import json
 
 import lyapsym
-from lyapsym.analysis.verification import Verification
+from lyapsym.analysis.loss_verification import Verification
 from lyapsym.language.reader import read_problem
 from lyapsym.logic.stored_evidence import StoredEvidence
 from lyapsym.tactics.lemma_library import is_in_names, stored_lemma

@@ -97,6 +97,12 @@ def test_verify_loads_few_lines_and_nothing_that_searches(entry, tmp_path):
     assert_small_and_free_of_search(loaded_by_verify(PACKAGE.parent / "catalog" / f"{entry}.lyp", tmp_path))
 
 
+def test_verify_loads_no_calculus_for_a_method_on_a_class(tmp_path):
+    lines = loaded_by_verify(PACKAGE.parent / "catalog" / "accelerated-gradient.lyp", tmp_path)
+    assert "lyapsym.logic.context" not in lines
+    assert_small_and_free_of_search(lines)
+
+
 def test_verify_loads_few_lines_for_a_bare_loss_on_a_data_file(tmp_path):
     (tmp_path / "rows.csv").write_text("a1,a2,y\n1,0,1\n0,1,2\n1,1,2\n2,1,5\n")
     spec = 'var w : vector(2)\nrandom a : vector(2), y ~ rows("rows.csv")\nf(w) = (dot(a, w) - y)^2/2\n'

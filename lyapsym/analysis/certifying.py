@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from lyapsym.analysis.derivation_writer import DerivationWriter
+from lyapsym.analysis.loss_verification import AS_WRITTEN, Verification, stated
 from lyapsym.analysis.narration.narrator import shortened
-from lyapsym.analysis.verification import AS_WRITTEN, Verification, stated
 from lyapsym.kernel.goal import Effort, Goal, Proof, Proved, Refuted
 from lyapsym.kernel.serialise import digest, to_data
 from lyapsym.language.problem import Problem
 from lyapsym.language.statements import fingerprint
-from lyapsym.logic.certificate import FORMAT, VERSION
+from lyapsym.logic.certificate_form import FORMAT, VERSION
 from lyapsym.logic.context import Context
 from lyapsym.logic.printed import Printed
 from lyapsym.logic.stored_evidence import StoredEvidence

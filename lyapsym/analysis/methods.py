@@ -197,7 +197,7 @@ class MethodAnalysis:
     def _certify(self) -> dict[str, Any]:
         from lyapsym.analysis.certifying import Storing
         from lyapsym.language.statements import fingerprint
-        from lyapsym.logic.certificate import FORMAT, VERSION
+        from lyapsym.logic.certificate_form import FORMAT, VERSION
 
         self._announce("certifying the proofs")
         self.evidence.certify([goal for found in self._found.values() for _, goal in found.steps])

@@ -203,7 +203,7 @@ class TransferAnalysis:
     def _certify(self, transfer: Transfer) -> dict[str, Any]:
         from lyapsym.analysis.certifying import Storing
         from lyapsym.language.statements import fingerprint
-        from lyapsym.logic.certificate import FORMAT, VERSION
+        from lyapsym.logic.certificate_form import FORMAT, VERSION
 
         self._announce("certifying the proofs")
         data: dict[str, Any] = {"format": FORMAT, "version": VERSION, "spec": fingerprint(self._job.problem)}

@@ -24,7 +24,7 @@ from lyapsym.kernel.work import PastLimit
 from lyapsym.logic.setting import Setting
 from lyapsym.logic.theorem import insist
 
-MOST_ENTRIES, MOST_DIGITS, MOST_LEVELS, MOST_NODES = 300_000, 60_000, 200, 20_000_000
+MOST_DIGITS, MOST_LEVELS, MOST_NODES = 60_000, 200, 20_000_000
 SCALAR = FUNCTIONS | {"pow": sympy.Pow, "if": Cases, "cot": sympy.cot, "Abs": FUNCTIONS["abs"]}
 _NUMBER, _NAME = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*))?"), re.compile(r"\$\w+|#margin")
 _ROOT_WEIGHT = 10

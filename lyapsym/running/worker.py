@@ -66,7 +66,7 @@ def _answer(job: Job, send: Send) -> Report:
         _collect_again()
         return analyse(job, _prover(), publish)
     from lyapsym.analysis.verification import verify
-    from lyapsym.logic.certificate import VERSION, require_form
+    from lyapsym.logic.certificate_form import VERSION, require_form
 
     _collect_again()
     require_form(job.evidence)

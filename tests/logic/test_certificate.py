@@ -15,7 +15,7 @@ from lyapsym.kernel.serialise import digest, to_data
 from lyapsym.kernel.terms import ONE, Term, num
 from lyapsym.language.reader import parse_problem, read_problem
 from lyapsym.language.statements import fingerprint
-from lyapsym.logic.certificate import require_form
+from lyapsym.logic.certificate_form import require_form
 from lyapsym.logic.stored_evidence import StoredEvidence
 from tests.kernel.excessive import PROOFS, X, doubling, nested
 from tests.kernel.goals import goal, term
