@@ -1,6 +1,7 @@
 """`verify` for a method spec. The certificate has the data of each rule, and an argument for each task."""
 
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -85,7 +86,9 @@ class MethodVerification:
             from lyapsym.logic.algorithms.counterexample import refutation
 
             found = refutation(self._problem, name, example, self._evidence)
-            return found if found.refuted else Finding("refuted", f"Its counterexample is wrong. {found.reason}")
+            if found.refuted:
+                return replace(found, reason="It is false: the kernel accepts the counterexample.")
+            return Finding("refuted", f"Its counterexample is wrong. {found.reason}")
         kind, _, number = name.partition(".")
         if name.startswith(ABOUT_LOSS):
             return self._context.about_loss(name)

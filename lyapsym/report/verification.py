@@ -37,7 +37,7 @@ def render_verification(report: Report, stream: IO[str] | None = None) -> str:
     count = counted(sum(check.verdict == report.verdict for check in report.checks), "statement")
     headline, detail = {
         "proved": ("Verified", f"the kernel accepts the evidence for {count}"),
-        "refuted": ("Rejected", f"the evidence for {count} is wrong, or belongs to another spec"),
+        "refuted": ("Rejected", f"the evidence for {count} refutes it, is wrong, or belongs to another spec"),
         "unknown": ("Incomplete", f"no evidence was accepted for {count}"),
     }[report.verdict]
     page.line(Styled.assemble("\n", (headline, COLOURS[report.verdict]), f": {detail}."))
