@@ -74,5 +74,5 @@ def serve(receive, send):
     sys.modules["lyapsym.prove.prover"] = SimpleNamespace(Prover=lambda server: None)
     sys.modules["lyapsym.analysis.ordering"] = SimpleNamespace(analyse=analyse)
     sys.modules["lyapsym.analysis.verification"] = SimpleNamespace(verify=verify)
-    sys.modules["lyapsym.logic.certificate"] = SimpleNamespace(VERSION=1, require_form=lambda data: None)
+    sys.modules["lyapsym.logic.certificate_form"] = SimpleNamespace(VERSION=1, require_form=lambda data: None)
     worker.serve(receive, send)
