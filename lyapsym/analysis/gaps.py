@@ -49,12 +49,12 @@ def _cause(tactics: Tactics, algorithm: str) -> str:
 
 
 def step_reach(tactics: Tactics) -> str:
-    """How far the steps of Theorem 4 (fast) go, or else those of Theorem 5, if the spec's own is not among them."""
+    """How far the steps of "GD descent" go, or else those of "SGD global descent", if the spec's own is not one."""
     is_open = not tactics.setting.hint("step.gd", Rate)
     if (limit := tried(longest_step if is_open else _longest_noisy_step, tactics)) is None:
         return ""
     about = f", or about {approximately(limit):.3g}" if limit.is_number and len(str(limit)) > 3 else ""
-    covers = "Theorem 4 covers GD at steps below" if is_open else "Theorem 5 covers SGD at steps up to"
+    covers = "A theorem covers GD at steps below" if is_open else "A theorem covers SGD at steps up to"
     return f"{covers} `{tactics.setting.model.show(limit)}`{about}."
 
 

@@ -122,7 +122,7 @@ def standing(premises: Premises, check: str) -> Statement:
 def below_potential(premises: Premises, function: Expr, supports: Facts) -> Statement:
     """On the whole space, if G is C^1 with G(0) = 0 and G'(F) |grad F|^2 <= D where F > 0, then G(F) <= Phi.
 
-    For Phi - G(F) never rises along the flow, which takes F to 0 by condition (4), and Phi is not negative.
+    For Phi - G(F) never rises along the flow, which takes F to 0 as Phi is admissible, and Phi is not negative.
     """
     context = premises.context
     setting, objective, axis = context.setting, context.objective, [at_most(0, LEVEL)]

@@ -40,7 +40,7 @@ class Infimum:
             yield self._objective.minimizer
         if found := self._setting.hint("infimum.point", Suggestion):
             yield self.is_zero_at(Point.of(found.statement.entries, self._model.slots))
-        reasons = (self._by_theorem_1, self._by_example, self._by_ray, self._by_steepness)
+        reasons = (self._by_flow_descent, self._by_example, self._by_ray, self._by_steepness)
         yield from (attempt(reason) for reason in reasons)
 
     def _is_defined_at(self, point: Point, where: list[Condition]) -> Finding:
@@ -55,12 +55,12 @@ class Infimum:
             return vanishes
         return every([vanishes, self._is_defined_at(point, [])])
 
-    def _by_theorem_1(self) -> Finding:
+    def _by_flow_descent(self) -> Finding:
         """With a potential on the whole space, the flow takes F to 0."""
         return unknown("") if self._setting.domain else self._potential.usable
 
     def _by_steepness(self) -> Finding:
-        """Theorem 1 for Phi = F, where F <= h(F) |grad F|^2."""
+        """The theorem "flow descent" for Phi = F, where F <= h(F) |grad F|^2."""
         if (found := self._setting.hint("infimum.slope", Suggestion)) is None:
             return unknown("")
         value, slack = self._objective.value, found.statement.formula

@@ -1,4 +1,4 @@
-"""The potential, given or derived from a rate, with g and condition (4)."""
+"""The potential, given or derived from a rate, with g and the check `admissible`."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""That a rate R is true because it lies above a bound of Theorem 1."""
+"""That a rate R is true because it lies above a bound that a potential gives for the flow."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -29,11 +29,11 @@ class RateBounds:
 
     def lies_above(self, premise: Finding) -> Finding:
         """`premise` is that R is defined and not negative."""
-        where, label = [*self._objective.unsolved, below(0, TIME)], "`R` lying above the bound of Theorem 1"
+        where, label = [*self._objective.unsolved, below(0, TIME)], "`R` lying above the bound that the potential gives"
         for bound, found in chain(self._bounds_from_potential(), self._bounds_from_tail()):
             above = any_of([at_most(self._objective.value, self._rate), bound])
             if result := every([premise, found, self._decider.prove(where, above, label)]):
-                return result.because("It lies above the bound of Theorem 1.")
+                return result.because("It lies above the bound that the potential gives.")
         return unknown("Neither (b) at each `t` nor a bound from the potential shows it.")
 
     def _bounds_from_potential(self) -> Iterator[tuple[Condition, Finding]]:

@@ -24,7 +24,8 @@ def derivation(report: Report, voice: Voice) -> list[Block]:
             lemma = Statement("Lemma", numbers.get(section, 0), section.title, body, proof)
             blocks += [lemma] if proof else [Subheading(section.title), *body]
         proof = _blocks(last.body, cited, voice) if last else [Paragraph(outline(report, guarantee, voice))]
-        blocks.append(Statement("Theorem", count, guarantee.method.title, _statement(report, guarantee, voice), proof))
+        name = guarantee.theorem if guarantee.theorem and not guarantee.check else guarantee.method.title
+        blocks.append(Statement("Theorem", count, name, _statement(report, guarantee, voice), proof))
     return blocks
 
 

@@ -181,7 +181,7 @@ class Guarantee:
     order: Order | None = None
     """A label for the bound. What `verify` returns is the bare statement, without this, a name or a proof."""
     theorem: str = ""
-    """Such as "Theorem 4 (fast)"."""
+    """Such as "GD descent"."""
     rests_on: tuple[str, ...] = ()
     """Check ids."""
     conditions: tuple[Formula, ...] = ()

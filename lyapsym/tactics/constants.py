@@ -229,7 +229,7 @@ class Constants:
         return chained(self._context, plain, written, bound.value * self._potential.descent, same, bound.fact)
 
     def _slack_of_g(self, p: Expr) -> Expr | None:
-        """Where Phi is F and g is a multiple of this power, condition (4) is a contraction already."""
+        """Where Phi is F and g is a multiple of this power, `admissible` is a contraction already."""
         slack = tidy(LEVEL ** (1 + p) / self._potential.g.value)
         is_own = self._potential.value == self._objective.value
         return slack if is_own and slack.is_Rational and self._potential.usable else None

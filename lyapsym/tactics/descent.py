@@ -1,4 +1,4 @@
-"""Theorem 4, for gradient descent.
+"""The theorems for GD that rest on Taylor's bound for one step.
 
 Fast. If hess(Phi) <= rho and |grad F|^2 <= kappa D on S(Phi0), a step eta < 2/(rho kappa) lowers Phi by at least
 a D, where a = eta (1 - eta rho kappa/2). So mean g <= Phi0/(a T), which is least at eta = 1/(rho kappa).
@@ -46,12 +46,12 @@ def fast_results(tactics: "Tactics") -> Iterator[Result]:
     mean.draft.assume(at_most(unrolling.mean_limit(mean), BOUND))
     speed = speed_of(setting, level / (step * steps), steps) if step.has(steps) else RECIPROCAL
     proof = (_TAYLOR, _LOWERS, "Summing over the steps, with `D >= g(F)`, gives the bound.")
-    yield Result(tactics.guarantee(unrolling.summed(mean)), "Theorem 4 (fast)", speed, proof, _FAST)
+    yield Result(tactics.guarantee(unrolling.summed(mean)), "GD descent", speed, proof, _FAST)
     yield from _last_iterate(tactics, descent)
 
 
 def longest_step(tactics: "Tactics") -> Expr | None:
-    """Every shorter step meets the premises of Theorem 4 (fast)."""
+    """Every shorter step meets the premises of the theorem "GD descent"."""
     if not (tactics.potential.usable and tactics.start.inside):
         return None
     rho = tactics.constants.curvature(tactics.first.value)
@@ -98,7 +98,7 @@ def _last_iterate(tactics: "Tactics", descent: Descent) -> Iterator[Result]:
         speed = speed_of(setting, (draft.names[STEP] * setting.steps) ** -exponent, setting.steps)
     why = "As `D >= mu*Phi^(1 + p)`, unrolling the steps bounds `Phi` at the last point."
     theorem, proof = tactics.guarantee(unrolling.at_last_point(draft, run, height)), (_TAYLOR, _LOWERS, why, HEIGHT)
-    yield Result(theorem, "Theorem 4 (last iterate)", speed, proof, (*_FAST, MU, EXCESS), height.value)
+    yield Result(theorem, "GD contraction", speed, proof, (*_FAST, MU, EXCESS), height.value)
 
 
 def balance(draft: Draft, drift: Expr, signs: list[Condition]) -> list[Condition]:
@@ -164,5 +164,10 @@ def slow_results(tactics: "Tactics") -> Iterator[Result]:
     proof = (_TAYLOR, rises, "So the path stays where the constants hold, and summing over the steps gives the bound.")
     theorem, floor = tactics.guarantee(unrolling.summed(descent, *room)), tidy(draft.meaning(STEP * drift / 2))
     yield Result(
-        theorem, "Theorem 4 (slow)", speed, proof, (INITIAL, BEND, _STEEPNESS), floor=floor if speed == FLOOR else None
+        theorem,
+        "GD bounded gradient",
+        speed,
+        proof,
+        (INITIAL, BEND, _STEEPNESS),
+        floor=floor if speed == FLOOR else None,
     )

@@ -1,4 +1,4 @@
-"""Theorem 1. Under (4), while the flow stays in the domain, g(F(w(t))) <= Phi0/t.
+"""The theorems for the flow. With an admissible potential, while the flow stays in the domain, g(F(w(t))) <= Phi0/t.
 
 If also D >= mu Phi^(1 + p) on S(Phi0), then Phi(w(t)) lies below the solution of x' = -mu x^(1 + p) until F is 0.
 """
@@ -34,15 +34,13 @@ def flow_results(tactics: "Tactics") -> Iterator[Result]:
         return
     level, supports = tactics.first.value, tactics.first.supports
     proof = (_FALLS, "Integrating up to time `t` gives `t*g(F) <= Phi0`.")
-    yield Result(guarantee(context, _last_g(tactics), supports, stays), "Theorem 1", RECIPROCAL, proof, (INITIAL,))
+    yield Result(guarantee(context, _last_g(tactics), supports, stays), "flow descent", RECIPROCAL, proof, (INITIAL,))
     contraction = tactics.constants.contraction(level)
     height = contraction and tactics.constants.height(level)
     if contraction and height and (speed := speed_through(height.value, contraction.p)) != FLOOR:
         why = "As `D >= mu*Phi^(1 + p)`, `Phi` lies below the solution of that differential equation."
         theorem = guarantee(context, last_point(tactics, level), supports, stays)
-        yield Result(
-            theorem, "Theorem 1 (last point)", speed, (_FALLS, why, HEIGHT), (INITIAL, MU, EXCESS), height.value
-        )
+        yield Result(theorem, "flow contraction", speed, (_FALLS, why, HEIGHT), (INITIAL, MU, EXCESS), height.value)
 
 
 def _last_g(tactics: "Tactics") -> Theorem[Bounded]:

@@ -26,7 +26,7 @@ def rate_in_objective(potential: Potential) -> Expr:
 
 
 def geometry_notes(potential: Potential) -> Iterator[str]:
-    """The condition that the rate amounts to, and then how Theorem 1 recovers a rate of product form."""
+    """The condition that the rate amounts to, and then how "flow descent" recovers a rate of product form."""
     setting = potential.setting
     show = setting.model.show
     if setting.problem.flow_potential is not None:
@@ -85,6 +85,6 @@ def _product_note(term: Decay, show: Callable[[Expr], str]) -> str:
     later = _clock(term).xreplace({TIME: sympy.Symbol("s")})
     return (
         f"The rate is a product `h*r(t)` with `h = {show(term.scale)}`. Let `h0` be `h` at the start, and take "
-        f"`g(z) = 1/((exp(1) + s)*log(exp(1) + s)^2)` with {time}. Then Theorem 1 recovers "
+        f"`g(z) = 1/((exp(1) + s)*log(exp(1) + s)^2)` with {time}. Then the flow descent theorem recovers "
         f"`F <= {show(height * later)}` at time `t = (exp(1) + s)*log(exp(1) + s)^2`."
     )

@@ -1,4 +1,4 @@
-"""Theorem 5 by high moments: constants from a level near the start, and a step that pays a power of log(1/delta)."""
+"""SGD by high moments, with constants from a level near the start and a step that pays a power of log(1/delta)."""
 
 import math
 from collections.abc import Iterator
@@ -37,7 +37,6 @@ from lyapsym.tactics.unrolling import GAIN, HEIGHT, MU
 if TYPE_CHECKING:
     from lyapsym.tactics.portfolio import Tactics
 
-_TITLE = "Theorem 5 (high moments)"
 _LIMIT, _ROOM = symbols("$limit $room")
 _UPPER = POTENTIAL - STEP * DESCENT + STEP**2 * BEND * MOMENT / 2
 _SHOWN = (INITIAL, BEND, SLOPE, VARIANCE, CAP)
@@ -148,7 +147,15 @@ class _Proof:
             speed, level = FLOOR, tidy(apply(height.value, floor)) or None
         why = "As `D >= mu*Phi`, that norm contracts by `q`, up to the noise, and Markov's inequality takes the rest."
         theorem = self._tactics.guarantee(unrolling.at_last_point(draft, run, height))
-        return Result(theorem, _TITLE, speed, (*self._proof, why, HEIGHT), (*_SHOWN, MU, RATIO), height.value, level)
+        return Result(
+            theorem,
+            "SGD high-moment contraction",
+            speed,
+            (*self._proof, why, HEIGHT),
+            (*_SHOWN, MU, RATIO),
+            height.value,
+            level,
+        )
 
     def mean(self) -> Result:
         sgd, draft, steps, context = self._sgd, self._draft, self._sgd.steps, self._tactics.context
@@ -169,4 +176,4 @@ class _Proof:
         speed = RECIPROCAL if sgd.b == 0 else SQUARE_ROOT
         speed = speed if self._own is None else speed_of(context.setting, draft.names[BOUND], steps)
         why = "Markov's inequality takes the rest, and keeps the sum of `D` below `2*b/eta`."
-        return Result(theorem, _TITLE, speed, (*self._proof, why), _SHOWN)
+        return Result(theorem, "SGD high-moment descent", speed, (*self._proof, why), _SHOWN)

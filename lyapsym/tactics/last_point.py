@@ -55,4 +55,4 @@ def last_point_results(tactics: "Tactics") -> Iterator[Result]:
     theorem = rules.potential_bound(inner, rules.runs(inner, rules.keeps(inner, (), ())), "show.1", *potential)
     found = tuple((key, json.dumps(to_data(argument))) for key, argument in inner.accepted.items())
     rate, sections = as_method(context, step, bound, potential, found), partial(derivation, inner, theorem)
-    yield Result(rate, "the exact bound on the last point", RECIPROCAL, _PROOF, sections=sections)
+    yield Result(rate, "GD exact last point", RECIPROCAL, _PROOF, sections=sections)

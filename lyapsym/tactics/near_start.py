@@ -1,4 +1,4 @@
-"""Theorem 5 near the start: the last point of SGD, with constants from a level that does not grow with 1/delta."""
+"""SGD near the start: a bound on the last point, with constants from a level that does not grow with 1/delta."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -85,7 +85,7 @@ def near_start_results(tactics: "Tactics", enclosure: Enclosure) -> Iterator[Res
     elif sgd.b != 0 or draft.names[STEP].has(steps):
         speed, floor = FLOOR, tidy(apply(height.value, draft.meaning(2 * REST / CHANCE))) or None
     names = (INITIAL, BEND, SLOPE, VARIANCE, CAP, MU, RATIO)
-    yield Result(theorem, "Theorem 5 (near the start)", speed, _PROOF, names, height.value, floor)
+    yield Result(theorem, "SGD near the start", speed, _PROOF, names, height.value, floor)
 
 
 def _take_step(sgd: Steps, rise: Expr, own: Expr | None, signs: list[Condition]) -> list[Condition]:

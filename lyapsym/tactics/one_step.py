@@ -38,9 +38,8 @@ from lyapsym.tactics.unrolling import GAIN, HEIGHT, MU, Descent
 if TYPE_CHECKING:
     from lyapsym.tactics.portfolio import Tactics
 
-_THEOREM = "Theorem 4 (one step)"
 _LEAST_GAIN, _GAIN_WORTH_EFFORT = 1.25, 2.0
-"""Factors by which a measured step would beat the rate of Theorem 4."""
+"""Factors by which a measured step would beat the rate that Taylor's bound gives."""
 _HIGHEST_DEGREES = {1: 64, 2: 12, 3: 6, 4: 6}
 """Of the potential after a step, by the number of coordinates. Beyond them a proof takes too long for its gain."""
 _MULTIPLE = symbols("$multiple")
@@ -114,7 +113,11 @@ class OneStep:
             draft.assume(at_most(unrolling.mean_limit(descent), BOUND))
             proof = (f"A step from `S(Phi0)` satisfies {label}.", "Summing over the steps gives the bound.")
             yield Result(
-                self._tactics.guarantee(unrolling.summed(descent)), _THEOREM, RECIPROCAL, proof, (INITIAL, GAIN)
+                self._tactics.guarantee(unrolling.summed(descent)),
+                "GD one-step descent",
+                RECIPROCAL,
+                proof,
+                (INITIAL, GAIN),
             )
 
     def last(self, likely_factors: Sequence[Expr], effort: Effort, infers: bool = True) -> Iterator[Result]:
@@ -125,11 +128,11 @@ class OneStep:
             run = unrolling.geometric(descent, *unrolling.ratio_above(descent.draft, 1 - GAIN))
             proof = (f"A step from `S(Phi0)` satisfies {label}, so `Phi(w_T) <= q^T*Phi0`.", HEIGHT)
             theorem = self._tactics.guarantee(unrolling.at_last_point(descent.draft, run, height))
-            yield Result(theorem, _THEOREM, speed, proof, (INITIAL, RATIO), height.value)
+            yield Result(theorem, "GD one-step contraction", speed, proof, (INITIAL, RATIO), height.value)
 
 
 def one_step_results(tactics: "Tactics", earlier: Sequence[Result]) -> Iterator[Result]:
-    """`earlier` holds what Theorem 4 gave by way of Taylor's theorem."""
+    """`earlier` holds the results of `descent.py`."""
     setting = tactics.setting
     classes, own = setting.decider.classes, setting.own_step
     smoothness, mu = classes.constant("smooth"), classes.constant("strongly_convex")
@@ -161,7 +164,7 @@ def _is_quadratic(tactics: "Tactics") -> bool:
 
 
 def _extreme_curvatures(linear: Result) -> tuple[Expr, Expr]:
-    """Of a quadratic, as the constants of Theorem 4 show them."""
+    """Of a quadratic, as the constants of Taylor's bound show them."""
     known = linear.rate.names
     return tidy(known[MU] / 2), tidy(known[BEND] * known[KAPPA])
 

@@ -1,4 +1,4 @@
-"""Finding g, the measure of progress in condition (4)."""
+"""Finding g, the measure of progress in the check `admissible`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ POWERS_FOR_A_RATE = (1, 2, 3, 5)
 
 @dataclass(frozen=True, kw_only=True)
 class _Slack(Wanted):
-    """`F^exponent <= h*D`, claimed in the form of condition (4), so that one proof serves both."""
+    """`F^exponent <= h*D`, claimed in the form of `admissible`, so that one proof serves both."""
 
     objective: Expr
     exponent: Expr

@@ -42,7 +42,7 @@ def ray_result(context: Context, inference: Inference) -> Result:
     claims = (fading(context, term, direction, height) for term, height in zip(terms, heights, strict=True))
     facts = tuple(from_goals(context, (at_most(0, LEVEL),), claim, label="a term fading") for claim in claims)
     theorem = along_a_ray(context, forms, step, direction.entries, heights, facts)
-    return Result(theorem, "Theorem 4 (along a ray)", Speed("power", 0.98), _PROOF)
+    return Result(theorem, "GD along a ray", Speed("power", 0.98), _PROOF)
 
 
 def _fading_side(ridge: Ridge) -> Expr:

@@ -73,4 +73,4 @@ def _from_constants(tactics: Tactics) -> Result | None:
         return None
     own = tactics.setting.own_step
     step, facts = tidy(1 / bend) if own is None else own, tuple(bound.fact for bound in bounds)
-    return Result(stationary(context, step, bend, low, level, facts), "Theorem 7 (gradient)", RECIPROCAL, _PROOF)
+    return Result(stationary(context, step, bend, low, level, facts), "GD least gradient", RECIPROCAL, _PROOF)

@@ -1,4 +1,4 @@
-"""Theorem 5, for SGD with hess(Phi) <= rho, E|grad f|^2 <= A D + B and eta <= 1/(rho A).
+"""The global and local theorems for SGD, with hess(Phi) <= rho, E|grad f|^2 <= A D + B and eta <= 1/(rho A).
 
 A step lowers the mean of Phi by at least a D - eta^2 rho B/2, where a = eta/2, or a = eta if A = 0.
 
@@ -186,7 +186,7 @@ def _global_mean(tactics: "Tactics", sgd: Steps) -> Result:
     sgd.bounded_by(unrolling.mean_limit(descent), bound, value, given)
     floor = tidy(draft.meaning(spread / (2 * sgd.share))) if speed == FLOOR else None
     proof = (_EXPECTED_STEP, "Summing over the steps, with `D >= g(F)`, gives the bound.")
-    return Result(tactics.guarantee(unrolling.summed(descent)), "Theorem 5 (global)", speed, proof, _SHOWN, floor=floor)
+    return Result(tactics.guarantee(unrolling.summed(descent)), "SGD global descent", speed, proof, _SHOWN, floor=floor)
 
 
 def _global_last_iterate(tactics: "Tactics", sgd: Steps, mean: Result) -> Iterator[Result]:
@@ -236,7 +236,7 @@ def _global_last_iterate(tactics: "Tactics", sgd: Steps, mean: Result) -> Iterat
         HEIGHT,
     )
     level = tail if speed == FLOOR else None
-    yield Result(tactics.guarantee(bounded), mean.title, speed, proof, (*_SHOWN, MU), height.value, level)
+    yield Result(tactics.guarantee(bounded), "SGD global contraction", speed, proof, (*_SHOWN, MU), height.value, level)
 
 
 def take_logarithmic(sgd: Steps) -> None:
@@ -309,7 +309,7 @@ def _local_results(tactics: "Tactics") -> Iterator[Result]:
         "By Ville's inequality, it is not stopped, and the sum of `D` stays below `b/a`.",
     )
     theorem = tactics.guarantee(unrolling.summed_by_chance(descent, *room))
-    yield Result(theorem, "Theorem 5 (local)", speed, proof, (*_SHOWN, CAP, GAIN))
+    yield Result(theorem, "SGD local descent", speed, proof, (*_SHOWN, CAP, GAIN))
     if sgd.b == 0 and not draft.names[STEP].has(steps):
         yield from _local_last_iterate(tactics, last, room)
 
@@ -331,4 +331,4 @@ def _local_last_iterate(tactics: "Tactics", descent: Descent, room: Sequence[Con
         tactics.guarantee(unrolling.at_last_point(draft, run, height)),
         (_EXPECTED_STEP, _STOPPED, why, HEIGHT),
     )
-    yield Result(theorem, "Theorem 5 (local)", speed, proof, (*_SHOWN, CAP, MU, RATIO), height.value)
+    yield Result(theorem, "SGD local contraction", speed, proof, (*_SHOWN, CAP, MU, RATIO), height.value)

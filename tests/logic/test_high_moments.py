@@ -119,5 +119,5 @@ def test_no_guard_serves_a_face_that_the_flow_crosses():
 def test_a_chosen_delta_gets_a_floor_in_its_logarithm_beside_the_global_theorem():
     spec = "var w : vector(d); random a : vector(d) ~ normal; random e ~ normal; f(w) = ((dot(a, w) + e)^2 - 1)/2"
     report = lyapsym.check_text(spec.replace("; ", "\n"), settings={"delta": "1/1000000000"})
-    assert report.best("sgd").theorem == "Theorem 5 (high moments)"
+    assert report.best("sgd").theorem == "SGD high-moment contraction"
     assert "log(2000000000)^2" in str(report.best("sgd").bound)

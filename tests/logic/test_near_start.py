@@ -55,4 +55,6 @@ def test_a_long_step_or_too_little_noise_is_refused(prover, change):
 def test_a_basin_below_the_level_of_markov_has_a_last_iterate(sample, order):
     spec = f"var x; random e ~ normal; F(x) = (x^2 - 1)^2; f(x) = {sample}; domain x > 1/2; Phi(x) = F; start x = 11/10"
     report = lyapsym.check_text(spec.replace("; ", "\n"), settings={"delta": "1/100"})
-    assert [(g.measure, g.order) for g in report.guarantees if "Theorem 5" in g.theorem] == [("last_F", order)]
+    assert [(g.measure, g.order) for g in report.guarantees if g.algorithm == "sgd" and g.theorem != "SGD tube"] == [
+        ("last_F", order)
+    ]

@@ -50,9 +50,9 @@ PROVED = Report(
     ),
     guarantees=(
         Guarantee(
-            "flow", None, "last_F", "always", Formula("4*Phi0*exp(-5*t)"), "linear", "Theorem 1", ("admissible",)
+            "flow", None, "last_F", "always", Formula("4*Phi0*exp(-5*t)"), "linear", "flow contraction", ("admissible",)
         ),
-        Guarantee("gd", Formula("1/38"), "mean_g", "always", Formula("76*Phi0/T"), "1/T", "Theorem 4 (fast)", ("A2",)),
+        Guarantee("gd", Formula("1/38"), "mean_g", "always", Formula("76*Phi0/T"), "1/T", "GD descent", ("A2",)),
         Guarantee(
             "gd",
             Formula("4096/1234567"),
@@ -60,7 +60,7 @@ PROVED = Report(
             "always",
             Formula("4*Phi0*(1224327/1234567)^T"),
             "linear",
-            "Theorem 4 (last iterate)",
+            "GD contraction",
             ("objective", "admissible", "A2"),
             conditions=(Formula("Phi0 < 9/16"),),
             constants={"rho_bar": Formula("1234567/16384"), "kappa": Formula("4"), "mu": Formula("5")},
@@ -75,7 +75,7 @@ PROVED = Report(
             "probability",
             Formula("(64*(d + 4)*Phi0/T + 4*sqrt(2*sigma^2*Phi0/T))/delta"),
             "1/sqrt(T)",
-            "Theorem 5 (local)",
+            "SGD local descent",
             ("admissible", "A2", "A3"),
             best=True,
         ),

@@ -103,9 +103,9 @@ def test_a_hostile_title_stays_text():
 
 @pytest.mark.parametrize("name", formats.DOCUMENTS)
 def test_a_document_states_only_what_is_proved(name):
-    assert PROVED.render(name).count("gradient descent") == 2
-    assert PROVED.render(name, verbose=True).count("gradient descent") == 3
-    assert "gradient descent" not in REFUTED.render(name)
+    assert "GD contraction" in PROVED.render(name) and "GD descent" not in PROVED.render(name)
+    assert "GD descent" in PROVED.render(name, verbose=True)
+    assert "GD contraction" not in REFUTED.render(name)
     assert "Derivation" not in REFUTED.render(name)
 
 

@@ -26,31 +26,31 @@ def value(formula):
 @pytest.mark.parametrize(
     ("more", "theorem", "measure", "step", "bound"),
     [
-        ("", "Theorem 1", "last_g", None, "Phi0/t"),
-        ("", "Theorem 1 (last point)", "last_F", None, "Phi0*exp(-2*mu*t)"),
-        ("", "Theorem 4 (fast)", "mean_g", "1/L", "2*L*Phi0/T"),
-        ("", "Theorem 4 (last iterate)", "last_F", "1/L", "Phi0*(1 - mu/L)^T"),
-        ("step 3/(2*L)", "Theorem 4 (fast)", "mean_g", "3/(2*L)", "8*L*Phi0/(3*T)"),
+        ("", "flow descent", "last_g", None, "Phi0/t"),
+        ("", "flow contraction", "last_F", None, "Phi0*exp(-2*mu*t)"),
+        ("", "GD descent", "mean_g", "1/L", "2*L*Phi0/T"),
+        ("", "GD contraction", "last_F", "1/L", "Phi0*(1 - mu/L)^T"),
+        ("step 3/(2*L)", "GD descent", "mean_g", "3/(2*L)", "8*L*Phi0/(3*T)"),
         (
             "chi(z) = s",
-            "Theorem 5 (global)",
+            "SGD global descent",
             "mean_g",
             "min(1/L, sqrt(2*Phi0/(L*s*T)))",
             "2*L*Phi0/T + 2*sqrt(2*L*s*Phi0/T)",
         ),
-        ("chi(z) = s", "Theorem 5 (global)", "last_F", "log(T)/(mu*T)", "Phi0/T + L*s*log(T)/(2*mu^2*T)"),
-        ("chi(z) = s; step 1/L", "Theorem 5 (global)", "last_F", "1/L", "Phi0*(1 - mu/L)^T + s/(2*mu)"),
-        ("chi(z) = 2*mu*z; param c; domain F < c", "Theorem 5 (local)", "mean_g", "1/(2*L)", "4*L*Phi0/(delta*T)"),
+        ("chi(z) = s", "SGD global contraction", "last_F", "log(T)/(mu*T)", "Phi0/T + L*s*log(T)/(2*mu^2*T)"),
+        ("chi(z) = s; step 1/L", "SGD global contraction", "last_F", "1/L", "Phi0*(1 - mu/L)^T + s/(2*mu)"),
+        ("chi(z) = 2*mu*z; param c; domain F < c", "SGD local descent", "mean_g", "1/(2*L)", "4*L*Phi0/(delta*T)"),
         (
             "chi(z) = 2*mu*z; param c; domain F < c",
-            "Theorem 5 (local)",
+            "SGD local contraction",
             "last_F",
             "1/(2*L)",
             "Phi0/delta*(1 - mu/(2*L))^T",
         ),
         (
             "chi(z) = s; param c; domain F < c",
-            "Theorem 5 (local)",
+            "SGD local descent",
             "mean_g",
             "min(1/L, sqrt(2*Phi0/(L*s*T)))",
             "(4*L*Phi0/T + 2*sqrt(2*L*s*Phi0/T))/delta",
@@ -66,7 +66,7 @@ def test_each_theorem_has_its_stated_constants(more, theorem, measure, step, bou
 
 def test_the_local_theorem_needs_its_barrier_at_b():
     report = check(CLASS + "chi(z) = s; domain F < 16")
-    (condition,) = next(g for g in report.guarantees if g.theorem == "Theorem 5 (local)").conditions
+    (condition,) = next(g for g in report.guarantees if g.theorem == "SGD local descent").conditions
     assert condition.sympy.subs({"Phi0": 3.99, "delta": 0.5})
     assert not condition.sympy.subs({"Phi0": 4, "delta": 0.5})
 
@@ -90,7 +90,7 @@ def test_a_huge_number_of_steps_is_not_multiplied_out():
 def test_a_setting_that_breaks_a_condition_drops_the_guarantee():
     noisy = WELL + "; random e ~ normal; f(x) = F(x) + e*x; start x = 1.01"
     theorems = [{g.theorem for g in check(noisy, settings={"delta": x}).guarantees} for x in ("1/2", "1/1000")]
-    assert ["Theorem 5 (local)" in found for found in theorems] == [True, False]
+    assert ["SGD local descent" in found for found in theorems] == [True, False]
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ class DataRun:
             self._context, plan.step, plan.stages, plan.arrival, self._is_convex, bound, self._chance, self._least
         )
         proof = tuple(sentence.format(legs=len(plan.stages)) for sentence in _PROOF)
-        return Result(theorem, "Theorem 6 (legs)", FLOOR, proof, floor=bound, first=plan.first)
+        return Result(theorem, "SGD legs", FLOOR, proof, floor=bound, first=plan.first)
 
     def _noise(self) -> tuple[float, float]:
         """At the end of the flow, about how far above the minimum a step of 1 leaves the run. Also the longest step."""

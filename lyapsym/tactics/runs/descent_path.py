@@ -39,7 +39,6 @@ _WAITS = (3000, 12_000)
 """The least and the most steps that a tail gets to take the run."""
 _RACE_CELLS, _LANE_CELLS, _PATH_CELLS = 3e7, 20_000, 3e6
 """What data may cost, in rows times points: a whole race, one step of it, and a path that a tail could cut short."""
-_TITLE = "Theorem 6 (enclosed path)"
 _PATIENCE = 2.5
 """A step counts only if the next two shorter ones arrive within this many times its steps."""
 _PROOF = (
@@ -137,7 +136,7 @@ class DescentPath:
             return None
         bound = short(max(top, 1e-300) * 1.0001, 3, up=True)
         proved = enclosed_stretch(self._context, step, first, len(values) - 1, bound, self._base)
-        return Result(proved, _TITLE, FLOOR, _PROOF[:1], floor=bound, first=first)
+        return Result(proved, "GD enclosed stretch", FLOOR, _PROOF[:1], floor=bound, first=first)
 
     def _tail(self, step: Expr, visit: Visit) -> Theorem[Tail] | None:
         bottom, size = self._bottom, float(step)
@@ -195,7 +194,7 @@ class DescentPath:
         bound = (short(math.exp(levels[first]) * 1.0001, 3, up=True), sympy.Rational(ratio), floor)
         proved = enclosed_path(self._context, theorem, first, last, bound)
         speed = FLOOR if floor else LINEAR
-        return Result(proved, _TITLE, speed, _PROOF, floor=floor or None, first=max(first, 1))
+        return Result(proved, "GD enclosed path", speed, _PROOF, floor=floor or None, first=max(first, 1))
 
 
 def flattest_point(bottom: Bottom, evidence: SearchedEvidence) -> Result | None:
@@ -216,7 +215,12 @@ def flattest_point(bottom: Bottom, evidence: SearchedEvidence) -> Result | None:
             bound = short(1.0001 * path[count].slope ** 2, up=True)
             proof = (_PROOF[0].replace("`F`", "the gradient"), "It says nothing of where the run ends.")
             return Result(
-                enclosed_slope(context, step, count, bound), _TITLE, FLOOR, proof, floor=bound, first=count + 1
+                enclosed_slope(context, step, count, bound),
+                "GD enclosed gradient",
+                FLOOR,
+                proof,
+                floor=bound,
+                first=count + 1,
             )
     return None
 

@@ -50,7 +50,7 @@ class Tube:
         theorem = tube(self._context, plan.step, rungs, exact(plan.limits), bound, self._chance, plan.is_light)
         tails = "sub-Gaussian" if plan.is_light else "bounded in the root mean square"
         proof = tuple(sentence.format(rungs=len(rungs), tails=tails) for sentence in _PROOF)
-        return Result(theorem, "Theorem 6 (tube)", FLOOR, proof, floor=bound, first=plan.first)
+        return Result(theorem, "SGD tube", FLOOR, proof, floor=bound, first=plan.first)
 
     def _flow(self, target: float) -> Flow | None:
         jets, start = self.sampler.jets, floats(self.sampler.space.start)

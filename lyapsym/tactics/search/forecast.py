@@ -89,7 +89,7 @@ class Forecaster:
 
     @cached_property
     def forecast(self) -> Forecast | None:
-        """None if condition (4) seems to fail on the level set."""
+        """None if `admissible` seems to fail on the level set."""
         if self.level == math.inf or self._rises(self._unsolved()):
             return None
         if (admissible := self._least_excess(self._objective)) is None:

@@ -66,7 +66,7 @@ class Polytopes:
         return inside
 
     def _quality(self, offsets: Array) -> float:
-        """The rate of Theorem 4 with Phi = F."""
+        """The rate of "GD contraction" with Phi = F."""
         inside = self._inside(offsets)
         return float(self._pull[inside].min() / self._stiffness[inside].max())
 

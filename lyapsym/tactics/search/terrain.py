@@ -160,7 +160,7 @@ class Terrain:
 
     @property
     def step(self) -> float:
-        """The user's own, or the longest that Theorem 4 could allow."""
+        """The user's own, or the longest that "GD descent" could allow."""
         own = self._setting.own_step
         if own is not None and own.is_number:
             return float(own)

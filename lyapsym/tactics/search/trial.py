@@ -1,4 +1,4 @@
-"""Putting a proposal through the checks and Theorem 4, to see what is really proved of it."""
+"""Putting a proposal through the checks and the theorems for GD, to see what is really proved of it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 @dataclass(frozen=True, order=True)
 class Outcome:
-    """Of a proposal for which condition (4) and the region are proved. Less is better."""
+    """Of a proposal for which `admissible` and `region` are proved. Less is better."""
 
     slowness: float
     """As in a forecast, and 0 where only the flow is covered."""
@@ -63,7 +63,7 @@ class Trials:
     def _admissible(
         self, tactics: Tactics, proposal: Proposal, excesses: Sequence[Expr], effort: Effort
     ) -> Proposal | None:
-        """With a g for which condition (4) is proved. For the user's own g, the potential is scaled to suit it."""
+        """With a g for which `admissible` is proved. For the user's own g, the potential is scaled to suit it."""
         objective, potential, setting = tactics.objective, tactics.potential, tactics.setting
         show = setting.model.show
         if "g" in self._problem.functions:
