@@ -145,10 +145,11 @@ def one_step_results(tactics: "Tactics", earlier: Sequence[Result]) -> Iterator[
         known = [(1 - own * c) ** 2 for c in (mu, smoothness) if mu is not None and smoothness is not None]
         if linear and setting.model.has_formula and not setting.model.has_coordinates and _is_quadratic(tactics):
             known = [tidy((1 - own * c) ** 2) for c in _extreme_curvatures(linear)]
-        is_small = not setting.model.has_formula or _is_quadratic(tactics) or effort_for_step(tactics)
+        is_by_class = not setting.model.has_formula and is_explicit
+        is_small = is_by_class or (setting.model.has_formula and (_is_quadratic(tactics) or effort_for_step(tactics)))
         last = list(form.last(known, effort)) if not descents or (linear and is_small) else []
         yield from last
-        if not setting.model.has_formula or not (last or descents):
+        if is_by_class or not (last or descents):
             yield from form.mean([own], effort)
     elif own is None and classes.is_convex and smoothness is not None and is_explicit:
         yield from OneStep(tactics, 1 / smoothness).mean([1 / smoothness], Effort.QUICK)

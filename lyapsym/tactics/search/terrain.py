@@ -1,10 +1,9 @@
 """The objective in floating point, at typical params: where the flow goes from the start, and what lies around it."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import zip_longest
+from itertools import islice, zip_longest
 
 import numpy as np
 import sympy
@@ -19,6 +18,7 @@ from lyapsym.kernel.terms import ZERO, Term
 from lyapsym.prove.floats import Array, compile_terms
 from lyapsym.tactics.estimate.sampling import region
 from lyapsym.tactics.portfolio import Tactics
+from lyapsym.tactics.search.flow_points import flow_points
 from lyapsym.tactics.search.typical_params import Typical
 
 MOST_COORDINATES = 16
@@ -132,18 +132,13 @@ class Terrain:
         return [self._flow(start) for start in self.starts.T]
 
     def _flow(self, start: Array) -> Array:
-        from scipy.integrate import LSODA
-
-        solver = LSODA(lambda _, point: -self.gradient(point), 0, start, 1e15, rtol=1e-5, atol=1e-10)
-        points, fastest = [start], self.steepness(start)
-        while solver.status == "running" and len(points) < _MOST_FLOW_STEPS:
+        points, fastest = [start], 0.0
+        for point in islice(flow_points(start, self.gradient, self.hessians), _MOST_FLOW_STEPS):
             speed = self.steepness(points[-1])
             fastest = max(fastest, speed)
             if not (speed > _AT_REST * fastest and not self.has_left(points[-1])):
                 break
-            with warnings.catch_warnings(action="ignore"):  # A failure just ends the path.
-                solver.step()
-            points.append(solver.y.copy())
+            points.append(point)
         return np.array(points).T
 
     def is_stuck(self, path: Array) -> bool:
