@@ -3,8 +3,8 @@
 Nothing is lost for roots. For a transcendental atom, all but its range is.
 """
 
+import itertools
 from collections.abc import Iterable, Iterator
-from itertools import permutations
 from math import lcm, prod
 
 from lyapsym.kernel.algebra import clear, generalise
@@ -70,7 +70,7 @@ def _ordered_values(goal: Goal, terms: Iterable[Term]) -> Iterator[tuple[Term, T
     orders = [h.args[0] for h in goal.hypotheses if h.op in (">=", ">") and h.is_polynomial and len(h.names) > 1]
     if orders and 1 < len(values) <= _MOST_ORDERED:
         ring = Ring(*orders, *(value.args[0] for value in values))
-        for larger, smaller in permutations(values, 2):
+        for larger, smaller in itertools.permutations(values, 2):
             gap = ring.polynomial(larger.args[0] - smaller.args[0])
             alike = (p for p in map(ring.polynomial, orders) if larger.op == smaller.op and _is_multiple(p, gap))
             if any(p.leading_coefficient() * gap.leading_coefficient() > 0 for p in alike):
@@ -93,12 +93,16 @@ def _from_polynomial_hypotheses(goal: Goal, search: Search) -> Proof | None:
     return keeping(lambda hypothesis: hypothesis.op in RELATIONS and is_polynomial(hypothesis))(goal, search)
 
 
+def unused_names(goal: Goal) -> Iterator[str]:
+    taken = [int(name[1:]) for name in variables(*goal.hypotheses, goal.conclusion) if name.startswith(AUXILIARY)]
+    return (f"{AUXILIARY}{n}" for n in itertools.count(max(taken, default=0) + 1))
+
+
 def _by_naming(goal: Goal, search: Search) -> Proof | None:
     atoms = {atom for atom in ring_of(goal).atoms if atom.op != "var"}
     conditions = (*goal.hypotheses, goal.conclusion)
-    taken = [int(name[1:]) for name in variables(*conditions) if name.startswith(AUXILIARY)]
     inner_first = (term for term in subterms(*conditions) if term in atoms)
-    names = tuple((f"{AUXILIARY}{n}", atom) for n, atom in enumerate(inner_first, max(taken, default=0) + 1))
+    names = tuple(zip(unused_names(goal), inner_first, strict=False))
     return search.apply(goal, generalise, names, then=_by_clearing) if names else _by_clearing(goal, search)
 
 

@@ -16,6 +16,7 @@ from lyapsym.kernel.terms import FALSE, RELATIONS, ZERO, Term, negate, subterms,
 from lyapsym.prove.atoms import by_atoms, degree_of_roots, is_transcendental
 from lyapsym.prove.combination import by_combination
 from lyapsym.prove.equalities import equality_step
+from lyapsym.prove.lone_atoms import by_lone_logarithm
 from lyapsym.prove.polynomial import prove_polynomial
 from lyapsym.prove.search import CLOCK_SLACK, Effort, Method, Search
 from lyapsym.prove.separation import by_separation, by_superadditivity, by_weakening, linked_groups
@@ -160,6 +161,8 @@ def _by_functions(goal: Goal, search: Search) -> Proof | None:
             return search.apply(goal, pieces, term)
     if not is_transcendental(*conditions):
         return _by_calculus_of_roots(goal, search) or by_atoms(goal, search)
+    if proof := attempt(by_lone_logarithm, goal, search.aside()):
+        return proof
     first = search.within(Effort.QUICK) if search.analysis else search
     with suppress(Rejected):
         if proof := by_atoms(goal, replace(first, analysis=None)) or by_atoms(goal, search.aside(), with_tangents=True):

@@ -19,6 +19,7 @@ TWINS = {
     "identity": ("(x + y)^2 == x^2 + {}*x*y + y^2", 2, 3),
     "bounds": ("0 < mu <= L, z >= 0 |- L*z >= {}*mu*z", 1, 1.01),
     "box": ("0 <= x <= 1, 0 <= y <= 1, 0 <= z <= 1 |- x*y*z <= {}", 1, 0.99),
+    "lone logarithm": ("0 < d < 1, n >= 1 |- (6 + n)*log(2/d)^4 >= {}", 0.4, 1.7),
     "empty": ("x > 1, x*y > 1, y < {} |- false", 0, 0.01),
     "contradiction elsewhere": ("u^2 + u + {} < 0 |- x > 0", 1, 0),
     "sign of a denominator": ("x < 0 |- x + 1/x <= {}", -2, -2.01),
