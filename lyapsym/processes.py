@@ -49,6 +49,13 @@ class Child:
         """Never blocks, so a child that has stopped reading cannot hold its parent past a deadline."""
         self._outbox.put(pickle.dumps(message))
 
+    @property
+    def memory(self) -> int:
+        """The bytes that it holds now, or 0 on a system without /proc."""
+        with contextlib.suppress(OSError), open(f"/proc/{self._process.pid}/statm") as pages:
+            return int(pages.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+        return 0
+
     def kill(self) -> None:
         self._process.kill()
         self._process.wait()

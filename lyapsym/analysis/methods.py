@@ -10,7 +10,7 @@ from typing import Any
 from lyapsym.analysis.finding_summary import finding_summary
 from lyapsym.analysis.method_verification import MethodVerification, stated, written_functions
 from lyapsym.calculus.unsupported import Unsupported
-from lyapsym.job import ABOUT_LOSS, Job, check_ids
+from lyapsym.job import ABOUT_LOSS, CLAIM_SHARE, Job, check_ids
 from lyapsym.kernel.serialise import to_data
 from lyapsym.language.statements import statements
 from lyapsym.logic.algorithms import printed
@@ -112,7 +112,7 @@ class MethodAnalysis:
                 self._found[name] = tactics.failures.get(name, kept.finding)
             elif kind == "claim":
                 self._announce(f"checking {name}")
-                with self.evidence.within(1 / 2):
+                with self.evidence.within(CLAIM_SHARE if name != self._names[-1] else 1 / 2):
                     self._found[name] = tactics.context.claim(int(number))
         self._found |= dict.fromkeys(self._aims, unknown(OUT_OF_TIME))
         for name in self._names:  # Before the search for potentials can take all the time.

@@ -12,7 +12,7 @@ from lyapsym.analysis.gaps import floor_notes, gap_notes, step_reach, target_not
 from lyapsym.analysis.narration.narrator import Narrator
 from lyapsym.analysis.reading import seems_bounded_below, shifted_reading, with_cause
 from lyapsym.calculus.unsupported import Unsupported
-from lyapsym.job import Job, asks_for_rate, check_ids
+from lyapsym.job import CLAIM_SHARE, Job, asks_for_rate, check_ids
 from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Problem
 from lyapsym.language.statements import statements
@@ -57,6 +57,10 @@ def _has_barren_rate(written: Tactics) -> bool:
     if not (may_replace_potential(written.problem) and written.objective.sound):
         return False
     return not (written.check("admissible") or any(written.check(name).refuted for name in ("rate.a", "rate.bound")))
+
+
+def _claim_share(later_checks: int) -> float:
+    return min(CLAIM_SHARE, 2 / (2 + later_checks)) if later_checks > 0 else 1
 
 
 def analyse(job: Job, prover: Prover, publish: Publish) -> Report:
@@ -231,7 +235,7 @@ class Analysis:
             self._announce(f"checking {name}")
             later = len(check_ids(work.problem)) - len(work.checked) - 1 + work.problem.has_objective
             # Only claims are of equal worth. The other checks build on those before them.
-            with self._leaving_time_for(later if name.startswith("claim") else min(later, 2)):
+            with self._taking(_claim_share(later) if name.startswith("claim") else 2 / (2 + min(later, 2))):
                 written = work.written or tactics
                 found = judged_step(written.context, tactics.context) if name == "step" else tactics.check(name)
                 if name == "step" and not found:
@@ -242,15 +246,15 @@ class Analysis:
         work.functions = summary.functions(tactics.context, self.job.problem, work.checked)
 
     @contextlib.contextmanager
-    def _leaving_time_for(self, later: int) -> Iterator[None]:
-        """In the first round, work that holds out must not starve the `later` pieces of work."""
-        with self.evidence.within(1 if self.evidence.effort is Effort.FULL else 2 / (2 + later)):
+    def _taking(self, share: float) -> Iterator[None]:
+        """In the first round, work that holds out gets only this share of the time, so as not to starve the rest."""
+        with self.evidence.within(1 if self.evidence.effort is Effort.FULL else share):
             yield
             self._was_hurried |= self.evidence.remaining <= 0
 
     def _derive(self, work: _Round, written: Tactics, tactics: Tactics) -> None:
         while True:
-            with self._leaving_time_for(1):
+            with self._taking(2 / 3):
                 activity = next(tactics.derive(), None)
                 self._show_results(work)
             if activity is None:

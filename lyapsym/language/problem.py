@@ -203,6 +203,8 @@ class Problem:
     """The params and sizes that a setting fixed."""
     method: "Procedure | None" = None
     """Only in a spec with `next`, `d/dt` or `method`."""
+    set_aside: dict[str, str] = field(default_factory=dict)
+    """The claims that are left unknown so that the other checks get their turn, each with the reason."""
 
     @property
     def data_files(self) -> tuple[DataFile, ...]:

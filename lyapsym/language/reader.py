@@ -51,7 +51,8 @@ def reassembly(problem: Problem, text: str) -> tuple[Problem, Assembly]:
     assembly = _assembly(text, problem.source, {name: written.text for name, written in problem.settings.items()})
     fresh = assembly.problem(text, problem)
     # A `set T` in the text stays out where the problem has dropped it, as a simulation does.
-    return replace(fresh, settings={name: fresh.settings[name] for name in problem.settings}), assembly
+    settings = {name: fresh.settings[name] for name in problem.settings}
+    return replace(fresh, settings=settings, set_aside=problem.set_aside), assembly
 
 
 def _assembly(text: str, source: str, settings: Mapping[str, str]) -> Assembly:

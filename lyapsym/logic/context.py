@@ -115,6 +115,8 @@ class Context:
         return self.model.formulas.moving_to(self.model.here + method.change(self.objective.gradient, step))
 
     def check(self, name: str) -> Finding:
+        if name in self.problem.set_aside:
+            return unknown(self.problem.set_aside[name])
         if name not in self._checked:
             lemmas, (kind, _, number) = self.decider.claims, name.partition(".")
             # A claim may rest only on those before it.

@@ -8,16 +8,20 @@ from concurrent.futures import wait
 from dataclasses import replace
 from typing import Self
 
-from lyapsym.job import Job
+from lyapsym.job import CLAIM_SHARE, Job
 from lyapsym.language.problem import Position, Problem, SpecError
 from lyapsym.processes import Ended
-from lyapsym.report.model import Report
+from lyapsym.report.model import OUT_OF_TIME, Report
 from lyapsym.running import unfinished
 from lyapsym.running.launch import launch
 from lyapsym.running.request import Request
 
 _TICK = 0.03
 _READING = "reading the spec"
+MOST_MEMORY = 1500
+"""Of one worker, in megabytes."""
+_PATIENCE, _LEAST_PATIENCE = 1.2 * CLAIM_SHARE, 1.0
+"""How long a claim may keep other checks waiting: a share of the remaining time, and a floor in seconds."""
 
 
 class Observer:
@@ -33,10 +37,21 @@ class Observer:
         """Called many times a second, with prose that says what is going on."""
 
 
+def _claim_ahead_of_others(partial: Report, activity: str) -> str | None:
+    """The claim that is being checked, if another check has not had its turn."""
+    name = activity.removeprefix("checking ")
+    waiting = {check.id for check in partial.checks if check.reason == OUT_OF_TIME}
+    return name if name.startswith("claim.") and name in waiting and len(waiting) > 1 else None
+
+
 class _Worker:
     def __init__(self) -> None:
         self.child, self.inbox = launch()
         self.is_busy = False
+
+    @property
+    def megabytes(self) -> float:
+        return self.child.memory / 10**6
 
     def run(self, request: Request, observer: Observer) -> Report:
         limit = time.monotonic() + request.timeout
@@ -63,10 +78,22 @@ class _Worker:
         except RecursionError as error:
             position = Position(request.evidence_path or request.source, 1, 1)
             raise SpecError("this file is nested too deeply", position) from error
-        observer.on_problem(job.problem)
+        if not job.problem.set_aside:
+            observer.on_problem(job.problem)
         partial, activity = unfinished.undecided(job.problem), "starting"
-        while time.monotonic() < limit:
+        claim, since = None, time.monotonic()
+        while (now := time.monotonic()) < limit:
             observer.on_tick(activity)
+            is_full = self.megabytes > MOST_MEMORY
+            if claim and (is_full or now - since > max(_PATIENCE * (limit - since), _LEAST_PATIENCE)):
+                # Deriving a claim's goals cannot be interrupted safely, so a fresh process goes on without it.
+                self.child.kill()
+                self.child, self.inbox = launch()
+                reason = unfinished.too_large(MOST_MEMORY if is_full else None)
+                problem = replace(job.problem, set_aside=job.problem.set_aside | {claim: reason})
+                return self._analyse(replace(job, problem=problem), request, observer, limit)
+            if is_full:
+                return unfinished.out_of_memory(partial, MOST_MEMORY, activity)
             try:
                 _, message = self.inbox.get(timeout=_TICK)
             except queue.Empty:
@@ -75,6 +102,7 @@ class _Worker:
                 return unfinished.broken(partial, message.reason)
             if isinstance(message, tuple):
                 partial, activity = message
+                claim, since = _claim_ahead_of_others(partial, activity), time.monotonic()
                 continue
             self.is_busy = False
             if isinstance(message, SpecError):
@@ -125,7 +153,8 @@ class Supervisor:
                 worker = _Worker()
                 self._living.add(worker)
                 return worker
-            if worker in self._living and worker.inbox.empty():  # An idle worker's only message is that it ended.
+            # An idle worker's only message is that it ended. What earlier specs left must not fill the memory.
+            if worker in self._living and worker.inbox.empty() and worker.megabytes < MOST_MEMORY / 2:
                 return worker
             self._dismiss(worker)
 

@@ -51,6 +51,8 @@ def analyse(job, prover, publish):
         publish(done, "choosing the step")
     if "announce" in script:
         Path(problem.source).with_suffix(".pid").write_text(f"{os.getpid()}\n")
+    if "grow" in script:
+        script.append("x" * 250_000_000)
     if "hang" in script:
         time.sleep(600)
     if "slow" in script:

@@ -117,3 +117,24 @@ def test_a_target_is_read_exactly():
     for text in ("0", "-1", "-1/2", "1/0", "nan", "inf", "1e-999999999", "small", ""):
         with pytest.raises(SpecError, match="target"):
             read_target(text)
+
+
+ENORMOUS_CLAIM = "var W : symmetric(n)\nparam A : symmetric(n)\nclaim trace((W + A)^60) >= 0\nclaim 2*n >= n\n"
+
+
+def test_an_enormous_claim_does_not_starve_the_next(monkeypatch):
+    monkeypatch.setattr("lyapsym.running.supervisor._PATIENCE", 0)
+    with Supervisor() as real:
+        report = real.run(Request("spec.lyp", ENORMOUS_CLAIM, certify=True))
+    assert verdicts(report) == {"claim.1": "unknown", "claim.2": "proved"}
+    assert "its share of the time" in report.checks[0].reason
+    assert report.certificate
+
+
+@needs_proc
+def test_a_worker_that_fills_the_memory_is_stopped(supervisor, monkeypatch):
+    monkeypatch.setattr("lyapsym.running.supervisor.MOST_MEMORY", 200)
+    report = run(supervisor, "partial grow hang")
+    assert verdicts(report) == {"objective": "proved", "A1": "unknown", "analysis": "unknown"}
+    assert "200 MB" in report.checks[-1].reason and not report.fault
+    assert verdicts(run(supervisor, "fine")) == {"objective": "proved"}

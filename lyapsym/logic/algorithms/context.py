@@ -76,6 +76,8 @@ class MethodContext:
         return Known(tuple(item.expr for item in given), self.members, True)
 
     def claim(self, number: int) -> Finding:
+        if reason := self.problem.set_aside.get(f"claim.{number}"):
+            return unknown(reason)
         if number not in self._claims:
             self._claims[number] = unknown("It rests on itself.")
             written = self.problem.claims[number - 1]
