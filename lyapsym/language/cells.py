@@ -71,7 +71,8 @@ class Sheet:
         self.name = name
         if max(text.count("\n"), text.count("\r")) > 2 * limits.DATA_ROWS + 100:
             raise self.too_large(f"{limits.DATA_ROWS:,} rows")
-        lines = split_lines(text.translate(_PLAIN))
+        # A table that was copied from a Markdown page may still have its fences.
+        lines = ["" if line.startswith("```") else line for line in split_lines(text.translate(_PLAIN))]
         if declared := _DECLARED_DELIMITER.fullmatch(lines[0]):
             lines[0] = ""
         self.delimiter = declared[1] if declared and declared[1] in DELIMITERS else _delimiter(lines)
