@@ -20,12 +20,15 @@ from lyapsym.calculus.conditions import (
     mapped,
     parts_of,
 )
+from lyapsym.calculus.points import Point
 from lyapsym.calculus.scalars import TIME
 from lyapsym.calculus.simplify import with_positive
 from lyapsym.calculus.substitution import Substitution
 from lyapsym.calculus.terms import approximately, from_term
 from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import Finding, every, unknown
+from lyapsym.logic.known import needs
 from lyapsym.logic.method import GD, SGD
 from lyapsym.logic.setting import PHI0, Setting
 from lyapsym.logic.weakening import Rate
@@ -73,6 +76,8 @@ def is_attainable(context: "Context", rate: Rate) -> bool:
             is_met = decider.holds([at_most(2, setting.steps), *setting.result_ranges(setting.delta)], lowest)
         if not is_met:
             return False
+    if _needs_low_starts(context, conditions) and not _has_low_starts(context):
+        return False
     ranges = setting.result_ranges(*entries_of(*conditions))
     wanted = [*ranges, *conditions]
     if PHI0 in parts_of(*conditions):
@@ -81,6 +86,32 @@ def is_attainable(context: "Context", rate: Rate) -> bool:
     if count is not None and not from_term(count).is_Integer:
         wanted.append(equal(setting.steps, math.ceil(approximately(from_term(count)))))
     return decider.is_satisfiable(wanted)
+
+
+def _needs_low_starts(context: "Context", conditions: list[Condition]) -> bool:
+    """Whether the conditions limit Phi0 in a way that may leave a start for some params, and none for others."""
+    setting = context.setting
+    limits = [c for c in conditions if PHI0 in parts_of(c)]
+    limits = [c for c in limits if not (setting.steps in parts_of(c) and _holds_for_many_steps(setting, c))]
+    if not limits:
+        return False
+    starts = [*setting.domain, *setting.start, at_most(context.potential.value, PHI0)]
+    return not setting.params.isdisjoint(parts_of(*limits, *starts))
+
+
+def _has_low_starts(context: "Context") -> bool:
+    """Whether, for all params, a start has Phi = 0. In a class, F and its gradient come near 0 together."""
+    setting, model = context.setting, context.model
+    wanted = all_of([*setting.domain, *setting.start, at_most(context.potential.value, 0)])
+    point = model.formulas.minimizer
+    if not model.has_formula:
+        return setting.decider.holds([], setting.at_minimum(wanted, point or model.here))
+    if point is None and (found := setting.hint("infimum.point", Suggestion)):
+        point = Point.of(found.statement.entries, model.slots)
+    if point is None:
+        return False
+    defined = [need for entry in point.entries for need in needs(entry)]
+    return setting.decider.holds([], all_of([*defined, mapped(wanted, model.formulas.moving_to(point))]))
 
 
 def _holds_for_many_steps(setting: Setting, condition: Condition) -> bool:

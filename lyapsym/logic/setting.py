@@ -24,7 +24,7 @@ from lyapsym.calculus.derivatives import along
 from lyapsym.calculus.formulas import Demand, Differentiated, Formula
 from lyapsym.calculus.guards import Guard
 from lyapsym.calculus.model import Model
-from lyapsym.calculus.points import Oracle
+from lyapsym.calculus.points import Oracle, Point
 from lyapsym.calculus.scalars import LEVEL, TIME
 from lyapsym.calculus.substitution import Part, Substitution, all_parts, hidden_scalars
 from lyapsym.calculus.unsupported import Unsupported
@@ -254,21 +254,21 @@ class Setting:
                     raise SpecError(message, written.position, "use `domain` to restrict the vars")
         if self.decider.example([*self.domain, *assumed]).finding:
             raise SpecError("no function satisfies these assumptions", last)
-        has_minimizer = self.problem.minimizer and unassuming.holds([], self._at_minimizer(self.domain))
-        if has_minimizer and unassuming.example([self._at_minimizer(assumed)]).finding:
+        point = self.model.formulas.minimizer
+        if not (point and unassuming.holds([], self.at_minimum(all_of(self.domain), point))):
+            return
+        if unassuming.example([self.at_minimum(all_of(assumed), point)]).finding:
             raise SpecError("these assumptions fail at the minimizer", last)
 
     def _is_on_vars_alone(self, condition: Condition) -> bool:
         speaks_of_f = any(isinstance(getattr(part, "meaning", None), Oracle) for part in parts_of(condition))
         return not speaks_of_f and any(map(self.model.moves, entries_of(condition)))
 
-    def _at_minimizer(self, conditions: list[Condition]) -> Condition:
-        """There F and its gradient are 0."""
-        point = self.model.formulas.minimizer
-        assert point
+    def at_minimum(self, condition: Condition, point: Point) -> Condition:
+        """The condition at that point, if an F with no formula and its gradient are 0 there."""
         zeros = {Oracle(point): sympy.S.Zero} | {Oracle(point, k): x for k, x in enumerate(point.scaled(0).entries)}
         flat = Substitution({}, lambda oracle: zeros.get(oracle, oracle.entry()))
-        return mapped(mapped(all_of(conditions), self.model.formulas.moving_to(point)), flat)
+        return mapped(mapped(condition, self.model.formulas.moving_to(point)), flat)
 
 
 def _refuse_empty(decider: Decider, lines: Sequence[tuple[list[Condition], Position]], message: str) -> None:

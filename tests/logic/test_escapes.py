@@ -122,6 +122,21 @@ def test_a_step_is_refuted_only_past_the_stable_range(spec, too_long, stable):
     assert lyapsym.check_text(lines(twin_spec)).check("step").verdict != "refuted"
 
 
+@pytest.mark.parametrize(
+    ("loss", "starts", "verdict"),
+    [
+        ("assume a > 0; F(x) = a*x^4; Phi(x) = x^2", "x >= 0", "proved"),
+        ("assume a > 0; F(x) = a*x^4; Phi(x) = x^2", "x >= 1", "refuted"),
+        ("F(x) = (x - a)^4; Phi(x) = (x - a)^2", "x >= a", "proved"),
+        ("F(x) = (x - a)^4; Phi(x) = (x - a)^2", "x >= 0", "refuted"),
+    ],
+)
+def test_a_low_enough_start_must_exist_for_all_params(loss, starts, verdict):
+    """The guarantee limits Phi0. Where the step is refuted, some values of a leave no start that low."""
+    report = lyapsym.check_text(lines(f"var x; param a; {loss}; start {starts}; step 1/100"))
+    assert report.check("step").verdict == verdict
+
+
 def test_a_refutation_needs_its_proofs():
     spec = WELL + "step 1/4"
     certificate = lyapsym.check_text(lines(spec), certify=True).certificate
