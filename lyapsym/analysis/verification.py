@@ -37,6 +37,8 @@ def verify(problem: Problem, data: Mapping[str, Any], publish: Publish) -> Repor
             list(lenient.run())
         lacking = unknown("Its proof trusts z3." if data["z3"] else "The certificate lacks evidence for it.")
         for name, found in lenient.findings.items():
-            if not verification.findings[name] and found.verdict != "unknown":
-                verification.findings[name] = found if found.refuted and name != "step" else lacking
+            strict = verification.findings[name]
+            if not (strict or strict.witness) and found.verdict != "unknown":
+                # A witness may break a true statement by way of a lemma that was granted.
+                verification.findings[name] = found if found.refuted and not found.witness else lacking
     return verification.report()

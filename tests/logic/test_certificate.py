@@ -1,13 +1,19 @@
 import copy
 import json
 import random
+import time
 from pathlib import Path
 
 import pytest
+import sympy
 from flint import fmpq
 
 import lyapsym
 from lyapsym.analysis import verification
+from lyapsym.analysis.certifying import Storing
+from lyapsym.analysis.derivation_writer import DerivationWriter
+from lyapsym.calculus.conditions import at_most, below
+from lyapsym.calculus.scalars import TIME
 from lyapsym.kernel import work
 from lyapsym.kernel.checker import RULES
 from lyapsym.kernel.goal import Proof, Unknown
@@ -16,7 +22,12 @@ from lyapsym.kernel.terms import ONE, Term, num
 from lyapsym.language.reader import parse_problem, read_problem
 from lyapsym.language.statements import fingerprint
 from lyapsym.logic.certificate_form import require_form
+from lyapsym.logic.context import Context
+from lyapsym.logic.facts import suggestion
+from lyapsym.logic.false_rates import RateRefutations
 from lyapsym.logic.stored_evidence import StoredEvidence
+from lyapsym.prove.prover import Prover
+from lyapsym.tactics.searched_evidence import SearchedEvidence
 from tests.kernel.excessive import PROOFS, X, doubling, nested
 from tests.kernel.goals import goal, term
 
@@ -172,3 +183,21 @@ def test_a_mutated_certificate_gets_a_verdict_or_a_message(spec):
         except lyapsym.SpecError:
             verdicts.add("bad input")
     assert "refuted" in verdicts
+
+
+def test_a_refutation_cannot_rest_on_a_proof_that_is_missing(verify):
+    """The witness shows only that R falls faster than exp(-t), and it is false that the flow does not."""
+    spec = "var x\nF(x) = x^2\nR(x, t) = F*exp(-4*t)\n"
+    problem, write = parse_problem(spec), DerivationWriter()
+    with Prover() as prover:
+        storing = Storing(SearchedEvidence(prover, time.time() + 60))
+        context = Context(problem, storing, lambda _: None)
+        refutations = RateRefutations(context.rate, context.potential)
+        assert context.objective.sound and not refutations.too_fast_at_once().refuted
+        slow = at_most(context.objective.value * sympy.exp(-TIME), context.rate.value)
+        assert context.decider.refute([below(0, TIME)], slow, "a slow flow").refuted
+    honest, tables = lyapsym.check_text(spec, certify=True).certificate, storing.accepted()
+    forged = honest | tables | {"undecided": sorted(honest["proofs"].keys() - tables["proofs"]), "guarantees": []}
+    forged["hints"] = {"rate.speed": write(suggestion(context, (sympy.S.One,)))}
+    check = verify(spec, forged | {"derivation": write.steps, "formulas": write.formulas.entries}).check("rate.bound")
+    assert (check.verdict, check.witness) == ("unknown", None)
