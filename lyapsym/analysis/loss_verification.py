@@ -91,6 +91,8 @@ class Verification:
 
     def _context(self, problem: Problem, prefix: str) -> Context:
         def find(name: str) -> Theorem[Any] | None:
+            if prefix and name == "g":  # It would give a second potential, and only the one that was found is printed.
+                return None
             try:
                 position = self._data["hints"].get(prefix + name)
                 return None if position is None else self._theorem(context, position)

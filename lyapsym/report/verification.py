@@ -49,7 +49,7 @@ def _problem(report: Report) -> Iterator[tuple[str, str]]:
         yield from (({"class": "F is", "sample": ""}.get(keyword, keyword), text) for text in texts)
     yield from (("domain", f"{text}  (narrowed by the search)") for text in report.found_domain)
     yield from (("", f"{function.head} = {function.formula}") for function in report.functions.values())
-    if "minimum" in report.setting and not report.is_local:
+    if "minimum" in report.setting and not (report.is_local and report.level_reading):
         yield "", "Outside the lines for F and f, F stands for F less its minimum."
 
 
@@ -93,7 +93,8 @@ def _theorem(report: Report, guarantee: Guarantee) -> Iterator[tuple[str, str]]:
             point = ", ".join(f"{name} = {entries}" for name, entries in found.point.items())
             yield "", f"and is taken within {found.distance} of {point}"
     measure = quantity[guarantee.measure]
-    yield "then", f"{f'E[{measure}]' if guarantee.mode == 'expectation' else measure} <= {guarantee.bound}"
+    reading = report.level_reading * (guarantee.measure == "last_local" and not report.is_local)
+    yield "then", f"{f'E[{measure}]' if guarantee.mode == 'expectation' else measure} <= {guarantee.bound}{reading}"
     if short := guarantee.short:
         yield "so", f"it is at most {short.bound}" + f" if {', '.join(short.conditions)}" * bool(short.conditions)
     times = (
