@@ -32,7 +32,7 @@ AS_WRITTEN = "written."
 
 
 def stated(guarantee: Guarantee, g: str | None) -> dict[str, Any]:
-    """The root of a certificate."""
+    """The fields of a guarantee that a certificate states, and that its derivation must give."""
     fields = {name: getattr(guarantee, name) for name in ("algorithm", "step", "measure", "mode", "bound")}
     fields |= {"minimum": asdict(guarantee.minimum)} if guarantee.minimum else {}
     return fields | {"conditions": list(guarantee.conditions), "g": g}
@@ -53,7 +53,7 @@ class Verification:
         return [*checks_of(self._full, measures, self.findings), *(f"guarantee.{k + 1}" for k in range(len(measures)))]
 
     def run(self) -> Iterator[str]:
-        """Says before each part what it is doing."""
+        """Verifies each check and guarantee, and yields before each a phrase that says what it is doing."""
         if self._data.get("spec") != fingerprint(self._problem):
             self.findings = dict.fromkeys(self._names, Finding("refuted", "The certificate belongs to another spec."))
             return
@@ -154,7 +154,7 @@ class Verification:
 
 
 def _functions(written: Problem, context: Context, has_guarantees: bool) -> dict[str, Function]:
-    """As the spec or the search wrote them, and the rest of those that the guarantees or checks name."""
+    """The functions to print: those that the spec or the search wrote, and others that a statement names."""
     problem, show = context.problem, context.model.show
     texts = {name: item.text for name, item in problem.functions.items()}
     if has_guarantees and context.potential.usable:

@@ -25,7 +25,7 @@ from lyapsym.logic.weakening import Rate, open_conditions
 
 
 def gd_spec(context: Context, step: Expr, bound: Expr) -> Problem:
-    """With the spec's class, minimizer and start, and those of its assumptions that are about the params alone."""
+    """A method spec for GD, with this spec's class, minimizer, start and assumptions about the params alone."""
     problem, lines, show = context.problem, statements(context.problem), context.model.show
     insist(problem.classes and not (problem.is_written or problem.domain), "a class on the whole space")
     moving = {declared.name for declared in problem.variables}

@@ -56,7 +56,7 @@ def widened(centre: Vector, radii: Iterable[arb]) -> list[arb]:
 
 
 def _power(base: arb, exponent: int) -> arb:
-    """By products: Arb's own power has no value on a ball about 0."""
+    """A whole power by repeated squaring, as Arb's own power has no value on a ball about 0."""
     if exponent < 2:
         return base if exponent == 1 else 1 / _power(base, -exponent) if exponent else arb(1)
     half = _power(base, exponent // 2)
@@ -146,7 +146,7 @@ def axes_of(context: Context) -> list[sympy.Symbol] | None:
 
 
 class Space:
-    """The start and the domain of such a spec."""
+    """The start and the domain, in balls, of a spec for which `axes_of` gives coordinates."""
 
     def __init__(self, context: Context) -> None:
         axes, point = axes_of(context), context.start.point

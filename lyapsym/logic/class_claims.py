@@ -20,7 +20,7 @@ class ClassClaims:
         self._regularity, self._domain = setting.regularity, setting.domain
 
     def check(self, index: int) -> Finding:
-        """All but that the infimum is 0."""
+        """That F is in the class declared at this index, leaving out that its infimum is 0."""
         problem, (name, constants, text) = self._setting.problem, self._decider.classes.declared[index]
         points = [item.expr for item in problem.minimizer if name in CLASSES_WITH_MINIMIZER]
         own = Formula(None, self._setting.demands([*problem.classes[index].constants, *points]))
@@ -52,7 +52,7 @@ class ClassClaims:
         return every(steps())
 
     def _shifted_condition(self, index: int) -> Finding:
-        """For F less its unknown minimum."""
+        """The condition of the class, for F less its unknown minimum."""
         name, constants, text = self._decider.classes.declared[index]
         if name in POINTWISE:
             return every([self._pointwise_claim(name, constants, text), self._objective.sound.only_sufficient()])

@@ -18,7 +18,7 @@ class ClassFacts:
         self._classes, self._model = classes, classes.model
 
     def about(self, parts: set[Part], in_domain: bool) -> list[ClassFact]:
-        """Those for each point at which a statement with these parts takes F. `in_domain` is about the vars."""
+        """The facts for each point at which these parts take F. `in_domain` says that the vars are in the domain."""
         oracles = sorted((m for part in parts if isinstance(m := getattr(part, "meaning", None), Oracle)), key=repr)
         if not oracles and not (self._classes.assumed and parts & self._model.variable_keys):
             return []

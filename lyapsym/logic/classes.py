@@ -109,7 +109,7 @@ class Classes:
 
     @cached_property
     def constant_signs(self) -> list[Condition]:
-        """Hypotheses. A class that is claimed of a formula gives none."""
+        """What the classes assume of their constants. A class that is claimed of a formula assumes nothing."""
         if self.model.is_written:
             return []
         signs = [sign for name, constants, _ in self.declared for sign in required_signs(name, constants)]

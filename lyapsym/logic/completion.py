@@ -37,7 +37,7 @@ def may_shift(problem: Problem) -> bool:
 
 
 def completed(problem: Problem, lines: Sequence[str]) -> Problem:
-    """The lines may come from a certificate, so they may say only what a search could."""
+    """The spec with these lines added. They may come from a certificate, so they may say only what a search could."""
     if not lines:
         return problem
     from lyapsym.language.reader import reparse
@@ -61,7 +61,7 @@ def is_inhabited(written: Problem, context: Context) -> bool:
 
 
 def unasked_checks(problem: Problem) -> list[str]:
-    """Those that only serve a potential, in a spec that has none."""
+    """The checks that only serve a potential, in a spec that has none."""
     unasked = (name for name, function in _ASKED_FOR_BY.items() if function not in problem.functions)
     return [name for name in unasked if name in check_ids(problem)] if needs_search(problem) else []
 

@@ -47,7 +47,7 @@ class Context:
         self.theorems: dict[tuple[str, tuple[Any, ...]], Theorem[Any]] = {}
         """Each use of a rule so far."""
         self.hints: dict[str, Theorem[Any] | None] = {}
-        """What `find` has been asked for."""
+        """The answer of `find` to each name that it has been asked for."""
         self.setting = Setting(problem, evidence, lambda: self.potential.as_named(), self._hint, mended or {})
         self.model, self.decider = self.setting.model, self.setting.decider
         self.is_shifted = problem.minimum_unknown and self.model.is_written
@@ -90,7 +90,7 @@ class Context:
 
     @cached_property
     def potential_curvature(self) -> tuple[Expr, Finding]:
-        """The form of the Hessian of Phi, and that a bound on it serves Taylor's theorem on the domain."""
+        """The quadratic form of the Hessian of Phi, and whether Phi is smooth enough for Taylor's theorem."""
         regularity, domain = self.setting.regularity, self.setting.domain
         form, regular = regularity.curvature(self.potential.value, domain, "Phi")
         return form, every([regularity.defined(self.potential.formula, domain, "Phi"), regular])
@@ -100,7 +100,7 @@ class Context:
         return any_of([below(0, self.objective.value), equal(self.potential.descent, S.Zero)])
 
     def second_moment(self, method: Method) -> tuple[Expr, Finding]:
-        """A bound of the mean square of the method's gradient, and that this has the mean grad F."""
+        """A bound of the mean square of the method's gradient, and whether that gradient has the mean grad F."""
         objective = self.objective
         if not method.is_random:
             return objective.steepness, objective.smooth
@@ -111,7 +111,7 @@ class Context:
         return objective.steepness + apply(self.setting.function("chi").value, objective.value), self.check("A3")
 
     def after_step(self, method: Method, step: Expr) -> Substitution:
-        """For a method without noise."""
+        """Moves a formula to the point after one step of a method without noise."""
         return self.model.formulas.moving_to(self.model.here + method.change(self.objective.gradient, step))
 
     def check(self, name: str) -> Finding:
@@ -193,7 +193,7 @@ class Context:
         return Infimum(self.potential).is_zero
 
     def _followed_flow(self) -> Theorem[Stays] | None:
-        """That rule alone has no conditions, and needs nothing of the minimum."""
+        """The hint for `region`, if `enclosed_flow` made it: that rule has no conditions and needs no minimum."""
         found = self.setting.hint("region.flow", Stays)
         return found if found and found.rule == "enclosed_flow" else None
 

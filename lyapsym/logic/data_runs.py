@@ -51,7 +51,7 @@ class Passed(NamedTuple):
 
 @lru_cache(maxsize=_KEPT_LEGS)
 def path_from(loss: Loss, step: float, point: tuple[float, ...], steps: int) -> Path:
-    """The last are kept, as a tactic looks at them before the rule does."""
+    """The latest paths are cached, as a tactic builds them before the rule does."""
     return Path(loss, step, np.array(point), steps)
 
 
@@ -63,7 +63,7 @@ def first_spread(loss: Loss, scale: float) -> Spread:
 
 
 def leaving(passed: Sequence[Passed]) -> arb:
-    """The chance of it, by Ville's inequality."""
+    """Bounds the chance that the run strays past the radius of some leg, by Ville's inequality."""
     rooms = [each.room for each in passed]
     confirm(all(room > 0 for room in rooms), "room on each leg")
     return passed[-1].end.count * (-min(room.lower() for room in rooms)).exp()
@@ -96,12 +96,12 @@ class Arrival:
         self._variances = np.diagonal(self._turned([leg.path.covariance for leg in legs]), 0, 1, 2).max(0)
 
     def _turned(self, matrices: list[Array]) -> Array:
-        """Upper bounds, in the orthogonal frame that is nearest to the model's."""
+        """Upper bounds of the matrices, written in the orthogonal frame that is nearest to the model's."""
         frame, errors = self._last.frame, 8 * self._last.skew * np.array(list(map(frobenius, matrices)))
         return frame.T @ np.array(matrices) @ frame + errors[:, None, None] * np.eye(len(frame))
 
     def _ratios(self, matrices: list[Array]) -> Array:
-        """Each is at most this multiple of B."""
+        """For each matrix, a number c such that it is at most c B."""
         roots = np.sqrt(self._bends)
         return spectrum(self._turned(matrices) / np.outer(roots, roots)).high
 

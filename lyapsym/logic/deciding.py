@@ -72,7 +72,7 @@ class Decider:
         self.batch: sympy.Expr = sympy.S.One
         """A proof may take it for any real from 1 on, but in a witness it is whole."""
         self.side_goals: dict[Goal, None] = {}
-        """Those behind each answer of `holds`. Any finding may rest on them."""
+        """The goals behind each answer of `holds`. Any finding may rest on them."""
         self.claims: Sequence[Callable[[], tuple[Condition, Finding] | None]] = ()
         """Each gives a claim of the user's that may serve as a lemma now, if that is proved on the whole domain."""
         self._answers: dict[Question, Answer] = {}
@@ -123,7 +123,7 @@ class Decider:
         return HOLDS if is_evident(conclusion) else self.prove(hypotheses, conclusion, "a side condition", Effort.QUICK)
 
     def holds(self, hypotheses: Iterable[Condition], conclusion: Condition) -> bool:
-        """For a choice of formula, as of the branch of an integral."""
+        """Whether it is quickly proved. This chooses between formulas, such as the branches of an integral."""
         found = self.quickly(hypotheses, conclusion)
         self.side_goals |= dict.fromkeys(goal for _, goal in found.steps)
         return bool(found)
@@ -140,7 +140,7 @@ class Decider:
         return self.ask(Question(Statement(tuple(conditions), FALSE), "emptiness", Effort.QUICK, is_shown=False))
 
     def is_satisfiable(self, conditions: Iterable[Condition]) -> bool:
-        """A point is known. Few members of a class are at hand, so there it is enough that none is ruled out."""
+        """Whether a point is known to meet them. For a class, values that obey its facts are enough."""
         example = self.example(conditions)
         return example.finding.refuted or (not self.model.has_formula and example.point is not None)
 

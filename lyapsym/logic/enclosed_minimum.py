@@ -15,7 +15,7 @@ from lyapsym.logic.theorem import Theorem
 from lyapsym.report.model import Enclosure, Formula
 
 _PLACES = 7
-"""Of the coordinates of a minimiser."""
+"""The decimal places to which a minimiser is printed."""
 
 
 def check_objective(context: Context, theorem: Theorem[Least]) -> Finding:
@@ -29,7 +29,7 @@ def check_objective(context: Context, theorem: Theorem[Least]) -> Finding:
 
 
 def as_decimal(number: Expr) -> Formula:
-    """Exactly: as a fraction if it is no short decimal."""
+    """The number exactly: as a decimal if that is short, and otherwise as a fraction."""
     value = Decimal(int(number.p)) / int(number.q)
     return Formula(
         f"{value.normalize():{'f' if 1e-6 < abs(value) < 1e15 else 'g'}}"

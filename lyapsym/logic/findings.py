@@ -38,11 +38,11 @@ class Finding:
         return self.verdict == "refuted"
 
     def because(self, reason: str) -> "Finding":
-        """With this reason, if it holds."""
+        """The finding with this reason if it holds, and otherwise unchanged."""
         return replace(self, reason=reason) if self else self
 
     def only_sufficient(self, reason: str = "") -> "Finding":
-        """For a statement that implies the one in question, so that its failure refutes nothing."""
+        """Turns a refutation into unknown, for a statement that only implies the one in question."""
         return self if self else unknown(reason or self.reason)
 
 

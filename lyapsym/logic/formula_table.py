@@ -46,7 +46,7 @@ class TableReader:
         return self._weighed(position)[0]
 
     def _weighed(self, position: int) -> tuple[Entry, float, int, int]:
-        """With rough bounds on its digits once multiplied out, its levels, and its nodes with sharing undone."""
+        """The formula, and rough bounds on its digits once multiplied out, its levels, and its unshared nodes."""
         if position not in self._read:
             tag, literal, *references = self._entries[position]
             insist(all(type(k) is int and 0 <= k < position for k in references), "references to earlier formulas")

@@ -52,7 +52,7 @@ def noise_degree(context: Context) -> tuple[int, int] | None:
 
 
 def _degree(expr: Expr, keys: set[Part]) -> int | None:
-    """None unless it is a polynomial in them."""
+    """The degree of the formula in these keys, or None unless it is a polynomial in them."""
     if keys.isdisjoint(all_parts(expr)) or expr in keys:
         return int(expr in keys)
     if isinstance(meaning := getattr(expr, "meaning", None), Trace):

@@ -25,12 +25,12 @@ _EXP_ERROR, _EXP_RANGE, _EXP_GRID = 2.0**-48, 700, 256
 
 
 def up(value: Array, operations: int = 16) -> Array:
-    """Above the exact value of a sum of products of non-negative floats, which took so many operations."""
+    """An upper bound of a sum of products of non-negative floats that came to `value` in so many operations."""
     return value * (1 + (operations + 2) * EPSILON) + TINY
 
 
 def norms(vectors: Array) -> Array:
-    """Upper bounds, along the last axis."""
+    """Upper bounds of the Euclidean lengths, along the last axis."""
     return up(np.sqrt((vectors * vectors).sum(-1)), vectors.shape[-1])
 
 
@@ -55,7 +55,7 @@ class Interval:
 
     @property
     def radius(self) -> Array:
-        """About `middle` as that is rounded."""
+        """An upper bound of the distance from the rounded `middle` to either end."""
         return up((self.high - self.low) / 2 + self.size * EPSILON)
 
     @property
@@ -89,7 +89,7 @@ class Interval:
         return Interval(np.maximum(np.maximum(self.low, -self.high), 0), self.size)
 
     def mean(self) -> "Interval":
-        """Along the last axis."""
+        """Encloses the mean along the last axis."""
         error = up(self.size.mean(-1) * (self.low.shape[-1] + 2) * EPSILON)
         return Interval.rounded(self.low.mean(-1) - error, self.high.mean(-1) + error)
 
@@ -117,7 +117,7 @@ _ZERO, _HALF, _ONE, _TWO = (Interval(np.float64(x), np.float64(x)) for x in (0, 
 
 
 def enclosing(number: Any) -> Interval:
-    """For a rational, or a ball of Arb at its full `precision`."""
+    """An interval that holds a rational, or a ball of Arb that is accurate to the full `precision`."""
     with precision():
         value = np.float64(float(arb(number)))
     return Interval.rounded(value, value, 2 * EPSILON)

@@ -65,7 +65,7 @@ class Known:
             self._held[condition] = None
 
     def require_instance(self, condition: Condition, values: Mapping[Symbol, Expr]) -> None:
-        """That it holds at these values. sympy cancels as it substitutes, so every part must be shown defined."""
+        """Requires the condition at these values. sympy cancels as it substitutes, so each part must be defined."""
         substitute = Substitution(values)
         self.require(*(mapped(part, substitute) for part in (condition, *needs_of(condition))))
         self.require_defined(*values_in(condition, values))
@@ -119,7 +119,7 @@ class Known:
                 yield other
 
     def _symbols(self, condition: Comparison) -> frozenset[Symbol]:
-        """Those that cannot cancel between conditions of the same meaning."""
+        """The symbols that any other form of the condition must have too, by which its like is looked up."""
         symbols = symbols_in(condition.left) | symbols_in(condition.right)
         return symbols - self._context.setting.params - self._context.setting.clocks or symbols
 
@@ -162,7 +162,7 @@ def _has_coordinates(part: Part) -> bool:
 
 
 def values_in(condition: Condition, values: Mapping[Symbol, Expr]) -> list[Expr]:
-    """Of the names in it, also where they stand in the argument of an unknown F."""
+    """The values of the names in the condition, also of those in the argument of an unknown F."""
     return [value for name, value in values.items() if any(name in all_parts(x) for x in entries_of(condition))]
 
 
@@ -183,7 +183,7 @@ def is_identity(condition: Condition) -> bool:
 
 @lru_cache(maxsize=1024)
 def _rational_sign(expr: Expr, rounds: int = 2) -> int | None:
-    """None unless it multiplies out to a rational number."""
+    """The sign of the formula if it multiplies out to a rational number, and otherwise None."""
     if expr.is_Atom:
         return (expr.p > 0) - (expr.p < 0) if expr.is_Rational else None
     try:
@@ -204,7 +204,7 @@ def needs_of(condition: Condition) -> list[Condition]:
 
 @lru_cache(maxsize=1 << 15)
 def needs(entry: Entry) -> tuple[Condition, ...]:
-    """It is defined exactly where all of these hold."""
+    """The conditions that all hold exactly where the entry is defined."""
     inner, guards, whole = list(getattr(entry, "args", ())), [], []
     if isinstance(entry, Block) or entry.is_Symbol:
         parts = {x.upright for word, _ in entry.terms for x in word} if isinstance(entry, Block) else {entry}

@@ -53,7 +53,7 @@ class Path:
         last = (ratios**steps - _exact(np.ones(size))) * _exact(self.slopes) * _exact(self.bends) ** -1
         self.length, self.end = SAFE * norms(last.size), point + self.frame @ last.middle
         self.jump = SAFE * (norms(last.radius) + self.skew * (self.length + norms(point)))
-        """From where it ends to `end`. The path takes an equal share of that in each step."""
+        """Bounds the distance from its exact end to `end`. The path makes up an equal share of that in each step."""
         # By Hoeffding's lemma, a geometric sum strays from its chord by an eighth of its exponent at most.
         strays = np.minimum(1, steps * falls.size / np.minimum(ratios.low, 1) / 8)
         self.width = SAFE * (norms(strays * last.size) + 2 * self.jump)
@@ -95,7 +95,7 @@ class Effect(NamedTuple):
 
 
 class Limits(NamedTuple):
-    """On one leg or several: of |e|, |b|, |H|, |S|, and the length of the noise of one row."""
+    """Upper bounds on one leg or several: of |e|, |b|, |H|, the covariance |S|, and the noise of one row."""
 
     radius: float
     defect: float
@@ -139,7 +139,7 @@ class Spread(NamedTuple):
 
 
 class Leg:
-    """If `is_convex`, each term of the loss is convex."""
+    """Bounds that hold within `radius` of a path. `is_convex` says that each term of the loss is convex."""
 
     def __init__(self, path: Path, radius: float, is_convex: bool) -> None:
         self.path, reach = path, float(up(radius + path.width))

@@ -36,7 +36,7 @@ class Line(NamedTuple):
 
     slope: Array
     size: Array
-    """At least its length."""
+    """An upper bound of the length of the slope."""
 
 
 class Bends(NamedTuple):
@@ -47,7 +47,7 @@ class Bends(NamedTuple):
     error: Array
 
     def eigenvalues(self, shift: Array = 0.0) -> Interval:
-        """Of H + shift."""
+        """Encloses the eigenvalues of H + shift."""
         error = up(self.error + 4 * EPSILON * norms(np.ravel(shift)))
         least, greatest = spectrum(self.middle + shift - self.spread), spectrum(self.middle + shift + self.spread)
         return Interval.rounded(least.low - error, greatest.high + error)
@@ -78,7 +78,7 @@ class Loss:
             m for m in first if m not in drawn and symbols_in(first[m]) <= {m} and second.get((m, m), S.One).is_number
         }
         self.lines = {name: self._lines[name] for name in first if name not in steady}
-        """But for those of a ridge term and the like, whose Hessian is the same at each point and in each row."""
+        """The margins' lines, except those of terms with a constant Hessian, such as a ridge penalty."""
         self.pairs = [pair for pair in second if pair[0] not in steady]
         self._slopes = Tape((first[name] for name in self.lines), [*self.lines, *self._columns])
         self._second = Tape((second[pair] for pair in self.pairs), [*self.lines, *self._columns])
@@ -110,7 +110,7 @@ class Loss:
     def terms(self) -> Terms:
         @cache
         def ends(column: Symbol) -> tuple[Expr, Expr] | None:
-            """Rounding keeps the order, so each is among the cells whose floats are extreme."""
+            """A column's exact least and greatest cells. Rounding keeps the order, so their floats are extreme."""
             if column not in self._columns:
                 return None
             place = self._columns.index(column)
@@ -145,7 +145,7 @@ class Loss:
         return _mean(fixed) + _mean(drawn) + np.zeros(len(points)), gradients
 
     def ranges(self, centres: Array, radii: Array, others: Array | None = None) -> list[Interval]:
-        """Of the margins, within the radii of the segments from the centres to the others."""
+        """Encloses each margin on all points within the radii of the segments from the centres to the others."""
         return self._ranges(self.lines.values(), centres, radii, centres if others is None else others)
 
     def _ranges(self, lines: Iterable[Line], centres: Array, radii: Array, others: Array) -> list[Interval]:
@@ -172,7 +172,7 @@ class Loss:
         return value, gradients, errors * (1 + self.rounding)
 
     def highest(self, centres: Array, radii: Array) -> Array:
-        """Above the loss on each small ball, by Taylor's theorem."""
+        """An upper bound of the loss on each small ball, by Taylor's theorem."""
         value, gradients, errors = self.at(centres)
         rise = up(radii * (norms(gradients) + errors + radii * self.bends(centres, radii).eigenvalues().size))
         return (value + Interval(rise, rise)).high
@@ -182,11 +182,11 @@ class Loss:
         return self._in_pieces(self._slopes, ranges, pieces)
 
     def weights(self, ranges: list[Interval], pieces: int = 1) -> list[Interval]:
-        """The second."""
+        """The second derivatives in the margins, one for each of `pairs`."""
         return self._in_pieces(self._second, ranges, pieces)
 
     def _in_pieces(self, tape: Tape, ranges: list[Interval], pieces: int) -> list[Interval]:
-        """The ranges are cut up only if no derivative depends on two margins."""
+        """Runs the tape on pieces of the ranges and joins the results, unless a derivative has two margins in it."""
         if pieces == 1 or not self.margins.is_separable:
             return tape([*ranges, *self._data])
         cuts = [np.linspace(x.low, x.high, pieces + 1) for x in ranges]
@@ -194,12 +194,12 @@ class Loss:
         return [Interval(x.low.min(0), x.high.max(0)) if np.ndim(x.low) == 3 else x for x in found]
 
     def bends(self, centres: Array, radii: Array, others: Array | None = None, pieces: int = 1) -> Bends:
-        """On balls, or about segments. At a kink both branches count, so it holds the mean along any segment there."""
+        """Encloses the Hessian on balls or about segments. At a kink both branches count, so means of it do too."""
         return self.bends_from(self.weights(self.ranges(centres, radii, others), pieces), len(centres))
 
     @cached_property
     def quadratic_part(self) -> Bends:
-        """Of the terms that are quadratic."""
+        """Encloses the Hessian of the quadratic terms alone."""
         return self._constant_bends(self.margins.second_of_quadratics)
 
     @cached_property
@@ -240,7 +240,7 @@ def _table(rows: tuple[tuple[Fraction, ...], ...]) -> Array:
 
 
 def _mean(values: Array) -> Array:
-    """Over the rows."""
+    """The mean over the rows."""
     return values.sum(-1) / values.shape[-1] if np.ndim(values) else values
 
 

@@ -53,7 +53,7 @@ class Majorants:
         self._context, self._setting, self._objective = context, context.setting, context.objective
 
     def ratio(self, name: str) -> tuple[Ratio, str]:
-        """With what the assumption says."""
+        """The ratio that psi, rho or chi must bound, and the assumption in words."""
         if name == "rho":
             form, size = self._context.potential_curvature[0], self._setting.model.direction.squared_norm
             return Ratio((form, -form), size, self._context.potential.value), _LABELS[name]
@@ -68,7 +68,7 @@ class Majorants:
         return every(needed).only_sufficient("It needs the gradients to exist.")
 
     def function(self, name: str) -> Expr | None:
-        """The spec's own, or else the one that was found."""
+        """The spec's own psi, rho or chi, or else the one that was found."""
         if name in self._setting.problem.functions:
             return self._setting.function(name).value
         found = self._setting.hint(name, Majorant) if self.premise(name) else None
@@ -126,7 +126,7 @@ def assumption(premises: Premises, name: str) -> Statement:
 
 
 def frobenius_norm(context: "Context") -> Expr | None:
-    """Of the Hessian of Phi, where each coordinate of a direction is a symbol of its own."""
+    """The Frobenius norm of the Hessian of Phi, or None unless each coordinate is a symbol of its own."""
     direction, form = context.model.direction, context.potential_curvature[0]
     axes = [entry for entry in direction.entries if isinstance(entry, sympy.Symbol)]
     if not (context.model.has_formula and direction.squared_norm == sum(axis**2 for axis in axes)):

@@ -34,7 +34,7 @@ class Margins:
         self._rewritten: dict[Expr, Expr] = {}
         self.value = self.rewritten(formula.value)
         self.slopes = dict(zip(self.names.values(), self.names, strict=True))
-        """Of the margins in `value`."""
+        """The slope of each margin that occurs in `value`."""
 
     def _degree(self, expr: Expr) -> int:
         """0 for a constant, 1 for an affine function of the vars, and otherwise more."""
@@ -54,7 +54,7 @@ class Margins:
         return self._rewritten.get(expr, expr)
 
     def _affine(self, terms: list[Expr]) -> Expr:
-        """Rational multiples of one function share a margin."""
+        """The sum of these affine terms, as a multiple of a margin plus a constant. Rational multiples share one."""
         parts = [[differentiate(term, axis) for term in terms if axis in symbols_in(term)] for axis in self._axes]
         slope, origin = [sympy.Add(*each) for each in parts], dict.fromkeys(self._axes, S.Zero)
         scale = next((x.as_coeff_Mul()[0] for x in slope if x != 0), S.One)
@@ -76,12 +76,12 @@ class Margins:
 
     @cached_property
     def second_of_quadratics(self) -> dict[tuple[Symbol, Symbol], Expr]:
-        """Of the sum of those terms that are quadratic."""
+        """The second derivatives of the sum of the quadratic terms alone."""
         terms = (x for x in sympy.Add.make_args(self.value) if self._is_quadratic(x))
         return self._second_of(sympy.Add(*terms))
 
     def _second_of(self, expr: Expr) -> dict[tuple[Symbol, Symbol], Expr]:
-        """Those that are not plainly 0, and of each pair one order."""
+        """The second derivatives that are not plainly 0, with each pair of margins in one order only."""
         first = self._derivatives(expr)
         pairs = (((a, b), x) for a, slope in first.items() for b, x in self._derivatives(slope).items())
         return {(a, b): _in_shares(_factored(x)) for (a, b), x in pairs if a.name <= b.name and x != 0}
@@ -96,7 +96,7 @@ class Margins:
         return self._is_quadratic(self.value)
 
     def _is_quadratic(self, expr: Expr) -> bool:
-        """By its form."""
+        """Whether it is written as a polynomial of degree at most 2 in the margins."""
 
         def degree(part: Expr) -> Expr:
             if part.is_Symbol or symbols_in(part).isdisjoint(self.slopes):
@@ -144,7 +144,7 @@ class Terms:
         self.terms: tuple[Expr, ...] = sympy.Add.make_args(margins.value)
 
     def apart(self, *exprs: Expr) -> tuple[Decider, dict[Symbol, Symbol], list[Condition]]:
-        """A spec with just their margins for vars, the new names, and the ranges. Like terms then share their goals."""
+        """A decider whose vars are their margins, the renaming, and the data's ranges. Like terms then share goals."""
         symbols = sorted(set().union(*map(symbols_in, exprs)), key=str)
         margins = [symbol for symbol in symbols if symbol in self._margins.names.values()]
         columns = [symbol for symbol in symbols if symbol not in margins]
@@ -168,7 +168,7 @@ class Terms:
 
     @finding
     def smooth(self) -> Finding:
-        """Proved or unknown."""
+        """That each term is defined and C^1 for all margins. It is never refuted."""
 
         def steps() -> Iterator[Finding]:
             formula = self._margins.formula
@@ -212,7 +212,7 @@ class Terms:
 
 
 def _all(findings: Iterator[Finding]) -> Finding:
-    """It stops at the first that fails, which refutes nothing about the loss."""
+    """The conjunction. It is unknown at the first failure, as one term refutes nothing about the loss."""
     seen = []
     for found in findings:
         if not found:

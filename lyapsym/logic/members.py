@@ -39,7 +39,7 @@ class Member:
     """A mu with which it is one-point convex, PŁ and of quadratic growth."""
 
     def global_conditions(self, classes: Classes) -> list[Condition]:
-        """Under which it is in the classes that speak of the whole space."""
+        """The conditions under which it is in the classes that speak of the whole space."""
         conditions: list[Condition] = [below(0, CURVATURE), below(0, WIDTH)]
         for name, constants, _ in classes.declared:
             if name == "convex" and self.least_curvature.could_extract_minus_sign():

@@ -47,7 +47,7 @@ class Minimum(Convex):
 
 @dataclass(frozen=True)
 class Variance:
-    """Of the gradient of one sample."""
+    """A bound of the variance of the gradient of one sample."""
 
     bound: Expr
 
@@ -157,7 +157,7 @@ def gradient_at_start(premises: Premises, through_origin: bool) -> Statement:
 
 
 def exact_variance(context: Context) -> tuple[Expr, Expr]:
-    """With the squared gradient, both from the formula."""
+    """The variance of one sample's gradient, and the squared gradient of F, both from the formula."""
     model, objective = context.model, shifted(context)
     slope = model.gradient(objective.written.value)
     return model.mean((model.gradient(objective.sample.value) - slope).squared_norm), slope.squared_norm

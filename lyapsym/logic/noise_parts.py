@@ -52,7 +52,7 @@ def _has_normal_tails(noise: Noise) -> bool:
 
 
 def _draws(noise: Noise) -> Iterator[dict[Part, Expr]]:
-    """All of them, each as likely as the others."""
+    """The equally likely outcomes of the noise, cut off after one more than the limit."""
     if noise.rows:
         return iter(noise.samples if len(noise.rows) <= _MOST_PARTS else [{}] * (_MOST_PARTS + 1))
     choices = islice(product(noise.arguments, repeat=len(noise.keys)), _MOST_PARTS + 1)
@@ -60,7 +60,7 @@ def _draws(noise: Noise) -> Iterator[dict[Part, Expr]]:
 
 
 def _coefficients(context: Context, sample: Expr, keys: list[Part]) -> dict[Expr, Expr] | None:
-    """Those that depend on the vars, by Taylor's formula, if the sample is a polynomial in the noise."""
+    """For a sample that is a polynomial in the noise, each monomial's coefficient, if that depends on the vars."""
     if not sample.is_polynomial(*keys) or any(all_parts(kink).intersection(keys) for kink in kinks_in(sample)):
         return None  # A jump has no slope, and its test may hide the noise in an eigenvalue.
     slopes: dict[tuple[Part, ...], Expr] = {(): sample}
@@ -77,7 +77,7 @@ def _coefficients(context: Context, sample: Expr, keys: list[Part]) -> dict[Expr
 
 
 def _uncorrelated(context: Context, coefficients: dict[Expr, Expr]) -> Parts:
-    """By the factorisation L D L^T of the covariance of the monomials."""
+    """Mixes the coefficients into uncorrelated parts, by the factorisation L D L^T of the monomials' covariance."""
     mean, names = cache(context.model.mean), list(coefficients)
     matrix = [[mean(a * b) - mean(a) * mean(b) for b in names] for a in names]
     insist(all(entry.is_Rational for row in matrix for entry in row), "noise with rational moments")

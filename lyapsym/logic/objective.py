@@ -39,7 +39,7 @@ class Objective:
         return self.formula
 
     def given_minimum(self, found: Finding) -> Finding:
-        """For a check in which F stands for F less its minimum."""
+        """Adjusts a check in which F stands for F less its minimum. A known minimum changes nothing."""
         return found
 
     @property
@@ -80,7 +80,7 @@ class Objective:
 
     @finding
     def smooth_formula(self) -> Finding:
-        """On the domain, also where the minimum is unknown."""
+        """That the formula is defined and C^1 on the domain. It needs no known minimum."""
 
         def steps() -> Iterator[Finding]:
             yield self._regularity.defined(self.written, self._domain, "F")
@@ -125,7 +125,7 @@ class Objective:
         return self._sign_of_samples() or self._decider.decide(self._domain, at_most(0, self.value), "`F >= 0`")
 
     def _sign_of_samples(self) -> Finding | None:
-        """A mean can hide a sign that is plain in each sample."""
+        """Tries to prove F >= 0 from f >= 0, as a mean can hide a sign that is plain in each sample."""
         problem = self.setting.problem
         if "F" in problem.functions or problem.minimum or self.value.is_polynomial():
             return None

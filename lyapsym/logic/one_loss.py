@@ -15,7 +15,7 @@ KINK = "The loss has a kink or a jump where its pieces meet."
 
 
 def is_one_loss(problem: Problem) -> bool:
-    """It has a formula, a start, and nothing free. Whether the start is one point is left open."""
+    """Whether the spec has a formula, a start and no free params or sizes. The start may still be a set."""
     if not (problem.is_written and problem.start) or problem.params or problem.sizes:
         return False
     count = sum(prod(map(int, declared.shape)) for declared in problem.variables)
@@ -23,7 +23,7 @@ def is_one_loss(problem: Problem) -> bool:
 
 
 def data_rows(problem: Problem) -> tuple[tuple[Fraction, ...], ...]:
-    """Those over which F is the mean of f, if they are all the noise, and plain numbers."""
+    """The rows over which F is the mean of f, or none unless they are plain numbers and the only noise."""
     if "F" in problem.functions or len(problem.randoms) != 1:
         return ()
     random = problem.randoms[0]
@@ -32,7 +32,7 @@ def data_rows(problem: Problem) -> tuple[tuple[Fraction, ...], ...]:
 
 
 def has_many_rows(problem: Problem) -> bool:
-    """Too many to write their mean out, unless it is a polynomial."""
+    """Whether the data has too many rows to write their mean out, unless that is a polynomial."""
     return len(data_rows(problem)) > _FEW_ROWS
 
 

@@ -46,13 +46,13 @@ class Escape:
 
 
 def refute_step(written: "Context") -> Finding | None:
-    """Only for the spec as written: a run may leave a domain that the search narrowed, and converge."""
+    """A refutation by a run, in the spec as written: one that leaves a narrowed domain may still converge."""
     run = written.setting.hint("step.escape", Escape)
     return run and Finding("refuted", steps=run.finding.steps, witness=run.statement.witness)
 
 
 def check_step(context: "Context") -> Finding:
-    """Proved or unknown. With `f`, the step is SGD's too."""
+    """Whether a guarantee covers the step for GD, and with `f` one for SGD too. It is never refuted here."""
     found: list[Finding] = []
     for method in (GD, SGD) if "f" in context.problem.functions else (GD,):
         theorem = context.setting.hint(f"step.{method.name}", Rate)

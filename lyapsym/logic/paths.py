@@ -74,7 +74,7 @@ class Tail:
 
 
 def visits(context: Context, step: Expr) -> Iterator[Visit]:
-    """The last path is kept, as a tactic looks at it before the rule does."""
+    """A ball for each point of GD's run. The latest run is cached, as a tactic follows it before the rule does."""
     return copy(_kept(context, step))
 
 
@@ -133,7 +133,7 @@ def require_run(premises: Premises, step: Expr, least: Least | None) -> arb:
 
 
 def excess(value: float | arb, least: Least | None) -> arb:
-    """An upper bound, for one of F."""
+    """From an upper bound of F, one of F less the least value."""
     return value - ball_of(least.low if least else S.Zero)
 
 

@@ -20,7 +20,7 @@ class Printed:
         self._context, self._setting, self._show = context, context.setting, context.model.show
 
     def guarantee(self, theorem: Theorem[Rate]) -> Guarantee:
-        """With the statement alone: its name, its order and the prose of its proof are for a tactic to add."""
+        """The theorem's statement as text. A tactic adds its name, its order and the prose of its proof."""
         rate, decider = theorem.statement, self._context.decider
         assert theorem.context is self._context
         conditions = [part for c in (*self._context.start.on_params, *rate.conditions) for part in self._at_chosen(c)]
@@ -50,7 +50,7 @@ class Printed:
         return Formula(self._show(self._with_chosen(plain)))
 
     def _at_chosen(self, condition: Condition) -> list[Condition]:
-        """With the guards that the chosen values cancel, as T = 1 does in (T - 1)/a."""
+        """The condition at the chosen T and delta, and any guard that they cancel, as T = 1 does in (T - 1)/a."""
         fixed = mapped(condition, self._with_chosen)
         guards = (mapped(need, self._with_chosen) for need in needs_of(condition) if isinstance(need, Comparison))
         return [fixed, *(guard for guard in guards if guard not in needs_of(fixed))]

@@ -141,7 +141,7 @@ class RateChecks:
         return RateBounds(self._potential).lies_above(every([self._defined, self._non_negative]))
 
     def _telescoping(self) -> Finding:
-        """For (V(w) - V(flow(t)))/t."""
+        """Decides a rate of the form (V(w) - V(flow(t)))/t."""
         claim = at_most(self._objective.value, self._objective.descent(self.value))
         inside = [*interior(self._domain), *off_kinks(self.value)]
         holds = self._decider.decide(self._domain, claim, "`dot(grad(V), grad(F)) >= F`", inside, cite=True)

@@ -84,7 +84,7 @@ def _with_strictness(condition: Condition, strict: bool) -> Condition:
 
 
 class Regularity:
-    """In the vars, and in `t` and `z` where a formula has them."""
+    """Decides these properties as functions of the vars, and of `t` and `z` where a formula has them."""
 
     def __init__(self, decider: Decider) -> None:
         self._decider, self._model = decider, decider.model
@@ -94,7 +94,7 @@ class Regularity:
         return self._model.moves(expr) or not symbols_in(expr).isdisjoint(self._arguments)
 
     def defined(self, formula: Formula, where: Sequence[Condition], name: str) -> Finding:
-        """Every demand. Raises Unsupported if one of its `doubts` is left open: nothing may then use its value."""
+        """That every demand is met. Raises Unsupported if a doubt is left open, as its value may then be wrong."""
 
         def discharged(demand: Demand) -> Finding:
             if isinstance(demand, Differentiated):
@@ -113,7 +113,7 @@ class Regularity:
         return formula
 
     def derivative_exists(self, taken: Differentiated, where: Sequence[Condition]) -> Finding:
-        """If so, the formula for it is right. That of a sample need exist only almost surely."""
+        """That the derivative exists, so that its formula is right. That of a sample need do so only almost surely."""
         model, expr = self._model, taken.expr
         if taken.order == 2 and model.is_written and expr == Oracle(model.here).entry():
             expr = model.formulas.function("F", raw=True).value  # Its class gives F only one derivative.
@@ -138,7 +138,7 @@ class Regularity:
     def for_all_noise(
         self, expr: Expr, where: Sequence[Condition], decide: Callable[[Sequence[Condition]], Finding]
     ) -> Finding:
-        """For all values of the noise, or else for those that it takes."""
+        """Decides for all real values of the noise, and failing that for the values that it can take."""
         result = decide(where)
         support = [] if result else self._model.support(all_parts(expr))
         return decide([*where, *support]) if support else result
@@ -162,7 +162,7 @@ class Regularity:
         return exists.only_sufficient("`grad(f)` could not be shown to exist almost surely.")
 
     def met(self, guard: Guard, where: Sequence[Condition], label: str) -> Finding:
-        """First for all values of the noise, which is far smaller a goal than a data set's rows make."""
+        """That the guard holds. It is tried first for all real noise, a far smaller goal than a data set makes."""
         found, parts = self._decider.decide(where, guard.condition, label, guard.genuine), parts_of(guard.condition)
         if found or not (noises := self._model.noises_in(parts)):
             return found
@@ -180,7 +180,7 @@ class Regularity:
     def differentiable(
         self, expr: Expr, where: Sequence[Condition], name: str, ignored: Callable[[Expr], bool] = lambda test: False
     ) -> Finding:
-        """Continuously. The pieces need not join across tests that are `ignored`."""
+        """That the formula is C^1. Its pieces need not join across tests that are `ignored`."""
         return self._regular(expr, 1, where, name, ignored)
 
     def piecewise_differentiable(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:
@@ -254,7 +254,7 @@ class Regularity:
         )
 
     def _smooth_parts(self, expr: Expr, order: int, where: Sequence[Condition], label: str) -> Iterator[Finding]:
-        """All but the kinks of the formula itself, and what its atoms hide."""
+        """That the formula and the arguments inside its atoms are smooth, leaving out the formula's own kinks."""
         for condition in smoothness_conditions(expr, order, self._moves):
             yield self._decider.prove(where, condition, label, None).only_sufficient(
                 f"{label} could not be shown where `{self._model.show.condition(condition)}` fails."

@@ -15,7 +15,7 @@ _MOST_DIGITS, _LONG_WHOLE = 8, 10**8
 
 
 def _number(value: Expr, side: int, digits: int) -> Expr:
-    """It keeps its sign. Of a number just below 1, the distance from 1 is rounded."""
+    """Rounds up for `side` 1 and down for -1, keeping the sign. Just below 1, the distance from 1 is rounded."""
     if value.is_Integer and abs(value) < _LONG_WHOLE or max(abs(value.p), value.q) < 10**digits:
         return value
     if Rational(9, 10) < value < 1:

@@ -31,14 +31,14 @@ class RowNoise:
         self._errors += self._errors.mean()
 
     def _centred(self) -> Array:
-        """It is as large as the data, so it is not kept."""
+        """Each row's gradient at the point, less their mean. It is as large as the data, so it is not kept."""
         gradients = np.zeros((self._loss.count, self._size))
         for name, weight in self._drawn.items():
             gradients += np.reshape(weight.middle, (-1, 1)) * self._loss.lines[name].slope
         return gradients - gradients.mean(0)
 
     def _is_drawn(self, weight: Interval, *names: Symbol) -> bool:
-        """What is the same in every row is no noise."""
+        """Whether the weight or one of these margins differs between rows. Only that makes noise."""
         return np.size(weight.low) > 1 or any(len(self._loss.lines[name].size) > 1 for name in names)
 
     def _carried(self, weights: list[Interval], amounts: dict[Symbol, Array]) -> dict[Symbol, Array]:
@@ -59,7 +59,7 @@ class RowNoise:
         return matrix + 2 * error * np.eye(len(matrix))
 
     def scatter(self, ranges: list[Interval], weights: list[Interval], pieces: int = 0) -> Scatter:
-        """Where the margins and the second derivatives are in these intervals. The region must hold the point.
+        """Bounds the noise where the margins and second derivatives are in these intervals, which hold the point.
 
         With `pieces`, the slopes are also enclosed directly, which is better where they level off.
         """

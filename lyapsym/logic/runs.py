@@ -58,7 +58,7 @@ class Affine:
         return self.value.xreplace({POTENTIAL: potential, SUM: SUM + TERM, COUNT: COUNT + 1})
 
     def signs(self, *parts: Expr) -> list[Condition]:
-        """Before a step and after it."""
+        """The conditions that each part is not negative, before a step and after it."""
         return [at_most(0, x.xreplace(shift)) for x in parts for shift in ({POWER: RATIO * POWER}, {COUNT: COUNT + 1})]
 
 
@@ -72,7 +72,7 @@ def run_scope(premises: Premises, step: Step, argument: Argument) -> Scope:
 
 
 def begin(premises: Premises, step: Step, function: Expr, argument: Argument) -> tuple[Scope, Affine, Conditions]:
-    """With what is known of the state before each of the T steps."""
+    """The scope of a run, its function U, and what is known of the state before each of the T steps."""
     scope, steps = run_scope(premises, step, argument), premises.context.setting.steps
     u = Affine(function, steps)
     insist(not step.method.is_continuous, "a method with steps")

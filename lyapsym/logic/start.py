@@ -48,7 +48,7 @@ class Start:
         return tidy(self._setting.plain(self._model.at(expr, self.point)))
 
     def satisfies(self, conditions: list[Condition], label: str) -> Finding:
-        """That every start does."""
+        """Decides whether every start meets the conditions."""
         if self.point and (
             holds := self._decider.prove(
                 [], mapped(all_of(conditions), self._model.formulas.moving_to(self.point)), label

@@ -82,7 +82,7 @@ def taylor_step(
     capped: tuple[Expr, ...] = (),
     spare: Expr = S.Zero,
 ) -> tuple[Step, list[Condition]]:
-    """With what holds on K. A rule may inflate MOMENT, keep more functions below CAP, and spare a part of BEND."""
+    """Taylor's step, and what holds on K. A rule may inflate MOMENT, cap more functions, and spare some of BEND."""
     context = premises.context
     insist(method in (GD, SGD), "a method with steps")
     moment, has_moment = context.second_moment(method)

@@ -86,7 +86,7 @@ def _witness(goal: Goal, written: Proof) -> dict[str, Term]:
 
 
 def bounded_formula(item: Any) -> Term:
-    """It goes on to sympy, which works out powers at once and counts no work."""
+    """The item, if it is a formula small enough for sympy, which works out powers at once and counts no work."""
     if not isinstance(item, Term) or any(term.op not in _FORMULA_OPS for term in subterms(item)):
         raise Rejected("a formula is needed")
     digits: dict[Term, float] = {}

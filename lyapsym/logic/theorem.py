@@ -51,7 +51,7 @@ class Theorem(Generic[Says]):
 
     @cached_property
     def finding(self) -> Finding:
-        """With every goal beneath it."""
+        """The verdict `proved`, with every goal that it or an earlier theorem rests on."""
         return every([*(earlier.finding for earlier in _theorems_in(self.data)), *self.leaves])
 
 

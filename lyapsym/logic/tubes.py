@@ -40,7 +40,7 @@ class Rung(NamedTuple):
     frame: tuple[Expr, ...]
     """Q, row by row."""
     radii: tuple[Expr, ...]
-    """Of the tube, in y."""
+    """The half-width of the tube in each coordinate of y."""
     sizes: tuple[Expr, ...]
     """Bounds of the size of each coordinate of y on the rung."""
 
@@ -97,7 +97,7 @@ def _total(matrices: Sequence[arb_mat]) -> arb_mat:
 
 
 def _common(first: arb, second: arb) -> arb:
-    """Of two enclosures of one number. The second counts only where the first shows that it has a meaning."""
+    """The intersection of two enclosures of one number, or the first unless both are finite."""
     return first.intersection(second) if first.is_finite() and second.is_finite() else first
 
 
@@ -121,7 +121,7 @@ class Sampler:
         self._weights, self._batch = list(map(ball_of, self.parts.weights)), ball_of(context.setting.batch)
 
     def variances(self, sizes: Sequence[Vector], is_light: bool) -> list[arb]:
-        """For each coordinate, from the sizes of the parts there."""
+        """The variance of a batch's noise in each coordinate, from bounds of the gradients of its parts."""
         squares = [[part[k] * part[k] for part in sizes] for k in range(len(self.space.axes))]
         if is_light and self.parts.tails == "bounded":
             return [
@@ -182,7 +182,7 @@ class Section:
         return [hessian, *others]
 
     def _mean_hessians(self, base: Vector, offsets: Vector) -> list[arb_mat]:
-        """For s from 0 to 1. Each piece of that segment lies in a narrower box."""
+        """Encloses the mean Hessians at base + s*offsets over 0 <= s <= 1, in pieces that each have a narrower box."""
         found = (self._hessians(base, offsets, (k + 1) / _PIECES, (k + 1 / 2) / _PIECES) for k in range(_PIECES))
         return [_total(parts) / _PIECES for parts in zip(*found, strict=True)]
 

@@ -40,7 +40,7 @@ class UnknownMinimum(Objective):
 
     @cached_property
     def is_finite_mean(self) -> bool:
-        """Then F has whatever every sample loss has, and is never written out."""
+        """Whether F is the mean of finitely many losses. It then inherits their properties and is not written out."""
         return self._is_mean and not any(noise.is_continuous for noise in self._model.formulas.noises)
 
     @property
@@ -105,7 +105,7 @@ class UnknownMinimum(Objective):
 
     @cached_property
     def _variance_bound(self) -> Theorem[Variance]:
-        """In terms of the gradient, which the class knows."""
+        """A bound of the variance in terms of the gradient of F, of which the class has facts."""
         if self.minimum is None:
             raise Unsupported(_NOT_CONVEX)
         if (found := self.setting.hint("variance", Variance)) is None:

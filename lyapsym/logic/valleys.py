@@ -39,7 +39,7 @@ class Valley(Least):
 
 
 def point_of(loss: Loss, point: tuple[Expr, ...]) -> Array:
-    """Within EPSILON of each coordinate, as an array of one point."""
+    """The point as an array of one row of floats, each with a relative error of at most EPSILON."""
     insist(len(point) == len(loss.axes) and all(x.is_Rational for x in point), "a number for each coordinate")
     return np.array([[x.p / x.q for x in point]])
 

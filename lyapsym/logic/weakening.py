@@ -135,7 +135,7 @@ def _is_unwritable(condition: Condition) -> bool:
 
 
 def open_conditions(premises: Premises, conditions: Conditions, values: tuple[Expr, ...]) -> Conditions:
-    """A few of them, which imply the others, and that they and the values are defined.
+    """The conditions to print: a few that imply the others, and that all of them and the values are defined.
 
     In print a power may have a negative base, so a condition that has one does not imply the guard of that.
     """
