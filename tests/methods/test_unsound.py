@@ -96,6 +96,27 @@ TWINS = {
         " + 1",
         "",
     ),
+    "an invariant has a power of a negative base": (
+        "param q; assume q {} 0; F is convex; next w = w; invariant 0 <= q^k",
+        "<",
+        ">",
+    ),
+    "an assumption has a whole power of a negative base": (
+        "param q; assume q^{} <= 1; F is convex; next w = w; claim q >= 0",
+        "T",
+        "(1/3)",
+    ),
+    "an invariant has 0^0": ("F is convex; state z = 1; next z = z; invariant z <= {}^k", "0", "1"),
+    "an assumption measures F from its least value": (
+        "var x; param c; F(x) = x^2 + 5; {}assume F(0) <= c; next x = x/2; claim c >= 5",
+        "minimum unknown; ",
+        "",
+    ),
+    "an assumption beside a flow has 0^0": (
+        "param q; assume q^({}) == 1; F is convex; d/dt w = 0*w; claim q^2 > 0",
+        "0",
+        "-1",
+    ),
     "an assumption is read at an undefined point": (
         "param x; {}F is convex; assume norm(grad(F))^2 <= 1/(1 + norm(w)^2); next w = grad(F(w/x))",
         "",

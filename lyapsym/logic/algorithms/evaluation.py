@@ -137,7 +137,7 @@ class Arithmetic(ABC):
         if isinstance(exponent, fmpq):
             if exponent < 0 or exponent.q > 1:
                 self.need(base, "!=" if exponent.q == 1 else ">=" if exponent > 0 else ">")
-            if self._is_flow and not exponent:  # 0^t jumps at the start.
+            if self._is_flow and not (exponent or self.scene.is_assuming):  # 0^t jumps at the start.
                 self.need(base, "!=")
             return self.field.power(base, exponent)
         whole = exponent.top(*[0] * exponent.top.context().nvars()).floor() if exponent.bottom.is_one() else 0
@@ -146,8 +146,10 @@ class Arithmetic(ABC):
         rest, condition = exponent - whole, self.scene.condition
         at_zero = [Term("and", (condition(base, ">="), condition(rest, ">")))] if whole >= 0 else []
         if self.scene.decides(base, ">") is not True:
-            self.scene.require(Term("or", (condition(base, ">"), *at_zero)))
-        if base == 0 or base == 1:
+            if self.scene.is_assuming:  # This much follows from its having a value.
+                self.scene.require(Term("or", (condition(base, "!="), condition(rest, ">="))))
+            self.scene.require_base(Term("or", (condition(base, ">"), *at_zero)))
+        if base == 1 or (base == 0 and not self.scene.is_assuming):
             return base
         return self.field.apply("pow", base, rest) * self.field.power(base, fmpq(whole))
 

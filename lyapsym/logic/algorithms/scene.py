@@ -53,6 +53,8 @@ class Scene:
         """Conditions on scalars."""
         self.guards: list[Term] = []
         """What must be proved for the formulas to be defined. Each may rest on those before it."""
+        self.bases: set[Term] = set()
+        """The guards of powers in hypotheses. Their proofs may use no hypothesis that has such a power."""
         self.facts: dict[str, Fact] = {}
         self.branch: tuple[Term, ...] = ()
         """The conditions of the `if`s around the formula in hand."""
@@ -123,6 +125,15 @@ class Scene:
         # An instance is at a point that may itself be undefined, so no guard may rest on it.
         if (guard.names or not truth(guard)) and not (is_given and self.is_instance):
             (self.hypotheses if is_given else self.guards).append(guard)
+
+    def require_base(self, condition: Term) -> None:
+        """The guard of a power whose exponent is no number. That a hypothesis has this power does not give it.
+
+        A spec allows (-1)^k and 0^k at whole k, but a goal of the kernel skips the points where the guard fails.
+        """
+        count = len(self.guards)
+        self.require(condition, is_exact=False)
+        self.bases.update(self.guards[count:] if self.is_assuming else ())
 
     @contextmanager
     def within(self, branch: tuple[Term, ...], is_assuming: bool) -> Iterator[None]:

@@ -66,7 +66,10 @@ class Weighing:
             return
         insist(depth < _MOST_CASES_DEEP and len(argument.premises) == 2, "two cases")
         cases = self._poser.cases(task, argument)
-        self._prove(self._poser.opening(task, Field()).scene, _defined(argument.data[-1]))
+        scene, is_defined = self._poser.opening(task, Field()).scene, _defined(argument.data[-1])
+        if scene.bases:  # They are proved only within the cases, so these must cover the task without them.
+            scene.bases.add(is_defined)
+        self._prove(scene, is_defined)
         for case, premise in zip(cases, argument.premises, strict=True):
             self.check(replace(task, case=case), premise, depth + 1)
 
@@ -137,6 +140,8 @@ def scalar_goal(scene: Scene, conclusion: Term, given: Sequence[Term] = ()) -> G
     """With the hypotheses that bear on it. Inner products get coordinates, of which n vectors need only n."""
     signs = [compare(var(name_of(value)), ">=") for value in sorted(scene.signed)]
     waiting, kept = list(dict.fromkeys([*scene.hypotheses, *signs])), list(given)
+    if conclusion in scene.bases:
+        waiting = [h for h in waiting if not any(x.op == "pow" and x.args[1].op != "num" for x in terms.subterms(h))]
     names = set(terms.variables(conclusion, *given))
     while near := [h for h in waiting if h.names & names or not (h.names or evaluate.truth(h))]:
         waiting = [h for h in waiting if h not in near]

@@ -49,7 +49,7 @@ class Claims:
             condition = Expr("and", tuple(compared(x, "==", x) for x in (*condition.args, *firsts, *slopes)))
         context, (claim,) = self.posed(asked.place, asked.known, [condition])
         found = self._decided(context, claim)
-        if self._is_shifted and self._takes_value([claim, *(item.expr for item in context.problem.domain)]):
+        if self._needs_least([claim, *(item.expr for item in context.problem.domain)]):
             found = every([found, self.objective.only_sufficient("It needs the least value of `F`.")])
         failure = "is false at some state" if found.refuted else "could not be proved"
         return found.only_sufficient(f"It needs {asked.label}, which {failure}.")
@@ -108,9 +108,13 @@ class Claims:
         return with_side_goals(context, context.check(check))
 
     def _decided(self, context: Context, claim: Expr) -> Finding:
-        if self._is_shifted and not self.problem.minimizer and self._takes_value([claim]):
+        if not self.problem.minimizer and self._needs_least([claim]):
             raise Unsupported("It needs the least value of `F`: give a `minimum` or a `minimizer`.")
         return with_side_goals(context, context.objective.claim(Written(claim, "", self._at)))
+
+    def _needs_least(self, formulas: Sequence[Expr]) -> bool:
+        """Whether they use the value of an F that stands for its formula less an unstated least value."""
+        return self._is_shifted and self._takes_value(formulas)
 
     def _takes_value(self, formulas: Sequence[Expr]) -> bool:
         return any((node.op, node.value) == ("apply", "F") for node in descendants(formulas))
@@ -199,6 +203,7 @@ class Claims:
         functions = {key: Written(self._written_out(formula), key, self._at) for key, formula in formulas.items()}
         clocks = [Declaration(each, (), False, self._at) for each in (method.clock, "T")]
         assumed = [item for item in problem.assumptions if names_in(item.expr).isdisjoint(self._tuned)]
+        assumed = [item for item in assumed if not self._needs_least([item.expr])]
         return Problem(
             problem.source,
             "",
@@ -225,7 +230,7 @@ class Claims:
 
     def _context(self, given: Sequence[Expr], formulas: Sequence[Expr]) -> Context:
         """It gives a vector coordinates only if its spec takes entries, so a let holds the formulas to be read."""
-        if self._is_shifted and not self.problem.minimizer and self._takes_value(given):
+        if not self.problem.minimizer and self._needs_least(given):
             raise Unsupported("It needs the least value of `F`: give a `minimum` or a `minimizer`.")
         plain = replace(self._plain, domain=tuple(Written(item, "a hypothesis", self._at) for item in given))
         plain = replace(plain, lets=(Let("", "", Expr("and", tuple(formulas), shape=(1,))),))
