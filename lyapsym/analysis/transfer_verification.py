@@ -43,6 +43,7 @@ def transferred(
                 continue
             guarantees[name] = replace(guarantee, certified=guarantee.certified and is_certified(found))
         check = inner.check(own)
+        says += check.statement.removeprefix(printed.statement(transfer.inner, own))  # The tuned values.
         checks[name] = replace(check, id=name, statement=says, certified=check.certified and is_certified(found))
     return checks, guarantees
 

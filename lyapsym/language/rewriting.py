@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from lyapsym.language.notation import Statement, parse_formula, parse_statements
 from lyapsym.language.problem import Problem
@@ -41,6 +42,15 @@ def defines(statement: Statement) -> list[str]:
 def mentions(*statements: Statement) -> set[str]:
     nodes = (node for statement in statements for formula in statement.formulas for node in walk(formula))
     return {node.value for node in nodes if node.op in ("name", "call")}
+
+
+def rebound(statements: Iterable[Statement]) -> set[str]:
+    """The arguments of lets and the indices of sums. A let that is used beneath one sees that meaning of the name."""
+    statements = list(statements)
+    formals = {formal.value for each in statements if each.keyword == "let" for formal in each.formulas[0].args}
+    return formals | {
+        x.value for each in statements for formula in each.formulas for x in walk(formula) if x.op == "sum"
+    }
 
 
 def listed(statements: Iterable[Statement], keyword: str) -> list[Node]:
@@ -94,22 +104,39 @@ def in_one_var(problem: Problem) -> list[Statement]:
     whole = fresh(["w"], problem.text)["w"]
     lets = "".join(f"let {name} = {whole}[{place}]\n" for place, name in enumerate(names, 1))
     found = read(f"var {whole} : vector({len(names)})\n{lets}")
+    bound, in_lets = rebound(statements), mentions(*(each for each in statements if each.keyword == "let"))
+    gives = {"F", *problem.functions}
+    here = {name: Node("name", value=name) for name in names}
 
-    def packed(node: Node) -> Node:
-        if node.op != "call" or node.value not in ("F", "f"):
+    def packed(node: Node, may_be_rebound: bool) -> Node:
+        """Where the name of a var may be an argument of a let, `F` and `F(x, y)` need not be at the vars."""
+        if node.op not in ("name", "call") or node.value not in ("F", "f") or node.value not in gives:
             return node
-        given = dict(zip(problem.argument_order.get(node.value, names), node.args, strict=True))
-        is_here = all(given[name] == Node("name", value=name) for name in names)
-        point = Node("name", value=whole) if is_here else Node("list", tuple(given[name] for name in names))
-        return replace(node, args=(point,))
+        given = here
+        if node.op == "call":
+            order, args = problem.argument_order.get(node.value, names), node.args
+            if len(args) == 1:  # A list stands for all the arguments.
+                places = (Node("number", value=str(k + 1)) for k in range(len(names)))
+                args = args[0].args if args[0].op == "list" else tuple(Node("index", (args[0], k)) for k in places)
+            given = dict(zip(order, args, strict=True))
+        if given == here and not may_be_rebound:
+            return replace(node, args=(Node("name", value=whole),) * len(node.args[:1]))
+        return Node("call", (Node("list", tuple(given[name] for name in names)),), node.value)
 
     for statement in statements:
+        is_expanded = statement.keyword == "let" or (not statement.keyword and defines(statement) == ["Phi"])
+        pack = partial(packed, may_be_rebound=is_expanded and not bound.isdisjoint(names))
         if statement.keyword == "minimizer":
             found += read(f"minimizer [{', '.join(item.text for item in problem.minimizer)}]")
         elif not statement.keyword and (name := defines(statement)[0]) in problem.functions:
             formals = [formal.value for formal in statement.formulas[0].args]
             meant = dict(zip(formals, problem.argument_order[name], strict=True))
-            found.append(changed(changed(statement, renaming(meant)), packed))
+            if (bound | in_lets).isdisjoint(meant.keys() - {*names}):
+                found.append(changed(changed(statement, renaming(meant)), pack))
+            else:  # Renaming an argument would change what a let or a sum sees, so the body keeps its own.
+                helper, body = fresh([f"{name}_"], problem.text)[f"{name}_"], rebuilt(statement.formulas[1], pack)
+                found += read(f"let {helper}({', '.join(meant)}) = {unparse(body)}")
+                found += read(f"{name}({whole}) = {helper}({', '.join(meant.values())})")
         elif statement.keyword != "var":
-            found.append(changed(statement, packed))
+            found.append(changed(statement, pack))
     return sorted(found, key=lambda statement: statement.keyword != "title")

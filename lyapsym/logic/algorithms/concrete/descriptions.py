@@ -15,6 +15,7 @@ from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language import rewriting
 from lyapsym.language.method_resolver import free_parts
 from lyapsym.language.notation import Statement, parse_formula
+from lyapsym.language.outline import Outline
 from lyapsym.language.problem import Problem
 from lyapsym.language.rewriting import STEPS, changed, defines, mentions, written
 from lyapsym.language.summands import Cut, split, sum_text, summands
@@ -55,7 +56,11 @@ def on_the_class(problem: Problem, facts: Mapping[str, str], cut: Cut, has_minim
         x: y for x, y in problem.method.formulas.items() if drawn.isdisjoint(z.value for z in free_parts(y, "expect"))
     }
     lets = {name: same.get(sum_text(problem, summands(problem, formula))) for name, formula in means.items()}
-    names = {name: function for name, function in lets.items() if function}
+    # A let's text is what it means only if no argument or index can take the place of a name in it.
+    outline, bound = Outline(statements), rewriting.rebound(statements) - {w}
+    names = {
+        x: function for x, function in lets.items() if function and bound.isdisjoint({x, *outline.seen_by_lets[x]})
+    }
     classes = {name: _classes(facts, name) for name in ("F", "f", "S", "h")}
     uses = {name: f"{own[name]}({w})" for name in parts}
     if "norm1" in mentions(*(x for x in statements if x.keyword in STEPS)) and rough:
@@ -70,6 +75,7 @@ def on_the_class(problem: Problem, facts: Mapping[str, str], cut: Cut, has_minim
     if problem.method.constraint:
         lines.append("constraint convex" + (f", diameter({facts['diameter']})" if "diameter" in facts else ""))
     stated = [x.formulas[0] for x in statements if x.keyword == "minimizer" and is_stated and has_minimizer]
+    stated = [x for x in stated if bound.isdisjoint(outline.names_seen(x))]
 
     def change(node: Node) -> Node:
         node = rewriting.renaming(names)(node) if node.value in names else node

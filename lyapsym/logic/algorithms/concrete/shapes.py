@@ -29,7 +29,7 @@ class Shape:
     def __init__(self, problem: Problem) -> None:
         assert problem.method
         self.problem, self.reader = problem, Reader(problem)
-        self._sums = {term: self.reader.sum(term) for term in summands(problem)}
+        self._sums = [(term, self.reader.sum(term)) for term in summands(problem)]  # A term may stand twice.
         self.whole, self.size = self.part("F", "none"), len(self.reader.point)
         self.profiles = list(dict.fromkeys(ridge.profile for ridge in self.whole.ridges))
         self.identity = fmpq_mat([[int(i == j) for i in range(self.size)] for j in range(self.size)])
@@ -41,7 +41,7 @@ class Shape:
 
     def part(self, name: str, cut: Cut) -> Sum:
         """F, or its part S or h."""
-        sums = [x for term, x in self._sums.items() if name == "F" or is_cut(self.problem, term, cut) == (name == "h")]
+        sums = [x for term, x in self._sums if name == "F" or is_cut(self.problem, term, cut) == (name == "h")]
         return Sum([x for each in sums for x in each.ridges], [x for each in sums for x in each.quadratics])
 
     def _terms(self, lines: Sequence[Written]) -> list[Term]:

@@ -88,7 +88,12 @@ class Transfer:
             (self.form,) = [form for form in library.forms(named) if form.name == plan.form]
             insist(plan.cut == self.form.cut, "the method's own parts of F")
         insist(self.form or not self._method.named, "a form of the method")
-        insist(all(x == y for x, y in rewriting.fresh(plan.values, problem.text).items()), "new params")
+        names = rewriting.fresh(plan.values, problem.text)
+        insist(all(x == y == rewriting.parse_formula(x).value for x, y in names.items()), "new params")
+        for key, text in plan.facts.items():
+            insist(bool(text) != key.endswith((".convex", ".quadratic")), "a constant for each fact that has one")
+        for text in filter(None, plan.bounds.values()):  # A condition would add an aim, and so shift the ids.
+            insist(rewriting.parse_formula(text).op not in ("compare", "and"), "bounds that are formulas")
         insist(self._method.has_formula or not (plan.facts or plan.values or plan.relations), "a formula")
 
     @cached_property
@@ -211,6 +216,10 @@ class Transfer:
         found = [self._closed(text) for text in (*signs, *(filled(x, plan.values) for x in plan.relations))]
         if plan.bounds and self.inner.method and "f" in self.inner.method.unknowns:
             insist(facts.keys() & {"f.smooth", "variance"}, "a sample with a gradient")
+        if plan.bounds and self.form and plan.cut == "prox":
+            # The inner spec takes the prox of each part that is not known to be smooth, and the outer only that of h.
+            smooth = {"S.smooth"} if self._has_rough_part else {"F.smooth", "f.smooth"}
+            insist(facts.keys() & smooth and "h.smooth" not in facts, "the same parts of F in both specs")
         if plan.convex:
             for key, text in facts.items():
                 constant = exact(self.convex.shape.reader.terms.term(context.formula(text, ()))) if text else None
@@ -275,8 +284,9 @@ class Transfer:
     def settings(self) -> dict[str, Formula]:
         if not (self.form and self.application):
             return {}
-        own, given = self.application.names, self.plan.given
-        return {own[x]: self.plain(filled(text, given)) for x, text in self.form.settings.items() if x != COST}
+        own, translated = self.application.names, self.application.translated
+        settings = ((x, rewriting.parse_formula(text)) for x, text in self.form.settings.items() if x != COST)
+        return {own[x]: self.plain(translated(formula)) for x, formula in settings}
 
 
 def aims_in(text: str) -> list[tuple[str, str, str]]:

@@ -1,0 +1,110 @@
+"""The specs that are made from a user's spec speak of the same loss, method and aims."""
+
+import time
+from dataclasses import replace
+
+import pytest
+
+from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.kernel.terms import ZERO, num
+from lyapsym.language import rewriting
+from lyapsym.language.reader import parse_problem
+from lyapsym.logic.algorithms.concrete.descriptions import on_the_class
+from lyapsym.logic.algorithms.concrete.ridges import exact
+from lyapsym.logic.algorithms.concrete.shapes import Shape
+from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer
+from lyapsym.logic.algorithms.examples.interpreter import LEAST, Interpreter
+from lyapsym.running.worker import _prover
+from lyapsym.tactics.algorithms.concrete.planning import Planner
+from lyapsym.tactics.searched_evidence import SearchedEvidence
+from tests.catalog import PATIENCE
+from tests.methods.specs import answer
+
+
+def _problem(spec):
+    return parse_problem(spec.replace("; ", "\n"))
+
+
+def _transfer(spec, **changes):
+    """With the first plan that the search makes."""
+    problem, evidence = _problem(spec), SearchedEvidence(_prover(), time.time() + PATIENCE)
+    return Transfer(problem, replace(next(Planner(problem, evidence).transfers()).plan, **changes), evidence)
+
+
+def test_a_term_that_stands_twice_counts_twice():
+    shape = Shape(_problem("var x; let q = x^2; F(x) = q + q + abs(x) + abs(x); method gd"))
+    assert (len(shape.whole.quadratics) + len(shape.whole.ridges), len(shape.part("h", "prox").ridges)) == (4, 2)
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "F(x, y) = x^2 + 2*y^2; let q(x, y) = F(x, y); measure q(5, 7)",
+        "F(x, y) = x^2 + 2*y^2; let q(y) = F; measure q(5)",
+        "F(x, y) = x^2 + 2*y^2; let g = norm(grad(F))^2; let q(x) = g; measure q(5)",
+        "F(x, y) = x^2 + 2*y^2; let p = [5, 7]; measure F([7, 5]) - F(p)",
+        "F(y, x) = x^2 + 2*y^2; measure F([7, 5])",
+        "let a = 1; let g = a^2; F(a, b) = g + 2*b^2; measure F",
+        "F(a, b) = a^2 + b^2*sum(a = 1..2, a); measure F",
+    ],
+)
+def test_several_reals_as_one_vector_give_the_same_measure(lines):
+    def measured(problem):
+        terms = Interpreter(problem, {})
+        point = dict(zip(terms.point, (num(2), num(3)), strict=True))
+        return exact(terms.term(problem.method.aims["measure.1"].quantity), point | {LEAST: ZERO})
+
+    problem = _problem(f"var x, y; method gd; {lines}")
+    assert measured(parse_problem(rewriting.written(rewriting.in_one_var(problem)))) == measured(problem)
+
+
+@pytest.mark.parametrize(("argument", "is_replaced"), [("c", False), ("u", True)])
+def test_the_minimizer_is_not_taken_for_an_argument_of_its_name(argument, is_replaced):
+    problem = _problem(
+        f"var x; let c = 0; F(x) = x^2; minimizer c; let q({argument}) = (x - c)^2; next x = x/2; measure q(5)"
+    )
+    assert ("x - v" in on_the_class(problem, {"F.smooth": "2"}, "none", True, True)) == is_replaced
+
+
+@pytest.mark.parametrize(("argument", "is_replaced"), [("c", False), ("u", True)])
+def test_a_let_is_not_taken_for_a_part_of_the_loss_where_its_names_change(argument, is_replaced):
+    problem = _problem(
+        f"var w : vector(2); let c = 1; let r(p) = c*norm1(p); let q({argument}) = r(w); F(w) = norm(w)^2 + r(w); "
+        "next w = prox(r, 1, w); measure q(5)"
+    )
+    text = on_the_class(problem, {"S.smooth": "2", "h.convex": ""}, "prox", True, False)
+    assert (f"q({argument}) = h(w)" in text) == is_replaced
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"bounds": {"measure.1": "1 and 0 <= 0"}},
+        {"facts": {"F.smooth": "2", "F.strongly_convex": ""}},
+        {"values": {"(L)": "2"}},
+    ],
+)
+def test_a_plan_with_a_text_of_the_wrong_kind_is_refused(change):
+    with pytest.raises(Unsupported):
+        Transfer(_problem("var x; F(x) = x^2; next x = x/2"), Plan(**change), None)
+
+
+def test_the_inner_spec_takes_no_prox_of_the_smooth_part():
+    spec = "var x; F(x) = 10*x^2 + abs(x); start x = 1; method proximal_gradient"
+    facts = _transfer(spec).plan.facts
+    assert _transfer(spec).link
+    assert not _transfer(spec, facts={key: text for key, text in facts.items() if key != "S.smooth"}).link
+
+
+def test_the_printed_settings_are_those_of_the_steps():
+    spec = "var x; F(x) = abs(x); start x = 1; method subgradient"
+    honest = _transfer(spec)
+    assert _transfer(spec, given=honest.plan.given | {"T": "1"}).settings == honest.settings
+
+
+def test_an_invariant_names_the_tuned_values_for_which_it_holds():
+    report = answer(
+        "var x\nF(x) = x^2\nminimizer 0\nstart x = 1\ntune eta\nnext x = x - eta*grad(F)\ninvariant F <= 1\nmeasure F"
+    )
+    assert "for `eta = " in report.check("method").statement
+    assert report.check("invariant.1").verdict != "proved" or "for `eta = " in report.check("invariant.1").statement
