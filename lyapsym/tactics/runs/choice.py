@@ -10,7 +10,7 @@ from sympy import Expr
 
 from lyapsym.calculus.terms import approximately
 from lyapsym.logic.method import GD, SGD, Method
-from lyapsym.logic.one_loss import has_many_rows
+from lyapsym.logic.one_loss import data_rows, has_many_rows, is_one_loss
 from lyapsym.tactics.chains import tried
 from lyapsym.tactics.guarantees import Guarantees
 from lyapsym.tactics.portfolio import Tactics
@@ -28,18 +28,20 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
     """In the domain as it is written. `tactics` holds the results to beat, whose domain may be narrower."""
     context, setting = written.context, written.setting
     own, chance = setting.own_step, setting.chosen.get(setting.delta, _USUAL_CHANCE)
-    if not ((own is None or own.is_Rational) and (bottom := written.bottom)):
+    if not ((own is None or own.is_Rational) and is_one_loss(written.problem)):
         return
-    least = bottom.least if context.is_shifted else None
+    least = written.bottom.least if context.is_shifted and written.bottom else None
     if not (least if context.is_shifted else context.objective.sound and context.start.inside):
         return
     if written.problem.domain and not tactics.check("region"):
         return  # The steps might only be jumping over a hole in the domain.
-    first = bottom.first - (float(least.statement.high) if least else 0)
+    first = _first_value(written) - (float(least.statement.high) if least else 0)
     first = max(first, 1e7 * float(least.statement.high - least.statement.low)) if least and first <= 0 else first
     if not (0 < first < math.inf and chance.is_Rational):
         return
-    is_noisy = bottom.loss.is_sampled or ("f" in written.problem.functions and not least and context.objective.unbiased)
+    is_noisy = data_rows(written.problem) or (
+        "f" in written.problem.functions and not least and context.objective.unbiased
+    )
     methods = (GD, SGD) if is_noisy else (GD,)
     # One context has to cover the spec's own step for every method.
     is_beatable = own is None or written is tactics or {r.rate.method for r in tactics.results} >= set(methods)
@@ -60,8 +62,18 @@ def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None
             yield replace(found, aim=max(aim, found.floor or aim), chance=chance)
 
 
+def _first_value(tactics: Tactics) -> float:
+    """The loss at the start. A plain formula needs no numpy, which takes longer to import than most specs to check."""
+    is_plain = tactics.start.point and not (tactics.context.is_shifted or has_many_rows(tactics.problem))
+    value = tried(lambda: approximately(tactics.start.at(tactics.objective.value))) if is_plain else None
+    if value is not None and math.isfinite(value):
+        return value
+    return tactics.bottom.first if tactics.bottom else math.nan
+
+
 def _follow(tactics: Tactics, method: Method, aim: Expr, chance: Expr, most_steps: float) -> Result | None:
-    assert tactics.bottom
+    if not tactics.bottom:
+        return None
     tactics.evidence.report_activity(f"following the run of {method.label}")
     if not method.is_random:
         from lyapsym.tactics.runs.descent_path import DescentPath
