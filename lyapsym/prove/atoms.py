@@ -36,7 +36,7 @@ def is_root(term: Term) -> bool:
 
 
 def degree_of_roots(term: Term) -> int:
-    """By what factor squaring out its roots of variables may raise the degree of a term."""
+    """The factor by which the degree of a term may grow when its roots are removed by squaring."""
     orders: dict[Term, int] = {}
     for root in filter(is_root, subterms(term)):
         if root.names:
@@ -65,7 +65,7 @@ def by_atoms(goal: Goal, search: Search, with_tangents: bool = False) -> Proof |
 
 
 def _ordered_values(goal: Goal, terms: Iterable[Term]) -> Iterator[tuple[Term, Term]]:
-    """Pairs such as exp(x) and exp(y), where a hypothesis says that x >= y."""
+    """Yields pairs of values of one rising function, such as exp(x) and exp(y), where a hypothesis says x >= y."""
     values = [t for t in terms if t.op in FUNCTIONS and FUNCTIONS[t.op].is_rising and t.args[0].is_polynomial]
     orders = [h.args[0] for h in goal.hypotheses if h.op in (">=", ">") and h.is_polynomial and len(h.names) > 1]
     if orders and 1 < len(values) <= _MOST_ORDERED:
@@ -82,7 +82,7 @@ def _knowing_order(pair: tuple[Term, Term], then: Method) -> Method:
 
 
 def _signs_of(term: Term, goal: Goal, search: Search) -> list[tuple[Term, Method]]:
-    """The strongest easy lemma on the sign of a polynomial term, if there is one."""
+    """A list of the strongest easily proved lemma on the sign of a polynomial term, or an empty list."""
     for lemma in (compare(side, op) for op in (">", ">=") for side in (term, -term)) if is_polynomial(term) else ():
         if proof := _from_polynomial_hypotheses(showing(goal, lemma), search.aside()):
             return [(lemma, given(proof))]

@@ -1,4 +1,4 @@
-"""Takes any goal apart by its logic, its equations and its pieces, down to the methods that finish it."""
+"""Splits a goal by its connectives, equations and piecewise functions, and passes on the parts to other methods."""
 
 import math
 import time
@@ -37,7 +37,7 @@ def new_search(
     solvers: tuple[Method, ...] = (with_squares, with_z3),
     analysis: Method | None = analytically,
 ) -> Search:
-    """A search in this process. Nothing can stop a solver that overruns here, so products go through `Prover`."""
+    """A search that runs in this process. Nothing can stop a solver that overruns here, so callers use `Prover`."""
     work = effort.value if work is None else work
     deadline = time.process_time() + CLOCK_SLACK * work + 1
     search = Search(effort, deadline, solve, solvers, analysis, work_limit=work, patience=patience)
@@ -105,7 +105,7 @@ def _take_apart(goal: Goal, search: Search) -> Proof | None:
 
 
 def _by_disjunct(goal: Goal, search: Search) -> Proof | None:
-    """One part of a disjunction may hold by itself, which is easier to prove than with the others' negations."""
+    """Proves a disjunction: first tries each part alone, and then the last part with the others assumed false."""
     parts = goal.conclusion.args
     alone = keeping(goal.hypotheses.__contains__)
     for index, part in enumerate(parts):
@@ -118,7 +118,7 @@ def _by_disjunct(goal: Goal, search: Search) -> Proof | None:
 
 
 def _by_groups(goal: Goal, groups: list[tuple[int, ...]], search: Search) -> Proof | None:
-    """Only the first group of hypotheses bears on the conclusion, but any other may contradict itself."""
+    """Proves the goal from the first group of hypotheses, or else shows that another group contradicts itself."""
     absurd = None
     if goal.conclusion is not FALSE:
         if proof := search.apply(goal, keep, groups[0]):

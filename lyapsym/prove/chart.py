@@ -56,7 +56,7 @@ class Chart:
 
 
 def _put(solution: dict[Term, Term], term: Term) -> Term:
-    """Most terms lack the variable, as with the many equations of a start."""
+    """Substitutes the solution into a term. It skips terms that lack the solved variables, as most do."""
     return substitute(term, solution) if any(variable.value in term.names for variable in solution) else term
 
 

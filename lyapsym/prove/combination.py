@@ -10,7 +10,7 @@ from lyapsym.prove.steps import dropping, is_easy
 
 
 def by_combination(goal: Goal, search: Search) -> Proof | None:
-    """The conclusion's term is a sum of non-negative multiples of hypotheses, and a rest without their functions."""
+    """Writes the conclusion's term as non-negative multiples of hypotheses, plus a rest without their functions."""
     wanted = _functions(goal.conclusion) if goal.conclusion.op in (">=", ">") else []
     offered = [h for h in goal.hypotheses if h.op in (">=", ">") and not h.is_polynomial]
     offered = [h for h in offered if _functions(h) and set(_functions(h)) <= set(wanted)]
@@ -47,7 +47,7 @@ def _cancelled(ring: Ring, term: Term) -> Term:
 
 
 def _coefficient(ring: Ring, term: Term, atom: Term) -> Term | None:
-    """That of the atom, if the term has it to the first power and no other."""
+    """The coefficient of the atom in the term, or None unless the term has degree 1 in the atom."""
     (top, bottom), index = ring.ratio(term), ring.atoms.index(atom)
     if top.degrees()[index] != 1 or bottom.degrees()[index] > 0:
         return None

@@ -1,4 +1,4 @@
-"""Covers a goal whose variables are all bounded with boxes, and each box with Taylor models."""
+"""Proves a goal whose variables are all bounded, by halving boxes until Taylor models settle each one."""
 
 from contextlib import suppress
 from math import comb, prod
@@ -48,7 +48,7 @@ def by_taylor_boxes(goal: Goal, search: Search) -> Proof | None:
 
 
 def _order_and_work(goal: Goal, count: int) -> tuple[int, float]:
-    """A polynomial is its own model. The work is that of one box."""
+    """The order of Taylor model to use in `count` variables, and the estimated work for one box."""
     order = _ORDERS.get(count, 2)
     grid, terms = (order + 1) ** count, list(subterms(violation(goal)))
     if goal.conclusion.is_polynomial:
@@ -61,7 +61,7 @@ def _order_and_work(goal: Goal, count: int) -> tuple[int, float]:
 
 
 def _worst_side(goal: Goal, models: Models, shares: dict[str, fmpq]) -> str:
-    """The variable in which the conclusion bends most, unless its side is far shorter than another."""
+    """The variable to halve: that in which the conclusion bends most, among those whose side is not very short."""
     bends = dict.fromkeys(shares, 0.0)
     for relation in relations(goal.conclusion):
         with suppress(Rejected, OverflowError):

@@ -50,7 +50,7 @@ def by_factors(system: System, search: Search) -> Proof | None:
 
 
 def by_completing_squares(system: System, search: Search) -> Proof | None:
-    """Writes a polynomial of degree 2 as a sum of squares, as Lagrange does."""
+    """Writes a polynomial of degree 2 as a sum of squares, by completing the square in one variable at a time."""
     ring, rest, squares = system.ring, system.target, []
     if rest.total_degree() != 2:
         return None
@@ -67,7 +67,7 @@ def by_completing_squares(system: System, search: Search) -> Proof | None:
 
 
 def by_discriminant(system: System, search: Search) -> Proof | None:
-    """Removes a variable of degree 2. Nothing is lost if no hypothesis mentions it."""
+    """Removes a variable of degree 2 by the discriminant. The new goal is equivalent if no hypothesis mentions it."""
     if system.op not in (">=", ">"):
         return None
     constrained = frozenset().union(*(fact.support for fact in system.facts))
@@ -101,7 +101,7 @@ def by_discriminant(system: System, search: Search) -> Proof | None:
 
 
 def by_hypothesis(system: System, search: Search, then: Method | None = None) -> Proof | None:
-    """Divides by a hypothesis h, and proves the signs of m and r in m*h + r."""
+    """Divides the conclusion by a hypothesis h, to write it as m*h + r, and proves the signs of m and r."""
     for _, fact, multiplier, rest, lemmas in sorted(_divisions(system, search), key=lambda option: option[0]):
         expression = as_written("add", [as_written("mul", [multiplier, fact.term]), rest])
         if proof := search.apply(system.goal, identity, expression, lemmas, then=then):
@@ -138,7 +138,7 @@ def _divisions(system: System, search: Search) -> Iterator[tuple[tuple[int, ...]
 
 
 def bound_step(system: System) -> Method | None:
-    """Removes a linear variable at its one bound on the side that matters, or at the ends of a fixed interval."""
+    """A step that replaces a linear variable by its worst bound, or by both ends of a fixed interval, or None."""
     ring, op = system.ring, system.op
     bounding = (">=", ">") if op == ">=" else (">=",)
     for index, degree in enumerate(system.target.degrees() if op in (">=", ">") else ()):
@@ -184,7 +184,7 @@ def by_slope(system: System, search: Search) -> Proof | None:
 
 
 def projection_step(system: System) -> Method | None:
-    """Removes a variable that is not in the conclusion and is linear in the hypotheses, as Fourier and Motzkin do."""
+    """A step of Fourier-Motzkin elimination, for a variable that only hypotheses have, and linearly; or None."""
     ring, signs = system.ring, Signs(system.goal.hypotheses)
     for index in sorted(set(range(len(ring.atoms))) - support(system.target)):
         facts = [fact for fact in system.facts if index in fact.support]

@@ -21,7 +21,7 @@ _GRID = 2**40
 
 
 def _ends(goal: Goal) -> dict[str, list[Term]]:
-    """Where a hypothesis that is linear in one variable changes from true to false."""
+    """For each variable, the values at which a hypothesis that is linear in it alone changes from true to false."""
     found: dict[str, list[Term]] = {name: [] for name in variables(violation(goal))}
     for hypothesis in conjuncts(*goal.hypotheses):
         if hypothesis.op in (">=", ">", "==") and len(hypothesis.names) == 1:
@@ -33,7 +33,7 @@ def _ends(goal: Goal) -> dict[str, list[Term]]:
 
 
 def irrational_corners(goal: Goal) -> Iterator[dict[str, Term]]:
-    """No search in floats reaches a point such as x = pi."""
+    """Yields the corners of the variables' bounds if one is irrational, as no search in floats reaches x = pi."""
     ends = _ends(goal)
     if any(end.op != "num" for each in ends.values() for end in each):
         for corner in islice(product(*(each or [ONE, ZERO] for each in ends.values())), _MOST_CORNERS):
@@ -41,7 +41,7 @@ def irrational_corners(goal: Goal) -> Iterator[dict[str, Term]]:
 
 
 def rational_sides(goal: Goal) -> dict[str, tuple[fmpq, fmpq]] | None:
-    """A box that holds the points of the hypotheses, if they show one at sight."""
+    """Rational bounds on each variable, if interval arithmetic on the hypotheses gives them all. Else None."""
     names = variables(violation(goal))
     try:
         box = bounds(conjuncts(*goal.hypotheses)) if len(names) <= _MOST_BOUNDED else {}
@@ -55,6 +55,6 @@ def rational_sides(goal: Goal) -> dict[str, tuple[fmpq, fmpq]] | None:
 
 
 def _outside(end: arb, exact: list[fmpq], direction: int) -> fmpq:
-    """The exact bound that `end` was rounded from, since a goal may be tight there. Else a number just beyond it."""
+    """The exact bound that `end` was rounded from, where a goal may be tight, or else a number just beyond `end`."""
     beyond = fmpq((end * _GRID).mid().floor().unique_fmpz() + 2 * direction, _GRID)
     return next((bound for bound in exact if abs(end - bound) <= abs(end) / _GRID), beyond)

@@ -23,7 +23,7 @@ def solvable_variables(ring: Ring, polynomial: Polynomial) -> Iterator[tuple[Ter
 
 
 def equality_step(goal: Goal, search: Search) -> Method | None:
-    """A step that loses nothing and makes an equation simpler or removes it, if there is one."""
+    """A step to an equivalent goal in which an equation is simpler or gone, or None."""
     for hypothesis in goal.hypotheses:
         if hypothesis.op == ">=" and (opposite := compare(-hypothesis.args[0], ">=")) in goal.hypotheses:
             return with_lemmas([(compare(hypothesis.args[0], "=="), by_signs)], dropping(hypothesis, opposite))

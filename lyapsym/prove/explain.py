@@ -1,4 +1,4 @@
-"""A short proof as identities that a reader can check by hand."""
+"""Writes a short proof as identities that a reader can check by hand."""
 
 from collections.abc import Iterator
 
@@ -37,7 +37,7 @@ class _NotByHand(Exception):
 
 
 def explain(goal: Goal, proof: Proof) -> str:
-    """One step a line, with formulas between backticks. Empty if the proof is long, or has no identity to show."""
+    """The proof as text, one step a line, with formulas in backticks. Empty if it is long or has no identity."""
     try:
         lines = list(dict.fromkeys(_lines(totalised(goal), proof, {})))
     except _NotByHand:
@@ -80,7 +80,7 @@ def _lines(goal: Goal, proof: Proof, meanings: dict[Term, Term]) -> Iterator[str
 
 
 def _says_something(goal: Goal, expression: Term) -> bool:
-    """Not if the identity only collects terms, or restates a hypothesis."""
+    """Whether an identity is worth showing: it does more than collect terms or restate a hypothesis."""
     term = goal.conclusion.args[0]
     given = {hypothesis.args[0] for hypothesis in goal.hypotheses if hypothesis.op in RELATIONS}
     while expression.op in ("add", "mul") and expression not in given:
@@ -114,7 +114,7 @@ def _completed_square(goal: Goal, x: Term) -> Term:
 
 
 def _sides(goal: Goal, summands: tuple, multiples: tuple) -> tuple[Term, Term]:
-    """The summands with the negated conclusion go to the left, where it changes sign."""
+    """The two sides of a Positivstellensatz identity. Summands with the negated conclusion move to the left."""
     conditions = (*goal.hypotheses, goal.conclusion)
     facts = [(c.args[0] ** 2 if c.op == "!=" else c.args[0]) if c.args else ONE for c in conditions]
     last = len(goal.hypotheses)

@@ -1,4 +1,4 @@
-"""Terms at many points at once, each value with a bound on its rounding error.
+"""Evaluates terms at many points at once, each value with a bound on its rounding error.
 
 A supremum is often approached where a ratio is 0/0. A search that trusted plain floats there would climb the noise.
 """
@@ -64,7 +64,7 @@ class Values:
         return (abs(value) <= error) & np.isfinite(error)
 
     def signs(self, term: Term) -> Array:
-        """0 where the sign is lost in rounding or overflow."""
+        """The sign of the term at each point, or 0 where it is lost in rounding or overflow."""
         value, error = self(term)
         return (value > error).astype(int) - (value < -error)
 
@@ -170,7 +170,7 @@ def _function(function: Callable[[Array], Array], ball: _Ball) -> _Ball:
 
 
 def _wave(function: Callable[[Array], Array], ball: _Ball) -> _Ball:
-    """The ends of a long interval say nothing of it, but its slope is at most 1."""
+    """Applies sin or cos. The error is passed on unchanged, since the slope is at most 1."""
     return function(ball[0]), _error(ball)
 
 

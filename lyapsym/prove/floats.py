@@ -37,7 +37,7 @@ _OPERATIONS: dict[str, Callable[..., Array]] = {
 
 
 class Evaluation:
-    """Terms as a list of steps. `instruction` gives a term's function and its arguments, and so the arithmetic.
+    """Compiles terms to a list of steps. `instruction` gives the function and the arguments of each term.
 
     A run starts from a value for each of `inputs`, and then the value 1, which is the argument of a constant.
     """
@@ -49,7 +49,7 @@ class Evaluation:
         self._steps: list[tuple[Callable[..., Any], list[int]]] = []
 
     def slot(self, root: Term) -> int:
-        """Where the term's value will be, once the steps that it needs are added."""
+        """Adds the steps that compute a term, and returns the index that its value will have."""
         waiting: list[tuple[Term, Instruction | None]] = [(root, None)]
         while waiting:
             term, instruction = waiting.pop()
@@ -62,7 +62,7 @@ class Evaluation:
         return self._slots[root]
 
     def run(self, values: list[Any]) -> None:
-        """Extends the inputs, or the values of an earlier run, by those of the remaining steps."""
+        """Appends the values of the remaining steps to `values`, which holds the inputs or an earlier run's values."""
         for function, slots in self._steps[len(values) - self._inputs :]:
             values.append(function(*[values[slot] for slot in slots]))
 
@@ -89,7 +89,7 @@ def compile_terms(terms: Sequence[Term], names: Sequence[str]) -> Callable[[Arra
 
 
 def without_overflow(root: Term) -> Term:
-    """The same values, with the largest exponential taken out of each `log(cosh(t))` and log-sum-exp."""
+    """Rewrites each `log(cosh(t))` and log-sum-exp with its largest exponential factored out, to avoid overflow."""
     done: dict[Term, Term] = {}
     for term in subterms(root):
         args = tuple(done[argument] for argument in term.args)
@@ -102,7 +102,7 @@ def without_overflow(root: Term) -> Term:
 
 
 def exponents_of_sum(term: Term) -> tuple[Term, ...]:
-    """Those of a sum of exponentials, of which 1 is one, or of twice a `cosh`. Empty for any other term."""
+    """The exponents of a sum of exponentials, counting 1 as exp(0), or those of a `cosh`. Empty for other terms."""
     if term.op == "cosh":
         return term.args[0], -term.args[0]
     if term.op == "add" and all(part is ONE or part.op == "exp" for part in term.args):
@@ -131,7 +131,7 @@ def operation(term: Term) -> Callable[..., Array]:
 
 
 def integer_power(base: Array, exponent: int) -> Array:
-    """By squaring, as `np.power` is many times slower on negative bases."""
+    """Computes a power by repeated squaring, as `np.power` is many times slower on negative bases."""
     if exponent < 2:
         return base if exponent else base * 0 + 1
     half = integer_power(base * base, exponent // 2)

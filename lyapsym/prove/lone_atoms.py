@@ -1,4 +1,4 @@
-"""An atom such as log(2/delta), whose variables occur nowhere else in a conclusion, matters only by its range."""
+"""Replaces an atom such as log(2/delta) by a bounded variable, if its variables are nowhere else in a conclusion."""
 
 import math
 
@@ -18,7 +18,7 @@ _MARGIN = 0.8
 
 
 def by_lone_logarithm(goal: Goal, search: Search) -> Proof | None:
-    """Puts a variable with a positive lower bound in the place of a logarithm that has one."""
+    """Proves a positive lower bound on the conclusion's only logarithm, and then puts a variable in its place."""
     logarithms = [term for term in subterms(goal.conclusion) if term.op == "log" and term.names]
     if len(logarithms) != 1:
         return None

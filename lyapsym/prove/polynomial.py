@@ -107,7 +107,7 @@ def _exactly(system: System, search: Search) -> Proof | None:
 
 
 def _idle_hypotheses(system: System) -> list[Term]:
-    """Those that are evident by themselves, from a tighter bound or, for a `!=`, from the inequalities."""
+    """The hypotheses that add nothing: they are evident, or follow from a tighter bound or (a `!=`) from the rest."""
     hypotheses = system.goal.hypotheses
     plain, informed = Signs(()), Signs(hypothesis for hypothesis in hypotheses if hypothesis.op != "!=")
     return [
@@ -154,7 +154,7 @@ def _by_fewer_hypotheses(system: System, search: Search) -> Proof | None:
 
 
 def _by_enclosures(system: System, search: Search) -> Proof | None:
-    """Forgets the equations of constant roots, whose enclosures do unless the goal is tight."""
+    """Tries without the equations that define constant roots. Bounds on the roots suffice unless the goal is tight."""
     constants = [fact for fact in system.facts if fact.op == "==" and len(fact.support) == 1]
     equations = (system.goal.hypotheses[fact.index] for fact in constants)
     return dropping(*equations)(system.goal, search.unheard()) if constants else None
@@ -197,7 +197,7 @@ def _by_one_division(system: System, search: Search) -> Proof | None:
 
 
 def _exact_methods(system: System) -> list[tuple[Attempt, float, bool]]:
-    """Each with its share of the work that is left, and whether the search's patience bounds it too."""
+    """The exact methods in order, each with its share of the remaining work and whether `patience` also caps it."""
     size = len(system.ring.atoms)
     decomposition = (_by_decomposition, 0.9, size > 2)
     guesses: list[tuple[Attempt, float, bool]] = [

@@ -1,4 +1,4 @@
-"""`Goal` to `Verdict`: exact algebra in this process, then the dearer stages in two children that can be killed."""
+"""Decides goals: by exact algebra in this process, then by costlier stages in two children that can be killed."""
 
 import math
 import queue
@@ -52,7 +52,7 @@ class Prover:
             self._idle.pop().kill()
 
     def decide(self, goal: Goal, effort: Effort = Effort.NORMAL, *, refute: bool = True, prove: bool = True) -> Verdict:
-        """Without `refute` or `prove`, no effort goes into that verdict, but it is returned if it turns up."""
+        """The verdict on a goal. If `refute` or `prove` is false, that verdict is not sought, but may still turn up."""
         if goal in self._decided:
             return self._decided[goal]
         if time.time() >= self.deadline:
@@ -69,7 +69,7 @@ class Prover:
         return verdict
 
     def certify(self, goal: Goal, effort: Effort = Effort.FULL) -> Proof | None:
-        """A proof that the kernel accepts, with extra effort where the verdict trusts z3."""
+        """A proof that the kernel accepts, or None. Where the verdict trusts z3, it searches again for one."""
         verdict = self.decide(goal, effort)
         if isinstance(verdict, Proved) and verdict.proof is None:
             verdict = self._race(goal, certification_plan(effort))
@@ -78,7 +78,7 @@ class Prover:
         return verdict.proof if isinstance(verdict, Proved) else None
 
     def delegate(self, subject: object, task: ChildTask) -> object:
-        """`task.run(subject)`, from a child. `Unknown` if the child fails or the time runs out."""
+        """Runs `task.run(subject)` in a child and returns the result, or `Unknown` if it fails or time runs out."""
         if time.time() >= self.deadline:
             return OUT_OF_TIME
         try:
@@ -93,7 +93,8 @@ class Prover:
             self._stop_busy()
 
     def _race(self, goal: Goal, stages: list[Stage]) -> Verdict:
-        """The verdict of the first stage that has one, whichever finishes first."""
+        """Runs stages in parallel. Returns the verdict of the earliest in the list that has one, however they
+        finish."""
         results: dict[int, Verdict] = {
             position: self._failed[goal, stage]
             for position, stage in enumerate(stages)

@@ -20,7 +20,7 @@ _NOISE = 1e-13
 
 
 def find_witness(goal: Goal, runs: int, generations: int, checks: int) -> dict[str, Term] | None:
-    """Gives up after that many generations of that many runs, or that many candidates that fail exact checks."""
+    """A verified counterexample, or None after `generations` generations of `runs` runs or `checks` failed checks."""
     for corner in irrational_corners(goal):
         if is_witness(goal, corner):
             return corner
@@ -32,7 +32,7 @@ def find_witness(goal: Goal, runs: int, generations: int, checks: int) -> dict[s
 
 
 class _Landscape:
-    """The goal as numbers."""
+    """Evaluates a goal in floating point, and verifies the points that seem to refute it."""
 
     def __init__(self, goal: Goal, checks: int) -> None:
         self._chart, self._checks = Chart(goal), checks
@@ -51,7 +51,7 @@ class _Landscape:
         return points
 
     def measure(self, points: Array) -> tuple[Array, Array, Array]:
-        """How far outside the hypotheses, the conclusion's margin, and that margin relative to its summands."""
+        """For each point: how far it is outside the hypotheses, the conclusion's margin, and its relative margin."""
         values = self._evaluate(self.snapped(points))
         outside = np.log1p(np.maximum(-values[2:], 0)).sum(axis=0)
         outside = np.where(np.isfinite(outside) & ~np.isnan(values[0]) & np.isfinite(values[1]), outside, np.inf)
@@ -80,7 +80,7 @@ def _size(term: Term) -> Term:
 
 
 def _scatter(random: np.random.Generator, dimension: int, count: int) -> Array:
-    """Points near 1 in size, points of all sizes, and points at or near simple values."""
+    """Draws starting points: some of size about 1, some of all sizes, and some at or near simple values."""
     spread = random.choice([0.2, 0.5, 1.0, 3.0], size=count)
     exponents = spread * (
         random.normal(size=count) + random.normal(size=(dimension, count)) * (random.random(count) < 0.5)
@@ -133,7 +133,7 @@ def _examine(land: _Landscape, points: Array, outside: Array, relative: Array) -
 
 
 class _Strategies:
-    """Independent runs, advanced together. The first axis of each array is the run."""
+    """Independent runs of the evolution strategy, advanced together. The first axis of each array is the run."""
 
     def __init__(self, starts: Array) -> None:
         runs, n = starts.shape
@@ -160,7 +160,7 @@ class _Strategies:
         return np.where(self._is_geometric[:, None], self._origins[:, None] * np.exp(points - 1), points)
 
     def select(self, ranking: Array) -> None:
-        """The update of Beyer and Sendhoff's matrix adaptation, which needs no factorisation."""
+        """Updates each run from its ranked offspring, by Beyer and Sendhoff's matrix adaptation."""
         n = self._means.shape[1]
         best = np.take_along_axis(self._steps, ranking[:, : len(self._weights), None], axis=1)
         step = self._weights @ best

@@ -40,7 +40,7 @@ def rotation_step(system: System, search: Search) -> Method | None:
 
 
 def _cancelling(columns: list[dict], target: dict) -> list[fmpq] | None:
-    """Weights with which the sparse `columns` sum to minus `target`."""
+    """Weights with which the sparse `columns` sum to minus `target`, or None if there are none."""
     if not set(target) <= {key for column in columns for key in column}:
         return None
     keys = list(dict.fromkeys(key for column in (*columns, target) for key in column))

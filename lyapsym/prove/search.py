@@ -1,4 +1,4 @@
-"""What a proof method may ask of the search that calls it.
+"""The state of a search for a proof, through which a proof method applies rules and spends its budget.
 
 Budgets are counted in work, an estimate of seconds that is the same on every run. The clock is a backstop.
 """
@@ -20,7 +20,7 @@ CLOCK_SLACK = 3
 
 @dataclass
 class Ledger:
-    """What the searches for one goal share."""
+    """The work done, the proofs found and the failures met, which all the searches for one goal share."""
 
     work: float = 0.0
     proofs: dict[Goal, Proof] = field(default_factory=dict)
@@ -69,7 +69,7 @@ class Search:
         self.ledger.work += seconds
 
     def within(self, effort: Effort) -> "Search":
-        """A search that takes no more than this one has left, and no more than `effort`."""
+        """This search, with its budget cut to that of `effort` if that is smaller."""
         if effort.value >= self.effort.value:
             return self
         if effort is Effort.TRIVIAL:
@@ -81,15 +81,16 @@ class Search:
         return replace(self, work_limit=min(self.work_limit, self.ledger.work + work))
 
     def exact(self, work: float) -> "Search":
-        """A search by exact algebra alone."""
+        """This search, limited to `work` and to exact algebra."""
         return replace(self.limited(work), solvers=(), analysis=None)
 
     def aside(self, work: float = Effort.TRIVIAL.value) -> "Search":
-        """An exact search for a lemma that may well be false, though the goal is true."""
+        """A brief exact search for a lemma that may well be false, even if the goal is true."""
         return self.exact(min(work, self.work_left() / 2)).unheard()
 
     def unheard(self) -> "Search":
-        """The search for a goal whose counterexamples say nothing of this one."""
+        """This search, with likely counterexamples ignored. It suits a subgoal whose failure does not refute the
+        goal."""
         return replace(self, suggest=_ignore)
 
     def guessing(self) -> "Search":

@@ -36,7 +36,8 @@ def linked_groups(names: Iterable[set[str]]) -> list[tuple[int, ...]]:
 
 
 def by_separation(goal: Goal, search: Search, directions: Iterable[str] = ()) -> Proof | None:
-    """In a quadratic form in some `directions`, all the other variables are parameters."""
+    """Splits the conclusion into parts with separate variables. They may share those that are not `directions`, or up
+    to two that the hypotheses mention."""
     if goal.conclusion.op not in (">=", ">") or len(variables(goal.conclusion)) < 2:
         return None
     ring, (term,) = ring_of(goal), goal.conclusion.args
@@ -66,7 +67,7 @@ def opened(term: Term) -> list[Term]:
 
 
 def _by_parts(goal: Goal, parts: list[Term], rest: Term, search: Search) -> Proof | None:
-    """Each part takes as much of the constant as it seems to need."""
+    """Proves each part non-negative, after giving it as much of the constant `rest` as it seems to need."""
     floors = [_least_value(part, goal) if not variables(rest) and rest is not ZERO else ZERO for part in parts]
     terms = [rest + add(floors), *(part - floor for part, floor in zip(parts, floors, strict=True))]
     lemmas = (compare(terms[0], goal.conclusion.op), *(compare(term, ">=") for term in terms[1:]))
@@ -107,7 +108,7 @@ def by_superadditivity(goal: Goal, search: Search) -> Proof | None:
 
 
 def by_weakening(goal: Goal, search: Search) -> Proof | None:
-    """From x^2 + y^2 + z^2 <= 1, keeps x^2 <= 1 for a conclusion about x alone."""
+    """Weakens a hypothesis to the conclusion's variables: x^2 + y^2 + z^2 <= 1 becomes x^2 <= 1."""
     wanted = goal.conclusion.names
     for hypothesis in goal.hypotheses if wanted else ():
         if hypothesis.op not in (">=", ">") or len(hypothesis.names - wanted) < _MANY_VARIABLES - 1:

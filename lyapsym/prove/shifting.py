@@ -75,7 +75,7 @@ def _is_evident(polynomial: Polynomial, nonnegative: set[int]) -> bool:
 
 
 def _shiftable(bound: Polynomial, shifted: set[int], wanted: frozenset[int]) -> int | None:
-    """A generator that `bound` can replace: one with no bound yet, or with a weaker one."""
+    """The index of a variable that `bound` can replace, since it has no bound yet or a weaker one; or None."""
     options = []
     for index, degree in enumerate(bound.degrees()):
         if degree == 1:

@@ -1,4 +1,4 @@
-"""Makes numbers, and the points that hold them, simple."""
+"""Finds simple numbers near given ones, so that witnesses are short."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -21,7 +21,7 @@ def simplest_fraction(low: Fraction, high: Fraction) -> fmpq:
 
 
 def folded(closed: Term) -> Term:
-    """The same number, with its rational parts worked out."""
+    """An equal term in which the rational parts of the closed term are worked out."""
     if closed.op == "num":
         return closed
     values = {term: value(term) for term in subterms(closed)}
@@ -50,7 +50,7 @@ def rounded(number: fmpq, digits: int) -> fmpq:
 
 
 def simpler_numbers(number: fmpq) -> Iterator[fmpq]:
-    """Simple numbers, then ever closer approximations of `number`."""
+    """Yields 0, 1 and other small integers, and then approximations of `number`, simplest first."""
     direction = 1 if number >= 0 else -1
     yield from map(fmpq, (0, 1, direction, 2 * direction))
     near = [rounded(number, digits) for digits in _DIGITS]

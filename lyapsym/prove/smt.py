@@ -1,4 +1,4 @@
-"""Hands a polynomial goal to z3's nlsat. z3's division and roots are total, so it never sees them."""
+"""Hands a polynomial goal to z3's nlsat. Divisions and roots never reach it, as z3 defines them everywhere."""
 
 import z3
 from flint import fmpq, fmpq_poly, fmpz
@@ -42,7 +42,7 @@ class _Question:
         self._goal, self._ring = goal, polynomial_ring(goal)
 
     def ask(self, hypotheses: tuple[Term, ...], seconds: float, search: Search) -> z3.CheckSatResult:
-        """Whether there is a counterexample. Each solver has a new context, so no answer depends on an earlier one."""
+        """Asks z3 for a counterexample, in a new context so that no answer depends on an earlier one."""
         context = z3.Context()
         self._solver = z3.Tactic("qfnra-nlsat", context).solver()
         self._solver.set(
@@ -62,7 +62,7 @@ class _Question:
         return {atom.value: value for atom, value in zip(self._ring.atoms, values, strict=True)}
 
     def _encode(self, condition: Term) -> str:
-        """As SMT-LIB, which z3 reads far faster than it builds terms one by one."""
+        """The condition as SMT-LIB text, which z3 reads far faster than it builds terms one by one."""
         if condition.op in ("and", "or"):
             neutral = "true" if condition.op == "and" else "false"
             return f"({condition.op} {neutral} {' '.join(map(self._encode, condition.args))})"

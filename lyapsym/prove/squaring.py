@@ -1,4 +1,4 @@
-"""Removes a variable that an equation makes a square root."""
+"""Removes a variable that an equation defines as a square root, by squaring."""
 
 from flint import fmpq
 
@@ -58,7 +58,7 @@ def by_squaring(goal: Goal, search: Search) -> Proof | None:
 
 
 def _at_once_or_by_cases(goal: Goal, search: Search) -> Proof | None:
-    """Squaring leaves many cases. In few variables, one decomposition decides them all."""
+    """Proves the goal that squaring leaves: by one cell decomposition in few variables, and else case by case."""
     equations = sum(hypothesis.op == "==" for hypothesis in goal.hypotheses)
     if len(ring_of(goal).atoms) - equations > _FEW_VARIABLES:
         return search.prove(goal)

@@ -1,4 +1,4 @@
-"""The attempts that are made on a goal, from cheap to dear, and the child process that makes them."""
+"""The attempts that are made on a goal, from cheap to costly, and the child process that makes them."""
 
 import signal
 import sys
@@ -127,7 +127,7 @@ _CERTIFYING: tuple[Stage, ...] = (
 
 
 def plan(goal: Goal, effort: Effort, *, refute: bool, prove: bool) -> list[Stage]:
-    """The stages in order of preference."""
+    """The stages to run on a goal, in order of preference."""
     is_analytic = is_transcendental(*goal.hypotheses, goal.conclusion)
     stages: list[Stage] = []
     for stage in _within(_TRANSCENDENTAL if is_analytic else _ALGEBRAIC, effort):
@@ -171,7 +171,7 @@ _METHODS = (
 
 
 def method_name(proof: Proof) -> str:
-    """After the deepest kind of rule that the proof uses."""
+    """The name that a report gives to a proof, after the most advanced kind of rule that it uses."""
     used, stack = set(), [proof]
     while stack:
         step = stack.pop()
@@ -181,7 +181,7 @@ def method_name(proof: Proof) -> str:
 
 
 def serve(receive: Receive, send: Send) -> None:
-    """Runs each task on its subject, as a stage on a goal. Dies if one overruns its time or its memory by far."""
+    """The child's loop: runs each task that it receives. The process dies if one far overruns its time or memory."""
     import_module("lyapsym.prove.refute")  # The first stage needs it, and the parent is still busy.
 
     if sys.platform == "linux":

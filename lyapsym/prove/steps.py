@@ -14,7 +14,7 @@ _Subject = TypeVar("_Subject")
 
 
 def attempt(method: Callable[[_Subject, Search], Proof | None], subject: _Subject, search: Search) -> Proof | None:
-    """None, too, if the method runs out of work or meets a polynomial that is too large."""
+    """Runs a method, and returns None if it fails, runs out of work or meets a polynomial that is too large."""
     try:
         return method(subject, search)
     except Rejected:
@@ -30,12 +30,12 @@ def by_signs(goal: Goal, search: Search) -> Proof | None:
 
 
 def equal_to(expression: Term) -> Method:
-    """Proves a relation whose term is identical to an expression of evident sign."""
+    """A method that proves a relation by showing that its term equals `expression`, whose sign is evident."""
     return applying(identity, expression, ())
 
 
 def keeping(is_kept: Callable[[Term], bool], then: Method | None = None) -> Method:
-    """Forgets the other hypotheses, and goes on."""
+    """A method that drops the hypotheses that fail `is_kept`, and then goes on by `then` or by any method."""
 
     def method(goal: Goal, search: Search) -> Proof | None:
         indices = tuple(index for index, hypothesis in enumerate(goal.hypotheses) if is_kept(hypothesis))
@@ -51,7 +51,7 @@ def dropping(*hypotheses: Term, then: Method | None = None) -> Method:
 
 
 def with_lemmas(lemmas: Iterable[tuple[Term, Method | None]], then: Method | None = None) -> Method:
-    """Proves each lemma by its method, and goes on with all of them."""
+    """A method that proves each lemma by its own method, and then proves the goal with the lemmas as hypotheses."""
     waiting = list(lemmas)
 
     def method(goal: Goal, search: Search) -> Proof | None:

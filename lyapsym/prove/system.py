@@ -1,4 +1,4 @@
-"""A polynomial goal as polynomials, with a few points that satisfy its hypotheses.
+"""Holds a polynomial goal as flint polynomials, with a few sample points that satisfy its hypotheses.
 
 The points cost little and show most false lemmas to be false, which keeps the exact methods from wandering.
 """
@@ -73,7 +73,8 @@ class System:
 
     @cached_property
     def directions(self) -> frozenset[int]:
-        """Variables, free of the hypotheses, in which the conclusion is a quadratic form. Empty if there are none."""
+        """The variables that no hypothesis mentions and in which the conclusion is a quadratic form, if there are
+        any."""
         constrained = frozenset().union(*(fact.support for fact in self.facts))
         free = [index for index, degree in enumerate(self.target.degrees()) if degree == 2 and index not in constrained]
         rows = {tuple(int(powers[index]) for index in free) for powers in self.target.monoms()}
@@ -103,7 +104,7 @@ class System:
         return self.is_crowded or len(self.ring.atoms) - equations - max(0, len(self.directions) - 1) > 3
 
     def handling_cost(self, *polynomials: Polynomial) -> float:
-        """Of sampling them, and of turning them into terms and back."""
+        """The estimated work of sampling the polynomials, and of turning them into terms and back."""
         return (3e-5 + 2e-6 * len(self.ring.atoms)) * sum(map(len, polynomials))
 
     def signs(self, polynomial: Polynomial) -> set[int]:
@@ -122,7 +123,7 @@ class System:
 
 
 def closed_form(line: fmpq_poly, near: fmpq) -> Term:
-    """The root of `line` at `near`, in radicals if it is the root of a quadratic or of a number, and else `near`."""
+    """The root of `line` near `near` in radicals, if it is quadratic or a root of a number. Otherwise `near`."""
     for factor, _ in line.factor()[1]:
         *lower, lead = factor.coeffs()
         if len(lower) == 2:
@@ -156,7 +157,7 @@ def _samples(hypotheses: tuple[Term, ...], atoms: tuple[Term, ...]) -> list[Samp
     generator = random.Random(0)
 
     def lateness(index: int) -> tuple[int, float]:
-        """Variables that hypotheses determine, or bound linearly, are best drawn after the others."""
+        """A sort key that draws last the variables that the hypotheses determine or bound linearly."""
         if atoms and atoms[index].value.startswith(AUXILIARY):
             return 2, int(atoms[index].value[1:])
         solved = [fact.polynomial.degrees()[index] for fact in facts if fact.op == "==" and index in fact.support]

@@ -1,4 +1,4 @@
-"""Terms as text in the syntax of a spec."""
+"""Prints terms in the syntax of a spec."""
 
 from flint import fmpq
 
@@ -7,7 +7,7 @@ from lyapsym.language.tree import Node, quotient, unparse
 
 
 def spell(term: Term) -> str:
-    """The language has no `or` and no empty `and`, so these are spelled here."""
+    """The term as text. Connectives are written here, since the language has no `or` and no empty `and`."""
     if term.op in ("and", "or"):
         parts = (f"({spell(part)})" if part.op in ("and", "or") else spell(part) for part in term.args)
         return f" {term.op} ".join(parts) or ("true" if term.op == "and" else "false")

@@ -1,4 +1,4 @@
-"""Points at which a goal may be tight, as exact terms."""
+"""Finds exact points at which a goal may be tight, which means that its conclusion holds with equality."""
 
 from collections.abc import Iterator
 from functools import lru_cache
@@ -35,13 +35,13 @@ _SIMPLE_POSITIONS = list(map(position, _SIMPLE))
 
 
 def ends(goal: Goal, x: Term) -> dict[int, Term]:
-    """In a goal with one variable: its greatest lower limit under 1, and its least upper limit under -1."""
+    """The bounds on a goal's only variable: the greatest lower one at key 1, and the least upper one at key -1."""
     limits = [limit for hypothesis in goal.hypotheses if (limit := limit_on(hypothesis, x))]
     return dict(sorted(limits, key=lambda limit: limit[0] * position(limit[1])))
 
 
 def zeros(goal: Goal, attempt: Attempt, x: Term) -> list[Term]:
-    """In a goal with one variable: simple points of its closed interval where the conclusion's term vanishes."""
+    """The simple points, within the closed range of a goal's only variable, where the conclusion's term is 0."""
     term, (low, high) = goal.conclusion.args[0], attempt.samples(goal).sides[x]
     limits, centres = ends(goal, x).values(), _centres(term, x)
     candidates = [*limits, *_SIMPLE, *centres]
@@ -72,7 +72,7 @@ def simple_zero(goal: Goal, attempt: Attempt) -> dict[Term, Term] | None:
 
 
 def flats(goal: Goal, attempt: Attempt) -> Iterator[tuple[dict[Term, Term], Values]]:
-    """Values for some variables with which the term seems to vanish whatever the rest are, and a few such points."""
+    """Yields substitutions for some variables that seem to make the term vanish, each with a few such points."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
     inside = enclosed_variables(term) if len(samples.variables) <= _MOST_VARIABLES else []
     pairings = (
@@ -90,7 +90,7 @@ def flats(goal: Goal, attempt: Attempt) -> Iterator[tuple[dict[Term, Term], Valu
 
 
 def _pairings(variables: list[Term]) -> Iterator[dict[Term, Term]]:
-    """Some of the variables, each with 0 or each with a partner among the rest."""
+    """Yields substitutions that set a few variables all to 0, or each equal to one of the other variables."""
     for count in range(1, min(_MOST_PAIRED + 1, len(variables))):
         for moving in combinations(variables, count):
             partners = permutations([x for x in variables if x not in moving], count)
@@ -112,7 +112,7 @@ def _vanishes(closed: Term) -> bool:
 
 
 def roots(ring: Ring, factor: Polynomial, x: Term) -> list[Term]:
-    """Terms for the x at which a polynomial in atoms vanishes, if x is in one atom or it has just two terms."""
+    """Solves `factor == 0` for x, if x is in one atom and the polynomial has the form a + b*atom^k. Else empty."""
     moving = moving_atoms(ring, factor, x)
     if len(moving) == 1:
         powers = coefficients(factor, ring.atoms.index(moving[0]))
@@ -125,7 +125,7 @@ def roots(ring: Ring, factor: Polynomial, x: Term) -> list[Term]:
 
 
 def _solve(term: Term, value: Term, x: Term) -> list[Term]:
-    """The x for which `term` equals `value`, by undoing its operations."""
+    """Solves `term == value` for x by undoing the term's operations. Empty if that cannot be done."""
     if term is x:
         return [value]
     moving = [part for part in term.args if x in free_variables(part)]
@@ -145,7 +145,7 @@ def _solve(term: Term, value: Term, x: Term) -> list[Term]:
 
 
 def balance(ring: Ring, factor: Polynomial, x: Term) -> Term | None:
-    """A term with the same zeros that may be simpler: for a sum of logarithms, or a difference of two monomials."""
+    """A simpler term with the zeros of `factor`, if that is a sum of logarithms or of two monomials. Else None."""
     moving = moving_atoms(ring, factor, x)
     if len(moving) < 2:
         return None

@@ -1,4 +1,4 @@
-"""The order in which the arguments of analysis are tried."""
+"""The order in which proof methods are tried on a goal with transcendental functions or many roots."""
 
 from functools import partial
 
@@ -56,7 +56,7 @@ def _is_algebraic(goal: Goal) -> bool:
 
 
 def _among_roots(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Roots have simple slopes and enclosures, but squaring many of them out gives huge polynomials."""
+    """Proves a goal with many roots by slopes and intervals, since squaring them out gives huge polynomials."""
     if not attempt.is_plausible(goal):
         return None
     if proof := _trivially(goal, attempt):
@@ -121,7 +121,7 @@ def _by_logarithms_of_powers(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _by_normal_form(goal: Goal, attempt: Attempt) -> Proof | None:
-    """In terms of exp(x), or of exp(-x) where that leaves fewer atoms."""
+    """Rewrites the conclusion in terms of exp(x), or of exp(-x) where that leaves fewer atoms, and proves that."""
     forms = {orientation: normal_in(goal, attempt, goal.conclusion.args[0], orientation)[0] for orientation in (1, -1)}
     return expanded(goal, attempt, _in_normal_form, min(forms, key=lambda side: len(atoms(forms[side]))))
 
@@ -151,12 +151,12 @@ def _by_normal_slope(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _sparing_in_space(tactic: Tactic) -> Tactic:
-    """In the plane, boxes soon succeed or meet a zero. In space they may do neither."""
+    """Applies `sparing` to a tactic except in two variables, where boxes soon succeed or soon fail."""
     return lambda goal, attempt: (tactic if len(unknowns(goal)) == 2 else sparing(tactic))(goal, attempt)
 
 
 def _on_circles(goal: Goal, attempt: Attempt) -> Proof | None:
-    """A polynomial in sines and cosines, and not in their angles, is a polynomial on circles."""
+    """Hands the goal to the algebraic methods, if its angles occur only inside sines and cosines."""
     angles = {x.value for x in enclosed_variables(goal.conclusion)}
     is_periodic = all(atom.op in ("sin", "cos") or not atom.names & angles for atom in atoms(goal.conclusion))
     return attempt.search.prove(goal, Effort.NORMAL) if is_periodic else None
@@ -182,7 +182,7 @@ def _without_functions(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _by_one_part(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Proves what all the parts of a disjunction ask for, if anything, and else one of the parts."""
+    """Proves a disjunction: first the conditions that all its parts share, if any, and else one of the parts."""
     parts = [conjuncts(part) for part in goal.conclusion.args] if goal.conclusion.op == "or" else []
     shared = [need for part in parts[:1] for need in part if all(need in other for other in parts)]
     if shared:
@@ -197,7 +197,7 @@ def _by_sign(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _by_half_lines(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Takes the two sides of a hypothesis `a != 0`, or of a zero, in turn."""
+    """Splits into cases on the sign of a, for a hypothesis `a != 0`, or on the side of a zero of the conclusion."""
     samples = attempt.samples(goal)
     term = next((h.args[0] for h in goal.hypotheses if h.op == "!=" and samples.sign(h.args[0]) == 0), None)
     if term is None and len(samples.variables) == 1:
@@ -207,7 +207,7 @@ def _by_half_lines(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _by_sign_of_base(goal: Goal, attempt: Attempt) -> Proof | None:
-    """A symbolic power is an exponential only where its base is positive."""
+    """Splits on whether the base of a symbolic power is positive, since only then is the power an exponential."""
     for power in filter(is_symbolic_power, functions_in(goal.conclusion)):
         test = compare(power.args[0], ">")
         if not Signs(goal.hypotheses).of(power.args[0]) <= POSITIVE and not _trivially(showing(goal, test), attempt):
@@ -216,7 +216,7 @@ def _by_sign_of_base(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _by_size_of_base(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Which of several powers of one base is the largest depends on whether the base passes 1."""
+    """Splits on whether the base of several symbolic powers is at least 1, which decides which is the largest."""
     bases = [power.args[0] for power in functions_in(goal.conclusion) if is_symbolic_power(power)]
     for base in bases:
         if bases.count(base) > 2 and attempt.samples(goal).sign(base - 1) == 0:

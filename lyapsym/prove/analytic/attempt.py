@@ -40,7 +40,7 @@ class Attempt:
         return self._samples[key]
 
     def is_plausible(self, goal: Goal) -> bool:
-        """False if floats show a counterexample."""
+        """Whether the goal may be true: false if sampling in floats finds a counterexample."""
         if not unknowns(goal) or goal.conclusion.op not in (">=", ">", "!="):
             return True
         samples, (term,) = self.samples(goal), goal.conclusion.args
@@ -87,7 +87,7 @@ class Attempt:
         return self.search.apply(goal, rule, *data, then=lambda subgoal, _: self.solve(subgoal, then))
 
     def apply_each(self, goal: Goal, rule: Rule, data: tuple[Any, ...], *tactics: Tactic | None) -> Proof | None:
-        """With a tactic for each of the last subgoals. These go first, as the others seldom fail."""
+        """Applies a rule, with the given tactics for its last subgoals. It starts with these, as others seldom fail."""
         subgoals = rule(goal, *data)
         chosen = [None] * (len(subgoals) - len(tactics)) + list(tactics)
         premises = []
@@ -106,7 +106,7 @@ class Attempt:
 
 
 def sparing(tactic: Tactic) -> Tactic:
-    """For a tactic that may lead far astray: it gets half the work that is left, unless that is too little."""
+    """Limits a tactic that may lead far astray to half the remaining work, unless that is too little for a try."""
 
     @wraps(tactic)
     def limited(goal: Goal, attempt: Attempt) -> Proof | None:

@@ -1,4 +1,4 @@
-"""Branch and bound, and the cube about a minimiser that it cannot cover."""
+"""Proves a goal by branch and bound: splits boxes until interval arithmetic settles each one."""
 
 import math
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ def by_boxes(goal: Goal, attempt: Attempt, most: int = _MOST_SPLITS) -> Proof | 
 
 
 def _is_counterexample(counterexamples: Counterexamples, point: dict[Term, fmpq]) -> bool:
-    """Or too nearly one for intervals."""
+    """Whether the point is a counterexample, or so near to one that intervals cannot tell."""
     enclosure = Enclosure({x: around(arb(at)) for x, at in point.items()})
     return not any(map(enclosure.rules_out, counterexamples.conditions))
 
@@ -100,7 +100,7 @@ def _worst_side(counterexamples: Counterexamples, enclosure: Enclosure) -> Term 
 
 
 def on_open_region(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Boxes reach to infinity, which serves where the goal has room to spare and grows."""
+    """Tries boxes that reach to infinity. They serve where the conclusion grows and is nowhere tight."""
     samples = attempt.samples(goal)
     if len(samples.variables) > 3 or samples.is_bounded():
         return None

@@ -1,4 +1,4 @@
-"""A convex term is least where its gradient vanishes: on the whole region, or in a cube that boxes cannot cover."""
+"""Proofs by convexity, on the whole region or in a cube: a convex term is least where its gradient vanishes."""
 
 from collections.abc import Iterable, Iterator
 from itertools import islice, product
@@ -25,12 +25,12 @@ _RADII_TRIED = 5
 
 
 def by_partial_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For a term that is convex in some variables, and flat at 0 where these vanish or equal the others."""
+    """Proves a term non-negative that is convex in some variables, and least where they are 0 or equal the others."""
     return _from_first_convex(_tangencies(goal, attempt), goal, attempt)
 
 
 def by_convexity(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For a term that is convex on the whole region, and vanishes at a simple point."""
+    """Proves a term non-negative that is convex on the whole region and vanishes at a simple point."""
     if len(unknowns(goal)) > _MOST_MOVING or any(map(is_symbolic_power, functions_in(goal.conclusion))):
         return None
     return _from_first_convex(filter(None, [simple_zero(goal, attempt)]), goal, attempt)
@@ -58,7 +58,7 @@ def _tangencies(goal: Goal, attempt: Attempt) -> Iterator[Centre]:
 
 
 def around_minimiser(goal: Goal, attempt: Attempt) -> Proof | None:
-    """In a bounded region of several variables, where the goal is tight at one simple point at most."""
+    """Proves a goal on a bounded region: by convexity in a cube about its one tight point, and by boxes elsewhere."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
     if not 1 < len(samples.variables) <= 4 or not samples.is_bounded() or any(flats(goal, attempt)):
         return None
@@ -92,7 +92,7 @@ def _least_curvatures(term: Term, moving: list[Term], values: Values) -> Array:
 
 
 def _convex_radii(term: Term, centre: Centre) -> Iterator[fmpq]:
-    """Those of cubes in which the Hessian keeps a good part of its least eigenvalue."""
+    """Yields radii of cubes about `centre` in which the Hessian seems to keep a third of its least eigenvalue."""
     offsets = np.array(list(product((0, -1, 1), repeat=len(centre)))).T
     for radius in (fmpq(1, 2**k) for k in range(12)):
         values = Values(list(centre), np.array([[position(at)] for at in centre.values()]) + float(radius) * offsets)

@@ -1,4 +1,4 @@
-"""Far from the origin, piecewise polynomial envelopes of the functions settle a goal. What is left is bounded."""
+"""Proves a goal far from the origin by piecewise polynomial bounds on its functions, and near it by boxes."""
 
 import numpy as np
 
@@ -54,7 +54,7 @@ def by_envelopes(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _envelopes(function: Term) -> list[Term]:
-    """Each lies on one side of the function everywhere. Those of a logarithm are within a constant of it."""
+    """Upper or lower bounds on the function that hold everywhere. For log-sum-exp they are tight up to a constant."""
     if function.op not in ("exp", "cosh", "log"):
         return []
     (t,) = function.args
@@ -72,7 +72,7 @@ def _envelopes(function: Term) -> list[Term]:
 
 
 def _reach(samples: Samples, term: Term) -> float:
-    """How far out the term is still negative, if its bounded functions take their extreme values at will."""
+    """How far from the origin samples find the term negative, if its bounded functions vary freely in their ranges."""
     waves = {atom: height for atom in atoms(term) if (height := height_of(atom))}
     heights = compile_terms([*waves.values()], ())(np.zeros((0, 1)))
     extremes = heights * np.random.default_rng(0).choice([-1, 0, 1], size=(len(waves), len(samples)))

@@ -1,4 +1,4 @@
-"""Puts standard bounds for functions. Samples choose among them, and each is then proved like any other goal."""
+"""Replaces functions by standard bounds. Samples choose the bounds, and each is then proved like any other goal."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ from lyapsym.prove.analytic.sums import as_sum
 
 
 def _candidates(function: Term) -> list[Term]:
-    """Each lies on one side of the function, everywhere or on one side of the point where the two touch."""
+    """Standard bounds on the function. Each holds everywhere, or on one side of the point where it is tight."""
     t = function.args[0]
     if is_symbolic_power(function):
         return [1 + function.args[1] * (t - 1)]
@@ -49,7 +49,7 @@ def _log_cosh(t: Term) -> list[Term]:
 
 
 def by_extreme_values(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For a sum over many data points: puts 0, 1 or -1 for each bounded function, wherever that is its worst case."""
+    """Replaces each bounded function by its worst case among 0, 1 and -1. This suits sums over many data points."""
     functions = functions_in(goal.conclusion)
     if len(functions) <= len(variables_in(*functions)) or any(height_of(f) is not ONE for f in functions):
         return None
@@ -66,7 +66,7 @@ def by_standard_bounds(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _peak(function: Term) -> list[Term]:
-    """For the exponential of a bounded term, its exact greatest value."""
+    """A list of the exact greatest value of exp(t), where t has a simple upper bound; otherwise an empty list."""
     highest = float(Enclosure({})(function.args[0])[1])
     is_exact = function.op == "exp" and highest and (16 * highest).is_integer()
     return [Term("exp", (num(simplest_between(highest, highest)),))] if is_exact else []
@@ -87,7 +87,7 @@ def _by_bounds(goal: Goal, attempt: Attempt, bounds_for: Callable[[Term], list[T
 
 
 def weakened(term: Term, function: Term, bound: Term) -> tuple[Term, Term]:
-    """`term` with `bound` for `function`, and what it loses thereby, with their difference as a factor."""
+    """Returns `term` with `bound` in place of `function`, and the change, as a multiple of `function - bound`."""
     weaker = substitute(term, {function: bound})
     return weaker, cancelled((term - weaker) / (function - bound)) * (function - bound)
 
@@ -104,7 +104,7 @@ def _sector(function: Term) -> list[Term]:
 
 
 def by_sectors(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Keeps of each function only its sector, and leaves the rest to polynomial methods."""
+    """Replaces each function by a variable that obeys its `_sector` inequalities, and uses polynomial methods."""
     facts = {
         compare(fact, ">="): None
         for f in atoms(goal.conclusion)

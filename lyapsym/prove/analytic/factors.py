@@ -1,4 +1,4 @@
-"""The normal form, and products whose factors each keep one sign."""
+"""Puts a conclusion in normal form, and proves the sign of a product factor by factor."""
 
 from itertools import combinations
 
@@ -22,7 +22,7 @@ _WORK_PER_TERM = 5e-5
 
 
 def normal_in(goal: Goal, attempt: Attempt, term: Term, orientation: int = 1) -> tuple[Term, tuple[Term, ...]]:
-    """The normal form where the goal's hypotheses hold, and the terms that it takes to be positive."""
+    """The normal form of `term` under the goal's hypotheses, and the terms that it takes to be positive."""
     positives: dict[Term, None] = {}
 
     def is_positive(candidate: Term) -> bool:
@@ -46,14 +46,14 @@ def expanded(goal: Goal, attempt: Attempt, then: Tactic, orientation: int = 1) -
 
 
 def factors_of(term: Term) -> tuple[Ring, fmpq, list[tuple[Polynomial, int]]]:
-    """A number and powers of irreducible polynomials whose product is `term`."""
+    """Factors a term. Returns its ring, a constant, and the irreducible polynomials with their exponents."""
     ring, *sides = fraction(term)
     (top, above), (bottom, below) = (side.factor() for side in sides)
     return ring, top / bottom, [(f, int(k)) for f, k in above] + [(f, -int(k)) for f, k in below]
 
 
 def by_factors(goal: Goal, attempt: Attempt, then: Tactic | None = None) -> Proof | None:
-    """Drops squares, and proves the sign of each other factor. Fails if there is only one."""
+    """Proves a sign factor by factor, ignoring squares. Fails if there is only one factor."""
     ring, scale, factors = factors_of(goal.conclusion.args[0])
     if scale == 0 or [count for _, count in factors] in ([], [1]):
         return None
@@ -80,12 +80,12 @@ def by_factors(goal: Goal, attempt: Attempt, then: Tactic | None = None) -> Proo
 
 
 def by_normal_factors(goal: Goal, attempt: Attempt, orientation: int = 1) -> Proof | None:
-    """For a derivative, or a value at an anchor, in which much cancels."""
+    """Factors the normal form. This suits a term in which much cancels, such as a derivative."""
     return expanded(goal, attempt, _by_factors_or_whole, orientation) if attempt.is_plausible(goal) else None
 
 
 def simplified_first(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For a term in which much may cancel, but whose normal form may need more than the hypotheses give."""
+    """Tries `by_normal_factors` first, and else the goal as it is, as the normal form may need more hypotheses."""
     return attempt.first(goal, sparing(by_normal_factors)) or attempt.solve(goal)
 
 
@@ -102,13 +102,13 @@ def _simple_test(samples: Samples, factor: Term) -> Term:
 
 
 def by_visible_factors(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Leaves a mere denominator where it is, as the term encloses best as written."""
+    """Applies `by_factors` only if the numerator factors, since otherwise intervals do best on the term as written."""
     above = sum(count for _, count in factors_of(goal.conclusion.args[0])[2] if count > 0)
     return by_factors(goal, attempt) if above > 1 else None
 
 
 def divided(goal: Goal, attempt: Attempt, divisor: Term, quotient: Term, then: Tactic) -> Proof | None:
-    """The conclusion's term is the product of a positive `divisor` and `quotient`, whose sign `then` proves."""
+    """Writes the conclusion's term as a positive `divisor` times `quotient`, whose sign `then` proves."""
     lemma = compare(quotient, goal.conclusion.op)
 
     def on_quotient(subgoal: Goal, attempt: Attempt) -> Proof | None:

@@ -1,4 +1,4 @@
-"""Simpler hypotheses: a box in place of a level set, and none on variables that the conclusion lacks."""
+"""Simplifies hypotheses: puts a box in place of a level set, and drops variables that the conclusion lacks."""
 
 import math
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ def _is_limit(hypothesis: Term) -> bool:
 
 
 def confine(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Bounds the variables that hypotheses such as F <= c bound, then tries to do without those hypotheses."""
+    """Derives a box from hypotheses such as F <= c, and then tries to prove the goal without those hypotheses."""
     curved = [h for h in goal.hypotheses if h.op != "!=" and not _is_limit(h)]
     if not curved:
         return None
@@ -83,7 +83,7 @@ def _outside_level_set(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def by_contraposition(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Refutes a transcendental hypothesis where a simple conclusion fails."""
+    """Assumes that an algebraic conclusion fails, and refutes a transcendental hypothesis."""
     if functions_in(goal.conclusion):
         return None
     indices = [i for i, h in enumerate(goal.hypotheses) if h.op in (">=", ">") and functions_in(h)]

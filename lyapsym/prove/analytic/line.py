@@ -1,4 +1,4 @@
-"""Goals in one variable, piece by piece: derivatives next to each zero, growth on the tails, and boxes between."""
+"""Proves goals in one variable: by derivatives next to each zero, by growth far out, and by boxes in between."""
 
 import math
 from functools import partial
@@ -77,7 +77,7 @@ def along_line(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _split(goal: Goal, attempt: Attempt, x: Term, point: Term, direction: int) -> Proof | None:
-    """The side that `direction` points to goes first."""
+    """Splits the line at `point`, and proves first the side that `direction` points to."""
     test = compare(direction * (x - point), ">=")
     if point is ZERO and attempt.solve(first := assuming(goal, test), along_line):
         return attempt.apply_each(goal, cases, (test,), along_line, partial(by_mirror, first, x, along_line))
@@ -85,7 +85,7 @@ def _split(goal: Goal, attempt: Attempt, x: Term, point: Term, direction: int) -
 
 
 def _from_zero(goal: Goal, attempt: Attempt, x: Term, zero: Term, direction: int) -> Proof | None:
-    """Follows the slope from a zero at one end, for as long as it is safely of the right sign."""
+    """Proves the goal next to a zero at one end of its interval, by the sign of the derivative."""
     samples, start, term = attempt.samples(goal), position(zero), goal.conclusion.args[0]
     end = samples.sides[x][direction > 0]
     if any(Values([x], np.array([[start]])).signs(root.args[0]) == 0 for root in square_roots(term)):
@@ -117,7 +117,7 @@ def _is_nearly_algebraic(goal: Goal, attempt: Attempt, term: Term) -> bool:
 
 
 def _along_line_collected(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Derivatives swell, and their like terms widen the enclosures."""
+    """Collects like terms before `along_line`, since those in a derivative would widen its enclosures."""
     term = goal.conclusion.args[0]
     shorter = collected(term)
     if size(shorter) >= size(term):

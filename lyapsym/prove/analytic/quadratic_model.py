@@ -1,4 +1,4 @@
-"""One step inside a function, as in f(x - eta*f'(x)): a quadratic model about the old point takes its place."""
+"""Proves goals about one step, as in f(x - eta*f'(x)), by putting a quadratic bound about x in the place of f."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -58,7 +58,7 @@ def _for_any_point(lemma: Term, t: Term, new: Term, old: Term, goal: Goal, attem
 
 
 def _steps(term: Term, samples: Samples) -> Iterator[tuple[Term, Term]]:
-    """A new point and an old one at which the term takes the same function, if the step between them is curved."""
+    """Yields pairs of a new point and an old one at which the term applies one function, if the step is not linear."""
     pairs = (_difference(*pair) for pair in permutations(functions_in(term), 2) if pair[0].op == pair[1].op)
     for new, old in dict.fromkeys(pairs):
         is_curved = any(derivative(new, x).names for x in map(var, new.names))

@@ -1,4 +1,4 @@
-"""Roots that equations name, and those of transcendental terms, which have no derivative where these vanish."""
+"""Handles square roots of transcendental terms, which are not smooth at 0, and roots that equations define."""
 
 from flint import fmpq
 
@@ -24,7 +24,7 @@ def square_roots(term: Term) -> list[Term]:
 
 
 def by_squaring(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Writes the term as a + b, where b has the root as a factor. Both are non-negative, or the larger one is."""
+    """Writes the term as a + b, with a square root in b alone, and compares a^2 with b^2 unless both are >= 0."""
     term, samples = goal.conclusion.args[0], attempt.samples(goal)
     if not square_roots(term):
         return None
@@ -50,7 +50,7 @@ def by_squaring(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def by_named_root(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Puts the root for a variable that an equation gives by a power, as in y^2 == 1 + x."""
+    """Solves an equation such as y^2 == 1 + x for y, and puts the root in the place of y."""
     inside = enclosed_variables(goal.conclusion)
     for equation in (h for h in goal.hypotheses if h.op == "==" and h.is_polynomial):
         ring = Ring(equation)
@@ -84,7 +84,7 @@ def _algebraically(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _root_of(polynomial: Term, order: int) -> Term:
-    """With whole roots taken out of its constant term, so that sqrt(75) and sqrt(3) can cancel."""
+    """The root of a polynomial, with its constant term factored out so that sqrt(75) and sqrt(3) can cancel."""
     constant = value(polynomial, dict.fromkeys(polynomial.names, ZERO))
     if not isinstance(constant, fmpq) or constant <= 0 or constant.height_bits() > _MOST_FACTORED_BITS:
         return polynomial ** fmpq(1, order)

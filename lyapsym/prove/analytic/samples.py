@@ -1,4 +1,4 @@
-"""Points that satisfy some hypotheses, at which floats show what is worth trying to prove."""
+"""Samples points that satisfy a goal's hypotheses, so that floats can show which lemmas are worth trying."""
 
 from collections.abc import Sequence
 from itertools import islice, product
@@ -52,7 +52,7 @@ class Samples(Values):
         return np.where(free <= low, low + abs(free), np.where(free >= high, high - abs(free), free))
 
     def _near_diagonals(self, points: Array) -> Array:
-        """Goals are often tight where variables agree, and a lemma that gives up too much fails only there."""
+        """Moves points to where variables nearly agree. Goals are often tight there, so crude lemmas fail there."""
         count = points.shape[1]
         partners = points[self._random.integers(len(points), size=points.shape), np.arange(count)]
         return partners * (1 + self._random.normal(size=points.shape) * 10 ** self._random.uniform(-4, -1, count))
@@ -73,7 +73,7 @@ class Samples(Values):
         return self.points[:, np.argsort(abs(np.log(abs(self.points) + 1e-9)).max(axis=0), kind="stable")[:count]]
 
     def vanishes_at_corner(self, term: Term) -> bool:
-        """Random points miss the zeros that make a strict inequality false. These are often at 0 or at an end."""
+        """Whether the term is 0 at a point made of 0, 1 and the variables' bounds. Random samples would miss these."""
         axes = [
             dict.fromkeys(at for at in (0.0, *side, 1.0) if abs(at) <= 5 and at * 16 % 1 == 0)
             for side in self.sides.values()
@@ -83,7 +83,7 @@ class Samples(Values):
         return bool((values == 0).any())
 
     def dips(self, term: Term) -> bool:
-        """Whether a short descent from the lowest samples finds the term negative, as a false lemma often is."""
+        """Whether a short descent from the lowest samples finds a point where the term is negative."""
         values: Values = self
         for _ in range(_DESCENTS):
             value, error = values(term)
@@ -98,7 +98,7 @@ class Samples(Values):
         return False
 
     def extreme(self, x: Term, direction: int) -> float:
-        """About the furthest that x goes in a direction, which may be infinite."""
+        """Estimates the greatest (`direction` 1) or least (-1) value of x under the hypotheses. It may be infinite."""
         row, points = self.variables.index(x), self.points
         reached: list[float] = []
         while len(reached) < 4 or (len(reached) < 40 and _FAR > reached[-1] > reached[-4] + 2e-4 * abs(reached[-1])):

@@ -1,4 +1,4 @@
-"""What kind of term or hypothesis this is."""
+"""Small questions about terms and hypotheses, and small rewritings of them."""
 
 from functools import lru_cache
 
@@ -18,7 +18,7 @@ _MOST_DENOMINATORS = 6
 
 
 def is_transcendental(term: Term) -> bool:
-    """Of the outermost operation."""
+    """Whether the term's outermost operation is transcendental."""
     return term.op == "pi" or (term.op in FUNCTIONS and term.op != "abs") or is_symbolic_power(term)
 
 
@@ -42,7 +42,7 @@ def functions_in(*terms: Term) -> list[Term]:
 
 
 def enclosed_variables(term: Term) -> list[Term]:
-    """Those inside its transcendental functions, or inside its roots if it has none."""
+    """The variables inside the term's transcendental functions, or inside its roots if it has no such function."""
     return variables_in(*(functions_in(term) or filter(is_root, subterms(term))))
 
 
@@ -69,7 +69,7 @@ def limit_on(hypothesis: Term, x: Term) -> tuple[int, Term] | None:
 
 
 def folded(term: Term) -> Term:
-    """With the numbers in its sums and products gathered."""
+    """The term with the numbers in its sums and products combined."""
     if term.op not in ("add", "mul"):
         return term
     first, *others = map(folded, term.args)
@@ -79,7 +79,7 @@ def folded(term: Term) -> Term:
 
 
 def _denominators(term: Term) -> list[Term]:
-    """The negative integer powers of more than a variable."""
+    """The subterms that are negative integer powers of something other than a variable."""
     powers = (part for part in subterms(term) if part.op == "pow" and is_integer(part.args[1]))
     return [power for power in powers if power.args[1].value < 0 and power.args[0].op != "var"]
 
@@ -108,20 +108,20 @@ def size(*terms: Term) -> int:
 
 
 def collected(term: Term) -> Term:
-    """With like terms gathered. Denominators stay whole, as they enclose better so."""
+    """The term with like terms collected. Denominators are left unexpanded, which gives tighter intervals."""
     names = {part: var(f"#whole{index}") for index, part in enumerate(_denominators(term))}
     return substitute(cancelled(substitute(term, names)), {x: part for part, x in names.items()})
 
 
 def moving_atoms(ring: Ring, polynomial: Polynomial, x: Term) -> list[Term]:
-    """Those that occur in the polynomial and depend on x."""
+    """The atoms that occur in the polynomial and depend on x."""
     return [
         a for a, degree in zip(ring.atoms, polynomial.degrees(), strict=False) if degree > 0 and x in free_variables(a)
     ]
 
 
 def simplest_between(low: float, high: float) -> fmpq:
-    """A multiple of the largest power of two that has one in the interval."""
+    """The number in the interval that is a multiple of the largest power of two."""
     if low <= 0 <= high:
         return fmpq(0)
     numerator, denominator = float(high if high > 0 else -low).as_integer_ratio()

@@ -1,4 +1,4 @@
-"""Sigmoids and their derivatives are polynomials in w = tanh(t/2), however they are written."""
+"""Rewrites sigmoids and their derivatives, however they are written, as polynomials in w = tanh(t/2)."""
 
 from functools import reduce
 
@@ -20,7 +20,7 @@ _LARGEST_MULTIPLE = 8
 
 
 def _families(functions: list[Term]) -> dict[Term, dict[Term, int]] | None:
-    """Terms t, each with the functions that are rational in exp(k*t) for an integer k."""
+    """Groups functions by a term t, each with an integer k such that it is rational in exp(k*t). None if one is not."""
     rates: dict[Term, dict[Term, fmpq]] = {}
     for function in functions:
         if function.op not in _RATE or not is_polynomial(function.args[0]):
@@ -44,7 +44,7 @@ def _in_terms_of(w: Term, members: dict[Term, int]) -> dict[Term, Term]:
 
 
 def by_sigmoids(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Takes a free variable w for each argument."""
+    """Puts a new variable w for tanh(t/2), for each argument t, which makes the goal algebraic in w."""
     families = _families([atom for atom in atoms(goal.conclusion) if not is_algebraic(atom) and free_variables(atom)])
     if not families:
         return None
@@ -63,13 +63,13 @@ def by_sigmoids(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def quotient_for_tanh(condition: Term) -> tuple[Term, Term] | None:
-    """A product such as sinh(t)/cosh(t), and its form through tanh, where t occurs once and intervals are tight."""
+    """Finds a product such as sinh(t)/cosh(t), and returns it with its form in tanh, on which intervals are tighter."""
     products = (term for term in subterms(condition) if term.op == "mul")
     return next(((term, plainer) for term in products if (plainer := _with_tanh(term.args))), None)
 
 
 def through_tanh(goal: Goal, attempt: Attempt) -> Proof | None:
-    """One quotient at a time, as a common denominator of many is huge."""
+    """Rewrites quotients through tanh and proves the result. It takes one at a time, to keep denominators small."""
     steps = []
     while pair := quotient_for_tanh(goal.conclusion):
         equation, goal = substitution(goal, *pair)
@@ -84,7 +84,7 @@ def through_tanh(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _with_tanh(factors: tuple[Term, ...]) -> Term | None:
-    """For a product whose denominator is a power of cosh(t), or of a sum of exponentials of t."""
+    """The product through tanh, if its denominator is a power of cosh(t) or of a sum of exponentials. Else None."""
     for factor in factors:
         if factor.op != "pow" or not is_integer(factor.args[1]) or factor.args[1].value >= 0:
             continue

@@ -1,4 +1,4 @@
-"""Derivative-sign arguments over a whole region, along one variable, from an anchor that may depend on the others."""
+"""Proves a goal by the sign of its derivative in one variable, starting from an anchor: a value at which it holds."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class _Plan:
 
 
 def by_slope(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For a polynomial in the atoms of the normal form. A divisor that isolates an atom makes the slope simpler."""
+    """Proves a polynomial in atoms non-negative by its slope, after any division that makes the slope simpler."""
     term = goal.conclusion.args[0]
     ring, polynomial, denominator = fraction(term)
     if attempt.derivatives >= _MOST_NESTED or not denominator.is_one() or len(polynomial) > _MOST_TERMS:
@@ -77,7 +77,7 @@ def _plans(goal: Goal, attempt: Attempt, ring: Ring, polynomial: Polynomial, x: 
 
 
 def _divisors(goal: Goal, attempt: Attempt, ring: Ring, polynomial: Polynomial, x: Term) -> list[Term]:
-    """1, and the parts with x of the first and last coefficients in each atom, where these keep one sign."""
+    """Positive terms to divide by: 1, and the factors with x of the first and last coefficients in each atom."""
     found = {ONE: None}
     for index in range(len(ring.atoms)):
         powers = coefficients(polynomial, index)
@@ -106,7 +106,7 @@ def _anchors(goal: Goal, attempt: Attempt, ring: Ring, factors: list[Polynomial]
 
 
 def _difficulty(ring: Ring, factor: Polynomial, x: Term) -> tuple[int, int, int]:
-    """Logarithms and the like are the hardest to be rid of, then exponentials that stand beside x itself."""
+    """A sort key for how hard a factor's sign is. Logarithms weigh most, and then exponentials beside x itself."""
     moving = moving_atoms(ring, factor, x)
     weight = sum(0 if is_algebraic(atom) else 1 if atom.op == "exp" else 3 for atom in moving)
     bystanders = sum(atom.op not in ("var", "exp") and atom not in moving for atom in atoms(ring.term(factor)))

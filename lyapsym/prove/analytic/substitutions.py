@@ -49,7 +49,7 @@ def in_new_variables(
     facts: tuple[Term, ...] = (),
     then: Tactic | None = None,
 ) -> Proof | None:
-    """Keeps the hypotheses that can be rewritten, and adds the ranges of the values."""
+    """Proves the goal in new variables that stand for `values`, with their ranges and the rewritable hypotheses."""
     conclusion = rewrite(goal.conclusion)
     if conclusion is None:
         return None
@@ -67,7 +67,7 @@ def as_instance(
     pairs: Iterable[tuple[Term, Term]] = (),
     then: Tactic | None = None,
 ) -> Proof | None:
-    """`pairs` are hypotheses of the two goals that say the same."""
+    """Proves the goal as the instance of `general` at `values`. `pairs` match up equivalent hypotheses of the two."""
     denial = negate(goal.conclusion)
     originals = {substitute(new, values): old for old, new in (*pairs, (denial, negate(general.conclusion)))}
     data = general.hypotheses, general.conclusion, tuple((x.value, value) for x, value in values.items())
@@ -127,7 +127,7 @@ def _range(goal: Goal, attempt: Attempt, x: Term, value: Term) -> list[Term]:
 
 
 def by_reciprocal(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For one variable: a goal that is tight at infinity is tight at 0 in 1/x, where slopes can start."""
+    """Substitutes 1/x for the only variable. A goal that is tight at infinity becomes tight at 0, where slopes work."""
     (x,), t = unknowns(goal), var("#reciprocal")
     low, high = attempt.samples(goal).sides[x]
     if x is t or math.isfinite(high - low) or low < 0 < high:
@@ -142,7 +142,7 @@ def by_reciprocal(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def toward_singular_end(goal: Goal, attempt: Attempt, end: Term, direction: int) -> Proof | None:
-    """For one variable: an end where the term is undefined, as x*log(x) is at 0, moves off to infinity."""
+    """Substitutes end ± exp(-t) for the only variable, at an end where the term is undefined, as x*log(x) is at 0."""
     (x,), t = unknowns(goal), var("#depth")
     rewrite = {goal.conclusion: substitute(goal.conclusion, {x: end + direction * Term("exp", (-t,))})}.get
     return None if x is t else in_new_variables(goal, attempt, {t: -Term("log", (direction * (x - end),))}, rewrite)
@@ -170,7 +170,7 @@ def _is_power(atom: Term) -> bool:
 
 
 def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Takes an argument such as x - y, x^2 + y^2, its root or x/c as a variable, in place of one of its own."""
+    """Makes a new variable of an argument such as x - y, x^2 + y^2 or x/c, and eliminates one of the old variables."""
     arguments = [f.args[0] for f in functions_in(goal.conclusion) if not functions_in(f.args[0])]
     alone = variables_in(*(argument for argument in arguments if len(free_variables(argument)) == 1))
     if len(set(arguments)) > 2 * len(variables_in(*arguments)):
@@ -193,7 +193,7 @@ def by_inner_argument(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _solutions(argument: Term, t: Term) -> Iterator[tuple[Term, int, Term, Term]]:
-    """x, k, the argument up to a shift and a scale, and x^k in terms of t, which stands for that."""
+    """Solves for a variable x in the argument. Yields x, a power k, the term that t stands for, and x^k in t."""
     is_root = argument.op == "pow" and argument.args[1] is num(fmpq(1, 2))
     ring, numerator, denominator = fraction(argument.args[0] if is_root else argument)
     if len(free_variables(argument)) < 2 or any(atom.op != "var" for atom in ring.atoms):
@@ -236,7 +236,8 @@ def _without(x: Term, degree: int, power: Term, as_written: bool, term: Term) ->
 
 
 def as_variables(goal: Goal, attempt: Attempt, terms: list[Term], keep_all: bool = False) -> Proof | None:
-    """Drops the hypotheses on variables that the conclusion loses, or with `keep_all` the transcendental ones."""
+    """Puts new variables for `terms`. Drops hypotheses on lost variables, or with `keep_all` only transcendental
+    ones."""
     replacements = dict(zip(terms, fresh_variables(goal, len(terms)), strict=True))
     lost = free_variables(goal.conclusion) - free_variables(substitute(goal.conclusion, replacements))
 
@@ -248,13 +249,13 @@ def as_variables(goal: Goal, attempt: Attempt, terms: list[Term], keep_all: bool
 
 
 def by_free_functions(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Keeps only the range of each function."""
+    """Replaces each transcendental function by a new variable, of which only the range is known."""
     opaque = [atom for atom in atoms(goal.conclusion) if not is_algebraic(atom)]
     return as_variables(goal, attempt, opaque) if opaque else None
 
 
 def by_exponential_variables(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For a normal form in which a variable occurs in one exponential alone."""
+    """Replaces an exponential by a new variable, if its own variables occur nowhere else in the conclusion."""
     for function in functions_in(goal.conclusion):
         if function.op == "exp" and not functions_in(function.args[0]):
             rest = substitute(goal.conclusion, {function: Term("pi")})

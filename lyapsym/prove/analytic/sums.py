@@ -1,4 +1,4 @@
-"""Sums whose parts are proved one by one: those in separate variables, and those with an easy part to drop."""
+"""Proves a sum non-negative by splitting it into parts and proving each one."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -24,7 +24,8 @@ _MOST_GROUPS = 60
 
 
 def as_sum(goal: Goal, attempt: Attempt, parts: list[Term], then: Tactic | None = None) -> Proof | None:
-    """The parts add up to the conclusion's term. The first has its sign, and none is negative."""
+    """Proves the conclusion from `parts` that add up to its term: the first has the sign asked for, the rest are >=
+    0."""
     lemmas = tuple(compare(part, ">=" if index else goal.conclusion.op) for index, part in enumerate(parts))
     if goal.conclusion in lemmas or any(attempt.samples(goal).sign(part) != 1 for part in parts):
         return None
@@ -32,7 +33,7 @@ def as_sum(goal: Goal, attempt: Attempt, parts: list[Term], then: Tactic | None 
 
 
 def by_summands(goal: Goal, attempt: Attempt) -> Proof | None:
-    """All the summands are non-negative, or a single one of them outweighs the only one that is not."""
+    """Proves each summand non-negative. If just one is not, it is paired with another that outweighs it."""
     summands, samples = opened(goal.conclusion.args[0]), attempt.samples(goal)
     doubtful = [part for part in summands[:_MOST_GROUPS] if samples.sign(part) != 1]
     if len(doubtful) > 1 or not len(doubtful) + 1 < len(summands) <= _MOST_GROUPS:
@@ -68,7 +69,8 @@ def by_separation(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def by_coefficients(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Groups the terms by their powers of the variables outside all functions, or else of the exponentials."""
+    """Proves a sum group by group, by the powers of the variables outside all functions, or else of the
+    exponentials."""
     term = goal.conclusion.args[0]
     ring, numerator, denominator = fraction(term)
     inside = variables_in(*functions_in(term))
@@ -96,7 +98,7 @@ def by_discriminant(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _floors(samples: Samples, constant: Term, blocks: list[Term]) -> list[Term]:
-    """A number below each block but the first. They share the room that the whole sum has to spare."""
+    """A lower bound for each block but the first, chosen so that the blocks share the slack of the whole sum."""
     least = np.array([np.fmin.reduce(samples(part)[0], initial=np.inf) for part in (constant, *blocks)])
     # A block that only tends to 0 has no room, and needs none.
     if not np.isfinite(least).all() or (constant is ZERO and least.min() >= 0):
@@ -124,7 +126,7 @@ def _groups(term: Term, at_zero: Callable[[Term], Term]) -> Groups:
 
 
 def _centred(groups: Groups, at_zero: Callable[[Term], Term]) -> Groups:
-    """Shares out the constant of a sum of losses, so that each loss vanishes at the minimiser and keeps its sign."""
+    """Moves the constant of a sum into its groups, so that each group vanishes at the minimiser."""
     if frozenset() not in groups or len(groups) < 3:
         return groups
     values = {key: at_zero(part) for key, part in groups.items() if key}
@@ -145,7 +147,7 @@ def _gathered(items: list[tuple[frozenset[Term], Term]]) -> Groups:
 
 
 def _blocks(groups: Groups) -> list[Term]:
-    """The sums of the groups that share variables."""
+    """Adds up the groups that share variables, which gives terms with no variable in common."""
     blocks: list[Term] = []
     for key, part in groups.items():
         if key:

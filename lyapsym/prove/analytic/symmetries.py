@@ -28,7 +28,7 @@ def by_period(goal: Goal, attempt: Attempt, then: Tactic | None = None) -> Proof
 
 
 def by_halves(goal: Goal, attempt: Attempt) -> Proof | None:
-    """A term that is even in a variable has an anchor on each side of 0, and one proof serves both sides."""
+    """Splits on the sign of a variable in which the term is even, so that one proof serves both sides."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
     for x in variables_in(*functions_in(term)):
         if samples.sign(x) == 0 and len(samples.variables) > 1 and _is_unchanged(samples, term, {x: -x}):
@@ -42,7 +42,7 @@ def _off_zero(x: Term, mirrored: Tactic, goal: Goal, attempt: Attempt) -> Proof 
 
 
 def by_mirror(positive: Goal, x: Term, tactic: Tactic | None, goal: Goal, attempt: Attempt) -> Proof | None:
-    """For the side where x is negative: the proof of the `positive` side if it serves, and else one by `tactic`."""
+    """Proves the side x < 0 as the mirror image of the goal `positive` if it is one, and else by `tactic`."""
     samples = attempt.samples(goal)
     images = samples.points * [[-1 if y is x else 1] for y in samples.variables]
     is_image = (
@@ -53,7 +53,8 @@ def by_mirror(positive: Goal, x: Term, tactic: Tactic | None, goal: Goal, attemp
 
 
 def about_midpoint(then: Tactic, goal: Goal, attempt: Attempt) -> Proof | None:
-    """Takes the mean and half the difference of two variables that a symmetric or antisymmetric term has."""
+    """Changes to the mean and half the difference of two variables, if swapping them changes at most the term's
+    sign."""
     samples, term = attempt.samples(goal), goal.conclusion.args[0]
     pair = variables_in(*functions_in(term))
     if len(pair) != 2 or not _is_unchanged(samples, term**2, dict(zip(pair, reversed(pair), strict=True))):

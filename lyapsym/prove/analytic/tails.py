@@ -1,4 +1,4 @@
-"""Far out on a half-line, the fastest growing monomial of the normal form settles the sign."""
+"""Proves a goal far out on a half-line, where the fastest growing monomial of the normal form settles the sign."""
 
 import math
 from functools import partial
@@ -24,7 +24,7 @@ _DOUBLINGS = 20
 
 
 def by_growth(goal: Goal, attempt: Attempt) -> Proof | None:
-    """For one variable, which is bounded on one side only."""
+    """Proves a goal whose only variable is bounded on one side only."""
     x, direction, start = _half_line(goal, attempt)
     if start < 1:
         return attempt.apply_each(goal, cases, (compare(2 - direction * x, ">"),), by_boxes, by_growth)
@@ -34,7 +34,7 @@ def by_growth(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _by_complement(goal: Goal, attempt: Attempt) -> Proof | None:
-    """Where t grows, intervals see pi/2 - atan(t) as merely small. It is atan(1/t)."""
+    """Rewrites atan(t) as ±pi/2 - atan(1/t) where t is large, so that intervals see how fast it nears its limit."""
     x, direction, _ = _half_line(goal, attempt)
     far = {x: (direction * _FAR, direction * _FAR)}
     for function in functions_in(goal.conclusion):
@@ -50,7 +50,7 @@ def _by_complement(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _is_sensitive(term: Term, limits: dict[Term, Term], far: Enclosure) -> bool:
-    """Whether the functions are near their limits far out, and yet the gap makes a good part of the term."""
+    """Whether the functions are near their `limits` far out, and yet the difference matters to the term's value."""
     gaps = (abs(far(function - limit)[0]) for function, limit in limits.items())
     return all(gap < 1e-3 for gap in gaps) and abs(far(term - substitute(term, limits))[0]) * 1000 > abs(far(term)[0])
 
@@ -102,7 +102,7 @@ def _by_leading_term(goal: Goal, attempt: Attempt) -> Proof | None:
 
 
 def _from_far_enough(goal: Goal, attempt: Attempt, parts: list[Term]) -> Proof | None:
-    """Intervals cannot see that a part such as -x*exp(-x) fades, so it is bounded by its value at the start."""
+    """Proves a sum positive beyond a cutoff, where each fading part such as -x*exp(-x) is bounded by a constant."""
     x, direction, start = _half_line(goal, attempt)
     tail = Enclosure(_beyond(x, direction, start))
     fading = [part for part in parts if not tail(part)[0].is_finite()]

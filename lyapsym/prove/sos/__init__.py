@@ -1,1 +1,1 @@
-"""The search for exact Positivstellensatz certificates; `identity_search.prove_by_squares` is its door."""
+"""Searches for exact Positivstellensatz certificates. The entry point is `identity_search.prove_by_squares`."""

@@ -1,4 +1,5 @@
-"""Other coordinates for a system, and parts of it, for which a smaller or better conditioned identity may do."""
+"""Changes a system's coordinates or drops some of its facts, so that a smaller or better conditioned identity may
+do."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -25,7 +26,7 @@ def simplified(system: System) -> System:
 
 
 def _relevant(system: System) -> System:
-    """Less the facts that share no variable with the pivot, even by way of other facts."""
+    """The system without the facts that share no variable with the pivot, even by way of other facts."""
     reached = set(variables_of(system.pivot.polynomial))
     if not reached:
         return system
@@ -40,7 +41,7 @@ def _relevant(system: System) -> System:
 
 
 def symmetric_part(system: System) -> System | None:
-    """Less the inequalities that break a sign symmetry of the pivot, or that bring variables of their own."""
+    """The system without the inequalities that break a sign symmetry of the pivot or bring new variables, or None."""
     own = set(variables_of(system.pivot.polynomial))
     for equality in system.equalities:
         own.update(variables_of(equality.polynomial))
@@ -57,7 +58,7 @@ def symmetric_part(system: System) -> System | None:
 
 
 def with_slacks(system: System) -> System | None:
-    """Makes a variable of each constraint that can be solved for one, as L - mu for L."""
+    """Makes a new variable of each constraint that can be solved for an old one: L - mu takes the place of L."""
     original = system
     for position in range(len(system.inequalities)):
         polynomial = system.inequalities[position].polynomial
@@ -77,7 +78,7 @@ def with_slacks(system: System) -> System | None:
 
 
 def with_residuals(system: System, affine: bool = False) -> System | None:
-    """Makes a variable of each residual that can be solved for one, so that its zeros are at the origin."""
+    """Makes a new variable of each residual that can be solved for an old one, which moves its zeros to the origin."""
     free = set(variables_of(system.pivot.polynomial)) - system.signed.keys()
     count, limit = len(free), _MAX_GROWTH * len(system.pivot.polynomial)
     for position in sorted(range(len(system.residuals)), key=lambda k: system.residuals[k].total_degree()):
@@ -124,7 +125,7 @@ def _substitutes_cheaply(system: System, polynomial: Polynomial, variable: int) 
 
 
 def _renamed(system: System, polynomial: Polynomial, variable: int, slope: fmpq) -> System:
-    """With a positive multiple of the polynomial in place of the variable."""
+    """The system in coordinates where a positive multiple of the polynomial takes the place of the variable."""
     old_in_new, new_in_old = list(system.context.gens()), list(system.context.gens())
     x = old_in_new[variable]
     old_in_new[variable] = (abs(slope) * x - (polynomial - slope * x)) / slope

@@ -34,7 +34,7 @@ def prove_by_means(goal: Goal, search: Search) -> Proof | None:
 
 
 def _circuits(goal: Goal, ring: Ring, target: Polynomial) -> Iterator[tuple[list[tuple[int, Polynomial]], Polynomial]]:
-    """The positive even terms and a constant, against a monomial of the goal that lies between them."""
+    """Yields uses of the inequality of means: weighted positive even terms, and a monomial that their mean bounds."""
     terms = {tuple(map(int, monomial)): coefficient for monomial, coefficient in target.terms()}
     origin = (0,) * ring.context.nvars()
     corners = [m for m, c in terms.items() if c > 0 and m != origin and not any(power % 2 for power in m)]
@@ -72,7 +72,7 @@ def _circuits(goal: Goal, ring: Ring, target: Polynomial) -> Iterator[tuple[list
 
 
 def _root_below(value: fmpq, degree: int) -> fmpq:
-    """Exact if the root is rational."""
+    """A rational lower bound on the root of that degree, which is exact if the root is rational."""
     root = fmpq(value.p.root(degree), value.q.root(degree))
     if root**degree == value:
         return root

@@ -1,4 +1,4 @@
-"""From an interior solution in floating point to exact Gram matrices."""
+"""Rounds an interior solution in floating point to exact Gram matrices."""
 
 import numpy as np
 from flint import fmpq, fmpq_mat
@@ -10,7 +10,7 @@ _GRIDS = (0, 1, 2, 4, 6, 9, 12, 16, 20, 26, 32, 40, 48)
 
 
 def exact_grams(scaled: Scaled, solution: Solution) -> list[np.ndarray] | None:
-    """Rounds the free entries to the coarsest grid that seems to keep them definite, and solves for the others."""
+    """Rounds the free entries as coarsely as keeps the matrices definite, and solves exactly for the others."""
     program, dense = scaled.program, scaled.matrix
     solved = _well_conditioned_columns(dense)
     free = np.delete(np.arange(dense.shape[1]), solved)
@@ -24,7 +24,7 @@ def exact_grams(scaled: Scaled, solution: Solution) -> list[np.ndarray] | None:
 
 
 def _well_conditioned_columns(matrix: np.ndarray) -> np.ndarray:
-    """As many as there are rows, by Gram-Schmidt with pivoting."""
+    """Picks as many well conditioned columns as there are rows, by Gram-Schmidt with pivoting."""
     matrix = np.linalg.qr(matrix.T)[0].T
     lengths, chosen = (matrix**2).sum(axis=0), []
     frame = np.empty((len(matrix), len(matrix)))

@@ -56,7 +56,7 @@ class Region:
     bounds: np.ndarray
 
     def points(self, parity: np.ndarray, steps: np.ndarray) -> np.ndarray:
-        """Those that are congruent to `parity` modulo `steps`."""
+        """The region's exponents that are congruent to `parity` modulo `steps`."""
         least = np.minimum(self.directions * self.low, self.directions * self.high)
         slack = (self.bounds - least.sum(axis=1) + 1e-6)[None]
         points = np.zeros((1, len(steps)), dtype=np.int64)
@@ -94,7 +94,7 @@ class Geometry:
         self._parities = _echelon_modulo_two(np.concatenate([differences, self.target, *constraints, signs]))
 
     def symmetry_class(self, monomials: np.ndarray) -> np.ndarray:
-        """Two monomials need not share a square unless these rows agree (Löfberg 2009)."""
+        """A row of parities for each monomial. Only those with equal rows need to share a square (Löfberg 2009)."""
         parity = monomials % 2
         return (parity + parity[:, self._parities.argmax(axis=1)] @ self._parities) % 2
 
@@ -112,7 +112,7 @@ class Geometry:
         return np.array(cliques)
 
     def hull(self, support: np.ndarray) -> Region:
-        """A little more than the convex hull."""
+        """A region that holds the convex hull of the support, and little more."""
         bounds = (support @ self._directions.T).max(axis=0)
         return Region(support.min(axis=0), support.max(axis=0), self._directions, bounds)
 
@@ -130,7 +130,7 @@ class Geometry:
         return Region(low, high, directions, np.concatenate([[degree], grade, -grade]))
 
     def closures(self, multiplier: np.ndarray) -> Iterator[np.ndarray]:
-        """Growing supports: the pivot's times the multiplier, then those of the facts that can cancel a term of it."""
+        """Yields growing supports: the pivot's times the multiplier, then with the facts that can cancel its terms."""
         support = minkowski_sum(self.target, multiplier)
         needy = minkowski_sum(self._split(self.system.pivot.polynomial, 1), multiplier)
         constraints = [fact.polynomial for fact in self.system.constraints]
@@ -177,7 +177,7 @@ class Geometry:
         return terms[matches | (terms % self.steps).any(axis=1)]
 
     def _degree_weights(self) -> np.ndarray:
-        """A variable that names a root of a polynomial has that root's degree."""
+        """The degree that each variable counts for: 1, or that of the root of a polynomial for which it stands."""
         weights = np.ones(self.size)
         for terms in sorted(self.equalities, key=lambda terms: terms[0].tolist()):
             if np.count_nonzero(terms[0]) == 1 and terms[1:].any():
@@ -194,7 +194,7 @@ class Geometry:
 
 
 def _echelon_modulo_two(rows: np.ndarray) -> np.ndarray:
-    """Reduced, and without its zero rows."""
+    """The reduced echelon form of the rows modulo 2, without its zero rows."""
     rows, echelon = rows % 2, rows[:0]
     while len(rows := rows[rows.any(axis=1)]):
         row = rows[0]

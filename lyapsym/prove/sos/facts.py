@@ -157,7 +157,7 @@ def ray(polynomial: Polynomial) -> str:
 
 
 def content(polynomial: Polynomial) -> fmpq:
-    """Dividing by it leaves coprime integer coefficients, of which the first is positive."""
+    """The number whose removal leaves coprime integer coefficients, of which the first is positive."""
     numerator, denominator = fmpz(0), fmpz(1)
     for coefficient in polynomial.coeffs():
         numerator, denominator = numerator.gcd(coefficient.p), denominator.lcm(coefficient.q)

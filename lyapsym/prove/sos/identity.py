@@ -1,4 +1,4 @@
-"""From exact Gram matrices to a proof for the kernel."""
+"""Turns exact Gram matrices into a proof for the kernel."""
 
 from dataclasses import dataclass
 from math import prod
@@ -37,7 +37,7 @@ class Identity:
 
 
 def identity_of(system: System, blocks: list[Block], grams: list[np.ndarray]) -> Identity | None:
-    """None unless the Gram matrices are all positive definite."""
+    """The identity that the Gram matrices give, or None unless they are all positive definite."""
     singled = _telling_elements(system, blocks)
     squares = []
     for position, (block, gram) in enumerate(zip(blocks, grams, strict=True)):
@@ -59,7 +59,7 @@ def identity_of(system: System, blocks: list[Block], grams: list[np.ndarray]) ->
 
 
 def _telling_elements(system: System, blocks: list[Block]) -> list[tuple[int, int]]:
-    """One basis element whose summand is positive; failing that, those whose vanishing may finish the proof."""
+    """One basis element whose summand is strictly positive, or else those whose vanishing may finish the proof."""
     scalar = [(place, block) for place, block in enumerate(blocks) if block.matrix is None]
     for place, block in sorted(scalar, key=lambda pair: (not pair[1].pivotal, len(pair[1].basis))):
         for element, (root,) in enumerate(block.basis if block.fact.strict else ()):
@@ -70,7 +70,7 @@ def _telling_elements(system: System, blocks: list[Block]) -> list[tuple[int, in
 
 
 def _as_fact(system: System, root: Polynomial) -> Fact | None:
-    """The root, up to a number, as a product of strict facts."""
+    """The product of strict facts that equals `root` up to a constant factor, or None."""
     factors = []
     for fact in system.inequalities:
         while fact.strict and variables_of(fact.polynomial) and len(root) and (root % fact.polynomial).is_zero():
@@ -80,7 +80,7 @@ def _as_fact(system: System, root: Polynomial) -> Fact | None:
 
 
 def _factored(gram: np.ndarray) -> list[tuple[fmpq, list[fmpq]]] | None:
-    """The LDL' factors, as weights and rows."""
+    """The LDL' factors of a Gram matrix as weights and rows, or None if it is not positive definite."""
     factors, size = [], len(gram)
     for step in range(size):
         weight = gram[0, 0]
@@ -93,7 +93,7 @@ def _factored(gram: np.ndarray) -> list[tuple[fmpq, list[fmpq]]] | None:
 
 
 def prove_with(goal: Goal, identity: Identity, search: Search) -> Proof | None:
-    """The search proves what is left: the minors of any matrix, and the goal where its multiplier is zero."""
+    """Proves the goal by the identity. The search proves any minors, and the goal where the multiplier is zero."""
     ring, system, squares = ring_of_facts(goal), identity.system, identity.squares
     matrix = next((square.matrix for square in squares if square.matrix), None)
     if matrix is None:
@@ -115,7 +115,7 @@ def prove_with(goal: Goal, identity: Identity, search: Search) -> Proof | None:
 
 
 def _by_identity(goal: Goal, ring: Ring, system: System, squares: list[Square], search: Search) -> Proof | None:
-    """With integer coefficients in the roots, and the weight 1 on the first summand that vanishes."""
+    """Applies the kernel's rule, with integer coefficients in the roots and weight 1 on the first vanishing summand."""
     count = len(goal.hypotheses) + 1
     summands: list[Summand] = []
     vanishing = []
@@ -139,7 +139,7 @@ def _by_identity(goal: Goal, ring: Ring, system: System, squares: list[Square], 
 
 
 def _cofactors(system: System, squares: list[Square]) -> dict[int, Polynomial]:
-    """What the equalities must add for the sum to be zero."""
+    """The multiples of the equalities that bring the sum of the squares to zero."""
     if not system.equalities:
         return {}
     total = sum(square.weight * square.fact.polynomial * square.root[0] ** 2 for square in squares)

@@ -63,7 +63,7 @@ def _starts(goal: Goal, search: Search) -> Task:
 
 
 def _doubt(goal: Goal, terms: int, search: Search) -> Task:
-    """A lemma that another method guessed may be false, and would take the whole budget."""
+    """Looks briefly for a counterexample, since a guessed lemma may be false and would use up the whole budget."""
     yield Step(0.03 + 2e-5 * terms)
     witness = find_witness(goal, 18, 40, checks=10)
     if witness is not None:
@@ -72,7 +72,7 @@ def _doubt(goal: Goal, terms: int, search: Search) -> Task:
 
 
 def _charts(system: System, terms: int, handicap: float, search: Search) -> Task:
-    """A chart with more than this many terms gets a smaller share of the work, and one with fewer a larger."""
+    """Starts a branch for each choice of coordinates and each plan. Systems with fewer terms get more of the work."""
     curved = sum(fact.polynomial.total_degree() > 1 for fact in system.inequalities)
     changing = 2e-3 + 2e-7 * system.size * system.context.nvars() ** 2
     yield Step(1e-4 * curved * len(system.inequalities) + 5e-5 * system.size + changing)
@@ -98,7 +98,7 @@ def _charts(system: System, terms: int, handicap: float, search: Search) -> Task
 
 
 def _attempts(layouts: Layouts, plan: Callable[[Layouts], Plan], seen: set[object], search: Search) -> Task:
-    """A layout is paid for after its program is solved, so that it holds back only the larger layouts."""
+    """Solves each layout of a plan. Making one is charged after it is solved, so that only larger ones are delayed."""
     system, before, swell = layouts.system, layouts.work, _swell(layouts.system)
     for blocks in plan(layouts):
         laid_out = layouts.work - before
@@ -134,7 +134,7 @@ def _cost(program: Program) -> float:
 
 
 def _solutions(system: System, program: Program | None, search: Search) -> Task:
-    """Solves, and while the solutions have no interior, solves again on the face that holds them."""
+    """Solves the program. While its solutions have no interior, solves it again on the face that holds them."""
     sizes = magnitudes(system)
     for reductions in range(_MAX_REDUCTIONS):
         if program is None:

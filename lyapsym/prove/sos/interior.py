@@ -1,4 +1,4 @@
-"""The most interior point of the semidefinite cone in a subspace.
+"""Solves semidefinite programs: finds the most interior point of the semidefinite cone in a subspace.
 
 This is Mehrotra's method with Nesterov-Todd scaling. It starts feasible and keeps an orthonormal basis of the scaled
 constraints, so that each step is an orthogonal projection, right to nearly machine precision. A general solver such as

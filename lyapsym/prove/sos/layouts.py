@@ -1,4 +1,4 @@
-"""Which squares go with which products of facts, for an identity inside one region of exponents."""
+"""Chooses a layout: which squares multiply which products of facts, for an identity in one region of exponents."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -46,7 +46,8 @@ class Layouts:
         self._hashes = np.random.default_rng(0).integers(2**62, size=geometry.size)
 
     def blocks(self, region: Region, rich: bool, local: bool = False) -> list[Block]:
-        """`rich` allows more products of facts. `local` keeps each square to one clique of variables."""
+        """The blocks for a region. `rich` allows more products of facts, and `local` keeps each square to one
+        clique."""
         fitting, families = _Fitting(self.geometry, region), []
         for generator in self._products(rich):
             found = fitting(generator.terms)
@@ -65,7 +66,8 @@ class Layouts:
         return [block for family in families for block in self._grouped(family, shift)]
 
     def _family(self, generator: _Generator, by_row: list[np.ndarray]) -> _Family:
-        """The odd powers of signed variables are factors outside the squares. Sign symmetry splits them further."""
+        """Groups a generator's monomials into Gram matrices, by their odd powers and by their class of sign
+        symmetry."""
         diagonals, rows = np.concatenate(by_row), np.repeat(np.arange(len(by_row)), list(map(len, by_row)))
         halves = diagonals // 2
         if matrix := generator.empty.matrix:
@@ -74,7 +76,7 @@ class Layouts:
         return _Family(generator, diagonals, rows, groups)
 
     def _pruned(self, families: list[_Family]) -> list[_Family]:
-        """What `assemble` would keep, found from the exponents alone, at a fraction of the cost."""
+        """The families without the monomials that `assemble` would drop, found cheaply from the exponents alone."""
         entries, start, count = [], 0, 0
         for family in families:
             first, second = _pairs(family.groups)
@@ -128,7 +130,8 @@ class Layouts:
         return [member for member in members if member not in redundant]
 
     def _by_clique(self, fact: Fact, monomials: np.ndarray) -> list[np.ndarray]:
-        """A fact whose variables lie in some cliques is used in those alone (Waki et al. 2006)."""
+        """Splits the monomials by clique. A fact is used only in the cliques that hold it, if any (Waki et al.
+        2006)."""
         cliques = self.geometry.cliques
         own = cliques[cliques[:, variables_of(fact.polynomial)].all(axis=1)]
         outside = (monomials != 0) @ ~(own if len(own) else cliques).T
@@ -149,7 +152,7 @@ class Layouts:
 
 
 class _Fitting:
-    """Gives the non-negative monomials that keep some terms inside a region."""
+    """Lists the monomials, with no negative exponent, whose products with some terms lie inside a region."""
 
     def __init__(self, geometry: Geometry, region: Region) -> None:
         self._geometry, self._region = geometry, region
@@ -186,7 +189,7 @@ def _pairs(groups: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _constraint_products(system: System, rich: bool) -> list[Fact]:
-    """Each constraint, and the pairs that bound the same variables; if `rich`, as many more as are affordable."""
+    """The facts to multiply by squares: each constraint, pairs on the same variables, and more products if `rich`."""
     minors = set() if rich else {indices for matrix in system.matrices for indices in matrix.minors}
     constraints = {fact: variables_of(fact.polynomial) for fact in system.constraints if fact.indices not in minors}
     every_pair = rich and comb(len(constraints), 2) <= _MAX_PRODUCTS

@@ -36,7 +36,7 @@ def _if_semidefinite(matrix: Matrix, stated: dict[str, Fact]) -> Semidefinite | 
 
 
 def _borderings(system: System, matrix: Matrix) -> Iterator[Matrix]:
-    """Adds a row and a column at a time, so that each leading minor is a constraint."""
+    """Yields ever larger matrices, adding a row and a column at a time so that each leading minor is a constraint."""
     minor = determinant(matrix, tuple(range(len(matrix))))
     for fact in system.constraints if len(matrix) < MAX_MATRIX_SIZE else ():
         wanted = fact.polynomial
@@ -50,7 +50,10 @@ def _borderings(system: System, matrix: Matrix) -> Iterator[Matrix]:
 
 
 def _bordered(system: System, matrix: Matrix, minor: Polynomial, wanted: Polynomial) -> Matrix | None:
-    """The determinant is `minor * corner` plus a form in the new column, so the remainders by `minor` must agree."""
+    """The matrix with one more row and column, whose determinant is a positive multiple of `wanted`, or None.
+
+    That determinant is `minor * corner` plus a form in the new column, so the remainders by `minor` must agree.
+    """
     remainder = wanted % minor
     for entries in islice(_columns(system, matrix, minor, wanted), _MAX_COLUMNS if remainder else 0):
         column = _rescaled(matrix, entries, minor, remainder)
@@ -71,7 +74,8 @@ def _form(matrix: Matrix, column: Sequence[Polynomial]) -> Polynomial:
 
 
 def _rescaled(matrix: Matrix, entries: Vector, minor: Polynomial, remainder: Polynomial) -> Vector:
-    """The form is linear in the products of the entries' unknown scales, and those with the first give them all."""
+    """Scales the entries of a new column so that its form matches `remainder`, by solving for products of the
+    scales."""
     pairs = list(combinations_with_replacement(range(len(entries)), 2))
     forms = {pair: _form(matrix, [entry * (k in pair) for k, entry in enumerate(entries)]) % minor for pair in pairs}
     parts = [forms[i, j] if i == j else forms[i, j] - forms[i, i] - forms[j, j] for i, j in pairs]

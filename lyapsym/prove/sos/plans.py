@@ -16,14 +16,14 @@ _MAX_EXTRA_DEGREE = 12
 
 
 def hulls(layouts: Layouts) -> Plan:
-    """The Newton polytope of the pivot, widened by the facts that can cancel its terms."""
+    """Yields layouts on the Newton polytope of the pivot, widened by the facts that can cancel its terms."""
     geometry = layouts.geometry
     for support in islice(geometry.closures(np.zeros((1, geometry.size), dtype=np.int64)), _MAX_CLOSURES):
         yield from _within(layouts, geometry.hull(support))
 
 
 def degrees(layouts: Layouts) -> Plan:
-    """The hierarchy of Lasserre and Parrilo."""
+    """Yields layouts of growing total degree, which is the hierarchy of Lasserre and Parrilo."""
     geometry = layouts.geometry
     for extra in range(0, _MAX_EXTRA_DEGREE + 1, 2):
         for boxed in (True, False):
@@ -31,7 +31,7 @@ def degrees(layouts: Layouts) -> Plan:
 
 
 def denominators(layouts: Layouts) -> Plan:
-    """The Newton polytope of the pivot times a multiplier."""
+    """Yields layouts on the Newton polytope of the pivot times ever larger multipliers."""
     geometry = layouts.geometry
     for multiplier in geometry.denominators():
         for support in islice(geometry.closures(multiplier), 2):

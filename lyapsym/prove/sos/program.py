@@ -1,4 +1,4 @@
-"""The linear equations on the Gram matrices of some blocks that say: their sum is zero."""
+"""Builds the linear equations on the blocks' Gram matrices which say that the blocks add up to zero."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -37,7 +37,7 @@ class Program:
         return left, right
 
     def matrices(self, entries: np.ndarray) -> list[np.ndarray]:
-        """The symmetric matrices that have a value for each column."""
+        """Unpacks a value for each column of the program into one symmetric matrix for each block."""
         result, start = [], 0
         for size in self.sizes:
             i, j = triangle(size)
@@ -49,7 +49,7 @@ class Program:
 
 
 def assemble(system: System, blocks: Sequence[Block]) -> Program | None:
-    """Less the basis elements that no solution can use. None if that leaves the pivot unused."""
+    """The program for the blocks, without basis elements that no solution can use. None if the pivot is left unused."""
     if not any(block.pivotal for block in blocks):
         return None
     numbers: dict[tuple[fmpz, ...], int] = {}
@@ -70,9 +70,10 @@ def assemble(system: System, blocks: Sequence[Block]) -> Program | None:
 
 
 def surviving(rows: np.ndarray, first: np.ndarray, second: np.ndarray, signs: np.ndarray, count: int) -> np.ndarray:
-    """A monomial that comes only from diagonal entries, all with one sign, forces those entries to be zero.
+    """A mask of the basis elements that a solution can use.
 
-    Each term of each entry is given by its monomial's row, the two of the `count` basis elements, and its sign.
+    A monomial that comes only from diagonal entries, all with one sign, forces those entries to be zero. Each term of
+    each entry is given by its monomial's row, the two of the `count` basis elements, and its sign.
     """
     alive = np.ones(count, dtype=bool)
     while len(rows):

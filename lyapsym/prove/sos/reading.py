@@ -1,4 +1,4 @@
-"""A polynomial goal as systems of facts: as it stands, and with its residuals as variables of their own."""
+"""Reads a polynomial goal into systems of facts: as it stands, and with its residuals as variables of their own."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -29,7 +29,7 @@ def read_systems(goal: Goal) -> list[System]:
 
 
 def lifted_systems(goal: Goal) -> list[System]:
-    """With a variable for each innermost residual of the conclusion: first free, then tied to the residual.
+    """Systems with a variable for each innermost residual of the conclusion: first free, then tied to the residual.
 
     Many bounds on a gradient hold for any residuals, and are sparse and symmetric in them. Where they do not, the
     products of residuals are still a small basis, which vanishes wherever the loss does.
@@ -92,7 +92,7 @@ def _residuals(goal: Goal, ring: Ring) -> tuple[Polynomial, ...]:
 
 
 def _pivoted(whole: System, pivot: Fact) -> System:
-    """Less repeated facts, and those that are true everywhere."""
+    """The system with the given pivot, and without repeated facts and those that are true everywhere."""
     kept: dict[str, Fact] = {}
     for fact in sorted(whole.inequalities, key=lambda fact: not fact.strict):
         if fact is not pivot and (variables_of(fact.polynomial) or fact.polynomial.leading_coefficient() < 0):

@@ -1,4 +1,4 @@
-"""A program in floating point: scaled by powers of 2, and with independent equations."""
+"""Converts a program to floating point, scaled by powers of 2 and with its redundant equations dropped."""
 
 from dataclasses import dataclass
 from math import log2
@@ -23,7 +23,7 @@ class Scaled:
 
 
 def scale(program: Program, magnitudes: np.ndarray) -> Scaled:
-    """`magnitudes` holds the binary logarithm of a typical value of each variable."""
+    """Scales a program. `magnitudes` holds the binary logarithm of a typical value of each variable."""
     left, right = program.ends()
     ratios = [(int(value.p), int(value.q)) for value in program.exact]
     logarithms = np.array([log2(abs(p)) - log2(q) for p, q in ratios]) + (program.monomials @ magnitudes)[program.rows]
@@ -41,7 +41,7 @@ def scale(program: Program, magnitudes: np.ndarray) -> Scaled:
 
 
 def _independent_rows(program: Program, ratios: list[tuple[int, int]]) -> np.ndarray:
-    """Modulo a prime, the rows of A depend on each other as those of A D A' do, for nearly every diagonal D."""
+    """Picks independent rows of the program's matrix A, from A D A' modulo a prime for a random diagonal D."""
     count, lengths = len(program.monomials), np.bincount(program.columns)
     if len(np.unique(program.rows[lengths[program.columns] == 1])) == count:
         return np.arange(count)

@@ -39,7 +39,8 @@ class Branch:
 
 
 def identities(first: Task, search: Search) -> Iterator[Identity]:
-    """A task is dropped at the first step that cannot be afforded."""
+    """Runs the tasks, least work first, and yields their identities. A task whose next step is too costly is
+    dropped."""
     ticket, budget = count(), _MAX_WORK
     queue = [(Branch(0, 1, first), next(ticket))]
     while queue and not search.exhausted():

@@ -1,4 +1,4 @@
-"""The units in which a system's variables are best measured."""
+"""Chooses the units in which a system's variables are best measured."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -51,7 +51,7 @@ def _balance(system: System, measure: Callable[[fmpq], int]) -> tuple[np.ndarray
 
 
 def _whole_solution(rows: np.ndarray, heights: np.ndarray) -> list[int]:
-    """Rounds one unknown at a time, as a homogeneous system leaves their common shift free."""
+    """An integer near-solution by least squares. It rounds one unknown at a time, as their common shift may be free."""
     solution = []
     for column in range(rows.shape[1]):
         solution.append(round(np.linalg.lstsq(rows[:, column:], heights, rcond=1e-9)[0][0]))

@@ -15,7 +15,7 @@ _DENOMINATORS = (1, 10, 1000, 10**5, 10**7)
 
 
 def rational_zero(system: System, magnitudes: np.ndarray) -> list[fmpq] | None:
-    """A point of the domain's closure where the pivot and its gradient vanish, with as many coordinates 0 as may be."""
+    """A point of the domain's closure where the pivot and its gradient vanish, preferring zero coordinates; or None."""
     pivot, size = system.pivot.polynomial, system.context.nvars()
     equations = [pivot, *(pivot.derivative(k) for k in range(size)), *(e.polynomial for e in system.equalities)]
 
