@@ -45,7 +45,9 @@ class MethodVerification:
 
     def run(self) -> Iterator[str]:
         """Says before each part what it is doing."""
-        if self._data.get("spec") != fingerprint(self._problem):
+        # A `method NAME` has no steps until a transfer writes them out, and would be read as one that stands still.
+        is_named = self._problem.method and self._problem.method.named
+        if is_named or self._data.get("spec") != fingerprint(self._problem):
             self.findings = dict.fromkeys(self._names, Finding("refuted", "The certificate belongs to another spec."))
             return
         guarantees = [name for name in self._names if name.startswith("guarantee")]

@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from lyapsym.analysis.methods import MethodAnalysis
 from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.job import Job
 from lyapsym.kernel.terms import ZERO, num
-from lyapsym.language import rewriting
+from lyapsym.language import library, rewriting
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.algorithms.concrete.descriptions import on_the_class
 from lyapsym.logic.algorithms.concrete.ridges import exact
@@ -108,3 +110,20 @@ def test_an_invariant_names_the_tuned_values_for_which_it_holds():
     )
     assert "for `eta = " in report.check("method").statement
     assert report.check("invariant.1").verdict != "proved" or "for `eta = " in report.check("invariant.1").statement
+
+
+def test_a_let_does_not_take_the_place_of_a_word_of_the_library():
+    spec = "var x; let {}(p) = 2; F(x) = x^2; constraint -2 <= x <= 2; method proximal_gradient"
+    form = library.forms("proximal_gradient")[0]
+    assert "project(" in library.Application(_problem(spec.format("q")), form, {}).text(False)
+    with pytest.raises(library.Inapplicable, match="`project`"):
+        library.Application(_problem(spec.format("project")), form, {})
+
+
+def test_verify_does_not_read_a_named_method_as_one_without_steps():
+    text = "var x\nF(x) = x^2\nstart x = 1\nmethod gd\ninvariant x == 1\nclaim next(x) == x\n"
+    evidence = SearchedEvidence(_prover(), time.time() + PATIENCE)
+    job = Job(parse_problem(text), evidence.deadline, certify=True)
+    forged = MethodAnalysis(job, evidence, lambda *_: None).analyse()
+    assert forged.verdict == "proved"
+    assert {check.verdict for check in answer(text, forged.certificate).checks} == {"refuted"}
