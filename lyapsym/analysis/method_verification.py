@@ -15,6 +15,7 @@ from lyapsym.language.statements import fingerprint, statements
 from lyapsym.logic.algorithms import printed, rules
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.obligations import Task
+from lyapsym.logic.algorithms.vacuity import doubts
 from lyapsym.logic.findings import Finding, unknown
 from lyapsym.logic.stored_evidence import StoredEvidence
 from lyapsym.logic.theorem import Invalid, Theorem, Unproved, insist
@@ -38,6 +39,7 @@ class MethodVerification:
         self._problem, self._data, self._evidence = problem, data, evidence
         self.findings: dict[str, Finding] = {}
         self._guarantees: dict[str, Guarantee] = {}
+        self._notes: tuple[str, ...] = ()
 
     @property
     def _names(self) -> list[str]:
@@ -50,6 +52,7 @@ class MethodVerification:
         if is_named or self._data.get("spec") != fingerprint(self._problem):
             self.findings = dict.fromkeys(self._names, Finding("refuted", "The certificate belongs to another spec."))
             return
+        self._notes = doubts(self._problem, self._evidence)
         guarantees = [name for name in self._names if name.startswith("guarantee")]
         aims = [name for name in self._names if name.startswith(("show", "measure"))]
         for name in dict.fromkeys([*(x for x in self._names if x not in aims), *aims]):
@@ -134,6 +137,7 @@ class MethodVerification:
             written_functions(problem),
             tuple(checks),
             guarantees,
+            self._notes,
         )
 
 

@@ -18,7 +18,7 @@ from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.rules import Bounded
 from lyapsym.logic.findings import Finding, attempt, unknown
 from lyapsym.logic.theorem import Theorem
-from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Guarantee, Repair, Report
+from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Function, Guarantee, Repair, Report, sentence
 from lyapsym.tactics.algorithms import narration
 from lyapsym.tactics.algorithms.arguments import SearchedArguments
 from lyapsym.tactics.algorithms.emptiness import refuse_empty_hypotheses
@@ -72,6 +72,7 @@ class MethodAnalysis:
             self._found = {name: self._found.get(name, unknown(str(limit))) for name in self._names}
         for name in (name for name in self._names if self._found[name].verdict == "unknown"):
             self._refute(name, thorough=True)
+            self._look_for_divergence(name)
         for name in (name for name in self._aims if self._found[name].refuted):
             self._repair(name)
         self._seek_worst_runs()
@@ -134,7 +135,8 @@ class MethodAnalysis:
         waiting, was_cut = self._open_aims, False
         for done, name in enumerate(waiting):
             self._announce(f"checking {name}" if is_quick else f"searching for a potential for {name}")
-            with self.evidence.within(min(1 / (len(waiting) - done + 0.3), self._share(seconds))):
+            pause = seconds if name.startswith("show") else inf
+            with self.evidence.within(min(1 / (len(waiting) - done + 0.3), self._share(pause))):
                 self._found[name] = attempt(self._bound, name, is_quick)
                 was_cut |= self.evidence.remaining <= 0
         return was_cut
@@ -167,6 +169,20 @@ class MethodAnalysis:
             example = find_counterexample(self.problem, name, self.evidence.deadline, thorough, self.evidence)
         if example is not None and (found := refutation(self.problem, name, example, self.evidence)).refuted:
             self._found[name], self._examples[name] = found, example
+
+    def _look_for_divergence(self, name: str) -> None:
+        if not (name.startswith("measure") and self._refutes and self._found["method"] and self.evidence.remaining > 0):
+            return
+        from lyapsym.tactics.algorithms.tightness import escaping_run
+
+        self._announce(f"looking for a run on which {name} grows")
+        with self.evidence.within(min(1 / 2, self._share(_SEARCH_FOR_REPAIR))):
+            run = escaping_run(self.problem, name, self.evidence.deadline)
+        told = "No run was found that diverges."
+        if run:
+            place = [f"`F = {run.member}`"] * bool(run.member) + [f"`{x} = {y}`" for x, y in run.values.items()]
+            told = f"The method seems to diverge. Take {', '.join(place)}. {sentence(run.failure)}"
+        self._found[name] = unknown(f"{sentence(self._found[name].reason)} {told}")
 
     def _seek_worst_runs(self) -> None:
         """Beside a bound that was found for one T."""

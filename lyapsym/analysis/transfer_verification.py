@@ -65,6 +65,7 @@ class TransferVerification:
         self.findings: dict[str, Finding] = {}
         self._checks: dict[str, Check] = {}
         self._guarantees: dict[str, Guarantee] = {}
+        self._notes: tuple[str, ...] = ()
 
     def run(self) -> Iterator[str]:
         try:
@@ -86,6 +87,7 @@ class TransferVerification:
             verification = MethodVerification(getattr(transfer, part), own, self._evidence, own["checks"])
             yield from verification.run()
             reports[part] = verification.report()
+            self._notes = self._notes or reports[part].notes
         yield "checking the class of the loss"
         proved = self._evidence.proved
         self._checks, self._guarantees = transferred(
@@ -117,4 +119,6 @@ class TransferVerification:
             found = self.findings.get(check.id, unknown(OUT_OF_TIME))
             checks.append(replace(check, verdict=found.verdict, reason=found.reason, certified=bool(found)))
         is_rejected = any(self.findings[name].refuted for name in self._stated if name in self.findings)
-        return replace(whole, checks=tuple(checks), guarantees=() if is_rejected else whole.guarantees)
+        return replace(
+            whole, checks=tuple(checks), guarantees=() if is_rejected else whole.guarantees, notes=self._notes
+        )

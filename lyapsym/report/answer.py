@@ -63,6 +63,7 @@ def _guarantee(report: Report, guarantee: Guarantee, voice: Voice) -> Entry:
         ("minimum", phrases.minimum(guarantee, voice) if is_first else []),
         ("count", phrases.target(report, guarantee, voice)),
         ("growth", voice.prose(guarantee.corollary) if is_new else []),
+        ("all T", phrases.general(report, guarantee, voice)),
         ("tight", phrases.example("A run within 1% of it has ", guarantee.attained, voice)),
         ("kind", phrases.kind(report, guarantee, voice)),
     ]

@@ -172,6 +172,16 @@ class Short:
 
 
 @dataclass(frozen=True)
+class General:
+    """Beside a method's bound for one T: a certified one for every T that meets the conditions."""
+
+    bound: Formula
+    conditions: tuple[Formula, ...]
+    value: Formula
+    """At that one T, rounded up."""
+
+
+@dataclass(frozen=True)
 class Guarantee:
     algorithm: Algorithm
     step: Formula | None
@@ -201,6 +211,7 @@ class Guarantee:
     tuned: dict[str, Formula] = field(default_factory=dict)
     attained: Witness | None = None
     """For a bound at one T: a real run that comes within 1% of it."""
+    general: General | None = None
     short: Short | None = None
     usual: Target | None = None
     """Where no target was asked for: the count for a usual one."""

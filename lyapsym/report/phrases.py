@@ -94,6 +94,14 @@ def bound(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
     return voice.related(measured(report, guarantee), "<=", _in_terms_of_step(report, _form(guarantee, voice)))
 
 
+def general(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
+    if not (found := guarantee.general):
+        return []
+    limits = listed(voice.prose(f"`{condition}`") for condition in found.conditions)
+    said = joined([voice.related(measured(report, guarantee), "<=", found.bound), limits], " if ")
+    return [*said, ", which here is ", *voice.value(found.value)]
+
+
 def _in_mode(guarantee: Guarantee, quantity: str) -> str:
     return f"E[{quantity}]" if guarantee.mode == "expectation" else quantity
 

@@ -1,6 +1,7 @@
 """The process in which problems are analysed and certificates verified, one after another."""
 
 import gc
+from collections.abc import Callable
 from functools import cache
 from importlib import import_module
 from queue import SimpleQueue
@@ -41,25 +42,33 @@ def _may_transfer(problem: Problem) -> bool:
     return not asks_more and any(node.op in ("abs", "max", "min", "if") for node in nodes)
 
 
+def _about_method(job: Job, publish: Callable[[Report, str], None]) -> Report | None:
+    """None for a bare loss that gets no default method."""
+    from lyapsym.analysis.methods import MethodAnalysis
+    from lyapsym.tactics.searched_evidence import SearchedEvidence
+
+    if _may_transfer(job.problem):
+        from lyapsym.analysis.transfers import by_transfer
+
+        _collect_again()
+        return by_transfer(job, SearchedEvidence(_prover(), job.deadline), publish)
+    _collect_again()
+    return MethodAnalysis(job, SearchedEvidence(_prover(), job.deadline), publish).analyse()
+
+
 def _answer(job: Job, send: Send) -> Report:
     """A verification imports nothing that searches."""
 
     def publish(report: Report, activity: str) -> None:
         send((report, activity))
 
-    if job.evidence is None and _may_transfer(job.problem):
-        from lyapsym.analysis.transfers import by_transfer
+    if job.evidence is None and (job.problem.method or _may_transfer(job.problem)):
+        from lyapsym.analysis.horizons import with_general_bounds
         from lyapsym.tactics.searched_evidence import SearchedEvidence
 
-        _collect_again()
-        if report := by_transfer(job, SearchedEvidence(_prover(), job.deadline), publish):
-            return report
-    if job.evidence is None and job.problem.method:
-        from lyapsym.analysis.methods import MethodAnalysis
-        from lyapsym.tactics.searched_evidence import SearchedEvidence
-
-        _collect_again()
-        return MethodAnalysis(job, SearchedEvidence(_prover(), job.deadline), publish).analyse()
+        if report := _about_method(job, publish):
+            evidence = SearchedEvidence(_prover(), job.deadline)
+            return with_general_bounds(job, report, evidence, lambda x: _about_method(x, lambda *_: None), publish)
     if job.evidence is None:
         from lyapsym.analysis.ordering import analyse
 

@@ -9,6 +9,7 @@ from math import floor, inf, log10
 
 from flint import fmpq
 
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.method_assembly import STATE
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Expr, descendants
@@ -82,11 +83,18 @@ class Best(Search):
     def _gauge(self, draft: Draft | None, row: str) -> Gauge | None:
         return Gauge(self.solver(draft, edges=False), self._untuned, row) if draft else None
 
+    def _uses(self, op: str) -> bool:
+        return any(node.op == op for node in descendants([x.expr for x in self.method.updates.values()]))
+
+    @property
+    def _stays_away(self) -> bool:
+        """Noise, choices and kinks may keep a run away from the solution."""
+        return bool(self.method.draws or self.method.choices) or self._uses("subgrad")
+
     @property
     def _floors(self) -> tuple[bool, ...]:
-        """Noise, choices and kinks may keep a run away from the solution."""
-        has_kinks = any(x.op == "subgrad" for x in descendants([x.expr for x in self.method.updates.values()]))
-        return (False, True) if self.method.draws or self.method.choices or has_kinks else (False,)
+        """Whether each step may add to the potential, as one towards a vertex does."""
+        return (False, True) if self._stays_away or self._uses("vertex") else (False,)
 
     @property
     def _powers(self) -> Iterator[tuple[bool, int]]:
@@ -217,11 +225,18 @@ class Best(Search):
         """The bound is n(T)/c(T), for polynomials n and c. That c has this degree, and the leading coefficient 1."""
         is_last, draft = self.aim.over == "last", template.draft
         template.include(features, own)
-        template.include([None], degree if is_noisy else 0)
-        for name in (*(f"n{k}" for k in range(1 + degree * is_noisy)), *(f"c{k}" for k in range(degree * is_last))):
+        added = template.include([None], degree if is_noisy else 0)
+        tops = degree + self._stays_away if is_noisy else 1
+        for name in (
+            *(f"n{k}" for k in range(tops)),
+            *(f"c{k}" for k in range(degree * is_last)),
+        ):
             draft.require(f"{name} is positive", unknown(draft.free(name)))
             draft.rows[f"less {name}"] = unknown(name).times(-ONE)
             draft.minor.add(f"less {name}")
+        for power, name in enumerate(added[1:], 1):  # Or else a few samples of T would take growth for a constant.
+            allowed = unknown(f"n{power}") if f"n{power}" in draft.costs else Affine()
+            draft.require(f"{name} is paid for", unknown(name) + allowed)
         template.start(Affine())
         template.step(fmpq(not self.method.is_flow), None if is_last else lambda _: constant(ONE))
         weight = partial(_polynomial, template, "c", degree) if is_last else None
@@ -252,7 +267,10 @@ class Best(Search):
         if self.method.draws or self.method.is_flow or not isinstance(scalars.variable("T"), fmpq):
             return None
         whole = self.measure if self.aim.over == "last" else Expr(self.aim.over, (self.measure,))
-        value, draft = poser.unrolled(posed, whole), Draft(scalars)
+        try:
+            value, draft = poser.unrolled(posed, whole), Draft(scalars)
+        except Unsupported:  # Too long a run still has the bounds for all T.
+            return None
         posed.finish(False)
         draft.add(posed, {"": value.times(-ONE), draft.free("level"): Real.of(ONE)}, task_is_long(posed))
         return draft

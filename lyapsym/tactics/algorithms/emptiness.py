@@ -6,11 +6,9 @@ from dataclasses import replace
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.goal import Effort, Goal, Proved
-from lyapsym.language.problem import Expr, Position, Problem, SpecError
-from lyapsym.language.typed_text import number
+from lyapsym.language.problem import Position, Problem, SpecError
 from lyapsym.logic.algorithms.forms import ONE, Real
-from lyapsym.logic.algorithms.obligations import Obligation, Poser, Task
-from lyapsym.logic.algorithms.ratios import Field
+from lyapsym.logic.algorithms.vacuity import described_functions, first_step, refuse_clashing_classes
 from lyapsym.tactics.algorithms.programs import Draft
 from lyapsym.tactics.algorithms.samples import Region
 from lyapsym.tactics.searched_evidence import SearchedEvidence
@@ -19,11 +17,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 def refuse_empty_hypotheses(problem: Problem, evidence: SearchedEvidence) -> None:
     method = problem.method
     assert method
-    described = [problem.classes, *(x.classes for x in method.unknowns.values() if x.kind != "operator")]
-    for classes in ({item.name: item for item in each} for each in described):
-        if classes.keys() >= {"strongly_convex", "lipschitz"}:
-            hint = "bound the gradient on a domain with `assume`"
-            raise SpecError("no function is both strongly convex and Lipschitz", classes["lipschitz"].position, hint)
+    refuse_clashing_classes(problem)
     if method.has_formula or not _is_empty(problem, evidence):
         return
     # The line to blame is the first with which the hypotheses have no solution.
@@ -31,7 +25,7 @@ def refuse_empty_hypotheses(problem: Problem, evidence: SearchedEvidence) -> Non
     if _is_empty(bare, evidence):
         places = [
             item.position
-            for classes in (*described, *(x.classes for x in method.unknowns.values()))
+            for classes in (*described_functions(problem), *(x.classes for x in method.unknowns.values()))
             for item in classes
         ]
         raise SpecError("no function has these classes", places[0] if places else Position(problem.source, 1, 1))
@@ -50,12 +44,8 @@ def _is_empty(problem: Problem, evidence: SearchedEvidence) -> bool:
     """Whether that is proved, at the start or in the first step."""
     assert problem.method
     with suppress(Unsupported):
-        posed = Poser(problem, {}).opening(Task(Obligation("start", number(0), "")), scalars := Field())
-        frame = posed.stage.outcomes(posed.frame)[0][1]
-        for declared in (declared for choice in problem.method.choices for declared in choice.names):
-            posed.stage.value(Expr("name", value=declared.name, shape=declared.shape), frame)
-        posed.in_mean = True
-        posed.finish(False)
+        posed = first_step(problem)
+        scalars = posed.scene.field
         scene, whole = posed.scene, {*problem.sizes, *("T" * (not problem.method.is_flow))}
         given = [x for x in scene.facts.values() if x.name.startswith(("the assumption", "the start", "the condition"))]
         region = Region(scalars, scene.hypotheses, terms.variables(*scene.hypotheses), whole)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from decimal import ROUND_CEILING, Context
 from fractions import Fraction
 from itertools import permutations
 from math import log
@@ -31,7 +32,7 @@ from lyapsym.report.model import Equation, Formula, Guarantee, Order, Passage, S
 from lyapsym.tactics.algorithms.arguments import whole_names
 from lyapsym.tactics.algorithms.samples import Region, Samples
 
-_MOST_LISTED, _MOST_STEPS = 14, 10**15
+_MOST_LISTED, _MOST_STEPS, _LONG_NUMBER = 14, 10**15, 9
 _USUAL_TARGET = Fraction(1, 10**6)
 _POWERS: dict[Order, float] = {"1/T^2": 2, "1/T": 1, "1/sqrt(T)": 0.5}
 _PLACES = {
@@ -65,10 +66,29 @@ def described(
 def counted(context: MethodContext, shown: Guarantee, bound: Expr, target: Fraction | None) -> Guarantee:
     """With the order of its bound, and the steps to the target."""
     if _of_scalars(context).has_one_horizon:
-        return shown
+        return replace(shown, order=None, target=None, usual=None)
     order, count = _order_and_count(context, bound, target or _USUAL_TARGET)
     goal = Target(Formula(target or _USUAL_TARGET), count, None) if count else None
     return replace(shown, order=order, target=goal if target else None, usual=None if target else goal)
+
+
+def at_the_horizon(context: MethodContext, bound: str) -> str:
+    """With the value of T put in, where the spec fixes it. A long number is rounded up."""
+    poser = _of_scalars(context)
+    with suppress(Unsupported):
+        if poser.has_one_horizon:
+            posed = poser.opening(Task(Obligation("end", number(0), "")), scalars := Field())
+            value = posed.stage.scalar(context.formula(bound, ("T",)), posed.frame)
+            if not scalars.names(value) and len(_scalar(scalars, value)) > _LONG_NUMBER:
+                size = Samples(scalars, {}, 1)(value)[0]
+                return digits_above(size * (1 + 1e-12)) if 0 < size < np.inf else bound
+            return _scalar(scalars, value)
+    return bound
+
+
+def digits_above(size: float) -> str:
+    """Four of them."""
+    return f"{Context(4, ROUND_CEILING).create_decimal_from_float(size).normalize():{'f' if size > 1e-6 else 'e'}}"
 
 
 def _of_scalars(context: MethodContext) -> Poser:

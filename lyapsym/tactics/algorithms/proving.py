@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 from typing import Any
 
 from lyapsym.calculus.unsupported import Unsupported
@@ -12,6 +12,7 @@ from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.rules import Bounded, Kept, Runs
 from lyapsym.logic.findings import Finding, every
 from lyapsym.logic.theorem import Theorem
+from lyapsym.tactics.algorithms.narration import at_the_horizon
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _GROWTHS = ("0", "1", "10", "-1")
@@ -96,10 +97,9 @@ class MethodTactics:
                     yield rules.unrolled_bound, ("",)
             elif is_quick:
                 best = Best(self.context, known, aim, self.evidence.deadline)
-                yield from chain(
-                    ((rules.unrolled_bound, (bound,)) for bound in best.unrolled()),
-                    ((rules.potential_bound, found.data) for found in best.candidates()),
-                )
+                yield from ((rules.unrolled_bound, (bound,)) for bound in best.unrolled())
+                for found in best.candidates():
+                    yield rules.potential_bound, replace(found, bound=at_the_horizon(self.context, found.bound)).data
 
 
 def _until_unknown(findings: Iterator[Finding]) -> Iterator[Finding]:

@@ -2,6 +2,7 @@
 
 from lyapsym.kernel.evaluate import value
 from lyapsym.language.library import COST
+from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Expr, descendants
 from lyapsym.language.rewriting import filled
 from lyapsym.logic.algorithms.concrete.transfer import Transfer
@@ -14,8 +15,9 @@ def cost_of_step(transfer: Transfer) -> tuple[float, int] | None:
     assert problem.method
 
     def size(formula: Expr) -> float | None:
-        term = None if problem.sizes and formula.args else Interpreter(problem, {}).term(formula)
-        return None if term is None or term.names else float(value(term))  # type: ignore[arg-type]
+        if names_in(formula):
+            return None
+        return float(value(Interpreter(problem, dict.fromkeys(problem.sizes, 1)).term(formula)))  # type: ignore[arg-type]
 
     step = [*problem.method.updates.values(), *(x for choice in problem.method.choices for x in choice.conditions)]
     smooth = {"F", transfer.application.names["S"] if transfer.application else "F"}

@@ -11,7 +11,7 @@ from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Problem, SpecError, descendants
 from lyapsym.language.rewriting import AIMS, defines, filled, fresh, listed, mentions, read
 from lyapsym.language.summands import Cut, split
-from lyapsym.language.tree import Node, unparse, walk
+from lyapsym.language.tree import Node, free_names, unparse, walk
 from lyapsym.logic.algorithms.concrete.descriptions import minimizer_name
 from lyapsym.logic.algorithms.concrete.shapes import Shape
 from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer, aims_in, completed, open_lines
@@ -21,6 +21,7 @@ from lyapsym.tactics.algorithms.concrete.hypotheses import ClassOffers, hypothes
 from lyapsym.tactics.algorithms.concrete.rounding import convenient
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
+_MOST_UNROLLED = 20
 Offers = Callable[[str, Cut, dict[str, str]], str | None]
 
 
@@ -159,7 +160,20 @@ class Planner:
         else:
             given = constants | self._names
             bounds = self._bounds(form, given, facts.get("minimizer", "v"), False)
+            if self._can_unroll(form, constants):
+                yield Plan(form.name, given, dict.fromkeys(bounds, ""), cut=form.cut)
             yield Plan(form.name, given, bounds, cut=form.cut)
+
+    def _can_unroll(self, form: Form, constants: dict[str, str]) -> bool:
+        """For one T, the exact worst case beats the library's bound. It needs numbers for the shape of the class."""
+        horizon = self._problem.settings.get("T")
+        is_short = horizon is not None and horizon.expr.op == "number" and horizon.expr.value <= _MOST_UNROLLED  # type: ignore[operator]
+        shape = [constants[name] for name in ("mu", "L") if "mu" in constants and name in constants]
+        is_numeric = not any(free_names(parse_formula(self._filled(text))) for text in shape)
+        return is_short and is_numeric and "f" not in mentions(*form.statements)
+
+    def _filled(self, text: str) -> str:
+        return filled(text, {name: value.text for name, value in self._problem.settings.items()})
 
     def _on_formula(
         self, form: Form, needs: dict[str, str], facts: dict[str, str], constants: dict[str, str]
