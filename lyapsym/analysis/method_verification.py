@@ -26,7 +26,7 @@ _NOTHING = "The certificate has no evidence for it."
 
 
 def stated(guarantee: Guarantee) -> dict[str, Any]:
-    """The root of a certificate."""
+    """The fields of a guarantee that a certificate states, and that its derivation must give again."""
     fields = ("algorithm", "check", "step", "measure", "quantity", "mode", "bound", "tuned")
     return {name: getattr(guarantee, name) for name in fields} | {"conditions": list(guarantee.conditions)}
 
@@ -46,7 +46,7 @@ class MethodVerification:
         return [*self._checks, *(f"guarantee.{k + 1}" for k in range(len(self._data["guarantees"])))]
 
     def run(self) -> Iterator[str]:
-        """Says before each part what it is doing."""
+        """Fills in `findings`, and yields before each check what it is about to do."""
         # A `method NAME` has no steps until a transfer writes them out, and would be read as one that stands still.
         is_named = self._problem.method and self._problem.method.named
         if is_named or self._data.get("spec") != fingerprint(self._problem):

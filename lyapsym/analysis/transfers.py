@@ -89,7 +89,7 @@ class TransferAnalysis:
         return all(self._evidence.proved[goal].proof for _, goal in found.steps)
 
     def _through_inner(self, planner: Planner) -> Transfer | None:
-        """The first that proves an aim, or else the first of all."""
+        """The first transfer whose inner spec proves an aim, or else the first that the planner offers."""
         first = None
         for transfer in planner.transfers():
             inner = None

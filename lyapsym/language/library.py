@@ -28,7 +28,7 @@ _OF_DESCENT = ("step", "R", "Phi", "g", "psi", "rho", "chi")
 
 
 class Inapplicable(Exception):
-    """With the reason, as a sentence."""
+    """A form of a method does not apply to a spec. The message is the reason, as a sentence."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Form:
 
     @property
     def measures(self) -> list[tuple[Node, Node | None]]:
-        """Each with the bound that it shows."""
+        """The form's measures, each with the bound that it shows, or with None."""
         shown = [(node.args[0], node.args[1]) for node in listed(self.statements, "show")]
         return [*shown, *((node, None) for node in listed(self.statements, "measure"))]
 

@@ -95,7 +95,7 @@ class MethodResolver(Resolver):
         return self.store.make(node.value, (step, point), point.shape, node.position, named.value)
 
     def _function_name(self, use: Node, within: Node, scope: Scope) -> str:
-        """Of a real function of the var."""
+        """The name of the function whose gradient or prox is taken. A let is recorded in `formulas`."""
         name, outline = use.value, self.outline
         is_given = name in ("F", "f") and outline.gives(name)
         is_function = name in outline.maps and outline.maps[name].keyword == "function"

@@ -44,7 +44,7 @@ class Unknown:
 @dataclass(frozen=True)
 class Constraint:
     conditions: tuple[Written, ...]
-    """None where the set is unknown."""
+    """Empty where the set is unknown."""
     diameter: Written | None
     position: Position
 
@@ -59,14 +59,14 @@ class Aim:
     """Where the `E` stands: `E[best(m)]` or `best(E[m])`."""
     bound: Written | None
     text: str
-    """Of the whole measure."""
+    """The text of the whole measure, with its `E`, `mean` or `best`."""
 
 
 @dataclass(frozen=True)
 class Procedure:
     is_flow: bool
     states: tuple[State, ...]
-    """Each after those that its first value uses."""
+    """Each state comes after those that its first value uses."""
     updates: dict[str, Written]
     choices: tuple[Choice, ...]
     unknowns: dict[str, Unknown]
@@ -76,7 +76,7 @@ class Procedure:
     invariants: tuple[Written, ...]
     hint: Written | None
     aims: dict[str, Aim]
-    """By the id of their check."""
+    """The `show`s and `measure`s, by the id of their check."""
     tuned: tuple[str, ...]
     """Params that lyapsym chooses."""
     draws: bool

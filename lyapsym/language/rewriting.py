@@ -59,7 +59,7 @@ def listed(statements: Iterable[Statement], keyword: str) -> list[Node]:
 
 
 def rebuilt(node: Node, change: Callable[[Node], Node]) -> Node:
-    """From the leaves up."""
+    """The formula with `change` applied to each node, from the leaves up."""
     return change(replace(node, args=tuple(rebuilt(part, change) for part in node.args)))
 
 

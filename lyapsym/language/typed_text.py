@@ -19,7 +19,7 @@ def name(text: str) -> Expr:
 
 
 def plus(*terms: Expr) -> Expr:
-    """Of reals, like the next four."""
+    """A sum of reals. The next four functions take reals too."""
     return Expr("add", terms)
 
 
@@ -40,7 +40,7 @@ def compared(left: Expr, relation: str, right: Expr) -> Expr:
 
 
 def under(op: str, inner: Expr) -> Expr:
-    """For `next`, `rate` and `expect`, also of a condition."""
+    """Applies `next`, `rate` or `expect` to a formula, or to each side of a condition."""
     if inner.op in ("compare", "and"):
         return replace(inner, args=tuple(under(op, part) for part in inner.args))
     return Expr(op, (inner,), shape=inner.shape)

@@ -99,7 +99,7 @@ class MethodContext:
         return self.problem.claims[number - 1].expr, self._claims[number]
 
     def establish(self, obligation: Obligation) -> Finding:
-        """Proved or unknown."""
+        """Whether the obligation is proved. It is never refuted here."""
         try:
             if self.method.has_formula:
                 return self.claims(obligation)
@@ -117,7 +117,7 @@ class MethodContext:
 
     @cached_property
     def claims(self) -> "Claims":
-        """For a loss with a formula."""
+        """What proves obligations where the loss has a formula."""
         from lyapsym.logic.algorithms.concrete.claims import Claims
 
         return Claims(self.problem, self.evidence, self.poser.tuned)
@@ -129,7 +129,7 @@ class MethodContext:
         return self.claims.objective if check == "objective" else self.claims.minimizer
 
     def condition(self, text: str) -> Written:
-        """On the state."""
+        """Reads a condition of a derivation, which may use the vars, the states, the clock and T."""
         return self._read(text, "a condition", STATE)
 
     def key(self, task: Task) -> str:

@@ -118,7 +118,7 @@ class Arithmetic(ABC):
         return right.times(self.named(left))
 
     def square(self, node: Expr, frame: Frame) -> Real:
-        """Without a root, where the formula is a multiple of one."""
+        """The square of the formula. That of a norm or of a root is written without the root."""
         if node.op == "norm" and node.args[0].shape:
             return self.value(node.args[0], frame).square
         if node.op == "sqrt":

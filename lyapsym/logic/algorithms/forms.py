@@ -33,7 +33,7 @@ class Combination(dict[Any, Scalar]):
         return self.sum([(weight, self)])
 
     def mapped(self, image: Callable[[Any], Self]) -> Self:
-        """By the linear map with this image of each key."""
+        """Its image under the linear map that takes each key to `image(key)`."""
         return self.sum((value, image(key)) for key, value in self.items())
 
     @property
@@ -55,7 +55,7 @@ class Real(Combination):
         return self.get("", fmpq(0))
 
     def scalar(self, field: Field) -> Scalar:
-        """With a scalar name for each key."""
+        """The real as one scalar, in which a name stands for each value and inner product."""
         return sum((value * field.variable(name_of(key)) if key else value for key, value in self.items()), fmpq(0))
 
 
@@ -78,7 +78,7 @@ def unit(name: str) -> Vector:
 
 
 def name_of(key: Key) -> str:
-    """No name of a spec has these marks."""
+    """The scalar name of a value or an inner product, in brackets that no name of a spec has."""
     return f"[{key}]" if isinstance(key, str) else f"<{key[0]}|{key[1]}>"
 
 

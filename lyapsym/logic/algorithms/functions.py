@@ -59,7 +59,7 @@ class Functions:
         """Each point at which F was taken, with its label and F less its infimum there."""
 
     def _classes(self, given: tuple[FunctionClass, ...]) -> Classes:
-        """That there is a member is a hypothesis, which bounds the constants."""
+        """The constants by class. The scene supposes that they are positive, and that mu <= L."""
         stage = self._stage
         classes = {item.name: [stage.constant(constant) for constant in item.constants] for item in given}
         for name, constants in classes.items():
@@ -96,7 +96,7 @@ class Functions:
     def slope(
         self, name: str, point: Vector, label: str, choice: Hashable, frame: Frame, convex: bool = False
     ) -> Vector:
-        """With `convex`, it is a guard that the function is convex."""
+        """A gradient or subgradient. With `convex`, the function must also be proved convex."""
         if name == "F":
             self.value(name, point, label, frame)
         return self._jet(name, point, label, choice, convex, frame)[1]
@@ -168,7 +168,7 @@ class Functions:
         return first.dot(second), Vector.sum([(a, second), (b, first)]), a * b
 
     def _stretch(self, node: Expr, frame: Frame) -> Scalar:
-        """The c in c*w + p."""
+        """The number c, for a formula c*w + p in the var w."""
         parts = [(weight, term) for weight, term in self._summands(node, ONE, frame) if self._moves(term)]
         if any(term.op != "name" for _, term in parts):
             raise Unsupported("A quadratic term is not in a multiple of the var.")

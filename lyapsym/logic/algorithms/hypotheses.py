@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def assume(stage: "Stage", condition: Expr, frame: Frame, kind: str, where: str = "") -> None:
-    """Every mean in a hypothesis is finite."""
+    """Adds the condition to what the scene knows. Each mean in it is taken to be finite."""
     scene, name = stage.scene, f"{kind} `{stage.write(condition)}`{where}"
     is_drawn = any(map(stage.is_drawn, free_parts(condition, "expect")))
     has_mean = any(node.op == "expect" for node in descendants([condition]))

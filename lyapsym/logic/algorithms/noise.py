@@ -28,7 +28,7 @@ def is_finite(random: Random) -> bool:
 
 
 def outcomes(stage: "Stage", frame: Frame) -> list[tuple[Scalar, Frame]]:
-    """Of the randoms with a finite law, each with its probability."""
+    """A frame for each outcome of the randoms with a finite law, with its probability."""
     if frame.outcomes is None:
         with stage.scene.within((), False):
             laws = [_law(stage, random, frame) for random in stage.problem.randoms if is_finite(random)]
@@ -97,7 +97,7 @@ def expectation(stage: "Stage", inner: Expr, frame: Frame) -> Any:
 
 
 def _moments(law: str, arguments: list[Scalar]) -> Callable[[int], Scalar]:
-    """Of one entry of a random."""
+    """The function from n to the mean of the nth power of one entry of a random."""
 
     def moment(n: int) -> Scalar:
         def power(x: Scalar, times: int) -> Scalar:

@@ -58,7 +58,7 @@ class Obligation:
     place: Place
     condition: Expr
     label: str
-    """Prose."""
+    """Its name in a report."""
     known: Known = Known()
 
 

@@ -167,7 +167,7 @@ class Sample(Oracle):
 
 
 class ConvexSet:
-    """Its calls are points of it, each with a normal there."""
+    """The constraint set. Each of its `calls` is a point in it, with an outward normal there."""
 
     def __init__(self, scene: Scene, diameter: Scalar | None) -> None:
         self.scene, self._diameter = scene, diameter

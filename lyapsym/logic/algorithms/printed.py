@@ -12,7 +12,7 @@ from lyapsym.report.model import Formula, Guarantee
 
 
 def statement(problem: Problem, check: str, context: MethodContext | None = None) -> str:
-    """Prose. A check speaks of the tuned values alone."""
+    """What a check says, in words. Where values were tuned, it speaks of those values alone."""
     values = " and ".join(f"`{name} = {text}`" for name, text in context.tuned.items()) if context else ""
     return _statement(problem, check, context.members if context else frozenset()) + f", for {values}" * bool(values)
 
@@ -36,13 +36,13 @@ def _statement(problem: Problem, check: str, members: frozenset[str]) -> str:
 
 
 def guarantee(context: MethodContext, theorem: Theorem[Bounded]) -> Guarantee:
-    """With the statement alone."""
+    """The theorem as a guarantee, with its statement but no step count, order or proof in words."""
     problem, proved = context.problem, theorem.statement
     aim, write = context.method.aims[proved.check], Writer(replace(problem, lets=()))
     abbreviations = {let.head.partition("(")[0] for let in problem.lets} | {*context.tuned, "sum"}
 
     def plain(expr: Expr, text: str) -> Formula:
-        """With no let and no tuned name."""
+        """The formula's text, with its lets and tuned names written out."""
         is_plain = abbreviations.isdisjoint("".join(c if c.isalnum() or c == "_" else " " for c in text).split())
         return Formula(text if is_plain else write(substituted(expr, context.poser.tuned)))
 

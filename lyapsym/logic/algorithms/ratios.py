@@ -71,7 +71,7 @@ class Ratio:
 
     @property
     def places(self) -> list[int]:
-        """Of its atoms in the field."""
+        """The places of its atoms in the field's list."""
         return [k for k, pair in enumerate(zip(self.top.degrees(), self.bottom.degrees(), strict=True)) if any(pair)]
 
 
@@ -154,7 +154,7 @@ class Field:
         return self.atom(Atom(Term(op, tuple(map(self.term, args))), op, args))
 
     def of(self, root: Term) -> Scalar:
-        """Equal to the term wherever that is defined."""
+        """A scalar that equals the term wherever the term is defined."""
         done: dict[Term, Any] = {}
         for term in terms.subterms(root):
             args = [done[part] for part in term.args]
@@ -176,7 +176,7 @@ class Field:
         return self.atom(Atom(Term("if", (condition, self.term(then), self.term(otherwise))), "if"))
 
     def term(self, value: Scalar) -> Term:
-        """In factors, which shows the prover its sign."""
+        """The scalar as a term. It is written in factors, which shows the prover its sign."""
         if not isinstance(value, Ratio):
             return terms.num(value)
         if value not in self._terms:
@@ -194,7 +194,7 @@ class Field:
         return self._terms[value]
 
     def _monomials(self, polynomial: fmpq_mpoly) -> list[tuple[tuple[Any, ...], fmpq, list[Term]]]:
-        """In an order that does not depend on that of the atoms."""
+        """Each monomial's sort key, coefficient and factors, in an order that does not depend on the atoms' order."""
         found = []
         for powers, c in polynomial.terms():
             atoms = sorted(((repr(x.term), int(n), x.term) for x, n in zip(self.atoms, powers, strict=False) if n))
@@ -213,7 +213,7 @@ class Field:
         return {name for k in value.places for name in self.atoms[k].term.names} if isinstance(value, Ratio) else set()
 
     def derivative(self, value: Scalar, rate: Callable[[str], Scalar], need: Callable[[Scalar], None]) -> Scalar:
-        """`rate` gives that of each name. `need` is told what must be positive."""
+        """The derivative in time, given by `rate` that of each name. `need` is told what must be positive for it."""
         if not isinstance(value, Ratio):
             return fmpq(0)
         top, bottom, total = value.top, value.bottom, fmpq(0)
@@ -257,7 +257,7 @@ def by_powers(polynomial: fmpq_mpoly, place: int) -> list[fmpq_mpoly]:
 
 
 def _without_square(polynomial: fmpq_mpoly, place: int, above: fmpq_mpoly, below: fmpq_mpoly) -> tuple[Any, Any]:
-    """As a quotient, where the square of this atom is above/below."""
+    """The polynomial as a quotient, with above/below put for each square of this atom."""
     parts, atom = by_powers(polynomial, place), RING.gens()[place]
     most = max(len(parts) - 1, 0) // 2
     top = sum(

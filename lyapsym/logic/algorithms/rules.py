@@ -32,18 +32,18 @@ _SCHEDULE, _NOTHING = ("clock", "T"), Known()
 
 @dataclass(frozen=True)
 class Kept:
-    """This is known at every step of every run, up to T where a step uses it."""
+    """The conditions in `known` hold at every step of every run; only up to step T if a step uses T."""
 
     known: Known
     checks: tuple[str, ...]
-    """The ids of the invariants among it."""
+    """The ids of the spec's invariants that are among those conditions."""
     asked: tuple[Obligation, ...] = ()
-    """What was shown for it, for a report."""
+    """The obligations that were proved, for a report."""
 
 
 @dataclass(frozen=True)
 class Runs(Kept):
-    """And every step is defined, and keeps to the domain."""
+    """As `Kept`, and also every step is defined and keeps to the domain."""
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ class Fact:
     """That a real is at least 0, or is 0."""
 
     name: str
-    """Prose, by which a certificate knows it too."""
+    """Its name in a report, and in a certificate too."""
     build: Callable[[], Real]
     is_equation: bool = False
     in_mean: bool = False
@@ -60,7 +60,7 @@ class Scene:
         """The conditions of the `if`s around the formula in hand."""
         self.is_assuming = False
         self.is_instance = False
-        """Whether a hypothesis about every point is being read at one."""
+        """Whether a hypothesis about every point is now being applied to one point."""
         self.signed: set[str] = set()
         """Values that are never negative."""
         self.random: set[str] = set()
@@ -112,7 +112,7 @@ class Scene:
             self._signs[sign * value] = self._signs.get(sign * value, allowed) & allowed
 
     def decides(self, value: Scalar, relation: str) -> bool | None:
-        """Where it is a number, or a hypothesis says so in as many words."""
+        """Whether the value has this relation to 0. None unless it is a number, or a hypothesis gives its sign."""
         if not self.field.names(value):
             return truth(self.condition(value, relation))
         signs, allowed = self._signs.get(value, frozenset({-1, 0, 1})), SIGNS_ALLOWED[relation]
@@ -145,7 +145,7 @@ class Scene:
             self.branch, self.is_assuming = before
 
     def equate(self, vanishing: Vector, name: str) -> None:
-        """Solves for the newest vector that has a plain number for its coefficient."""
+        """Takes this vector to be 0, by solving for the newest named vector whose coefficient is a number."""
         vanishing = self.solved(vanishing)
         chosen = next((x for x in reversed(self.vectors) if isinstance(vanishing.get(x), fmpq)), None)
         if chosen:
@@ -159,7 +159,7 @@ class Scene:
         return vector if is_free else vector.mapped(lambda x: self._solved.get(x, unit(x)))
 
     def reduced(self, real: Real) -> Real:
-        """Without the vectors that were solved for."""
+        """The real with the vectors that were solved for replaced by their solutions."""
         if not (stale := [key for key in real if isinstance(key, tuple) and not self._solved.keys().isdisjoint(key)]):
             return real
         products = [(real[a, b], self.solved(unit(a)).dot(self.solved(unit(b)))) for a, b in stale]
@@ -187,7 +187,7 @@ class Scene:
         return Real.sum(parts)  # type: ignore[arg-type]
 
     def _key_mean(self, key: Key) -> Real | None:
-        """Only for a key that is independent of the scalar randoms."""
+        """The mean of a value or an inner product, where that is known and it is independent of the scalar randoms."""
         parts = [part for part in ((key,) if isinstance(key, str) else key) if part in self.random]
         if not parts or not all(part in self.noise for part in parts):
             return None if parts else Real({key: ONE})
@@ -196,7 +196,7 @@ class Scene:
         return Real.of(self.variances[parts[0]]) if parts[0] in self.variances else None
 
     def scalar_mean(self, value: Scalar) -> Scalar | None:
-        """Of a polynomial in the scalar randoms, with fixed coefficients."""
+        """The mean of a polynomial in the scalar randoms with fixed coefficients. None for any other random value."""
         if not isinstance(value, Ratio) or not self.varies(value):
             return value
         # Any other random factor may depend on these, or have no mean.

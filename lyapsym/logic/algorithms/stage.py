@@ -141,7 +141,7 @@ class Stage(Arithmetic):
         return Frame(fmpq(0), values.__getitem__)  # The first step picks its own subgradients.
 
     def at_point(self, point: Vector, label: str, frame: Frame | None) -> Frame:
-        """For a formula in the var alone."""
+        """A frame in which the var is at this point, for reading a formula that uses no state."""
         around = frame or replace(self.timeless, may_draw=False)
         return Frame(
             around.clock, {self.var: point}.__getitem__, partial(_at, self.var, label), around.may_draw, around.coins

@@ -176,7 +176,7 @@ def _are_irrational_numbers(scene: Scene, values: Iterable[Scalar]) -> bool:
 
 
 def _is_definite(scene: Scene, products: dict[Any, Scalar], pivots: Sequence[str]) -> bool:
-    """By elimination in ball arithmetic, where exact roots would swell."""
+    """Whether the form is shown to be positive definite. It uses balls, as exact roots would grow too long."""
     if not {name for key in products for name in key} <= set(pivots) or len(set(pivots)) < len(pivots):
         return False
     with ctx.workprec(256):

@@ -31,7 +31,7 @@ def by_bases(low: Term, high: Term, evidence: Evidence) -> Finding:
 
 
 def without_root(node: Node) -> Node:
-    """That of a square number is worked out, and so is the square of a root."""
+    """Works out the root of a square number, and the square of a root."""
     if node.op == "pow" and (node.args[0].op, node.args[0].value, node.args[1].value) == ("call", "sqrt", "2"):
         return node.args[0].args[0]
     if (node.op, node.value) != ("call", "sqrt") or not re.fullmatch(r"\d+(/\d+)?", text := unparse(node.args[0])):

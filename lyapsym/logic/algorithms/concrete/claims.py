@@ -36,7 +36,7 @@ class Claims:
         self._done: dict[Expr, Expr] = {}
 
     def __call__(self, asked: Obligation) -> Finding:
-        """Proved or unknown."""
+        """Whether the obligation is proved. It is never refuted here, as no run need reach a state where it fails."""
         if asked.place == "run":
             raise Unsupported("A run on a formula is not unrolled.")
         condition = asked.condition
@@ -55,7 +55,7 @@ class Claims:
         return found.only_sufficient(f"It needs {asked.label}, which {failure}.")
 
     def posed(self, place: Place, known: Known, formulas: Sequence[Expr]) -> tuple[Context, list[Expr]]:
-        """The domain of the context is where an obligation at this place speaks."""
+        """The formulas written out, and a context whose domain is the states of which an obligation here speaks."""
         written = [self._at_place(formula, place) for formula in formulas]
         chooses = not names_in(*written).isdisjoint(d.name for d in self._chosen)
         given = [self._at_place(item, place) for item in self._hypotheses(place, known, chooses)]
@@ -76,7 +76,7 @@ class Claims:
         return every([found, self._minimizer_is_inside]).only_sufficient("`F` is not shown to be least at `minimizer`.")
 
     def everywhere(self, *formulas: Expr) -> Context:
-        """One in which the loss and these formulas can be read."""
+        """A context with no domain, in which the loss and these formulas can be read."""
         return self._context([], [self.loss, *formulas])
 
     def anywhere(self, claim: Expr) -> Finding:

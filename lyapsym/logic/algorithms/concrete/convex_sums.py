@@ -41,7 +41,7 @@ def root_above(square: fmpq) -> fmpq:
 
 
 def _short(number: fmpq) -> fmpq:
-    """No less than it, and short to add."""
+    """The number rounded up to a multiple of 2^-64, so that long sums stay short."""
     return fmpq((number * _BITS).ceil(), _BITS)
 
 
@@ -60,7 +60,7 @@ def _of_arb(point: arb) -> fmpq:
 
 @lru_cache(1 << 16)
 def enclosed(term: Term, margin: fmpq) -> tuple[fmpq, fmpq]:
-    """A value and its error."""
+    """The term's value at this margin, and a bound on the error of that value."""
     found = value(term, {MARGIN.value: num(margin)})
     if isinstance(found, fmpq):
         return found, fmpq(0)
@@ -114,7 +114,7 @@ class ConvexSum:
         self._require(all(jump >= 0 for jump in jumps(profile)), "`F` to be convex")
 
     def form(self, part: Sum, side: int) -> fmpq_mat | None:
-        """Of the Hessian, from below or from above."""
+        """A matrix that bounds the part's Hessian: from below for the side 0, from above for 1. None if unknown."""
         total = sum((each.hessian for each in part.quadratics), self.shape.identity * 0)
         for ridge in part.ridges:
             if (limit := self._limits[ridge.profile][side]) is None or (side and any(jumps(ridge.profile))):
@@ -126,7 +126,7 @@ class ConvexSum:
         return is_semidefinite(self.form(part, 0) - self.shape.identity * modulus)
 
     def _slopes(self) -> Iterator[tuple[Ridge, list[fmpq], list[fmpq]]]:
-        """Of each ridge at the point, with their errors."""
+        """Each ridge, with its profile's slope in each row at the point, and a bound on each slope's error."""
         chosen = iter(self._data["slopes"])
         for ridge in self.shape.whole.ridges:
             slopes, errors = [], []
@@ -171,7 +171,7 @@ class ConvexSum:
         return min(found)
 
     def _is_curved(self, modulus: fmpq, radius: fmpq) -> bool:
-        """Near the point."""
+        """Whether F is shown to be strongly convex with this modulus, within this radius of the point."""
         total = self.form(self.shape.whole, 0) - self.shape.identity * modulus
         for ridge in self.shape.whole.ridges:
             margins, rows = (ridge.rows * self.point + ridge.offsets).entries(), []
@@ -187,7 +187,7 @@ class ConvexSum:
         return is_semidefinite(total)
 
     def value(self, point: fmpq_mat) -> tuple[fmpq, fmpq]:
-        """Of the formula, with its error."""
+        """The formula's value at this point, and a bound on the error of that value."""
         total, error = sum((each.value(point) for each in self.shape.whole.quadratics), fmpq(0)), fmpq(0)
         for ridge in self.shape.whole.ridges:
             for margin in (ridge.rows * point + ridge.offsets).entries():
@@ -197,7 +197,7 @@ class ConvexSum:
 
     @cached_property
     def least(self) -> fmpq | None:
-        """Of the formula, where it is known exactly."""
+        """The formula's least value, or None if that is not known exactly."""
         if self.residual:
             return None
         found, error = self.value(self.point)
@@ -284,7 +284,7 @@ class ConvexSum:
 
 
 def jumps(profile: Profile) -> list[fmpq]:
-    """Of its slope, at each break."""
+    """How far the profile's slope rises at each break."""
     changes = [derivative(right, MARGIN) - derivative(left, MARGIN) for left, right in pairwise(profile.pieces)]
     return [exact(change, {MARGIN.value: num(at)}) for change, at in zip(changes, profile.breaks, strict=True)]
 

@@ -112,7 +112,7 @@ def _of_the_run(problem: Problem, statements: list[Statement], replaced: Mapping
 
 
 def _of_a_line(node: Node, variable: str) -> Node:
-    """A real var is read as a vector with one entry."""
+    """Writes `abs` and squares with `norm`, as the inner spec reads a real var as a vector with one entry."""
     is_point = node.args and (node.args[0].value in ("grad", variable) or node.args[0].op == "add")
     if node.op == "pow" and node.args[1] == Node("number", value="2") and is_point:
         return replace(node, args=(Node("call", node.args[:1], "norm"), node.args[1]))

@@ -14,7 +14,7 @@ _ONE = number(1)
 
 
 def rate_of(root: Expr, speeds: Mapping[str, Expr]) -> Expr:
-    """`speeds` has the derivative of each name that moves."""
+    """The formula's derivative in time, given in `speeds` that of each name that moves."""
 
     def still(node: Expr) -> Expr:
         return Expr("zero", shape=node.shape) if node.shape else number(0)
@@ -58,7 +58,7 @@ def _along(use: Expr, speeds: tuple[Expr, ...]) -> Expr:
 
 
 def _slope(node: Expr) -> Expr:
-    """In its first argument."""
+    """The derivative of a function or a power in its first argument."""
     inner = node.args[0]
     if node.op == "pow" and not node.shape and isinstance(power := node.args[1].value, Fraction):
         lowered = _ONE if power == 1 else Expr("pow", (inner, number(power - 1)))

@@ -36,7 +36,7 @@ class Profile:
     breaks: tuple[fmpq, ...]
 
     def sides(self, margin: fmpq) -> tuple[Term, Term]:
-        """The pieces just left and right of it."""
+        """The pieces that hold just left and just right of this margin."""
         return self.pieces[sum(x < margin for x in self.breaks)], self.pieces[sum(x <= margin for x in self.breaks)]
 
 
@@ -62,7 +62,7 @@ class Ridge:
 
 @dataclass(frozen=True, eq=False)
 class Quadratic:
-    """w'Hw/2 + b'w + c. If it is a mean, its samples are not known."""
+    """The function w'Hw/2 + b'w + c. With `is_mean` it is a mean over noise, and one sample of it is not known."""
 
     hessian: fmpq_mat
     slope: fmpq_mat
@@ -134,7 +134,7 @@ class Reader:
         return found
 
     def _separated(self, term: Expr) -> Iterator[Expr]:
-        """A multiple of `norm1` is one term for each entry."""
+        """Splits a multiple of `norm1` into one term for each entry. Any other term stays whole."""
         core = term
         while core.op in ("neg", "mul", "div") and not core.shape:
             moving = [part for part in core.args if self._moves(part)]
@@ -151,7 +151,7 @@ class Reader:
         return not names_in(node).isdisjoint(self._variables)
 
     def _margin(self, term: Expr) -> Expr | None:
-        """The largest affine part through which alone it depends on the vars."""
+        """The largest affine part of the term such that the vars stand nowhere else in it."""
         for node in descendants([term]):
             is_real = not node.shape and node.op not in ("compare", "and") and self._moves(node)
             if is_real and not self._moves(_swapped(term, node)) and self._degree(self.terms.term(node)) == 1:
@@ -194,7 +194,7 @@ class Reader:
             )
 
     def _at_draws(self, root: Term, count: int) -> list[fmpq]:
-        """With the vars at 0."""
+        """The term's value in each outcome of the noise, with the vars at 0."""
         found: dict[Term, list[fmpq]] = {}
         for term in subterms(root):
             if term.names <= self._origin.keys():

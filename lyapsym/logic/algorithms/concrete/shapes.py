@@ -24,7 +24,7 @@ def is_semidefinite(matrix: fmpq_mat) -> bool:
 
 
 class Shape:
-    """The loss, its set and its start, as they are written."""
+    """A spec's loss, constraint set and start, read into exact numbers."""
 
     def __init__(self, problem: Problem) -> None:
         assert problem.method
@@ -35,7 +35,7 @@ class Shape:
         self.identity = fmpq_mat([[int(i == j) for i in range(self.size)] for j in range(self.size)])
         self.start = self._terms(problem.start)
         self._radii: list[fmpq] = []
-        """Of balls that hold the constraint set, and are not among its faces."""
+        """The radii of balls that hold the constraint set, and are not among its faces."""
         self.faces = list(self._faces())
         """The constraint set is where these concave quadratics are not negative."""
 
@@ -45,7 +45,7 @@ class Shape:
         return Sum([x for each in sums for x in each.ridges], [x for each in sums for x in each.quadratics])
 
     def _terms(self, lines: Sequence[Written]) -> list[Term]:
-        """Those that are plain conditions on the vars."""
+        """The conditions in these lines that use only the vars, arithmetic and `abs`. The others are left out."""
         found = [self.reader.terms.term(part) for item in lines for part in conjuncts(item.expr)]
         flat = chain.from_iterable(term.args if term.op == "and" else (term,) for term in found)
         return [

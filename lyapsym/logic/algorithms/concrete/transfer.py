@@ -35,7 +35,7 @@ from lyapsym.report.model import Formula, Guarantee
 
 @dataclass(frozen=True)
 class Plan:
-    """Plain data, as in a certificate."""
+    """How the inner spec is made from the user's. A certificate holds it, so none of it is trusted."""
 
     form: str = ""
     given: dict[str, str] = field(default_factory=dict)
@@ -46,9 +46,9 @@ class Plan:
     """For a `measure`, a shorter bound to state in the place of the inner one."""
     facts: dict[str, str] = field(default_factory=dict)
     values: dict[str, str] = field(default_factory=dict)
-    """Of the params that the inner spec adds."""
+    """The value of each param that the inner spec adds."""
     relations: list[str] = field(default_factory=list)
-    """What it assumes of those."""
+    """What the inner spec assumes of those params."""
     cut: Cut = "none"
     convex: dict[str, Any] | None = None
     """The data of a `ConvexSum`, which then proves the facts."""
@@ -57,7 +57,7 @@ class Plan:
 
 
 def open_lines(problem: Problem) -> dict[str, str]:
-    """What a plan may add."""
+    """The lines that a plan may add to a spec on a formula that states no minimum or no start."""
     assert problem.method
     lines = {}
     if not (problem.minimum or problem.minimum_unknown or problem.method.constraint):
@@ -78,7 +78,7 @@ def completed(problem: Problem, added: list[str]) -> Problem:
 
 class Transfer:
     def __init__(self, problem: Problem, plan: Plan, evidence: Evidence, shape: Shape | None = None) -> None:
-        """`shape` saves reading the loss again."""
+        """`shape` is the loss as it has been read already, if it has."""
         self.plan, self._evidence, self._shape = plan, evidence, shape
         self.written = completed(problem, plan.added)
         assert self.written.method
@@ -153,7 +153,7 @@ class Transfer:
 
     @cached_property
     def inner(self) -> Problem:
-        """Where it has only the library's bounds to show, it shows them for every T."""
+        """The spec that has the proof. If the plan gives it all its bounds, a setting of T is left out."""
         is_open = all(self.plan.bounds.values())
         settings = {name: value for name, value in self.written.settings.items() if name != "T" or not is_open}
         text = written(each for each in read(self._asked[0]) if each.keyword != "set")
@@ -161,7 +161,7 @@ class Transfer:
 
     @property
     def inner_ids(self) -> dict[str, str]:
-        """For each check that the inner spec may prove."""
+        """The id in the inner spec of each check that it may prove."""
         invariants = [f"invariant.{k + 1}" for k in range(len(self._method.invariants))]
         return {name: name for name in ("method", *invariants)} | self._asked[1]
 
@@ -181,7 +181,7 @@ class Transfer:
 
     @cached_property
     def _least(self) -> Finding:
-        """F stands for the formula less its least value."""
+        """That the convex sum attains its minimum, and that F is the formula less that minimum."""
         problem, convex = self.written, self.convex
         if not (problem.minimum_unknown or (self._method.constraint and not problem.minimum)):
             stated = exact(convex.shape.reader.terms.term(problem.minimum)) if problem.minimum else 0
@@ -249,7 +249,7 @@ class Transfer:
         return self.context.claims(Obligation("end", condition, f"`{text}`"))
 
     def carried(self, check: str, inner: Guarantee) -> tuple[Guarantee, Finding]:
-        """An inner guarantee, as one of the outer spec, if the finding holds."""
+        """An inner guarantee restated for the outer spec, and the finding on which the restated one rests."""
         assert self.outer.method
         aim, found = self.outer.method.aims[check], self.link
         bound = self.plain(inner.bound)
@@ -265,7 +265,7 @@ class Transfer:
         ), found
 
     def is_below(self, low: str, high: str) -> Finding:
-        """For every T."""
+        """That the bound `low` is at most `high`, for every T that the spec allows."""
         left, right = (self.context.formula(text, ("T",)) for text in (low, high))
         if not self.written.sizes:
             terms = Interpreter(self.written, {})
@@ -274,7 +274,7 @@ class Transfer:
         return attempt(self.context.claims, Obligation("end", compared(left, "<=", right), f"`{low} <= {high}`"))
 
     def plain(self, text: str) -> Formula:
-        """In the spec's own params and T, with its numbers worked out."""
+        """A formula of the inner spec, written in the user's own params and T, with its numbers worked out."""
         formula = self._shared(self.context.formula(filled(text, self.plan.values), ("T",)))
         write = Writer(replace(self.context.problem, lets=()))
         rooted = unparse(rewriting.rebuilt(write.node(formula), without_root))
@@ -290,7 +290,7 @@ class Transfer:
 
 
 def aims_in(text: str) -> list[tuple[str, str, str]]:
-    """In the order of their ids: the keyword, the measure and the bound."""
+    """The keyword, the measure and the bound of each aim of a spec, in the order of their ids."""
     statements = read(text)
     shows = [node.args if node.value == "<=" else node.args[::-1] for node in listed(statements, "show")]
     found = [("show", unparse(measure), unparse(bound)) for measure, bound in shows]

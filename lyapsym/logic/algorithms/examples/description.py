@@ -27,7 +27,7 @@ def decimal(value: Value, digits: int = 6) -> str:
 
 
 def apart(first: Value, second: Value) -> tuple[str, str]:
-    """With as many digits as it takes to tell them apart."""
+    """Two numbers as text, with as many digits as it takes to tell them apart."""
     texts = [(decimal(first, digits), decimal(second, digits)) for digits in (6, 12, 24, 48)]
     return next((pair for pair in texts if pair[0] != pair[1]), texts[0])
 
@@ -98,7 +98,7 @@ class Description:
         return found
 
     def _written(self, term: Term) -> str:
-        """A member, which is piecewise polynomial in each coordinate."""
+        """The text of a function of the counterexample, which is piecewise polynomial in each coordinate."""
         parts = separated(self._follower.closed(self._example.finished([term]))[0]) or {}
         if len(names := [name for name in parts if name]) >= 1:
             parts[names[0]] += parts.pop("", ZERO)
@@ -185,7 +185,7 @@ class Description:
         return self._shaped([_brief(state[name]) for name in self._interpreter.entries(declared)], declared)
 
     def _sides(self, condition: Expr, state: State) -> str:
-        """Of the first comparison of reals in it that fails."""
+        """Words for the two sides of the first comparison of reals in the condition that fails."""
         for part in condition.args if condition.op == "and" else [condition]:
             with suppress(Unsupported):
                 terms = [self._interpreter.term(each) for each in (part, *part.args)]

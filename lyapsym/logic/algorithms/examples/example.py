@@ -29,7 +29,7 @@ _NEAR_ZERO = ONE / 10**7
 
 @dataclass(frozen=True)
 class Layout:
-    """The whole numbers that decide which terms there are."""
+    """The sizes of an example, the pieces of its functions, and its numbers of samples and of draws in a batch."""
 
     sizes: dict[str, int] = field(default_factory=dict)
     pieces: int = 0
@@ -110,7 +110,7 @@ class Example:
         return both(map(self.interpreter.term, given.conditions if given else ()))
 
     def for_all_draws(self, condition: Term) -> Term:
-        """Noise without a list of outcomes stays in it."""
+        """That the condition holds in every listed outcome. Normal and uniform noise stay in it as variables."""
         laws = [law for law in present(self.interpreter.laws, [condition]) if law.outcomes]
         return both(replaced([condition], values)[0] for _, values in joint(laws, _MOST_OUTCOMES))
 
@@ -191,7 +191,7 @@ class Example:
 
     @cached_property
     def pointwise(self) -> list[tuple[Array, Term]]:
-        """Conditions that must hold at every point that meets some others."""
+        """The hypotheses about every point, each as the conditions on the point and what must then hold there."""
         conditions = [condition for condition in self._assumed if self._is_pointwise(condition)]
         supports = [law.support for law in present(self.interpreter.laws, conditions)]
         found = [([self.domain] * (not c.names.isdisjoint(self.point)) + supports, c) for c in conditions]
@@ -220,7 +220,7 @@ class Example:
 
 
 def _is_helped_by_least(condition: Term) -> bool:
-    """Whether a greater value of the infimum can only make it true."""
+    """Whether the condition, if it is false with an upper bound for the infimum, is false with the infimum too."""
     if LEAST not in condition.names:
         return True
     parts = polynomial(condition.args[0], {LEAST}, 1) if condition.op in (">=", ">") else None

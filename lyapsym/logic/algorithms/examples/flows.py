@@ -102,7 +102,7 @@ def _coefficient(value: Any, power: int) -> Any:
 
 
 def _series(term: Term, parts: list[Any]) -> Any:
-    """None unless the term is analytic throughout the balls."""
+    """The term's Taylor series from those of its arguments. None unless it is analytic throughout the balls."""
     op, heads = term.op, [_coefficient(part, 0) if isinstance(part, arb_series) else part for part in parts]
     if op in ("and", "or", "if"):
         return computed(term, parts)

@@ -134,7 +134,7 @@ def _summed_up(measures: list[Value], over: str) -> Value:
 
 
 def _goal(where: Sequence[Term], condition: Term) -> Goal:
-    """In the kernel's own ops, with the rational parts worked out."""
+    """The goal that the condition holds there, in the kernel's own ops and with its rational parts worked out."""
 
     def plain(term: Term) -> Term:
         if not term.names and isinstance(value := evaluated(term), fmpq):

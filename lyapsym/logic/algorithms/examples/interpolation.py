@@ -69,7 +69,7 @@ class _Unanswered(Members):
 
 
 class Interpolated(Example):
-    """Its terms keep their calls and their `any`s."""
+    """An example with no explicit members: its terms keep their calls to unknowns, and their `any`s."""
 
     def __init__(self, problem: Problem, layout: Layout) -> None:
         super().__init__(problem, layout)
@@ -128,7 +128,7 @@ class Interpolated(Example):
 
     @cached_property
     def class_constants(self) -> dict[str, dict[str, Term]]:
-        """By unknown and by class. A class without one has 0."""
+        """The constant of each class of each unknown. A class that takes no constant has 0."""
         found = {name: {x.name: (*self.constants(x), ZERO)[0] for x in classes} for name, classes in self.classes()}
         diameter = self.method.constraint and self.method.constraint.diameter
         return found | {SET: {"diameter": self.interpreter.term(diameter)} if diameter else {}}

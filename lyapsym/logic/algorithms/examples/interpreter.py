@@ -64,7 +64,7 @@ class Interpreter:
         self._definitions: dict[tuple[str, int], Array] = {}
 
     def lengths(self, shape: Shape) -> tuple[int, ...]:
-        """A size such as `d + m*n` is that of several vars in one vector."""
+        """The shape in numbers. A size such as `d + m*n` is that of several vars in one vector."""
         sums = [[part.split("*") for part in str(size).split(" + ")] for size in shape]
         return tuple(sum(prod(self.sizes.get(x) or int(x) for x in part) for part in parts) for parts in sums)
 
@@ -83,11 +83,11 @@ class Interpreter:
         return {name: term for each in pairs for name, term in each}
 
     def term(self, written: Written | Expr, in_step: bool = False) -> Term:
-        """A real or a condition."""
+        """The one term of a formula that is a real or a condition."""
         return self.array(written.expr if isinstance(written, Written) else written, in_step)[0]
 
     def array(self, node: Expr, in_step: bool = False) -> Array:
-        """In a step, and only there, f is the mean over the batch."""
+        """The formula's entries. In a step, and only there, f is the mean over the batch."""
         key = (node, in_step and self._batch > 1)
         if key not in self._arrays:
             self._arrays[key] = self._array(node, key[1])
@@ -101,7 +101,7 @@ class Interpreter:
 
     @cached_property
     def firsts(self) -> dict[str, Term]:
-        """Of the states, in terms of the vars."""
+        """The first value of each entry of each state, in terms of the vars."""
         values: dict[str, Term] = {}
         for state in self.method.states:
             values |= self.assigned([state.declared], [replaced(self.array(state.first.expr), values)])
@@ -242,7 +242,7 @@ class Interpreter:
 
 
 def _plain(node: Expr, parts: list[Array], shapes: list[tuple[int, ...]]) -> Array:
-    """`shapes` are those of the arguments, and then its own."""
+    """The entries of an ordinary operation. `shapes` are those of the arguments, and then that of the result."""
     op, first = node.op, parts[0] if parts else ()
     if len(shapes[0]) == 2 and op in ("pow", "trace", "transpose", "det", "inv", "lambda_min", "lambda_max"):
         return _of_matrix(op, rows_of(first, shapes[0][1]), parts[-1][0])

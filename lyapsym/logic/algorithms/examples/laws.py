@@ -28,13 +28,13 @@ class Law:
     ends: Array = ()
 
     def conditions(self, relation: str = ">=") -> list[Term]:
-        """That it is a law. With `>`, every outcome has a chance too."""
+        """That no probability is negative and no interval is empty. With `>`, each probability is positive."""
         weights = dict.fromkeys(weight for weight, _ in self.outcomes)
         return [compare(weight, relation) for weight in weights] + [compare(b - a, ">") for a, b in self._interval]
 
     @property
     def support(self) -> Term:
-        """For a law without outcomes."""
+        """The condition that a draw can happen, for a normal or uniform law."""
         drawn = var(self.names[0])
         return both(compare(gap, ">=") for low, high in self._interval for gap in (drawn - low, high - drawn))
 
@@ -46,7 +46,7 @@ class Law:
         return Law(tuple(name + suffix for name in self.names), self.outcomes, self.ends)
 
     def moment(self, power: int) -> Term:
-        """Of its first variable."""
+        """The mean of this power of its first variable."""
         if self.outcomes:
             return add(weight * values[0] ** power for weight, values in self.outcomes)
         if self.ends:

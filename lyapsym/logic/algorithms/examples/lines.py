@@ -140,7 +140,7 @@ def holds_everywhere(where: Sequence[Term], condition: Term, centre: Mapping[str
 
 
 def fails_on_an_axis(where: Sequence[Term], condition: Term, centre: Mapping[str, Term]) -> bool:
-    """Of those through the centre. It only saves the prover a hopeless goal."""
+    """Whether the condition fails on an axis through the centre. This only saves the prover a hopeless goal."""
     whole = Term("or", (*map(negate, where), condition))
     lines = (replaced([whole], {x: centre[x] for x in centre if x != name})[0] for name in centre)
     return any(stretch.value is False for line in lines if len(line.names) <= 1 for stretch in stretches(line))

@@ -48,7 +48,7 @@ class Members:
         return rebuilt(terms, self._answer)
 
     def widths(self, name: str, i: int, side: str) -> list[Term]:
-        """Of all the pieces but the last. The samples share theirs."""
+        """The widths of the pieces on one side, but for the last, which has no end. All samples have the same."""
         return [variable(name, i, side, "width", j) for j in range(self.pieces - 1)]
 
     def bends(self) -> list[str]:
@@ -96,7 +96,7 @@ class Members:
         return [(self._number(name, sample, i, f"{side}{j}"), width) for j, width in enumerate(widths)]
 
     def _curve(self, name: str, sample: Term, i: int, offset: Term) -> tuple[Term, Term]:
-        """The height and the slope."""
+        """The value and the derivative of a function's part in one coordinate, at this offset from the centre."""
         tilt = self._number(name, sample, i, "slope")
         if not self.pieces:
             bend = self._number(name, sample, i, "bend")

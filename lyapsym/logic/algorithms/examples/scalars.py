@@ -80,7 +80,7 @@ def rebuilt(roots: Sequence[Term], change: Callable[[Term], Term]) -> Array:
 
 
 def replaced(roots: Sequence[Term], values: Mapping[str, Term]) -> Array:
-    """All the variables are replaced at once."""
+    """The terms with these values put for variables, all at once."""
     if all(root.names.isdisjoint(values) for root in roots):
         return tuple(roots)
     return rebuilt(roots, lambda term: values.get(term.value, term) if term.op == "var" else term)
@@ -213,7 +213,7 @@ def cofactor(rows: Sequence[Array], row: int, column: int) -> Term:
 
 
 def is_semidefinite(rows: Sequence[Array], relation: str = ">=") -> Term:
-    """For a symmetric matrix, by its principal minors. With `>` it is definite."""
+    """The condition that a symmetric matrix is semidefinite, by its principal minors; with `>`, definite."""
     determinant(rows)  # A large matrix is refused before its subsets are listed.
     subsets = (places for size in range(len(rows)) for places in combinations(range(len(rows)), size + 1))
     return both(compare(determinant([tuple(rows[i][j] for j in s) for i in s]), relation) for s in subsets)
@@ -234,7 +234,7 @@ def eliminated(rows: Sequence[Array], right: Array) -> tuple[Array, Array]:
 
 
 def count(lengths: Iterable[int]) -> int:
-    """Of the entries of an array that is about to be made."""
+    """The number of entries of an array that is about to be made. It is charged as work."""
     total = prod(lengths)
     spend(total)
     return total

@@ -34,7 +34,7 @@ class Branch:
     chance: Term
     is_allowed: Term
     after: dict[str, Term]
-    """For a flow, the derivatives in time."""
+    """Each entry of the state after the step; for a flow, its derivative in time."""
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ def trial_of(example: Example, check: str) -> Trial:
 
 
 def whole_run(example: Example) -> Trial:
-    """With the noise left as variables in its one branch."""
+    """The trial of the check `method`. It has one branch, in which the noise is left as variables."""
     interpreter, method = example.interpreter, example.method
     first = {name: var(START + name) for name in example.point} | {method.clock: ZERO}
     first |= zip(interpreter.firsts, replaced(example.finished([*interpreter.firsts.values()]), first), strict=True)
