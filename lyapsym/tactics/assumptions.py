@@ -1,4 +1,4 @@
-"""Finding psi, rho and chi, and proofs for the spec's own where the matrix inequalities give them."""
+"""Finds psi, rho and chi, and proves the spec's own where the matrix inequalities give them."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -41,7 +41,8 @@ class Assumptions:
         return tried(majorant, self._context, name, bound.value, (bound.fact,)) if bound else None
 
     def _declared_by_terms(self, name: str, few: int) -> Theorem[Majorant] | None:
-        """More than a `few` traces make too large a goal, but have a bound term by term."""
+        """Proves the spec's own function term by term, if its check has more than `few` traces: too many for one
+        goal."""
         if self._model.has_coordinates or not self._model.has_formula:
             return None
         from lyapsym.calculus.matrices.quantities import atoms_in  # Most specs need none of the matrix modules.
@@ -74,7 +75,7 @@ class Assumptions:
         return tried(getattr(Termwise(self._context, self._inference), name))
 
     def by_entries(self, wanted: Wanted) -> Bound | None:
-        """The Frobenius norm of the Hessian bounds its form, in a goal with half as many variables."""
+        """Bounds the Hessian by its Frobenius norm, which needs a goal with half as many variables as its form does."""
         norm = frobenius_norm(self._context) if len(self._model.slots) <= _FEW_AXES else None
         if norm is None or not (
             bound := self._inference.bound(replace(wanted, quantities=(norm,), weight=sympy.S.One))

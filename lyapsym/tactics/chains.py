@@ -1,4 +1,4 @@
-"""Building facts from other facts, by small lemmas in names."""
+"""Builds facts from other facts, by small lemmas that are stated in placeholder names and then instantiated."""
 
 import os
 import traceback
@@ -19,7 +19,7 @@ _A, _B, _C, _H, _K, _V, _W = symbols("$a $b $c $h $k $v $w")
 
 
 def tried(build: Callable[..., _Made], *data: Any, **guidance: Any) -> _Made | None:
-    """None where a premise has no proof."""
+    """Calls `build`, and returns None if it raises `Unsupported`, as it does when a premise has no proof."""
     try:
         return build(*data, **guidance)
     except Unsupported as failure:
@@ -35,7 +35,7 @@ def until_failure(items: Iterable[_Made]) -> Iterator[_Made]:
 
 
 def _note_failure(failure: Unsupported) -> None:
-    """A step that does not apply is a tactic's mistake, and silently costs a result."""
+    """Under LYAPSYM_DEBUG, prints a traceback if a rule was misused, which would otherwise silently cost a result."""
     if isinstance(failure, Invalid) and os.environ.get("LYAPSYM_DEBUG"):
         traceback.print_exception(failure)
 
@@ -51,7 +51,7 @@ def applied(
     supports: Iterable[Fact],
     where: Iterable[Condition] = (),
 ) -> Fact:
-    """An instance, under `where` and those hypotheses of the supports that no other support gives."""
+    """The fact at `values`. It assumes `where`, and those hypotheses of the supports that no other support proves."""
     supports = tuple(supports)
     given = set(conjuncts(*(support.statement.conclusion for support in supports)))
     left = (h for support in supports for h in support.statement.hypotheses if h not in given)
@@ -59,7 +59,7 @@ def applied(
 
 
 def chained(context: Context, low: Expr, middle: Expr, high: Expr, *supports: Fact) -> Fact:
-    """low <= high."""
+    """The fact `low <= high`, from supports that give `low <= middle` and `middle <= high`."""
     transitive = lemma(context, [at_most(_A, _B), at_most(_B, _C)], at_most(_A, _C))
     return applied(context, transitive, {_A: low, _B: middle, _C: high}, supports)
 
@@ -72,13 +72,13 @@ def scaled(
     *supports: Fact,
     where: Iterable[Condition] = (),
 ) -> Fact:
-    """From `quantity <= factor*weight` for the first of each pair to the same for the second, which is no less."""
+    """Weakens `quantity <= factor*weight` from the first factor and weight to the second, which are no smaller."""
     given = [at_most(_A, _H * _V), at_most(_H, _K), at_most(_V, _W), at_most(0, _H), at_most(0, _W)]
     values = {_A: quantity} | dict(zip((_H, _K, _V, _W), (*factors, *weights), strict=True))
     return applied(context, lemma(context, given, at_most(_A, _K * _W)), values, supports, where)
 
 
 def rising(context: Context, function: Expr, low: Expr, high: Expr) -> Fact:
-    """0 <= function(low) <= function(high), where 0 <= low <= high."""
+    """The fact that 0 <= function(low) <= function(high) wherever 0 <= low <= high."""
     where = [at_most(0, low), *[at_most(low, high)] * (low != high)]
     return applied(context, increasing(context, function), {LOWER: low, UPPER: high}, (), where)

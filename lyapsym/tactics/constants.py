@@ -1,4 +1,4 @@
-"""The constants of the theorems, each on a level set S(c) of the potential, and each with the fact that it serves."""
+"""Finds the constants of the theorems on a level set S(c) of the potential, each with the fact that proves it."""
 
 import math
 from collections.abc import Iterator
@@ -32,14 +32,14 @@ _A, _B, _C, _D = symbols("$a $b $c $d")
 
 @dataclass(frozen=True)
 class Raised(Bound):
-    """A function of Phi, taken at the level. Its fact has the hypothesis that the weight is not negative."""
+    """A bound that is a function of Phi, evaluated at the level. Its fact assumes that the weight is not negative."""
 
     general: Bound
 
 
 @dataclass(frozen=True)
 class Contraction:
-    """Phi^(1 + p) <= slack*D on the level set, where F > 0."""
+    """The fact that Phi^(1 + p) <= slack*D on the level set, wherever F > 0."""
 
     slack: Expr
     p: Expr
@@ -52,7 +52,7 @@ class Contraction:
 
 @dataclass(frozen=True)
 class NoiseBound:
-    """E|grad f|^2 <= a*D + b on the level set."""
+    """The fact that E|grad f|^2 <= a*D + b on the level set."""
 
     a: Expr
     b: Expr
@@ -72,7 +72,7 @@ class Constants:
             setattr(self, method.__name__, cache(method))
 
     def assumed(self, name: str) -> Bound | None:
-        """psi, rho or chi, where that is proved."""
+        """The function psi, rho or chi with the fact that it is a bound, or None if that is not proved."""
         fact = tried(assumption, self._context, name)
         return Bound(self._context.majorants.function(name), fact) if fact else None
 
@@ -81,7 +81,7 @@ class Constants:
         return apply(self._potential.g.value, self._objective.value)
 
     def level_set(self, level: Expr) -> tuple[Condition, ...]:
-        """It may be a little larger than S(level), to have a rational edge."""
+        """The conditions that define S(level). An irrational level may be rounded up a little."""
         if level is EVERYWHERE:
             return tuple(self._setting.domain)
         if level.is_number and not level.is_Rational and math.isfinite(size := approximately(level)):
@@ -90,7 +90,7 @@ class Constants:
         return (*self._setting.domain, *self._setting.result_ranges(level), at_most(self._potential.value, level))
 
     def on_level(self, wanted: Wanted, level: Expr, effort: Effort | None = Effort.NORMAL) -> Bound | None:
-        """A constant that serves on S(level), for a weight that is not negative there."""
+        """A constant for the wanted bound on S(level), or None. The weight must not be negative there."""
         local = replace(wanted, hypotheses=(*self.level_set(level), *wanted.hypotheses))
         if (level.is_number or level is EVERYWHERE) and (bound := self._inference.bound(local, effort)):
             return bound
@@ -113,14 +113,14 @@ class Constants:
         return Raised(raised.value, raised.fact, bound)
 
     def _raised(self, bound: Bound, quantity: Expr, weight: Expr, low: Expr, high: Expr, *supports: Fact) -> Bound:
-        """From a function of `low` to its value at `high`."""
+        """Weakens a bound by a rising function of `low` to a bound by that function's value at `high`."""
         value, rises = tidy(apply(bound.value, high)), rising(self._context, bound.value, low, high)
         factors, where = (apply(bound.value, low), value), [at_most(0, weight)] * (weight != 1)
         fact = scaled(self._context, quantity, factors, (weight, weight), bound.fact, rises, *supports, where=where)
         return Bound(value, fact)
 
     def _above_objective(self, level: Expr) -> tuple[Expr, list[Fact]] | None:
-        """A bound of F on the level set."""
+        """An upper bound on F on the level set, with the facts that prove it, or None."""
         if level is EVERYWHERE or not (height := self.height(level)):
             return None
         context, value, potential = self._context, self._objective.value, self._potential.value
@@ -148,13 +148,13 @@ class Constants:
         return None
 
     def _through_g(self, quantity: Expr, bound: Bound, *supports: Fact) -> Bound:
-        """From a multiple of g(F) to the same of D."""
+        """Turns a bound by a multiple of g(F) into a bound by the same multiple of D."""
         weights, admissible = (self.progress, self._potential.descent), standing(self._context, "admissible")
         fact = scaled(self._context, quantity, (bound.value,) * 2, weights, bound.fact, admissible, *supports)
         return Bound(bound.value, fact)
 
     def at_least(self, bound: Bound, quantity: Expr, weight: Expr, value: Expr, *supports: Fact) -> Bound:
-        """With a larger constant."""
+        """The bound, weakened to the larger constant `value`."""
         fact = scaled(self._context, quantity, (bound.value, value), (weight, weight), bound.fact, *supports)
         return Bound(value, fact)
 
@@ -177,7 +177,7 @@ class Constants:
         return found and self._shortened(found, form, size)
 
     def _shortened(self, bound: Bound, quantity: Expr, weight: Expr) -> Bound:
-        """A step is made of this constant, and should be short enough to copy."""
+        """The bound with a long constant rounded up, so that a step size made from it is short enough to copy."""
         if all(max(abs(x.p), x.q) < _LONG_NUMBER for x in bound.value.atoms(sympy.Rational)):
             return bound
         ranges = self._setting.result_ranges(bound.value)
@@ -196,7 +196,7 @@ class Constants:
         return found
 
     def _by_majorant(self, label: str, quantity: Expr, function: Expr, level: Expr, fact: Fact) -> Bound | None:
-        """A multiple of D, for a quantity that the fact puts below this function of F."""
+        """Bounds a quantity by a multiple of D, given the fact that it is at most this function of F."""
         if (bound := self._on_axis(label, function, self._potential.g.value, level)) is None:
             return None
         middle = apply(function, self._objective.value)
@@ -221,7 +221,7 @@ class Constants:
         return None
 
     def _as_plain_power(self, bound: Bound, k: Expr) -> Fact:
-        """`power` writes the root of a square with `abs`, and a rule does not."""
+        """Restates the bound's fact with Phi^k, as the rules write it, where `power` has written it with `abs`."""
         plain, written = self._potential.value**k, power(self._potential.value, k)
         if plain == written:
             return bound.fact
@@ -229,7 +229,7 @@ class Constants:
         return chained(self._context, plain, written, bound.value * self._potential.descent, same, bound.fact)
 
     def _slack_of_g(self, p: Expr) -> Expr | None:
-        """Where Phi is F and g is a multiple of this power, `admissible` is a contraction already."""
+        """The slack that `admissible` itself gives, if Phi is F and g is a multiple of z^(1 + p). Otherwise None."""
         slack = tidy(LEVEL ** (1 + p) / self._potential.g.value)
         is_own = self._potential.value == self._objective.value
         return slack if is_own and slack.is_Rational and self._potential.usable else None
@@ -240,7 +240,7 @@ class Constants:
         return scaled(context, quantity, (slack, slack), weights, standing(context, "admissible"))
 
     def _excess_powers(self) -> Iterator[Expr]:
-        """Also that of g, which may be symbolic."""
+        """Yields the exponents p to try in a contraction: the usual ones and that of g, which may be symbolic."""
         base, exponent = merge_powers(self._potential.g.value).as_independent(LEVEL, as_Add=False)[1].as_base_exp()
         own = [tidy(exponent - 1)] if base == LEVEL and self._decider.quickly([], below(1, exponent)) else []
         if own and not own[0].is_Rational:
@@ -249,7 +249,7 @@ class Constants:
             yield from sorted({*EXCESS_POWERS, *own})
 
     def height(self, level: Expr) -> Bound | None:
-        """Z, as a function that bounds F by Phi on the level set: a multiple of the highest power that serves."""
+        """A function Z with F <= Z(Phi) on the level set, preferring a multiple of a power. None if none is found."""
         value, potential, label = self._objective.value, self._potential.value, "`F <= Z(Phi)`"
         contraction = self.contraction(level)
         excess = contraction.p if contraction and contraction.p.is_Rational else S.Zero
@@ -273,7 +273,7 @@ class Constants:
         return scaled(context, self._objective.value, (bound.value,) * 2, weights, bound.fact, *signs)
 
     def steepness(self, level: Expr) -> Bound | None:
-        """M, a bound of |grad F|^2."""
+        """A bound M on |grad F|^2 on the level set, or None."""
         psi, steepness = self.assumed("psi"), self._objective.steepness
         if psi and LEVEL not in symbols_in(psi.value):
             return psi
@@ -284,7 +284,7 @@ class Constants:
         return None
 
     def noise_bounds(self, level: Expr) -> list[NoiseBound]:
-        """With b = 0 if that can be had. Otherwise with the least b, and with a = 0."""
+        """Bounds on the second moment: one with b = 0 if possible, and else those with the least b and with a = 0."""
         label, moment = "`E[norm(grad(f))^2] <= A*D + B`", self._context.second_moment(SGD)[0]
 
         def slope(b: Expr) -> Bound | None:
@@ -308,7 +308,7 @@ class Constants:
         return [bound for bound in found if (bound.a, bound.b) != (0, 0)]
 
     def _total_majorant(self) -> Bound | None:
-        """psi + chi, which bounds the second moment."""
+        """The function psi + chi, with the fact that it bounds the second moment of the sample gradient."""
         context, value = self._context, self._objective.value
         if not ((psi := self.assumed("psi")) and context.check("A3")):
             return None

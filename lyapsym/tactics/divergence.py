@@ -1,4 +1,4 @@
-"""Looking for a run that refutes the spec's step: a start, params, and a set that GD enters and never leaves."""
+"""Looks for a run that refutes the spec's step: a start, params, and a set that GD enters and never leaves."""
 
 import math
 from collections.abc import Iterator
@@ -46,7 +46,7 @@ def find_escape(context: Context) -> Theorem[Escape] | None:
 
 
 def _quadratics(context: Context, step: Expr) -> Iterator[Attempt]:
-    """As steep as the class allows, or as a step needs to double the distance."""
+    """Yields attempts on quadratics that are as steep as the class allows, or just steep enough for GD to diverge."""
     model, classes = context.model, context.decider.classes
     centre = model.formulas.minimizer
     square = (model.here - centre if centre else model.here).squared_norm
@@ -77,7 +77,7 @@ class _Runs:
                 yield _pinned(sample), None, 0, Trap(steepness, level, S.One)
 
     def cycles(self) -> Iterator[tuple[int, int, tuple[Expr, ...]]]:
-        """Where the run from the one start comes to repeat itself."""
+        """Yields candidate cycles of the run from the start: the steps to reach one, its period, and an ellipsoid."""
         point = self._context.start.point
         if not (point and axes_of(self._context) and self._step.is_Rational):
             return
@@ -98,7 +98,7 @@ class _Runs:
                     return
 
     def _shape(self, turn: Array) -> Array:
-        """Of an ellipsoid that the linear model of this turn maps into itself, by Lyapunov's equation."""
+        """The axes of an ellipsoid that one linearised turn of the cycle maps into itself, by Lyapunov's equation."""
         jets, identity = Jets([self._value], self._axes), np.eye(len(turn))
         move, form = identity, identity
         for point in turn.T:
@@ -110,7 +110,7 @@ class _Runs:
             return axes / np.sqrt(values)
 
     def _samples(self, keys: list[Any], free: list[Any]) -> Iterator[dict[Symbol, Expr]]:
-        """Values that the spec allows: any, and then with a long step or with one value far out."""
+        """Yields starts and params that the spec allows: any at first, then with a long step or one value far out."""
         setting, seen = self._context.setting, []
         allowed = [*setting.start, *setting.domain, *setting.step_guards, below(0, self._step)]
         moving = [below(0, self._slope.squared_norm)] if self._value.is_polynomial() else []
@@ -125,7 +125,8 @@ class _Runs:
                     yield sample
 
     def _along_path(self, sample: dict[Symbol, Expr]) -> Iterator[Attempt]:
-        """With no start in the spec, a guarantee may choose a low one. So only a trap with no least level counts."""
+        """Yields attempts from the run of one sample. If the spec has no start, they must hold for starts however
+        low."""
         fixed, has_start = {key: sample[key] for key in self._params}, self._context.start.is_given
         path = self._path(sample)
         if path.shape[1] < 2:
@@ -160,7 +161,7 @@ class _Runs:
                     yield _pinned(sample), None, *trap
 
     def _path(self, sample: dict[Symbol, Expr], most: int = MOST_STEPS) -> Array:
-        """One row an axis."""
+        """Runs GD from the sample in floats. The array has a row for each coordinate and a column for each step."""
         move = compile_terms(list(map(to_term, self._after.entries)), [key.name for key in sample])
         points, params = (
             [[approximately(sample[x]) for x in self._axes]],
@@ -173,7 +174,7 @@ class _Runs:
         return np.array([point for point in points if np.isfinite(point).all()]).reshape(-1, len(self._axes)).T
 
     def _quadratic_sizes(self, fixed: dict[Symbol, Expr]) -> Iterator[tuple[Expr, Expr]]:
-        """With their slacks. On a quadratic the rise of F in a step never falls, whatever its axes."""
+        """If F is quadratic, yields measures of size that GD never lowers, with their slacks: one is the rise of F."""
         slopes = [tidy(Substitution(fixed)(x)) for x in self._slope.entries]
         bends = [expand(differentiate(slope, x)) for slope in slopes for x in self._axes]
         if any(bend.free_symbols for bend in bends):
@@ -186,7 +187,8 @@ class _Runs:
         yield rise, _rounded(sum(abs(approximately(x * self._step.xreplace(fixed) ** 2)) for x in bends) * 2)
 
     def _sizes(self, fixed: dict[Symbol, Expr], path: Array) -> Iterator[Expr]:
-        """The coordinate that ends furthest out, the cone about it, the distance from 0, F, and their ratio."""
+        """Yields measures of size to try: the farthest coordinate, a cone about it, the distance from 0, F, and a
+        ratio."""
         far = self._axes[int(np.abs(path[:, -1]).argmax())]
         square, value = self._model.here.squared_norm, self._value.xreplace(fixed)
         yield from (far**2, 2 * far**2 - square, square, value, value / (1 + square))
@@ -201,7 +203,7 @@ def _is_settling(steepness: Array) -> bool:
 
 
 def _trap(size: Expr, values: Array, steepness: Array, is_late: bool) -> tuple[int, Trap] | None:
-    """A level that the path stays above: from as early as may be, or once it is far out or has found its cycle."""
+    """A step and a trap above whose level the path then stays: early, or with `is_late` once the path is far out."""
     lows = np.minimum.accumulate(values[::-1])[::-1]
     is_far = lows > 1e4 * (1 + abs(values[0]))
     late = int(is_far.argmax()) if is_far.any() else min(len(values) - 1, 30)
@@ -213,7 +215,7 @@ def _trap(size: Expr, values: Array, steepness: Array, is_late: bool) -> tuple[i
 
 
 def _rounded(number: float) -> Expr:
-    """To two digits."""
+    """The number as a rational with two significant digits, or 1 if it is not finite."""
     return Rational(f"{number:.1e}") if math.isfinite(number) else S.One
 
 

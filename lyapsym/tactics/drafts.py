@@ -1,4 +1,4 @@
-"""A derivation about a run while it is being written: its names, conditions and lemmas so far."""
+"""A draft collects the names, conditions and lemmas of an argument about a run, before a rule checks it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
@@ -31,17 +31,18 @@ class Draft:
         return expr.xreplace(self.names)
 
     def assume(self, *conditions: Condition) -> list[Condition]:
-        """They become conditions of the guarantee, unless they can be proved."""
+        """Records conditions and returns them. They become conditions of the guarantee, unless they can be proved."""
         self.conditions += conditions
         return list(conditions)
 
     def define(self, name: Symbol, expr: Expr, value: Expr | None = None) -> Condition:
-        """`value` is the formula to show, and must equal `expr` by algebra alone."""
+        """Defines `name` as `expr` and returns the equation. `value` is the formula to print, equal to it by
+        algebra."""
         self.names[name] = tidy(self.meaning(expr)) if value is None else value
         return self.assume(equal(name, expr))[0]
 
     def show(self, claim: Condition, given: Iterable[Condition]) -> Condition:
-        """A lemma that later steps may use."""
+        """Proves `claim` from `given`, keeps it as a lemma for later steps, and returns it."""
         given = list(given)
         ranges = [c for c in self.context.setting.ranges if parts_of(c) & parts_of(claim, *given)]
         self.supports.append(lemma(self.context, dict.fromkeys([*given, *ranges]), claim))

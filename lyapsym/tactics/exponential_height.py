@@ -1,4 +1,4 @@
-"""A bound of F by Phi where nothing simpler serves.
+"""Bounds F by a multiple of Phi through an exponential, where nothing simpler serves.
 
 If psi(z) <= (a + b z) g(z), the flow lowers log(1 + b F/a)/b no faster than Phi. So F <= a (exp(b Phi) - 1)/b. That is
 convex in Phi, and lies below its chord on the level set.

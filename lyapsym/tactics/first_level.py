@@ -1,4 +1,4 @@
-"""Phi0: a positive upper bound of the potential at the start."""
+"""Finds Phi0, a positive upper bound on the potential at the start."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -17,7 +17,7 @@ from lyapsym.tactics.inference import Inference, Wanted
 
 class FirstLevel:
     def __init__(self, context: Context, inference: Inference, known_at_start: Callable[[], Facts]) -> None:
-        """`known_at_start` gives what else is known of F there."""
+        """`known_at_start` supplies further facts about F at the start."""
         self._context, self._inference, self._known_at_start = context, inference, known_at_start
         self._setting, self._start, self._decider = context.setting, context.start, context.decider
 
@@ -43,7 +43,8 @@ class FirstLevel:
 
     @cached_property
     def value(self) -> Expr:
-        """Where it stays a symbol, results hold for any positive number above the potential at the start."""
+        """The value of Phi0. If it is the symbol, results hold for any positive number above the potential at the
+        start."""
         potential, has_start = self._context.potential.value, self._start.is_given and self._start.inside
         if chosen := self._setting.problem.settings.get("Phi0"):
             level = self._start.assumed_level

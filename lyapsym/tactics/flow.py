@@ -44,7 +44,7 @@ def flow_results(tactics: "Tactics") -> Iterator[Result]:
 
 
 def _last_g(tactics: "Tactics") -> Theorem[Bounded]:
-    """Phi falls at least at the rate g(F) of the last point."""
+    """The bound g(F(w(t))) <= Phi0/t, which holds since Phi falls at least at the rate g(F) of the last point."""
     context, g = tactics.context, tactics.potential.g.value
     supports = [standing(context, "admissible"), rising(context, g, LAST, context.objective.value)]
     names = {INITIAL: tactics.first.value, TERM: apply(g, LAST), _PROGRESS: tactics.constants.progress}
@@ -56,7 +56,7 @@ def _last_g(tactics: "Tactics") -> Theorem[Bounded]:
 
 
 def last_point(tactics: "Tactics", level: Expr) -> Theorem[Bounded]:
-    """For a level at which there are a contraction and a height."""
+    """The bound on F at the flow's last point. A contraction and a height must be known at this level."""
     context, contraction, height = (
         tactics.context,
         tactics.constants.contraction(level),
@@ -69,7 +69,7 @@ def last_point(tactics: "Tactics", level: Expr) -> Theorem[Bounded]:
 
 
 def rate_results(tactics: "Tactics") -> Iterator[Result]:
-    """The user's own rate, from the start."""
+    """Yields the spec's own rate R as a guarantee from the start, if it is proved."""
     context, problem = tactics.context, tactics.problem
     has_rate = "R" in problem.functions and problem.flow_potential is None and context.start.point
     if has_rate and context.rate.is_true and context.objective.sound and (stays := tactics.region.flow):

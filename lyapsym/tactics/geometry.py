@@ -1,4 +1,4 @@
-"""What a rate says about the shape of F. These are remarks: nothing rests on them."""
+"""Writes notes on what a rate says about the shape of F. No result rests on them."""
 
 from collections.abc import Callable, Iterator
 
@@ -17,7 +17,7 @@ _OBJECTIVE = sympy.Symbol("F")
 
 
 def rate_in_objective(potential: Potential) -> Expr:
-    """R, with `LEVEL` in place of F."""
+    """The spec's rate R, with the symbol `LEVEL` in place of F."""
     setting = potential.setting
     rate = Formulas(setting.model.layout, objective=LEVEL).scalar(setting.problem.functions["R"].expr).value
     if not rate.has(LEVEL) and not setting.model.moves(share := factor(rate / potential.objective.value)):
@@ -26,7 +26,7 @@ def rate_in_objective(potential: Potential) -> Expr:
 
 
 def geometry_notes(potential: Potential) -> Iterator[str]:
-    """The condition that the rate amounts to, and then how "flow descent" recovers a rate of product form."""
+    """Yields a note on the condition that the rate amounts to and, for a product, on how "flow descent" recovers it."""
     setting = potential.setting
     show = setting.model.show
     if setting.problem.flow_potential is not None:

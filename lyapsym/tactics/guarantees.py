@@ -1,4 +1,4 @@
-"""From theorems to the guarantees of a report: explained, counted out to a target, and the best marked."""
+"""Turns theorems into the guarantees of a report: explains each, counts its steps to a target, and marks the best."""
 
 import math
 from collections.abc import Iterable, Mapping
@@ -59,14 +59,14 @@ class Guarantees:
         )
 
     def best(self, results: Iterable[Result]) -> Result:
-        """By order, then by a bound on F itself, then by size at a late step."""
+        """The best result: by its order, then by whether it bounds F itself, then by its value at a late step."""
         ranked = [((r.speed.exponent, r.rate.measure == "last_F"), r) for r in results]
         top = max(rank for rank, _ in ranked)
         leaders = [result for rank, result in ranked if rank == top]
         return min(leaders, key=self._late_value) if len(leaders) > 1 else leaders[0]
 
     def _late_value(self, result: Result) -> mpmath.mpf:
-        """The bound, at params that the spec allows. Where that is no number, results keep their order."""
+        """The value of the bound at a late step, for some params that the spec allows. Infinite if it has none."""
         strict = [c for c in interior(self._decider.assumptions) if c != FALSE]
         sample = self._decider.example(strict).point or {}
         rate, setting = result.rate, self._setting
@@ -79,7 +79,7 @@ class Guarantees:
         return mpmath.mpf(digits or "inf")
 
     def usual_target(self, result: Result) -> Target | None:
-        """A power of ten: about a millionth of F at the start for GD, and a thousandth for SGD."""
+        """The default target, a power of ten: about a millionth of F at the start for GD, and a thousandth for SGD."""
         start, method = self._context.start, result.rate.method
         if method.is_continuous or not start.is_given or self._setting.steps in self._setting.chosen:
             return None
@@ -90,13 +90,15 @@ class Guarantees:
         return self._target(result, accuracy, self._setting.chosen.get(self._setting.delta, sympy.Rational(1, 20)))
 
     def steps_to(self, result: Result, accuracy: Expr, chance: Expr) -> float:
-        """How soon the last point is below the accuracy but for that chance, by Markov's inequality if need be."""
+        """The steps after which F is below `accuracy` with probability 1 - `chance`, or infinity if that is not
+        shown."""
         level = accuracy * chance if result.rate.mode == "expectation" else accuracy
         target = None if result.rate.measure in ("mean_g", "best_grad") else self._target(result, level, chance)
         return target.steps if target else math.inf
 
     def _target(self, found: Result, accuracy: Expr, chance: Expr | None) -> Target | None:
-        """The fewest steps, by bisection, at which the bound and its conditions are verified."""
+        """The fewest steps at which the bound meets the accuracy and its conditions hold, found by bisection; or
+        None."""
         result = found.rate
         steps = TIME if result.method.is_continuous else self._setting.steps
         g = self._potential.g.value if result.measure.endswith("_g") else LEVEL

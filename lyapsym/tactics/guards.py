@@ -1,4 +1,4 @@
-"""A level near the start below which SGD keeps off every face, if need be with a guard added to the potential."""
+"""Finds a level near the start below which SGD keeps off every face, if need be by adding a guard to the potential."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -49,7 +49,7 @@ def plain_enclosure(tactics: "Tactics") -> Enclosure | None:
 
 
 def guarded_enclosure(tactics: "Tactics") -> Enclosure | None:
-    """For faces that the level set meets, but from which the flow draws away."""
+    """A level set that guards keep off the faces which it meets but from which the flow draws away, or None."""
     if not (tactics.start.is_given and tactics.check("region") and not tactics.context.boundary.wild):
         return None
     return next(filter(None, (_guarded(tactics, rise) for rise in _RISES)), None)
@@ -71,7 +71,7 @@ def _guarded(tactics: "Tactics", rise: Expr) -> Enclosure | None:
 
 
 def _guards(tactics: "Tactics", face: Condition, level: Expr) -> Iterator[Expr]:
-    """A conserved quantity that the face caps together with the potential, or else a wall just inside the face."""
+    """Yields guards for a face: a conserved quantity that it caps along with the potential, or else walls inside it."""
     if not (isinstance(face, Comparison) and (depth := _first_depth(tactics, face.gap))):
         return
     rest = face.gap + tactics.potential.value
@@ -85,7 +85,7 @@ def _guards(tactics: "Tactics", face: Condition, level: Expr) -> Iterator[Expr]:
 
 
 def _first_depth(tactics: "Tactics", gap: Expr) -> Expr | None:
-    """A positive lower bound at the start."""
+    """A positive lower bound on `gap` at the start, or None."""
     setting = tactics.setting
     if tactics.start.point:
         depth = tactics.start.at(gap)

@@ -1,4 +1,4 @@
-"""SGD by high moments, with constants from a level near the start and a step that pays a power of log(1/delta)."""
+"""Bounds SGD by high moments, with constants from a level near the start and a step polynomial in 1/log(1/delta)."""
 
 import math
 from collections.abc import Iterator
@@ -50,7 +50,7 @@ _GUARDED = "The same holds for `Phi` plus a function that the flow never raises,
 
 
 def high_moment_results(tactics: "Tactics", enclosure: Enclosure) -> Iterator[Result]:
-    """For the last point if the potential contracts, and otherwise for the mean of g."""
+    """Yields a bound on the last point if the potential contracts, and otherwise one on the mean of g."""
     constants, level = tactics.constants, enclosure.level
     if not ((rho := constants.curvature(level)) and (noises := constants.noise_bounds(level))):
         return
@@ -88,7 +88,7 @@ class _Proof:
         self._proof = (_MOMENTS, _STAYS, *[_GUARDED] * bool(enclosure.guards))
 
     def _after_step(self) -> list[Condition]:
-        """Once STEP has its name: what a step does, and that the drift leaves room below the level."""
+        """Proves what a step does to Phi, and that the drift stays below the level. STEP must be defined first."""
         sgd, draft = self._sgd, self._draft
         self._of_step = draft.argument(*positive(STEP, BEND))
         drift = STEP**2 * BEND * sgd.b / 2

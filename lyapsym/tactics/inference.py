@@ -1,4 +1,4 @@
-"""Finding a bound: the numerical search guesses, and only a proved guess is kept."""
+"""Finds bounds: a numerical search guesses them, and only a guess that is proved is kept."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ _EXPONENTS = range(-6, 9)
 
 @dataclass(frozen=True)
 class Wanted:
-    """A small h with `quantity <= h(level) * weight` for each quantity, wherever the hypotheses hold."""
+    """A request for a small h with `quantity <= h(level) * weight` for each quantity, wherever the hypotheses hold."""
 
     label: str
     hypotheses: tuple[Condition, ...]
@@ -99,7 +99,7 @@ class Inference:
         return next(filter(None, (self._proved(wanted, candidate, effort) for candidate in candidates)), None)
 
     def majorant(self, wanted: Wanted, above: Expr | None = None) -> Bound | None:
-        """For matrices, from inequalities alone."""
+        """A bound found term by term from the matrix inequalities, with no numerical search, or None."""
         from lyapsym.logic.matrix_bounds import term_by_term  # Most specs need none of its many modules.
 
         found = tried(term_by_term, self._context, wanted.hypotheses, wanted.ratio, above, label=wanted.label)
@@ -164,7 +164,7 @@ class Inference:
         return None
 
     def _at_sight(self, wanted: Wanted) -> list[Expr]:
-        """What is plain without the inequalities, which would take each side apart and lose by it."""
+        """The candidate bounds that can be read off the question. The matrix inequalities would give looser ones."""
         if len(wanted.quantities) > 1:
             return []
         (quantity,) = wanted.quantities
@@ -174,7 +174,7 @@ class Inference:
         return [h for h in found if symbols_in(h) <= self._symbols and h.is_finite is not False]
 
     def _by_halving(self, wanted: Wanted) -> Bound | None:
-        """The least power of 2 that is proved. Term by term, a product's gradient has no lower bound."""
+        """Finds by bisection the least power of 2 that is proved, for a factorisation, where termwise bounds fail."""
         is_steepness = wanted.level is None and wanted.weight == self._context.objective.steepness
         if not (is_steepness and self._decider.matrices.has_factorisation):
             return None
@@ -186,13 +186,13 @@ class Inference:
         return best
 
     def _is_short(self, wanted: Wanted) -> bool:
-        """Whether a guess from samples at one size is worth an attempt at a proof for all."""
+        """Whether the question is so small that a guess from samples at one size may be proved for all sizes."""
         exprs = [*wanted.quantities, wanted.weight]
         traces = {symbol for expr in exprs for symbol in symbols_in(expr) if isinstance(symbol, words.Atom)}
         return wanted.level is None and len(traces) <= _FEW_TRACES and all(expr.is_polynomial() for expr in exprs)
 
     def envelope(self, wanted: Wanted, classes: Classes | None = None) -> tuple[Envelope, dict[str, Expr]] | None:
-        """The question in coordinates, and what each name that h may use stands for."""
+        """The question as an `Envelope` in coordinates, with the meaning of each name that h may use; or None."""
         model, exprs = self._model, wanted.exprs
         hypotheses = self._all_hypotheses(wanted)
         if not needs_matrices(wanted.parts, []):

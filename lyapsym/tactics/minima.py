@@ -68,7 +68,7 @@ class Minima:
         return bound
 
     def _constant(self, wanted: Wanted, name: str, exponent: int) -> Bound | None:
-        """The best that is found, unless that of the user's own class is better and holds."""
+        """The best constant that is found, or that of the spec's own class if it is better and is proved."""
         found = self._inference.bound(wanted)
         stated = next((c[0] for kind, c, _ in reversed(self._decider.classes.declared) if kind == name), None)
         if stated is not None and not (found and self._decider.quickly([], at_most(found.value, stated**exponent))):
@@ -131,7 +131,7 @@ class Minima:
         return basins.rows_on_ball(self._context, centre.entries, radius, self._forms(rest), pairs, facts)
 
     def known_at_start(self) -> Facts:
-        """A number above F or its squared gradient there."""
+        """The fact that a number bounds F, or its squared gradient, at the start. Empty if none is found."""
         context, point, found = self._context, self._context.start.point, self._objective.minimum
         if not (found and self._objective.sound):
             return ()

@@ -1,4 +1,4 @@
-"""For a stated minimum that is wrong, the right one."""
+"""Suggests the right `minimum` line for a spec whose stated minimum is wrong."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -14,7 +14,7 @@ _DIGITS = 12
 
 
 def minimum_repair(tactics: Tactics) -> Repair | None:
-    """A simple fraction if that is the value, and otherwise a decimal just below it."""
+    """A `minimum` line with a simple fraction if that is the value, or a decimal just below it, or `unknown`."""
     problem, stated = tactics.problem, tactics.problem.minimum
     bottom = Tactics(replace(problem, minimum=None, minimum_unknown=True), tactics.evidence).bottom
     if not (stated and bottom and bottom.least and tactics.bottom):

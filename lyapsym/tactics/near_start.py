@@ -1,4 +1,4 @@
-"""SGD near the start: a bound on the last point, with constants from a level that does not grow with 1/delta."""
+"""Bounds SGD's last point with constants from a level near the start, which does not grow with 1/delta."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
@@ -89,7 +89,7 @@ def near_start_results(tactics: "Tactics", enclosure: Enclosure) -> Iterator[Res
 
 
 def _take_step(sgd: Steps, rise: Expr, own: Expr | None, signs: list[Condition]) -> list[Condition]:
-    """Names STEP, and returns that it is positive, stable and short."""
+    """Defines STEP, and returns the conditions that say that it is positive, stable and short enough."""
     draft, factor = sgd.draft, max(5, sympy.ceiling(2 * risk_factor(rise)))
     squares = STEP * SLOPE * INITIAL + STEP**2 * VARIANCE * sgd.steps
     chosen = [below(0, STEP), at_most(factor * BEND * squares, CHANCE * INITIAL)]

@@ -56,7 +56,7 @@ class OneStep:
         self._after = after_step(self._context, step)
 
     def _descent(self, speed: Expr, label: str, likely: Sequence[Expr], effort: Effort, infers: bool) -> Descent | None:
-        """For the `speed` TERM or POTENTIAL, if a multiple of it is at most the fall of Phi."""
+        """Proves that one step lowers Phi by a multiple of `speed`, which is TERM (for g(F)) or POTENTIAL; or None."""
         context, level, fall = self._context, self._level, self._potential - self._after
         quantity = self._constants.progress if speed == TERM else self._potential
         where = self._constants.level_set(level if context.setting.domain or level.is_number else EVERYWHERE)
@@ -90,7 +90,8 @@ class OneStep:
         return descent
 
     def _never_rises(self, bound: Bound, quantity: Expr, sign: Fact) -> Fact:
-        """A positive multiple shows this. One that grows with the level may be 0 where Phi is."""
+        """The fact that a step never raises Phi. A multiple that depends on Phi needs a separate case where Phi is
+        0."""
         context, potential, (q, h, x, y) = self._context, self._potential, symbols("$q $h $x $y")
         falls = lemma(context, [at_most(q, h * (x - y)), at_most(0, q), below(0, h)], at_most(y, x))
         values = {q: quantity, h: bound.value, x: potential, y: self._after}
@@ -132,7 +133,7 @@ class OneStep:
 
 
 def one_step_results(tactics: "Tactics", earlier: Sequence[Result]) -> Iterator[Result]:
-    """`earlier` holds the results of `descent.py`."""
+    """Yields the results of the one-step form that may improve on `earlier`, which are those of `descent.py`."""
     setting = tactics.setting
     classes, own = setting.decider.classes, setting.own_step
     smoothness, mu = classes.constant("smooth"), classes.constant("strongly_convex")
@@ -165,19 +166,19 @@ def _is_quadratic(tactics: "Tactics") -> bool:
 
 
 def _extreme_curvatures(linear: Result) -> tuple[Expr, Expr]:
-    """Of a quadratic, as the constants of Taylor's bound show them."""
+    """The least and the greatest curvature of a quadratic, read from the constants of a linear result."""
     known = linear.rate.names
     return tidy(known[MU] / 2), tidy(known[BEND] * known[KAPPA])
 
 
 def _balanced(tactics: "Tactics", least: Expr, greatest: Expr, effort: Effort) -> Iterator[Result]:
-    """The step that shrinks the flattest and the steepest direction alike."""
+    """Yields the result for the step 2/(least + greatest), which shrinks the flattest and steepest directions alike."""
     factor = tidy(((greatest - least) / (greatest + least)) ** 2)
     return OneStep(tactics, tidy(2 / (greatest + least))).last([factor], effort, infers=False)
 
 
 def _improved(tactics: "Tactics", linear: Result) -> Iterator[Result]:
-    """A longer step than that of a linear result, where that gains enough and the inequality is small enough."""
+    """Yields a result with a longer step than `linear` has, if it gains enough and the goal is small enough."""
     level, known, step = tactics.first.value, linear.rate.names, linear.rate.step
     least, greatest = _extreme_curvatures(linear)
     if least == greatest:
@@ -200,7 +201,7 @@ def _improved(tactics: "Tactics", linear: Result) -> Iterator[Result]:
 
 
 def effort_for_step(tactics: "Tactics") -> Effort | None:
-    """What the inequality for a whole step deserves, by its size. None where it has params, or is out of reach."""
+    """The effort to spend on the inequality for a whole step. None if it has params or is too large."""
     model, objective, potential = tactics.setting.model, tactics.objective.value, tactics.potential.value
     posed = model.has_coordinates and tactics.inference.envelope(Wanted("", (), (potential, objective)))
     if not posed or posed[0].params:
@@ -212,7 +213,7 @@ def effort_for_step(tactics: "Tactics") -> Effort | None:
 
 
 def degree(expr: Expr, model: Model) -> int:
-    """In the vars. Whatever is no polynomial counts as a quartic."""
+    """The degree of an expression in the vars. A part that is not a polynomial counts as 4."""
     if not model.moves(expr):
         return 0
     if isinstance(expr, Atom) and isinstance(expr.meaning, Trace):

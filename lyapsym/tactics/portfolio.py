@@ -1,4 +1,4 @@
-"""Every tactic, set to work on one problem whose potential or rate is given."""
+"""Sets every tactic to work on one problem whose potential or rate is given."""
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, partial
@@ -43,7 +43,7 @@ _FEW_COORDINATES = 12
 
 
 class Tactics:
-    """Nothing is worked out until it is asked for."""
+    """The tactics for one problem, and their results. Nothing is worked out until it is asked for."""
 
     def __init__(self, problem: Problem, evidence: SearchedEvidence, mended: Mapping[str, Expr] | None = None) -> None:
         self.problem, self.evidence = problem, evidence
@@ -61,7 +61,7 @@ class Tactics:
         """The work on this spec with what the search added to it."""
 
     def _find(self, name: str) -> Theorem[Any] | None:
-        """What a check asks for."""
+        """Finds the hint of this name for the context: a theorem that a check needs and cannot work out itself."""
         value, steepness = lambda: self.objective.value, lambda: self.objective.steepness
         finders: dict[str, Callable[[], Theorem[Any] | None]] = {
             "g": self._g,
@@ -89,7 +89,7 @@ class Tactics:
 
     @cached_property
     def bottom(self) -> "Bottom | None":
-        """For one loss from one start."""
+        """The search for where the flow ends, if the spec has one loss and one start. Otherwise None."""
         if not is_one_loss(self.problem):
             return None
         from lyapsym.tactics.runs.bottom import Bottom  # Brings in numpy, which is slow to import.
@@ -98,7 +98,7 @@ class Tactics:
 
     @cached_property
     def _ray(self) -> Result | None:
-        """For a bare loss that may fade along a ray, where no level set is bounded."""
+        """The result "GD along a ray", for a bare loss that may fall to 0 at infinity; or None."""
         is_bare = needs_search(self.problem) and is_one_loss(self.problem) and not self.setting.domain
         if not (
             is_bare
@@ -114,7 +114,8 @@ class Tactics:
 
     @cached_property
     def seeks_potential(self) -> bool:
-        """Not for a loss whose minimum can only be enclosed, as it is not convex or has long rows of data."""
+        """Whether to look for a potential. Not if a ray serves, or if the minimum can only be enclosed along the
+        run."""
         if self.problem.functions.keys().isdisjoint(("g", "rho")) and self._ray:
             return False
         if needs_search(self.problem) and self.objective.enclosed is not None:
@@ -142,7 +143,7 @@ class Tactics:
 
     @cached_property
     def dead_end(self) -> str:
-        """What keeps the run from the start from a minimum, if anything is known to."""
+        """A sentence on why the run from the start reaches no minimum, or "" if no reason is known."""
         from lyapsym.tactics.runs.dead_ends import cause
 
         return cause(self.bottom) if self.bottom else ""
@@ -189,7 +190,7 @@ class Tactics:
             return tried(find_escape, self.context)
 
     def guarantee(self, bounded: Theorem[Bounded]) -> Theorem[Rate]:
-        """For GD or SGD, from the spec's start."""
+        """Turns a bound on GD or SGD into a guarantee from the spec's start."""
         return guarantee(self.context, bounded, self.first.supports, None)
 
     def allows(self, condition: Comparison) -> bool:
@@ -200,7 +201,7 @@ class Tactics:
         )
 
     def derive(self) -> Iterator[str]:
-        """Adds to `results`, and says before each theorem what it is doing."""
+        """An iterator that fills `results` as it is consumed, and yields a line of progress before each theorem."""
         return self._derivation
 
     @cached_property

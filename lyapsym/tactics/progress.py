@@ -1,4 +1,4 @@
-"""Finding g, the measure of progress in the check `admissible`."""
+"""Finds g, the measure of progress in the check `admissible`."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ POWERS_FOR_A_RATE = (1, 2, 3, 5)
 
 @dataclass(frozen=True, kw_only=True)
 class _Slack(Wanted):
-    """`F^exponent <= h*D`, claimed in the form of `admissible`, so that one proof serves both."""
+    """A request for `F^exponent <= h*D`, posed in the form of `admissible` so that one proof serves both."""
 
     objective: Expr
     exponent: Expr
@@ -39,7 +39,7 @@ def g_for_rate(potential: Potential) -> Expr | None:
 def g_for_potential(
     potential: Potential, inference: Inference, excesses: Sequence[Expr] = EXCESS_POWERS, effort: Effort = Effort.NORMAL
 ) -> Expr | None:
-    """A power of z if one serves, or else a power that saturates."""
+    """A g for which the potential is admissible: a power of z, or else a power that saturates. None if neither is."""
     for wanted in wanted_g(potential, excesses):
         bound = inference.bound(wanted, effort)
         if bound and bound.value != 0 and potential.is_valid_g(g := wanted.g(bound.value)):

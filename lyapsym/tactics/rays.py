@@ -1,4 +1,4 @@
-"""Finding the direction of widest margin for a sum of losses that fall to 0, and the rate of GD that it gives."""
+"""Finds the direction of widest margin for a sum of losses that fall to 0, and the rate of GD that it gives."""
 
 import sympy
 from sympy import Expr, S
@@ -26,7 +26,7 @@ _PROOF = (
 
 
 def ray_result(context: Context, inference: Inference) -> Result:
-    """Raises `Unsupported` where it finds nothing."""
+    """The result "GD along a ray". Raises `Unsupported` if the loss does not fit."""
     model, terms = context.model, distributed(context.objective.value)
     if len(terms) > _MOST_TERMS or not all(term.has(sympy.exp) for term in terms):
         raise Unproved("The loss is no short sum of exponential tails.")

@@ -1,4 +1,4 @@
-"""Finding, for each face of the domain, a reason why a path never crosses it."""
+"""Finds, for each face of the domain, a reason why a path never crosses it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -45,7 +45,8 @@ class Region:
         self._short_path = ShortPath(context, inference, constants, first)
 
     def barriers(self, level: Expr) -> tuple[Reason, ...] | None:
-        """For any path that keeps the potential at or below `level`."""
+        """For each face, a reason why a path with its potential at or below `level` stays off it. None if one lacks
+        it."""
         faces = self._boundary.faces
         found = [self.barrier(face, self._potential.value, level) or self._low_barrier(face, level) for face in faces]
         return tuple(filter(None, found)) if all(found) else None
@@ -66,7 +67,8 @@ class Region:
         return margin(self._context, face, level, bound.value, (bound.fact,)) if bound else None
 
     def _low_barrier(self, face: Condition, level: Expr) -> Reason | None:
-        """A barrier if the level, which depends on Phi0 or delta, is low enough, and some start is that low."""
+        """A barrier on the condition that the level, a formula in Phi0 or delta, is low enough, if a start can meet
+        it."""
         potential, cleared = self._potential.value, self._boundary.cleared(self._potential.value)
         if not (cleared and isinstance(face, Comparison | Definite) and level.has(PHI0, self._setting.delta)):
             return None
@@ -115,7 +117,7 @@ class Region:
         return next(filter(None, self._direct_reasons(face)), None) if has_side else None  # type: ignore[arg-type]
 
     def _is_trap(self, face: Condition) -> bool:
-        """Whether it caps F plus a conserved quantity. A level set of F is unlikely to keep off such a face."""
+        """Whether the face caps F plus a conserved quantity. A level set of F is unlikely to keep off such a face."""
         if not (isinstance(face, Comparison) and self._boundary.has_side(face)):
             return False
         is_capped = self._model.moves(face.gap + self._objective.value)
@@ -145,7 +147,7 @@ class Region:
         return flow_stays(context, levels, tuple(reasons), supports)
 
     def descent(self, step: Expr, may_shrink: bool) -> Staying | None:
-        """For GD, if the potential falls along each step for as long as that is in the domain."""
+        """The reasons why GD stays in the domain, with the step that they allow, given that each step lowers Phi."""
         level, reasons, shorter = self._first.value, [], step
         for face in self._boundary.faces:
             reason = (
@@ -184,13 +186,13 @@ class Region:
         return None
 
     def lands(self, face: Condition, step: Expr, effort: Effort, ranges: list[Condition]) -> Fact | None:
-        """That a step from the level set ends in this face."""
+        """The fact that a step from the level set ends inside this face, or None."""
         where = (*self._constants.level_set(self._first.value), *self._setting.result_ranges(step), *ranges)
         claim, label = mapped(face, self._context.after_step(GD, step)), "each step staying in the domain"
         return tried(from_goals, self._context, where, claim, label=label, effort=effort)
 
     def _trap(self, face: Comparison, step: Expr, may_shrink: bool) -> Reason | None:
-        """The step inequality of Taylor's theorem, for minus the face as a second potential."""
+        """Proves that no step of GD nears the face, by Taylor's theorem with minus its gap as a second potential."""
         context, constants, level = self._context, self._constants, self._first.value
         where, label = constants.level_set(level), "each step moving away from the edge"
         form, _ = self._setting.regularity.curvature(-face.gap, where, "domain")

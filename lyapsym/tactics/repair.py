@@ -1,4 +1,4 @@
-"""For a refuted function, the nearest one that is proved: a multiple of the user's own if one serves."""
+"""Suggests repairs: for a refuted function, one that is proved, and if possible a multiple of the spec's own."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -27,7 +27,7 @@ _MEASURES = {"mean_g": "mean(g(F))", "last_g": "g(F)", "last_F": "F"}
 
 
 def repairs(tactics: Tactics, checked: Mapping[str, Finding]) -> Iterator[tuple[str, Repair]]:
-    """One for each function, shown under the first check that refutes it."""
+    """Yields a repair for each refuted function, with the id of the first check that refutes it."""
     mended: set[str] = set()
     for name in (name for name, found in checked.items() if found.refuted):
         function = _culprit(name, tactics, checked)
@@ -44,7 +44,7 @@ def repairs(tactics: Tactics, checked: Mapping[str, Finding]) -> Iterator[tuple[
 
 
 def _is_called(function: str, problem: Problem) -> bool:
-    """Whether another line of the problem uses it, and so would change with it."""
+    """Whether another line of the spec calls the function, and so would change with it."""
     others = (written for name, written in problem.functions.items() if name != function)
     texts = [line.text for line in (*others, *problem.assumptions, *problem.domain, *problem.start)]
     return any(re.search(rf"\b{function}\(", text) for text in (*texts, *(let.text for let in problem.lets)))
@@ -112,7 +112,7 @@ def _gs(tactics: Tactics) -> Iterator[Expr]:
 
 
 def _rates(tactics: Tactics) -> Iterator[Expr]:
-    """Slowed down until (b) holds at each t, and raised until it starts above F. `LEVEL` stands for F."""
+    """Yields candidate rates: R slowed until (b) holds at each t, and scaled to start above F (written `LEVEL`)."""
     rate, objective, unsolved = tactics.context.rate, tactics.objective, tuple(tactics.objective.unsolved)
     slower: list[Expr] = [S.One]
     if not rate.pointwise:

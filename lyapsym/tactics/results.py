@@ -26,7 +26,7 @@ _SLIGHT = sympy.Rational(1, 997)
 
 @dataclass(frozen=True)
 class Speed:
-    """A bound falls like T^-exponent."""
+    """How fast a bound falls: like T^-exponent."""
 
     order: Order
     exponent: float
@@ -66,7 +66,7 @@ class Result:
 
 
 def speed_through(height: Expr, p: Expr) -> Speed:
-    """Of the bound on F from one on Phi that falls linearly (p = 0) or like T^(-1/p)."""
+    """The speed of the bound on F that a height gives, when Phi falls linearly (p = 0) or like T^(-1/p)."""
     terms = [term.as_coeff_exponent(LEVEL) for term in sympy.Add.make_args(height)]
     if any(scale.has(LEVEL) for scale, _ in terms) or (lowest := min(k for _, k in terms)) == 0:
         return FLOOR
@@ -74,7 +74,7 @@ def speed_through(height: Expr, p: Expr) -> Speed:
 
 
 def speed_of(setting: Setting, bound: Expr, clock: sympy.Symbol) -> Speed:
-    """How a formula of the user's making falls. It labels a bound, and decides nothing."""
+    """The speed at which a formula from the spec falls. It only labels a bound, and decides nothing."""
     from lyapsym.calculus.decay import Decay, terms_of, time_kink  # Most specs have no formula of the user's to label.
 
     expr = bound.xreplace({clock: TIME})
@@ -111,7 +111,7 @@ def _late(expr: Expr, time: int = _LATE) -> dict[str, Term]:
 
 
 def _measured_speed(expr: Expr) -> Speed:
-    """Over a doubling of the time, a linear bound is at least squared, and a power falls by a fixed factor."""
+    """Estimates the speed from the values at a late time and at twice that time."""
     values = [mpmath.mpf(decimal(to_term(expr), _late(expr, k * _LATE), digits=15) or 0) for k in (1, 2)]
     if not all(value > 0 for value in values):
         return Speed("power", 0.1)

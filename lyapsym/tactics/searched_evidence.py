@@ -1,4 +1,4 @@
-"""Verdicts and guesses from the prover and the numerical search, within a share of the time."""
+"""The evidence that `check` uses: verdicts and guesses from the prover, each within a share of the time."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -36,7 +36,7 @@ class SearchedEvidence:
 
     @contextmanager
     def within(self, share: float) -> Iterator[None]:
-        """Leaves all but this part of the remaining time for later work."""
+        """Limits the work inside the `with` block to this share of the remaining time."""
         deadline, self.deadline = self.deadline, time.time() + share * self.remaining
         try:
             yield
@@ -66,17 +66,17 @@ class SearchedEvidence:
             yield from guesses(envelope, counterexamples, self.measure)
 
     def measure(self, envelope: Envelope, task: ChildTask) -> object:
-        """What a numerical search finds."""
+        """Runs a numerical search on the envelope in the prover's child, and returns its result."""
         return self._given(1).delegate(envelope, task)
 
     def certify(self, goals: list[Goal]) -> None:
-        """Replaces proofs that trust z3, as far as time allows."""
+        """Replaces proofs that trust z3 by proofs that the kernel checks, as far as time allows."""
         trusting = [goal for goal in dict.fromkeys(goals) if self.proved[goal].proof is None]
         for done, goal in enumerate(trusting):
             if proof := self._given(1 / min(3, len(trusting) - done)).certify(goal):
                 self.proved[goal] = Proved("an exact certificate", proof)
 
     def _given(self, share: float) -> Prover:
-        """The prover, with this part of the remaining time."""
+        """The prover, with its deadline set to this share of the remaining time."""
         self.prover.deadline = time.time() + self.remaining * share
         return self.prover

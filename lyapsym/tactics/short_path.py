@@ -1,4 +1,4 @@
-"""Finding a ball about the start that the path is too short to leave."""
+"""Finds a ball about the start that the path is too short to leave."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -67,7 +67,7 @@ class ShortPath:
 
     @cached_property
     def _starts(self) -> Starts | None:
-        """For a set of starts, about the centre that its conditions name."""
+        """For a set of starts: their centre, a bound on their squared distance from it, and Phi0. Otherwise None."""
         start, model = self._context.start, self._setting.model
         if start.point or not start.is_given or not self._is_own_potential or self._first.value.has(PHI0):
             return None
@@ -82,7 +82,7 @@ class ShortPath:
         return (*self._setting.start, *self._setting.domain)
 
     def _squares(self, distance: Expr, label: str) -> Iterator[Expr]:
-        """Of radii that may keep a ball in the domain."""
+        """Yields squared radii at which a ball about the start may lie in the domain."""
         domain = self._setting.domain
         reach = self._inference.bound(Wanted(label, (negation(all_of(domain)),), (distance**0,), distance))
         if reach and reach.value != 0:
@@ -92,7 +92,8 @@ class ShortPath:
             yield from dict.fromkeys(face.right ** (2 if face.left.is_Pow else 1) for face in caps if face.right != 0)
 
     def _balls(self, factor: int) -> Iterator[tuple[tuple[Condition, ...], Expr, Expr, Facts]]:
-        """Those inside the domain that leave the path enough room, each with its square and slack."""
+        """Yields balls in the domain that the path is too short to leave, each with its squared radius, slack and
+        facts."""
         start, domain, model = self._context.start, self._setting.domain, self._setting.model
         if not (self._objective.sound and (start.point or self._starts)):
             return

@@ -1,4 +1,4 @@
-"""Where nothing bounds F itself: a safe step for GD, and a bound on the least gradient so far."""
+"""Finds a safe step for GD and a bound on the least gradient so far, for a loss on which nothing bounds F itself."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -25,7 +25,7 @@ _PROOF = (
 
 
 def gradient_results(tactics: Tactics) -> Iterator[Result]:
-    """For every T if the prover finds the constants, and otherwise from the run itself."""
+    """Yields a bound on the gradient: for every T if the constants are proved, and else from the enclosed run."""
     if tactics.problem.domain:
         return
     found = None if has_many_rows(tactics.problem) else tried(_from_constants, tactics)
@@ -37,7 +37,7 @@ def gradient_results(tactics: Tactics) -> Iterator[Result]:
 
 
 def lower_bound(tactics: Tactics) -> Bound | None:
-    """Of the loss as it is written, negated."""
+    """An upper bound on minus the loss as it is written, or None."""
     wanted = Wanted("a lower bound of `F`", (), (-tactics.objective.written.value,))
     return tactics.inference.first_proved(wanted, [S.Zero], Effort.QUICK) or tactics.inference.bound(wanted)
 

@@ -65,7 +65,7 @@ def stochastic_results(tactics: "Tactics") -> Iterator[Result]:
 
 
 def _near_results(tactics: "Tactics") -> Iterator[Result]:
-    """With constants from a level that does not grow with 1/delta."""
+    """Yields the results whose constants come from a level that does not grow with 1/delta."""
     from lyapsym.logic.high_moments import noise_degree
     from lyapsym.tactics.guards import guarded_enclosure, plain_enclosure
     from lyapsym.tactics.high_moments import high_moment_results
@@ -79,7 +79,7 @@ def _near_results(tactics: "Tactics") -> Iterator[Result]:
 
 
 class Steps:
-    """A draft about SGD, from its constants to what a step does."""
+    """Adds to a draft about SGD: it names the constants, chooses the step, and proves what one step does."""
 
     def __init__(self, tactics: "Tactics", rho: Bound, noise: NoiseBound) -> None:
         context, self.steps = tactics.context, tactics.setting.steps
@@ -92,7 +92,7 @@ class Steps:
         self.share = S.Half if self.a != 0 else S.One
 
     def take_best(self) -> tuple[Expr, Expr]:
-        """The longest step that is stable and short. Returns bounds of Phi0/(eta T) and of eta rho B."""
+        """Defines STEP as the longest that is stable and short. Returns bounds on Phi0/(eta T) and on eta rho B."""
         draft, given, limits = self.draft, list(self.signs), []
         if self.a != 0:
             given.append(draft.define(_STABLE_STEP, 1 / (BEND * SLOPE)))
@@ -121,7 +121,7 @@ class Steps:
         self.draft.assume(below(0, STEP), *self.is_stable, *limits)
 
     def descent(self, reasons: tuple[Reason, ...], share: Expr) -> Descent:
-        """GAIN is this share of the step."""
+        """Proves that a step lowers the mean of Phi by GAIN*D, up to the noise, with GAIN = share*STEP."""
         draft, noise = self.draft, NOISE if self.b != 0 else S.Zero
         step = taylor(draft.context, SGD, draft.argument(*positive(STEP, BEND)), reasons)
         descent, meaning = Descent(draft, step, noise=noise), draft.meaning
@@ -136,13 +136,13 @@ class Steps:
         return descent
 
     def bounded_by(self, limit: Expr, bound: Expr, value: Expr, given: Sequence[Condition]) -> None:
-        """BOUND is `bound`, shown as `value`."""
+        """Defines BOUND as `bound`, to be printed as `value`, and proves that `limit` is at most BOUND."""
         given = [*given, *self.defined, self.draft.define(BOUND, bound, value)]
         self.draft.show(at_most(limit, BOUND), given)
 
 
 def contraction_everywhere(tactics: "Tactics", level: Expr) -> Contraction | None:
-    """D >= mu Phi where F = 0 too: SGD does not stop there."""
+    """A contraction D >= mu Phi that also holds where F = 0, since SGD does not stop there; or None."""
     context, contraction = tactics.context, tactics.constants.contraction(level)
     if contraction is None or contraction.p != 0:
         return None
@@ -240,7 +240,7 @@ def _global_last_iterate(tactics: "Tactics", sgd: Steps, mean: Result) -> Iterat
 
 
 def take_logarithmic(sgd: Steps) -> None:
-    """The step 2 log(T)/(mu T)."""
+    """Defines STEP as 2 log(T)/(mu T), and proves that it is stable."""
     draft, steps, (stiffness,) = sgd.draft, sgd.steps, symbols("$stiffness,")
     draft.names[_LOG] = sympy.log(steps)
     given = [draft.define(STEP, 2 * _LOG / (MU * steps), tidy(draft.meaning(2 / MU)) * sympy.log(steps) / steps)]
@@ -251,7 +251,7 @@ def take_logarithmic(sgd: Steps) -> None:
 
 
 def power_below_reciprocal(sgd: Steps) -> Fact:
-    """(1 - log(T)/T)^T <= 1/T, by log(q) <= q - 1."""
+    """The fact (1 - log(T)/T)^T <= 1/T, proved from log(q) <= q - 1."""
     context, steps, (q, x, y) = sgd.draft.context, sgd.steps, symbols("$q $x $y")
     ratio, start = sgd.draft.names[RATIO], [at_most(1, steps)]
     tangent = lemma(context, [below(0, q)], at_most(sympy.log(q), q - 1))

@@ -1,4 +1,4 @@
-"""Finding psi and chi for a sum of non-negative terms, one term at a time."""
+"""Finds psi and chi for a sum of non-negative terms, one term at a time."""
 
 from sympy import Expr
 
@@ -15,7 +15,7 @@ _LABEL = "a bound on the gradient of one term"
 
 
 class Termwise:
-    """Each method raises `Unsupported` where it finds nothing."""
+    """Bounds the gradient and the noise of a sum term by term. Each method raises `Unsupported` if it fails."""
 
     def __init__(self, context: Context, inference: Inference) -> None:
         self._context, self._inference = context, inference

@@ -1,4 +1,4 @@
-"""From what one step does to the potential to a bound after T steps. Each argument is a choice of U for the rules.
+"""Turns what one step does to the potential into a bound after T steps, by choosing the function U of an induction.
 
 | one step | U |
 | --- | --- |
@@ -36,7 +36,7 @@ HEIGHT = "On the level set `F <= Z(Phi)`, which turns this into the bound on `F`
 
 @dataclass(frozen=True)
 class Descent:
-    """The draft shows `upper <= Phi - GAIN*speed + noise`, with GAIN > 0 and the noise, if any, not negative."""
+    """A step whose draft proves `upper <= Phi - GAIN*speed + noise`, with GAIN > 0 and noise >= 0."""
 
     draft: Draft
     step: Theorem[Step]
@@ -70,7 +70,10 @@ def mean_limit(descent: Descent) -> Expr:
 
 
 def summed(descent: Descent, *room: Condition) -> Theorem[Bounded]:
-    """The draft shows `mean_limit <= BOUND`. `room` keeps a run that may rise below its level."""
+    """Bounds the mean of g by summing the steps.
+
+    The draft must prove `mean_limit <= BOUND`. The conditions `room` keep a run that may rise below its level.
+    """
     draft, function = descent.draft, POTENTIAL + GAIN * SUM - descent.noise * COUNT
     using, steps = [*_with_term(descent), *descent.capped, *room], draft.context.setting.steps
     if room:
@@ -80,7 +83,10 @@ def summed(descent: Descent, *room: Condition) -> Theorem[Bounded]:
 
 
 def summed_by_chance(descent: Descent, *room: Condition) -> Theorem[Bounded]:
-    """The draft shows `CAP/(GAIN*T) <= BOUND`. `room` gives `INITIAL + noise*T <= delta*CAP`."""
+    """Bounds the mean of g with probability 1 - delta, by Ville's inequality.
+
+    The draft must prove `CAP/(GAIN*T) <= BOUND`, and `room` must give `INITIAL + noise*T <= delta*CAP`.
+    """
     draft, steps = descent.draft, descent.draft.context.setting.steps
     function = POTENTIAL + GAIN * SUM + descent.noise * (steps - COUNT)
     run = ville(draft.context, descent.step, function, CAP, draft.argument(*_with_term(descent), *room))
@@ -94,7 +100,7 @@ def _mean_of_g(descent: Descent, run: Theorem[Run], limit: Expr) -> Theorem[Boun
 
 
 def contracts(draft: Draft, contraction: Contraction) -> Condition:
-    """Names MU and EXCESS, and shows `MU*Phi^(1 + p) <= D`."""
+    """Defines MU and EXCESS in the draft, and proves and returns `MU*Phi^(1 + p) <= D`."""
     draft.names |= {_SLACK: contraction.slack, EXCESS: contraction.p}
     draft.supports += [contraction.fact, standing(draft.context, "admissible")]
     given = [draft.define(MU, 1 / _SLACK, contraction.mu), *draft.assume(below(0, MU))]
@@ -110,7 +116,7 @@ def _excess(draft: Draft) -> Expr:
 
 
 def ratio_above(draft: Draft, factor: Expr) -> list[Condition]:
-    """Names RATIO. A negative factor means that one step ends the work."""
+    """Defines RATIO as the factor, or 0 where that is negative. Returns that it is at least both."""
     setting, value = draft.context.setting, tidy(draft.meaning(factor))
     if length(value) <= _LONGEST_FACTOR and setting.decider.quickly(setting.result_ranges(value), at_most(0, value)):
         draft.names[RATIO] = value
@@ -123,7 +129,7 @@ def ratio_above(draft: Draft, factor: Expr) -> list[Condition]:
 
 
 def geometric(descent: Descent, *contraction: Condition) -> Theorem[Run]:
-    """With no noise. `contraction` gives `upper <= RATIO*Phi`, and that the step does not raise Phi."""
+    """Proves that Phi falls like RATIO^T without noise. `contraction` gives `upper <= RATIO*Phi` and `upper <= Phi`."""
     step, draft = descent.step, descent.draft
     using = [descent.claim, *descent.signs, at_most(0, POTENTIAL), *descent.capped, *contraction]
     return induction(draft.context, step, POWER * POTENTIAL, step.statement.rests, draft.argument(*using))
@@ -135,7 +141,7 @@ def geometric_by_chance(descent: Descent, *using: Condition) -> Theorem[Run]:
 
 
 def along_curve(descent: Descent, contraction: Contraction) -> Theorem[Run]:
-    """For the flow, whose gain is 1, and for GD with p > 0."""
+    """Bounds Phi by the solution of x' = -c x^(1 + p). It serves for the flow, and for GD with p > 0."""
     draft, step, context = descent.draft, descent.step, descent.draft.context
     falls, p, is_flow = contracts(draft, contraction), _excess(draft), step.statement.method.is_continuous
     rate, given = (MU, [falls]) if is_flow else (GAIN * MU, [falls, descent.claim, below(0, GAIN)])
@@ -162,7 +168,7 @@ def along_curve(descent: Descent, contraction: Contraction) -> Theorem[Run]:
 def _below_curve(
     draft: Draft, change: Expr, curve: Expr, rate: Expr, given: list[Condition], constants: list[Condition]
 ) -> Condition:
-    """Above the curve, Phi falls at least as fast as the curve does."""
+    """Proves that wherever Phi is above the curve, it falls at least as fast as the curve does."""
     context, p, time = draft.context, _excess(draft), [*constants, at_most(0, COUNT)]
     low, high, slope, first, second = symbols("$low $high $slope $first $second")
     rises = [below(0, low), at_most(low, high), *positive(*[EXCESS] * (p == EXCESS))]
@@ -186,7 +192,7 @@ def _below_curve(
 
 
 def multiple_of_potential(draft: Draft, height: Bound) -> list[Condition] | None:
-    """Names BETA, and shows `F <= BETA*Phi`, if the height is linear."""
+    """If the height is linear, defines BETA and returns `F <= BETA*Phi` and `BETA >= 0`. Otherwise None."""
     if (beta := height.value / LEVEL).has(LEVEL):
         return None
     draft.names[BETA] = beta
@@ -195,7 +201,7 @@ def multiple_of_potential(draft: Draft, height: Bound) -> list[Condition] | None
 
 
 def at_last_point(draft: Draft, run: Theorem[Run], height: Bound) -> Theorem[Bounded]:
-    """From a bound on Phi that holds always, or with a probability, to one on F."""
+    """Turns a bound on Phi at the last point, which holds always or with a probability, into a bound on F."""
     context, potential = draft.context, draft.context.potential.value
     top = draft.names[_TOP] = run.statement.top.xreplace(run.statement.names)
     may_be_solved = run.statement.if_solved is not None

@@ -52,7 +52,7 @@ class LineSearch:
 
 
 def serve(receive: Receive, send: Send) -> None:
-    """The prover's child, made ready for a fit while its parent is still busy."""
+    """The loop of the prover's child, which first imports what a fit needs while its parent is still busy."""
     import_module("lyapsym.tactics.estimate.refitting")
     import_module("numpy.ma")  # `unique` imports it on first use, which takes longer than a fit.
     stages.serve(receive, send)

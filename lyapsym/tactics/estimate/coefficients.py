@@ -1,4 +1,4 @@
-"""Hypotheses taken apart, and terms read as polynomials of degree at most 2 with unexpanded coefficients."""
+"""Splits hypotheses into conjuncts, and reads terms as polynomials of degree at most 2 without expanding them."""
 
 from collections.abc import Collection, Iterator
 
@@ -17,7 +17,7 @@ def conjuncts(conditions: tuple[Term, ...]) -> Iterator[Term]:
 
 
 def coefficients_in(term: Term, name: str) -> list[Term] | None:
-    """From the constant up; two of them or three."""
+    """The two or three coefficients of the term in one variable, the constant first. None if it is not quadratic."""
     found = quadratic(term, (name,))
     if found is None:
         return None
@@ -25,7 +25,7 @@ def coefficients_in(term: Term, name: str) -> list[Term] | None:
 
 
 def quadratic(root: Term, names: Collection[str]) -> Quadratic | None:
-    """None unless `root` is written as such a polynomial in `names`."""
+    """The coefficients of `root` in `names`, or None unless it is written as a polynomial of degree at most 2."""
     found: dict[Term, Quadratic | None] = {}
     for term in subterms(root):
         if term.op == "var" and term.value in names:

@@ -1,4 +1,4 @@
-"""The linear program `min sum(x)` subject to `matrix @ x >= 1` and `x >= 0`, for a positive matrix."""
+"""Solves the linear program `min sum(x)` subject to `matrix @ x >= 1` and `x >= 0`, for a positive matrix."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from lyapsym.prove.floats import Array
 
 
 def cover(matrix: Array) -> Array:
-    """By the dual simplex method. The answer is always feasible, and optimal unless rounding interferes.
+    """Solves by the dual simplex method. The answer is always feasible, and optimal unless rounding interferes.
 
     Entries span a hundred decades, which defeats general solvers. Here every test is relative, and the small basis
     is inverted afresh at each pivot.

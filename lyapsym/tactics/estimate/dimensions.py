@@ -8,7 +8,7 @@ from lyapsym.tactics.estimate.landscape import Landscape
 
 
 def units(landscape: Landscape) -> tuple[Array, Array]:
-    """The degrees of the params and the level, a row each, and those of the ratio. There is a column a rescaling."""
+    """The degrees of each param and the level (a row each) and of the ratio, under each rescaling (a column each)."""
     size = len(landscape.names)
     axes, none = np.eye(size), np.zeros(size)
     degrees: dict[Term, Array] = {var(name): axes[row] for row, name in enumerate(landscape.names)}

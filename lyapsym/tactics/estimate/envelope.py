@@ -1,4 +1,4 @@
-"""The question behind every inferred constant and function."""
+"""An envelope is a request for an upper bound. Every inferred constant and function is the answer to one."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""Envelopes that algebra answers: the ratio is a polynomial in the level, with coefficients in the params alone."""
+"""Answers an envelope by algebra, where its ratio is a polynomial in the level with coefficients in the params."""
 
 from functools import cached_property
 
@@ -33,7 +33,7 @@ def identity(envelope: Envelope) -> Term | None:
 
 
 def _with_equations(terms: list[Term], hypotheses: list[Term], params: tuple[str, ...]) -> list[Term]:
-    """Eliminates the variables that linear equations fix, as those of a start do."""
+    """The terms without the variables that linear equations fix, such as the equations of a start."""
     equations = [condition.args[0] for condition in hypotheses if condition.op == "=="]
     while equations:
         equation = equations.pop()
@@ -53,7 +53,8 @@ class _Algebra:
         self._facts = [p for p, q in map(ring.ratio, facts) if q.is_one() and not p.is_zero()]
 
     def _leading(self, term: Term) -> tuple[list[int], Term] | None:
-        """The top monomial in all but the params, and its coefficient; None if more than params divide."""
+        """The leading monomial in all but the params, and its coefficient. None if the denominator has more than
+        params."""
         numerator, denominator = self._ring.ratio(term)
         if any(denominator.degrees()[place] for place in self._moving):
             return None
@@ -66,7 +67,7 @@ class _Algebra:
         return top, self._ring.term(self._ring.context.from_dict(part)) / self._ring.term(denominator)
 
     def expand(self, ratio: Term, level: Term) -> dict[int, Term] | None:
-        """The coefficient of each power of `level`."""
+        """Writes `ratio` as a polynomial in `level`, and returns the coefficient of each power; or None."""
         ring, found = self._ring, {}
         unit = None if ring.ratio(level)[0].is_zero() else self._leading(level)
         while not ring.ratio(ratio)[0].is_zero():
@@ -86,7 +87,7 @@ class _Algebra:
 
     @cached_property
     def _non_negative(self) -> set[int]:
-        """The atoms that are so by nature, or that a fact puts above others that are, as in 0 < mu <= L."""
+        """The indices of the atoms that are non-negative by nature, or by a chain of facts such as 0 < mu <= L."""
         known = {
             place
             for place, atom in enumerate(self._ring.atoms)

@@ -1,4 +1,4 @@
-"""Answers to envelopes. They are guesses: each must still be proved."""
+"""Guesses answers to envelopes. Each guess must still be proved."""
 
 from collections.abc import Callable, Iterator
 

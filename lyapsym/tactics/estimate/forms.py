@@ -1,4 +1,4 @@
-"""Bounding functions as sums of monomials in the params and the level, and the choice of one that covers the data."""
+"""Fits a bounding function to measured points. Its *form* is a sum of monomials in the params and the level."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -38,7 +38,7 @@ class Form(NamedTuple):
         return np.logaddexp.reduce(self.exponents @ logs + np.log(self.coefficients)[:, None], axis=0)
 
     def excess(self, cloud: Cloud) -> Array:
-        """Above 1 where the form is too small."""
+        """The measured ratio over the form's value at each point. It exceeds 1 where the form is too small."""
         return cloud.ratios * np.exp(np.minimum(-self.log_at(cloud.logs), 600))
 
 
@@ -47,7 +47,7 @@ _HOPELESS = Form(np.zeros((0, 0)), np.zeros(0), np.inf)
 
 @cache
 def _monomials(count: int) -> Array:
-    """Exponents of `count` params: the more params, the lower the degree."""
+    """The exponents of the monomials to try in `count` params. The more params there are, the lower the degree."""
     steps = _HALVES[1:17] if count == 1 else [0.5, 1, 1.5, 2, 3, 4] if count == 2 else [0.5, 1, 2, 3, 4]
     powers, degree = [sign * step for step in steps for sign in (1, -1)], 8 if count < 3 else 5 if count < 5 else 3
     rows = []
@@ -82,7 +82,7 @@ def _forced(degrees: Array, target: Array) -> Array:
 
 
 def _growth(heights: Array, logs: Array, exponents: Array, tolerance: float, window: tuple[float, float]) -> Array:
-    """Which of `exponents` keep up with the ratio as `heights` grows past `window`; None if that stays bounded."""
+    """A mask of the `exponents` that keep up with the ratio as `heights` grows, or None if it does not grow far."""
     middle = min(heights.max(initial=0) / 2, window[1])
     near, far = (heights > min(window[0], middle - 8)) & (heights <= middle), heights > middle
     if middle < 2.5 or not near.any():
@@ -120,7 +120,7 @@ class Fitter:
         return self._work > _MOST_WORK
 
     def _level_exponents(self, cloud: Cloud) -> Array:
-        """Those between the growth of the ratio at 0 and at infinity. None is below 1 unless it must be."""
+        """The powers of the level to try, which lie between the ratio's orders of growth at 0 and at infinity."""
         if not self._has_level:
             return np.zeros(1)
         cloud = cloud.take((np.abs(cloud.logs[:-1] - self._usual) < 2).all(axis=0))
@@ -145,7 +145,7 @@ class Fitter:
         return exponents[(np.abs(exponents @ self._units[0] - self._units[1]) < 1e-6).all(axis=1)]
 
     def _ranks(self, exponents: Array) -> Array:
-        """How unusual each term is in the params. A gap comes after their low powers, and at first on its own."""
+        """A rank for each term: higher for high or fractional powers of params, and for differences such as L - mu."""
         powers = np.abs(exponents[:, :-1])
         gaps = powers[:, self._gaps].any(axis=1) * np.where(np.count_nonzero(powers, axis=1) > 1, 3, 1.5)
         ranks = (powers + (powers % 1 > 0)).max(axis=1, initial=0) + gaps
@@ -153,7 +153,8 @@ class Fitter:
         return np.where(is_written, np.minimum(ranks, 1.5), ranks)
 
     def _dictionaries(self, cloud: Cloud) -> Iterator[Array]:
-        """Ever larger sets of terms. With too wide a choice, a fit trades a sensible form for a slight gain."""
+        """Yields ever larger sets of terms. With too wide a choice, a fit would trade a simple form for a slight
+        gain."""
         levels = self._level_exponents(cloud)
         exponents = self._terms(levels)
         ranks = self._ranks(exponents)
@@ -179,7 +180,7 @@ class Fitter:
         return Form(exponents[used], (amounts / costs)[used], amounts.sum())
 
     def _pruned(self, form: Form, cloud: Cloud) -> Form:
-        """Drops terms that gain little, or frees them of their params."""
+        """The form without the terms that gain little, or with the params taken out of those terms."""
         while len(form.exponents) > 1 and not all_recognised(form.coefficients):
             options = []
             for row, dropped in enumerate(form.exponents):

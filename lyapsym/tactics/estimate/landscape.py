@@ -1,4 +1,4 @@
-"""An envelope as a function to maximise: the ratio of quantity to weight, and the points at which to look first."""
+"""Treats an envelope as a function to maximise, the ratio of quantity to weight, and picks points to look at first."""
 
 from typing import NamedTuple
 
@@ -40,7 +40,8 @@ class Cloud(NamedTuple):
 
 
 def _matrices(envelope: Envelope) -> list[Term] | None:
-    """The entries of each quantity as a form in the direction, row by row, where nothing else speaks of that."""
+    """The entries of each quantity as a quadratic form in the direction, row by row. None if they are not such
+    forms."""
     names = envelope.direction
     if not names or set(names) & set(variables(*envelope.hypotheses, envelope.level or ONE)):
         return None
@@ -63,7 +64,7 @@ def _relevant(hypotheses: tuple[Term, ...], terms: list[Term]) -> tuple[tuple[Te
 
 
 def _largest_eigenvalues(matrices: Array) -> Array:
-    """Of a stack indexed by quantity, row, column and point."""
+    """The largest eigenvalue of each matrix in an array that is indexed by quantity, row, column and point."""
     if matrices.shape[1] == 1:
         return matrices[:, 0, 0]
     if matrices.shape[1] == 2:
@@ -102,7 +103,8 @@ class Landscape:
         """Points at which the ratio may be 0/0."""
 
     def to_valleys(self, points: Array, generator: np.random.Generator, spacings: tuple[float, ...]) -> Array:
-        """Lowers the weight, or else the level, along one coordinate. Ratios peak in valleys too thin to hit."""
+        """Moves each point along one coordinate to a low of the weight or the level, since ratios peak in thin
+        valleys."""
         free = self.region.free
         if len(free) < 2 or not self._divisors:
             return points
@@ -112,7 +114,7 @@ class Landscape:
         return points
 
     def _extremes(self, values: Array, errors: Array) -> tuple[Array, Array]:
-        """From the output of the program to the weight, the level and the largest quantity."""
+        """Picks the weight, the level and the largest quantity out of the program's values, and out of their errors."""
         end = self._ends[0]
         if end > 3:
             shape = (len(self.quantities) // self._order**2, self._order, self._order, values.shape[1])
@@ -126,7 +128,7 @@ class Landscape:
         return self._extremes(*self._program(points))[0]
 
     def survey(self, points: Array) -> tuple[Cloud, Array]:
-        """Every one of `points`, repaired and measured, and which of them count."""
+        """Moves `points` onto the hypotheses and measures them. Returns them all, and a mask of the usable ones."""
         points = self.region.repair(points)
         outputs, doubts = self._program(points)
         values, errors = self._extremes(outputs, doubts)

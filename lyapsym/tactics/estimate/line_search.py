@@ -1,4 +1,4 @@
-"""The step at which a whole step of GD shrinks the potential most, by measurement. The one-step form then proves it."""
+"""Measures the step size at which one step of GD shrinks the potential most. The one-step form then proves it."""
 
 from dataclasses import replace
 from fractions import Fraction
@@ -27,7 +27,8 @@ def _at_step(envelope: Envelope, step: Term) -> Envelope:
 
 
 def best_contraction(envelope: Envelope, safe_step: float) -> tuple[Term, Term] | None:
-    """A step and its factor. The quantity is the potential after a step of size STEP, and the weight that before."""
+    """The best step and its factor, or None. The envelope's quantity is Phi after a step STEP, and its weight is
+    Phi."""
     steps = safe_step * _MULTIPLES
     with np.errstate(all="ignore"):
         landscape = Landscape(_at_step(envelope, _simplest_between(0.99 * safe_step, safe_step)))

@@ -53,7 +53,7 @@ def natural_scales(points: Array) -> Array:
 
 
 def slide(height: Callable[[Array], Array], points: Array, rows: Array, spacing: float) -> Array:
-    """One Newton step for each point along its own one of `rows`. It drops a point to the floor of a thin valley."""
+    """Takes one Newton step for each point, along its own coordinate in `rows`, to the floor of a thin valley."""
     shifts = np.zeros_like(points)
     chosen = rows, np.arange(len(rows))
     shifts[chosen] = spacing * natural_scales(points)[chosen]
@@ -71,7 +71,7 @@ def descend(
     gain: float = 1e-3,
     scales_at: Callable[[Array], Array] = natural_scales,
 ) -> tuple[Array, Array]:
-    """Where each start ends, and all points on the way. Only the rows `free` change.
+    """Descends from each start, and returns the ends and all points on the way. Only the rows `free` change.
 
     A start stops when its value is at most `enough`, or falls by less than the fraction `gain`.
     """

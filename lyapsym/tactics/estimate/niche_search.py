@@ -30,7 +30,7 @@ class Search:
         self._middle = usual[:, usual.shape[1] // 2] if usual.size else ()
 
     def add(self, points: Array) -> None:
-        """Looks at and all around `points`."""
+        """Measures `points` and many random points around them, and adds them to those seen."""
         near = np.repeat(points, 200, axis=1)
         spread = natural_scales(near) * powers_of_ten(self._generator, -9, 0, near.shape[1])
         near += self._generator.standard_normal(near.shape) * spread * (self._generator.random(near.shape) < 0.7)
@@ -53,7 +53,7 @@ class Search:
         return niches
 
     def elites(self, cloud: Cloud, score: Score) -> Cloud:
-        """The best of each niche, best first."""
+        """The best point of each niche, best first."""
         order = np.argsort(-score(cloud))
         firsts = np.unique(self._niches(cloud)[order], return_index=True)[1]
         firsts.sort()
@@ -72,7 +72,7 @@ class Search:
         return elites
 
     def _parents(self, elites: Cloud) -> Cloud:
-        """Mostly the leaders. Tame points get their own share, as boundedness is judged against them."""
+        """Picks parents, mostly from the best points. Half are tame, since boundedness is judged against those."""
         ranks = self._generator.random(6 * _BROOD) ** 3
         chosen = (ranks * len(elites.ratios)).astype(int)
         tame = np.flatnonzero(elites.tame)
@@ -120,7 +120,7 @@ class Search:
         return children
 
     def polish(self, score: Score, leaders: Cloud) -> Cloud:
-        """Newton's method from `leaders`, for the last digits."""
+        """Refines `leaders` by Newton's method, to get the last digits of the maximum."""
         landscape = self._landscape
         edge = landscape.region.edge_near(leaders.points[:, 0])
 
@@ -147,7 +147,7 @@ class Search:
         return found
 
     def _pressed(self, points: Array) -> Array:
-        """Moves each coordinate that repair holds on a boundary far beyond it, so that small steps slide along it."""
+        """Pushes coordinates that `repair` holds on a boundary far beyond it, so that small steps slide along it."""
         size, count = points.shape
         pushes = np.hstack([np.eye(size), -np.eye(size)])[:, None, :] * natural_scales(points)[:, :, None] / 2
         probes = self._landscape.region.repair((points[:, :, None] + pushes).reshape(size, -1))

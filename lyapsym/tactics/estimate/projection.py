@@ -51,7 +51,7 @@ class Solver:
             self._iterate(program, points)
 
     def _iterate(self, program: Program, points: Array) -> None:
-        """The secant method, aimed a few rounding errors above the root."""
+        """Solves for the variable by the secant method, aiming a few rounding errors above the root."""
         row, last = points[self.row], np.zeros(points.shape[1])
         step = 1e-6 * (np.abs(row) + 1e-3)
         for turn in range(16):
@@ -71,7 +71,7 @@ def _polynomial(value: Array, coefficients: Array) -> Array:
 
 
 def _nearest_root(value: Array, constant: Array, slope: Array, bend: Array | None = None) -> Array:
-    """Or the vertex, of a parabola without roots."""
+    """The root of a line or parabola that is nearest to `value`, or the vertex of a parabola with no root."""
     if bend is None:
         return -constant / slope
     discriminant = slope * slope - 4 * bend * constant

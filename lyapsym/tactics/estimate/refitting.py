@@ -1,4 +1,4 @@
-"""Guesses from data: fit a form to the points seen, search for where it fails, and fit again."""
+"""Guesses bounds from data: fits a form to the points seen, searches for where it fails, and fits again."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -35,7 +35,7 @@ class Estimate:
         self._search.add(Program(coordinates, ())(np.zeros((0, 1)))[0])
 
     def _refit(self, rootless: float) -> float:
-        """Returns the factor by which points that are not tame enlarge the form."""
+        """Fits the form again, and returns the factor by which points that are not tame enlarge it."""
         self._fitter = self._fitter or Fitter(self._landscape, self._search.seen, self._focus)
         for _ in range(4):
             data = self._data.join(self._search.elites(self._search.seen, self._form.excess))
@@ -51,7 +51,7 @@ class Estimate:
         return wildness
 
     def settle(self, rootless: float = 1.06, patience: int = 8) -> Form | None:
-        """A form that the search cannot beat; it has no terms if no ratio is positive. None if there is no bound."""
+        """Refits until the search finds no point above the form. None if the ratio seems unbounded."""
         search = self._search
         if len(search.seen.ratios) and search.seen.ratios.max() <= 0:
             search.climb(self._form.excess, 4)
@@ -71,13 +71,13 @@ class Estimate:
         return self._form if wildness < 2 else None
 
     def _leaders(self, elites: Cloud) -> Cloud:
-        """The best point, and the best tame point for each term of the form to be the largest at."""
+        """The best point and, for each term of the form, the best tame point at which that term is the largest."""
         shares = self._form.exponents @ elites.logs + np.log(self._form.coefficients)[:, None]
         firsts = np.unique(np.where(elites.tame, shares.argmax(axis=0), -1), return_index=True)[1]
         return elites.take(np.sort(firsts)[: self._landscape.region.starts])
 
     def exactly(self, form: Form) -> Term | None:
-        """`form`, if its coefficients seem to be short rationals."""
+        """The form as an exact term, if its coefficients seem to be short rationals. Otherwise None."""
         short = all_recognised(form.coefficients)
         if short is None:
             return None
@@ -104,7 +104,7 @@ class Estimate:
 
 
 def fitted(envelope: Envelope, counterexamples: list[dict[str, Term]]) -> Iterator[Term]:
-    """The exact constants if they can be told, and then forms with more and more room."""
+    """Yields guesses: first with exact constants if they are recognised, and then with ever wider margins."""
     with np.errstate(all="ignore"):
         estimate = Estimate(envelope)
     form, known, doubts = None, 0, 0

@@ -38,7 +38,7 @@ def recognised(value: float, below: float = 1e-9, above: float = 3e-4) -> fmpq |
 
 
 def all_recognised(values: Sequence[float]) -> list[fmpq] | None:
-    """The coefficients of one fit. Where there are several they trade off, and each is known less well."""
+    """Recognises every coefficient of a fit, or returns None. Several get more tolerance, as they trade off."""
     found = [recognised(value) if len(values) == 1 else recognised(value, 2e-3, 5e-3) for value in values]
     short = [value for value in found if value is not None]
     return short if len(short) == len(found) else None

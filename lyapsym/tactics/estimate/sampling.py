@@ -1,4 +1,4 @@
-"""The points that satisfy some hypotheses: a test for them, and samples of them at every scale."""
+"""Tests whether points satisfy some hypotheses, and samples such points at every scale."""
 
 from functools import cached_property, lru_cache
 
@@ -16,7 +16,7 @@ _ENOUGH = 150
 
 
 def extent(*terms: Term) -> float:
-    """The factor by which the numbers in `terms` stray from 1."""
+    """The largest factor by which a number in `terms` differs from 1, up to 1e12."""
     sizes = [abs(to_float(term.value)) for term in subterms(*terms) if term.op == "num"]
     return min(max((max(size, 1 / size) for size in sizes if size), default=1.0), 1e12)
 
@@ -26,7 +26,7 @@ def powers_of_ten(generator: np.random.Generator, low: float, high: float, shape
 
 
 class Region:
-    """Points are the columns of an array, which has a row for each of `names`."""
+    """The set where some hypotheses hold. Points are the columns of an array with a row for each of `names`."""
 
     def __init__(
         self, hypotheses: tuple[Term, ...], names: tuple[str, ...], params: tuple[str, ...], integers: frozenset[str]
@@ -60,7 +60,8 @@ class Region:
             points[self._integers] = np.rint(points[self._integers])
 
     def _margins(self, points: Array) -> Array:
-        """Positive for each hypothesis that holds beyond doubt, or as an equality that floats can tell."""
+        """A margin for each hypothesis at each point. It is positive where the hypothesis holds, allowing for
+        rounding."""
         values, errors = self._program(points)
         margins = np.where(self._closed & (values == 0), 1.0, values + (self._leniency - 1) * errors)
         return np.where(self._equations, 1e3 * errors + 1e-300 - np.abs(values), margins)
@@ -93,7 +94,8 @@ class Region:
         return points[:, self.contains(points)]
 
     def _draw(self, generator: np.random.Generator) -> Array:
-        """The first third is of ordinary size, the second has a common scale, and in the last each row has its own."""
+        """Draws points: a third of ordinary size, a third at one random scale, and a third with a scale for each
+        row."""
         shape, third = (len(self.names), _DRAWS), _DRAWS // 3
         decades = 12 + np.log10(self.extent)
         spreads = generator.choice([0.15, 0.4, 1.0], _DRAWS) * decades * 2.3
@@ -111,7 +113,7 @@ class Region:
 
     @cached_property
     def samples(self) -> Array:
-        """Roughly in order of how ordinary they are. There are none if no point of the region was found."""
+        """Points of the region, the most ordinary first. Empty if none was found."""
         generator = np.random.default_rng(0)
         drawn = self.repair(self._draw(generator))
         found = drawn[:, self.contains(drawn)]
@@ -134,7 +136,7 @@ class Region:
         return np.floor(np.maximum(sizes.max(axis=0, initial=0) - 1, 0) / 2)
 
     def _enter(self, points: Array) -> Array:
-        """Descends into a region too small to hit, such as a low level set."""
+        """Finds points of a region too small to hit at random, such as a low level set, by descending into it."""
         order = np.argsort(self._violation(points)[0][: _DRAWS // 3])
         starts = points[:, order[np.arange(self.starts) ** 2]]
         return self.keep(descend(self._violation, starts, self.free, 30, enough=0)[0])

@@ -1,4 +1,4 @@
-"""Envelopes between quadratics that vanish at one point. The answer is an eigenvalue."""
+"""Answers an envelope between quadratics that vanish at one point, where the answer is an eigenvalue."""
 
 from collections.abc import Iterator
 
@@ -88,7 +88,7 @@ class _Bowl:
 
 
 def _largest_ratios(top: fmpq_mat, bottom: fmpq_mat) -> Iterator[fmpq]:
-    """Eigenvalues of `top` against `bottom`, or a little more. The largest is among them, if it is positive."""
+    """Yields upper bounds on eigenvalues of `top` relative to `bottom`, among them the largest if it is positive."""
     if top.nrows() > _MOST_EXACT:
         if (largest := _float_spectrum(top, bottom)[-1]) > 0:
             yield recognised(largest, above=1e-9) or rounded_up(largest, 0.005)

@@ -1,4 +1,4 @@
-"""Finding in floats where the flow from the start ends, and proving the least value there."""
+"""Finds in floats where the flow from the start ends, and proves the least value there."""
 
 import math
 from collections.abc import Iterator
@@ -40,7 +40,7 @@ class Bottom:
 
     @np.errstate(all="ignore")
     def value_and_slope(self, point: Array) -> tuple[float, Array]:
-        """The value is NaN outside the domain."""
+        """The loss and its gradient at a point, in floats. The loss is NaN outside the domain."""
         value, slope = self.loss.guess(point[None])
         return float(value[0]) if self.loss.holds(point[None], np.zeros(1))[0] else math.nan, slope[0]
 
@@ -62,13 +62,13 @@ class Bottom:
 
     @cached_property
     def undercut(self) -> Theorem[Undercut] | None:
-        """With as few digits as will do."""
+        """The theorem that F is negative where the flow ends, at a point with as few digits as will do; or None."""
         points = ([sympy.Rational(f"{x:.{digits}g}") for x in self.end.point] for digits in (3, 5, 8, 12))
         found = (tried(undercut, self.context, tuple(point)) for point in points if self.end.value < 0)
         return next(filter(None, found), None)
 
     def first_excess(self) -> Fact | None:
-        """Of F over its infimum."""
+        """The fact that bounds F less its infimum at the start, if the infimum is enclosed and there is no domain."""
         if not (self.least and self.least.statement.is_global and not self.context.problem.domain):
             return None
         low, high = float(self.least.statement.low), float(self.least.statement.high)
@@ -76,7 +76,8 @@ class Bottom:
 
     @np.errstate(all="ignore")
     def settled(self, point: Array) -> End:
-        """Follows the flow of a quadratic model for as long as that holds, which near a minimum is Newton's method."""
+        """Finds where the flow from `point` ends, by steps along local quadratic models, which end as Newton's
+        method."""
         (value, slope), scale = self.value_and_slope(point), 1 + np.abs(point).max()
         bends, frame = np.linalg.eigh(self.hessian(point))
         time = 1 / (np.abs(bends).max() + np.abs(slope).max() / scale + 1e-300)
@@ -114,7 +115,8 @@ class Bottom:
 
     @np.errstate(all="ignore")
     def valley(self, point: Array, radius: float = 0) -> Theorem[Valley] | None:
-        """About a minimiser in floats, with at least this radius inside. It is global if that can be shown."""
+        """Proves a valley about an approximate minimiser, with at least this radius, and global if possible; or
+        None."""
         bends = np.linalg.eigvalsh(self.hessian(point))
         flat = int((bends < _FLAT * bends[-1]).sum())
         fields = self._fields(point, flat) if flat else ()
@@ -133,7 +135,7 @@ class Bottom:
         return (is_wanted and tried(convex_valley, self.context, found)) or found
 
     def _fields(self, point: Array, count: int) -> tuple[Field, ...]:
-        """As many as the Hessian has flat directions, with independent values at the point."""
+        """Up to `count` vector fields along which the loss is constant, with independent values at the point."""
         chosen: list[Field] = []
         values = np.zeros((0, len(point)))
         for field, matrix in self._symmetries:
@@ -147,7 +149,8 @@ class Bottom:
         return symmetries(self.loss, self.end.point)
 
     def _simplest(self, point: Array) -> tuple[Expr, ...]:
-        """At an exact zero of F the bound has no floor."""
+        """The point in exact numbers, which are simple fractions if it is that near, since at an exact zero F has no
+        floor."""
         near = tuple(x.limit_denominator(10**4) for x in exact(point))
         return near if np.allclose(np.array(near, dtype=float), point, rtol=1e-13, atol=1e-13) else exact(point)
 
@@ -163,13 +166,13 @@ class Bottom:
 
     @cached_property
     def is_convex(self) -> bool:
-        """The prover is asked only if floats think so, and the minimum is in question."""
+        """Whether the loss is proved convex. The prover is asked only if it seems so and the minimum is in question."""
         is_wanted = self.context.is_shifted or self.context.problem.minimum
         return bool(is_wanted and self.seems_convex and self.loss.terms.convex)
 
     @cached_property
     def infimum(self) -> Theorem[Least] | None:
-        """From a lower bound just below the end of the flow, where the prover can show one."""
+        """An enclosure of the infimum, if the prover shows a lower bound just below the value where the flow ends."""
         point, value, kind = self.end
         drop = abs(self.first - value)
         if kind == "saddle" or not 0 < drop < math.inf:
@@ -203,5 +206,5 @@ class Bottom:
 
     @cached_property
     def least(self) -> Theorem[Least] | None:
-        """The strongest statement that is proved."""
+        """The strongest proved statement about the minimum: a global one if there is one, and else a local one."""
         return self.local if self.local and self.local.statement.is_global else self.infimum or self.local

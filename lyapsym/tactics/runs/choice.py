@@ -1,4 +1,4 @@
-"""When to follow the real run: where the theorems on level sets give nothing, or need several times the steps."""
+"""Decides when to follow the real run: where the theorems on level sets give nothing, or need many more steps."""
 
 import math
 from collections.abc import Iterator
@@ -25,7 +25,7 @@ _LEAST_GAINS, _FEW_STEPS = {GD: 4, SGD: 2}, 50
 
 
 def followed_results(written: Tactics, tactics: Tactics, target: Fraction | None) -> Iterator[Result]:
-    """In the domain as it is written. `tactics` holds the results to beat, whose domain may be narrower."""
+    """Yields bounds along the real run that beat those of `tactics`. `written` has the domain as the spec states it."""
     context, setting = written.context, written.setting
     own, chance = setting.own_step, setting.chosen.get(setting.delta, _USUAL_CHANCE)
     if not ((own is None or own.is_Rational) and is_one_loss(written.problem)):

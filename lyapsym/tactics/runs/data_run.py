@@ -1,4 +1,4 @@
-"""Choosing the step at which SGD on a data set reaches a target soonest, and the legs that prove it."""
+"""Chooses the step at which SGD on a data set reaches a target soonest, and the legs that prove it."""
 
 import math
 from collections.abc import Iterator
@@ -58,7 +58,7 @@ class Plan(NamedTuple):
     """Of the excess: the bound, and that of the path itself."""
 
     def gain(self, target: float) -> float:
-        """About the factor by which the step could change."""
+        """Estimates the factor by which the step could be multiplied, for the bound just to meet the target."""
         return max((_MARGIN * target - self.bias) / (self.top - self.bias), 1e-9)
 
     @property
@@ -76,7 +76,8 @@ class DataRun:
         self._count, self._room, self._slight, self._target = float(_USUAL_COUNT), 0.0, 0.0, 0.0
 
     def find(self, target: float, most_steps: float) -> Result | None:
-        """One that reaches the target within so many steps. At the spec's own step, it may have to settle for more."""
+        """A result that reaches the target within `most_steps`, or None. At the spec's own step, its bound may be
+        higher."""
         own, setting = self._context.setting.own_step, self._context.setting
         if self._bottom.end.value - self._level > target / 4 or not self._bottom.local:
             return None
@@ -100,7 +101,8 @@ class DataRun:
         return Result(theorem, "SGD legs", FLOOR, proof, floor=bound, first=plan.first)
 
     def _noise(self) -> tuple[float, float]:
-        """At the end of the flow, about how far above the minimum a step of 1 leaves the run. Also the longest step."""
+        """Estimates the excess that noise leaves at the minimum for each unit of step size, and the longest safe
+        step."""
         bottom, loss = self._bottom, self._loss
         ranges = loss.ranges(bottom.end.point[None], np.zeros(1))
         covariance = RowNoise(loss, bottom.end.point).scatter(ranges, loss.weights(ranges, 1)).covariance
@@ -110,7 +112,7 @@ class DataRun:
         return (covariance.trace() + 2 * tail) / self._batch + 1e-300, 0.4 / (bend + 1e-300)
 
     def _best_step(self, target: float) -> Plan | None:
-        """Down until a step works. A longer one may pay if the path itself takes up much of the target."""
+        """Shortens the step until a plan reaches the target, then tries a few nearby steps for a faster plan."""
         noise, longest = self._noise()
         step, best, failed = min(0.2 * target / noise, longest), None, math.inf
         for _ in range(_MOST_TRIALS):
@@ -130,7 +132,7 @@ class DataRun:
         return best
 
     def _plans(self, step: Expr, target: float, most_steps: float = math.inf) -> list[Plan]:
-        """At the end of each leg, until one reaches the target or waiting is not likely to pay."""
+        """The plans that stop after each leg in turn, until one reaches the target or the bound stops improving."""
         plans: list[Plan] = []
         for stages, passed in until_failure(self.march(step)):
             if sum(stage.steps for stage in stages[:-1]) >= most_steps:
@@ -151,7 +153,7 @@ class DataRun:
         return min(plans, key=lambda plan: plan.top, default=None)
 
     def best_in(self, steps: int, own: Expr | None) -> Plan | None:
-        """The least bound after so many steps."""
+        """The plan with the lowest bound after this many steps, at the step `own` if that is given."""
         best, step = None, self._noise()[1]
         for _ in range(_MOST_TRIALS if own is None else 1):
             size = own or short(step)
@@ -163,7 +165,8 @@ class DataRun:
         return best
 
     def march(self, step: Expr, total: int | None = None) -> Iterator[tuple[tuple[Stage, ...], list[Passed]]]:
-        """Leg by leg. If there is a `total`, the last leg starts there."""
+        """Yields the legs so far each time that it adds one. With a `total`, the last leg starts after that many
+        steps."""
         loss, size, point = self._loss, float(step), self._bottom.start
         self._evidence.report_activity(f"following the run of SGD at step {size:.2g}")
         self._room = math.log(np.clip(1.3 * self._count, 3, 100) / (_STRAYING * float(self._chance)))
@@ -193,7 +196,8 @@ class DataRun:
             yield stages, passed
 
     def _stage(self, path: Path, passed: list[Passed], done: int) -> tuple[Stage, Passed]:
-        """The radius must hold what the bounds within it allow, so it is raised until it does."""
+        """Builds the next leg. Its radius is raised until it is at least the radius that the bounds within it call
+        for."""
         radius = math.sqrt(path.step**2 * path.covariance.trace() / self._batch) + 1e-9 * path.length + 1e-30
         if passed:
             before, earlier = passed[-1].end, passed[-1].leg
@@ -213,7 +217,7 @@ class DataRun:
         raise AssertionError
 
     def _needed(self, leg: Leg, before: Spread | None, steps: int, done: int) -> tuple[float, float]:
-        """The radius, at the scale that would do best if these bounds held for a while."""
+        """The radius that a leg needs, and the scale that would do best if its bounds held for a while longer."""
         unit = leg.path.step / self._batch * leg.limits.variance / max(leg.limits.bend, 0.1 / (leg.path.step * steps))
         scales = float(before.scale if before else 0) * 2.0 ** np.array([-1.5, -1, -0.6, -0.3, 0, 0.2, 0.5, 1, 2])
         if not (before and np.isfinite((found := leg.rates(self._batch, scales))[0][-3])):

@@ -1,4 +1,4 @@
-"""Why the run from the start leads to no minimum. It rests on floats, so it gives reasons and never a verdict."""
+"""Explains why the run from the start leads to no minimum. It rests on floats, so it never gives a verdict."""
 
 import numpy as np
 
@@ -9,7 +9,7 @@ _SHOWN = 4
 
 
 def cause(bottom: Bottom) -> str:
-    """Empty if the loss is not known to be smooth for another reason, or nothing is in the way."""
+    """A sentence on what keeps the run from a minimum, or "" if nothing is known to."""
     if not (smooth := bottom.loss.smooth):
         return KINK if smooth.reason == KINK else ""
     point, value, kind = bottom.end

@@ -1,4 +1,4 @@
-"""Choosing a step for GD by running it, and a ball in which its path may end."""
+"""Chooses a step for GD by running it, and a ball in which its path may end."""
 
 import math
 from collections.abc import Iterator
@@ -59,7 +59,7 @@ class DescentPath:
         self._final = bottom.local.statement if bottom.local and is_reached else None
 
     def find(self, most_steps: float) -> Result | None:
-        """One that reaches the target within so many steps."""
+        """A result that reaches the target within `most_steps`, or None."""
         own = self._context.setting.own_step
         with precision(), np.errstate(all="ignore"):
             steps = [own] if own is not None else self._fastest(self._grid(), most_steps)
@@ -79,7 +79,7 @@ class DescentPath:
         return sorted({short(step) for step in np.geomspace(min(1 / bend, longest) / (count / 4), longest, count)})
 
     def _fastest(self, steps: list[Expr], most_steps: float) -> Iterator[Expr]:
-        """Runs them all at once. If none arrives in time, the order is that of how near they came."""
+        """Runs GD at all the step sizes at once, and yields those worth proving, the fastest first."""
         if len(steps) < 2:
             return iter(steps)
         loss, sizes, longest = self._loss, np.array(steps, dtype=float), min(most_steps, _LONGEST_RACE)
@@ -104,7 +104,8 @@ class DescentPath:
         return (steps[k] for k in dict.fromkeys([*steady[:2], *safer] or np.flatnonzero(arrivals < math.inf)))
 
     def _prove(self, step: Expr) -> Result | None:
-        """With a tail if one takes the run soon after it reaches the target, and otherwise for those steps alone."""
+        """Encloses the run at this step. The result is for all later T if a tail is found, and else for a range of
+        T."""
         values, first, checkpoint = [], 0, 0.0
         wanted = int(self._context.setting.chosen.get(self._context.setting.steps, 0))
         patience = min(2000.0, _PATH_CELLS / self._loss.count / len(self._loss.axes) ** 0.5)
@@ -156,7 +157,7 @@ class DescentPath:
         return tail if tail and tail.statement.takes(visit) else None
 
     def _steep_tail(self, step: Expr, visit: Visit, bend: float) -> Theorem[Tail] | None:
-        """Where the minimisers are not isolated. The prover shows the PŁ inequality on a small ball."""
+        """A tail from the PŁ inequality on a small ball, for minimisers that are not isolated; or None."""
         context, here, room = self._context, visit.centre, 2 - float(step) * bend
         if room <= 0 or [slot.key for slot in context.model.slots] != self._loss.axes:
             return None
@@ -198,7 +199,7 @@ class DescentPath:
 
 
 def flattest_point(bottom: Bottom, evidence: SearchedEvidence) -> Result | None:
-    """At the longest step that lowers F for as long as the run is followed, if the gradient gets ten times shorter."""
+    """A bound on the least gradient along an enclosed run that lowers F, if the gradient gets ten times shorter."""
     context, own = bottom.context, bottom.context.setting.own_step
     bend = max(np.linalg.norm(bottom.hessian(point), 2) for point in (bottom.start, bottom.end.point))
     if bottom.falls_for_ever or not (0 < bend < math.inf and bottom.loss.smooth and (own is None or own.is_Rational)):
@@ -226,7 +227,7 @@ def flattest_point(bottom: Bottom, evidence: SearchedEvidence) -> Result | None:
 
 
 def flow_to_valley(bottom: Bottom) -> Theorem[Stays] | None:
-    """Shorter steps give a narrower tube about the flow."""
+    """Proves that the flow stays in the domain, by enclosing it along short steps of GD until it enters a valley."""
     if not bottom.local:
         return None
     end, least = bottom.end.point, float(bottom.local.statement.m)

@@ -1,4 +1,4 @@
-"""Between floats, balls and short exact numbers."""
+"""Converts between floats, Arb's balls and short exact numbers."""
 
 import math
 from collections.abc import Iterable
@@ -29,13 +29,13 @@ def exact(values: Array) -> tuple[Expr, ...]:
 
 
 def coarse(values: Array) -> Array:
-    """With few enough bits to keep a certificate short."""
+    """The values rounded to 20 bits, which keeps a certificate short."""
     mantissas, exponents = np.frexp(values)
     return np.ldexp(np.round(mantissas * 2**20), exponents - 20)
 
 
 def short(value: float, digits: int = 2, up: bool = False) -> Expr:
-    """The nearest decimal of so many digits below a positive value, or above it."""
+    """Rounds a positive value down, or `up`, to a decimal with this many significant digits."""
     if not 1e-305 < value < 1e305:
         raise Unsupported("A number is beyond the range of floating point.")
     power = math.floor(math.log10(value)) - digits + 1

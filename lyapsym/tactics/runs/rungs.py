@@ -1,4 +1,4 @@
-"""Laying the rungs of a tube, for one step size of SGD."""
+"""Lays the rungs of a tube, for one step size of SGD."""
 
 import math
 from collections.abc import Iterator
@@ -43,7 +43,7 @@ class Plan:
 
 
 class March:
-    """Raises `Unproved` where it fails. `laxity` is None for light tails."""
+    """Builds a tube rung by rung, and raises `Unproved` if it fails. `laxity` is None for noise with light tails."""
 
     def __init__(self, sampler: Sampler, flow: Flow, step: Expr, chance: float, laxity: float | None) -> None:
         self._sampler, self._flow, self._exact_step, self._step = sampler, flow, step, float(step)
@@ -56,7 +56,7 @@ class March:
         self._radius, self._pace = 0.0, flow.time / 50
 
     def to_target(self, target: float) -> Plan:
-        """The last rung is the range of T for which the bound holds, so a long one comes first."""
+        """A plan whose bound meets the target. The bound holds for T in the last rung, so a long one is tried first."""
         for estimate in self._estimates(math.inf):
             counts = (9 * self._done, self._done, self._done // 7 + 1) if estimate < target and self._rungs else ()
             for plan in (tried(self._last_rung, count) for count in counts):
@@ -74,7 +74,7 @@ class March:
         return sum(rung[0] for rung in self._rungs)
 
     def _estimates(self, most_steps: float) -> Iterator[float]:
-        """Of the bound on F before each rung, until only the noise is left."""
+        """Lays rungs until only the noise is left, and yields an estimate of the bound on F before each one."""
         estimate = math.inf
         while len(self._rungs) < MOST_RUNGS - 1 and self._risk < self._chance:
             value = self._look()
@@ -103,7 +103,7 @@ class March:
         return np.expm1(-bends * count * self._step) / bends * self._slope
 
     def _section(self, count: int, share: float) -> tuple[Array, Section]:
-        """About the point that is this share of the way along the rung."""
+        """The point that is this share of the way along a rung of `count` steps, and the rung's section about it."""
         point = floats(self._spread.centre) + share * self._frame @ self._shift(count)
         if not np.isfinite(point).all():
             raise Unproved("The rung is too long.")
@@ -111,7 +111,7 @@ class March:
         return point, Section(self._sampler, ball_of(self._exact_step), self._spread, count, balls(point), frame)
 
     def _advance(self, most_steps: float) -> None:
-        """The longest rung on which the path is straight enough."""
+        """Adds the longest rung on which the path is straight enough."""
         self._pace = min(1.4 * self._pace, 0.25 / self._paces.min(), self._flow.time / 8)
         while True:
             count = max(1, round(min(self._pace / self._step, most_steps)))
@@ -130,7 +130,7 @@ class March:
         self._radius = radii[0]
 
     def _rates(self, band: Band) -> Array:
-        """How fast each size grows with each other."""
+        """The matrix of rates at which the spread in each direction grows with that in each other."""
         return (matrix_of(band.gains) - np.eye(self._size)) / self._step
 
     def _is_straight(self, section: Section) -> bool:
@@ -164,7 +164,7 @@ class March:
         raise Unproved("The tube grows without bound.")
 
     def _wide_band(self, section: Section) -> Band:
-        """Wide enough that leaving is unlikely, as far as the spread grows little faster. Each narrowing adds risk."""
+        """A band so wide that the run is unlikely to leave it, but not so wide that the spread grows much faster."""
 
         def band(radius: float) -> Band:
             return section.band(balls(coarse(np.full(self._size, radius))))
@@ -188,7 +188,7 @@ class March:
         return next(filter(None, (fitting(radius * 0.9**k) for k in range(60))), None) or band(radius)
 
     def _settle(self, section: Section, band: Band) -> tuple[Array, Passage]:
-        """Sizes that are a little more than the rung then needs."""
+        """Finds sizes that bound the spread throughout the rung, by raising them until the rung needs no more."""
         sizes = coarse(floats(section.first_sizes) * 1.001 + self._tiny)
         for attempt in range(12):
             passage = section.passage(band, balls(sizes), self._is_light)
@@ -199,7 +199,7 @@ class March:
         raise Unproved("The tube grows without bound.")
 
     def _limits(self, sizes: Array, risk: float, least: float) -> Array:
-        """The directions that add most to F get most of the chance that is left, and the others `least` of theirs."""
+        """Limits on the last point in each direction. Those that add most to F get most of the remaining chance."""
         parts = np.sqrt(self._paces) * sizes + 1e-300
         parts = np.maximum((parts / parts.max()) ** 2, least)
         shares = 0.999 * max(self._chance - risk, 1e-300) * parts / parts.sum()

@@ -1,4 +1,4 @@
-"""Guessing the affine vector fields along which a loss is constant."""
+"""Guesses the affine vector fields along which a loss is constant."""
 
 import numpy as np
 import sympy
@@ -12,7 +12,7 @@ _MOST_LINEAR = 32
 
 
 def symmetries(loss: Loss, near: Array) -> list[tuple[Field, Array]]:
-    """A basis with few and simple terms, each also as a matrix that acts on a point with a 1 appended."""
+    """A basis of such fields with few and simple terms, each with its matrix, which acts on a point with 1 appended."""
     size, generator = len(near), np.random.default_rng(0)
     for columns in ([size], list(range(size + 1)))[: 1 + (size <= _MOST_LINEAR)][::-1]:
         points = near + 0.3 * generator.standard_normal((size * len(columns) + 20, size))
@@ -36,7 +36,7 @@ def symmetries(loss: Loss, near: Array) -> list[tuple[Field, Array]]:
 
 
 def _echelon(rows: Array) -> Array:
-    """In reduced form a basis of a rational space is rational."""
+    """The reduced echelon form of the rows, in which a basis of a rational subspace has rational entries."""
     for k in range(len(rows)):
         pivot = np.argmax(np.abs(rows[k]))
         rows[k] /= rows[k, pivot]

@@ -1,4 +1,4 @@
-"""Choosing the step at which a tube brings SGD to a target soonest."""
+"""Chooses the step at which a tube brings SGD to a target soonest."""
 
 import math
 from functools import cache
@@ -35,7 +35,7 @@ class Tube:
         self._is_light = self.sampler.parts.tails != "heavy"
 
     def find(self, target: float, most_steps: float) -> Result | None:
-        """One that reaches the target within so many steps, or else the least bound at the spec's own step or T."""
+        """A result that reaches the target within `most_steps`, or has the least bound at the spec's own step or T."""
         setting = self._context.setting
         own, count = setting.own_step, setting.chosen.get(setting.steps)
         with precision(), np.errstate(all="ignore"):
@@ -81,7 +81,7 @@ class Tube:
         return None
 
     def _laxities(self, flow: Flow) -> tuple[float | None, ...]:
-        """Light tails are charged the noise at the edge of the tube. Where it dies out, mean squares may do better."""
+        """The laxities to try. None stands for light tails; mean squares are also tried where the noise dies out."""
         loudest, last = flow.noises
         return (None, *_LAXITIES * (last < loudest / 10)) if self._is_light else _LAXITIES
 
@@ -125,7 +125,8 @@ class Tube:
         return None
 
     def _best_bound(self, count: int, own: Expr | None, target: float) -> Plan | None:
-        """Halves the step until a tube holds, and then moves it for as long as the bound falls."""
+        """The plan with the least bound after `count` steps. It halves the step until a tube holds, and then tunes
+        it."""
         if not (flow := self._flow(target)):
             return None
         plans: list[Plan] = []

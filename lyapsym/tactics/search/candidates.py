@@ -1,4 +1,4 @@
-"""What people try, in rounds: a later round is reached only if the earlier ones fall short."""
+"""Proposes potentials and domains in rounds. A later round is reached only if the earlier ones fall short."""
 
 from collections.abc import Iterator
 from fractions import Fraction
@@ -49,7 +49,7 @@ class Candidates:
 
     @cached_property
     def _zeros(self) -> list[Point]:
-        """Exact zeros of F: the one nearest to where the flow ends, if that is known."""
+        """Exact zeros of F. If the flow from the start is known, only the zero nearest to its end."""
         model, terrain = self._model, self.terrain
         if terrain is None:
             return list(islice(structure.minimisers(self._objective, []), _MOST_MINIMISERS))
@@ -71,13 +71,15 @@ class Candidates:
 
     @cached_property
     def distances(self) -> list[Proposal]:
-        """For a class it is halved, as is the custom."""
+        """Proposals of the squared distance to each zero as the potential. For a class it is halved, as is the
+        custom."""
         texts = [structure.squared_distance(self._model, zero) for zero in self._zeros]
         halved = [f"({text})/2" if " + " in text else f"{text}/2" for text in texts]
         return [*map(Proposal, texts if self._model.has_formula else halved)]
 
     def plain(self) -> Iterator[Proposal]:
-        """F, a root of it, the distance to a zero; the same on the start's basin; F times a barrier, for SGD."""
+        """The first round: F, a root of F and the distance to a zero; then these on a polytope; then barriers, for
+        SGD."""
         lower = structure.root_of_power(self._objective.value) if self._model.has_formula else None
         potentials = [Proposal(), *self.distances, *([Proposal(self._show(lower))] if lower is not None else [])]
         yield from potentials
@@ -87,7 +89,7 @@ class Candidates:
             yield from self._barriers(2)
 
     def enclosed(self) -> Iterator[Proposal]:
-        """Basins that no level set of F bounds."""
+        """The round of basins that are not level sets of F: barriers, traps, a ball, and faces behind the path."""
         yield from self._barriers(2)
         if self.terrain:
             yield from (Proposal(cuts=(self._cut(*trap),), route="trap") for trap in self._traps(self.terrain))
@@ -96,7 +98,7 @@ class Candidates:
                 yield from (potential.within(*behind) for potential in (Proposal(), *self.distances))
 
     def finer(self) -> Iterator[Proposal]:
-        """For a path that passes close to a saddle, or to the edge of the domain."""
+        """The round for a path that passes close to a saddle, or to the edge of the domain."""
         yield from self._barriers(1)
         if self.terrain and (behind := self._behind(self.terrain)):
             yield from (Proposal(cuts=(*behind, self._cut(*trap)), route="trap") for trap in self._traps(self.terrain))
@@ -104,7 +106,7 @@ class Candidates:
             yield from (potential.within(*cuts) for potential in (Proposal(), *self.distances))
 
     def fitted(self) -> Iterator[Proposal]:
-        """Polynomials that are fitted to the flow: potentials about an exact zero, and otherwise faces."""
+        """The round of polynomials fitted to the flow: as potentials about an exact zero, and otherwise as faces."""
         terrain = self.terrain
         if terrain is None or terrain.extent == 0 or len(self._axes) < 2 or self._model.param_keys:
             return
@@ -125,7 +127,7 @@ class Candidates:
             yield Proposal(self._show(bowl), cuts) if exact else Proposal(cuts=(*cuts, self._cut(bowl, top)))
 
     def last(self) -> Iterator[Proposal]:
-        """What helps the prover rather than the rate, and what gives only a bound on the mean."""
+        """The last round: boxes, which only help the prover, and traps as potentials, which bound only the mean."""
         if self._polytopes:
             axes = structure.coordinates(self._model) + structure.inner_products(self._model)
             for box in self._polytopes.boxes(len(axes)):
@@ -134,7 +136,7 @@ class Candidates:
             yield from (Proposal(self._show(trap)) for trap, _ in self._traps(self.terrain))
 
     def around_factors(self) -> Iterator[Proposal]:
-        """Balls about the start of a factorisation. Floats at one size cannot choose among them."""
+        """Proposes balls of fixed radii about the start of a factorisation, as floats at one size cannot choose one."""
         context, model = self._tactics.context, self._model
         is_open = context.start.is_given and not self._setting.domain and not model.has_coordinates
         if is_open and context.decider.matrices.has_factorisation:
@@ -146,7 +148,8 @@ class Candidates:
         return self._ball(self.terrain, _SHORT_FOR_FLOW) if self.terrain else iter(())
 
     def bowls(self) -> Iterator[tuple[Proposal, str]]:
-        """For a spec without a start: each with the function of which a low enough level set is to be the domain."""
+        """For a spec without a start, yields proposals, each with a function whose low level set is to be the
+        domain."""
         yield from ((proposal, proposal.potential) for proposal in (Proposal(), *self.distances))
         if self._conserved:
             yield Proposal(route="trap"), self._show(OBJECTIVE + sympy.Add(*(c**2 for c in self._conserved)) / 4)
@@ -178,7 +181,7 @@ class Candidates:
         return tidy(self._model.curvature(expr))
 
     def _barriers(self, exponent: int) -> Iterator[Proposal]:
-        """From the faces of the domain, or else from those that the flow never crosses."""
+        """Proposes F times a term that blows up at the domain's faces, or else at faces that the flow never crosses."""
         faces = [face for face in self._setting.domain if isinstance(face, Comparison) and self._model.moves(face.gap)]
         gaps = [face.gap for face in faces if face.relation in ("<", "<=")] or self._invariant_gaps()
         gaps = [gap for gap in gaps if self._is_clear(gap)] if len(gaps) <= _MOST_BARRIER_FACES else []
@@ -191,12 +194,12 @@ class Candidates:
             yield Proposal(self._show(OBJECTIVE * (offset + sympy.Add(*(h**-exponent for h in gaps)))), cuts)
 
     def _is_clear(self, gap: Expr) -> bool:
-        """Where F is 0 on a face, F times a barrier has no limit."""
+        """Whether F seems to stay away from 0 on the face `gap == 0`. If not, F times a barrier has no limit there."""
         edge = (equal(gap, 0), *closure(self._setting.domain))
         return self._gauge(edge, S.One, self._objective.value) < np.inf
 
     def _invariant_gaps(self) -> list[Expr]:
-        """Those that keep clear of 0 along the paths."""
+        """The functions whose sign the flow keeps and which stay clear of 0 along the paths, signed to be positive."""
         if self.terrain is None or not (faces := structure.invariant_faces(self._objective)):
             return []
         signed = [sign * h for h in faces for sign in (1, -1)]
@@ -215,7 +218,7 @@ class Candidates:
         return structure.conserved_quantities(self._objective)
 
     def _traps(self, terrain: Terrain) -> Iterator[tuple[Expr, float]]:
-        """F plus squares of conserved quantities, each with its greatest value at the start.
+        """Yields F plus weighted squares of conserved quantities, each with its greatest value at the start.
 
         At the first weight the squares bend as much as F. A greater one narrows the trap, and shortens the step.
         """

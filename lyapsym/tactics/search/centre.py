@@ -1,4 +1,4 @@
-"""A ball about the minimum of a convex loss, on which it is as far from flat as may be."""
+"""Suggests a ball about the minimum of a convex loss, on which its radius times its least curvature is greatest."""
 
 import numpy as np
 import sympy
@@ -16,7 +16,7 @@ _FARTHEST = 1e4
 
 
 def suggested_ball(model: Model, loss: Expr) -> tuple[Point, Expr] | None:
-    """Its centre and radius."""
+    """The centre and radius of the ball, or None if no minimum is found or the loss is too flat there."""
     axes = [slot.key for slot in model.slots]
     samples: list[dict[Part, Expr]] = next((noise.samples for noise in model.noises_in(all_parts(loss))), [{}])
     rows = np.array([[float(value) for value in sample.values()] for sample in samples]).T

@@ -21,7 +21,7 @@ _MOST_REJECTIONS = 60
 def flow_points(
     start: Array, gradient: Callable[[Array], Array], hessians: Callable[[Array], Array]
 ) -> Iterator[Array]:
-    """Ends where the gradient is undefined, or no step is short enough."""
+    """Yields points along the flow, until the gradient is undefined or no step is short enough."""
     point, slope, time, length = start, gradient(start), 0.0, 0.0
     span = 1e-4 * (np.linalg.norm(start) or 1) / np.linalg.norm(slope)
     while time < _LAST_TIME and np.isfinite(slope).all():

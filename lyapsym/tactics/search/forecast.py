@@ -1,4 +1,4 @@
-"""What the theorems would give for a completed spec, from measured constants instead of proved ones."""
+"""Predicts what the theorems would give for a completed spec, from measured constants instead of proved ones."""
 
 import math
 from collections.abc import Sequence
@@ -31,7 +31,7 @@ _ONE_STEP_GAIN = 2.0
 
 @dataclass(frozen=True, order=True)
 class Forecast:
-    """Less is better."""
+    """The predicted quality of a proposal. A lesser forecast is a better one."""
 
     slowness: float
     """Minus the power of T at which the bound on F falls under GD."""
@@ -70,7 +70,7 @@ class Forecaster:
         return (*self._setting.domain, *self._below(multiple), below(0, self._objective))
 
     def slack(self, excess: Expr, multiple: float = 1) -> float:
-        """The supremum of F^(1 + excess)/D, up to a multiple of Phi0."""
+        """The measured supremum of F^(1 + excess)/D on the level set of `multiple` times Phi0."""
         where = self._unsolved(multiple)
         return math.inf if self._rises(where) else self._gauge(where, power(self._objective, 1 + excess), self._descent)
 
@@ -89,7 +89,7 @@ class Forecaster:
 
     @cached_property
     def forecast(self) -> Forecast | None:
-        """None if `admissible` seems to fail on the level set."""
+        """The forecast for the proposal, or None if `admissible` seems to fail on the level set."""
         if self.level == math.inf or self._rises(self._unsolved()):
             return None
         if (admissible := self._least_excess(self._objective)) is None:
@@ -145,7 +145,7 @@ class Forecaster:
         return _SLOW if bend < math.inf else _FLOW_ONLY, 1.0
 
     def _noise_penalty(self, excess: Expr) -> float:
-        """SGD needs a barrier far above the start."""
+        """A factor on the cost, which is large if no level far above the start is a barrier, as SGD needs."""
         if not self._setting.has_noise:
             return 1.0
         for multiple, penalty in _SGD_LEVELS:

@@ -1,4 +1,4 @@
-"""Saying where the flow from the start goes wrong. It is numerical, so it makes a note and never a verdict."""
+"""Says where the flow from the start goes wrong. It is numerical, so it makes a note and never a verdict."""
 
 import numpy as np
 

@@ -29,7 +29,7 @@ def _round_number(size: float) -> sympy.Rational:
 
 
 class Polytopes:
-    """A polytope is an array of offsets, in units of each face's spacing. A face that is left out has inf."""
+    """Searches among polytopes. Each is an array of offsets, in units of each face's spacing, with inf for no face."""
 
     def __init__(
         self,
@@ -66,12 +66,12 @@ class Polytopes:
         return inside
 
     def _quality(self, offsets: Array) -> float:
-        """The rate of "GD contraction" with Phi = F."""
+        """The rate that "GD contraction" would give on this polytope with Phi = F, as measured on the samples."""
         inside = self._inside(offsets)
         return float(self._pull[inside].min() / self._stiffness[inside].max())
 
     def _needed(self, offsets: Array) -> Array:
-        """Offsets that no step from inside passes."""
+        """The offsets that the faces need, so that no step of GD from a sample inside passes them."""
         inside = np.flatnonzero(self._inside(offsets))
         needs = [row[inside].max() if offset < np.inf else 0 for row, offset in zip(self._needs, offsets, strict=True)]
         return np.ceil(np.array(needs) + _CLEARANCE)
@@ -85,7 +85,7 @@ class Polytopes:
         return offsets
 
     def _pruned(self, offsets: Array) -> Array:
-        """Without the faces that do little, as each one costs proofs."""
+        """The polytope without the faces that gain little, as each face costs proofs."""
         least = _TOLERATED_LOSS * self._quality(offsets)
         for face in [*reversed(range(len(offsets)))] * 2:
             fewer = np.where(np.arange(len(offsets)) == face, np.inf, offsets)
@@ -102,7 +102,7 @@ class Polytopes:
         return tuple(map(self._model.show.condition, cuts))
 
     def _in_params(self, normal: Expr, bound: Expr) -> Expr:
-        """Where the zero moves with the params, the face moves in proportion."""
+        """Writes a face's offset in terms of the params, in proportion to where the zero of F lies."""
         unit = tidy(self._model.at(normal, self._zero)) if self._zero else sympy.S.One
         size = 0 if unit.is_number else self._terrain.values([unit], self._terrain.starts)[0, 0]
         return sympy.Rational(f"{float(bound) / size:.2g}") * unit if abs(size) > 1e-9 else bound
@@ -112,7 +112,8 @@ class Polytopes:
         return self._quality(offsets) / HANDICAP_PER_CUT**faces if faces <= _MOST_FACES else 0.0
 
     def improvements(self, inner: bool) -> Iterator[tuple[str, ...]]:
-        """The start's component, and with `inner` the least basin inside it, where they beat the whole level set."""
+        """Yields the faces of polytopes that beat the whole level set: about the start's component, and if `inner` its
+        path."""
         best, count = self._quality(np.full(len(self._normals), np.inf)), len(self._normals) // 2
         groups = [*([k] for k in range(count)), range(len(self._terrain.names)), range(count)]
         for seeds in (self._own, self._on_track)[: 1 + inner]:
@@ -124,5 +125,6 @@ class Polytopes:
             best = max([best, *(merit for _, merit in offered)])
 
     def boxes(self, count: int) -> Iterator[tuple[str, ...]]:
-        """The same with all faces along the first `count` directions: a bounded set suits interval arithmetic."""
+        """Yields boxes along the first `count` directions, about the start's component and its path, which suit
+        intervals."""
         return (self._cuts(self._grown(seeds, range(count))) for seeds in (self._own, self._on_track))

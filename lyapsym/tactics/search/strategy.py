@@ -93,7 +93,8 @@ class Search:
         return self._result()
 
     def _suit_own_step(self) -> None:
-        """A long step of SGD may raise F in the mean and yet bring the point nearer, as a projection does."""
+        """Switches to a distance as the potential, if that covers the spec's own step of SGD and the best so far does
+        not."""
         best = self._best
         if not best or self._setting.own_step is None or not self._setting.has_noise or best.covers_sgd:
             return
@@ -105,7 +106,7 @@ class Search:
                     return
 
     def _rounds(self) -> Iterator[list[Entry]]:
-        """What promises no more than 1/T waits until the rounds that may do better are over."""
+        """Yields the ranked candidates of each round. Those that promise only 1/T or worse wait until near the end."""
         given, slow = self._candidates, []
         narrower = [given.enclosed, given.finer, given.fitted, given.last] if self._has_path else []
         for proposals in (given.plain, *narrower):
@@ -117,7 +118,7 @@ class Search:
 
     @cached_property
     def _has_path(self) -> bool:
-        """A start at a zero of F shows no more of the basin than no start does."""
+        """Whether the spec has a start from which the flow moves, so that its path shows something of the basin."""
         start = self._tactics.start
         return start.is_given and not (start.point and start.at(self._tactics.objective.value) == 0)
 
@@ -142,7 +143,8 @@ class Search:
 
     @cached_property
     def _is_quadratic(self) -> bool:
-        """Then F is the best potential, unless it lets the path out of the domain, or the noise favours another."""
+        """Whether F is a quadratic with no domain, and with no noise that favours another potential. Then F is the
+        best."""
         model, objective = self._setting.model, self._tactics.objective
         if not model.has_formula or self._setting.domain or degree(objective.value, model) != 2:
             return False
@@ -181,7 +183,7 @@ class Search:
         return sorted(ranked, key=lambda entry: entry[0])
 
     def _round(self, ranked: list[Entry]) -> bool:
-        """Whether the search is over."""
+        """Tries to prove the candidates of one round in order, and returns whether the search is over."""
         for forecast, forecaster, proposal in ranked:
             if len(self._tried) >= _MOST_TRIALS or self._evidence.remaining <= 0:
                 return True
@@ -192,7 +194,7 @@ class Search:
         return False
 
     def _prove(self, proposal: Proposal, forecast: Forecast, forecaster: Forecaster) -> bool:
-        """On the domain as it was written if that works, and otherwise on a level set in it."""
+        """Tries a proposal on the domain as written, and then on a level set in it. Returns whether one succeeded."""
         narrowed, aim = self._narrowed(proposal, forecast, forecaster), forecast.slowness
         self._tried[narrowed or proposal] = forecast
         if narrowed is None:
@@ -212,7 +214,7 @@ class Search:
         effort: Effort = Effort.NORMAL,
         insists: bool = False,
     ) -> bool:
-        """Whether every check is proved, with a bound of the order that was the aim."""
+        """Runs a trial and keeps the best outcome. Returns whether every check is proved, with the order `aim`."""
         self._evidence.report_activity(f"trying {proposal}".replace("`", ""))
         try:
             outcome = self._trials.run(proposal, excesses, effort, insists)
@@ -242,7 +244,8 @@ class Search:
         return None if level.has(PHI0) else proposal.within(f"{proposal.potential} < {self._setting.model.show(level)}")
 
     def _bowls(self) -> Iterator[Proposal]:
-        """Each at the highest level, among the powers of 2, at which the rate is not far worse than at a low one."""
+        """Yields each proposal on its highest level set, among powers of 2, whose rate is not far worse than a low
+        one's."""
         for proposal, bowl in self._candidates.bowls():
             levels = [proposal.within(f"{bowl} < {S(2) ** k}") for k in range(-8, 5)]
             lowest = self._forecaster(levels[0])

@@ -57,7 +57,7 @@ def guessed_zeros(objective: Objective) -> Iterator[Point]:
 
 
 def _plain_points(model: Model) -> Iterator[Point]:
-    """The origin, and for a single var each param of its shape, with either sign."""
+    """Yields guesses at a zero: the origin and, for a single var, each param of its shape with either sign."""
     layout, problem = model.layout, model.problem
     yield layout.point([layout.zero(item.shape) for item in problem.variables])
     for param in problem.params:
@@ -76,7 +76,7 @@ def _solved_points(objective: Objective) -> Iterator[Point]:
 
 
 def _eliminate(equations: list[Expr], unknowns: list[sympy.Symbol]) -> Iterator[dict[Expr, Expr]]:
-    """Solutions, for as long as some equation is linear in an unknown, or fixes its square."""
+    """Yields solutions by elimination, for as long as some equation is linear in an unknown or fixes its square."""
     if not unknowns:
         yield {}
     for equation in equations:
@@ -104,7 +104,7 @@ def _roots(equation: Expr, unknown: sympy.Symbol, unknowns: list[sympy.Symbol]) 
 
 
 def inner_products(model: Model) -> list[Expr]:
-    """Of whole vars with each other and with params of their shape. They serve as coordinates in every dimension."""
+    """Inner products of vars with vars and params of the same shape. They serve as coordinates in every dimension."""
     moving = [entry for entry in model.here.entries if isinstance(entry, Block)]
     fixed = [words.block_of(key) for key in model.param_keys if isinstance(key, Letter)]
     pairs = [*((a, b) for a in moving for b in fixed), *combinations_with_replacement(moving, 2)]
@@ -125,7 +125,7 @@ def _is_small(objective: Objective) -> bool:
 
 
 def invariant_faces(objective: Objective) -> list[Expr]:
-    """Directions h that divide their own rate of change, so that the flow keeps their sign."""
+    """The functions h among `directions` that divide their own rate of change, so that the flow keeps their sign."""
     model = objective.setting.model
     return [
         h
@@ -135,7 +135,7 @@ def invariant_faces(objective: Objective) -> list[Expr]:
 
 
 def conserved_quantities(objective: Objective) -> list[Expr]:
-    """A basis of the polynomials of degree 1 or 2 that are constant along the flow, less products of others."""
+    """A basis of the linear functions that are constant along the flow, or if there are none of the quadratic ones."""
     if not _is_small(objective):
         return []
     model = objective.setting.model
@@ -161,7 +161,7 @@ def _constant_combinations(objective: Objective, template: Sequence[Expr]) -> li
 
 
 def root_of_power(value: Expr) -> Expr | None:
-    """G >= 0 of which the objective is a multiple of a higher power. Its curvature varies less."""
+    """A G >= 0 such that the objective is a multiple of a higher power of G, or None. Its curvature varies less."""
     _, rest = factor(value).as_coeff_Mul()
     powers = [part.as_base_exp() for part in sympy.Mul.make_args(rest)]
     if not all(exponent.is_Integer for _, exponent in powers):

@@ -47,7 +47,7 @@ class Template:
         self._is_outside = (self._squares > 0.999 * REACH**2) | ~terrain.contains(self._points)
 
     def potentials(self) -> Iterator[Expr]:
-        """The best of each degree, lowest first."""
+        """Yields the best fitted potential of each even degree, lowest first."""
         for degree in range(2, _HIGHEST_DEGREES.get(len(self._axes), 0) + 1, 2):
             factors = (combinations_with_replacement(self._offsets, k) for k in range(2, degree + 1))
             basis = [sympy.Mul(*parts) for group in factors for parts in group]

@@ -39,7 +39,7 @@ class Cloud:
 
 
 class Terrain:
-    """Points are the columns of an array. Use it under `np.errstate(all="ignore")`."""
+    """Evaluates F and its flow at points, the columns of an array. Use it under `np.errstate(all="ignore")`."""
 
     def __init__(self, tactics: Tactics, typical: Typical) -> None:
         self._setting, model = tactics.setting, tactics.setting.model
@@ -58,7 +58,7 @@ class Terrain:
         self._margin = compile_terms([self._condition(self._setting.domain)], self.names)
 
     def _param_values(self, typical: Typical) -> dict[Expr, Expr]:
-        """`typical` is a point of the rotated frame, which has no name for a coordinate that the spec fixes."""
+        """The value of each coordinate of the params. Those that the rotated frame of `typical` leaves out are 0."""
         model = self._setting.model
         rotated = model.rotated_frame(set(model.param_keys), self._setting.decider.assumptions)
         values: dict[Expr, Expr] = {size: size for size in map(sympy.Symbol, model.problem.sizes)}
@@ -95,7 +95,7 @@ class Terrain:
         return self._margin(points)[0] >= 0
 
     def has_left(self, point: Array) -> bool:
-        """Whether it lies outside the domain by more than the integration can be off."""
+        """Whether the point lies outside the domain by more than the error of the integration."""
         return not self._margin(point)[0] >= -1e-6 * (1 + np.abs(point).max())
 
     @cached_property
@@ -103,7 +103,7 @@ class Terrain:
         return self._compiled([differentiate(slope, axis) for slope in self._slopes for axis in self._axes])
 
     def hessians(self, points: Array) -> Array:
-        """Stacked along the first axis. What is undefined counts as 0."""
+        """The Hessians at the points, stacked along the first axis. An undefined entry counts as 0."""
         entries = np.nan_to_num(self._bends(points), posinf=0, neginf=0)
         return entries.T.reshape(-1, len(self.names), len(self.names))
 
@@ -155,7 +155,7 @@ class Terrain:
 
     @property
     def step(self) -> float:
-        """The user's own, or the longest that "GD descent" could allow."""
+        """The spec's own step size, or else the reciprocal of the greatest curvature along the paths."""
         own = self._setting.own_step
         if own is not None and own.is_number:
             return float(own)
@@ -181,7 +181,7 @@ class Terrain:
 
     @cached_property
     def critical_points(self) -> Array:
-        """Those that Newton's method finds, in the domain and not far from the paths."""
+        """The critical points that Newton's method finds in the domain, not far from the paths."""
         points = self.scattered(300, 0.1 * self._reach / self.extent / 4, self._reach / self.extent)
         for _ in range(25):
             slopes = np.nan_to_num(self.gradient(points), posinf=0, neginf=0)
@@ -197,7 +197,7 @@ class Terrain:
         return self.critical_points[:, self.height(self.critical_points) > 1e-8 * self.level]
 
     def cloud(self, level: float) -> Cloud:
-        """By random walks that keep to their component, from the paths and from the critical points."""
+        """Samples a level set by random walks inside it, which start from the paths and from the critical points."""
 
         def allows(points: Array) -> Array:
             return (self.height(points) <= level) & self.contains(points) & self._is_near(points)
@@ -223,7 +223,7 @@ class Terrain:
 
 
 def terrain_of(tactics: Tactics, typical: Typical) -> Terrain | None:
-    """None without a formula, a start that can be sampled, and coordinates that are few enough."""
+    """The terrain, or None unless the spec has a formula, few coordinates and a start that can be sampled."""
     model = tactics.setting.model
     if not (
         model.has_formula and model.has_coordinates and tactics.start.is_given and len(model.slots) <= MOST_COORDINATES

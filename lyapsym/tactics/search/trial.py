@@ -1,4 +1,4 @@
-"""Putting a proposal through the checks and the theorems for GD, to see what is really proved of it."""
+"""Puts a proposal through the checks and the theorems for GD, to see what is really proved of it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -25,7 +25,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 @dataclass(frozen=True, order=True)
 class Outcome:
-    """Of a proposal for which `admissible` and `region` are proved. Less is better."""
+    """The result of a trial in which `admissible` and `region` are proved. A lesser outcome is a better one."""
 
     slowness: float
     """As in a forecast, and 0 where only the flow is covered."""
@@ -41,7 +41,7 @@ class Outcome:
 
 
 def _stated_by_class(classes: Classes, is_objective: bool) -> Iterator[Expr]:
-    """The g that a class's own inequality gives, for F or for half the squared distance. A fit would only come near."""
+    """Yields the exact g that a class's own inequality gives, for Phi = F or for half the squared distance."""
     for name, constants, _ in () if classes.model.has_formula else classes.known:
         if name in ("convex", "strongly_convex", "star_convex", "linearizable") and not is_objective:
             yield LEVEL / (constants[0] if name == "linearizable" else 1)
@@ -63,7 +63,8 @@ class Trials:
     def _admissible(
         self, tactics: Tactics, proposal: Proposal, excesses: Sequence[Expr], effort: Effort
     ) -> Proposal | None:
-        """With a g for which `admissible` is proved. For the user's own g, the potential is scaled to suit it."""
+        """The proposal with a g that makes it admissible, or scaled to suit the spec's own g. None if neither is
+        proved."""
         objective, potential, setting = tactics.objective, tactics.potential, tactics.setting
         show = setting.model.show
         if "g" in self._problem.functions:
@@ -86,7 +87,8 @@ class Trials:
         return posed is not None and next(self._evidence.guesses(posed[0], []), None) is not None
 
     def run(self, proposal: Proposal, excesses: Sequence[Expr], effort: Effort, insists: bool) -> Outcome | None:
-        """With `insists`, it gives up as early as it can if some check would stay open."""
+        """Tries a proposal, and returns its outcome or None. With `insists`, it gives up if any check would stay
+        open."""
         tactics, functions = self.tactics(proposal), self._problem.functions
         names = [name for name in ("rho", "psi", *["chi"] * ("f" in functions)) if name not in functions]
         if insists:
@@ -109,7 +111,8 @@ class Trials:
         return Outcome(-self._exponent(tactics), open_checks, full, tactics)
 
     def _exponent(self, tactics: Tactics) -> float:
-        """Of the best bound for GD. One on g(F) counts as the bound on F that it implies near 0."""
+        """The power of T at which the best bound for GD falls. A bound on g(F) counts as the one on F that it
+        implies."""
         if not tactics.potential.usable:
             return 0.0
         theorems = (fast_results(tactics), one_step_results(tactics, []), slow_results(tactics))

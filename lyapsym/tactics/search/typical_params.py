@@ -18,7 +18,7 @@ Typical = Mapping[str, Term]
 
 
 def typical_params(setting: Setting) -> Typical:
-    """Values that the assumptions allow, by the name of the coordinate: positive, or else not 0, if they may be."""
+    """Values for the params that the assumptions allow, by coordinate: positive if possible, and else not 0."""
     model = setting.model
     vectors = [words.block_of(key) for key in model.param_keys if isinstance(key, words.Letter) and key.columns == 1]
     sizes = [words.inner(vector, vector) for vector in vectors] + [*map(sympy.Symbol, setting.problem.sizes)]
@@ -38,7 +38,7 @@ class Gauge:
         self._measured: dict[Wanted, float] = {}
 
     def __call__(self, where: Sequence[Condition], quantity: Expr, weight: Expr = S.One) -> float:
-        """The supremum of quantity/weight, or 0 if that is more. Infinite also where it cannot be measured."""
+        """The measured supremum of quantity/weight, and at least 0. It is infinite if it cannot be measured."""
         if quantity == weight != 1:
             return 1.0
         wanted = Wanted("", tuple(where), (quantity,), weight)
