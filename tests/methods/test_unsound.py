@@ -128,6 +128,11 @@ TWINS = {
         "batch 4; ",
         "",
     ),
+    "a first value has the noise of one sample": (
+        "F is convex; {}state z = E[norm(grad(f) - grad(F))^2]; next w = w - grad(f); invariant z <= 1/2",
+        "batch 4; assume E[norm(grad(f) - grad(F))^2] <= 2; ",
+        "assume E[norm(grad(f) - grad(F))^2] <= 1/2; ",
+    ),
     "a gradient is symmetric": (
         "var w : {}; param c : matrix(d, d); F is convex; let h(u) = dot(c, u); next w = w; claim grad(h(w)) == c",
         "symmetric(d)",

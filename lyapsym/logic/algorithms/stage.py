@@ -34,6 +34,8 @@ class Stage(Arithmetic):
             raise Unsupported("Unknown functions need a var that is not `symmetric`.")
         if problem.batch and "f" in problem.functions:
             raise Unsupported("Beside unknown functions, `batch` needs an `f` with no formula.")
+        if problem.batch and _has_mean_of_one_sample(problem):
+            raise Unsupported("Beside `batch`, a mean with `f` in it is covered only in `assume` and in a claim.")
         self.var, self.space = problem.variables[0].name, problem.variables[0].shape
         self.moving = {d.name: d for d in (problem.variables[0], *(state.declared for state in self.method.states))}
         self.params = {declared.name: declared for declared in problem.params}
@@ -259,6 +261,19 @@ class Stage(Arithmetic):
         if any(self.scene.varies(real[key]) for key in real.keys() & means.keys()):
             raise Unsupported("A mean is multiplied by a random.")
         return real.mapped(lambda key: means.get(key, Real({key: ONE}))), not means.keys().isdisjoint(real)
+
+
+def _has_mean_of_one_sample(problem: Problem) -> bool:
+    """Whether a line other than `assume` takes a mean over one sample. A scene's `f` is the average of the batch."""
+    method = problem.method
+    assert method
+    lines = [*problem.start, *problem.domain, *method.updates.values(), *(state.first for state in method.states)]
+    lines += [
+        *(x for choice in method.choices for x in choice.conditions),
+        *(aim.bound for aim in method.aims.values() if aim.bound),
+    ]
+    means = [node for node in descendants(line.expr for line in lines) if node.op == "expect"]
+    return any(node.value == "f" and node.op != "name" for node in descendants(means))
 
 
 def _at(var: str, label: str, text: str) -> str:
