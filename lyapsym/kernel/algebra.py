@@ -22,7 +22,7 @@ def relation(ring: Ring, polynomial: Polynomial, op: str) -> Term:
 
 
 def violation(goal: Goal) -> Term:
-    """True exactly at the counterexamples."""
+    """The condition that is true exactly at the goal's counterexamples."""
     return Term("and", (*goal.hypotheses, negate(goal.conclusion)))
 
 
@@ -31,7 +31,7 @@ def relations(condition: Term) -> list[Term]:
 
 
 def is_open(goal: Goal) -> bool:
-    """Whether the counterexamples evidently form an open set. If there is any, one avoids any polynomial's zeros."""
+    """Whether the counterexamples evidently form an open set, which no polynomial's zeros can then cover."""
     condition = violation(goal)
     return condition.is_polynomial and all(part.op in (">", "!=") for part in relations(condition))
 
@@ -66,7 +66,7 @@ def compared_term(condition: Term, *ops: str) -> Term:
 
 
 def signs(goal: Goal) -> Goals:
-    """The signs of the terms, as written, leave no room for a counterexample."""
+    """Closes a goal if the signs of its terms, as written, leave no room for a counterexample."""
     condition = violation(goal)
     if Signs(condition.args).possible(condition):
         raise Rejected("the sign is not evident")
@@ -74,14 +74,14 @@ def signs(goal: Goal) -> Goals:
 
 
 def compute(goal: Goal) -> Goals:
-    """The conclusion is true, or a hypothesis is false, whatever the variables are."""
+    """Closes a goal whose conclusion evaluates to true, or a hypothesis to false, whatever the variables are."""
     if truth(violation(goal)) is not False:
         raise Rejected("the values do not settle the goal")
     return ()
 
 
 def identity(goal: Goal, expression: Term, lemmas: tuple[Condition, ...]) -> Goals:
-    """The conclusion's term equals `expression`, whose sign is evident from the hypotheses and the lemmas."""
+    """Proves a conclusion whose term equals `expression`, if the hypotheses and lemmas make that sign evident."""
     term = compared_term(goal.conclusion, *RELATIONS)
     ring = Ring(term, expression)
     if ring.ratio(term) != ring.ratio(expression):
@@ -100,7 +100,7 @@ def substitution(goal: Goal, old: Term, new: Term) -> Goals:
 
 
 def generalise(goal: Goal, names: tuple[tuple[str, Term], ...]) -> Goals:
-    """Puts new variables for terms."""
+    """Replaces each of some terms by a new variable."""
     used = {*variables(*goal.hypotheses, goal.conclusion)}
     if len({name for name, _ in names} - used) < len(names) or any(term.op == "num" for _, term in names):
         raise Rejected("each name must be new, and stand for more than a number")
@@ -108,7 +108,7 @@ def generalise(goal: Goal, names: tuple[tuple[str, Term], ...]) -> Goals:
 
 
 def clear(goal: Goal, nonnegative: tuple[Term, ...]) -> Goals:
-    """Multiplies each relation by its denominator, less the factors that are proved non-negative, or its square."""
+    """Clears denominators: multiplies each relation by their factors, squared unless they are proved non-negative."""
     ring = ring_of(goal)
     divisors = [divisor for divisor in map(ring.polynomial, nonnegative) if not divisor.is_constant()]
 
@@ -132,7 +132,7 @@ def clear(goal: Goal, nonnegative: tuple[Term, ...]) -> Goals:
 
 
 def factorise(goal: Goal, index: int) -> Goals:
-    """Where a hypothesis says that a product is 0, one of its factors is."""
+    """Splits a hypothesis that a product is 0 into one case for each irreducible factor."""
     ring, others = ring_of(goal), list(goal.hypotheses)
     polynomial = ring.polynomial(compared_term(others.pop(index), "=="))
     if polynomial.is_zero():

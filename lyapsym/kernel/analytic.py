@@ -12,12 +12,12 @@ from lyapsym.kernel.terms import RELATIONS, Term, compare, negate, substitute, s
 
 
 def _truly(goal: Goal, condition: Term) -> Goal:
-    """Shows that `condition` is defined and true at each counterexample to `goal`."""
+    """The subgoal that `condition` is defined and true at each counterexample to `goal`."""
     return showing(goal, defined(condition, surely_defined(goal)))
 
 
 def expand(goal: Goal, positives: tuple[Term, ...], orientation: int) -> Goals:
-    """Proves that some terms are positive, then any one relation in the normal form that this allows."""
+    """Proves that `positives` are positive, and then the conclusion in the normal form that this allows."""
     normal = normal_form(compared_term(goal.conclusion, *RELATIONS), positives.__contains__, orientation)
     signs = conjunction(compare(term, ">") for term in positives)
     return _truly(goal, signs), showing(goal, compare(normal, goal.conclusion.op))
@@ -39,7 +39,7 @@ def change_variables(
 
 
 def monotone(goal: Goal, name: str, anchor: Term, direction: int, strictly: int) -> Goals:
-    """g holds at x = anchor, and does not fall as x moves from there in `direction`, which is 1 or -1.
+    """Proves that g holds at x = anchor and does not fall as x moves from there in `direction`, 1 or -1.
 
     Subgoals: x lies on that side; g is defined on the way; it is smooth but for the anchor; the value at the
     anchor; the slope. `strictly` asks for strictness of the side and the slope, in place of the value.
@@ -69,7 +69,7 @@ def monotone(goal: Goal, name: str, anchor: Term, direction: int, strictly: int)
 
 
 def slope_of_line(term: Term, x: Term) -> fmpq | None:
-    """c, if `term` is written as c*x plus terms without x."""
+    """The number c, if `term` is written as c*x plus terms without x. Otherwise None."""
     moving = [part for part in subterms(term) if x in free_variables(part)]
     if any(part.op not in ("var", "add", "mul") for part in moving):
         return None

@@ -13,7 +13,7 @@ Split = tuple[str, fmpq] | int
 
 
 def subdivide(goal: Goal, splits: tuple[Split, ...]) -> tuple[Goal, ...]:
-    """`splits` lists a tree of boxes, each before its lower and its upper half: a variable and a value, or 0."""
+    """Closes a goal box by box. `splits` is the tree in preorder: a variable and a value to split at, or 0."""
     counterexamples = Counterexamples(goal)
     pending = [counterexamples.box]
     for split in splits:
@@ -52,7 +52,7 @@ class Counterexamples:
         self._gradients: dict[Term, tuple[Term, list[tuple[Term, Term]]] | None] = {}
 
     def avoid(self, enclosure: Enclosure) -> bool:
-        """Whether none lies in the enclosure's box, which bounds variables only."""
+        """Whether intervals show that no counterexample lies in the enclosure's box, which bounds variables only."""
         if enclosure.box is self.box and self.are_evidently_none():
             return True
         return any(map(enclosure.rules_out, self.conditions)) or self._avoid_by_slopes(enclosure)
@@ -64,7 +64,7 @@ class Counterexamples:
             return True
 
     def _avoid_by_slopes(self, enclosure: Enclosure) -> bool:
-        """By the mean value theorem, on a box where the term is smooth."""
+        """Whether the mean value theorem rules out counterexamples, on a box where the term is smooth."""
         box = enclosure.box
         for condition in self.conditions:
             if condition.op not in (">=", ">") or enclosure(condition.args[0])[0] >= 0:
@@ -93,7 +93,7 @@ class Counterexamples:
 
 
 def _centre(side: Interval, slope: Interval) -> Interval:
-    """Any point of `side` is sound. This one gives the least upper bound."""
+    """The point of `side` at which the mean value theorem gives the least upper bound. Any other is sound too."""
     low, high = side
     if slope[0] >= 0 or slope[1] <= 0:
         best = high if slope[0] >= 0 else low

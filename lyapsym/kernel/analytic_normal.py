@@ -30,7 +30,7 @@ _MOST_MONOMIALS = 1000
 
 
 def normal_form(term: Term, is_positive: Callable[[Term], bool], orientation: int = 1) -> Term:
-    """Exponentials become powers of exp(c*monomial), where c has the sign of `orientation`."""
+    """The normal form of a term, in which exponentials are powers of exp(c*monomial) with c*orientation > 0."""
     units: dict[tuple[str, Term], fmpq] = {}
     for _ in range(_PASSES):
         rewriter = _Rewriter(is_positive, orientation, units)
@@ -41,7 +41,7 @@ def normal_form(term: Term, is_positive: Callable[[Term], bool], orientation: in
 
 
 def ordered_ring(term: Term) -> Ring:
-    """Its polynomials give the same terms, however `term` was written."""
+    """The term's ring with its atoms sorted, so that results do not depend on how the term was written."""
     return Ring(*sorted(atoms(term), key=repr))
 
 
@@ -57,7 +57,7 @@ def _expanded(term: Term) -> Term:
 
 
 def _power_law(atom: Term) -> tuple[int, Term] | None:
-    """k and a simpler term for atom^k."""
+    """An exponent k and a simpler term for atom^k, as for sin^2 or a root. None if there is no such law."""
     if atom.op == "sin":
         return 2, 1 - Term("cos", atom.args) ** 2
     if atom.op == "pow" and atom.args[1].op == "num" and atom.args[1].value.p == 1:
@@ -125,7 +125,7 @@ class _Rewriter:
         return Term("pow", (base, exponent))
 
     def _log(self, argument: Term) -> Term:
-        """Takes out the factors of known sign. The argument is positive, so none is zero and the rest is positive."""
+        """The logarithm as a sum over the factors of known sign. The argument is positive, so the rest is too."""
         argument = _expanded(argument)
         ring = ordered_ring(argument)
         (top, above), (bottom, below) = map(factored, ring.ratio(argument))
@@ -162,7 +162,7 @@ class _Rewriter:
         return mul(factors)
 
     def _turn(self, argument: Term) -> tuple[Term, Term]:
-        """The cosine and the sine, by the addition formulas."""
+        """The cosine and the sine of the argument, expanded by the addition formulas."""
         cosine, sine = ONE, ZERO
         for coefficient, monomial in _monomials(argument):
             if monomial is PI and (2 * coefficient).q == 1:

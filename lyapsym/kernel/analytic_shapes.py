@@ -1,4 +1,4 @@
-"""Rules of analysis for a term that is convex or periodic. The first takes a conclusion `g >= 0` or `g > 0`."""
+"""The rules for a term that is convex or periodic. `convex` takes a conclusion `g >= 0` or `g > 0`."""
 
 from lyapsym.kernel.algebra import compared_term
 from lyapsym.kernel.analytic import slope_of_line
@@ -53,7 +53,7 @@ def _nonnegative_form(rows: list[list[Term]], names: tuple[str, ...]) -> Term:
 
 
 def periodic(goal: Goal, name: str, start: Term, period: Term) -> Goals:
-    """For any one relation: its term is defined for every x and repeats, so x may be taken within one period."""
+    """Restricts a variable to one period, once the conclusion's term is proved to be defined and to repeat."""
     term, x = compared_term(goal.conclusion, *RELATIONS), var(name)
     if start.names or period.names:
         raise Rejected("the start and the period must be constants")

@@ -27,7 +27,7 @@ Sample = dict[int, fmpq]
 
 
 def cells(goal: Goal) -> Goals:
-    """The hypotheses are strict, the conclusion is not, and no open cell holds a counterexample."""
+    """Closes a goal with strict hypotheses and a weak conclusion, if no open cell holds a counterexample."""
     if open_counterexample(goal) is not None:
         raise Rejected("a cell holds a counterexample")
     return ()
@@ -46,7 +46,7 @@ def _irreducible(products: Iterable[Polynomial]) -> list[Polynomial]:
 
 
 def _project(factors: list[Polynomial], remaining: set[int], meter: Meter) -> list[tuple[int, list[Polynomial]]]:
-    """Each remaining generator, the last to be eliminated first, with the polynomials whose roots bound its cells."""
+    """Lists each generator, last eliminated first, with the polynomials whose roots bound its cells."""
     if not factors:
         return [(index, []) for index in sorted(remaining)]
     columns = zip(*(factor.degrees() for factor in factors), strict=True)

@@ -48,7 +48,7 @@ def rule_named(name: str) -> Rule:
 
 
 def trusting(goal: Goal) -> Proof:
-    """Stands for z3's word on this goal and no other. It is no rule, so `check` rejects it."""
+    """A leaf that stands for z3's word on this goal and no other. It is not a rule, so `check` rejects it."""
     return Proof(_TRUSTED, (goal,))
 
 

@@ -19,7 +19,7 @@ from lyapsym.kernel.terms import ZERO, Term, compare, negate, var
 
 
 def rotate(goal: Goal, kept: str, dropped: str, velocities: tuple[tuple[str, Term], ...]) -> Goals:
-    """A linear flow that turns the plane of two variables changes no polynomial, so one of them may be taken as 0."""
+    """Sets `dropped` to 0, given a linear flow that rotates it with `kept` and changes no polynomial of the goal."""
     ring = polynomial_ring(goal)
     field = {var(name): ring.polynomial(velocity) for name, velocity in velocities}
     field[var(kept)], field[var(dropped)] = ring.generators[var(dropped)], -ring.generators[var(kept)]
@@ -32,7 +32,7 @@ def rotate(goal: Goal, kept: str, dropped: str, velocities: tuple[tuple[str, Ter
 
 
 def halve(goal: Goal, name: str) -> Goals:
-    """A variable that occurs only in even powers now stands for its square."""
+    """Puts a non-negative variable for the square of a variable that occurs only in even powers."""
     ring = polynomial_ring(goal)
     index = ring.atoms.index(var(name))
     strides = [2 if other == index else 1 for other in range(len(ring.atoms))]
@@ -57,7 +57,7 @@ def square_out(goal: Goal, name: str, root: Term, square: Term) -> Goals:
     in_root = (ring.generators[var(name)] - shift) / slope
 
     def at_least_zero(a: Polynomial, b: Polynomial) -> Term:
-        """a + b*sqrt(q) >= 0."""
+        """The condition a + b*sqrt(q) >= 0, written without the root."""
         gap = product(a, a) - product(product(b, b), q)
         signs = relation(ring, a, ">="), relation(ring, b, ">=")
         gaps = relation(ring, -gap, ">="), relation(ring, gap, ">=")

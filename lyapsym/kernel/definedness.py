@@ -1,4 +1,4 @@
-"""Where terms are defined.
+"""Works out the conditions under which terms are defined.
 
 A counterexample to a goal is a point where its hypotheses are true and its conclusion is false. Rules only show
 that there is none, so they may assume that the relations they see are defined. `totalised` closes the gap.

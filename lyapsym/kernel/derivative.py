@@ -20,7 +20,7 @@ def _variables_named(names: frozenset[str]) -> frozenset[Term]:
 
 @remembered(1 << 14)
 def derivative(term: Term, x: Term) -> Term:
-    """Defined, and the derivative in the variable x, at each point where `term` is defined and `smooth` is true."""
+    """The derivative in x. It is defined and correct at each point where `term` is defined and `smooth` is true."""
     spend(1 + len(term.args) / 4)
     if x.value not in term.names:
         return ZERO
@@ -53,7 +53,7 @@ def _chain(outer: Term, inner: Term, x: Term) -> Term:
 
 
 def smooth(term: Term, moving: frozenset[Term]) -> Term:
-    """Where `term` is defined at a point and this is true, it is analytic in the `moving` variables nearby.
+    """A condition under which `term`, if defined at a point, is analytic in the `moving` variables nearby.
 
     The condition is open, and covers all that the parts of `term` that move need to be defined.
     """

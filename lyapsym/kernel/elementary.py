@@ -8,7 +8,7 @@ from lyapsym.kernel.terms import ONE, PI, Term
 
 @dataclass(frozen=True)
 class Function:
-    """The formulas take the function's value `f` and its argument `x`."""
+    """What the kernel knows of one function. The formulas take its value `f` and its argument `x`."""
 
     slope: Callable[[Term, Term], Term]
     at_zero: int | None

@@ -93,7 +93,7 @@ def _exp(a: Interval) -> Interval:
 
 
 def _wave(function: Callable[[arb], arb], crest: float, a: Interval) -> Interval:
-    """Of sin or cos, which are (-1)^k at (crest + k)*pi and monotone in between."""
+    """The range of sin or cos on `a`. The function is (-1)^k at (crest + k)*pi, and monotone in between."""
     first, last = _down(a[0] / arb.pi() - crest), _up(a[1] / arb.pi() - crest)
     if not (last - first < 2 and abs(first) < 2**40):
         return -_ONE, _ONE
@@ -124,7 +124,7 @@ _OPERATIONS: dict[str, Callable[..., Interval]] = {
 
 
 class Enclosure:
-    """Speaks of the points at which each term of `box` is defined and within its bounds. May raise `Empty`."""
+    """Encloses terms over the points where each term of `box` is defined and in its bounds. May raise `Empty`."""
 
     def __init__(self, box: Box) -> None:
         self.box = box
@@ -150,7 +150,7 @@ class Enclosure:
         return _OPERATIONS[term.op](*map(self, term.args))
 
     def rules_out(self, condition: Term) -> bool:
-        """Whether the condition is true at none of the points."""
+        """Whether intervals show that the condition is true at none of the points."""
         spend(1)
         if condition.op not in RELATIONS:
             return (any if condition.op == "and" else all)(map(self.rules_out, condition.args))
@@ -166,7 +166,7 @@ def violates(values: Interval, relation: str) -> bool:
 
 
 def bounds(conditions: list[Term]) -> dict[Term, Interval]:
-    """What the conditions, all true, say at sight: `1 - 2*x >= 0` bounds `1 - 2*x`, `-2*x` and `x`."""
+    """The bounds that can be read off true conditions: `1 - 2*x >= 0` bounds `1 - 2*x`, `-2*x` and `x`."""
     box: dict[Term, Interval] = {}
     anywhere = Enclosure({})
     for condition in conditions:

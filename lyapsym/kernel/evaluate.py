@@ -34,7 +34,7 @@ def value(term: Term, point: Point | None = None, precision: int = _PRECISIONS[0
 
 
 def truth(condition: Term, point: Point | None = None) -> bool | None:
-    """None if the condition is undefined at the point, or cannot be decided."""
+    """Whether the condition is true at the point, or None if it is undefined there or cannot be decided."""
     for precision in _PRECISIONS:
         evaluation = _Evaluation(point or {})
         with ctx.workprec(precision):
@@ -152,7 +152,7 @@ def operate(term: Term, parts: list[fmpq | arb]) -> Value:
 
 
 def _cost(number: fmpq | arb) -> float:
-    """Of one operation on it."""
+    """The units of work for one operation on this number."""
     return 2 + arithmetic(number.height_bits() if isinstance(number, fmpq) else ctx.prec)
 
 

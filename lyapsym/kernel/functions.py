@@ -18,7 +18,7 @@ _DIGITS = 10**6
 
 
 def pieces(goal: Goal, term: Term) -> Goals:
-    """Takes the two branches of an `abs`, `min`, `max` or `if` in turn."""
+    """Splits the goal into a case for each of the two branches of an `abs`, `min`, `max` or `if`."""
     if term.op not in PIECEWISE or term not in surely_defined(goal):
         raise Rejected("the term is not a piecewise term of the goal")
     first, *others = term.args
@@ -70,7 +70,7 @@ def _sign_of(term: Term, possible: frozenset[int]) -> list[Term]:
 
 
 def _partners(term: Term, present: set[Term]) -> list[Term]:
-    """The identities between functions of one argument that are all present."""
+    """The identities, such as sin^2 + cos^2 = 1, that tie this term to other functions that are present."""
     sin, cos, tan, sinh, cosh, tanh = (Term(op, term.args) for op in ("sin", "cos", "tan", "sinh", "cosh", "tanh"))
     laws = []
     if term is cos:
@@ -100,7 +100,7 @@ def _tangents(term: Term) -> list[Term]:
 
 
 def superadditive(goal: Goal, power: Term, parts: tuple[Term, ...]) -> Goals:
-    """(a + b + ...)^p >= a^p + b^p + ... for a number p >= 1, once the parts are proved non-negative."""
+    """Assumes (a + b + ...)^p >= a^p + b^p + ... for a number p >= 1, once the parts are proved non-negative."""
     base, exponent = power.args
     ring = Ring(base, *parts)
     if power.op != "pow" or exponent.op != "num" or exponent.value < 1 or ring.ratio(base) != ring.ratio(add(parts)):
@@ -112,7 +112,7 @@ def superadditive(goal: Goal, power: Term, parts: tuple[Term, ...]) -> Goals:
 
 
 def rising(goal: Goal, larger: Term, smaller: Term) -> Goals:
-    """Two values of one rising function, both in the goal, are in the order of their arguments."""
+    """Assumes `larger >= smaller` for two values of one rising function, once their arguments are so ordered."""
     if larger.op != smaller.op or not FUNCTIONS[larger.op].is_rising or {larger, smaller} - {*surely_defined(goal)}:
         raise Rejected("the terms are not values in the goal of one rising function")
     order = compare(larger.args[0] - smaller.args[0], ">=")

@@ -21,7 +21,7 @@ class Goal:
 
 
 class Effort(Enum):
-    """The value is roughly the CPU seconds after which to give up."""
+    """How hard the prover may try. The value is roughly the CPU seconds after which it gives up."""
 
     TRIVIAL = 0.03
     """Exact algebra alone, with no solver."""
@@ -45,7 +45,7 @@ class Rejected(Exception):
 
 
 class TooLarge(Rejected, PastLimit):
-    """Passes a limit that binds the search too, which may then try another way."""
+    """A formula passes a limit on size. The limit also binds the search, which may then try another way."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ def both(goal: Goal) -> Goals:
 
 
 def either(goal: Goal, index: int) -> Goals:
-    """Proves one part of a disjunction, where the others are false."""
+    """Proves one part of a disjunction, assuming that the others are false."""
     if goal.conclusion.op != "or":
         raise Rejected("the conclusion is not a disjunction")
     others = list(goal.conclusion.args)
@@ -36,19 +36,19 @@ def contradiction(goal: Goal) -> Goals:
 
 
 def contrapose(goal: Goal, index: int) -> Goals:
-    """Proves that a hypothesis is false, where the conclusion is."""
+    """Proves that a hypothesis is false, assuming that the conclusion is false."""
     others = list(goal.hypotheses)
     chosen = others.pop(index)
     return (assuming(replace(goal, hypotheses=tuple(others), conclusion=negate(chosen)), negate(goal.conclusion)),)
 
 
 def keep(goal: Goal, indices: tuple[int, ...]) -> Goals:
-    """Forgets the other hypotheses."""
+    """Keeps the hypotheses at these indices, and drops the others."""
     return (replace(goal, hypotheses=tuple(goal.hypotheses[index] for index in indices)),)
 
 
 def alternatives(goal: Goal, index: int) -> Goals:
-    """Takes the parts of a disjunctive hypothesis in turn."""
+    """Splits the goal into a case for each part of a disjunctive hypothesis."""
     others = list(goal.hypotheses)
     chosen = others.pop(index)
     if chosen.op != "or":
@@ -62,7 +62,7 @@ def cut(goal: Goal, lemma: Condition) -> Goals:
 
 
 def cases(goal: Goal, test: Condition) -> Goals:
-    """The test is true, it is false, and last, only if this is in doubt, it is one or the other."""
+    """Splits on whether the test is true or false. If it may be undefined, a last subgoal says that it is not."""
     known = surely_defined(goal)
     subgoals = assuming(goal, test), assuming(goal, negate(test))
     if defined(test, known) is test:

@@ -1,4 +1,4 @@
-"""What operations on polynomials cost, told from the sizes of their operands before FLINT is called."""
+"""Charges for operations on polynomials, from the sizes of their operands, before FLINT is called."""
 
 from functools import reduce
 from math import comb
@@ -13,14 +13,14 @@ _FEW_PAIRS = 100
 
 
 def monomials_up_to(degree: int, *polynomials: fmpq_mpoly) -> int:
-    """In the generators that these polynomials use."""
+    """The number of monomials of at most this degree, in the generators that these polynomials use."""
     spend(polynomials[0].context().nvars() / 2)
     used = sum(max(column) > 0 for column in zip(*(p.degrees() for p in polynomials), strict=True))
     return comb(used + max(degree, 0), used)
 
 
 def spend_on_pass(p: fmpq_mpoly, q: fmpq_mpoly) -> None:
-    """For a sum, or anything else that goes through both once."""
+    """Charges for a sum, or for anything else that goes through both polynomials once."""
     if is_counted():
         _spend(p, len(p) + len(q), _span(p) + _span(q))
 
@@ -39,7 +39,7 @@ def spend_on_power(p: fmpq_mpoly, exponent: int, monomials: int) -> None:
 
 
 def spend_on_division(p: fmpq_mpoly, q: fmpq_mpoly, times: int = 1) -> None:
-    """An estimate. A quotient can be far longer than p: x^n - 1 over x - 1 is, and again with each such factor."""
+    """Charges for a division, whose quotient can be far longer than p, as that of x^n - 1 by x - 1 is."""
     if is_counted() and p:
         directions = min(sum(degree > 0 for degree in q.degrees()), len(q) - 1)
         degree, highest = int(p.total_degree()), int(max(p.degrees()))
@@ -56,5 +56,5 @@ def _span(p: fmpq_mpoly) -> int:
 
 
 def _spend(like: fmpq_mpoly, monomials: float, bits: int) -> None:
-    """For this many monomials in the ring of `like`."""
+    """Charges for this many monomials in the ring of `like`, with coefficients of this many bits."""
     spend((2 + min(monomials, 1e18)) * (0.4 + like.context().nvars() / 200 + arithmetic(bits) + bits / 1600))

@@ -48,7 +48,7 @@ def is_atom(term: Term) -> bool:
 
 
 def root_equation(root: Term) -> Term:
-    """Is 0 wherever `root`, a power with a number for its exponent, is defined."""
+    """A term that is 0 wherever `root`, a power with a number for its exponent, is defined."""
     base, exponent = root.args
     return root ** int(exponent.value.q) - base ** int(exponent.value.p)
 
@@ -144,7 +144,7 @@ def _add(first: Ratio, second: Ratio) -> Ratio:
 
 
 def by_halves(operation: Callable[[_Part, _Part], _Part], parts: list[_Part]) -> _Part:
-    """Adding in turn would copy a long sum once for each of its terms."""
+    """Combines the parts in a balanced tree, as adding them in turn would copy a long sum once for each term."""
     if len(parts) == 1:
         return parts[0]
     middle = len(parts) // 2
@@ -163,12 +163,12 @@ def ring_of(goal: Goal) -> Ring:
 
 @remembered(64)
 def _known_ratios(atoms: tuple[Term, ...]) -> dict[Term, Ratio]:
-    """Rings in the same atoms share their conversions, as the goals of one proof have most terms in common."""
+    """The cache of conversions that all rings in these atoms share, as the goals of a proof share most terms."""
     return {}
 
 
 def coefficients(p: Polynomial, index: int) -> list[Polynomial]:
-    """Those of the powers of generator `index`, from the constant term up. Zero has none."""
+    """The coefficients of the powers of generator `index`, from the constant term up. Zero has none."""
     generator, found = p.context().gen(index), []
     while not p.is_zero():
         p, constant = divide(p, generator)
@@ -241,7 +241,7 @@ def power(p: Polynomial, exponent: int) -> Polynomial:
 
 
 def _bits(p: Polynomial) -> int:
-    """Of one coefficient, which is quick enough for the search. Counted work looks at them all."""
+    """The bits of the leading coefficient: a quick measure for the search. Counted work looks at all of them."""
     return p.leading_coefficient().height_bits()
 
 

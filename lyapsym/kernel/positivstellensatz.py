@@ -27,7 +27,7 @@ def facts(goal: Goal) -> tuple[Term, ...]:
 
 
 def ring_of_facts(goal: Goal) -> Ring:
-    """Its atoms are all defined at a counterexample, as those under an `or` need not be."""
+    """The ring of the facts that are relations. Its atoms are defined at a counterexample, unlike those in an `or`."""
     return Ring(*(fact for fact in facts(goal) if fact.op in RELATIONS))
 
 

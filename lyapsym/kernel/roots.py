@@ -22,7 +22,7 @@ def refuse_long(seconds: float) -> None:
 
 
 def univariate(goal: Goal) -> Goals:
-    """The goal has one variable, and holds at and between the roots of its polynomials."""
+    """Closes a goal in one variable that holds at and between the roots of its polynomials."""
     ring = polynomial_ring(goal)
     if len(ring.atoms) != 1:
         raise Rejected("the goal must have one variable")
@@ -56,7 +56,7 @@ def isolation_cost(lines: list[fmpq_poly]) -> float:
 
 
 def to_line(polynomial: Polynomial, index: int) -> fmpq_poly:
-    """A polynomial in which only generator `index` occurs, as a univariate one."""
+    """Converts a polynomial in which only generator `index` occurs to a univariate one."""
     by_degree = {int(powers[index]): coefficient for powers, coefficient in polynomial.terms()}
     return fmpq_poly([by_degree.get(degree, 0) for degree in range(max(by_degree, default=0) + 1)])
 
@@ -89,7 +89,7 @@ def separators(lines: Iterable[fmpq_poly]) -> list[fmpq]:
 
 
 def _descartes_bound(line: fmpq_poly, left: fmpq, right: fmpq) -> int:
-    """At least the number of roots between `left` and `right`, and equal to it if it is 0 or 1."""
+    """An upper bound on the number of roots between `left` and `right`, which is exact if it is 0 or 1."""
     if is_counted():
         bits = line.numer().height_bits() + line.degree() * max(left.height_bits(), right.height_bits())
         spend(10 + line.length() * (1 + line.length() * bits / 50_000) + arithmetic(bits))

@@ -15,7 +15,7 @@ MAX_MATRIX_SIZE = 5
 
 
 def determinant(matrix: Matrix, indices: tuple[int, ...], columns: tuple[int, ...] | None = None) -> Polynomial:
-    """Of the submatrix with these rows, and by default the same columns."""
+    """The determinant of the submatrix with these rows, and by default the same columns."""
     columns = columns or indices
     row = matrix[indices[0]]
     if len(indices) == 1:

@@ -17,7 +17,7 @@ NEGATIVE, NONPOSITIVE = frozenset({-1}), frozenset({-1, 0})
 
 
 class Signs:
-    """What can be seen at the points where some conditions are true."""
+    """The signs that terms can evidently take at the points where some conditions are true."""
 
     def __init__(self, conditions: Iterable[Term]) -> None:
         self._given: dict[tuple[Term, ...], SignSet] = {}
@@ -35,7 +35,7 @@ class Signs:
         self._given[factors] = self._given.get(factors, ANY) & _product(side, signs)
 
     def of(self, term: Term) -> SignSet:
-        """Includes each sign that `term` takes where it is defined."""
+        """A set that includes each sign that `term` takes where it is defined."""
         signs = self._found.get(term)
         if signs is None:
             spend(2 + len(term.args) / 2)
@@ -47,13 +47,13 @@ class Signs:
         return signs
 
     def possible(self, condition: Term) -> bool:
-        """False only if `condition` is nowhere true."""
+        """Whether the condition may be true somewhere. A False is certain, and a True is not."""
         if condition.op in RELATIONS:
             return bool(self.of(condition.args[0]) & SIGNS_ALLOWED[condition.op])
         return (all if condition.op == "and" else any)(map(self.possible, condition.args))
 
     def _bound_summand(self, term: Term, signs: SignSet) -> None:
-        """From x - y >= 0 and y > 0 follows x > 0."""
+        """Records the sign of a sum's only positive summand: from x - y >= 0 and y > 0 follows x > 0."""
         if term.op == "add" and signs <= NONNEGATIVE:
             rising = list(islice((part for part in term.args if 1 in self.of(part)), 2))
             if len(rising) == 1:

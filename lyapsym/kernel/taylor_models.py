@@ -34,7 +34,7 @@ _ARGUMENT = var("x")
 def taylor_boxes(
     goal: Goal, sides: tuple[tuple[str, fmpq, fmpq], ...], order: int, splits: tuple[str | int, ...]
 ) -> Goals:
-    """Proves that the variables lie within their sides. No counterexample lies in that box.
+    """Proves that the variables lie within `sides`, and checks by Taylor models that no counterexample does.
 
     `splits` lists a tree of boxes, each before its lower and its upper half: the variable to halve, or 0.
     """
@@ -66,7 +66,7 @@ def halved(box: Sides, name: str) -> tuple[Sides, Sides]:
 
 
 class Models:
-    """Generator i runs from -1 to 1 as variable i crosses its side. The last one is 1: its power counts the degree."""
+    """Taylor models on one box. Generator i spans side i from -1 to 1, and a last one, equal to 1, counts degree."""
 
     def __init__(self, box: Sides, order: int) -> None:
         self._order = order
@@ -79,7 +79,7 @@ class Models:
         self.intervals = Enclosure({var(x): (arb(low).lower(), arb(high).upper()) for x, (low, high) in box.items()})
 
     def rule_out(self, condition: Term) -> bool:
-        """Whether the condition is true nowhere in the box."""
+        """Whether intervals or models show that the condition is true nowhere in the box."""
         if self.intervals.rules_out(condition):
             return True
         if condition.op not in RELATIONS:
@@ -129,7 +129,8 @@ class Models:
         return kept, _size(dropped) + (0 if a.is_zero() else a * (_size(q) + b)) + (0 if b.is_zero() else b * _size(p))
 
     def _composed(self, function: Term, argument: Term) -> Model:
-        """By Taylor's theorem about the argument's value at the centre, unless a constant is the better model."""
+        """The model of a function of `argument`: by Taylor's theorem at the centre, or a constant if that is
+        tighter."""
         p, error = self(argument)
         centre, shift = _split(p)
         reach = (_size(shift) + error).upper()
@@ -177,7 +178,7 @@ def _split(p: Polynomial) -> tuple[fmpq, Polynomial]:
 
 
 def _size(p: Polynomial) -> arb:
-    """A bound on its absolute value."""
+    """A bound on the polynomial's absolute value while its generators lie between -1 and 1."""
     spend(len(p))
     return arb(sum(map(abs, p.coeffs()), fmpq(0)))
 
@@ -189,7 +190,7 @@ def _distance(values: Interval, point: fmpq) -> arb:
 
 
 def _rational(ball: arb, up: bool = False) -> fmpq:
-    """Its midpoint, or a number at least as large if `up`. One that is too tiny to write out is rounded."""
+    """The ball's midpoint as a rational, which is at least that large if `up`. A tiny midpoint is rounded."""
     if not (ball.is_finite() and abs(ball) < arb(2) ** _LARGEST_EXPONENT):
         raise Rejected("a model is unbounded")
     mantissa, exponent = ball.mid().man_exp()
@@ -199,7 +200,7 @@ def _rational(ball: arb, up: bool = False) -> fmpq:
 
 
 def _shortened(model: Model) -> Model:
-    """With rounded coefficients, which would else grow with each function."""
+    """The model with its coefficients rounded, since they would otherwise grow with each function."""
     p, error = model
     spend(10 * len(p))
     short = p.context().from_dict({powers: _rational(arb(c)) for powers, c in p.terms()})
@@ -207,7 +208,7 @@ def _shortened(model: Model) -> Model:
 
 
 def _is_positive(p: Polynomial, strictly: bool) -> bool:
-    """With u = (t - 1)/(t + 1) and no denominators, the coefficients in t have the signs of Bernstein's."""
+    """Whether p >= 0, or p > 0, on the box by its Bernstein coefficients, got by putting u = (t - 1)/(t + 1)."""
     centre, rest = _split(p)
     if centre <= 0 and (strictly or centre < 0):
         return False

@@ -136,7 +136,7 @@ def _term(operand: Operand) -> Term:
 
 
 def _gather(op: str, terms: Iterable[Term], neutral: Term) -> Term:
-    """Flattens, and folds the numbers. `0 * a` stays, as `a` may be undefined."""
+    """A flat sum or product with its numbers folded. `0 * a` stays, as `a` may be undefined."""
     constant, rest = neutral.value, []
     for term in terms:
         for part in term.args if term.op == op else (term,):
@@ -164,7 +164,7 @@ def compare(term: Term, relation: str) -> Term:
 
 
 def negate(condition: Term) -> Term:
-    """True where `condition` is false, and undefined where it is."""
+    """The negation of a condition. It is undefined where the condition is."""
     if condition.op in ("and", "or"):
         return Term("or" if condition.op == "and" else "and", tuple(map(negate, condition.args)))
     (term,) = condition.args

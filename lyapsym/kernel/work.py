@@ -1,4 +1,4 @@
-"""The count of work that keeps evidence from asking for more than its size warrants.
+"""Counts the kernel's work, so that a short proof cannot demand a long computation.
 
 The primitives on terms, numbers, polynomials and intervals `spend` before they work, so no rule has to. A unit is
 about a microsecond, or at most 200 bytes. Outside an `allowance`, as in any search, nothing is counted.
@@ -39,7 +39,7 @@ _caches: list[Any] = []
 
 
 def remembered(size: int) -> Callable[[_Function], _Function]:
-    """A cache that each allowance empties, so that the count does not depend on what ran before."""
+    """A caching decorator whose cache each allowance empties, so that the count does not depend on earlier work."""
 
     def decorate(function: _Function) -> _Function:
         _caches.append(lru_cache(size)(function))
@@ -50,7 +50,7 @@ def remembered(size: int) -> Callable[[_Function], _Function]:
 
 @contextmanager
 def allowance(goal_parts: int, entries: int) -> Iterator[None]:
-    """For evidence that is written in this many entries."""
+    """Counts and limits the work inside the `with` block, by the sizes of the goal and of its evidence."""
     step = STEP_WORK + WORK_PER_GOAL_PART * goal_parts
     extra = WORK_PER_ENTRY * entries
     for cache in _caches:
@@ -71,7 +71,7 @@ def next_step() -> None:
 
 
 def forgive_step() -> None:
-    """After a box or a cell: an honest proof may need any number of these, however short it is."""
+    """Refunds the work of this step after a box or a cell, of which even a short proof may need any number."""
     account = _allowance.get()
     if account is not None:
         account.left = account.granted

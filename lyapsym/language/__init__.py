@@ -1,1 +1,1 @@
-"""Spec text to a typed `Problem`."""
+"""Turns the text of a spec into a typed `Problem`."""

@@ -62,7 +62,7 @@ class Assembly:
             self._introduce(declaration)
 
     def problem(self, text: str, data: Sources | Problem) -> Problem:
-        """`data` is the folder of the data files, or a problem that has read them."""
+        """Builds the Problem. `data` says where the data files are, or is a problem that has already read them."""
         outline, fixed = self.outline, self._fixed
         functions = {name: self._function(name) for name in outline.functions}
         potential = None
@@ -260,7 +260,7 @@ class Assembly:
         return batch
 
     def _let(self, definition: Definition) -> Let:
-        """A let may use a name that only its place of use binds, such as `t`. It then has no value at the vars."""
+        """Resolves a let at the vars. It has no value there if it uses a name such as `t` that only its use binds."""
         text = self._text(definition.body, {formal: formal for formal in definition.formals or ()})
         used, value = definition.head in self.resolver.expanded, None
         if definition.formals is None:
@@ -275,7 +275,7 @@ class Assembly:
         return Let(definition.head, text, value)
 
     def _check_names(self, definition: Definition) -> None:
-        """An unused let with arguments has no types to check, but its names must still mean something."""
+        """Refuses unknown names in an unused let with arguments, whose types cannot be checked."""
         from lyapsym.language import unknown
 
         outline = self.outline

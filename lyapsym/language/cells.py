@@ -1,4 +1,4 @@
-"""The text of a data file cut into rows of cells, and what a cell can hold."""
+"""Cuts the text of a data file into rows of cells, and says what a cell holds."""
 
 import csv
 import re
@@ -57,7 +57,7 @@ class Row:
 
     @property
     def width(self) -> int:
-        """Up to the last cell that is filled."""
+        """The number of cells up to the last one that is filled."""
         return max((column + 1 for column, cell in enumerate(self.cells) if cell), default=0)
 
     def cell(self, column: int) -> str:
@@ -65,7 +65,7 @@ class Row:
 
 
 class Sheet:
-    """`rows` are those that are not empty."""
+    """A data file as cells. `rows` leaves out the rows that are empty."""
 
     def __init__(self, text: str, name: str) -> None:
         self.name = name

@@ -31,7 +31,7 @@ class Display:
         return unparse(shown)
 
     def _shown(self, node: Node, values: Mapping[str, Node], within: tuple[Node, ...]) -> Node:
-        """`within` are the uses of the lets that are being written out."""
+        """The node as it is to be printed. `within` lists the uses of the lets that are being written out."""
         outline, name = self._outline, node.value
         if node.op == "name" and name in values:
             return values[name]
@@ -69,7 +69,7 @@ class Display:
         return replace(node, args=args, depth=depth)
 
     def _differs(self, name: str, values: Mapping[str, Node]) -> bool:
-        """From what it is in the let's own line."""
+        """Whether the name has another meaning here than it has in the let's own line."""
         plain = Node("name", value=name)
         return values.get(name, plain) != self._settings.get(name, plain)
 

@@ -1,4 +1,4 @@
-"""What a `random` statement draws."""
+"""Reads what a `random` statement draws."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -26,7 +26,7 @@ class Distributions:
         self.resolver, self.data = resolver, data
 
     def draw(self, names: Sequence[Declaration], node: Node, text: str) -> list[Random]:
-        """Names that are not drawn as one row are independent, and get a Random each."""
+        """The Randoms of one statement. Names that are not drawn as one row are independent, and get one each."""
         kind = node.value if node.op in ("name", "call") else ""
         if kind == "normal":
             if [self.resolver.real(argument, _SCOPE).value for argument in node.args] not in ([], [0, 1]):
@@ -65,7 +65,7 @@ class Distributions:
         return rows
 
     def _entries(self, node: Node) -> list[Fraction | Expr]:
-        """A row may bracket the entries of a vector, as in `[[1, 2], 3]`."""
+        """The reals in one listed row, which may bracket the entries of a vector, as in `[[1, 2], 3]`."""
         if node.op == "list":
             return [entry for part in node.args for entry in self._entries(part)]
         entries = self.resolver.operations.entries(self.resolver.value(node, _SCOPE), node.position)
@@ -117,7 +117,7 @@ def _widths(names: Sequence[Declaration]) -> dict[str, int]:
 
 
 def _checked(names: Sequence[Declaration], rows: _Rows, call: Node) -> _Rows:
-    """The rows, if each gives every symmetric name a symmetric value."""
+    """Returns the rows, or raises if one gives a symmetric name a value that is not symmetric."""
     start = 0
     for name, width in zip(names, _widths(names).values(), strict=True):
         size = int(name.shape[0]) if name.symmetric else 0

@@ -16,7 +16,7 @@ class Sources(NamedTuple):
 
 
 def read_text(path: Path, name: str, most_bytes: int) -> str:
-    """`name` is what messages call the file."""
+    """Reads a UTF-8 file of at most `most_bytes`, or raises a SpecError in which the file is called `name`."""
     start = Position(name, 1, 1)
     try:
         with path.open("rb") as file:

@@ -8,7 +8,7 @@ from lyapsym.language.unknown import misused_flow
 
 
 def flow_potential(rate: Expr, resolver: Resolver, at: Position) -> Expr:
-    """For a rate that mentions the flow."""
+    """The potential of a rate that mentions the flow. Raises a SpecError if the rate has another form."""
     return _Recogniser(resolver, at).without_time(rate, divided=False)
 
 
@@ -65,7 +65,7 @@ class _Recogniser:
         return potential
 
     def _started(self, expr: Expr) -> Expr:
-        """The formula with the vars in place of the flow's point."""
+        """The formula with the vars in place of the flow's point, which is its value at t = 0."""
         if "flow" not in self._roles(expr):
             return expr
         if expr.op == "flow":

@@ -16,12 +16,12 @@ _LONGEST_HEADING = 200
 
 
 def _plain(heading: str) -> str:
-    """As a spec would spell it, without a unit such as `(kg)`."""
+    """The heading as a spec would spell it, without a unit such as `(kg)`."""
     return Source(_UNIT.sub("", heading[:_LONGEST_HEADING]), "").plain.strip(" '\"#")
 
 
 def _is_data(row: Row) -> bool:
-    """A row of faulty numbers is data too: to skip it would lose a sample."""
+    """Whether the row is a sample. A row of faulty numbers counts, since to skip it would lose a sample."""
     is_faulty = any(map(is_sheet_error, row.cells)) or all(map(is_number_like, row.cells))
     return not row.is_comment and (is_faulty or any(map(is_number, row.cells)))
 
@@ -49,7 +49,7 @@ class Headings:
         self.skipped = [row for k, row in enumerate(rows) if (k < start or row.is_comment) and row.line != taken]
 
     def named_columns(self) -> dict[str, list[int]]:
-        """A real has the column of its name, and a vector `x` has `x1`, `x2` and so on, if there are just enough."""
+        """The columns of each name that the headings fit: its own for a real, and `x1`, `x2`, ... for a vector `x`."""
         if not self.header:
             return {}
         free = dict(enumerate(map(_plain, self.header.cells)))
@@ -65,7 +65,7 @@ class Headings:
         return named
 
     def _matches(self, name: str, headings: Mapping[int, str], flags: re.RegexFlag) -> list[int]:
-        """In the order of the entries."""
+        """The columns whose headings are the name, or the name with indices, in the order of the entries."""
         pattern = re.compile(re.escape(name) + (r"((?:[_.,\[( ]*[0-9]++[\])]?)*)" * (self._widths[name] > 1)), flags)
         places = {
             column: [*map(int, re.findall("[0-9]+", heading[len(name) :]))]
@@ -79,7 +79,7 @@ class Headings:
         return {name for name in self._widths if self._matches(name, headings, re.IGNORECASE)}
 
     def _past_titles(self) -> int:
-        """Above a row that has the spec's names, even a row with a number in it is a title."""
+        """The index of the row after a header with the spec's names and numbered columns, or else 0."""
         for index, row in enumerate(self._sheet.rows[:_TOP_ROWS]):
             numerals = _numerals(row)
             if _count_up(numerals, 0) and self._names_in(row):
@@ -89,7 +89,7 @@ class Headings:
         return 0
 
     def _header(self, above: list[Row]) -> Row | None:
-        """Of the rows that fit the data, the one with the spec's names, or else the first of the fullest."""
+        """The header: of the rows that fit the data, the one with the spec's names, or else the first fullest."""
         fitting = [fitted for row in above[-_TOP_ROWS:] if (fitted := self._fitted(row))]
         named = [row for row in fitting if self._names_in(row)]
         best = max(named or fitting, key=lambda row: sum(map(bool, row.cells)), default=None)
@@ -122,13 +122,13 @@ class Headings:
         return None
 
     def _has_row_names(self) -> bool:
-        """R's `write.table` gives the first column no heading, not even an empty one."""
+        """Whether the first column names the rows. R's `write.table` gives that no heading, not even an empty one."""
         names = [row.cells[0] for row in self.data]
         is_text = all(row.text.startswith('"') or not is_number_like(row.cells[0]) for row in self.data)
         return len(set(names)) == len(names) and (is_text or _count_up(names, 1) or _count_up(names, 0))
 
     def _numbered_header(self) -> Row | None:
-        """pandas numbers the columns of an array. Only beside its index can that row be told from data."""
+        """The first row, if it is pandas's column numbers beside its index. Raises if it could be those or data."""
         first, *later = self.data
         cells = first.cells[: first.width]
         if not later:
@@ -145,6 +145,6 @@ class Headings:
         return None
 
     def unnamed_columns(self, filled: list[int]) -> list[int]:
-        """The first columns, where pandas and R put the names of the rows."""
+        """The leading columns with no heading, where pandas and R put the names of the rows."""
         header = self.header
         return [*takewhile(lambda k: header and re.fullmatch(r"(Unnamed: [0-9.]+)?", header.cell(k)), filled)]

@@ -55,7 +55,7 @@ class Form:
 
     @cached_property
     def settings(self) -> dict[str, str]:
-        """Its lets that are the same at every step, in the constants and T."""
+        """The form's lets that are the same at every step, as formulas in its constants and T."""
         fixed = {"T", "sqrt", *(name for statement in self.of("param") for name in defines(statement))}
         found: dict[str, str] = {}
         for head, body in (statement.formulas for statement in self.of("let")):
@@ -94,7 +94,7 @@ def with_default(problem: Problem) -> Problem:
 
 
 def written_out(problem: Problem, completed: str) -> Problem:
-    """The spec as a check has completed it."""
+    """The spec as a check has completed it, with the lines of a library method written out."""
     statements = [each for each in read(completed or problem.text) if each.keyword != "set"]
     found = reparse(problem, written(statements))
     if found.method and found.method.named:
@@ -103,7 +103,7 @@ def written_out(problem: Problem, completed: str) -> Problem:
 
 
 def with_method(text: str, source: str, name: str) -> str:
-    """The spec with this method in the place of its own, and without what speaks of that. Lines stay in place."""
+    """The spec with this method in place of its own, and without the lines about that. Line numbers are kept."""
     forms(name)
     statements = rewriting.parse_statements(text, source)
     own = {x for each in statements if each.keyword in STEPS for x in defines(each)} | {"next", "Phi"}
@@ -180,6 +180,6 @@ class Application:
 
 
 def with_aims(text: str, aims: list[str]) -> str:
-    """The spec with these lines as all that it asks."""
+    """The spec with these lines in place of its own `show`, `measure` and `claim` lines."""
     kept = [each for each in read(text) if each.keyword not in (*AIMS, "claim")]
     return written(kept) + "".join(f"{line}\n" for line in aims)

@@ -97,7 +97,7 @@ class MethodAssembly(Assembly):
         return problem
 
     def formula(self, node: Node, place: str, allowed: Collection[str], is_condition: bool = False) -> Written:
-        """Also for the formulas of a derivation, which must keep to the same rules as the spec's."""
+        """Resolves a formula of the spec or of a derivation, and refuses one that depends on more than `allowed`."""
         scope = Scope(place, variables=True, randoms=True)
         expr = self.resolver.condition(node, scope) if is_condition else self.resolver.value(node, scope)
         self._allow(expr, place, allowed, node.position)
@@ -137,7 +137,7 @@ class MethodAssembly(Assembly):
             raise SpecError(f"{place} cannot depend on a random or on `f`", at, "they can stand under `E[...]`")
 
     def _draws(self, expr: Expr) -> bool:
-        """Whether it uses the randoms or the sample outside every mean."""
+        """Whether the formula uses the randoms or the sample outside every mean."""
         randoms = self.outline.of_kind("random")
         formulas = self.resolver.formulas
         return any(

@@ -64,7 +64,7 @@ class MethodResolver(Resolver):
         return not self.store.facts[expr].roles <= {"param", "tune", "size"}
 
     def _space(self, use: Node) -> Expr:
-        """The one var, on whose space unknown functions and sets live."""
+        """The spec's only var, whose shape is that of the points of unknown functions and sets."""
         if len(self.outline.variables) != 1:
             raise SpecError(f"`{use.value}` needs a spec with one var", use.position, "make the vars one vector")
         return self.names[self.outline.variables[0]]

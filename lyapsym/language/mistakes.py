@@ -48,7 +48,7 @@ def _unknown_statement(run: Run) -> SpecError | None:
 
 
 def _ran_on(run: Run, index: int) -> SpecError | None:
-    """A statement that swallowed the next one, or the end of the file, is blamed where it should have ended."""
+    """The error for a statement that ran on into the next one or the file's end, placed where it should end."""
     ended = index == len(run.tokens)
     plain = run.source.plain.split("\n")
     reached = run.tokens[min(index, len(run.tokens) - 1)].line or 1

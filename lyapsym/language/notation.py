@@ -1,4 +1,4 @@
-"""Text to untyped trees: the statements of a spec, or a single formula."""
+"""Parses text into untyped trees: the statements of a spec, or a single formula."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -18,7 +18,7 @@ from lyapsym.resources import GRAMMAR
 
 @dataclass(frozen=True)
 class Statement:
-    """`keyword` is empty for a definition such as `F(x) = ...`, whose `formulas` are its two sides, as for `let`."""
+    """A parsed statement. For `F(x) = ...`, `keyword` is empty and `formulas` has the two sides, as for `let`."""
 
     keyword: str
     position: Position
@@ -40,7 +40,7 @@ def parse_statements(text: str, name: str) -> list[Statement]:
 
 
 def parse_formula(text: str) -> Node:
-    """One formula or condition. Any name may stand in it, and any function be called."""
+    """Parses one formula or condition. Any name may stand in it, and any function may be called."""
     source = Source(text, "<formula>")
     run = tokens.Run(source, [Token("LISTING", "claim", line=1, column=1)])
     for line in tokens.lines(source, _lex(source)):
@@ -60,12 +60,12 @@ def _parser() -> Lark:
 
 
 def _lex(source: Source) -> Iterator[Token]:
-    """With the parser's own lexer: `Lark.lex` builds a new one for each text."""
+    """The tokens of a text, from the parser's own lexer, since `Lark.lex` builds a new one for each text."""
     return _parser().parse_interactive(source.plain).lexer_thread.lex(None)
 
 
 class _KeepAll:
-    """lark drops the terminals that no rule uses, unless a postlexer asks for them."""
+    """A postlexer that changes nothing. It only keeps lark from dropping the terminals that no rule uses."""
 
     always_accept = ("LINE_END", "STRAY")
 
@@ -122,7 +122,7 @@ def _absorbing(left: Node, right: Node) -> Node:
 
 
 class _Builder(Transformer):
-    """Called by the parser as it reduces, so that no depth of nesting recurses. A method for each rule."""
+    """Builds the tree as the parser reduces, so that deep nesting needs no recursion. Each rule has a method."""
 
     def title(self, children: list[_Lexeme]) -> Statement:
         return Statement("title", children[0].position, (self.string(children[1:]),))

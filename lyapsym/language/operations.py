@@ -52,7 +52,7 @@ class Operations:
         return Symmetry(self.known_symmetric)
 
     def add(self, terms: Sequence[Expr], at: At, places: Sequence[At] = ()) -> Expr:
-        """`places` are where the terms are written."""
+        """The sum of terms of one shape. `places` are their positions in the text, for errors."""
         for index, term in enumerate(terms):
             if term.shape != terms[0].shape:
                 hint = (
@@ -211,7 +211,7 @@ class Operations:
             raise SpecError(f"{what} must be symmetric, and this {shape_name(matrix.shape)[2:]} may not be", at, hint)
 
     def fitted(self, expr: Expr, shape: Shape) -> Expr:
-        """The number 0 is the zero of any shape."""
+        """Turns the number 0 into the zero of the given shape, and leaves any other formula as it is."""
         return self.store.make("zero", (), shape, expr.position) if shape and number_of(expr) == 0 else expr
 
     def compare(self, relation: str, left: Expr, right: Expr, places: tuple[At, At]) -> Expr:

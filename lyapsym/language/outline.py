@@ -1,4 +1,4 @@
-"""A spec's statements sorted by what they introduce, with duplicates and circular definitions refused."""
+"""Sorts a spec's statements by what they introduce, and refuses duplicates and circular definitions."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -126,7 +126,7 @@ class Outline:
         return written if set(written) == set(self.variables) else self.variables
 
     def renaming(self, function: str) -> dict[str, str]:
-        """From each formal of a given function to what it stands for: a var, `t` or `z`."""
+        """Maps each argument name of a given function to what it stands for: a var, `t` or `z`."""
         definition = self.functions[function]
         meant = ("z",) if function in LEVEL_FUNCTIONS else self.point_formals(function) + ("t",) * (function == "R")
         hint = f"write `{function}({', '.join(meant)}) = ...`"
@@ -142,7 +142,7 @@ class Outline:
         return renaming
 
     def names_seen(self, node: Node) -> set[str]:
-        """Those whose meaning at its place may matter to a formula, directly or through a let or a bare `F`."""
+        """The names whose meaning at its place may matter to a formula, directly or through a let or a bare `F`."""
         own = free_names(node)
         used = own | {part.value for part in walk(node) if part.op == "call"}
         at_vars = self.variables if any(name in own and self.gives(name) for name in POINT_FUNCTIONS) else ()
@@ -157,7 +157,7 @@ class Outline:
         return seen
 
     def _check_kind(self, statement: Statement) -> None:
-        """Refuses what belongs to the other kind of spec."""
+        """Refuses a method's statement in a spec with no method, and the reverse."""
         keyword, at = statement.keyword, statement.position
         if not self.is_method and (keyword in METHOD_TOKENS or keyword == SAMPLE_KEYWORD):
             hint = "add a step such as `next w = w - eta*grad(F)`, a `d/dt` or a `method`"
@@ -235,7 +235,7 @@ class Outline:
         return tuple(name for name in names if name not in taken and name not in self.lets and name != "pi")
 
     def _variables(self) -> tuple[str, ...]:
-        """In the order of the objective's arguments, so that the order of `var` lines does not matter."""
+        """The vars in the order of the objective's arguments, so that the order of `var` lines does not matter."""
         names = tuple(self.of_kind("var"))
         for function in (*POINT_FUNCTIONS, "R"):
             if function in self.functions:
@@ -312,7 +312,7 @@ class Outline:
             ) from None
 
     def _check_derived_potential(self) -> None:
-        """It is derived under these lines."""
+        """Refuses a `Phi` that is derived from R in the lines, such as `domain`, on which that derivation depends."""
         if "R" not in self.functions or "Phi" in self.functions:
             return
         for keyword in ("assume", "domain", "random", "minimizer", "minimum", "batch", CLASSES_KEYWORD):
@@ -324,7 +324,7 @@ class Outline:
 
 
 def _asks_default(statements: list[Statement]) -> bool:
-    """Whether it is a loss with a `constraint` or a `norm1`, which only a method can minimise."""
+    """Whether the spec is a loss with a `constraint` or a `norm1`, which only a method can minimise."""
     heads = {line.formulas[0].value for line in statements if line.keyword in ("", "let")}
     if (
         "norm1" in heads

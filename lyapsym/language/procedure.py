@@ -26,7 +26,7 @@ class State:
 
 @dataclass(frozen=True)
 class Choice:
-    """An `any`."""
+    """An `any` statement: values that each step may choose freely, subject to conditions."""
 
     names: tuple[Declaration, ...]
     conditions: tuple[Written, ...]
@@ -51,7 +51,7 @@ class Constraint:
 
 @dataclass(frozen=True)
 class Aim:
-    """A `show`, or without a bound a `measure`."""
+    """A `show`, which has a bound, or a `measure`, which has none."""
 
     quantity: Written
     over: Literal["last", "mean", "best"]

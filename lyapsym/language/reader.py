@@ -1,4 +1,4 @@
-"""The door of the package: a spec's file or text in, a typed Problem or a SpecError out."""
+"""The package's entry points, which turn a spec's file or text into a typed Problem or raise a SpecError."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -28,7 +28,7 @@ def parse_problem(
     tables: Mapping[str, str] = {},
     method: str | None = None,
 ) -> Problem:
-    """`source` is what messages call the text. Data files are looked for in `folder`, by default the current one."""
+    """Reads spec text, which messages call `source`. Data files are in `folder`, by default the current one."""
     if method is not None:
         from lyapsym.language.library import with_method
 

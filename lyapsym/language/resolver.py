@@ -1,4 +1,4 @@
-"""Untyped trees to typed formulas: resolves names, expands lets and sums, and checks what may appear where."""
+"""Turns untyped trees into typed formulas: resolves names, expands lets and sums, and checks what may stand where."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -89,7 +89,7 @@ class Resolver:
         return int(value)
 
     def resolve(self, node: Node, scope: Scope) -> Expr:
-        """A formula or a condition."""
+        """The typed form of a node, which may be a formula or a condition."""
         if self._depth >= limits.NESTING:
             raise too_deep((scope.through or node).position)
         self.store.spend(1, (scope.through or node).position)
@@ -201,7 +201,7 @@ class Resolver:
         return self.operations.function(name, self._values(node.args, scope), at)
 
     def _spread(self, call: Node, args: tuple[Expr, ...], count: int) -> tuple[Expr, ...]:
-        """`flow(t)`, or a list with an entry for each argument, can stand for all the arguments."""
+        """The arguments of a call, after unpacking a `flow(t)` or a list that stands for all of them."""
         if count > 1 and len(args) == 1 and args[0].op in ("point", "literal") and len(args[0].shape) < 2:
             args = args[0].args
         if len(args) != count:
@@ -209,7 +209,7 @@ class Resolver:
         return args
 
     def _given_function(self, call: Node, scope: Scope) -> Expr:
-        """R, g, psi, rho and chi are written out where they are called."""
+        """Expands a call of R, g, psi, rho or chi into the function's body."""
         definition = self.outline.functions[call.value]
         renaming = self.outline.renaming(call.value)
         args = self._spread(call, self._values(call.args, scope), len(renaming))
@@ -224,7 +224,7 @@ class Resolver:
             raise SpecError(message, call.position)
 
     def _point(self, use: Node, scope: Scope) -> tuple[Expr, ...]:
-        """Where a use of F, f or Phi takes it: one formula for each var."""
+        """The point at which a use of F, f or Phi evaluates it, as one formula for each var."""
         variables = self.outline.variables
         self.store.spend(len(variables), use.position)
         if use.value == "f" and not scope.randoms and self.outline.statements["random"]:
@@ -306,7 +306,7 @@ class Resolver:
         return self.store.make("expect", (inner,), inner.shape, node.position)
 
     def _outside(self, argument: Expr) -> Expr:
-        """An argument keeps its own noise beneath a mean."""
+        """Marks an argument that holds noise, so that it keeps its own draw when it is put beneath a mean."""
         if {"f", *self.outline.of_kind("random")}.isdisjoint(node.value for node in descendants([argument])):
             return argument
         kept = self.store.make("outside", (argument,), argument.shape, argument.position)

@@ -1,4 +1,4 @@
-"""Making one spec from another, statement by statement."""
+"""Makes one spec from another, statement by statement."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -33,7 +33,7 @@ def _line(statement: Statement) -> str:
 
 
 def defines(statement: Statement) -> list[str]:
-    """The names that it introduces."""
+    """The names that the statement introduces."""
     if statement.keyword in ("", "let"):
         return [statement.formulas[0].value]
     return [name.value for name, _ in statement.declared]
@@ -45,7 +45,7 @@ def mentions(*statements: Statement) -> set[str]:
 
 
 def rebound(statements: Iterable[Statement]) -> set[str]:
-    """The arguments of lets and the indices of sums. A let that is used beneath one sees that meaning of the name."""
+    """The names that the arguments of lets and the indices of sums bind, and so may give a second meaning."""
     statements = list(statements)
     formals = {formal.value for each in statements if each.keyword == "let" for formal in each.formulas[0].args}
     return formals | {
@@ -69,7 +69,7 @@ def changed(statement: Statement, change: Callable[[Node], Node]) -> Statement:
 
 
 def renaming(values: Mapping[str, str]) -> Callable[[Node], Node]:
-    """Puts a formula for each of these names, or another name for a function's."""
+    """A change for `rebuilt` that puts a formula for each of these names, or renames a function."""
     trees = {name: parse_formula(text) for name, text in values.items()}
 
     def change(node: Node) -> Node:
@@ -97,7 +97,7 @@ def fresh(names: Iterable[str], *texts: str) -> dict[str, str]:
 
 
 def in_one_var(problem: Problem) -> list[Statement]:
-    """Its statements, with several real vars as the entries of one vector."""
+    """The spec's statements, with several real vars rewritten as the entries of one vector."""
     statements, names = read(problem.text), [declared.name for declared in problem.variables]
     if len(names) == 1 or any(declared.shape for declared in problem.variables):
         return statements
@@ -109,7 +109,7 @@ def in_one_var(problem: Problem) -> list[Statement]:
     here = {name: Node("name", value=name) for name in names}
 
     def packed(node: Node, may_be_rebound: bool) -> Node:
-        """Where the name of a var may be an argument of a let, `F` and `F(x, y)` need not be at the vars."""
+        """Rewrites a use of F or f to take the vector. If a let may rebind a var's name, it lists the entries."""
         if node.op not in ("name", "call") or node.value not in ("F", "f") or node.value not in gives:
             return node
         given = here

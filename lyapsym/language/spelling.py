@@ -1,4 +1,4 @@
-"""Typeset characters respelled as the plain ones of the grammar, with a way back to the user's own columns."""
+"""Respells typeset characters as the plain ones of the grammar, and maps positions back to the user's columns."""
 
 import re
 from bisect import bisect_right

@@ -63,7 +63,7 @@ def function_head(name: str, written: Problem) -> str:
 
 
 def fingerprint(problem: Problem) -> str:
-    """Of what the spec says: comments, title, spacing and line ends do not count."""
+    """A hash of what the spec says. Comments, the title, spacing and line ends do not count."""
     import hashlib  # Most runs write no certificate.
     import json
 

@@ -45,7 +45,7 @@ class Store:
             raise SpecError(message, at)
 
     def weigh(self, value: Fraction, at: Position | None) -> Fraction:
-        """Arithmetic on long numbers counts as more work."""
+        """Charges for arithmetic on a long number, refuses one that is too long, and returns it."""
         if bits(value) > MOST_BITS:
             raise too_many_digits(at)
         self.spend(bits(value) // _BITS_PER_OPERATION, at)

@@ -1,4 +1,4 @@
-"""F as a sum, and its parts with and without kinks."""
+"""Splits F into summands, and those into the parts with and without kinks."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -13,7 +13,7 @@ Cut = Literal["none", "prox", "kinks"]
 
 
 def summands(problem: Problem, formula: Expr | None = None) -> list[Expr]:
-    """F, or this formula, is the mean of their sum. There are none where F is known by its class."""
+    """The terms whose sum has the mean F, or the given formula. There are none if F has no formula."""
     variables = [declared.name for declared in problem.variables]
 
     def visit(node: Expr, in_mean: bool) -> Iterator[Expr]:

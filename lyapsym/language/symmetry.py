@@ -23,7 +23,7 @@ class Symmetry:
         return self._labels.setdefault(description, len(self._labels))
 
     def _form(self, expr: Expr, transposed: bool) -> _Form:
-        """Two formulas with one form are equal."""
+        """A canonical form of the formula or its transpose. Two formulas with one form are equal."""
         if not expr.shape:
             return (self._label(expr),), ()
         if (expr, transposed) not in self._forms:

@@ -15,7 +15,7 @@ _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average):?", re.IGNORECASE)
 
 
 def read_table(text: str, path: str, widths: Mapping[str, int]) -> tuple[tuple[tuple[Fraction, ...], ...], DataFile]:
-    """`widths` gives each random name its number of columns. Each row lists their entries in that order."""
+    """The rows of a CSV text, and how they were read. `widths` has each name's number of columns, in row order."""
     table = _Table(Sheet(text, path), widths)
     by_name = table.columns()
     used = [column for columns in by_name.values() for column in columns]
@@ -39,7 +39,7 @@ class _Table:
         return Column(column + 1, shortened(" ".join(self.header.cell(column).split())))
 
     def columns(self) -> dict[str, list[int]]:
-        """A name takes the columns that are headed with it, and the other names take the rest in order."""
+        """The columns of each name: those that are headed with it, or else the remaining ones in order."""
         named = self.headings.named_columns()
         self._check_lengths(len(self.header.cells) or len(self.rows[0].cells))
         if len(named) < len(self.widths):
@@ -87,7 +87,7 @@ class _Table:
         return self.sheet.error(row, column, cause, hint)
 
     def _check_ends(self, columns: list[int]) -> None:
-        """A sample with missing values is no row of units, and a row of totals is no sample."""
+        """Refuses a row of missing values that passed for units at the top, and a row of totals at the bottom."""
         for row in self.headings.skipped:
             is_below = not row.is_comment and 0 < self.header.line < row.line
             if is_below and all(is_number_like(row.cell(column)) for column in columns):
@@ -98,14 +98,14 @@ class _Table:
                 raise self.sheet.error(self.rows[-1], column, cause, "remove the row, or rename it if it is a sample")
 
     def _check_lengths(self, length: int) -> None:
-        """A stray delimiter would shift the cells after it."""
+        """Refuses a row with too many cells, since a stray delimiter would shift the cells after it."""
         for row in self.rows:
             if any(row.cells[length:]):
                 hint = "with commas between cells, write decimals with a point" if self.sheet.delimiter == "," else ""
                 raise self.sheet.error(row, length, f"the rows above have only {counted(length, 'cell')}", hint)
 
     def _check_short_rows(self) -> None:
-        """A lost cell shifts those after it. Only a last column of remarks may be left off."""
+        """Refuses a row with too few cells, unless all that it lacks is a last column of remarks."""
         last = self.filled[-1]
         short = [row for row in self.rows if len(row.cells) <= last]
         if short and (self.sheet.delimiter == " " or any(is_number(row.cell(last)) for row in self.rows)):

@@ -1,4 +1,4 @@
-"""A formula as it is written, with its names unresolved, and the way back to text."""
+"""The tree of a formula as it is written, with its names unresolved, and its printing as spec text."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
@@ -9,7 +9,7 @@ from lyapsym.language.problem import Position
 
 @dataclass(frozen=True)
 class Node:
-    """Brackets are not kept, and typeset notation is spelled out: `‖w‖` is a call of `norm`.
+    """A node of a parsed formula. Brackets are not kept, and notation is spelled out: `‖w‖` is a call of `norm`.
 
     | op | args | value |
     | --- | --- | --- |
@@ -51,7 +51,7 @@ def walk(node: Node) -> Iterator[Node]:
 
 
 def free_names(node: Node) -> set[str]:
-    """Those that no `sum` binds."""
+    """The names in the formula that no `sum` binds."""
     inner = [free_names(argument) for argument in node.args]
     if node.op == "sum":
         inner[2] -= {node.value}

@@ -1,4 +1,4 @@
-"""Building typed formulas of a method spec, and writing them back as spec text."""
+"""Builds typed formulas of a method spec, and writes them back as spec text."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -64,7 +64,7 @@ def substituted(root: Expr, values: Mapping[str, Expr]) -> Expr:
 
 
 class Writer:
-    """Uses the spec's lets where a formula is the very one that they stand for."""
+    """Writes typed formulas as spec text, with a let's name wherever a formula is the very one that it stands for."""
 
     def __init__(self, problem: Problem) -> None:
         self._variables = [declared.name for declared in problem.variables]

@@ -1,4 +1,4 @@
-"""What to say about a name that means nothing where it stands."""
+"""The error messages for a name that means nothing where it stands."""
 
 from collections.abc import Collection
 
@@ -70,7 +70,7 @@ def _values(outline: Outline, bound: Collection[str]) -> set[str]:
 
 
 def _split(word: str, known: Collection[str]) -> list[str] | None:
-    """The known names of which the word is a run, as `xy` is of x and y."""
+    """Splits a word into known names, as `xy` into x and y, or returns None."""
     runs: dict[int, list[str]] = {0: []}
     for end in range(1, len(word) + 1):
         start = next((start for start in runs if word[start:end] in known), None)
