@@ -142,7 +142,7 @@ def _request(
 
 
 def _about(spec: "FilePath | Spec", request: Request) -> tuple[Request, dict[str, Any]]:
-    """With the user's own sympy symbols."""
+    """The request with the spec filled in, and the caller's own sympy symbols by name."""
     if isinstance(spec, str | os.PathLike):
         return replace(request, source=os.fspath(spec)), {}
     text, symbols = spec.translate()

@@ -1,4 +1,4 @@
-"""A Python caller's numbers, arrays and data frames, as the text that the language reads."""
+"""Turns a Python caller's numbers, arrays and data frames into the text that the language reads."""
 
 import csv
 import io
@@ -36,7 +36,7 @@ def _as_csv(name: str, table: Any) -> str:
 
 
 def _columns(name: str, table: Any, heading: str) -> Iterator[tuple[str, list[str]]]:
-    """A tuple's parts stand side by side, and a mapping or a data frame gives headings."""
+    """Yields each column's heading and cells. A tuple's parts stand side by side, and keys give the headings."""
     import numpy as np  # A caller who has no arrays need not wait for it.
 
     if isinstance(table, tuple):
@@ -58,5 +58,5 @@ def _columns(name: str, table: Any, heading: str) -> Iterator[tuple[str, list[st
 
 
 def _cells(column: Any) -> list[str]:
-    """A float stands for the decimal that it prints as. With a point, no row of whole numbers passes for headings."""
+    """The column as text. Integers get a decimal point, so that a first row of them cannot pass for headings."""
     return [f"{int(x)}.0" for x in column] if column.dtype.kind in "biu" else list(map(str, column))

@@ -79,7 +79,10 @@ def _report_fault(kind: type[BaseException], error: BaseException, trace: Traceb
 
 
 def _fill_closed_streams() -> None:
-    """Or else the next pipe or file would take the number of one. Writing to a closed standard output still fails."""
+    """Opens the null device on each closed standard stream, so that no other file takes its number.
+
+    Writing to a standard output that was closed still fails.
+    """
     for name, flags, mode in (("stdin", os.O_RDONLY, "r"), ("stdout", os.O_RDONLY, "w"), ("stderr", os.O_WRONLY, "w")):
         if getattr(sys, name) is None:
             descriptor = os.open(os.devnull, flags)

@@ -1,4 +1,4 @@
-"""sympy expressions as the trees of the spec language."""
+"""Converts sympy expressions to the trees of the spec language."""
 
 from fractions import Fraction
 from itertools import count
@@ -111,7 +111,7 @@ class Printer:
         return Node("index", (self._matrix(matrix), *(self.node(k + 1) for k in indices[: 1 + (matrix.cols != 1)])))
 
     def _matrix(self, matrix: Expression) -> Node:
-        """A column is a vector, and a matrix with one entry is a real."""
+        """The tree of a matrix expression. A column becomes a vector, and a matrix with one entry a real."""
         if matrix.rows == 1 and matrix.cols != 1:
             raise SpecError(f"{matrix!r} is a row, and a spec has only columns", hint="transpose it")
         if isinstance(matrix, sympy.MatrixBase):
@@ -137,7 +137,7 @@ class Printer:
         raise SpecError(f"the spec language has no form for {type(matrix).__name__} in {matrix!r}")
 
     def _chain(self, product: Expression) -> Node:
-        """It is cut where an inner size is 1. A row then meets a column in `dot`, or follows one in `outer`."""
+        """The tree of a matrix product, with `dot` for a row times a column and `outer` for a column times a row."""
         scale, factors = product.as_coeff_matrices()
         runs: list[list[Expression]] = [[]]
         for factor in factors:
@@ -181,7 +181,7 @@ class Printer:
 
 
 def _number(value: Expression) -> Node:
-    """A float is read as the shortest decimal that rounds to it at its own precision, so 0.1 is 1/10."""
+    """The tree of a number. A float is read as the shortest decimal that rounds to it, so 0.1 is 1/10."""
     if value < 0:
         return Node("neg", (_number(-value),))
     if isinstance(value, sympy.Float):

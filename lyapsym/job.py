@@ -29,7 +29,7 @@ class Job:
 
 
 def asks_for_rate(problem: Problem) -> bool:
-    """Beside a `claim`, a loss may be there only to be spoken of. It then takes a line that is about a run."""
+    """Whether a rate is wanted. A spec with a `claim` gets one only if it has a line about a run, such as `start`."""
     is_about_a_run = problem.start or problem.step or problem.batch or problem.functions.keys() - {"F", "f"}
     return problem.has_objective and bool(is_about_a_run or not problem.claims)
 

@@ -86,7 +86,7 @@ def linear_model(
 
 
 def _labels(targets: Any, loss: str) -> Any:
-    """-1 and 1, or one column for each class."""
+    """Encodes class labels: as -1 and 1 for two classes, and else as one indicator column for each."""
     classes, indices = np.unique(targets, return_inverse=True)
     if targets.dtype.kind == "f" and not np.isfinite(classes).all():
         raise SpecError("y has a missing or infinite label")

@@ -46,12 +46,12 @@ class Child:
         threading.Thread(target=self._write, daemon=True).start()
 
     def send(self, message: Any) -> None:
-        """Never blocks, so a child that has stopped reading cannot hold its parent past a deadline."""
+        """Queues a message for the child. It never blocks, so a stuck child cannot hold its parent past a deadline."""
         self._outbox.put(pickle.dumps(message))
 
     @property
     def memory(self) -> int:
-        """The bytes that it holds now, or 0 on a system without /proc."""
+        """The bytes of memory that the child holds now, or 0 on a system without /proc."""
         with contextlib.suppress(OSError), open(f"/proc/{self._process.pid}/statm") as pages:
             return int(pages.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         return 0
@@ -71,7 +71,7 @@ class Child:
     def _attend(
         self, target: str, started: "queue.SimpleQueue[Any]", inbox: "queue.SimpleQueue[tuple[Child, Any]]"
     ) -> None:
-        """Linux kills a child when the thread that started it ends, so the thread that starts it stays to listen."""
+        """Starts the child and relays its messages, in one thread, as Linux kills a child when its starter ends."""
         package_parent = os.path.dirname(os.path.dirname(__file__))
         try:
             process = subprocess.Popen(

@@ -153,12 +153,12 @@ class _Writer:
 
 
 def _listed(entries: Any) -> list[Any]:
-    """One entry needs no list around it."""
+    """The entries as a list. A single entry may be given without one."""
     return list(entries) if isinstance(entries, list | tuple) else [entries]
 
 
 def _joined(declared: Iterable[str]) -> str:
-    """A type also goes to the names before it that have none."""
+    """Joins declarations with commas, adding `: real` to any name that would otherwise take a later name's type."""
     texts = list(declared)
     is_exposed = [":" not in text and any(":" in x for x in texts[k:]) for k, text in enumerate(texts)]
     return ", ".join(text + " : real" * mark for text, mark in zip(texts, is_exposed, strict=True))
@@ -169,7 +169,7 @@ def _names(*texts: str) -> list[str]:
 
 
 def _check_drawn(name: str, law: str, symbols: dict[str, Any]) -> None:
-    """No statement can restrict a random name, so its distribution must have the sign of its symbol."""
+    """Refuses a random symbol with a sign assumption that its distribution does not ensure."""
     sign = sign_of(symbols[name])
     if sign == "real":
         return

@@ -1,1 +1,1 @@
-"""What to try in what order, and the report of it."""
+"""Decides what to try on a problem and in what order, and fills in the report."""

@@ -51,7 +51,7 @@ _MEANINGS = {
 
 
 def meaning(name: str) -> str:
-    """Of a refutation."""
+    """A sentence on what it means that this check is refuted."""
     return _MEANINGS.get(name) or _MEANINGS.get(name.partition(".")[0], "")
 
 

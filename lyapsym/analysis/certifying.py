@@ -1,4 +1,4 @@
-"""Writing a certificate: what was derived, and the evidence that a verification of it will ask for and accept."""
+"""Writes a certificate: what was derived, and the evidence that verifying it will ask for."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -59,7 +59,7 @@ def certificate(
     theorems: Sequence[Theorem[Rate]],
     searched: SearchedEvidence,
 ) -> tuple[dict[str, Any], list[str]]:
-    """`contexts` are those of the spec as written and as completed. Also returns why any proof is left out."""
+    """The certificate, and why any proof is left out of it. `contexts` are for the spec as written and as completed."""
     write, hints, guarantees = DerivationWriter(), {}, []
     if contexts:
         written, context = contexts

@@ -1,4 +1,4 @@
-"""Theorems and their formulas as the JSON data that `logic/certificate.py` and `logic/formula_table.py` read."""
+"""Writes theorems and formulas as the JSON data that `logic/certificate.py` and `logic/formula_table.py` read."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -1,4 +1,4 @@
-"""The spec with its settings and everything that was found written in. It checks with the same verdicts."""
+"""Writes the spec out with its settings and everything that was found, so that it checks with the same verdicts."""
 
 import re
 from collections.abc import Mapping
@@ -13,7 +13,7 @@ _CHECKS_OF_POTENTIAL = ("g", "potential", "admissible", "A2", "region")
 
 
 def emitted_spec(written: Problem, full: Problem, functions: Mapping[str, Function], checks: tuple[Check, ...]) -> str:
-    """`full` is `written` with the lines that the search added. `functions` and `checks` are the report's.
+    """The text of the completed spec. `full` is `written` with the lines that the search added.
 
     A line in a spec is a claim, so one that is not proved, or would change a verdict, is written as a comment.
     """
@@ -35,7 +35,7 @@ def _stated(line: str, objection: str) -> str:
 
 
 def _doubt_of_search(written: Problem, full: Problem, unproved: list[str]) -> str:
-    """A found potential and its domain stand or fall together, and with them all that was inferred from them."""
+    """Why the found potential and domain, and all that was inferred from them, must be comments; or ""."""
     if "Phi" in written.functions or "Phi" not in full.functions:
         return ""
     is_narrowed = len(full.domain) > len(written.domain)

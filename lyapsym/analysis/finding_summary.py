@@ -1,4 +1,4 @@
-"""A finding as a check of the report."""
+"""Turns a finding into a check of the report."""
 
 from dataclasses import replace
 

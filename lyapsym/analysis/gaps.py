@@ -49,7 +49,7 @@ def _cause(tactics: Tactics, algorithm: str) -> str:
 
 
 def step_reach(tactics: Tactics) -> str:
-    """How far the steps of "GD descent" go, or else those of "SGD global descent", if the spec's own is not one."""
+    """A sentence on how long a step "GD descent" covers, or "SGD global descent" if GD is covered already."""
     is_open = not tactics.setting.hint("step.gd", Rate)
     if (limit := tried(longest_step if is_open else _longest_noisy_step, tactics)) is None:
         return ""
@@ -59,7 +59,7 @@ def step_reach(tactics: Tactics) -> str:
 
 
 def _longest_noisy_step(tactics: Tactics) -> Expr | None:
-    """That of the global theorem."""
+    """The longest step that "SGD global descent" covers, or None if it has no limit or does not apply."""
     if (
         not tactics.setting.has_noise
         or tactics.setting.domain
@@ -71,7 +71,7 @@ def _longest_noisy_step(tactics: Tactics) -> Expr | None:
 
 
 def floor_notes(tactics: Tactics, results: Sequence[Result]) -> Iterator[str]:
-    """A floor of SGD is about in proportion to the step over the batch."""
+    """Yields a note if SGD's floor is above F at the start, with a step or a batch that would lower it."""
     setting, start = tactics.setting, tactics.start
     floors = [(r.floor, r.rate.step) for r in results if r.floor and r.rate.step and r.rate.measure == "last_F"]
     for floor, step in floors if start.point and tactics.context.model.has_formula else ():

@@ -24,7 +24,7 @@ _HORIZON = Node("name", value="T")
 def with_general_bounds(
     job: Job, report: Report, evidence: SearchedEvidence, analyse: Callable[[Job], Report | None], publish: Publish
 ) -> Report:
-    """`analyse` is given the same spec with T left open."""
+    """The report, with a bound for all T beside each bound for one T. `analyse` gets the spec with T left open."""
     measured = [x for x in report.guarantees if x.check.startswith("measure") and any(map(_fixes, x.conditions))]
     if not measured or evidence.remaining <= 0:
         return report
@@ -60,7 +60,7 @@ def _is_pin(node: Node) -> bool:
 
 
 def _opened(problem: Problem, guarantee: Guarantee) -> Problem:
-    """With no value for T, and with the values that `tune` chose for that T."""
+    """The problem with no value for T, and with the values that `tune` chose for that T."""
     statements = rewriting.read(problem.text)
     kept = [each for each in statements if each.keyword not in ("assume", "set", "tune")]
     tuned = [name for each in statements if each.keyword == "tune" for name in rewriting.defines(each)]

@@ -1,4 +1,4 @@
-"""From a job with a method spec to a report: the order of the work, and how the time is shared."""
+"""Analyses a method spec into a report: sets the order of the work, and shares out the time."""
 
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -48,7 +48,7 @@ class MethodAnalysis:
     def __init__(
         self, job: Job, evidence: SearchedEvidence, publish: Publish, only: Collection[str] = (), refutes: bool = True
     ) -> None:
-        """`only` limits the checks."""
+        """`only` lists the checks to make, and is empty for all. Without `refutes`, no counterexample is sought."""
         assert job.problem.method
         self.job, self.problem, self.method = job, job.problem, job.problem.method
         self.evidence, self._publish = evidence, publish
@@ -131,7 +131,7 @@ class MethodAnalysis:
         return [name for name in self._aims if self._found[name].verdict == "unknown"]
 
     def _search(self, is_quick: bool, seconds: float = inf) -> bool:
-        """Whether the time ran out for some measure."""
+        """Tries to bound each open aim, and returns whether the time ran out for one of them."""
         waiting, was_cut = self._open_aims, False
         for done, name in enumerate(waiting):
             self._announce(f"checking {name}" if is_quick else f"searching for a potential for {name}")
@@ -185,7 +185,7 @@ class MethodAnalysis:
         self._found[name] = unknown(f"{sentence(self._found[name].reason)} {told}")
 
     def _seek_worst_runs(self) -> None:
-        """Beside a bound that was found for one T."""
+        """For each bound that was found for one T, looks for a run that comes near to attaining it."""
         sides = (side for item in self.problem.assumptions if item.expr.value == "==" for side in item.expr.args)
         is_fixed = "T" in self.problem.settings or any(side.value == "T" for side in sides)
         for name in self._guarantees:
@@ -198,7 +198,7 @@ class MethodAnalysis:
                 self._guarantees[name] = replace(self._guarantees[name], attained=run)
 
     def _repair(self, name: str) -> None:
-        """The best bound that can be proved of the same measure."""
+        """Suggests a `show` line with the best bound that is proved of the same measure."""
         from lyapsym.language.reader import reparse
 
         self._announce(f"looking for a bound in place of {name}")

@@ -1,4 +1,4 @@
-"""From a certificate of version 1, which holds proofs of goals but no derivations, to one of today's version."""
+"""Migrates a certificate of version 1, which holds proofs of goals but no derivations, to today's version."""
 
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""From a job to a report: the order of the work, and how the time is shared."""
+"""Analyses a spec about the flow, GD and SGD into a report: sets the order of the work, and shares out the time."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -53,7 +53,7 @@ _BESIDE_THE_RATE = "No admissible potential could be derived from `R`, so one wa
 
 
 def _has_barren_rate(written: Tactics) -> bool:
-    """A rate that may well be true must not cost the guarantees that the spec would have without it."""
+    """Whether R is not refuted but gives no admissible potential, so that another should be searched for."""
     if not (may_replace_potential(written.problem) and written.objective.sound):
         return False
     return not (written.check("admissible") or any(written.check(name).refuted for name in ("rate.a", "rate.bound")))
@@ -64,7 +64,7 @@ def _claim_share(later_checks: int) -> float:
 
 
 def analyse(job: Job, prover: Prover, publish: Publish) -> Report:
-    """`publish` gets the report so far, and what is being done next. Raises SpecError for contradictory input."""
+    """The report on a job. `publish` gets each partial one. Raises SpecError for contradictory input."""
     analysis = Analysis(job, SearchedEvidence(prover, job.deadline), publish)
     analysis.run()
     analysis.repair()
@@ -187,7 +187,7 @@ class Analysis:
         return work.written
 
     def _search_for_target(self, work: _Round, written: Tactics) -> Tactics:
-        """A long search is given up where following the run reaches the target without it."""
+        """Runs `_search`, but gives up a long search if following the run reaches the target without it."""
         evidence, target = self.evidence, self.job.target
         seconds = _SHORT_SEARCH if target else max(_SHORT_SEARCH, evidence.remaining / _SHORT_SEARCH)
         is_one_run = written.start.point and not written.setting.params
@@ -204,7 +204,8 @@ class Analysis:
         return self._search(work, written)
 
     def _search(self, work: _Round, written: Tactics) -> Tactics:
-        """With a minimum of 0, and failing that with an unknown one. Returns the spec as it is then read."""
+        """Searches for a potential with a minimum of 0, and then with an unknown one. Returns the tactics that it
+        used."""
         from lyapsym.tactics.search.strategy import search  # Brings in numpy, which is slow to import.
 
         found, self._notes, self._tried = search(written)
@@ -247,7 +248,8 @@ class Analysis:
 
     @contextlib.contextmanager
     def _taking(self, share: float) -> Iterator[None]:
-        """In the first round, work that holds out gets only this share of the time, so as not to starve the rest."""
+        """Limits a block to this share of the time left, except in the round of full effort, so that others get a
+        turn."""
         with self.evidence.within(1 if self.evidence.effort is Effort.FULL else share):
             yield
             self._was_hurried |= self.evidence.remaining <= 0

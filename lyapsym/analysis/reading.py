@@ -1,4 +1,4 @@
-"""How a bare loss is read: with a minimum of 0 or an unknown one, and with or without a search for a potential."""
+"""Decides how to read a bare loss: with a minimum of 0 or an unknown one."""
 
 from dataclasses import replace
 
@@ -13,7 +13,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 
 def shifted_reading(problem: Problem, evidence: SearchedEvidence) -> Tactics | None:
-    """With `minimum unknown`, if the flow from the start shows that 0 will not serve, or there is much data."""
+    """The tactics for the spec with `minimum unknown`, if the flow ends away from 0 or there is much data; or None."""
     if not (may_shift(problem) and is_one_loss(problem)):
         return None
     try:
@@ -30,7 +30,7 @@ def shifted_reading(problem: Problem, evidence: SearchedEvidence) -> Tactics | N
 
 
 def seems_bounded_below(written: Tactics, shifted: Tactics) -> bool:
-    """Then a smooth loss that is negative somewhere has only left its minimum unstated."""
+    """Whether the loss is smooth and seems bounded below, so that a negative value only means an unstated minimum."""
     from lyapsym.tactics.stationary import lower_bound
 
     is_followed = shifted.bottom and not shifted.bottom.falls_for_ever and shifted.bottom.end.kind != "stuck"
@@ -38,7 +38,7 @@ def seems_bounded_below(written: Tactics, shifted: Tactics) -> bool:
 
 
 def with_cause(name: str, found: Finding, tactics: Tactics) -> Finding:
-    """For the one check that stands for a dead end."""
+    """The finding with a plainer reason, such as a kink or a saddle, if this is the check that should report it."""
     failure = found.witness.failure if found.witness else ""
     if name == "objective" and ("pieces meet" in failure or "norm vanishes" in failure):
         return replace(found, reason=KINK if "pieces" in failure else "The loss has a kink where a norm vanishes.")

@@ -1,4 +1,4 @@
-"""Writing what was found into the report's data types."""
+"""Writes what was found into the report's data types."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping
@@ -31,7 +31,7 @@ _STAYING = {
 
 
 def explained(name: str, found: Finding, context: Context) -> Finding:
-    """With the reasons for which the flow stays in the domain."""
+    """The finding, with the reasons why the flow stays in the domain added if it is a proved `region`."""
     stays = context.hints.get("region") if name == "region" and found and not found.reason else None
     reasons = dict.fromkeys(_STAYING[reason.rule] for reason in stays.data[1]) if stays else {}
     return found.because(" ".join(reasons)) if reasons else found
@@ -51,7 +51,7 @@ def check_summary(
 
 
 def functions(context: Context, written: Problem, checked: Mapping[str, Finding]) -> dict[str, Function]:
-    """Those that the checks so far have reached. What `written` lacks was found."""
+    """The functions that the checks so far have reached. Those that `written` lacks are marked as found."""
     found: dict[str, Function] = {}
     for name in ("F", "f", "R", "grad_F", "Phi", "grad_Phi", "g", "psi", "rho", "chi"):
         try:

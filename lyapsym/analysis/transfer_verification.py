@@ -25,7 +25,7 @@ _MALFORMED = (Rejected, Inapplicable, SpecError, ArithmeticError, AssertionError
 def transferred(
     transfer: Transfer, inner: Report | None, is_certified: Callable[[Finding], bool]
 ) -> tuple[dict[str, Check], dict[str, Guarantee]]:
-    """What follows for the outer spec from the plan and from the report on the inner one."""
+    """The checks and guarantees that follow for the outer spec, from the plan and the report on the inner one."""
     checks, guarantees = {}, {}
     for name in check_ids(transfer.outer):
         says = printed.statement(transfer.outer, name)

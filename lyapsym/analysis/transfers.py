@@ -1,6 +1,7 @@
-"""From a job with a method from the library or on a formula to a report.
+"""Analyses a spec whose method is from the library, or runs on a formula.
 
-First the library's theorem, or a search on the loss's class. What that leaves open is tried on the spec itself.
+It first tries the library's theorem, or a search on the loss's class. What that leaves open is tried on the spec
+itself.
 """
 
 from dataclasses import asdict, replace
@@ -41,7 +42,7 @@ _FACTS = {
 
 
 def by_transfer(job: Job, evidence: SearchedEvidence, publish: Publish) -> Report | None:
-    """None for a spec with no method, unless its loss has a kink and a default method applies."""
+    """The report on such a spec. None if it has no method, unless its loss has a kink and a default one applies."""
     if not job.problem.method:
         try:
             if not any(any(jumps(profile)) for profile in Shape(library.with_default(job.problem)).profiles):
@@ -159,7 +160,7 @@ class TransferAnalysis:
         return replace(whole, checks=tuple(checks), completed_spec=self._problem.text)
 
     def _told(self, transfer: Transfer) -> list[str]:
-        """The form that was taken, and what is proved of the formula."""
+        """Notes on which form of the method was taken, and on what is proved of the formula."""
         plan, facts = transfer.plan, []
         for key, text in plan.facts.items() if "inner" in self._parts else ():
             constant = text and transfer.plain(text)

@@ -43,7 +43,7 @@ def write_whole(path: str, content: bytes) -> None:
 
 
 def _is_read_only(path: str) -> bool:
-    """Replacing a file asks leave only of its folder, and the system denies the superuser nothing."""
+    """Whether the file is marked read-only. Replacing it would not fail by itself, nor would the superuser's write."""
     if not os.path.isfile(path) or _descriptor(path) is not None:
         return False
     return not (os.access(path, os.W_OK) and os.stat(path).st_mode & (stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH))

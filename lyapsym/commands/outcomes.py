@@ -38,7 +38,7 @@ class _Tracker(Observer):
 
 
 def run_all(supervisor: Supervisor, requests: Sequence[Request], *observers: Observer) -> Iterator[Outcome]:
-    """The outcomes in the order of the requests, each as soon as it is known."""
+    """Yields the outcomes in the order of the requests, each as soon as it is known."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     executor = ThreadPoolExecutor(min(cores, _MOST_WORKERS))
     trackers = [_Tracker(observers) for _ in requests]

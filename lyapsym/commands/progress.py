@@ -10,7 +10,7 @@ _QUIET_SECONDS = 0.7
 
 
 class StatusLine:
-    """Redraws itself with carriage returns alone, which every terminal understands."""
+    """A line of progress that redraws itself with carriage returns alone, which every terminal understands."""
 
     def __init__(self) -> None:
         self._began = time.monotonic()

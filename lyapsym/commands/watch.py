@@ -23,7 +23,7 @@ class _Saved(Exception):
 
 
 def _stamp(path: str) -> _Stamp:
-    """Goes by the path, not by an open file, because many editors save by replacing the file."""
+    """The time, size and inode now at the path, or None. Many editors save by replacing the file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -60,7 +60,7 @@ def _fails_alike(request: Request, earlier: SpecError) -> bool:
 
 
 def _await_save(files: _Files) -> None:
-    """The data files of a spec that could not be read are not known, so such specs are tried again now and then."""
+    """Waits until a file changes. Specs that could not be read are tried again, as their data files are unknown."""
     while all(_fails_alike(*pair) for pair in files.unreadable):
         for _ in range(_POLLS_BETWEEN_READINGS):
             if files.have_changed():
@@ -69,7 +69,7 @@ def _await_save(files: _Files) -> None:
 
 
 def _await_stillness(paths: Iterable[str]) -> None:
-    """A save is often several writes."""
+    """Waits until the files stop changing, since a save is often several writes."""
     while True:
         files = _Files(paths)
         time.sleep(_POLL_SECONDS)

@@ -1,4 +1,4 @@
-"""One request for each method of the library."""
+"""Checks one spec with each method of the library, for `compare`."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
@@ -15,7 +15,7 @@ Runner = Callable[[Sequence[Request]], Iterable[Report | SpecError]]
 
 
 def reports_by_method(request: Request, target: Fraction, run: Runner) -> tuple[Problem, dict[str, Report]]:
-    """The spec's own method and aims are left out. Its data is read once."""
+    """The problem, and its report under each method of the library in place of its own. Its data is read once."""
     try:
         problem = replace(request, method=library.DEFAULT).start_reading(deadline=0).result(request.timeout).problem
     except TimeoutError:

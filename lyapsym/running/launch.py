@@ -17,7 +17,7 @@ _started_early: list[Launched] = []
 
 
 def start_early(arguments: Sequence[str]) -> None:
-    """The next `launch` returns this worker. It loads what the specs among the arguments seem to need."""
+    """Starts a worker for the next `launch` to return. It imports what the specs among the arguments seem to need."""
     paths = [path for path in arguments if path.endswith(".lyp") and os.path.isfile(path)]
     inbox: queue.SimpleQueue[tuple[Child, Any]] = queue.SimpleQueue()
     _started_early.append((Child(f"{WORKER}_methods" if paths and _has_steps(paths[0]) else WORKER, inbox), inbox))

@@ -43,7 +43,7 @@ class Request:
             raise SpecError(f"the timeout must be above 0 and at most {LONGEST_TIMEOUT} seconds, not {self.timeout:g}")
 
     def start_reading(self, deadline: float) -> Future[Job]:
-        """Reading can block, as on a pipe, and must hold up neither the caller nor the interpreter's exit."""
+        """Reads the spec in a daemon thread, since reading can block, as on a pipe, and must not hold up the exit."""
         reading: Future[Job] = Future()
 
         def read() -> None:
@@ -69,7 +69,7 @@ class Request:
 
 
 def passed_limit(certificate: bytes) -> str:
-    """Empty if the file is small enough to read. Tiny values take far more memory than their text."""
+    """The limit on bytes or values that the certificate passes, in words, or "" if it is small enough to read."""
     if len(certificate) > _CERTIFICATE_BYTES:
         return f"a certificate may have at most {_CERTIFICATE_BYTES // 10**6} MB"
     if sum(map(certificate.count, b",[{")) > _CERTIFICATE_VALUES:
@@ -99,7 +99,7 @@ def _read_certificate(path: str) -> dict[str, Any]:
 
 
 def read_target(text: str) -> Fraction:
-    """An accuracy such as `1e-6` or `1/1000`, exactly."""
+    """Reads an accuracy such as `1e-6` or `1/1000` as an exact fraction."""
     try:
         # The float comes first because `Fraction` would work out 1e-999999999 in full.
         if "/" in text or 1e-300 <= float(text) <= 1e300:

@@ -1,4 +1,4 @@
-"""What to check and what to run, for a request to simulate."""
+"""Prepares a request to simulate: what to check, and what to run."""
 
 from dataclasses import replace
 
@@ -8,7 +8,7 @@ from lyapsym.simulate.plan import DEFAULT_STEPS, Plan
 
 
 def prepared(request: Request, steps: int | None, runs: int, seed: int) -> tuple[Request, Problem, Plan]:
-    """A setting of T becomes the number of steps, so that the bounds stay formulas to compare at every step."""
+    """The request, problem and plan. A setting of T becomes the number of steps, so the bounds stay formulas in T."""
     try:
         problem = request.start_reading(deadline=0).result(request.timeout).problem
     except TimeoutError:

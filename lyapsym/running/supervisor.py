@@ -1,4 +1,4 @@
-"""Gives requests to warm workers, and kills any that overruns."""
+"""Gives requests to workers, which are kept for reuse, and kills any that overruns."""
 
 import os
 import queue
@@ -114,18 +114,18 @@ class _Worker:
 
 
 class Supervisor:
-    """Safe to share between threads: each run has a worker to itself, and leaves it warm for the next."""
+    """A pool of workers. It is safe to share between threads, as each run has a worker to itself."""
 
     def __init__(self) -> None:
         self.forget()
 
     def forget(self) -> None:
-        """For a forked process, which must neither use nor kill its parent's workers."""
+        """Drops the workers without killing them. A forked process must neither use nor kill its parent's."""
         self._idle: queue.LifoQueue[_Worker] = queue.LifoQueue()
         self._living: set[_Worker] = set()
 
     def run(self, request: Request, observer: Observer | None = None) -> Report:
-        """Returns by the request's timeout, whatever the worker does. Raises `SpecError` for bad input."""
+        """Returns a report by the request's timeout, whatever the worker does. Raises `SpecError` for bad input."""
         worker = self._take()
         try:
             return worker.run(request, observer or Observer())

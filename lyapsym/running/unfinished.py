@@ -11,7 +11,7 @@ _WHOLE_STATEMENT = "the analysis runs to its end"
 
 
 def undecided(problem: Problem) -> Report:
-    """What stands until the worker's first word."""
+    """A report with every check unknown, which stands until the worker sends its first."""
     checks = tuple(Check(name, "unknown", "", OUT_OF_TIME) for name in check_ids(problem))
     return Report(problem.source, problem.title, checks=checks)
 

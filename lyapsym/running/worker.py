@@ -32,7 +32,7 @@ def _collect_again() -> None:
 
 
 def _may_transfer(problem: Problem) -> bool:
-    """Without a method, a bare loss with kinks may get a default one."""
+    """Whether the spec has a library method, a method on a formula, or a kinked loss that may get a default one."""
     if problem.method:
         return bool(problem.method.named or problem.method.has_formula)
     asks_more = (
@@ -43,7 +43,7 @@ def _may_transfer(problem: Problem) -> bool:
 
 
 def _about_method(job: Job, publish: Callable[[Report, str], None]) -> Report | None:
-    """None for a bare loss that gets no default method."""
+    """The report on a method spec, or None for a bare loss that gets no default method."""
     from lyapsym.analysis.methods import MethodAnalysis
     from lyapsym.tactics.searched_evidence import SearchedEvidence
 
@@ -57,7 +57,7 @@ def _about_method(job: Job, publish: Callable[[Report, str], None]) -> Report | 
 
 
 def _answer(job: Job, send: Send) -> Report:
-    """A verification imports nothing that searches."""
+    """Analyses or verifies one job. Imports are local, so that a verification loads nothing that searches."""
 
     def publish(report: Report, activity: str) -> None:
         send((report, activity))
@@ -87,7 +87,7 @@ def _answer(job: Job, send: Send) -> Report:
 
 
 def serve_methods(receive: Receive, send: Send) -> None:
-    """A method spec over unknown functions needs the semidefinite solver, and no sympy."""
+    """As `serve`, but it starts by importing what a method spec needs, which is scipy and not sympy."""
     serve(receive, send, "scipy.linalg")
 
 

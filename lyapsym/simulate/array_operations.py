@@ -24,7 +24,7 @@ def _elementary(function: Callable[[Array], Array], slope: Callable[[Array, Arra
 
 
 def _inverse(a: Array) -> Array:
-    """Undefined for a singular matrix, where numpy would give up on all the points at once."""
+    """The inverse of each matrix, or NaN for a singular one, where numpy would raise for all the points at once."""
     return np.linalg.inv(np.where(np.linalg.slogdet(a).sign[..., None, None] == 0, np.nan, a))
 
 
@@ -109,7 +109,7 @@ def literal(rows: int, columns: int) -> Operation:
 
 
 def index(positions: Sequence[int]) -> Operation:
-    """An entry, or a matrix's row as a vector."""
+    """The operation that takes an entry, or a matrix's row as a vector."""
     place = (..., *(slice(position, position + 1) for position in positions), *[slice(None)] * (2 - len(positions)))
 
     def backward(_: int, adjoint: Array, result: Array, a: Array) -> Array:
@@ -133,7 +133,7 @@ def comparison(relation: str) -> Operation:
 
 
 def shortfall(relation: str, margin: float) -> Operation:
-    """The squared distance from an equation, or from an inequality that holds by `margin`."""
+    """The operation that gives the squared distance from an equation, or from an inequality that holds by `margin`."""
 
     def missing(left: Array, right: Array) -> Array:
         if relation in ("==", "!="):

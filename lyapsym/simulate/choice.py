@@ -23,7 +23,7 @@ _ATTEMPTS, _HOPEFUL_ATTEMPTS, _GUESSES = 24, 4, 4
 
 
 def choose(subject: Subject, plan: Plan, generator: np.random.Generator) -> Instance:
-    """An instance under which the conditions of all the guarantees hold, or failing that as many as were found to."""
+    """An instance under which the conditions of as many guarantees hold as could be met, and if possible of all."""
     chooser, obstacle = _Chooser(subject, plan, generator), "values that satisfy `assume`"
     found: list[tuple[int, Instance]] = []
     for sized in chooser.sized():
@@ -57,7 +57,7 @@ class _Chooser:
         self._counts = sorted(names_in(problem.batch.expr) - set(problem.sizes)) if problem.batch else []
 
     def sized(self) -> Iterator[Instance]:
-        """One for each attempt, with whole numbers for the sizes and for the params of `batch`."""
+        """Yields an instance for each attempt, with whole numbers for the sizes and for the params of `batch`."""
         report, wholes = self._subject.report, [*self._problem.sizes, *self._counts]
         blank, delta = Instance(self._subject, {}), self._problem.settings.get(report.delta_name)
         chance = blank.value(delta.expr) if delta else real(DEFAULT_DELTA)
@@ -84,7 +84,7 @@ class _Chooser:
         return satisfying(first, params, self._assumed, room=0.2)
 
     def _witnessed(self, blank: Instance, wholes: Sequence[str]) -> Iterator[Instance]:
-        """The sizes and params of a witness, at which its failure can be seen."""
+        """Yields instances with the sizes and params of each witness, so that its failure can be seen."""
         params = [declared.name for declared in self._problem.params if declared.name not in wholes]
         for values in self._subject.witnesses.values():
             if values.keys() >= {*wholes, *params}:
@@ -120,7 +120,7 @@ class _Chooser:
         return None
 
     def with_start(self, instance: Instance) -> tuple[int, Instance] | None:
-        """With the number of guarantees that apply."""
+        """Chooses a start. Returns the number of guarantees that apply there and the instance, or None."""
         problem, subject = self._problem, self._subject
         is_outside = problem.start and any(c.id == "region" and c.verdict == "refuted" for c in subject.report.checks)
         needed = [*([] if is_outside else self._domain), *comparisons(written.expr for written in problem.start)]

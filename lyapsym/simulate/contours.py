@@ -1,4 +1,4 @@
-"""F over one or two coordinates, with the domain, the level set of the start, the paths and any witness."""
+"""Draws F over one or two coordinates, with the domain, the level set of the start, the paths and any witness."""
 
 from collections.abc import Iterator
 from itertools import cycle
@@ -73,7 +73,7 @@ def draw_landscape(axes: Axes, simulation: Observations) -> None:
 
 
 def _in_parts(field: Field, points: Array) -> Array:
-    """A mean over many data rows at all the points at once would fill the memory."""
+    """Evaluates a field on a few points at a time, since a mean over many rows at all points would fill the memory."""
     return np.concatenate([field(part) for part in np.array_split(points, 80)])
 
 
@@ -103,7 +103,7 @@ class _Landscape:
         self.witnesses = dict(self._witnesses())
 
     def _witnesses(self) -> Iterator[tuple[str, Array]]:
-        """One for each point, of those whose params are the run's."""
+        """Yields each distinct point of a witness whose params are those of the run, with the id of its check."""
         instance, names, seen = self._instance, self._instance.packing.names, set()
         for check, written in self._subject.witnesses.items():
             values = {name: instance.value(expr).ravel() for name, expr in written.items()}
@@ -117,7 +117,7 @@ class _Landscape:
                     yield check, point
 
     def minimiser(self) -> Array | None:
-        """The one that the paths approach."""
+        """The zero of F that the paths approach, or None if they approach none."""
         instance = self._instance
         ends = [path[-1] for path in self.paths.values() if np.isfinite(instance.objective(path[-1]))]
         if not ends:
@@ -144,7 +144,7 @@ class _Landscape:
         return inside, inside & (_in_parts(potential, points) <= level)
 
     def window(self) -> tuple[Array, Array]:
-        """A box about the paths, the witnesses, and what is near of the level set and the domain's edge."""
+        """The corners of a box that shows the paths, the witnesses, and nearby parts of the level set and the edge."""
         start = self._instance.start
         visited = np.vstack([start, *self.paths.values()])
         scale = np.abs(start).max() + 1

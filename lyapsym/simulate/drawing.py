@@ -1,4 +1,4 @@
-"""Whether a figure can be drawn, which is told before any long work."""
+"""Checks that a figure can be drawn in the format asked for, before any long work."""
 
 from importlib.util import find_spec
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Gradient flow, GD and SGD from an instance's start."""
+"""Runs gradient flow, GD and SGD from an instance's start."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Dynamics:
         """Values of F below this are rounding noise."""
 
     def flow(self, method: Method, times: Array) -> Trace:
-        """Stops early where the solver has had its share of work."""
+        """Integrates the flow through `times`. It stops early if the solver takes too many steps."""
         integrator = LSODA if len(self._start) <= _LARGEST_IMPLICIT else DOP853
         scale = np.abs(self._start).max() or 1.0
 
@@ -86,7 +86,8 @@ class Dynamics:
         return lambda points: loss.gradient(points, *noise.draw(generator, (*points.shape[:-1], count)))
 
     def _noisy_gradient(self, generator: np.random.Generator) -> Direction:
-        """Where chi is a hypothesis: isotropic Gaussian noise with all the variance that it allows."""
+        """The gradient plus isotropic Gaussian noise with all the variance that chi allows, for a spec that assumes
+        chi."""
         instance, packing = self._instance, self._instance.packing
         chi = instance.tape(instance.subject.functions["chi"], given=[LEVEL])
 
@@ -102,7 +103,7 @@ class Dynamics:
     def _iterate(
         self, method: Method, direction: Direction, lanes: Sequence[Lane], times: Array, runs: int
     ) -> list[Trace]:
-        """The longest lanes come first. All advance together."""
+        """Runs all the lanes together, and returns a trace for each. They must be sorted with the longest first."""
         step_sizes, lengths = (np.array(column) for column in zip(*lanes, strict=True))
         points = np.tile(self._start, (len(lanes), runs, 1))
         last, mean = np.zeros((2, len(times), len(lanes), runs))
@@ -132,7 +133,7 @@ class Dynamics:
         return traces
 
     def _losses(self, points: Array) -> Array:
-        """Less the rounding noise. Where F is undefined, a run has failed as badly as it can."""
+        """F at the points, less its rounding noise. It is infinite where F is undefined."""
         values = self._objective(points)
         return np.where(np.isfinite(values), np.maximum(values - self.resolution, 0), np.inf)
 

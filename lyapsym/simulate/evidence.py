@@ -1,4 +1,4 @@
-"""When runs contradict a bound.
+"""Decides whether runs contradict a bound.
 
 Random runs are judged by betting. If X >= 0 has a mean of at most 1, then so has the product over the runs of
 1 + s (X - 1), for any stake s in [0, 1], and so has any average of such products. By Markov's inequality that average
@@ -18,7 +18,7 @@ _TOLERANCE = 1e-6
 
 
 def observed(values: Array, mode: Mode, delta: float) -> Array:
-    """From the axes (times, runs) to what the bound speaks of: the mean, or the quantile 1 - delta."""
+    """Reduces the axis of runs to what the bound speaks of: the mean, the quantile 1 - delta, or the maximum."""
     if mode == "probability":
         return np.quantile(values, 1 - delta, axis=-1, method="inverted_cdf")
     return values.mean(-1) if mode == "expectation" else values.max(-1)

@@ -1,4 +1,4 @@
-"""From a checked spec to runs beside each of its bounds."""
+"""Runs the flow, GD and SGD on a checked spec, and sets the runs beside each of its bounds."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -26,7 +26,7 @@ _FLOW_TIMES_PER_DECADE = 30
 
 @dataclass(frozen=True)
 class Simulation(Observations):
-    """Observations that can show themselves."""
+    """The result of a simulation, which can be printed and plotted."""
 
     def plot(self, path: str | Path) -> None:
         """Writes the figure as .png, .svg or .pdf, or within the report as .html. Needs matplotlib."""
@@ -44,7 +44,7 @@ class Simulation(Observations):
 def run_experiment(
     problem: Problem, report: Report, plan: Plan, progress: Callable[[str], None] = lambda activity: None
 ) -> Simulation:
-    """`report` is that of `problem`. Raises SpecError where no instance can be found."""
+    """Simulates `problem`, whose report is `report`. Raises SpecError if no instance can be found."""
     with np.errstate(all="ignore"):
         progress("choosing values")
         if problem.method:
@@ -122,12 +122,12 @@ class _Experiment:
             yield self._curve(method, promise, [(lane[0], traces[lanes.index(lane)], rows) for lane, rows in parts])
 
     def _promises(self, method: Method) -> list[Promise]:
-        """A bound that is fitted to a longer run than this one is left out, if there is another."""
+        """The method's guarantees, without those that are fitted to a longer run than this one, if others remain."""
         found = [promise for promise in self._subject.promises if promise.guarantee.method is method]
         return [p for p in found if not p.guarantee.target or p.guarantee.target.steps <= self._plan.steps] or found
 
     def _flow_decades(self) -> tuple[int, int]:
-        """From early to late beside the time in which F falls at first, and at least as far as GD gets."""
+        """The first and last power of ten at which to watch the flow, from F's initial pace and how far GD gets."""
         instance = self._instance
         slope = instance.objective.gradient(instance.start)
         pace = np.log10(instance.objective(instance.start) / (slope @ slope))

@@ -1,4 +1,4 @@
-"""Values that satisfy conditions, with room to spare wherever the conditions leave any."""
+"""Finds values that satisfy conditions, with room to spare wherever the conditions leave any."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -39,7 +39,7 @@ _UNDATED = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 
 def render(simulation: Observations, format: str) -> bytes:
-    """The same bytes for the same simulation, whatever the user's matplotlib settings."""
+    """The figure as a file's bytes, which are the same for the same simulation whatever matplotlib's settings."""
     if format == "html":
         from lyapsym.report import as_html
 
@@ -66,7 +66,7 @@ def render(simulation: Observations, format: str) -> bytes:
 def picture(
     drawings: list[Callable[[Axes], None]], title: str, caption: str, format: str, size: tuple[float, float] = _PANEL
 ) -> bytes:
-    """With a panel of this size, in inches, for each drawing."""
+    """Renders the drawings as the panels of one figure, each of this size in inches."""
     count = max(1, len(drawings))
     columns = 2 if count == 4 else 4 if count > 6 else min(count, 3)
     rows = -(-count // columns)

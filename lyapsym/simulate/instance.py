@@ -58,7 +58,7 @@ class Instance:
         return self.packing.join([self.values[name] for name in self.packing.names])
 
     def tape(self, expr: Expr, inputs: Sequence[str] = (), given: Sequence[str] = ()) -> Tape:
-        """A function of `inputs` and then `given`, with derivatives in `inputs`."""
+        """Compiles a formula to a function of `inputs` and then `given`, with derivatives in `inputs`."""
         names = [*inputs, *given]
         tape = Tape(len(names), len(inputs))
         tape.result = _Compiler(self, tape, {name: slot for slot, name in enumerate(names)}, raw=False)(expr)
@@ -71,7 +71,7 @@ class Instance:
         return float(self.value(expr).item())
 
     def along(self, expr: Expr, name: str, numbers: Array) -> Array:
-        """A real or a condition, for each of many values of one real name."""
+        """Evaluates a real or a condition at each of many values of one real name."""
         return _for_each(self.tape(expr, given=[name]).value([real(numbers)]), np.shape(numbers))
 
 
@@ -190,7 +190,7 @@ class _Compiler:
         return self._tape.apply(MEAN, self._within(names, self._raw)(node.args[0]))
 
     def _derivative(self, node: Expr) -> Operation:
-        """Of a column that holds the point."""
+        """The operation for a `grad` or `hess` node, which takes the point as one column."""
         instance, packing = self._instance, self._instance.packing
         function = Field(instance, replace(instance.subject.objective, value=node.value))
         if node.op == "hess":

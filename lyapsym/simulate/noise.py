@@ -20,11 +20,11 @@ class Noise:
         self.size = sum(source.packing.size for source in self._sources)
 
     def draw(self, generator: np.random.Generator, lead: tuple[int, ...]) -> list[Array]:
-        """A value for each name. The last axis of `lead` counts the samples of a batch."""
+        """Draws a value for each name. The last axis of `lead` counts the samples of a batch."""
         return [value for source in self._sources for value in source.values(source.draw(generator, lead))]
 
     def outcomes(self) -> dict[str, Array] | None:
-        """All of them, equally likely, along the axis of samples. None if they are too many."""
+        """All the equally likely outcomes of each name, along the axis of samples. None if they are too many."""
         tables = [source.outcomes() for source in self._sources]
         known = [table for table in tables if table is not None]
         counts = [len(table) for table in known]
@@ -63,7 +63,7 @@ class _Source:
         return self._arguments[np.indices([count] * size).reshape(size, -1).T]
 
     def values(self, flat: Array) -> list[Array]:
-        """Only the upper triangle of a symmetric matrix is drawn."""
+        """Splits drawn entries into a value for each name. A symmetric matrix is made from its upper triangle."""
         parts = [part[..., 0, :, :] for part in self.packing.split(flat)]
         return [
             np.triu(part) + np.swapaxes(np.triu(part, 1), -1, -2) if declared.symmetric else part

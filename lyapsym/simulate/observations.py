@@ -53,7 +53,7 @@ class Curve:
         return int(np.argmax(self.ratios))
 
     def above(self, floor: float) -> "Curve":
-        """Up to where both the runs and the bound have sunk below `floor` for good, or past the worst break."""
+        """The curve, cut off once the runs and the bound stay below `floor`, but not before its closest point."""
         alive = np.flatnonzero((self.observed > floor) | (self.bounds > floor))
         kept = slice(max(alive.max(initial=0), self.closest) + 2)
         columns = {name: getattr(self, name)[..., kept] for name in ("times", "steps", "observed", "bounds", "spread")}
@@ -90,5 +90,5 @@ class Observations:
 
     @property
     def broken(self) -> list[Curve]:
-        """Each of these is a fault in lyapsym."""
+        """The curves whose runs break their proved bound. Each is a fault in lyapsym."""
         return [curve for curve in self.curves if curve.status == "broken"]

@@ -1,4 +1,4 @@
-"""Named reals, vectors and matrices as one flat point."""
+"""Packs named reals, vectors and matrices into one flat point, and unpacks them."""
 
 from collections.abc import Mapping, Sequence
 from itertools import accumulate, pairwise
@@ -10,13 +10,13 @@ from lyapsym.simulate.tape import Array, Operation
 
 
 def dimensions(shape: Shape, sizes: Mapping[str, int]) -> tuple[int, int]:
-    """Rows and columns."""
+    """The numbers of rows and columns of a shape, at these sizes."""
     rows, columns, *_ = *(sizes[size] if isinstance(size, str) else size for size in shape), 1, 1
     return rows, columns
 
 
 class Packing:
-    """A symmetric matrix keeps all its entries, so that the flat inner product is that of the spec."""
+    """The layout of a flat point. A symmetric matrix keeps all its entries, so that inner products agree."""
 
     def __init__(self, declarations: Sequence[Declaration], sizes: Mapping[str, int]) -> None:
         self.declarations = declarations
@@ -27,7 +27,7 @@ class Packing:
         self.size = ends[-1]
 
     def split(self, points: Array) -> list[Array]:
-        """From the axes (..., size) to values of a tape."""
+        """Unpacks points with the axes (..., size) into a tape's value for each name."""
         lead = points.shape[:-1]
         return [
             points[..., part].reshape(*lead, 1, *shape) for part, shape in zip(self._parts, self._shapes, strict=True)
@@ -45,7 +45,7 @@ class Packing:
 
     @property
     def operation(self) -> Operation:
-        """From the names' values to one column."""
+        """The operation that packs the values of the names into one column."""
         return Operation(
             lambda *values: self._flat(values)[..., None],
             lambda which, adjoint, *_: self.split(self.projected(adjoint[..., 0]))[which][..., 0, :, :],

@@ -91,7 +91,7 @@ class Member:
 
     @property
     def operation(self) -> Operation:
-        """Of a column that holds the point."""
+        """The member as an operation of a tape, which takes the point as one column."""
         return Operation(
             lambda at: self.value(at[..., 0])[..., None, None],
             lambda _, adjoint, result, at: adjoint * self.gradient(at[..., 0])[..., None],
@@ -106,7 +106,7 @@ class Member:
         return self.centre + (radii[:, None, None] * directions).reshape(-1, size)
 
     def meets_inequalities(self, classes: Classes, points: Array) -> bool:
-        """Those of the classes that speak of the domain, at these points of it."""
+        """Whether the member meets, at these points, the inequalities of the classes that speak of the domain alone."""
         value, slope, offset = self.value(points), self.gradient(points), points - self.centre
         steepness, outward, distance = (slope * slope).sum(-1), (slope * offset).sum(-1), (offset * offset).sum(-1)
         sides: dict[str, Callable[..., Any]] = {

@@ -1,4 +1,4 @@
-"""The proved bounds of the methods of a comparison, together, against the work that each takes."""
+"""Draws the proved bounds of the methods in a comparison, against the work that each takes."""
 
 from functools import partial
 from itertools import cycle
@@ -19,7 +19,7 @@ def render(comparison: Comparison, format: str) -> bytes:
 
 
 def draw_ranking(axes: Axes, comparison: Comparison) -> None:
-    """Each line ends at the target. A method with no count, as where its bound has params, has none."""
+    """Draws each method's bound down to the target. One with no count of steps, as with free params, is left out."""
     counted = [row for row in comparison.rows if row.steps]
     for place, (row, colour) in enumerate(zip(counted, cycle(_COLOURS))):
         assert row.guarantee and row.steps

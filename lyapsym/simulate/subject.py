@@ -66,7 +66,7 @@ class Subject:
 
     @cached_property
     def witnesses(self) -> dict[str, dict[str, Expr]]:
-        """By check, those that are about the spec's own F and can be spelled in its language."""
+        """The witness of each check, if it is about the spec's own F and can be read in its language."""
         found = {}
         for check in self.report.checks:
             if check.witness and check.witness.member is None:

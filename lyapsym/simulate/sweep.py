@@ -1,4 +1,4 @@
-"""Real runs at a range of steps about the proved one, to show what the proof gives away."""
+"""Runs a range of step sizes about the proved one, to show what the proof gives away."""
 
 from dataclasses import dataclass
 
@@ -27,7 +27,7 @@ class Sweep:
 
 
 def sweep(simulation: Observations, curve: Curve) -> Sweep:
-    """From well below the proved step to well past those that the start's own scale suggests."""
+    """Runs step sizes from well below the proved one to well past those that the start's own scale suggests."""
     instance, proved = simulation.instance, float(curve.steps[-1])
     with np.errstate(all="ignore"):
         first, slope = instance.objective(instance.start), instance.objective.gradient(instance.start)

@@ -26,7 +26,7 @@ def real(value: Any) -> Array:
 
 
 class Tape:
-    """The first slots are the inputs. Derivatives are taken in the first `differentiated` of them."""
+    """A recorded program. Its first slots are the inputs, and derivatives are in the first `differentiated`."""
 
     def __init__(self, inputs: int, differentiated: int) -> None:
         self.result = 0
@@ -73,7 +73,7 @@ class Tape:
         return values
 
     def _adjoints(self, values: list[Array], careful: bool) -> list[Array | None]:
-        """`careful` counts 0 times undefined as 0, as for a branch that is not taken, or for `norm(w)^2` at 0."""
+        """The result's derivative in each slot. `careful` counts 0 times undefined as 0, as in an unused branch."""
         adjoints: list[Array | None] = [None] * len(values)
         adjoints[self.result] = np.ones_like(values[self.result])
         for slot, operation, arguments in reversed(self._steps):
@@ -96,5 +96,5 @@ def _summed(adjoint: Array, value: Array) -> Array:
 
 
 def _spread(gradient: Array, at: Array) -> Array:
-    """A gradient that is the same at every point still has a copy for each."""
+    """Broadcasts a gradient that is the same at every point, so that each point has a copy."""
     return gradient if gradient.shape == at.shape else gradient + np.zeros_like(at)

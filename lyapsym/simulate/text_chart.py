@@ -12,12 +12,12 @@ _LABEL = 6
 
 
 def marks(is_unicode: bool) -> tuple[str, str]:
-    """For the runs and for the bound."""
+    """The characters that mark the runs and the bound."""
     return ("•", "─") if is_unicode else ("*", "-")
 
 
 def chart(curve: Curve, width: int, floor: float, is_unicode: bool) -> Text:
-    """Values below `floor`, or off the top, are not drawn."""
+    """The chart of a curve. Values below `floor`, or off the top, are not drawn."""
     columns = width - _LABEL - 2
     positions = np.log10(curve.times)
     places = np.linspace(positions[0], positions[-1], columns)

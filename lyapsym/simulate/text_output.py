@@ -1,4 +1,4 @@
-"""A simulation for a terminal or a pipe. The user's words never pass through rich's markup."""
+"""Prints a simulation for a terminal or a pipe. The user's words never pass through rich's markup."""
 
 from typing import IO
 

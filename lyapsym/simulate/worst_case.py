@@ -31,7 +31,7 @@ def worst_cases(problem: Problem, report: Report) -> Iterator[WorstCase]:
 
 
 def _section(problem: Problem, member: str, written: Mapping[str, str]) -> tuple[Array, Array, tuple[float, float]]:
-    """At the sizes of the witness, as its formula may speak of coordinates."""
+    """The member's values along the line through the witness, at the witness's own sizes, and the witness's place."""
     sizes = "".join(f"\nset {name} = {written[name]}" for name in problem.sizes)
     subject = Subject(problem, Report("", completed_spec=problem.text + sizes))
     names = (item.name for item in (*problem.variables, *problem.params) if item.name in written)

@@ -52,7 +52,7 @@ class Cast:
 
 
 def cast(problem: Problem, report: Report, plan: Plan, generator: np.random.Generator) -> Cast:
-    """A counterexample if the report has one, and otherwise typical numbers that are shown to meet the hypotheses."""
+    """The case to run: the report's counterexample if it has one, and else typical values that meet the hypotheses."""
     doubtful = doubted = None
     try:
         for example, run, data in chain(_witnessed(problem, report), _drawn(problem, plan, generator)):
@@ -120,7 +120,7 @@ def _typical(example: Example, path: Trial, steps: int, generator: np.random.Gen
 
 
 def _with_minimum(found: Cast) -> Cast:
-    """Where nobody has said where a formula is least, the centre goes to the lowest point of a local search."""
+    """The case with its centre moved to the result of a local search, if the spec names no minimizer of its formula."""
     example, values = found.example, found.values
     if not example.least_is_bound or example.problem.minimizer:
         return found

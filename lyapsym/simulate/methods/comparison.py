@@ -1,4 +1,4 @@
-"""From a checked method spec to runs beside each of its bounds."""
+"""Runs a checked method spec, and sets the runs beside each of its bounds."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace

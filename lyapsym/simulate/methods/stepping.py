@@ -29,7 +29,7 @@ class Runs:
         return lambda state: program(state)[0]
 
     def states(self, steps: int, count: int) -> Iterator[Values]:
-        """From the first. They end early at a choice that breaks its conditions."""
+        """Yields the states of `count` runs, from the start. It ends early at a choice that breaks its conditions."""
         noise = [name for law in self._laws for name in law.names]
         terms = [margin(self._step.is_allowed), *(self._step.after[name] for name in self._names)]
         move, draws = (
