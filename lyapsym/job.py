@@ -8,7 +8,7 @@ from lyapsym.language.problem import Problem
 
 MAJORANT_CHECKS = {"psi": "A1", "rho": "A2", "chi": "A3"}
 ABOUT_LOSS = ("objective", "minimizer", "class.")
-"""How the checks of a method spec begin that speak of its formula alone."""
+"""The prefixes of the checks of a method spec that speak of its formula alone."""
 CLAIM_SHARE = 1 / 3
 """The most of the remaining time that a claim gets while other checks wait for their first turn."""
 

@@ -18,7 +18,7 @@ _LOSSES = {
     "modified_huber": "if(y*u >= -1, max(0, 1 - y*u)^2, -4*y*u)",
     "hinge": "max(0, 1 - y*u)",
 }
-"""Of the prediction u."""
+"""The formula of each loss, in the prediction u and the label y."""
 _CLASSIFYING = ("log_loss", "squared_hinge", "modified_huber", "hinge")
 _PENALTIES = {
     None: "",

@@ -30,7 +30,7 @@ _BY_CAUSE = {
     "definedness": "Leave the bad points out with `domain`.",
     "stated minimum": "Correct the `minimum` line, or leave it out.",
 }
-"""By words in the reason."""
+"""Advice for a check whose reason has these words in it."""
 _MEANINGS = {
     "objective": "No guarantee that needs this of the loss is given.",
     "minimizer": "The named point is no minimiser, and nothing that builds on it is proved.",

@@ -33,7 +33,7 @@ _MEANINGS = {
     "method": "A real run takes a step that is undefined or leaves the domain, so no rate is proved.",
 }
 _SEARCH_FOR_EXAMPLE, _SEARCH_FOR_REPAIR, _FIRST_SEARCH = 8, 5, 6
-"""In seconds."""
+"""The seconds for a counterexample, for a repair, and for the first search for each `show`."""
 
 
 def tactics_for(context: MethodContext, evidence: SearchedEvidence) -> MethodTactics:

@@ -43,7 +43,7 @@ Publish = Callable[[Report, str], None]
 
 _ONLY_CLAIMS = "Only the claims are checked. For a step size and a rate too, add a `start` or a potential."
 _SHORT_SEARCH = 8
-"""In seconds."""
+"""The seconds for a search that has something else to fall back on."""
 _NO_PATH = "No step was found at which the run of GD could be followed to the minimum."
 _SHIFTED = (
     "The spec states no minimum, so it is read with `minimum unknown`: `F` in the results stands for `F` less its "

@@ -108,7 +108,7 @@ def generalise(goal: Goal, names: tuple[tuple[str, Term], ...]) -> Goals:
 
 
 def clear(goal: Goal, nonnegative: tuple[Term, ...]) -> Goals:
-    """Clears denominators: multiplies each relation by their factors, squared unless they are proved non-negative."""
+    """Clears denominators: each relation keeps its numerator, times the factors below that may change its sign."""
     ring = ring_of(goal)
     divisors = [divisor for divisor in map(ring.polynomial, nonnegative) if not divisor.is_constant()]
 

@@ -14,7 +14,7 @@ from lyapsym.kernel.terms import FALSE, RELATIONS, TRUE, Term, compare, negate, 
 from lyapsym.kernel.work import spend
 
 Condition = Annotated[Term, "condition"]
-"""In the signature of a rule: a condition, where a plain `Term` is real."""
+"""Marks an argument of a rule that is a condition. An argument that is a plain `Term` is real."""
 
 
 def conjunction(parts: Iterable[Term]) -> Term:

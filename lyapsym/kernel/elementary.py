@@ -13,7 +13,7 @@ class Function:
     slope: Callable[[Term, Term], Term]
     at_zero: int | None
     is_rising: bool = False
-    """Strictly, on its whole domain, which is an interval. Any other function needs a rule in `enclosure`."""
+    """Whether it rises strictly on its whole domain, an interval. Any other function needs a rule in `enclosure`."""
     is_positive: bool = False
     height: Term | None = None
     """A bound on its absolute value, which a rising function never attains."""

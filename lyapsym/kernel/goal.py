@@ -51,9 +51,9 @@ class TooLarge(Rejected, PastLimit):
 @dataclass(frozen=True)
 class Proved:
     method: str
-    """In a few words, for the report."""
+    """How it was proved, in a few words, for the report."""
     proof: Proof | None
-    """Accepted by the kernel, or None where the verdict trusts z3."""
+    """The proof that the kernel accepted, or None where the verdict trusts z3."""
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,7 @@ MAX_ENTRIES = 150_000
 MAX_DIGITS = 60_000
 MAX_DEPTH = 400
 MAX_STEPS = 200_000
-"""With each shared step, tuple or condition counted as often as it is used."""
+"""The most steps in a proof, with each shared step, tuple or condition counted as often as it is used."""
 
 _RATIONAL = re.compile(r"(-?([0-9]+))(?:/([1-9][0-9]*))?")
 _ARGUMENTS = {
@@ -31,7 +31,7 @@ _ARGUMENTS = {
     **dict.fromkeys(("and", "or"), "c*"),
     **dict.fromkeys([*FUNCTIONS, *RELATIONS], "t"),
 }
-"""As patterns: t is a real term, and c a condition."""
+"""The arguments of each operation as a pattern, in which t is a real term and c a condition."""
 
 
 def to_data(proof: Proof) -> list[Any]:

@@ -129,8 +129,7 @@ class Models:
         return kept, _size(dropped) + (0 if a.is_zero() else a * (_size(q) + b)) + (0 if b.is_zero() else b * _size(p))
 
     def _composed(self, function: Term, argument: Term) -> Model:
-        """The model of a function of `argument`: by Taylor's theorem at the centre, or a constant if that is
-        tighter."""
+        """The model of a function of `argument`, by Taylor's theorem at the centre, or a constant if tighter."""
         p, error = self(argument)
         centre, shift = _split(p)
         reach = (_size(shift) + error).upper()

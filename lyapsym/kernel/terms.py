@@ -36,7 +36,7 @@ class Term:
     args: tuple["Term", ...]
     value: Any
     names: frozenset[str]
-    """Of the variables in it."""
+    """The names of the variables in it."""
     is_polynomial: bool
     """Whether it is, or compares, polynomials in variables as written, and so is defined everywhere."""
     cost: float

@@ -28,10 +28,10 @@ class _Allowance:
     step: int
     whole: int
     granted: float
-    """To this step."""
+    """The work that this step was given."""
     left: float
     reserve: float
-    """For later steps, beside what this one leaves."""
+    """The work that is kept for later steps, beside what this one leaves."""
 
 
 _allowance: ContextVar[_Allowance | None] = ContextVar("allowance", default=None)

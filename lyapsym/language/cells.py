@@ -12,7 +12,7 @@ from lyapsym.language.problem import Position, SpecError
 from lyapsym.language.spelling import split_lines
 
 DELIMITERS = ";\t|, "
-"""The comma comes late, as it may be a decimal comma."""
+"""The marks between cells, in order of preference. The comma comes late, as it may be a decimal comma."""
 _NUMBER = re.compile(r"[+-]?(?:(?:[0-9]+[.,]?[0-9]*|[.,][0-9]+)(?:[eE][+-]?0*[0-3]?[0-9]{1,2})?|[0-9]+/0*[1-9][0-9]*)")
 _TRUTH = {"true": 1, "false": 0}
 _SHEET_ERROR = r"#[^\s,;|]{2,12}[!?]|#N/?[ABDV]\b|Err:[0-9]+"
@@ -52,7 +52,7 @@ class Row:
     line: int
     text: str
     cells: list[str]
-    """Those of a comment are without its mark."""
+    """The text of each cell. A comment's mark is left out."""
     is_comment: bool = False
 
     @property

@@ -8,12 +8,12 @@ DECLARED_NAMES = 2_000
 NESTING = 150
 """Levels in a formula, also once its lets are expanded. Low enough for pickle and for recursive walks."""
 DIGITS = 4_000
-"""Of a numerator or a denominator. Python refuses to print integers of more than 4,300 digits."""
+"""The digits of a numerator or a denominator. Python refuses to print integers of more than 4,300 digits."""
 EXPONENT = 100_000
-"""Of a numeric exponent, and of the product of the exponents in a power of a power."""
+"""The size of a numeric exponent, and of the product of the exponents in a power of a power."""
 SIZE = 10_000
 ENTRIES = 1_000_000
-"""Of one declared matrix."""
+"""The entries of one declared matrix."""
 SUM_TERMS = 10_000
 EXPANSION = 150_000
 """Operations in a spec once its lets and sums are expanded."""

@@ -115,7 +115,7 @@ class Declaration:
 @dataclass(frozen=True)
 class Column:
     number: int
-    """From 1."""
+    """The column's place, counted from 1."""
     heading: str
 
 
@@ -126,10 +126,10 @@ class DataFile:
     path: str
     rows: int
     columns: dict[str, tuple[Column, ...]]
-    """For each random name, those of its entries."""
+    """For each random name, the columns of its entries."""
     unused_columns: tuple[Column, ...] = ()
     skipped_lines: tuple[int, ...] = ()
-    """Of titles, units and comments."""
+    """The line numbers of titles, units and comments."""
 
 
 @dataclass(frozen=True)
@@ -176,7 +176,7 @@ class Problem:
     title: str = ""
     variables: tuple[Declaration, ...] = ()
     params: tuple[Declaration, ...] = ()
-    """Without those that a setting fixed: their values stand in the formulas. Likewise `sizes`."""
+    """The params that no setting fixed: the values of the others stand in the formulas. Likewise `sizes`."""
     sizes: tuple[str, ...] = ()
     randoms: tuple[Random, ...] = ()
     lets: tuple[Let, ...] = ()

@@ -28,7 +28,7 @@ class Scope:
     """Where a formula stands. A let is expanded in the scope of its use, and so sees that scope's bindings."""
 
     place: str
-    """As messages name it."""
+    """The place in the spec, as messages name it."""
     variables: bool = False
     randoms: bool = False
     flow: bool = False

@@ -31,7 +31,7 @@ class Settings:
     def __init__(self, given: Mapping[str, str], outline: Outline, resolver: Resolver) -> None:
         self.written: dict[str, Written] = {}
         self.trees: dict[str, Node] = {}
-        """Of the params and sizes, for putting their values into the text of formulas."""
+        """The values of the params and sizes as trees, for putting them into the text of formulas."""
         self._resolver = resolver
         self._ranges = {outline.result_name(name): name for name in ("T", "delta", "Phi0")}
         self._ranges |= dict.fromkeys(outline.sizes, "size")

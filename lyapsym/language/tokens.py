@@ -40,7 +40,7 @@ class Run:
     source: Source
     tokens: list[Token] = field(default_factory=list)
     brackets: list[Token] = field(default_factory=list)
-    """Those still open."""
+    """The brackets that are still open."""
     carried: dict[int, Token] = field(default_factory=dict)
     """For each line after the first, the open bracket or the operator that carried the statement on to it."""
 

@@ -14,7 +14,7 @@ FUNCTIONS = (*POINT_FUNCTIONS, "R", *LEVEL_FUNCTIONS)
 
 REAL_FUNCTIONS = ("sqrt", "exp", "log", "sin", "cos", "tan", "atan", "sinh", "cosh", "tanh", "erf", "abs")
 SPELLED_OUT = ("sigmoid", "softplus", "logsumexp")
-"""They are read as their formulas in `exp` and `log`."""
+"""These functions are read as their formulas in `exp` and `log`."""
 UNRESERVED = (*SPELLED_OUT, "erf")
 """A `let` of the same name takes the place of one of these."""
 MATRIX_FUNCTIONS = ("trace", "transpose", "inv", "det", "lambda_min", "lambda_max")
@@ -38,9 +38,9 @@ CLASS_CONSTANTS = {
     "generalized_smooth": ("L0", "L1"),
 }
 FUNCTION_CLASSES = ("convex", "strongly_convex", "lipschitz", "smooth", "generalized_smooth")
-"""Those that say nothing of an infimum, and so can describe a `function` or a sample."""
+"""The classes that say nothing of an infimum, and so can describe a `function` or a sample."""
 METHOD_CLASSES: dict[str, tuple[str, ...]] = {"quadratic": ()}
-"""Those that `F is` may list only in a method spec."""
+"""The classes that `F is` may list only in a method spec."""
 OPERATOR_CLASSES = {"monotone": (), "strongly_monotone": ("mu",), "cocoercive": ("beta",), "lipschitz": ("L",)}
 CLASSES_WITH_MINIMIZER = ("star_convex", "linearizable", "one_point_convex", "quadratic_growth")
 _EXAMPLES = {

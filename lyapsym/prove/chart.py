@@ -33,7 +33,7 @@ class Chart:
                 self._solutions = {name: _put(solution, term) for name, term in self._solutions.items()}
                 solved |= set(solution)
         self.conditions = conditions
-        """On the coordinates, for a counterexample. The last comes from the conclusion."""
+        """The conditions that a counterexample must meet in these coordinates. The last comes from the conclusion."""
         self.names = variables(*self._solutions.values())
 
     def point(self, coordinates: Point) -> dict[str, Term]:

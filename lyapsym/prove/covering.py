@@ -16,9 +16,9 @@ from lyapsym.prove.endpoints import rational_sides
 from lyapsym.prove.search import Search
 
 _ORDERS = {1: 12, 2: 6, 3: 4, 4: 3}
-"""By the number of variables. With more of them it is 2."""
+"""The order of the models for each number of variables. With more variables it is 2."""
 _MOST_HALVINGS = 24
-"""Of one side. A box that is still open then most likely holds a point where the goal is tight."""
+"""How often one side may be halved. A box that is still open then most likely holds a point where the goal is tight."""
 
 
 def by_taylor_boxes(goal: Goal, search: Search) -> Proof | None:

@@ -14,7 +14,7 @@ from lyapsym.prove.search import Search
 from lyapsym.prove.steps import applying, keeping, with_lemmas
 
 _MARGIN = 0.8
-"""A bound this far from the best is quick to prove."""
+"""The share of the logarithm's least value that is claimed. A bound this far from the best is quick to prove."""
 
 
 def by_lone_logarithm(goal: Goal, search: Search) -> Proof | None:

@@ -25,7 +25,7 @@ class Ledger:
     work: float = 0.0
     proofs: dict[Goal, Proof] = field(default_factory=dict)
     failures: dict[Any, float] = field(default_factory=dict)
-    """The work that was allowed, by goal and means."""
+    """For each failed goal and the means that were used on it, the work that it was allowed."""
 
 
 def _ignore(point: Point) -> None:
@@ -39,9 +39,9 @@ class Search:
     """By the clock of `time.process_time`."""
     strategy: "Method"
     solvers: tuple["Method", ...] = ()
-    """For the polynomial goals that exact algebra leaves."""
+    """The methods for the polynomial goals that exact algebra leaves open."""
     analysis: "Method | None" = None
-    """For the transcendental goals that it leaves."""
+    """The method for the transcendental goals that exact algebra leaves open."""
     suggest: Callable[[Point], None] = _ignore
     """Is told of likely counterexamples, which may lack some variables."""
     ledger: Ledger = field(default_factory=Ledger)

@@ -48,7 +48,7 @@ class Proving:
     solvers: tuple[Method, ...] = ()
     analysis: Method | None = None
     method: Method | None = None
-    """The only one to try, if any."""
+    """The only proof method to try, or None for all."""
 
     def run(self, goal: Goal, proofs: dict[Goal, Proof] | None = None) -> Verdict:
         search = new_search(self.effort, self.seconds, self.patience, self.solvers, self.analysis)

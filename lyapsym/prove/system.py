@@ -17,7 +17,7 @@ from lyapsym.kernel.roots import separators, to_line
 from lyapsym.kernel.terms import RELATIONS, Term, num
 
 AUXILIARY = "@"
-"""Starts the name of a variable that stands for an atom."""
+"""The prefix of the name of a variable that stands for an atom."""
 
 _VALUES = [fmpq(p, q) for p, q in ((1, 1), (2, 1), (1, 2), (3, 1), (1, 3), (3, 2), (2, 3), (10, 1), (1, 10), (7, 5))]
 _EXTREMES = [fmpq(0), fmpq(0), fmpq(1000), fmpq(1, 1000)]

@@ -36,7 +36,7 @@ class Request:
     tables: Mapping[str, str] = field(default_factory=dict)
     """CSV text, by the name that `rows` gives it."""
     method: str | None = None
-    """One of the library, in the place of the spec's own."""
+    """The name of a library method to use in the place of the spec's own."""
 
     def __post_init__(self) -> None:
         if not 0 < self.timeout <= LONGEST_TIMEOUT:

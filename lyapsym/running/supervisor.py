@@ -19,7 +19,7 @@ from lyapsym.running.request import Request
 _TICK = 0.03
 _READING = "reading the spec"
 MOST_MEMORY = 1500
-"""Of one worker, in megabytes."""
+"""The most memory for one worker, in megabytes."""
 _PATIENCE, _LEAST_PATIENCE = 1.2 * CLAIM_SHARE, 1.0
 """How long a claim may keep other checks waiting: a share of the remaining time, and a floor in seconds."""
 

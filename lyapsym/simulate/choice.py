@@ -17,7 +17,7 @@ from lyapsym.simulate.subject import Subject, comparisons, names_in
 from lyapsym.simulate.tape import real
 
 MOST_ENTRIES = 10**7
-"""Of the params, and of the vars and draws of all the runs together."""
+"""The most entries of the params, and of the vars and draws of all the runs together."""
 _OTHER_SIZES = (3, 2, 1, 5, 6, 8, 10, 16, 32, 64, 100, 1000)
 _ATTEMPTS, _HOPEFUL_ATTEMPTS, _GUESSES = 24, 4, 4
 

@@ -16,11 +16,11 @@ from lyapsym.simulate.observations import Observations
 from lyapsym.simulate.tape import Array
 
 COLOURS = dict(zip(METHODS.values(), cycle(("#009E73", "#0072B2", "#D55E00"))))
-"""Told apart with any colour vision."""
+"""A colour for each algorithm. They can be told apart with any colour vision."""
 _LEVEL_COLOUR, _OUTSIDE_COLOUR, _WITNESS_COLOUR = "#F0E442", "0.55", "#CC0033"
 _LEVEL_LABEL = r"$\Phi \leq \Phi_0$"
 _STEP_STYLES = {(False, 1): "o", (False, 2): "o-", (True, 1): ".", (True, 2): "-"}
-"""By whether the steps are random, and the number of coordinates."""
+"""The line style of a path, by whether its steps are random and by the number of coordinates."""
 _GRID = {1: 801, 2: 241}
 _FARTHEST, _AT_THE_BOTTOM = 1e6, 1e-8
 

@@ -21,7 +21,7 @@ _ROUNDING = 1e-13
 _CHUNK_ENTRIES = 200_000
 _MOST_FLOW_STEPS = 5000
 _LARGEST_IMPLICIT = 300
-"""A solver for stiff flows keeps a matrix with this many rows."""
+"""The most coordinates for the stiff solver, which keeps a square matrix of that size."""
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from lyapsym.simulate.subject import names_in
 from lyapsym.simulate.tape import Array, Tape
 
 _SHARES = (1, 0.1, 1e-2, 1e-4, 1e-8, 0)
-"""Of the room that is asked for."""
+"""The shares of the room that is asked for, which are tried in turn."""
 _UNDEFINED = 1e30
 
 

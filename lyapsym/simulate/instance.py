@@ -18,7 +18,7 @@ from lyapsym.simulate.subject import LEVEL, Subject
 from lyapsym.simulate.tape import Array, Operation, Tape, real
 
 _NOISY = "#noisy"
-"""Among the names of a function that is taken at a point that holds noise."""
+"""A marker among a compiler's names, which says that its function is taken at a point that holds noise."""
 _DIFFERENCE = 1e-5
 _LARGEST = Fraction(np.finfo(float).max)
 
@@ -28,11 +28,11 @@ class Instance:
     subject: Subject
     sizes: Mapping[str, int]
     values: Mapping[str, Array] = field(default_factory=dict)
-    """Of the params and delta, and of the vars once the start is chosen."""
+    """The values of the params and delta, and of the vars once the start is chosen."""
     member: Member | None = None
     """Stands for an F that has no formula."""
     minimum: float = 0.0
-    """Where the spec says that it is unknown."""
+    """The least value of F, where the spec says that it is unknown."""
 
     def having(self, values: Mapping[str, Array]) -> "Instance":
         return replace(self, values={**self.values, **values})

@@ -27,10 +27,10 @@ from lyapsym.tactics.runs.numbers import balls, coarse, exact, matrix_of
 _MOST_SAMPLES, _MOST_TRIES, _MOST_COORDINATES = 12, 10, 24
 _LONGEST_PERIOD = 65
 _FAR, _SETTLED = 1e30, 1e-4
-"""A run is followed no further out than the one, and has settled once its squared moves shrink by the other."""
+"""A run is followed no further out than _FAR, and has settled once its squared moves shrink by the factor _SETTLED."""
 
 Attempt = tuple[tuple[Condition, ...], Expr | None, int, Trap | None]
-"""The data of the rule."""
+"""The arguments of the rule `escape`: conditions on the start, a curvature, a number of steps and a trap."""
 
 
 def find_escape(context: Context) -> Theorem[Escape] | None:

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _RISES = (S(3), S.One, *(Rational(1, 4**k) for k in range(1, 5)))
 _UNGUARDED = 4
-"""So many of them are tried before any guard."""
+"""How many of `_RISES` are tried without a guard."""
 _DEPTHS = (S.One, S.Half, Rational(1, 8), Rational(1, 64))
 
 

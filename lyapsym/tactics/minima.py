@@ -23,9 +23,9 @@ from lyapsym.tactics.inference import Bound, Inference, Wanted
 
 _SMALL_FORMULA = 60
 _MOST_SUMMED_ROWS = 300
-"""Beyond that, only `runs/` finds a minimum that strong convexity does not give."""
+"""With more rows, only `runs/` finds a minimum that strong convexity does not give."""
 _MARGINS = tuple(map(sympy.Rational, ("1/2", "1", "3/2", "2", "3", "4", "6")))
-"""Each row of a data set counts with the least curvature of the loss up to one of these."""
+"""Bounds on the margin of a row. Each row counts with the least curvature of the loss within the first that holds."""
 _NEAR = "strong convexity near the minimum"
 
 

@@ -39,9 +39,9 @@ if TYPE_CHECKING:
     from lyapsym.tactics.portfolio import Tactics
 
 _LEAST_GAIN, _GAIN_WORTH_EFFORT = 1.25, 2.0
-"""Factors by which a measured step would beat the rate that Taylor's bound gives."""
+"""How many times faster than by Taylor's bound a measured step must be, to be tried at all and with more effort."""
 _HIGHEST_DEGREES = {1: 64, 2: 12, 3: 6, 4: 6}
-"""Of the potential after a step, by the number of coordinates. Beyond them a proof takes too long for its gain."""
+"""The highest degree of the potential after a step that is worth a proof, for each number of coordinates."""
 _MULTIPLE = symbols("$multiple")
 
 

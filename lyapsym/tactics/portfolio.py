@@ -56,9 +56,9 @@ class Tactics:
         self.constants = Constants(context, self.inference)
         self.region = Region(context, self.inference, self.constants, self.first)
         self.results: list[Result] = []
-        """Those found so far by `derive`."""
+        """The results that `derive` has found so far."""
         self.completion = self
-        """The work on this spec with what the search added to it."""
+        """The tactics for this spec with the lines that the search added to it."""
 
     def _find(self, name: str) -> Theorem[Any] | None:
         """Finds the hint of this name for the context: a theorem that a check needs and cannot work out itself."""

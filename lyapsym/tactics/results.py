@@ -56,7 +56,7 @@ class Result:
     first: int = 0
     aim: Expr | None = None
     chance: Expr | None = None
-    """For a bound that is fitted to one run: the first T for which it holds, its target, and its delta."""
+    """With `first` and `aim`, for a bound that is fitted to one run: its delta, its first T and its target."""
     sections: Callable[[], tuple[Section, ...]] | None = None
     """Writes its derivation, where that cannot be read from the theorem."""
 

@@ -12,14 +12,14 @@ from lyapsym.tactics.estimate.envelope import Envelope
 from lyapsym.tactics.lemma_library import stored_lemma
 
 _GUESSED: WeakKeyDictionary[Prover, dict[Envelope, Term]] = WeakKeyDictionary()
-"""Kept for as long as a prover keeps its verdicts, so that checking an edited spec repeats neither."""
+"""The proved guesses, kept as long as the prover's verdicts, so that checking an edited spec repeats neither."""
 
 
 class SearchedEvidence:
     def __init__(self, prover: Prover, deadline: float) -> None:
         self.prover, self.deadline = prover, deadline
         self.effort = Effort.NORMAL
-        """For the statements of checks."""
+        """The effort for the statements of checks."""
         self.share = 1.0
         """The part of the remaining time that one goal may take."""
         self.proved: dict[Goal, Proved] = {}

@@ -30,7 +30,7 @@ from lyapsym.tactics.inference import Bound
 GAIN, NOISE, MU, EXCESS, FLOOR_LEVEL, BETA = symbols("$a $noise $mu $p $floor $beta")
 _SLACK, _FACTOR, _TOP, _HEIGHT, _OFFSET, _PACE = symbols("$slack $factor $top $height $offset $pace")
 _LONGEST_FACTOR = 120
-"""The sign of a longer formula is not worth the search."""
+"""The longest formula whose sign is worth a search."""
 HEIGHT = "On the level set `F <= Z(Phi)`, which turns this into the bound on `F`."
 
 

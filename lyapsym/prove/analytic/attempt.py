@@ -30,7 +30,7 @@ class Attempt:
         self._proofs: dict[tuple[Goal, Tactic], Proof | None] = {}
         self._samples: dict[tuple[Any, ...], Samples] = {}
         self.derivatives = 0
-        """How many derivative arguments over a whole region wait for the goal at hand."""
+        """How many proofs by `by_slope` are waiting for the goal at hand."""
 
     def samples(self, goal: Goal) -> Samples:
         key = goal.hypotheses, tuple(unknowns(goal))

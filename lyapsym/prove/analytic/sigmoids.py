@@ -15,7 +15,7 @@ from lyapsym.prove.analytic.shapes import cancelled, fraction, fresh_variables, 
 from lyapsym.prove.analytic.substitutions import in_new_variables
 
 _RATE = {"exp": 1, "cosh": 1, "sinh": 1, "tanh": 2}
-"""Each is a rational function of exp(rate*argument)."""
+"""Each of these functions is a rational function of exp(rate*argument)."""
 _LARGEST_MULTIPLE = 8
 
 

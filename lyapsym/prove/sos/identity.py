@@ -25,7 +25,7 @@ class Square:
     root: Vector
     matrix: Semidefinite | None = None
     vanishing: bool = False
-    """Whether the proof goes on from this summand's being zero."""
+    """Whether the proof goes on with the hypothesis that this summand is zero."""
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ from lyapsym.prove.sos.schedule import Branch, Step, Task, identities
 from lyapsym.prove.sos.units import magnitudes
 
 _MAX_ENTRIES = 6_000_000
-"""Of the dense matrix of a program, which bounds its memory to some 400 MB."""
+"""The most entries in the dense matrix of a program, which bounds its memory to some 400 MB."""
 _MAX_REDUCTIONS = 10
 _MAX_VARIABLES = 64
 

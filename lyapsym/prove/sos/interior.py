@@ -29,9 +29,9 @@ class Solution:
     margin: float
     """The least eigenvalue of the matrices, where their mean eigenvalue is 1."""
     entries: np.ndarray
-    """Their lower triangles."""
+    """The lower triangles of the matrices."""
     dual: np.ndarray
-    """Those of semidefinite matrices that are nearly orthogonal to every solution, if the margin is nearly zero."""
+    """The lower triangles of the dual matrices. If the margin is near zero, they are orthogonal to every solution."""
 
 
 class _Stack:

@@ -30,7 +30,7 @@ class _Family:
     generator: _Generator
     diagonals: np.ndarray
     rows: np.ndarray
-    """Of the generator's matrix, for each monomial."""
+    """For each monomial, the row of the generator's matrix to which it belongs."""
     groups: np.ndarray
     """Monomials share a Gram matrix if they agree here."""
 

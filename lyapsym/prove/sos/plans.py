@@ -48,4 +48,4 @@ def _within(layouts: Layouts, region: Region) -> Plan:
 
 
 PLANS = ((hulls, 1), (degrees, 2), (denominators, 3))
-"""Each with the factor by which its work counts when the next step is chosen."""
+"""The plans, each with the factor by which its work counts when the next step is chosen."""

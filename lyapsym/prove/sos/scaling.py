@@ -17,7 +17,7 @@ class Scaled:
     rows: np.ndarray
     """Which of the program's equations are kept."""
     matrix: np.ndarray
-    """Acts on the lower triangles of the scaled Gram matrices."""
+    """The equations, as a matrix that acts on the lower triangles of the scaled Gram matrices."""
     powers: np.ndarray
     """Each basis element is multiplied by 2 to this power, which makes them all of about one magnitude."""
 

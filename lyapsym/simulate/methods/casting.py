@@ -40,7 +40,7 @@ _TYPICAL = {
     genes.TURN: (0.5, 1),
     genes.RARE: (0.991, 1),
 }
-"""Where genes give numbers of about unit size, and few that are 0."""
+"""For each kind of gene, the range in which it gives numbers of about unit size, and few that are 0."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Cast:
     example: Example
     run: Trial
     values: dict[str, Floats]
-    """T is among them only where the spec leaves no choice of it."""
+    """The value of each name. T is among them only where the spec leaves no choice of it."""
 
 
 def cast(problem: Problem, report: Report, plan: Plan, generator: np.random.Generator) -> Cast:

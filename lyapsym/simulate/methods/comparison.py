@@ -24,7 +24,7 @@ from lyapsym.tactics.algorithms.hunt.floats import FloatProgram, Floats, holds, 
 
 _TIMES = 150
 _STEPS_PER_TIME = 10
-"""A flow runs for `--steps` over this."""
+"""A flow runs for a time of `--steps` divided by this."""
 _ROUNDING, _SOLVING = 1e-13, 1e-9
 
 

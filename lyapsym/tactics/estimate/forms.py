@@ -20,9 +20,9 @@ _HALVES = np.arange(0, 12.5, 0.5)
 _GROWTHS = np.array(sorted({*_HALVES, *(np.arange(12) / 3), *(np.arange(8) / 4)}))
 _RUNGS = np.array([1, 1.5, 2, 2.5, 4, np.inf])
 _MOST_WORK = 10**7
-"""In entries of linear programs."""
+"""The most work for one fit, counted in entries of linear programs."""
 _RANGE = 250
-"""The logarithm of the largest coefficient worth a thought."""
+"""The logarithm of the largest coefficient that is considered."""
 _SIMPLER = 1.05
 """A form with fewer terms, or without roots, may be this much larger."""
 

@@ -23,14 +23,14 @@ class Cloud(NamedTuple):
 
     points: Array
     steps: Array
-    """The move that led to each."""
+    """The move that led to each point."""
     ratios: Array
-    """Never above the true ratio, whatever the rounding."""
+    """The ratio at each point, rounded so that it is never above the true one."""
     logs: Array
-    """Of the size of each base, and last of the level."""
+    """The logarithm of the size of each base, and last of the level."""
     weights: Array
     tame: Array
-    """Far from the limits of range and precision. A supremum is finite if the other points add little to it."""
+    """Which points are far from the limits of floats. A supremum counts as finite if the others add little to it."""
 
     def take(self, chosen: Array) -> "Cloud":
         return Cloud(*(field[..., chosen] for field in self))

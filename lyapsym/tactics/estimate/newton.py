@@ -11,7 +11,7 @@ Objective = Callable[[Array], tuple[Array, Array]]
 """From points to their values, and whether each point may be moved to."""
 
 MOST_VARIABLES = 64
-"""Beyond it a Hessian takes too many evaluations."""
+"""With more variables, a Hessian takes too many evaluations."""
 _SPACING = 1e-4
 _LENGTHS = np.array([1, 2, 3, 0.5, 0.2, 0.05, 0.01, 1e-3, 1, 1, 1, 1, 1])
 _DAMPINGS = np.array([1e-11] * 8 + [1e-7, 1e-4, 1e-2, 0.3, 10])

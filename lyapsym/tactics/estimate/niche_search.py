@@ -15,7 +15,7 @@ from lyapsym.tactics.estimate.sampling import powers_of_ten
 
 Score = Callable[[Cloud], Array]
 _BROOD = 64
-"""Children for each kind of move."""
+"""The number of new points for each kind of move."""
 _ELITES = 240
 
 

@@ -30,15 +30,15 @@ from lyapsym.tactics.runs.numbers import short
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _MOST_TRIALS, _CELLS = 10, 4e5
-"""Once a step works, others are tried only while the rows times the coordinates add up to less than this."""
+"""The most step sizes to try, and the rows times coordinates that may be spent on others once one works."""
 _STRAYING, _USUAL_COUNT = 0.4, 6
 """The share of delta for leaving the legs, and a guess at the factor in Ville's inequality."""
 _PATIENCE = 25
 """Seconds for the search, unless a quarter of the time left is more."""
 _MARGIN = 0.985
-"""A bound is rounded up."""
+"""The share of the target that a plan must reach, which leaves room to round its bound up."""
 _DRIFT, _CHANGE, _LONGEST = 0.02, 0.4, 0.12
-"""Of a leg: its defect over its radius, its change of Hessian, and its share of the steps so far."""
+"""Limits for one leg: its defect over its radius, its change of Hessian, and its share of the steps so far."""
 _PROOF = (
     "The run is followed in {legs} legs along the path of its mean. On each, interval arithmetic over all rows bounds "
     "the Hessian and the noise within a radius of that path.",
@@ -55,7 +55,7 @@ class Plan(NamedTuple):
     arrival: tuple[int, Expr, Expr]
     top: float
     bias: float
-    """Of the excess: the bound, and that of the path itself."""
+    """The excess of the mean path itself. `top` is the bound on the excess of the run."""
 
     def gain(self, target: float) -> float:
         """Estimates the factor by which the step could be multiplied, for the bound just to meet the target."""

@@ -17,7 +17,7 @@ from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 _LONGEST_FLOW, _MOST_TRIALS, _CLOSE = 3000, 12, 1.2
 _LAXITIES = (0.5, 3)
-"""For mean squares: the tube's width may let the spread grow by the exponential of this over the whole run."""
+"""For tubes in mean square: their width may let the spread grow by the exponential of this over the whole run."""
 _PROOF = (
     "The run is followed in a tube about the path of its mean, in {rungs} rungs, each with its own bounds on the "
     "Hessian and the noise from interval arithmetic.",

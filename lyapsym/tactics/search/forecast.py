@@ -26,7 +26,7 @@ _NO_SGD = 1000.0
 FEW_COORDINATES, _HARD_HESSIAN = 4, 20.0
 """With more coordinates a bound on a Hessian that varies is often out of the prover's reach, hence this penalty."""
 _ONE_STEP_GAIN = 2.0
-"""Of a quadratic potential, for which the one-step form is most often proved."""
+"""The factor by which the one-step form is expected to cut the steps, for a quadratic potential."""
 
 
 @dataclass(frozen=True, order=True)
@@ -39,7 +39,7 @@ class Forecast:
     excess: Expr = field(compare=False)
     """The least p such that a multiple of F^(1 + p) lies below D on the level set."""
     time: float = field(compare=False)
-    """That the flow needs."""
+    """The time that the flow needs to reach the accuracy."""
 
 
 class Forecaster:

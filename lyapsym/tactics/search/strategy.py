@@ -29,10 +29,10 @@ from lyapsym.tactics.search.trial import Outcome, Trials
 from lyapsym.tactics.search.typical_params import typical_params
 
 _SHARE_OF_TIME = 0.75
-"""The rest is for the theorems."""
+"""The share of the time that the search may take. The rest is for the theorems."""
 _MOST_TRIALS = 6
 _TOLERATED_DELAY, _TRADING_PENALTY = 1.3, 10
-"""A better step for GD is not to be bought with a worse bound for the flow than F itself gives."""
+"""A proposal whose flow is slower than with Phi = F by the first factor has its cost multiplied by the second."""
 _TOLERATED_SLACK = 100
 """By what factor the rate may fall at a higher level, for the sake of a wider domain."""
 
@@ -44,7 +44,7 @@ class Found(NamedTuple):
     """Statements that complete the spec."""
     notes: list[str]
     tactics: Tactics | None = None
-    """Those of the completed spec, if its trial left nothing open and was not cut short."""
+    """The tactics of the completed spec, if its trial left nothing open and was not cut short."""
 
 
 def search(tactics: Tactics) -> Found:
@@ -71,7 +71,7 @@ class Search:
         self._seen: set[Proposal] = set()
         self._objections: list[str] = []
         self._tried: dict[Proposal, Forecast] = {}
-        """Each on its narrowest domain, the most promising first."""
+        """The proposals that were tried, each on its narrowest domain, the most promising first."""
 
     def run(self) -> Found:
         tactics = self._tactics

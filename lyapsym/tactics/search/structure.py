@@ -18,7 +18,7 @@ from lyapsym.calculus.words import Block, Letter
 from lyapsym.logic.objective import Objective
 
 _LARGEST_TEMPLATE = 10
-"""Coordinates."""
+"""The most coordinates in which invariant faces and conserved quantities are sought."""
 _LONGEST_OBJECTIVE = 600
 
 

@@ -18,7 +18,7 @@ from lyapsym.prove.floats import Array
 from lyapsym.tactics.search.terrain import Terrain
 
 _HIGHEST_DEGREES = {2: 6, 3: 4, 4: 2, 5: 2, 6: 2}
-"""By the number of coordinates."""
+"""The highest degree to fit, for each number of coordinates."""
 _SAMPLES, _CONSTRAINTS_PER_ROUND, _ROUNDS = 16000, 300, 8
 _OUTER_LEVEL = 1.1
 _FLATTEST, _STEEPEST = 0.05, 60
