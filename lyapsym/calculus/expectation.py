@@ -14,7 +14,7 @@ from lyapsym.calculus.conditions import Condition, all_of, any_of, at_most, equa
 from lyapsym.calculus.derivatives import Derivative, differentiate, gradient, partner
 from lyapsym.calculus.layout import key_of
 from lyapsym.calculus.points import Slot
-from lyapsym.calculus.scalars import Greatest, Least, kinks_in, nodes, symbols_in
+from lyapsym.calculus.scalars import Cases, Greatest, Least, kinks_in, nodes, symbols_in
 from lyapsym.calculus.simplify import expand
 from lyapsym.calculus.substitution import Part, Substitution, all_parts
 from lyapsym.calculus.terms import from_term, to_term
@@ -151,7 +151,9 @@ class Noise:
                 f"The expectation over `{key.name}` has no closed form: the formula is no polynomial in it."
             )
         low, high = Least(*self.arguments), Greatest(*self.arguments)
-        return _integral(expr, key, low, high) / (high - low)
+        # Equal ends leave one value. No formula goes under `Cases`, as the next noise could not be taken through it.
+        density, is_single = Cases(high - low, 1 / (high - low), 0), Cases(high - low, 0, 1)
+        return density * _integral(expr, key, low, high) + is_single * Substitution({key: low})(expr)
 
     def _whole_moment(self, letter: Letter, monomial: Monomial) -> Expr:
         if self.distribution == "normal" and not letter.symmetric:

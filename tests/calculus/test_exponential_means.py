@@ -74,3 +74,10 @@ def test_anything_else_is_refused(model_of, distribution, formula):
     model, loss = loss_of(model_of, distribution, formula)
     with pytest.raises(Unsupported):
         model.mean(loss)
+
+
+def test_a_uniform_noise_with_equal_ends_is_that_value(model_of):
+    """A mean that had no value there would let an assumption about it rule out a = 0."""
+    model = model_of("var x; param a; random e ~ uniform(-a, a); f(x) = if(e > 0, 0, x)")
+    mean = model.mean(model.formulas.function("f").value)
+    assert [mean.xreplace({sympy.Symbol("a"): sympy.Integer(a)}) for a in (0, 1, -1)] == [X, X / 2, X / 2]
