@@ -135,7 +135,9 @@ def switch(expr: Expr, kink: Kink, sure: Sure) -> Switch:
     terms = terms_of(test, sure)
     gains = [term for term in terms if sure(below(0, term.scale))]
     losses = [term for term in terms if term not in gains and sure(below(term.scale, 0))]
-    if len(terms) == 2 and len(gains) == len(losses) == 1:
+    # A factor that both terms share may be 0 for all t. The branches of `min`, `max` and `abs` then agree.
+    is_live = not isinstance(kink, Cases) or all(sure(c) for term in terms for c in term.live_factors)
+    if len(terms) == 2 and len(gains) == len(losses) == 1 and is_live:
         # The test is positive while the ratio of the two shapes is above the threshold.
         ratio, threshold = gains[0].shape * losses[0].shape ** S.NegativeOne, factor(-losses[0].scale / gains[0].scale)
         time, fall = None, S.Zero

@@ -8,9 +8,10 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lyapsym.calculus.conditions import mapped
 from lyapsym.calculus.decay import tends_to_zero
 from lyapsym.calculus.integrals import integrate
-from lyapsym.calculus.scalars import TIME, Greatest, Least
+from lyapsym.calculus.scalars import TIME, Cases, Greatest, Least
 from lyapsym.calculus.terms import condition_term, to_term
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.evaluate import decimal, truth
@@ -95,3 +96,16 @@ def test_slow_factors_make_nothing_vanish_or_converge(rate):
     with suppress(Unsupported):
         assert not sure(integrate(rate, sure).converges)
     assert not sure(integrate(LOG / (2 + 3 * TIME) ** sympy.Rational(1, 2), sure).converges)
+
+
+def test_a_test_that_may_be_zero_for_all_time_has_no_switch():
+    """At b = 0 the formula is 1 for ever."""
+    b = sympy.Symbol("b")
+    rate = Cases(sympy.sqrt(b * TIME) * (TIME - 1), sympy.exp(-TIME), 1)
+
+    def at(value):
+        return lambda condition: sure(mapped(condition, lambda x: x.xreplace({b: sympy.Integer(value)})))
+
+    assert integrate(rate, at(1)).value == 1 + sympy.exp(-1)
+    with pytest.raises(Unsupported):
+        integrate(rate, at(0))
