@@ -6,7 +6,7 @@ from lyapsym.calculus.layout import formula_nodes
 from lyapsym.job import check_ids
 from lyapsym.language.problem import Problem, SpecError, descendants
 from lyapsym.logic.context import Context
-from lyapsym.logic.findings import Finding
+from lyapsym.logic.findings import Finding, unknown
 
 UNKNOWN_MINIMUM = "minimum unknown"
 ON_THE_WHOLE_DOMAIN = ("objective", "minimizer", "class", "claim")
@@ -79,9 +79,12 @@ def checks_of(problem: Problem, measures: Iterable[object], findings: Mapping[st
 
 def judged_step(written: Context, context: Context) -> Finding:
     """A true bound may grow without limit, so a refutation comes first. A run may leave a narrowed domain."""
-    from lyapsym.logic.own_step import refute_step
+    from lyapsym.logic.own_step import has_low_starts, may_vary, refute_step
 
     if (refutation := refute_step(written)) is not None:
         return refutation
-    findings = (each.check("step") for each in (context, written))
-    return next((found for found in findings if found.verdict != "unknown"), context.check("step"))
+    found, is_narrowed = context.check("step"), len(context.problem.domain) > len(written.problem.domain)
+    may_be_empty = is_narrowed and not context.start.is_given and may_vary(context.setting, *context.setting.domain)
+    if found and may_be_empty and not has_low_starts(context):
+        found = unknown("The narrowed domain is not known to have a point for all values of the params.")
+    return found or written.check("step") or found

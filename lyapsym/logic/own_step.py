@@ -5,6 +5,7 @@ It is refuted by a run of GD that does not converge.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import sympy
@@ -20,10 +21,10 @@ from lyapsym.calculus.conditions import (
     mapped,
     parts_of,
 )
-from lyapsym.calculus.points import Point
+from lyapsym.calculus.points import Oracle, Point
 from lyapsym.calculus.scalars import TIME
 from lyapsym.calculus.simplify import with_positive
-from lyapsym.calculus.substitution import Substitution
+from lyapsym.calculus.substitution import Substitution, hidden_scalars
 from lyapsym.calculus.terms import approximately, from_term
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.facts import Suggestion
@@ -63,20 +64,25 @@ def check_step(context: "Context") -> Finding:
 
 
 def is_attainable(context: "Context", rate: Rate) -> bool:
-    """Whether its conditions restrict only the start, T and delta, and some choice of those meets them."""
-    setting, decider = context.setting, context.decider
+    """Whether some start, T and delta meet its conditions, for all params and for each F of a class."""
+    setting, decider, start = context.setting, context.decider, context.start
     conditions = [mapped(condition, Substitution(setting.chosen)) for condition in rate.conditions]
+    if start.assumed_level != PHI0 and not start.is_given:  # The level that --set gives is a condition too.
+        conditions.append(at_most(PHI0, start.assumed_level))
     if not conditions:
         return True
-    for condition in (c for c in conditions if setting.params & parts_of(c)):
-        if setting.steps in parts_of(condition):
-            is_met = _holds_for_many_steps(setting, condition)
-        else:  # It is easiest for a low start.
-            lowest = mapped(condition, Substitution({PHI0: sympy.S.Zero}))
-            is_met = decider.holds([at_most(2, setting.steps), *setting.result_ranges(setting.delta)], lowest)
-        if not is_met:
-            return False
-    if _needs_low_starts(context, conditions) and not _has_low_starts(context):
+    if any(x.has(setting.steps, PHI0) for entry in entries_of(*conditions) for x in hidden_scalars(entry)):
+        return False
+    flexible = [c for c in conditions if {setting.steps, PHI0} & parts_of(c)]
+    fixed = [c for c in conditions if c not in flexible and may_vary(setting, c)]
+    if not all(decider.holds(setting.result_ranges(setting.delta), c) for c in fixed):
+        return False
+    # If one condition needs a large T or a small Phi0, then none of the others may forbid that.
+    if may_vary(setting, *flexible) and not all(
+        (_holds_for_many_steps if setting.steps in parts_of(c) else _holds_for_low_levels)(setting, c) for c in flexible
+    ):
+        return False
+    if _needs_low_starts(context, flexible) and not has_low_starts(context):
         return False
     ranges = setting.result_ranges(*entries_of(*conditions))
     wanted = [*ranges, *conditions]
@@ -88,18 +94,24 @@ def is_attainable(context: "Context", rate: Rate) -> bool:
     return decider.is_satisfiable(wanted)
 
 
+def may_vary(setting: Setting, *conditions: Condition) -> bool:
+    """Whether they mention a param or an F that has no formula, so that one example does not speak for all cases."""
+    parts = parts_of(*conditions)
+    return any(part in setting.params or isinstance(getattr(part, "meaning", None), Oracle) for part in parts)
+
+
 def _needs_low_starts(context: "Context", conditions: list[Condition]) -> bool:
-    """Whether the conditions limit Phi0 in a way that may leave a start for some params, and none for others."""
+    """Whether the conditions limit Phi0 in a way that may leave a start in some cases, and none in others."""
     setting = context.setting
     limits = [c for c in conditions if PHI0 in parts_of(c)]
-    limits = [c for c in limits if not (setting.steps in parts_of(c) and _holds_for_many_steps(setting, c))]
-    if not limits:
+    if not limits or not may_vary(
+        setting, *limits, *setting.domain, *setting.start, at_most(context.potential.value, 0)
+    ):
         return False
-    starts = [*setting.domain, *setting.start, at_most(context.potential.value, PHI0)]
-    return not setting.params.isdisjoint(parts_of(*limits, *starts))
+    return not all(setting.steps in parts_of(c) and _holds_for_many_steps(setting, c) for c in conditions)
 
 
-def _has_low_starts(context: "Context") -> bool:
+def has_low_starts(context: "Context") -> bool:
     """Whether, for all params, a start has Phi = 0. In a class, F and its gradient come near 0 together."""
     setting, model = context.setting, context.model
     wanted = all_of([*setting.domain, *setting.start, at_most(context.potential.value, 0)])
@@ -134,3 +146,17 @@ def _holds_for_many_steps(setting: Setting, condition: Condition) -> bool:
     except Unsupported:
         return False
     return limit is not sympy.S.Infinity and sure(all_of([below(0, condition.right), below(limit, 1)]))
+
+
+def _holds_for_low_levels(setting: Setting, condition: Condition) -> bool:
+    """Whether, for all params, it holds with room to spare as Phi0 falls to 0."""
+    from lyapsym.calculus.decay import initial_value
+
+    if not (isinstance(condition, Comparison) and condition.relation in ("<", "<=")):
+        return False
+    sure = partial(setting.decider.holds, setting.result_ranges(setting.delta))
+    try:
+        limit = initial_value(condition.gap.xreplace({PHI0: TIME}), sure)
+    except Unsupported:
+        return False
+    return limit is sympy.S.Infinity or sure(below(0, limit))
