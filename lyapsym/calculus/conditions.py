@@ -55,8 +55,12 @@ class Statement:
         return Statement(tuple(mapped(h, function) for h in self.hypotheses), mapped(self.conclusion, function))
 
     @property
+    def conditions(self) -> tuple[Condition, ...]:
+        return self.conclusion, *self.hypotheses
+
+    @property
     def parts(self) -> set[Part]:
-        return parts_of(self.conclusion, *self.hypotheses)
+        return parts_of(*self.conditions)
 
 
 def at_most(left: Expr | int, right: Expr | int) -> Comparison:

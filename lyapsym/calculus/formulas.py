@@ -150,7 +150,7 @@ class Formulas:
             return closed  # It holds no noise, so it is worked out only once.
         point = self.layout.point(list(arguments))
         if name == "F" and not (self.problem.is_written if raw else has_formula(self.problem)):
-            excess = S.Zero if point == self.minimizer else Oracle(point).entry()
+            excess = S.Zero if not self.problem.is_written and point == self.minimizer else Oracle(point).entry()
             minimum = self.problem.minimum
             least = _unwrapped(self(minimum.expr, draws)) if raw and minimum else Formula(S.Zero)
             return Formula(Array.single(excess + least.value), least.demands)

@@ -144,14 +144,14 @@ def _is_trivial(condition: Condition) -> bool:
     )
 
 
-def needs_matrices(parts: set[Part], hypotheses: Iterable[Condition]) -> bool:
+def needs_matrices(parts: set[Part], stated: Iterable[Condition]) -> bool:
     """Whether rotation cannot reduce the statement."""
     meanings = [getattr(part, "meaning", None) for part in parts]
     return (
         any(isinstance(part, Letter) and part.columns != 1 for part in parts)
         or any(isinstance(meaning, Constant | Determinant) for meaning in meanings)
         or any(isinstance(meaning, Eigenvalue) and meaning.of.is_whole for meaning in meanings)
-        or any(isinstance(entry, Block) for entry in conditions.entries_of(*hypotheses))
+        or any(isinstance(entry, Block) for entry in conditions.entries_of(*stated))
     )
 
 

@@ -223,10 +223,10 @@ class Decider:
         hypotheses = (*statement.hypotheses, *(fact.condition for fact in facts))
         whole = replace(question, statement=Statement(hypotheses, statement.conclusion), refute=False)
         parts = whole.statement.parts
-        if flat := flattening(parts, hypotheses):
+        if flat := flattening(parts, whole.statement.conditions):
             flat_facts = [replace(fact, condition=mapped(fact.condition, flat)) for fact in facts]
             return self._from_facts(replace(question, statement=statement.map(flat)), flat_facts)
-        if needs_matrices(parts, hypotheses):
+        if needs_matrices(parts, whole.statement.conditions):
             answer = self._by_shape(whole)
             names = tuple(fact.name for fact in facts if fact.name)
             return Answer(every([answer.finding.only_sufficient(), replace(HOLDS, facts=names)]))
@@ -290,7 +290,7 @@ class Decider:
     def _by_shape(self, question: Question) -> Answer:
         statement = question.statement
         parts = statement.parts
-        if needs_matrices(parts, statement.hypotheses):
+        if needs_matrices(parts, statement.conditions):
             return self._with_matrices(question)
         frame = self.model.rotated_frame(parts, statement.hypotheses)
         real = self.model.real_frames(frame, parts, statement.hypotheses)
@@ -328,7 +328,7 @@ class Decider:
 
     def _with_matrices(self, question: Question) -> Answer:
         statement = question.statement
-        if question.prove and (flat := flattening(statement.parts, statement.hypotheses)):
+        if question.prove and (flat := flattening(statement.parts, statement.conditions)):
             vectors = statement.map(flat)
             frame = self.model.rotated_frame(vectors.parts, vectors.hypotheses)
             answer = self._in_frame(replace(question, statement=vectors, refute=False), frame)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Literal, get_args
 
-from sympy import Expr, Symbol
+from sympy import Expr, Mul, S, Symbol
 
 from lyapsym.calculus.conditions import Condition, Junction, at_most, entries_of
 from lyapsym.calculus.scalars import TIME, apply
 from lyapsym.calculus.substitution import all_parts
+from lyapsym.calculus.words import coefficients
 from lyapsym.kernel.goal import Effort
 from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import Conditions
@@ -134,14 +135,20 @@ def _is_unwritable(condition: Condition) -> bool:
     return isinstance(condition, Junction) or condition in needs_of(condition)
 
 
+def _has_product_of_roots(condition: Condition) -> bool:
+    products = (node for entry in entries_of(condition) for x in coefficients(entry) for node in x.atoms(Mul))
+    return any(sum(x.is_Pow and abs(x.exp) == S.Half and bool(needs(x)) for x in node.args) > 1 for node in products)
+
+
 def open_conditions(premises: Premises, conditions: Conditions, values: tuple[Expr, ...]) -> Conditions:
     """The conditions to print: a few that imply the others, and that all of them and the values are defined.
 
-    In print a power may have a negative base, so a condition that has one does not imply the guard of that.
+    In print a power may have a negative base, and a product of roots becomes one root. A condition that has either
+    then does not imply its own guards, so these come before it.
     """
     setting, decider = premises.context.setting, premises.context.decider
     implicit = [*(need for c in conditions for need in needs_of(c)), *(need for x in values for need in needs(x))]
-    late = [c for c in conditions if any(map(_is_unwritable, needs_of(c)))]
+    late = [c for c in conditions if any(map(_is_unwritable, needs_of(c))) or _has_product_of_roots(c)]
     guarded = (part for c in late for part in (*needs_of(c), c))
     left: list[Condition] = []
     for condition in dict.fromkeys((*(c for c in conditions if c not in late), *guarded, *implicit)):

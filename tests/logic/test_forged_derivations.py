@@ -8,7 +8,7 @@ import sympy
 from sympy import S, sqrt, symbols
 
 from lyapsym.calculus import words
-from lyapsym.calculus.conditions import at_most, below
+from lyapsym.calculus.conditions import Definite, Junction, at_most, below
 from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import LEVEL, Absolute, Cases
 from lyapsym.calculus.unsupported import Unsupported
@@ -24,12 +24,14 @@ from lyapsym.logic.printed import Printed
 from lyapsym.logic.runs import comparison, induction
 from lyapsym.logic.scope import BEND, BOUND, DESCENT, INITIAL, LOSS, NEXT, POTENTIAL, STEP, Argument
 from lyapsym.logic.setting import PHI0
+from lyapsym.logic.stationary import stationary
 from lyapsym.logic.staying import flow_stays
 from lyapsym.logic.steps import flow_step, taylor, whole_step
 from lyapsym.logic.theorem import Premises
 from lyapsym.logic.weakening import guarantee, open_conditions, weakening
 from lyapsym.prove.prover import Prover
 from lyapsym.tactics.searched_evidence import SearchedEvidence
+from tests.logic.bench import Bench
 
 a, T, C, U = symbols("a T $c $u")
 SQUARE = "var x; param a; F(x) = x^2; Phi(x) = x^2; g(z) = z"
@@ -228,3 +230,29 @@ def test_a_flow_that_stays_only_under_a_false_condition_is_no_followed_flow(cont
 
     context = context_for(LEAVING + "; param a; start x = 0", **dict.fromkeys(("region", "region.flow"), staying))
     assert not context.check("region")
+
+
+@pytest.mark.parametrize("also", ["", "; param A : matrix(d, d); assume norm(A) <= 1"])
+def test_a_matrix_in_a_disjunction_keeps_all_its_dimensions(context_for, also):
+    """`outer(w, w) >= I` holds in the one coordinate that w needs, and in no more."""
+    context = context_for("var w : vector(d); F(w) = norm(w)^2" + also)
+    (w,) = context.model.here.entries
+    gap = words.minus(words.times(w, words.transpose(w)), words.identity("d"))
+    with pytest.raises(Unsupported):
+        from_goals(context, (at_most(1, words.inner(w, w)),), Junction("or", (Definite(gap, False), below(1, 0))))
+
+
+def test_a_product_of_roots_in_a_condition_keeps_the_signs_under_them(context_for):
+    """It is printed as one root, which two negative factors would allow."""
+    context, b = context_for(SQUARE + "; param b"), symbols("b")
+    assert at_most(0, a) in open_conditions(Premises(context), (at_most(sqrt(a) * sqrt(b), 1),), ())
+
+
+def test_a_bound_on_the_gradient_does_not_trust_a_wrong_minimizer(prover):
+    def bounded(minimizer):
+        context = Bench(f"var x; F(x) = x^2 + 2*x; minimum unknown; minimizer {minimizer}", prover).context
+        return stationary(context, S.One / 4 + objective_at(context, S(minimizer)), S(2), -S.One, PHI0, ())
+
+    assert bounded(-1)
+    with pytest.raises(Unsupported):
+        bounded(5)

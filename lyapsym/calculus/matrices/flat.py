@@ -12,14 +12,14 @@ _ENTRIES = "#entries"
 """The size of the one space that holds them all."""
 
 
-def flattening(parts: set[Part], hypotheses: Iterable[Condition]) -> Callable[[Entry], Entry] | None:
+def flattening(parts: set[Part], stated: Iterable[Condition]) -> Callable[[Entry], Entry] | None:
     """What rewrites formulas with these parts in vectors, if they have a matrix and that loses nothing."""
     letters = [part for part in parts if isinstance(part, Letter)]
     atoms = [part for part in parts if isinstance(part, Atom) and not isinstance(part.meaning, Oracle)]
     is_free = all(letter.meaning is None or isinstance(letter.meaning, Oracle) for letter in letters)
     if not (is_free and all(map(_is_inner_product, atoms)) and any(letter.columns != 1 for letter in letters)):
         return None
-    if any(isinstance(entry, Block) for entry in entries_of(*hypotheses)):
+    if any(isinstance(entry, Block) for entry in entries_of(*stated)):
         return None
     products = {atom: words.inner(*map(_vector, atom.meaning.word)) for atom in atoms}
     return lambda entry: entry if isinstance(entry, Block) else entry.xreplace(products)
