@@ -97,7 +97,7 @@ class Array:
         return Array.of(((-1) ** (i + j) * self.minor(others[j], others[i]) / determinant for j in span) for i in span)
 
     def extreme_eigenvalue(self, sign: int) -> Expr:
-        """The largest for sign 1 and the smallest for sign -1, of a symmetric matrix."""
+        """The largest eigenvalue of a symmetric matrix for sign 1, and the smallest for sign -1."""
         if self.is_whole or len(self.grid) > 2:
             return Atom(Eigenvalue(self, sign))
         if len(self.grid) == 1:

@@ -100,7 +100,7 @@ def conjuncts(*conditions: Condition) -> Iterator[Condition]:
 
 
 def is_evident(condition: Condition) -> bool:
-    """Whether it holds between two different rational numbers."""
+    """Whether it is a true comparison of two different rational numbers."""
     if not (isinstance(condition, Comparison) and condition.left.is_Rational and condition.right.is_Rational):
         return False
     return condition.gap != 0 if condition.relation == "!=" else condition.relation != "==" and condition.gap.p > 0
@@ -182,7 +182,7 @@ def parts_of(*conditions: Condition) -> set[Part]:
 
 
 def sure_parts(conditions: Iterable[Condition]) -> set[Part]:
-    """Those that are defined wherever the conditions are: in no disjunction, and in no branch of an `if`."""
+    """The parts that are defined wherever the conditions are: those outside disjunctions and branches of `if`."""
     pending = list(entries_of(*(part for part in conjuncts(*conditions) if not isinstance(part, Junction))))
     seen: set[Entry] = set()
     found: set[Part] = set()

@@ -219,7 +219,7 @@ def _at_infinity(node: Expr, sure: Sure) -> Expr | None:
 
 
 def _limit(expr: Expr, sure: Sure, known: Callable[[Expr, Sure], Expr | None]) -> Expr:
-    """By continuity, from the limits of the parts, of which `known` gives the first."""
+    """The limit, by continuity from those of the parts. `known` gives it for the simplest parts, such as t."""
     if not in_time(expr):
         return expr
     if (value := known(expr, sure)) is not None:

@@ -124,7 +124,7 @@ def partner(atom: Atom, letter: Letter) -> Word:
 
 
 def jacobian(field: Array, slots: tuple[Slot, ...]) -> Array:
-    """Of a vector, as a matrix."""
+    """The matrix of the derivatives of a vector field."""
     if not field.is_whole and all(slot.weight == 1 for slot in slots):
         return Array.of(gradient(entry, slots).entries for entry in field.entries)
     letter = slots[0].key

@@ -88,7 +88,7 @@ class Noise:
 
     @property
     def support(self) -> list[Condition]:
-        """What is known of a sample. Of a vector that is kept whole, nothing."""
+        """The conditions that each sample meets. There are none for a vector that is kept whole."""
         scalars = [key for key in self.keys if not isinstance(key, Letter)]
         if self.distribution == "uniform":
             return [at_most((key - self.arguments[0]) * (key - self.arguments[1]), 0) for key in scalars]
@@ -98,7 +98,7 @@ class Noise:
         return [any_of(rows)] if rows else []
 
     def at_every_draw(self, condition: Condition) -> Condition:
-        """For noise that `is_listed`."""
+        """The condition at each value that the noise can take. The noise must be `is_listed`."""
         choices = [[{key: value} for value in self.arguments] for key in self.keys]
         for samples in [self.samples] if self.rows else choices:
             condition = all_of(dict.fromkeys(mapped(condition, Substitution(sample)) for sample in samples))
@@ -184,7 +184,7 @@ def _average(expr: Expr, samples: list[dict[Part, Expr]]) -> Expr:
 
 
 def expectation(value: Array, noises: list[Noise]) -> tuple[Array, list[Condition]]:
-    """With the conditions that must hold at every draw for it to exist."""
+    """The mean over the noises, and the conditions that must hold at every draw for it to exist."""
     normal, uniform = ({k for x in noises if x.distribution == kind for k in x.keys} for kind in ("normal", "uniform"))
     needs: list[Condition] = []
 
@@ -229,7 +229,7 @@ def _is_plain_trace(atom: Atom, keys: set[Part]) -> bool:
 
 
 def _polynomial_mean(expr: Expr, depends: set[Expr], moment: Moment) -> Expr:
-    """What does not depend on the noise stays as it was written."""
+    """The mean, term by term. Parts outside `depends` hold no noise, and stay as they were written."""
     if expr not in depends:
         return expr
     noisy = [part for part in expr.args if part in depends]
@@ -280,7 +280,7 @@ def _uniform_moment(low: Expr, high: Expr, k: int) -> Expr:
 
 
 def _integral(expr: Expr, key: sympy.Symbol, low: Expr, high: Expr) -> Expr:
-    """Of a formula whose kinks are linear in `key`, for low <= high."""
+    """The integral over `key` from `low` to `high` >= `low`, of a formula whose kinks are linear in `key`."""
     kink = next((kink for kink in kinks_in(expr) if key in all_parts(kink.branches()[0])), None)
     if kink is None:
         mean = partial(_by_moments, keys={key}, moment=lambda monomial: _uniform_moment(low, high, monomial[0][1]))

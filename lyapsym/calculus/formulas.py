@@ -47,7 +47,7 @@ class Differentiated:
     in_branch: bool = False
     defined_where: tuple[Condition, ...] = ()
     off_kinks: tuple[Condition, ...] = ()
-    """That it is taken where no pieces of `expr` meet."""
+    """Conditions which say that the derivative is taken away from the kinks of `expr`."""
 
 
 Demand = Guard | Differentiated
@@ -60,7 +60,7 @@ class Formula:
     value: Any
     """An `Array` or a condition; from `Formulas.scalar`, a sympy expression."""
     demands: tuple[Demand, ...] = ()
-    """The inner ones first. `Regularity.defined` discharges them."""
+    """What must hold for it to be defined, innermost first. `Regularity.defined` proves them."""
 
     @property
     def guards(self) -> list[Guard]:
@@ -85,7 +85,7 @@ class Formulas:
         self._scopes: dict[tuple[tuple[Array, ...], bool, Draws], _Scope] = {}
         self._draws: dict[int, list[Noise]] = {}
         self.noises = self._noises_of(0)
-        """Those of the sample loss f."""
+        """The noises of the first draw, which is the one in the sample loss f."""
 
     def __call__(self, node: spec.Expr, draws: Draws = ()) -> Formula:
         return self.scope(self._at_vars, False, draws)(node)
@@ -111,7 +111,7 @@ class Formulas:
         return [noise for noises in self._draws.values() for noise in noises if parts.intersection(noise.keys)]
 
     def mean(self, formula: Formula, draw: int = 0) -> Formula:
-        """Of an `Array`."""
+        """The mean over one draw of the noise, for a formula whose value is an `Array`."""
         from lyapsym.calculus.expectation import expectation
 
         value, needs = expectation(formula.value, self._noises_of(draw))

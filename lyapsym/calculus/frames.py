@@ -145,7 +145,7 @@ def _is_trivial(condition: Condition) -> bool:
 
 
 def needs_matrices(parts: set[Part], stated: Iterable[Condition]) -> bool:
-    """Whether rotation cannot reduce the statement."""
+    """Whether the statement has a whole matrix, so that no rotation reduces it to a few coordinates."""
     meanings = [getattr(part, "meaning", None) for part in parts]
     return (
         any(isinstance(part, Letter) and part.columns != 1 for part in parts)

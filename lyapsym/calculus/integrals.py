@@ -73,7 +73,7 @@ def _by_cases(test: Expr, above: Integral, otherwise: Integral) -> Integral:
 
 
 def on_one_line(term: Decay) -> list[Decay]:
-    """As terms that are t^m exp(-k t), or (a + b t)^p."""
+    """The term as a sum of multiples of t^m exp(-k t), or of (a + b t)^p."""
     factors = dict(term.factors)
     degree = factors.get(_PLAIN_TIME, S.Zero)
     whole = degree.is_Integer and degree >= 0

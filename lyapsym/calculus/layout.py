@@ -89,7 +89,7 @@ class Layout:
         return tuple(Slot(key, count) for key, count in counts.items())
 
     def point(self, arrays: list[Array]) -> Point:
-        """From a value for each var."""
+        """The point at which the vars have these values."""
         entries: dict[object, Entry] = {}
         for declared, array in zip(self.problem.variables, arrays, strict=True):
             for unknown, entry in zip(self.unknowns[declared.name].entries, array.entries, strict=True):

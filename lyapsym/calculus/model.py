@@ -71,7 +71,7 @@ class Model:
         return [condition for noise in self.noises_in(parts) for condition in noise.support]
 
     def mean(self, expr: Expr) -> Expr:
-        """Over the noise of f, where it is plain that it exists. `Formulas.mean` serves in other cases too."""
+        """The mean over the noise of f, if it exists without conditions. `Formulas.mean` allows conditions."""
         mean = self.formulas.mean(Formula(Array.single(expr)))
         if mean.demands:
             raise Unsupported("An expectation could not be shown to exist.")
@@ -91,7 +91,7 @@ class Model:
 
     @cached_property
     def direction(self) -> Point:
-        """On a line it is 1: every statement about a direction is homogeneous and even in it."""
+        """A free direction. On a line it is 1, as each statement about it is homogeneous and even in it."""
         if len(self.slots) == 1 and not isinstance(self.slots[0].key, Letter):
             return Point((S.One,), self.slots)
         return self.layout.point(list(self.direction_arrays.values()))
@@ -102,7 +102,7 @@ class Model:
 
     @cached_property
     def residuals(self) -> list[Expr]:
-        """What the user named or squared."""
+        """The scalars that the user named with `let`, and the sums that F squares."""
         try:
             named = [
                 self.formulas.scalar(let.expr).value for let in self.problem.lets if let.expr and not let.expr.shape
@@ -114,7 +114,7 @@ class Model:
         return [expr for expr in dict.fromkeys([*named, *squared]) if isinstance(expr, Expr) and expr.args]
 
     def free_letters(self, parts: set[Part]) -> list[Letter]:
-        """Those that need coordinates: params, vars, the unknown objective's gradients, then directions."""
+        """The letters that need coordinates: params, vars, the unknown objective's gradients, then directions."""
         declared = [key.name for key in (*self.param_keys, *(slot.key for slot in self.slots))]
         free = [p for p in parts if isinstance(p, Letter) and (p.meaning is None or isinstance(p.meaning, Oracle))]
         return sorted(

@@ -22,7 +22,7 @@ def visible_parts(entry: Entry) -> set[Part]:
 
 
 def all_parts(entry: Entry) -> set[Part]:
-    """Also those of the points at which an unknown objective is taken."""
+    """The visible parts, and the parts of the points at which an unknown objective is taken."""
     return _parts(entry, through_oracles=True)
 
 
@@ -46,7 +46,7 @@ def entries_inside(parts: set[Part]) -> list[Entry]:
 
 
 def hidden_scalars(entry: Entry) -> list[Expr]:
-    """Those under its inverses, determinants and eigenvalues, and in the points at which it takes an unknown F."""
+    """The scalars under its inverses, determinants and eigenvalues, and in the arguments of an unknown F."""
     return list(dict.fromkeys(x for inside in entries_inside(all_parts(entry)) for x in words.coefficients(inside)))
 
 

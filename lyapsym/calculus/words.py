@@ -74,7 +74,7 @@ class Constant:
 
 @dataclass(frozen=True)
 class Trace:
-    """Of a closed word. That of `a^T b` is an inner product."""
+    """The trace of a square word. The trace of `a^T b` is an inner product."""
 
     word: Word
 

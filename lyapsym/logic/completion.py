@@ -55,7 +55,7 @@ def completed(problem: Problem, lines: Sequence[str]) -> Problem:
 
 
 def is_inhabited(written: Problem, context: Context) -> bool:
-    """On an empty domain everything would hold. With a start, `region` and each guarantee rule that out."""
+    """Whether a narrowed domain is known to have a point. With a start, `region` and each guarantee show that."""
     is_narrowed = len(context.problem.domain) > len(written.domain)
     return not is_narrowed or context.start.is_given or context.decider.example(context.setting.domain).finding.refuted
 
@@ -67,9 +67,9 @@ def unasked_checks(problem: Problem) -> list[str]:
 
 
 def checks_of(problem: Problem, measures: Iterable[object], findings: Mapping[str, Finding]) -> list[str]:
-    """Where no potential was found, an undecided check that the spec never asked for goes.
+    """The checks to report. Where no potential was found, undecided ones that the spec never asked for are left out.
 
-    One stays to say so, unless `objective` has failed or a guarantee, with one of these `measures`, bounds F anyway.
+    `admissible` stays, unless `objective` has failed or a guarantee, with one of these `measures`, bounds F anyway.
     """
     is_settled = any(measure != "best_grad" for measure in measures) or not findings.get("objective", True)
     spared = set(unasked_checks(problem)) - (set() if is_settled else {"admissible"})
@@ -78,7 +78,7 @@ def checks_of(problem: Problem, measures: Iterable[object], findings: Mapping[st
 
 
 def judged_step(written: Context, context: Context) -> Finding:
-    """A true bound may grow without limit, so a refutation comes first. A run may leave a narrowed domain."""
+    """The verdict on `step`. A run that diverges outranks a guarantee, whose bound may grow without limit."""
     from lyapsym.logic.own_step import has_low_starts, may_vary, refute_step
 
     if (refutation := refute_step(written)) is not None:

@@ -102,12 +102,12 @@ class Decider:
     def prove(
         self, hypotheses: Iterable[Condition], conclusion: Condition, label: str, effort: Effort | None = Effort.NORMAL
     ) -> Finding:
-        """Proved or unknown."""
+        """Looks only for a proof, so the verdict is never `refuted`."""
         question = Question(Statement(tuple(hypotheses), conclusion), label, effort, refute=False)
         return self.ask(question).finding.only_sufficient()
 
     def refute(self, hypotheses: Iterable[Condition], conclusion: Condition, label: str) -> Finding:
-        """Refuted or unknown."""
+        """Looks only for a counterexample, so the verdict is never `proved`."""
         question = Question(Statement(tuple(hypotheses), conclusion), label, Effort.NORMAL, prove=False)
         finding = self.ask(question).finding
         return finding if finding.refuted else unknown(f"No point was found where {label} fails.")
@@ -136,7 +136,7 @@ class Decider:
         return bool(found) and all(self.evidence.proved[goal].proof for goal in self.goals_beneath(found))
 
     def example(self, conditions: Iterable[Condition]) -> Answer:
-        """Proved if nothing satisfies the conditions, and refuted, with a point, if something does."""
+        """Decides that nothing satisfies the conditions. A refutation of that is a point that does."""
         return self.ask(Question(Statement(tuple(conditions), FALSE), "emptiness", Effort.QUICK, is_shown=False))
 
     def is_satisfiable(self, conditions: Iterable[Condition]) -> bool:

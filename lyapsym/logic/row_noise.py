@@ -61,7 +61,8 @@ class RowNoise:
     def scatter(self, ranges: list[Interval], weights: list[Interval], pieces: int = 0) -> Scatter:
         """Bounds the noise where the margins and second derivatives are in these intervals, which hold the point.
 
-        With `pieces`, the slopes are also enclosed directly, which is better where they level off.
+        With `pieces`, the slopes are also enclosed directly, which is better where they level off. Each row may
+        take the lesser bound: both hold if the margins that move this slope alike in all rows stay at the point.
         """
         lines = self._loss.lines
         shifts = self._carried(weights, {m: (x - y).size for m, x, y in zip(lines, ranges, self._ranges, strict=True)})

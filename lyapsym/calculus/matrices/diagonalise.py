@@ -122,7 +122,7 @@ def pointwise(expr: Expr, basis: Basis) -> list[Expr]:
 
 
 def bases(atoms: Sequence[Atom], pivots: Sequence[Pivot]) -> list[Basis]:
-    """The few that read the most of the atoms, of each kind."""
+    """For each kind of basis, the few in which the most atoms can be written as sums over entries."""
     traces = list(dict.fromkeys(word for atom in atoms for word in words_of(atom)))
     letters = list(dict.fromkeys((letter.upright,) for word in traces for letter in word))
     single, joint, diagonal = [], [], []

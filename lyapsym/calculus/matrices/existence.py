@@ -30,7 +30,7 @@ def needs(statement: Statement) -> list[Condition]:
 
 
 def without_doubtful_hypotheses(statement: Statement) -> Statement:
-    """For a statement whose conclusion has its `needs`. A hypothesis can hold with a branch undefined."""
+    """Drops each hypothesis with a matrix that may not exist. The conclusion's `needs` must be proved already."""
     existing = sure_parts(statement.hypotheses) | parts_of(statement.conclusion)
 
     def is_safe(hypothesis: Condition) -> bool:
@@ -41,7 +41,7 @@ def without_doubtful_hypotheses(statement: Statement) -> Statement:
 
 
 def defined_notation(notation: Notation, holds: Callable[[Condition], bool]) -> Notation:
-    """The spec may write `B + A/c` in one place, and allow `c = 0` in another."""
+    """Drops what may be undefined: the spec may write `B + A/c` in one place, and allow `c = 0` in another."""
 
     def is_usable(block: Block) -> bool:
         found = _partial([block, *entries_inside(visible_parts(block))])

@@ -28,7 +28,7 @@ Centres = Mapping[Letter, Block]
 def factorisations(
     statement: Statement, blocks: Sequence[Block], moving: frozenset[Letter], show: Name
 ) -> Iterator[Restated]:
-    """Each implies the statement. `moving` are the vars."""
+    """A restatement in the residual of a product, which implies the statement. `moving` are the vars."""
     centres = _centres(statement, blocks, moving)
     for block in blocks:
         if not (sides := sides_of(block, moving)) or not any(letter.upright in statement.parts for letter in sides[0]):
@@ -135,7 +135,7 @@ def singular_values(letter: Letter, centre: Block) -> Iterator[Condition]:
 
 
 def distance_of_products(product: Word, target: Entry, centres: Centres, residual: Block) -> Iterator[Condition]:
-    """Change one factor at a time from its centre."""
+    """Bounds the residual by moving one factor at a time away from its centre."""
     if all(letter.upright in centres for letter in product):
         near = [words.transpose(centres[x.upright]) if x.transposed else centres[x] for x in product]
         distances = [_norm(words.minus(words.block_of(x), c)) for x, c in zip(product, near, strict=True)]

@@ -151,7 +151,7 @@ class Majorants:
         return is_plain or (self._is_constant(expr) and self._constants.holds(at_most(0, expr)))
 
     def _bound(self, target: Expr) -> Expr | None:
-        """Of a symbol, of minus one, or of the reciprocal of one, which is then positive."""
+        """An upper bound of x, -x or 1/x, for a symbol x. A bound of 1/x also shows that x is positive."""
         if not self._open:
             self._failed.clear()
         if target in self._known or target in self._failed or target in self._open:
@@ -185,7 +185,7 @@ class Majorants:
         return best
 
     def greater(self, a: Expr, b: Expr) -> Expr:
-        """At least each of two bounds."""
+        """A bound that is at least `a` and at least `b`."""
         for one, other in ((a, b), (b, a)):
             if one in (0, other) or (a.is_number and b.is_number and self._constants.holds(at_most(one, other))):
                 return other
@@ -268,7 +268,7 @@ class Majorants:
         ]
 
     def hiding(self, hidden: frozenset[Expr]) -> "Majorants":
-        """With all other symbols as constants."""
+        """A copy that bounds only the `hidden` symbols, and takes all others for constants."""
         constants = self._constants
         kept = parts_of(*self._facts) - hidden - constants.symbols
 

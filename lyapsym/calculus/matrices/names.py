@@ -37,7 +37,7 @@ class Names:
         return self._values[atom]
 
     def _name(self, atom: Atom) -> tuple[str, int]:
-        """With the power of it that the atom is, if it names a norm."""
+        """The name, and k if the atom is the kth power of a norm of that name. Otherwise k is 0."""
         show = self._show
         match atom.meaning:
             case Trace(word) if is_letter_norm(atom):

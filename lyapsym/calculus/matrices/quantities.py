@@ -30,7 +30,7 @@ class OperatorNorm:
 
 @dataclass(frozen=True)
 class LogDeterminant:
-    """Of a block that is known to be positive definite."""
+    """The logarithm of the determinant of a block that is known to be positive definite."""
 
     of: Block
 
@@ -119,7 +119,7 @@ def _atoms(expr: Expr) -> list[Atom]:
 
 
 def atoms_of(*conditions: Condition) -> list[Atom]:
-    """Those of the comparisons."""
+    """The atoms of the scalar comparisons. Semidefinite comparisons are skipped."""
     return atoms_in(*(entry for entry in entries_of(*conditions) if not isinstance(entry, Block)))
 
 

@@ -156,7 +156,7 @@ class Relaxation:
             yield [self.scalar(opened)]
 
     def _condensed(self, whole: ScalarStatement) -> ScalarStatement:
-        """The facts about a factorisation have too many scalars for one goal."""
+        """The statement with fewer facts, as those about a factorisation have too many scalars for one goal."""
         from lyapsym.calculus.matrices.condensing import condensed
 
         choices = [fact.condition for fact in whole.facts if fact.rule and isinstance(fact.condition, Junction)]
@@ -175,7 +175,7 @@ class Relaxation:
         return [first, *(at_most(0, gap) for gap in rest)]
 
     def opened(self, expr: Expr, kept: Sequence[Atom] = ()) -> Expr:
-        """With the traces of each total of which no hypothesis speaks."""
+        """Writes out each `Total` as its traces, unless it is `kept` or a hypothesis mentions it."""
         totals = [
             a for a in atoms_in(expr) if isinstance(a.meaning, Total) and a not in (*kept, *atoms_of(*self._given))
         ]
@@ -193,7 +193,7 @@ class Relaxation:
         return gap
 
     def scalar(self, conclusion: Condition, basis: Basis | None = None, also: Sequence[Atom] = ()) -> ScalarStatement:
-        """With the facts about its atoms, about those of the hypotheses, and about `also`."""
+        """The conclusion in scalars, with the facts about its atoms, those of the hypotheses, and `also`."""
         facts = [Inequality(self._rules.get(given, ""), given) for given in self._given]
         if basis and basis.size is not None and (entries := basis.diagonal_entries()):
             found = self.spectra.diagonal(basis.left, basis.eigenvalue("i"), entries)

@@ -115,7 +115,7 @@ def _in_turn(first: Callable[[Entry], Entry], second: Callable[[Entry], Entry], 
 
 @lru_cache(maxsize=64)
 def _change(letter: Letter, value: Block, block: Block, residual: Letter) -> Callable[[Entry], Entry]:
-    """The norm and the extreme eigenvalues of the old letter stay as they are."""
+    """The function that puts `value` for `letter`, except in that letter's norm and extreme eigenvalues."""
     norm, stand_in = frobenius_norm(letter), sympy.Dummy()
     kept = [extreme((letter,), sign) for sign in (1, -1)] if letter.symmetric else []
     substitution = Substitution({letter: value, stand_in: norm} | {atom: atom for atom in kept})

@@ -59,7 +59,7 @@ class Spectra:
         return None
 
     def is_positive(self, pivot: Pivot, function: Callable[[Expr], Expr | None], strict: bool = False) -> bool:
-        """At every eigenvalue of the pivot."""
+        """Whether the function is proved non-negative, or positive if `strict`, at each eigenvalue of the pivot."""
         eigenvalue = any_eigenvalue(pivot, "k")
         value = function(eigenvalue)
         if value is None:
@@ -94,7 +94,7 @@ class Spectra:
         return self.is_definite(word_block(word), strict=False)
 
     def operator_norm(self, letter: Letter) -> Expr:
-        """Or an upper bound of it."""
+        """The operator norm of the letter, or an upper bound of it."""
         if self.is_free(letter):
             return frobenius_norm(letter)
         if letter.symmetric and (ends := self._function_range((letter,))) and self.is_semidefinite((letter,)):
