@@ -1,5 +1,6 @@
 """Times whole processes of lyapsym and of a peer on the same question."""
 
+import compileall
 import resource
 import statistics
 import subprocess
@@ -54,6 +55,7 @@ def race(label: str, ours: Sequence[str], theirs: Sequence[str], repeats: int) -
 
 
 def report(python: str, repeats: int) -> None:
+    compileall.compile_dir(Path(lyapsym.__file__).parent, quiet=1)  # As pip has done for the peers.
     check, peer = [sys.executable, "-m", "lyapsym", "check"], [python, str(HERE / "peer_runs.py")]
     print("| question | lyapsym, s | peer, s | ratio | lyapsym, CPU s | peer, CPU s | ratio |\n" + "| --- " * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:

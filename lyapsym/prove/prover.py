@@ -29,12 +29,15 @@ class ChildTask(Protocol):
 
 
 class Prover:
-    def __init__(self, deadline: float = math.inf, server: str = "lyapsym.prove.stages:serve") -> None:
+    def __init__(
+        self, deadline: float = math.inf, server: str = "lyapsym.prove.stages:serve", warm: bool = True
+    ) -> None:
+        """Unless it is `warm`, no child starts before a goal needs one."""
         self.deadline = deadline
         """By the clock of `time.time`."""
         self._server = server
         self._inbox: queue.SimpleQueue[tuple[Child, Any]] = queue.SimpleQueue()
-        self._idle = [Child(self._server, self._inbox)]
+        self._idle = [Child(self._server, self._inbox)] if warm else []
         self._busy: dict[Child, int] = {}
         self._decided: dict[Goal, Proved | Refuted] = {}
         self._failed: dict[tuple[Goal, Stage], Unknown] = {}
@@ -45,6 +48,9 @@ class Prover:
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    def warm_up(self) -> None:
+        self._idle = self._idle or [Child(self._server, self._inbox)]
 
     def close(self) -> None:
         self._stop_busy()

@@ -22,7 +22,7 @@ def _prover() -> "Prover":
     from lyapsym.prove.prover import Prover
     from lyapsym.tactics.estimate.child_tasks import SERVER
 
-    return Prover(server=SERVER)
+    return Prover(server=SERVER, warm=False)
 
 
 @cache
@@ -87,8 +87,8 @@ def _answer(job: Job, send: Send) -> Report:
 
 
 def serve_methods(receive: Receive, send: Send) -> None:
-    """As `serve`, but it starts by importing what a method spec needs, which is scipy and not sympy."""
-    serve(receive, send, "scipy.linalg")
+    """As `serve`, but it starts by importing what a method spec needs, which is a part of scipy and not sympy."""
+    serve(receive, send, "lyapsym.tactics.algorithms.blas")
 
 
 def serve(receive: Receive, send: Send, slowest_import: str = "lyapsym.logic.context") -> None:
@@ -101,8 +101,9 @@ def serve(receive: Receive, send: Send, slowest_import: str = "lyapsym.logic.con
         # A job shows that the top process has parsed its spec and left the other core to the solver, to warm up there.
         job = receive()
         try:
-            if job.evidence is None:
-                _prover()
+            # The goals of a method on a class seldom need a child.
+            if job.evidence is None and (not job.problem.method or job.problem.method.has_formula):
+                _prover().warm_up()
         finally:
             started.put(job)
 

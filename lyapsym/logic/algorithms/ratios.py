@@ -19,6 +19,8 @@ from lyapsym.kernel.terms import RELATIONS, Term
 MOST_ATOMS, _MOST_TERMS, _MOST_POWER, _MOST_BITS = 32, 4000, 2000, 400_000
 RING = fmpq_mpoly_ctx.get(("x", MOST_ATOMS), "lex")
 _UNIT, HALF = RING.constant(1), fmpq(1, 2)
+_FACTORED: dict[tuple[Any, ...], Term] = {}
+"""By the atoms and the two polynomials. Each scene has a field of its own, and most have the same hypotheses."""
 
 
 class Ratio:
@@ -180,18 +182,24 @@ class Field:
         if not isinstance(value, Ratio):
             return terms.num(value)
         if value not in self._terms:
-            (above, tops), (below, bottoms) = value.top.factor(), value.bottom.factor()
-            size, parts = above / below, [*tops, *((part, -n) for part, n in bottoms)]
-            parts.sort(key=lambda pair: (len(pair[0]), self._first_term(pair[0])[0]))
-            # Each factor starts with a positive term, but a last sum of both signs takes the minus of the whole.
-            signs = [1 if self._first_term(part)[1] > 0 else -1 for part, _ in parts]
-            size *= prod(sign ** abs(n) for sign, (_, n) in zip(signs, parts, strict=True))
-            mixed = [k for k, (part, n) in enumerate(parts) if n % 2 and min(part.coeffs()) < 0 < max(part.coeffs())]
-            if size < 0 and mixed:
-                size, signs[mixed[-1]] = -size, -signs[mixed[-1]]
-            factors = (self.expanded(sign * part) ** n for sign, (part, n) in zip(signs, parts, strict=True))
-            self._terms[value] = terms.mul([terms.num(size), *factors])
+            key = (*(atom.term for atom in self.atoms), value.top.str(), value.bottom.str())
+            if len(_FACTORED) > _MOST_TERMS:
+                _FACTORED.clear()
+            self._terms[value] = _FACTORED[key] = _FACTORED[key] if key in _FACTORED else self._factored(value)
         return self._terms[value]
+
+    def _factored(self, value: Ratio) -> Term:
+        (above, tops), (below, bottoms) = value.top.factor(), value.bottom.factor()
+        size, parts = above / below, [*tops, *((part, -n) for part, n in bottoms)]
+        parts.sort(key=lambda pair: (len(pair[0]), self._first_term(pair[0])[0]))
+        # Each factor starts with a positive term, but a last sum of both signs takes the minus of the whole.
+        signs = [1 if self._first_term(part)[1] > 0 else -1 for part, _ in parts]
+        size *= prod(sign ** abs(n) for sign, (_, n) in zip(signs, parts, strict=True))
+        mixed = [k for k, (part, n) in enumerate(parts) if n % 2 and min(part.coeffs()) < 0 < max(part.coeffs())]
+        if size < 0 and mixed:
+            size, signs[mixed[-1]] = -size, -signs[mixed[-1]]
+        factors = (self.expanded(sign * part) ** n for sign, (part, n) in zip(signs, parts, strict=True))
+        return terms.mul([terms.num(size), *factors])
 
     def _monomials(self, polynomial: fmpq_mpoly) -> list[tuple[tuple[Any, ...], fmpq, list[Term]]]:
         """Each monomial's sort key, coefficient and factors, in an order that does not depend on the atoms' order."""

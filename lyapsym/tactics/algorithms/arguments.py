@@ -19,7 +19,7 @@ from lyapsym.tactics.algorithms.samples import Samples, roots
 from lyapsym.tactics.algorithms.solving import Solver
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
-_MOST_CASES_DEEP, _MOST_COORDINATES, _MANY_VECTORS = 4, 3, 9
+_MOST_CASES_DEEP, _MOST_COORDINATES, _FEW_VECTORS, _MANY_VECTORS = 4, 3, 4, 9
 _NO_WEIGHTS = ((), (), ())
 Part = tuple[tuple[tuple[str, Term], ...], tuple[str, ...], tuple[str, ...]]
 
@@ -102,7 +102,12 @@ class SearchedArguments:
             return plain, []
         draft = Draft(posed.scene.field)
         is_large = len(posed.scene.vectors) > _MANY_VECTORS
-        draft.add(posed, {"": goal}, is_large and task_is_long(posed))
+        is_numeric = len(posed.scene.vectors) > _FEW_VECTORS and not any(isinstance(x, Ratio) for x in goal.values())
+        draft.add(
+            posed,
+            {"": goal},
+            (is_large and task_is_long(posed)) or (is_numeric and all(x.shape for x in context.problem.params)),
+        )
         solver = Solver(draft, whole_names(context), self._evidence.deadline, edges)
         if not solver.wide.count:
             return _NO_WEIGHTS, []  # No params seem to be in this case.

@@ -1,9 +1,10 @@
 """The best bounds for a `measure`: a linear rate, a power of T, and the worst case for one T."""
 
 from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
-from functools import partial
+from functools import cache, partial
 from itertools import product
 from math import floor, inf, log10
 
@@ -59,7 +60,7 @@ class Best(Search):
 
     def contracting(self, features: Sequence[Expr], factor: Scalar | None, has_floor: bool, start: bool) -> Template:
         """Without a factor, it is the name `RATE`."""
-        template = self.template()
+        template = replace(self.template(), is_gauged=True)
         template.include([*features, *[None] * has_floor], 0)
         template.step(template.scalars.variable(RATE) if factor is None else factor, None)
         level = unknown(template.draft.free("floor")) if has_floor else Affine()
@@ -113,22 +114,29 @@ class Best(Search):
         centred = self.features.centred
         groups = [centred, [each for each in self.features.sets() if each not in centred]]
         for has_floor, sets in product(self._floors, groups):
-            found, time = list[tuple[list[Expr], float]](), inf
-            for features in sets:
-                if not (gauge := self._rate_gauge(features, has_floor)):
-                    break
-                if (better := gauge((), time * (1 - _GAIN))) < inf:
-                    time = better
-                    found.append((features, gauge.rate(time)))
-            for features, best in reversed(found):
-                for factor in self._rates(best, has_floor):
+            for features, gauge, time in reversed(self._contenders(sets, has_floor)):
+                for factor in self._rates(gauge, time, has_floor):
                     yield from self._at_rate(features, factor, has_floor)
 
-    def _rates(self, best: float, has_floor: bool) -> Iterator[fmpq]:
+    def _contenders(self, sets: Sequence[list[Expr]], has_floor: bool) -> list[tuple[list[Expr], RateGauge, float]]:
+        """Each that is faster than those before it. Where the last and largest is not, nor are those between."""
+        found, time = list[tuple[list[Expr], RateGauge, float]](), inf
+        gauge_of = cache(lambda place: self._rate_gauge(sets[place], has_floor))
+        for place, features in enumerate(sets):
+            if not (gauge := gauge_of(place)):
+                break
+            if (better := gauge((), time * (1 - _GAIN))) < inf:
+                found.append((features, gauge, time := better))
+                if place < len(sets) - 2 and (last := gauge_of(len(sets) - 1)) and not last.reaches(time * (1 - _GAIN)):
+                    break
+        return found
+
+    def _rates(self, gauge: RateGauge, time: float, has_floor: bool) -> Iterator[fmpq]:
         """A little slower than the best, which leaves room to round in. A floor grows without bound near the best."""
-        share = best if self.method.is_flow else 1 - best
+        share = gauge.rate(time) if self.method.is_flow else 1 - gauge.rate(time)
         exact = simplest_fraction(Fraction(share * (1 - 1e-4)), Fraction(share * (1 + 4e-4)))
-        shares = [exact] if exact.q <= 200 and not has_floor else []
+        is_simple = exact.q <= 200 and not has_floor and gauge.reaches(gauge.time(float(exact)))
+        shares = [exact] if is_simple else []
         for room in (0.3, 0.5) if has_floor else (1e-3, 1e-2, 0.1):
             grid = fmpq(10) ** floor(log10(min(share, 1 - share + 1e-3 if not self.method.is_flow else share) * room))
             shares.append(

@@ -15,6 +15,8 @@ from lyapsym.tactics.algorithms.samples import Samples
 FEASIBLE = 2e-8
 """The violation that counts as none, where rows and unknowns are scaled to about 1."""
 _LARGEST, _MOST_MARGIN, _FORCED, _NO_COST = 1e4, 1e-2, 3e-4, 1e-9
+_LARGE = 12
+"""Rows of a matrix, beyond which a factorisation in dense blocks is the faster."""
 
 
 @dataclass(frozen=True)
@@ -33,11 +35,12 @@ def _triangle(size: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 @cache
-def _settings() -> Any:
+def _settings(is_large: bool) -> Any:
     settings = clarabel.DefaultSettings()
     settings.verbose, settings.chordal_decomposition_enable, settings.max_threads = False, False, 1
     settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
-    settings.max_iter, settings.direct_solve_method = 60, "qdldl"
+    settings.max_iter, settings.direct_solve_method = 60, "faer" if is_large else "qdldl"
+    settings.equilibrate_enable = not is_large  # On top of ours it adds iterations, but also the last digits.
     return settings
 
 
@@ -55,7 +58,7 @@ class Numeric:
     def __init__(self, program: Program, samples: Samples, ceilings: Mapping[Hashable, np.ndarray] = {}) -> None:
         """`ceilings` bound rows from above, at each sample."""
         self.program, self.samples = program, samples
-        self._columns = program.columns
+        self._columns, self._inner = program.columns, dict[int, tuple[np.ndarray, list[np.ndarray]]]()
         self.scales = np.ones((samples.count, len(self._columns)))
         """An unknown is its scaled value times its scale, over the same for the constant."""
         self.signs, rest = np.split(program.table.at(samples), [len(program.signs)], 1)
@@ -158,8 +161,11 @@ class Numeric:
         """The signs and the matrices. With `is_inner`, only what can have room."""
         if not is_inner:
             return self.signs[sample], [block[sample] for block in self.blocks if block.shape[1]]
-        signs, kept = self._roomy(sample)
-        return self.signs[sample, signs], [self.blocks[k][sample][np.ix_(rows, rows)] for k, rows in kept.items()]
+        if sample not in self._inner:
+            signs, kept = self._roomy(sample)
+            blocks = [self.blocks[k][sample][rows][:, rows] for k, rows in kept.items()]
+            self._inner[sample] = self.signs[sample, signs], blocks
+        return self._inner[sample]
 
     def flat(self, sample: int, deepest: Point) -> tuple[list[Hashable], dict[int, np.ndarray]]:
         """Where there is no room: the signs that are always 0, and for each matrix vectors that it always annuls."""
@@ -218,7 +224,12 @@ class Numeric:
         whole, none = np.concatenate(parts), _sparse(np.zeros((len(cost), len(cost))))
         try:
             solution = clarabel.DefaultSolver(
-                none, cost, _sparse(-whole[:, :-1]), whole[:, -1], cones, _settings()
+                none,
+                cost,
+                _sparse(-whole[:, :-1]),
+                whole[:, -1],
+                cones,
+                _settings(any(len(x) > _LARGE for x in blocks)),
             ).solve()
         except BaseException as error:  # noqa: BLE001  A panic in its eigenvalue routine is no Exception.
             if type(error).__name__ != "PanicException":
@@ -238,7 +249,7 @@ def _independent(rows: np.ndarray) -> list[int]:
     """A largest set of independent rows."""
     products, kept = rows @ rows.T, list[int]()
     floor = 1e-12 * products.diagonal().max()
-    while products.diagonal().max() > floor:
-        kept.append(k := int(products.diagonal().argmax()))
-        products = products - np.outer(products[k], products[k]) / products[k, k]
+    while products[(k := int(products.diagonal().argmax())), k] > floor:
+        kept.append(k)
+        products = products - products[k, :, None] * products[k] / products[k, k]
     return sorted(kept)

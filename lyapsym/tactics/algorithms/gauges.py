@@ -1,7 +1,7 @@
 """How good a method is for given values of its tuned names, in floats. Lower is better, and infinite is no bound."""
 
 from collections.abc import Hashable, Sequence
-from math import inf
+from math import inf, log1p
 
 import numpy as np
 
@@ -45,40 +45,65 @@ class RateGauge(Gauge):
         super().__init__(solver, tuned)
         self._is_flow, self._last = is_flow, 0.1
         self._noise: float | None = None
+        self._seen: dict[tuple[float, ...], float] = {}
 
     def rate(self, time: float) -> float:
         return 1 / time if self._is_flow else float(np.exp(-1 / time))
 
+    def time(self, share: float) -> float:
+        """For a potential that loses this share in a step, or at this rate."""
+        return 1 / share if self._is_flow else -1 / log1p(-share) if share < 1 else 1 / _FASTEST
+
+    def _violation(self, values: Sequence[float], speed: float) -> float:
+        if (key := (*values, speed)) not in self._seen:
+            numeric = self._numeric(dict(zip(self._tuned, values, strict=True)) | {RATE: self.rate(1 / speed)})
+            self._seen[key] = numeric.violation(0) if numeric else inf
+        return self._seen[key]
+
+    def reaches(self, time: float, values: Sequence[float] = ()) -> bool:
+        miss = self._violation(values, max(1 / time, _SLOWEST))
+        # A program with no inside is solved less exactly, which its violation at the slowest rate shows.
+        if (
+            self._noise is None
+            and miss <= _MOST_NOISE
+            and (least := self._violation(values, _SLOWEST)) < _MOST_NOISE / 5
+        ):
+            self._noise = min(max(100 * least, _LEAST_NOISE), _MOST_NOISE)
+        return self._noise is not None and miss <= self._noise
+
     def __call__(self, values: Sequence[float], to_beat: float) -> float:
         """Beyond the best rate the violation grows nearly in a line, so a secant finds where it starts."""
-
-        def violation(speed: float) -> float:
-            numeric = self._numeric(dict(zip(self._tuned, values, strict=True)) | {RATE: self.rate(1 / speed)})
-            return numeric.violation(0) if numeric else inf
-
-        low, high = max(1 / to_beat, _SLOWEST), _FASTEST
-        # A program with no inside is solved less exactly, which its violation at the slowest rate shows.
-        if self._noise is None and (least := violation(_SLOWEST)) < _MOST_NOISE / 5:
-            self._noise = min(max(100 * least, _LEAST_NOISE), _MOST_NOISE)
-        if self._noise is None or violation(low) > self._noise:
+        if not self.reaches(to_beat, values):
             return inf
-        failed, trial, stride = list[tuple[float, float]](), max(self._last, low) * 1.05, 1.3
+        low, high, failed = max(1 / to_beat, _SLOWEST), _FASTEST, list[tuple[float, float]]()
+        trial, stride = max(self._last, low) * 1.05, 1.3
         while high > low * (1 + _PRECISION):
             trial = trial if low < trial < high else (low * high) ** 0.5
-            if (miss := violation(trial)) <= self._noise:
+            if (miss := self._violation(values, trial)) <= (self._noise or 0):
                 low = trial
             else:
                 high = trial
                 failed += [(trial, miss)] if miss < inf else []
             if not failed:
-                trial, stride = low * stride, min(stride**2, high / low)
+                trial, stride = low * stride, stride**2
             elif len(failed) == 1 or failed[-1][1] >= failed[-2][1]:
                 trial = max((low * high) ** 0.5, high / 1.04 if high == trial else 0)
             else:
-                (far, more), (near, less) = failed[-2:]
-                root = near - less * (far - near) / (more - less)
-                # Just on the far side first, which gives the next secant, and then just on the near side.
-                is_close = root > high / (1 + _PRECISION)
-                trial = high / (1 + 0.99 * _PRECISION) if is_close else root + (near - root) / 12
+                trial = _next_speed(failed[-3:], low)
         self._last = low
         return 1 / low
+
+
+def _next_speed(failed: Sequence[tuple[float, float]], low: float) -> float:
+    """From those that were too high, with their violations, and one that was not."""
+    (far, more), (near, less) = failed[-2:]
+    root = secant = near - less * (far - near) / (more - less)
+    if len(failed) > 2 and failed[0][1] > more:  # A parabola, in the violation, through the last three.
+        bend = ((failed[0][0] - far) / (failed[0][1] - more) - (far - near) / (more - less)) / (failed[0][1] - less)
+        root += bend * less * more
+    if root > near / (1 + _PRECISION):
+        return near / (1 + 0.99 * _PRECISION)
+    if root < low * (1 + _PRECISION / 2):  # A success tells little of how far the root is.
+        return low * (1 + 0.99 * _PRECISION) if root > low / (1 + _PRECISION) else low + (near - low) / 5
+    # Just on the far side, which gives the next secant.
+    return root + (abs(root - secant) / 4 + root * _PRECISION / 3 if root != secant else (near - root) / 12)

@@ -1,6 +1,7 @@
 """Values of the params and the clock at which a search tries its programs, with many on the edges of their range."""
 
 from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 import numpy as np
 from flint import fmpq, fmpq_mpoly
@@ -126,8 +127,8 @@ class Region:
 
     def draw(self, spread: float, ones: Collection[str] = (), edges: bool = True) -> Samples:
         """Within this factor of 1, if there are such points."""
-        random = np.random.default_rng(0)
         free = [name for name in self.names if name not in ones]
+        random: Any = np.random.default_rng(0) if free else None  # Its first use is a slow import.
         count = _DRAWS if free else 1
         with np.errstate(all="ignore"):
             for width in (spread, spread**2, spread**4):

@@ -25,6 +25,7 @@ from lyapsym.tactics.algorithms.units import Units
 
 _SMALL, _ROUNDS, _MOST_TRIES, _MOST_FACTORS = 2e-5, 4, 160, 14
 _SPREAD, _WIDE_SPREAD, _COST_OF_RETREAT, _MOST_NOISE = 8, 60, 25, 3e-6
+_HOPELESS = 1e-4
 
 
 class Solver:
@@ -170,9 +171,13 @@ class State:
     def is_feasible(self) -> bool:
         if not self.program.unknowns:
             return all(self.numeric.margin(k, np.ones(1), False) > -1e-9 for k in range(self._count))
-        if not self.solver.varying and self.deepest and self.deepest.margin > 0:
-            return True
-        return all(self.point(k) for k in reversed(range(self._count)))
+        if not self.solver.varying and self.deepest and self.deepest.margin < -_HOPELESS:
+            return False
+        return self._has_room or all(self.point(k) for k in reversed(range(self._count)))
+
+    @property
+    def _has_room(self) -> bool:
+        return bool(not self.solver.varying and self.deepest and self.deepest.margin > 0)
 
     @property
     def violation(self) -> float:
@@ -193,9 +198,10 @@ class State:
         return abs(np.einsum("srn,sn->sr", numbers, self._solutions)) / np.maximum(abs(numbers).max(2), 1e-300)
 
     def where(self, equations: Sequence[Affine]) -> "State | None":
-        numbers, misses = self.numeric.rows(equations), self.sizes(equations).max(1)
-        if not np.isfinite(numbers).all():
+        if not np.isfinite(numbers := self.numeric.rows(equations)).all():
             return None
+        # A quick refusal at some sample saves the exact elimination. With room and no params, few are refused.
+        misses = np.zeros(0) if self._has_room else self.sizes(equations).max(1)
         for k in np.argsort(-misses)[:3]:
             if misses[k] > _SMALL and not self.numeric.sparse_point(k, numbers[k]):
                 return None

@@ -73,6 +73,8 @@ class Template:
         default_factory=dict
     )
     """For each unknown: its feature or None for 1, the function of the clock that multiplies it, and its rate."""
+    is_gauged: bool = False
+    """Only numbers are sought of it, for which the facts that others imply are a burden."""
 
     @property
     def scalars(self) -> Field:
@@ -135,7 +137,7 @@ class Template:
         is_split = self.moments != "one" and place in ("step", "end")
         parts = self._by_powers(whole, posed.frame.clock, place == "end" or self.base > 0) if is_split else [whole]
         for part in parts[-1:] if self.moments == "samples" else parts:
-            self.draft.add(posed, part, is_sharp=len(self.parts) > 6 and not self._has_params)
+            self.draft.add(posed, part, is_sharp=(len(self.parts) > 6 or self.is_gauged) and not self._has_params)
         self.scalars.pins = {}
 
     @property
