@@ -135,7 +135,8 @@ class MethodAnalysis:
         waiting, was_cut = self._open_aims, False
         for done, name in enumerate(waiting):
             self._announce(f"checking {name}" if is_quick else f"searching for a potential for {name}")
-            pause = seconds if name.startswith("show") else inf
+            # Work before a pause is lost, and a hint is mostly right.
+            pause = seconds * (3 if is_quick and self.method.hint else 1) if name.startswith("show") else inf
             with self.evidence.within(min(1 / (len(waiting) - done + 0.3), self._share(pause))):
                 self._found[name] = attempt(self._bound, name, is_quick)
                 was_cut |= self.evidence.remaining <= 0

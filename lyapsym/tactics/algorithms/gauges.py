@@ -85,7 +85,7 @@ class RateGauge(Gauge):
                 high = trial
                 failed += [(trial, miss)] if miss < inf else []
             if not failed:
-                trial, stride = low * stride, stride**2
+                trial, stride = low * stride, min(stride**2, high / low)
             elif len(failed) == 1 or failed[-1][1] >= failed[-2][1]:
                 trial = max((low * high) ** 0.5, high / 1.04 if high == trial else 0)
             else:

@@ -33,6 +33,7 @@ class Stated(Search):
     def candidates(self, is_quick: bool) -> Iterator[Candidate]:
         """The quick ones are made of the hint, or of what the spec itself measures."""
         if is_quick and self.hint:
+            yield from guarded(self._as_written(self.hint[0]))
             yield from guarded(self._multiple(self.hint[0]))
         decays = self._decay(self.template()) is not None
         is_linear = self.template().is_linear
@@ -54,6 +55,12 @@ class Stated(Search):
         assert self.aim.bound
         stated = self.aim.bound.expr
         return self._constant(template, squared(stated) if quantity_of(self.aim)[1] else stated)
+
+    def _as_written(self, hint: Expr) -> Iterator[Candidate]:
+        """A hint that is the measure plus more is most often scaled to the bound already."""
+        template = self.template()
+        if hint.op == "add" and self.measure in hint.args and (decay := self._decay(template)):
+            yield self._decaying(template, decay, template.written({hint: ONE, None: -decay.floor}))
 
     def _multiple(self, feature: Expr) -> Iterator[Candidate]:
         """The multiple of one formula that starts just where the bound allows. It needs no search over the step."""
