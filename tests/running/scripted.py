@@ -73,7 +73,9 @@ def verify(problem, data, publish):
 
 
 def serve(receive, send):
-    sys.modules["lyapsym.prove.prover"] = SimpleNamespace(Prover=lambda server: None)
+    sys.modules["lyapsym.prove.prover"] = SimpleNamespace(
+        Prover=lambda **options: SimpleNamespace(warm_up=lambda: None)
+    )
     sys.modules["lyapsym.analysis.ordering"] = SimpleNamespace(analyse=analyse)
     sys.modules["lyapsym.analysis.verification"] = SimpleNamespace(verify=verify)
     sys.modules["lyapsym.logic.certificate_form"] = SimpleNamespace(VERSION=1, require_form=lambda data: None)

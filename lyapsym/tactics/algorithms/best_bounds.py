@@ -135,7 +135,9 @@ class Best(Search):
         """A little slower than the best, which leaves room to round in. A floor grows without bound near the best."""
         share = gauge.rate(time) if self.method.is_flow else 1 - gauge.rate(time)
         exact = simplest_fraction(Fraction(share * (1 - 1e-4)), Fraction(share * (1 + 4e-4)))
-        is_simple = exact.q <= 200 and not has_floor and gauge.reaches(gauge.time(float(exact)))
+        # Any number is near some fraction. At a true one the program has no inside, which misleads the gauge.
+        is_telling = exact.q <= 20 or ((1 - exact).p * exact.q).is_square()
+        is_simple = exact.q <= 200 and not has_floor and (is_telling or gauge.reaches(gauge.time(float(exact))))
         shares = [exact] if is_simple else []
         for room in (0.3, 0.5) if has_floor else (1e-3, 1e-2, 0.1):
             grid = fmpq(10) ** floor(log10(min(share, 1 - share + 1e-3 if not self.method.is_flow else share) * room))
@@ -174,8 +176,16 @@ class Best(Search):
             yield Candidate(f"{growth}*({whole})", first, growth, f"{growth}*({floor_})", bound=self._as_bound(bound))
         else:
             power = f"{scale}({decimal(factor) or template.text(factor)})^"
-            bound = self._as_bound(f"{power}T" + f" + {floor_}" * bool(level))
-            yield Candidate(whole, first, "1", floor_, template.text(factor), f"{power}k", bound)
+            envelope, bound = f"{power}k", self._as_bound(f"{power}T" + f" + {floor_}" * bool(level))
+            if (
+                quantity_of(self.aim)[1]
+                and not level
+                and isinstance(factor, fmpq)
+                and (factor.p * factor.q).is_square()
+            ):
+                root = f"({decimal(template.scalars.root(factor))})^"  # (3/4)^T reads better than sqrt((9/16)^T).
+                envelope, bound = f"{scale}({root}k)^2", f"sqrt({first})*" * (first != "1") + f"{root}T"
+            yield Candidate(whole, first, "1", floor_, template.text(factor), envelope, bound)
 
     def _contraction(self, feature: Expr) -> Iterator[Candidate]:
         """For one potential, the factor and the noise term are unknowns, and may be formulas in the params."""

@@ -17,7 +17,7 @@ from lyapsym.kernel import terms
 from lyapsym.kernel.evaluate import truth
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Expr, Problem, SpecError, descendants
-from lyapsym.language.tree import unparse
+from lyapsym.language.tree import quotient, unparse
 from lyapsym.language.typed_text import number
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.forms import ONE, Combination, Real, Vector
@@ -291,6 +291,14 @@ def _sum(scalars: Field, parts: list[tuple[Scalar, str]]) -> str:
     return _primed(text).removeprefix(" + ").strip() or "0"
 
 
+def _divided(top: str, bottom: str) -> str:
+    """Without a fraction below a fraction."""
+    above, below = [parse_formula(top)], [parse_formula(bottom)]
+    if below[0].op == "div":
+        above, below = [*above, below[0].args[1]], [below[0].args[0]]
+    return unparse(quotient(*([node for node in side if unparse(node) != "1"] for side in (above, below))))
+
+
 def _outline(context: MethodContext, theorem: Theorem[Bounded], cites: bool, titles: set[str] = set()) -> Passage:  # noqa: B006
     def by(title: str) -> str:
         return f" by [[{title}]]" if cites and title in titles else ""
@@ -319,9 +327,7 @@ def _outline(context: MethodContext, theorem: Theorem[Bounded], cites: bool, tit
             parts.append(f"The measure is not negative{sign}, so `U` is bounded below and these means exist.")
         top = level if offset == "0" else f"{level} + {offset}".replace("+ -", "- ")
         parts.append(f"At the end `{scaled} <= {shift}`{by('the end')}. Hence")
-        parts.append(
-            Equation(f"{f'E[{measure}]' if is_mean else measure} <= {top if weight == '1' else f'({top})/({scale})'}")
-        )
+        parts.append(Equation(f"{f'E[{measure}]' if is_mean else measure} <= {_divided(top, scale)}"))
         parts.append("and the right side is at most the stated bound.")
     else:
         share = "" if weight == method.clock else f", times the rise in `{weight}`"
