@@ -81,7 +81,8 @@ class Printer:
         if isinstance(entry, Block):
             return self._block(entry)
         names = {symbol: self._atom(symbol.meaning) for symbol in symbols_in(entry) if isinstance(symbol, Atom)}
-        return _Scalars().doprint(entry.xreplace(names | {LEVEL: self._level})).replace("**", "^")
+        names |= {LEVEL: self._level, S.NaN: sympy.Symbol("(0/0)")}  # sympy cannot sort terms that hold a NaN.
+        return _Scalars().doprint(entry.xreplace(names)).replace("**", "^")
 
     def array(self, array: Array, rank: int) -> str:
         first = array.entries[0]

@@ -29,6 +29,7 @@ from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, kinks_in, nodes, symbols_in
 from lyapsym.calculus.substitution import all_parts, hidden_scalars
 from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.calculus.words import Entry
 from lyapsym.logic.deciding import Decider
 from lyapsym.logic.findings import Finding, every, unknown
 
@@ -90,8 +91,8 @@ class Regularity:
         self._decider, self._model = decider, decider.model
         self._arguments = (LEVEL, TIME) if decider.model.problem.has_objective else ()
 
-    def _moves(self, expr: Expr) -> bool:
-        return self._model.moves(expr) or not symbols_in(expr).isdisjoint(self._arguments)
+    def _moves(self, entry: Entry) -> bool:
+        return self._model.moves(entry) or not all_parts(entry).isdisjoint(self._arguments)
 
     def defined(self, formula: Formula, where: Sequence[Condition], name: str) -> Finding:
         """That every demand is met. Raises Unsupported if a doubt is left open, as its value may then be wrong."""

@@ -104,8 +104,8 @@ class Tactics:
             is_bare
             and self.start.point
             and not self.context.is_shifted
+            and attempt(lambda: self.objective.sound)
             and self.objective.value.has(exp)
-            and self.objective.sound
         ):
             return None
         from lyapsym.tactics.rays import ray_result  # Few specs get this far.

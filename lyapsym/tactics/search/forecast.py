@@ -130,6 +130,8 @@ class Forecaster:
         if self._proposal.route == "trap":
             stiffness = max(stiffness, self._bend(-self._faces[-1].gap) / 2)
         own = self._setting.own_step
+        if own is not None and own.is_number and not own.is_positive:
+            return _FLOW_ONLY, 1.0
         if own is not None and own.is_number and not float(own) * stiffness < 2:
             factor = self._gauge(where, after_step(self._tactics.context, own), self._potential)
             return (math.inf, 1 / float(own)) if factor <= 1 + _NOISE else (_FLOW_ONLY, 1.0)

@@ -1,0 +1,22 @@
+"""Specs on which the hunt from the grammar found a fault, cut down. Lines are parted by semicolons."""
+
+import pytest
+
+from tests.hunt.test_known_traps import checked
+
+BREAKDOWNS = {
+    "a kink beside a domain that orders matrices": (
+        "var x; param S : symmetric(d); F(x) = abs(x)^3; domain S >= I(d); claim grad(F)^2 >= 0"
+    ),
+    "a note on a rate that has no value on one of its pieces": (
+        "var x, y; F(x, y) = tan(atan(abs(x) + y^2 + x*y)); let r = exp(-t/norm(grad(F))); "
+        "R(x, y, t) = if(y == 3, x^2*r, y^2*r); g(z) = z"
+    ),
+    "a step that works out to 0": "var x; random e ~ choice(-1, 1); F(x) = x^2/(1 + x^2); step E[e]",
+    "a bare loss whose mean has no closed form": "var x; random e ~ normal; F(x) = E[abs(x - e)]; start x = 1; minimum 1/2",
+}
+
+
+@pytest.mark.parametrize("spec", BREAKDOWNS)
+def test_the_analysis_runs_to_its_end(spec):
+    assert "analysis" not in [check.id for check in checked(BREAKDOWNS[spec]).checks]
