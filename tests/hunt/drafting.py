@@ -19,8 +19,6 @@ class Draft:
         self.random, self.lines = random.Random(seed), []
         self.false = set()
         """Checks that are known to fail, most of them by a hair."""
-        self.data = None
-        """A list of rows in the text, and the CSV text that the checker is to read in its place."""
 
     @property
     def text(self):

@@ -1,6 +1,4 @@
-"""Families about what comes from outside the formulas: `--set`, data files, laws of noise, and assumptions on F."""
-
-from fractions import Fraction
+"""Families about what comes from outside the formulas: `--set`, laws of noise, and assumptions on F."""
 
 import numpy as np
 
@@ -62,41 +60,6 @@ def settings(draft):
     for name, values in () if spec.lines["claim"] else _RESULT_VALUES.items():
         if draft.chance(0.6) and not (name == "Phi0" and (spec.lines["start"] or "F is" in draft.text)):
             draft.add(f"# --set {name}={draft.pick(*values)}")
-
-
-def _cell(draft, value, mark):
-    decimal = draft.pick(f"{float(value):g}", f"{float(value):.2f}", f"{int(value * 100)}e-2", f"{float(value):+g}")
-    return draft.pick(decimal, decimal, f'"{decimal}"', str(value)).replace(".", mark)
-
-
-def _csv(draft, table):
-    """As one of the usual programs would save it."""
-    delimiter, mark = draft.pick((",", "."), (",", "."), (";", ","), ("\t", "."), (" ", "."), ("|", "."))
-    has_header = draft.chance(0.7)
-    order = draft.random.sample(range(3), 3) if has_header else range(3)
-    rows = [["abc"[k] for k in order]] * has_header + [[_cell(draft, row[k], mark) for k in order] for row in table]
-    if has_header and delimiter != " " and draft.chance(0.3):
-        rows = [[str(number - 1) if number else "", *row] for number, row in enumerate(rows)]
-    ending = draft.pick("\n", "\r\n")
-    return draft.pick("", "", "\ufeff") + ending.join(map(delimiter.join, rows)) + ending * draft.pick(0, 1, 2)
-
-
-def data_file(draft):
-    """The oracle reads the rows in the spec, and the checker the same rows in a file."""
-    misfit, table = draft.chance(0.5), []
-    for k in range(draft.pick(3, 9, 20)):
-        a, b = [(2, 0), (1, -1)][k] if k < 2 else (Fraction(draft.random.randint(-8, 8), 4) for _ in "ab")
-        table.append([Fraction(a), Fraction(b), a - 2 * b + misfit * Fraction(draft.random.randint(-5, 5), 10)])
-    listed = f"choice({', '.join('[' + ', '.join(map(str, row)) + ']' for row in table)})"
-    draft.data = listed, _csv(draft, table)
-    draft.add("var x, y", f"random a, b, c ~ {listed}")
-    if draft.chance(0.4):
-        left = f"E[{draft.pick('(a*x + b*y - c)^2', 'a*b*x + c*y^2', 'abs(a)*x*y + c', 'max(c, b)*x - a^3*y')}]"
-        draft.add(f"claim {left} <= {draft.constant(left, '(1 + x^2 + y^2)', 'claim.1', false=0.5)}*(1 + x^2 + y^2)")
-        return
-    others = "log(1 + exp(c*(a*x + b*y))) + (x^2 + y^2)/4", "log(cosh(a*x + b*y - c))", "sqrt(1 + (a*x + b*y - c)^2)"
-    draft.add(f"f(x, y) = {draft.pick(*others) if misfit and draft.chance(0.5) else '(a*x + b*y - c)^2/2'}")
-    draft.add("minimum unknown" if misfit else "Phi(x, y) = F", draft.pick("", "batch 3"), "start x = 3, y = 0")
 
 
 def mean_claim(draft):

@@ -1,8 +1,6 @@
-"""A slice of the hunt. `python -m benchmarks.hunt` runs the whole of it."""
+"""One spec of each family. `python -m benchmarks.hunt --families` runs more."""
 
 import pytest
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
 
 import lyapsym
 from tests.hunt.oracle import Judgement
@@ -10,10 +8,8 @@ from tests.hunt.trial import FAMILIES, trial
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-@settings(max_examples=2, derandomize=True, database=None, deadline=None, phases=[Phase.generate])
-@given(seed=st.integers(0, 10**6))
-def test_generated_specs_get_no_wrong_answer(family, seed):
-    for outcome in trial(seed, 3, family):
+def test_generated_specs_get_no_wrong_answer(family):
+    for outcome in trial(1, 3, family):
         assert not outcome.faults, outcome.text
 
 

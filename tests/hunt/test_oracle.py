@@ -143,7 +143,8 @@ def test_exact_means_agree_with_quadrature(law):
         assert float(exact) == pytest.approx(np.average(values, weights=weights), abs=1e-7), formula
 
 
-def test_only_the_trial_and_the_tests_import_the_checker():
-    sources = {path.stem: path.read_text(encoding="utf-8") for path in Path(__file__).parent.glob("*.py")}
-    importing = {name for name, source in sources.items() if re.search(r"(import|from) (lyapsym|sympy|flint)", source)}
-    assert {name for name in importing if not name.startswith("test_")} == {"trial"}
+def test_neither_judge_imports_the_checker_or_sympy():
+    folder = Path(__file__).parent
+    paths = (path for path in folder.rglob("*.py") if not path.name.startswith("test_"))
+    importing = {path for path in paths if re.search(r"(import|from) (lyapsym|sympy)", path.read_text("utf-8"))}
+    assert importing == {folder / "trial.py", folder / "grammar" / "checker.py"}

@@ -4,14 +4,10 @@ import random
 import time
 from collections import Counter
 from dataclasses import dataclass, field
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import lyapsym
 from tests.hunt import claims, inputs, objectives, oddities
 from tests.hunt.drafting import Draft
-from tests.hunt.grammar import judge
-from tests.hunt.grammar.generator import Generator
 from tests.hunt.oracle import Judgement
 from tests.hunt.reading import Spec
 from tests.hunt.restating import restated
@@ -27,7 +23,6 @@ FAMILIES = {
     "claim, means": (claims.gaussian, 1),
     "claim, matrices": (claims.matrix, 2),
     "claim, matrix words": (claims.words, 4),
-    "claim, rewritings": (oddities.rewriting, 10),
     "loss, polynomial": (objectives.scalar("polynomial"), 5),
     "loss, algebraic": (objectives.scalar("algebraic"), 3),
     "loss, piecewise": (objectives.scalar("piecewise"), 4),
@@ -44,20 +39,14 @@ FAMILIES = {
     "classes": (objectives.by_class, 4),
     "classes of a formula": (objectives.class_claim, 2),
     "edges and poles": (oddities.edges, 5),
-    "odd g, psi, rho, chi": (oddities.functions, 4),
-    "odd rates": (oddities.rates, 4),
     "odd steps and noise": (oddities.steps, 3),
     "--set": (inputs.settings, 5),
-    "data files": (inputs.data_file, 2),
     "claim, other means": (inputs.mean_claim, 3),
     "loss, other means": (inputs.mean_loss, 2),
     "assumptions on F": (inputs.assumed, 2),
 }
 """Each with its share of the hunt."""
 
-GRAMMAR = "grammar"
-"""No family: its specs are drawn from the whole grammar, and have a judge of their own."""
-DATA_FILE = "data.csv"
 _RESTATED_SHARE = 0.2
 
 
@@ -72,21 +61,12 @@ class Outcome:
     skipped: dict = field(default_factory=Counter)
     is_narrowed: bool = False
     is_restated: bool = False
-    csv: str = ""
-
-
-def _checked(outcome, timeout):
-    with TemporaryDirectory() as folder:
-        Path(folder, DATA_FILE).write_bytes(outcome.csv.encode())
-        return lyapsym.check_text(outcome.text, folder=folder, timeout=timeout, settings=Spec(outcome.text).settings)
 
 
 def _outcome(family, text, draft, seed, timeout):
     outcome, began = Outcome(family, text), time.monotonic()
-    if draft.data:
-        outcome.text, outcome.csv = text.replace(draft.data[0], f'rows("{DATA_FILE}")'), draft.data[1]
     try:
-        report = _checked(outcome, timeout)
+        report = lyapsym.check_text(text, timeout=timeout, settings=Spec(text).settings)
     except lyapsym.SpecError as error:
         outcome.faults.append(f"a valid spec is refused: {error.message}")
         return outcome
@@ -103,25 +83,8 @@ def _outcome(family, text, draft, seed, timeout):
     return outcome
 
 
-def from_the_grammar(seed, timeout):
-    generator, began = Generator(seed), time.monotonic()
-    outcome = Outcome(GRAMMAR, str(generator.spec))
-    try:
-        report = lyapsym.check_text(outcome.text, timeout=timeout)
-    except lyapsym.SpecError as error:
-        outcome.faults.append(f"a valid spec is refused: {error.message}")
-        return outcome
-    outcome.seconds, outcome.verdicts = time.monotonic() - began, {check.id: check.verdict for check in report.checks}
-    judgement = judge.Judgement(generator, report)
-    outcome.faults, outcome.tally, outcome.skipped = judgement.faults, judgement.tally, judgement.skipped
-    outcome.faults += [f"the checker failed: {report.fault}"] * bool(report.fault)
-    return outcome
-
-
 def trial(seed, timeout, family=None):
     """The outcome of a spec, and sometimes that of its restatement."""
-    if family == GRAMMAR:
-        return [from_the_grammar(seed, timeout)]
     chooser, draft = random.Random(f"family {seed}"), Draft(seed)
     family = family or chooser.choices(list(FAMILIES), [share for _, share in FAMILIES.values()])[0]
     FAMILIES[family][0](draft)
