@@ -120,7 +120,8 @@ def with_method(text: str, source: str, name: str) -> str:
 class Application:
     """One form of a method on one spec. `given` has the spec's own formula for each constant and unknown function."""
 
-    def __init__(self, problem: Problem, form: Form, given: Mapping[str, str]) -> None:
+    def __init__(self, problem: Problem, form: Form, given: Mapping[str, str], beside: str = "") -> None:
+        """The method's own names are also kept apart from those of the spec `beside`."""
         assert problem.method
         self.form, self._problem, self._constraint = form, problem, problem.method.constraint
         self._own = rewriting.in_one_var(problem)
@@ -128,7 +129,7 @@ class Application:
         if others:
             raise Inapplicable("The library needs one var, or several that are all reals.")
         local = [x for each in form.of("let", "random", *STEPS) for x in defines(each)]
-        taken = (written(self._own), *(f"claim {text}" for text in given.values()))
+        taken = (written(self._own), beside, *(f"claim {text}" for text in given.values()))
         self.names = rewriting.fresh([*local, "S", "h"], *taken) | {"w": variable.value}
         outside = {x for each in form.of("param", "function", "operator") for x in defines(each)}
         self.names |= {name: text for name, text in given.items() if name in outside - {"S", "h"}}
@@ -139,8 +140,8 @@ class Application:
             self.names["S"] = "F"
         used = mentions(*form.of("let", *STEPS))
         if self._constraint and (self._rough or not used & {"prox", "project", "vertex"}):
-            beside = " beside a term with kinks" * bool(self._parts)
-            raise Inapplicable(f"It does not keep to a constraint set{beside}.")
+            kinks = " beside a term with kinks" * bool(self._parts)
+            raise Inapplicable(f"It does not keep to a constraint set{kinks}.")
         words = METHOD_FORMS.keys() & {*used, *["project"] * bool(self._constraint)}
         if hidden := words & {x for each in self._own for x in defines(each)}:
             raise Inapplicable(f"It uses the built-in `{min(hidden)}`, and the spec gives that name another meaning.")

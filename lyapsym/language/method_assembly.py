@@ -6,7 +6,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from lyapsym.language.assembly import Assembly
 from lyapsym.language.files import Sources
-from lyapsym.language.method_resolver import MethodResolver, free_parts, names_in
+from lyapsym.language.method_resolver import MethodResolver, names_in, reached
 from lyapsym.language.notation import Statement
 from lyapsym.language.operations import shape_name
 from lyapsym.language.outline import Outline
@@ -139,13 +139,9 @@ class MethodAssembly(Assembly):
     def _draws(self, expr: Expr) -> bool:
         """Whether the formula uses the randoms or the sample outside every mean."""
         randoms = self.outline.of_kind("random")
-        formulas = self.resolver.formulas
         return any(
-            node.value in randoms
-            if node.op == "name"
-            else (node.value == "f" and self.outline.gives("f"))
-            or (node.value in formulas and self._draws(formulas[str(node.value)]))
-            for node in free_parts(expr, "expect")
+            node.value in randoms if node.op == "name" else node.value == "f" and self.outline.gives("f")
+            for node in reached([expr], self.resolver.formulas, "expect")
         )
 
     def _introduce_state(self, name: str) -> None:
@@ -265,14 +261,26 @@ class MethodAssembly(Assembly):
 
     def _aim(self, whole: Node, bound: Written | None) -> Aim:
         node, mean, over = whole, "", "last"
-        if node.op == "expect":
+        if self._is_mean(node):
             node, mean = node.args[0], "outside"
-        if node.op == "call" and node.value in ("mean", "best") and len(node.args) == 1:
+        if self._is_over_steps(node):
             node, over = node.args[0], node.value
-            if node.op == "expect" and not mean:
+            if self._is_mean(node) and not mean:
                 node, mean = node.args[0], "inside"
         quantity = self._real(node, "a measure", STATE)
         return Aim(quantity, over, mean, bound, self._text(whole))  # type: ignore[arg-type]
+
+    def _is_over_steps(self, node: Node) -> bool:
+        """A function of the spec takes the place of `mean` or `best`, as it does in any other formula."""
+        let = self.outline.lets.get(node.value)
+        is_own = node.value in self.outline.maps or bool(let and let.formals)
+        return node.op == "call" and node.value in ("mean", "best") and len(node.args) == 1 and not is_own
+
+    def _is_mean(self, node: Node) -> bool:
+        """Where the spec has a vector called E, `E[1]` is an entry of it."""
+        if node.op != "expect" or self._is_over_steps(node.args[0]):
+            return node.op == "expect"
+        return self.resolver.value(node, Scope("a measure", variables=True, randoms=True)).op == "expect"
 
     def _check_has_work(self) -> None:
         outline = self.outline

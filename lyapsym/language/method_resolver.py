@@ -1,6 +1,6 @@
 """The names and operations that only a method spec has."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from lyapsym.language.errors import counted
@@ -124,12 +124,18 @@ class MethodResolver(Resolver):
 
 def free_parts(root: Expr, *beneath: str) -> Iterator[Expr]:
     """Each distinct node that stands under none of these ops."""
-    stack, seen = [root], set()
+    return reached([root], {}, *beneath)
+
+
+def reached(roots: Iterable[Expr], formulas: Mapping[str, Expr], *beneath: str) -> Iterator[Expr]:
+    """As `free_parts`, and also in the formulas that a gradient or a prox takes by name."""
+    stack, seen = [*roots], set()
     while stack:
         if (node := stack.pop()) not in seen:
             seen.add(node)
             yield node
             stack += () if node.op in beneath else node.args
+            stack += [formulas[str(node.value)]] if node.op != "name" and node.value in formulas else []
 
 
 def names_in(*roots: Expr) -> set[str]:

@@ -68,6 +68,8 @@ class Writer:
 
     def __init__(self, problem: Problem) -> None:
         self._variables = [declared.name for declared in problem.variables]
+        self._order = {key: [*map(self._variables.index, x)] for key, x in problem.argument_order.items()}
+        """A typed formula has its arguments in the order of the vars, and text has them in that of the definition."""
         lets = [let for let in problem.lets if let.expr and let.expr.args]
         self._nodes = {let.expr: Node("name", value=let.head) for let in lets}
 
@@ -91,6 +93,7 @@ class Writer:
             return Node(op, args, str(value or ""))
         if op in _NAMED:
             is_bare = [part.value for part in expr.args if part.op == "name"] == self._variables and value in ("F", "f")
+            args = tuple(args[k] for k in self._order.get(str(value), range(len(args))))
             used = Node("name", value=str(value)) if is_bare and op != "subgrad" else Node("call", args, str(value))
             return used if op == "apply" else Node("call", (used,), op)
         if op in ("prox", "resolvent"):

@@ -4,6 +4,7 @@ import time
 from dataclasses import replace
 
 import pytest
+from flint import fmpq
 
 from lyapsym.analysis.methods import MethodAnalysis
 from lyapsym.calculus.unsupported import Unsupported
@@ -11,6 +12,7 @@ from lyapsym.job import Job
 from lyapsym.kernel.terms import ZERO, num
 from lyapsym.language import library, rewriting
 from lyapsym.language.reader import parse_problem
+from lyapsym.language.typed_text import Writer
 from lyapsym.logic.algorithms.concrete.descriptions import on_the_class
 from lyapsym.logic.algorithms.concrete.ridges import exact
 from lyapsym.logic.algorithms.concrete.shapes import Shape
@@ -110,6 +112,26 @@ def test_an_invariant_names_the_tuned_values_for_which_it_holds():
     )
     assert "for `eta = " in report.check("method").statement
     assert report.check("invariant.1").verdict != "proved" or "for `eta = " in report.check("invariant.1").statement
+
+
+def test_a_tuned_name_is_that_of_the_printed_steps():
+    spec = "var x; let eta = 1; F(x) = x^2/2 + log(cosh(x)); start x = eta; method heavy_ball"
+    transfer = _transfer(spec, form="heavy_ball-tuned", given={"mu": "1", "L": "2"}, bounds={"measure.1": ""})
+    assert transfer.inner.method.tuned == transfer.outer.method.tuned == ("eta_", "beta")
+
+
+def test_a_formula_is_written_with_its_arguments_in_the_order_of_the_definition():
+    problem = _problem("var x, y, z; F(x, y, z) = x; f(y, z, x) = x + 2*y; next x = x; show F <= E[f(1, 2, 3)]")
+    assert Writer(problem)(problem.method.aims["show.1"].bound.expr) == "E[f(1, 2, 3)]"
+
+
+def test_a_start_with_a_whole_power_of_a_negative_base_is_not_left_out():
+    spec = "var x, y; F(x, y) = x^2 + y^2; start y = 2, -2 <= x <= -1, x^{} >= 0; method gd"
+    honest = _transfer(spec.format(2))
+    assert honest.convex.holds("distance", fmpq(3), "none")
+    forged = Transfer(_problem(spec.format("y")), honest.plan, honest.context.evidence)
+    with pytest.raises(Unsupported):
+        forged.convex.holds("distance", fmpq(2), "none")
 
 
 def test_a_let_does_not_take_the_place_of_a_word_of_the_library():

@@ -143,6 +143,50 @@ TWINS = {
         "k",
         "1",
     ),
+    "a batch is not a sample in a let": (
+        "F is convex; {}let h(u) = f(u); assume norm(grad(h(v)))^2 >= 1; next w = grad(f(v)); "
+        "claim norm(next(w))^2 >= 1",
+        "batch 4; ",
+        "",
+    ),
+    "a first value has the noise of one sample in a let": (
+        "F is convex; let h(u) = f(u); {}state z = E[norm(grad(h(w)) - grad(F))^2]; next w = w - grad(f); "
+        "invariant z <= 1/2",
+        "batch 4; assume E[norm(grad(f) - grad(F))^2] <= 2; ",
+        "assume E[norm(grad(f) - grad(F))^2] <= 1/2; ",
+    ),
+    "what vanishes for each sample need not for a batch": (
+        "F is convex; operator A is lipschitz(1); batch 2; assume E[norm({0}(grad(f(v))))^2] <= 0; "
+        "next w = {0}(grad(f(v))); claim norm(next(w))^2 <= 0",
+        "A",
+        "",
+    ),
+    "each outcome has its own prox through a second let": (
+        "function G is smooth(1), convex; random c ~ bernoulli(1/2); let g(u) = {}*G(u); "
+        "let h(u) = dot(grad(g(v)), u); next w = prox(h, 1, w); claim E[norm(next(w) - w)^2] <= 0",
+        "(1 - c)",
+        "(c - c^2)",
+    ),
+    "a sample has the unknown minimum in it": (
+        "F is convex; {}random e : vector(d) ~ normal; f(w) = F(w) + dot(e, w); next w = w - grad(f); claim E[f] >= 0",
+        "minimum unknown; ",
+        "",
+    ),
+    "a sample takes F with nothing off": (
+        "function G is smooth(1); F(w) = G(w); minimizer v; f(w) = F(w){}; next w = w - grad(f); claim f == G(w)",
+        " + F(v)",
+        "",
+    ),
+    "an assumption holds only in the domain": (
+        "var x; function h is convex; F(x) = x^2; domain x > 0; assume x > 0; start x = {}; next x = x",
+        "-1",
+        "1",
+    ),
+    "a law measures F from its least value": (
+        "var x; F(x) = x^2 + 5; {}random a ~ choice(0, F(0)); next x = x; claim E[a] + 0*grad(F) >= 2",
+        "minimum unknown; ",
+        "",
+    ),
     "a power jumps at the start of a flow": ("F is convex; state z = 1; d/dt z = 0; invariant z <= {}^t", "0", "1"),
 }
 
@@ -202,6 +246,11 @@ def test_a_weight_cannot_name_a_coordinate_of_the_noise(context_of):
             "F is convex; random c ~ bernoulli(1/(k + 2)); state z = 1/2; next z = z; show z <= 1/(T + 2)",
             ("z", "1", "E[c]", "E[c]", "1", "0", "0"),
         ),
+        (
+            "F is convex; random c ~ bernoulli(1/(k + 2)); assume norm(v) == 1; let h(u) = E[c]*dot(v, u); "
+            "state z = 1/2; next z = z; show z <= 1/(T + 2)",
+            ("z", "1", "dot(grad(h(v)), v)", "dot(grad(h(v)), v)", "1", "0", "0"),
+        ),
         # No u has u + A(u) = v.
         (
             "operator A is lipschitz(1); assume A(w) == -w; state z = 0; next z = z; show norm(v)^2 <= 0",
@@ -218,6 +267,43 @@ def test_a_derivation_has_only_formulas_with_one_value(context_of, spec, derivat
     context = context_of(spec)
     with pytest.raises(Unsupported, match=r"one value|to be monotone"):
         rules.potential_bound(context, _runs(context), "show.1", "", *derivation)
+
+
+def test_a_derivation_has_no_mean_over_a_batch(context_of):
+    spec, bound = "F is convex; {}next w = w - grad(f)", "-E[norm(grad(f(v)))^2]"
+    assert context_of(spec.format("")).formula(bound, ("T",))
+    with pytest.raises(Unsupported, match="one value"):
+        context_of(spec.format("batch 2; ")).formula(bound, ("T",))
+
+
+def test_an_invariant_has_the_noise_of_one_sample(context_of):
+    spec = (
+        "param c; F is convex; {}next w = w - grad(f); "
+        "invariant c <= E[norm(grad(f) - grad(F))^2]; claim c <= E[norm(grad(f) - grad(F))^2]"
+    )
+    assert context_of(spec.format("")).claim(1)
+    assert not context_of(spec.format("batch 4; ")).claim(1)
+
+
+def test_a_mean_in_a_constraint_is_not_over_the_noise_of_the_step(context_of):
+    spec = "var x; F(x) = x^2; random a ~ choice(-1, 1); constraint {} <= 1; start x = 0; next x = x + a{}"
+    assert rules.keeps(context_of(spec.format("x", " - 1")), ("x",), ())
+    with pytest.raises(Unsupported):
+        rules.keeps(context_of(spec.format("E[x + 0*a]", "")), ("x",), ())
+
+
+@pytest.mark.parametrize(
+    ("lines", "measure", "read"),
+    [
+        ("param E : vector(2)", "E[1]", ("index", "last", "")),
+        ("param E : vector(2)", "best(E[1])", ("index", "best", "")),
+        ("param E : vector(2)", "E[best(F)]", ("apply", "best", "outside")),
+        ("let mean(u) = u + 5", "mean(F)", ("add", "last", "")),
+    ],
+)
+def test_a_measure_is_read_with_the_names_of_the_spec(lines, measure, read):
+    aim = _problem(f"{lines}; F is convex; next w = w; show {measure} <= 1").method.aims["show.1"]
+    assert (aim.quantity.expr.op, aim.over, aim.mean) == read
 
 
 def test_a_check_says_for_which_tuned_values_it_holds(context_of):
@@ -240,13 +326,13 @@ def test_a_bound_from_a_class_has_no_value_of_the_sample(context_of):
         transfer.plain("E[f(0)]/T")
 
 
-def _is_refuted(context, check):
+def _is_refuted(context, check, batch=1, more=()):
     data = {
         "pieces": 0,
         "samples": 1,
-        "batch": 1,
+        "batch": batch,
         "sizes": {},
-        "values": {"T": "1", "#start:x.0": "1", "#centre:0": "0"},
+        "values": {"T": "1", "#start:x.0": "1", "#centre:0": "0"} | dict(more),
     }
     return refutation(context.problem, check, data, context.evidence).refuted
 
@@ -255,6 +341,28 @@ def test_a_run_measures_the_loss_from_a_point_of_the_domain(context_of):
     spec = "var x; F(x) = x^2; minimum unknown; domain x >= {}; start x = 1; next x = x; show F <= 1/2"
     assert _is_refuted(context_of(spec.format(0)), "show.1")
     assert not _is_refuted(context_of(spec.format(1)), "show.1")
+
+
+@pytest.mark.parametrize(
+    ("spec", "check", "holds", "fails"),
+    [
+        ("F(x) = x^2 + 1/10^8; show F <= {}", "show.1", "1", "1 - 1/10^8"),
+        ("param c; F(x) = x^2 + c; show F <= {}", "show.1", "1", "1/2"),
+        ("F(x) = x^2 + {}; state z = F; invariant z < 1", "invariant.1", "1/10^8 - x^2/10^8", "0"),
+        ("F(x) = x^4 - {}*x^2; state z = F; invariant z > 1", "invariant.1", "4", "0"),
+    ],
+)
+def test_a_run_breaks_a_check_whether_or_not_the_least_value_is_taken_off(context_of, spec, check, holds, fails):
+    spec = f"var x; start x = 1; next x = x; {spec}"
+    assert not _is_refuted(context_of(spec.format(holds)), check, more={"c.0": "1"})
+    assert _is_refuted(context_of(spec.format(fails)), check, more={"c.0": "1"})
+
+
+def test_a_batch_does_not_average_the_noise_of_a_let(context_of):
+    spec = "var x; F(x) = x^2; batch 2; random c ~ choice(-1, 1); let h(u) = c*u; next x = {}; invariant x^2 == {}"
+    picks = {f"#start:#pick:{k}:c.0{copy}": x for k in (0, 1) for copy, x in (("", "0"), ("~1", "1"))}
+    assert not _is_refuted(context_of(spec.format("grad(h(x))", 1)), "invariant.1", 2, picks)
+    assert _is_refuted(context_of(spec.format("c", "1 + k")), "invariant.1", 2, picks)
 
 
 def test_a_hypothesis_does_not_stop_the_clock_of_a_run(context_of):

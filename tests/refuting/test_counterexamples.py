@@ -142,10 +142,10 @@ def test_an_unknown_minimum_is_not_taken_for_zero():
     assert searched(text.format("F <= 1/5^T"), passes=[False]) is not None
 
 
-def test_a_loss_that_stays_far_above_zero_is_not_measured_from_zero():
-    text = "var x\nF(x) = (x - 3)^2 + {}\nstart x = 4\nnext x = (x + 3)/2\nshow F <= 1/5^T"
-    assert searched(text.format(5), passes=[False]) is None
-    assert searched(text.format(0), passes=[False]) is not None
+def test_a_loss_with_no_stated_minimum_is_measured_from_its_least_value():
+    text = "var x\nF(x) = (x - 3)^2 + 5\nstart x = 4\nnext x = (x + 3)/2\nshow F <= 1/{}^T"
+    assert searched(text.format(4), passes=[False]) is None
+    assert "at least" in judged(text.format(5), searched(text.format(5), passes=[False])).witness.failure
 
 
 def test_a_claim_is_not_broken_outside_the_invariants():

@@ -10,7 +10,7 @@ from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Goal, Proof, Rejected
 from lyapsym.kernel.work import PastLimit
 from lyapsym.language.method_assembly import STATE, MethodAssembly
-from lyapsym.language.method_resolver import names_in
+from lyapsym.language.method_resolver import names_in, reached
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Expr, Problem, SpecError, Written, descendants
 from lyapsym.language.reader import reassembly
@@ -63,11 +63,25 @@ class MethodContext:
             self._assembly.check_uses(self.problem, [written.expr])
         except SpecError as error:
             raise Invalid(f"{kind.capitalize()} of the derivation is wrong: {error.message}.") from error
-        laws = (x for random in self.problem.randoms for x in chain(random.arguments, *random.rows))
-        has_clock = self.method.clock in names_in(*(x for x in laws if isinstance(x, Expr)))
-        barred = {"subgrad", "vertex", *["expect"] * has_clock}
-        insist(barred.isdisjoint(node.op for node in descendants([written.expr])), f"{kind} that has one value")
+        formulas = {name: item.expr for name, item in self.problem.functions.items()} | self.method.formulas
+        parts = [*reached([written.expr], formulas)]
+        # A mean over one sample is not that over a batch.
+        is_batched = self.problem.batch and not self.method.has_formula
+        is_open = is_batched and any(node.op == "expect" for node in descendants([written.expr]))
+        is_open = is_open or any(node.op in ("subgrad", "vertex") for node in parts)
+        insist(not is_open and self._clocked.isdisjoint(names_in(*parts)), f"{kind} that has one value")
         return written
+
+    @cached_property
+    def _clocked(self) -> set[str]:
+        """The randoms whose law changes with the clock."""
+        found = set[str]()
+        for random in self.problem.randoms:
+            if self.method.clock in names_in(
+                *(x for x in chain(random.arguments, *random.rows) if isinstance(x, Expr))
+            ):
+                found |= {declared.name for declared in random.names}
+        return found
 
     @property
     def allowed(self) -> Known:

@@ -46,6 +46,11 @@ class Functions:
         elif "F" not in self.oracles:
             inherited = self.oracles.pop(_MEAN).classes if _MEAN in self.oracles else {}
             self.oracles["F"] = Oracle(self._scene, "F", inherited | declared, True)
+        if "f" in problem.functions and ("F" in problem.functions or problem.minimum_unknown):
+            # In `f`, a value of F has no infimum taken off, but a constant of a term would be read with it.
+            uses = (x for x in descendants([self._formulas["f"]]) if (x.op, x.value) == ("apply", "F"))
+            if not all(map(self._moves, uses)):
+                raise Unsupported("`f` cannot take the value of this `F` at a fixed point.")
         if "f" in self._method.unknowns:
             classes = self._classes(self._method.unknowns["f"].classes)
             self.oracles["f"] = Sample(self.oracles.get(_MEAN) or self.oracles["F"], classes, not classes)
@@ -87,6 +92,8 @@ class Functions:
         self.minimizer = Call(label, point, Real(), slope)
 
     def value(self, name: str, point: Vector, label: str, frame: Frame) -> Real:
+        if name == "f" and name in self._formulas and "F" in self.oracles and self._stage.problem.minimum_unknown:
+            raise Unsupported("The value of this `f` has the unknown minimum of `F` in it.")
         value = self._jet(name, point, label, None, False, frame)[0]
         if name == "F":
             value -= self._least

@@ -3,7 +3,7 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from lyapsym.language.method_resolver import free_parts, names_in
+from lyapsym.language.method_resolver import names_in
 from lyapsym.language.problem import Expr, descendants
 from lyapsym.language.typed_text import conjuncts
 from lyapsym.logic.algorithms.evaluation import Frame
@@ -18,14 +18,15 @@ if TYPE_CHECKING:
 def assume(stage: "Stage", condition: Expr, frame: Frame, kind: str, where: str = "") -> None:
     """Adds the condition to what the scene knows. Each mean in it is taken to be finite."""
     scene, name = stage.scene, f"{kind} `{stage.write(condition)}`{where}"
-    is_drawn = any(map(stage.is_drawn, free_parts(condition, "expect")))
+    is_drawn = any(map(stage.is_drawn, stage.parts(condition, "expect")))
     has_mean = any(node.op == "expect" for node in descendants([condition]))
     if is_drawn and kind == "the assumption" and (has_mean or stage.problem.batch or stage.problem.randoms):
         return
     with scene.within((), True):
         for part in conjuncts(condition):
             if (vanishing := _vanishing(stage, part, frame)) is not None:
-                scene.equate(vanishing, name)
+                if not (kind == "the assumption" and stage.problem.batch) or _is_averaged(stage, vanishing):
+                    scene.equate(vanishing, name)
                 continue
             for gap, relation in stage.comparisons(part, frame):
                 if gap.is_plain and not scene.is_instance and not scene.varies(gap.constant):
@@ -53,6 +54,12 @@ def _batched(stage: "Stage", mean: Real) -> Real | None:
     if any(scene.varies(x) or [scene.noise.get(part) for part in key] != ["f", "f"] for key, x in noisy.items()):
         return None
     return mean + noisy.times(size - 1)
+
+
+def _is_averaged(stage: "Stage", vector: Vector) -> bool:
+    """Whether its value for a batch is the average of its values for the samples."""
+    scene = stage.scene
+    return not scene.is_random(Vector((x, c) for x, c in vector.items() if x not in scene.noise or scene.varies(c)))
 
 
 def _vanishing(stage: "Stage", comparison: Expr, frame: Frame) -> Vector | None:
@@ -106,4 +113,4 @@ def finish(stage: "Stage", in_domain: Vector | None) -> None:
 
 
 def _has_noise(stage: "Stage", condition: Expr) -> bool:
-    return any(node.op == "expect" or stage.is_drawn(node) for node in descendants([condition]))
+    return any(node.op == "expect" or stage.is_drawn(node) for node in stage.parts(condition))

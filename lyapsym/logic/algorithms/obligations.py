@@ -11,7 +11,7 @@ from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.goal import Proof
 from lyapsym.kernel.terms import Term, var
-from lyapsym.language.method_resolver import free_parts
+from lyapsym.language.method_resolver import reached
 from lyapsym.language.problem import Expr, Problem, descendants
 from lyapsym.language.typed_text import Writer
 from lyapsym.logic.algorithms import hypotheses
@@ -130,7 +130,7 @@ class Poser:
         drawn |= {d.name for choice in self.method.choices for d in choice.names} if self.method.draws else set()
         return any(
             node.value in drawn if node.op == "name" else node.value == "f" or (node.op == "next" and self.method.draws)
-            for node in free_parts(condition, "expect")
+            for node in reached([condition], self.method.formulas, "expect")
         )
 
     def tasks(self, obligation: Obligation) -> list[Task]:

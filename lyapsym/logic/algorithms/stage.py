@@ -1,6 +1,6 @@
 """The runs of a method in one scene: its frames, its noise, and the hypotheses of its spec."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -8,7 +8,7 @@ from typing import Any
 from flint import fmpq
 
 from lyapsym.calculus.unsupported import Unsupported
-from lyapsym.language.method_resolver import names_in
+from lyapsym.language.method_resolver import names_in, reached
 from lyapsym.language.problem import Declaration, Expr, Problem, descendants
 from lyapsym.language.typed_text import Writer, conjuncts
 from lyapsym.logic.algorithms import flows, hypotheses, noise
@@ -212,7 +212,10 @@ class Stage(Arithmetic):
 
     def _is_sampled(self, function: str) -> bool:
         formula = self.method.formulas.get(function)
-        return function == "f" or bool(formula and any(map(self.is_drawn, descendants([formula]))))
+        return function == "f" or bool(formula and any(map(self.is_drawn, self.parts(formula))))
+
+    def parts(self, formula: Expr, *beneath: str) -> Iterator[Expr]:
+        return reached([formula], self.method.formulas, *beneath)
 
     def is_drawn(self, node: Expr) -> bool:
         return node.value in self._randoms if node.op == "name" else node.value == "f"
@@ -269,11 +272,12 @@ def _has_mean_of_one_sample(problem: Problem) -> bool:
     assert method
     lines = [*problem.start, *problem.domain, *method.updates.values(), *(state.first for state in method.states)]
     lines += [
+        *method.invariants,
         *(x for choice in method.choices for x in choice.conditions),
         *(aim.bound for aim in method.aims.values() if aim.bound),
     ]
     means = [node for node in descendants(line.expr for line in lines) if node.op == "expect"]
-    return any(node.value == "f" and node.op != "name" for node in descendants(means))
+    return any(node.value == "f" and node.op != "name" for node in reached(means, method.formulas))
 
 
 def _at(var: str, label: str, text: str) -> str:

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import chain
 
 from lyapsym.calculus.unsupported import Unsupported
-from lyapsym.language.method_resolver import free_parts, names_in
+from lyapsym.language.method_resolver import names_in, reached
 from lyapsym.language.problem import Declaration, Expr, Let, Position, Problem, Written, descendants
 from lyapsym.language.typed_text import compared, minus, name, number, plus, substituted
 from lyapsym.logic.algorithms.concrete.rates import rate_of
@@ -128,8 +128,10 @@ class Claims:
         constraint = self.method.constraint
         if constraint and (not constraint.conditions or self.point[1:]):
             raise Unsupported("On a formula, the constraint set must be written out, in one var.")
-        moved = {str(self.point[0].value): point} if point else {}
-        return [substituted(item.expr, moved) for item in (constraint.conditions if constraint else ())]
+        conditions = [item.expr for item in (constraint.conditions if constraint else ())]
+        if point and point.op == "next" and any(node.op == "expect" for node in descendants(conditions)):
+            raise Unsupported("A mean in the constraint would also be taken over the noise of the step.")
+        return [substituted(item, {str(self.point[0].value): point} if point else {}) for item in conditions]
 
     def _hypotheses(self, place: Place, known: Known, chooses: bool) -> list[Expr]:
         problem, method = self.problem, self.method
@@ -171,7 +173,7 @@ class Claims:
             raise Unsupported(f"`{node.value if node.op in _USES else node.op}` is covered only through a class.")
         if node.op in ("next", "rate"):
             inner = self._written_out(node.args[0])
-            if any(part.op == "expect" for part in descendants([inner])) or self._draws(inner):
+            if any(part.op == "expect" for part in descendants([inner])) or self._draws(node.args[0]):
                 raise Unsupported("A mean or a random stands inside `next`.")
             used = {x: self._written_out(method.updates[x].expr) for x in names_in(inner) & method.updates.keys()}
             if node.op == "rate":
@@ -187,13 +189,14 @@ class Claims:
 
     def _draws(self, formula: Expr) -> bool:
         drawn = {declared.name for random in self.problem.randoms for declared in random.names}
-        return any(node.value in (drawn if node.op == "name" else {"f"}) for node in free_parts(formula))
+        parts = reached([formula], self.method.formulas, "expect")
+        return any(node.value in (drawn if node.op == "name" else {"f"}) for node in parts)
 
     @cached_property
     def _plain(self) -> Problem:
         problem, method = self.problem, self.method
-        laws = [x for random in problem.randoms for x in chain(random.arguments, *random.rows)]
-        is_plain = not names_in(*(x for x in laws if isinstance(x, Expr))) & {method.clock, *self._tuned}
+        laws = [x for random in problem.randoms for x in chain(random.arguments, *random.rows) if isinstance(x, Expr)]
+        is_plain = not (names_in(*laws) & {method.clock, *self._tuned} or self._needs_least(laws))
         if not is_plain or any(random.distribution == "bernoulli" for random in problem.randoms):
             raise Unsupported("This law is covered only through a class.")
         if (problem.batch and method.draws) or self._takes_value([*method.formulas.values()]):
@@ -202,7 +205,9 @@ class Claims:
         formulas |= {f"let {key}": formula for key, formula in method.formulas.items()}
         functions = {key: Written(self._written_out(formula), key, self._at) for key, formula in formulas.items()}
         clocks = [Declaration(each, (), False, self._at) for each in (method.clock, "T")]
-        assumed = [item for item in problem.assumptions if names_in(item.expr).isdisjoint(self._tuned)]
+        # An assumption on the vars holds only in the domain, and a state need not be known to lie there.
+        barred = {*self._tuned, *(declared.name for declared in problem.variables if problem.domain)}
+        assumed = [item for item in problem.assumptions if names_in(item.expr).isdisjoint(barred)]
         assumed = [item for item in assumed if not self._needs_least([item.expr])]
         return Problem(
             problem.source,

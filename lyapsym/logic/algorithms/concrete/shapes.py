@@ -13,6 +13,7 @@ from lyapsym.language.problem import Problem, Written
 from lyapsym.language.summands import Cut, is_cut, summands
 from lyapsym.language.typed_text import compared, conjuncts, squared
 from lyapsym.logic.algorithms.concrete.ridges import Quadratic, Reader, Sum, column, exact
+from lyapsym.logic.algorithms.examples.scalars import has_open_power
 
 _MOST_SIGNS = 10
 _PLAIN = {"num", "var", "add", "mul", "pow", "abs", ">=", ">", "=="}
@@ -48,9 +49,8 @@ class Shape:
         """The conditions in these lines that use only the vars, arithmetic and `abs`. The others are left out."""
         found = [self.reader.terms.term(part) for item in lines for part in conjuncts(item.expr)]
         flat = chain.from_iterable(term.args if term.op == "and" else (term,) for term in found)
-        return [
-            term for term in flat if term.names <= {*self.reader.point} and all(x.op in _PLAIN for x in subterms(term))
-        ]
+        own = (term for term in flat if term.names <= {*self.reader.point} and not has_open_power(term))
+        return [term for term in own if all(x.op in _PLAIN for x in subterms(term))]
 
     def _faces(self) -> Iterator[Quadratic]:
         constraint = self.problem.method and self.problem.method.constraint

@@ -135,7 +135,13 @@ class Transfer:
     @cached_property
     def inner_application(self) -> Application | None:
         given = self.plan.given | ({"v": minimizer_name(self.written)} if self._method.has_formula else {})
-        return Application(self._described, self.form, given) if self.form else None
+        if not (self.form and self.application):
+            return None
+        # What the inner spec proves is printed and read with the outer one's names.
+        found = Application(self._described, self.form, given, self.written.text)
+        tuned = (name for each in self.form.of("tune") for name in rewriting.defines(each))
+        insist(all(found.names[x] == self.application.names[x] for x in tuned), "the same tuned names in both specs")
+        return found
 
     @cached_property
     def _asked(self) -> tuple[str, dict[str, str]]:

@@ -167,7 +167,11 @@ class Description:
             measure, bound = apart(*failure.sides)
             aim = self._method.aims[self._check]
             beside = f", and the bound is {bound}" if aim.bound and aim.bound.text else ""
-            is_bound = self._example.least_is_bound and LEAST in self._interpreter.term(aim.quantity).names
+            example = self._example
+            is_bound = example.least_is_bound or (
+                example.has_two_readings and self._follower.number(example.least) != 0
+            )
+            is_bound = is_bound and LEAST in self._interpreter.term(aim.quantity).names
             return f"{when} from there, `{aim.text}` is {'at least ' * is_bound}{measure}{beside}."
         if kind == "claim":
             return f"The claim fails there{self._sides(self._problem.claims[int(place) - 1].expr, failure.state)}."

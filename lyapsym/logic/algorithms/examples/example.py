@@ -24,7 +24,6 @@ from lyapsym.logic.algorithms.examples.scalars import (
 )
 
 _MOST_OUTCOMES = 2000
-_NEAR_ZERO = ONE / 10**7
 
 
 @dataclass(frozen=True)
@@ -60,6 +59,12 @@ class Example:
         self.least_is_bound = bool(self.method.has_formula and is_open and not problem.minimum)
         """The infimum of the formula is not known, and its value at the centre, which is no less, stands for it."""
         self._is_strict = is_strict
+        self.has_two_readings = bool(is_strict and self.method.has_formula and not (is_open or problem.minimum))
+        """With no stated minimum that is 0, but the loss is also tried with `minimum unknown`. A run must break the
+        check either way. It takes off a bound on both numbers where that is harmless, and else shows that they agree.
+        """
+        self._takes_zero = False
+        """Whether some term so far is right only if the formula's infimum is exactly 0."""
         is_unknown_set = self.method.constraint and not self.method.constraint.conditions
         if self.method.has_formula and is_unknown_set and (problem.minimizer or problem.minimum):
             raise Unsupported("No constraint set is at hand on which a formula has a given minimum.")
@@ -74,29 +79,27 @@ class Example:
             is_harmless = are_broken and all(map(_is_helped_by_least, conjuncts(*terms)))
             if self.least_is_bound and self._is_strict and not is_harmless:
                 raise Unsupported("A run would need the least value of `F`.")
-            terms = replaced(terms, {LEAST: self.least})
+            is_zero = self.has_two_readings and not is_harmless
+            self._takes_zero |= is_zero
+            terms = replaced(terms, {LEAST: ZERO if is_zero else self.least})
         return self.members.put_in(terms)
 
     @cached_property
     def least(self) -> Term:
-        if self.has_unknown_objective or self.least_is_bound:
-            return replaced(self.interpreter.definition("F"), self.centre)[0]
+        if self.has_unknown_objective or self.least_is_bound or self.has_two_readings:
+            (value,) = replaced(self.interpreter.definition("F"), self.centre)
+            return Term("max", (value, ZERO)) if self.has_two_readings else value
         return self.interpreter.term(self.problem.minimum) if self.problem.minimum else ZERO
 
     @cached_property
     def needs_zero(self) -> bool:
-        """Whether the spec uses the value of a loss without params and without a stated minimum.
-
-        That is 0 by default. But such a loss is also tried with `minimum unknown`, so F must be seen to come near 0.
-        """
+        """For the search: whether the centre should be a low point of a formula with no stated minimum."""
         problem, method = self.problem, self.method
-        if not method.has_formula or problem.minimum or self.least_is_bound:
-            return False
         used = [*method.updates.values(), *method.invariants, *problem.claims, *problem.start, *problem.domain]
         used += [*(aim.quantity for aim in method.aims.values()), *(state.first for state in method.states)]
         used += [condition for choice in method.choices for condition in choice.conditions]
         is_used = any((node.op, node.value) == ("apply", "F") for node in descendants(item.expr for item in used))
-        return self._is_strict and is_used and self.interpreter.definition("F")[0].names <= set(self.point)
+        return self.has_two_readings and is_used
 
     @cached_property
     def domain(self) -> Term:
@@ -148,8 +151,6 @@ class Example:
             yield from replaced([self.domain], self.centre)
         if self.has_unknown_objective and (problem.minimum or not problem.is_written):
             yield compare(self.least - (interpreter.term(problem.minimum) if problem.minimum else ZERO), "==")
-        if self.needs_zero:
-            yield compare(_NEAR_ZERO - replaced(interpreter.definition("F"), self.centre)[0], ">=")
         if constraint and constraint.diameter:
             yield compare(interpreter.term(constraint.diameter), ">")
 
@@ -191,7 +192,10 @@ class Example:
 
     @cached_property
     def pointwise(self) -> list[tuple[Array, Term]]:
-        """The hypotheses about every point, each as the conditions on the point and what must then hold there."""
+        """The hypotheses about every point, each as the conditions on the point and what must then hold there.
+
+        They depend on the terms that have been finished, so the trial is made first.
+        """
         conditions = [condition for condition in self._assumed if self._is_pointwise(condition)]
         supports = [law.support for law in present(self.interpreter.laws, conditions)]
         found = [([self.domain] * (not c.names.isdisjoint(self.point)) + supports, c) for c in conditions]
@@ -200,7 +204,11 @@ class Example:
             found.append(([self.constraint], compare(excess, ">=")))
             local = [item for item in self.problem.classes if item.name not in FUNCTION_CLASSES]
             found += [([self.domain], compare(self._gap(item, excess), ">=")) for item in local]
-        return [(self.finished(where), self.finished([condition])[0]) for where, condition in found]
+        done = [(self.finished(where), self.finished([condition])[0]) for where, condition in found]
+        if self._takes_zero:
+            ends = [compare(-self.least, ">="), compare(self.interpreter.definition("F")[0], ">=")]
+            done += [((), condition) for condition in self.finished(ends)]
+        return done
 
     def _gap(self, item: FunctionClass, excess: Term) -> Term:
         if item.name == "quadratic":

@@ -11,7 +11,15 @@ from lyapsym.kernel.terms import ZERO, Term, num, subterms
 from lyapsym.logic.algorithms.examples.exact import UNDEFINED, Program, Value, computed, evaluated, is_number
 from lyapsym.logic.algorithms.examples.example import Example
 from lyapsym.logic.algorithms.examples.lines import fails_on_an_axis, holds_everywhere, is_member
-from lyapsym.logic.algorithms.examples.scalars import Array, conjuncts, is_defined, rebuilt, replaced, root_of
+from lyapsym.logic.algorithms.examples.scalars import (
+    Array,
+    conjuncts,
+    has_open_power,
+    is_defined,
+    rebuilt,
+    replaced,
+    root_of,
+)
 from lyapsym.logic.algorithms.examples.trials import Trial
 
 State = dict[str, Value]
@@ -143,7 +151,8 @@ def _goal(where: Sequence[Term], condition: Term) -> Goal:
             return Term("if", (term.args[1], term.args[2] + 0 * term.args[0], ZERO**-1))
         return term
 
-    if any(term.op == "guarded" for term in subterms(*where)):  # Points where it has no value would be left out.
+    # Points where the kernel gives it no value would be left out.
+    if has_open_power(*where) or any(term.op == "guarded" for term in subterms(*where)):
         where = []
     *hypotheses, conclusion = rebuilt([*where, condition], plain)
     return Goal(tuple(hypotheses), conclusion)

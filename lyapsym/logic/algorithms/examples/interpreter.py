@@ -222,6 +222,8 @@ class Interpreter:
     def _answer(self, node: Expr, parts: list[Array], in_step: bool) -> Array:
         name, op = str(node.value), node.op
         unknown = self.method.unknowns.get(name)
+        if in_step and name in self.method.formulas and present(self._own_laws, self.definition(name)):
+            raise Unsupported("Beside a batch, a run cannot take the gradient or the prox of a let with noise in it.")
         if op in ("prox", "resolvent"):
             (step,), point = parts
             step = guarded(step, compare(step, ">"), step)

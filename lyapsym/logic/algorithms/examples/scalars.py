@@ -38,6 +38,11 @@ def is_defined(term: Term) -> Term:
     return compare(0 * term, ">=")
 
 
+def has_open_power(*roots: Term) -> bool:
+    """Whether an exponent varies. A spec allows (-2)^y at whole y, but a goal of the kernel skips such points."""
+    return any(term.op == "pow" and term.args[1].names for term in subterms(*roots))
+
+
 def choose(condition: Term, yes: Term, no: Term) -> Term:
     return Term("if", (condition, yes, no))
 

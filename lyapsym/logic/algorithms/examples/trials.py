@@ -6,6 +6,7 @@ from typing import Literal
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import ONE, TRUE, ZERO, Term, add, compare, mul, var
+from lyapsym.language.method_resolver import reached
 from lyapsym.language.problem import descendants
 from lyapsym.language.procedure import Aim
 from lyapsym.logic.algorithms.examples.example import Example
@@ -195,7 +196,7 @@ def _claim(example: Example, place: int) -> Trial:
     chosen = {declared.name for choice in method.choices for declared in choice.names}
     if any(node.op == "next" or (node.op == "name" and node.value in chosen) for node in descendants([claim.expr])):
         allowed.append(example.for_all_draws(*interpreter.choose((_is_allowed(example),))))
-    if example.layout.batch > 1 and any(node.value == "f" for node in descendants([claim.expr])):
+    if example.layout.batch > 1 and any(node.value == "f" for node in reached([claim.expr], method.formulas)):
         raise Unsupported("A run cannot tell whether this `f` is one sample or the batch.")
     (watched,), can_happen, _ = _picked(example, example.finished([interpreter.term(claim)], are_broken=True), PICK)
     conditions = replaced([*example.finished(allowed), can_happen], first)
