@@ -1,4 +1,4 @@
-"""Rules that hold in any ordered field, whatever the atoms stand for."""
+"""Rules of algebra: signs, values, identities, substitutions, denominators and factors."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -31,7 +31,7 @@ def relations(condition: Term) -> list[Term]:
 
 
 def is_open(goal: Goal) -> bool:
-    """Whether the counterexamples evidently form an open set, which no polynomial's zeros can then cover."""
+    """Whether the counterexamples evidently form an open set: if any, one avoids a non-zero polynomial's zeros."""
     condition = violation(goal)
     return condition.is_polynomial and all(part.op in (">", "!=") for part in relations(condition))
 

@@ -1,4 +1,4 @@
-"""Rules of analysis. Each takes a conclusion `g >= 0` or `g > 0`, unless it says otherwise."""
+"""Rules of analysis. `expand` takes a conclusion that is any relation, and `monotone` one `g >= 0` or `g > 0`."""
 
 from flint import fmpq
 

@@ -1,8 +1,8 @@
 """A normal form under the laws of exp, log, powers and the circular functions.
 
 Wherever a term is defined and the `is_positive` answers are right, its normal form is defined and has the same value.
-Equal terms need not have the same normal form. It is a quotient of polynomials in variables, pi, roots, atan, the
-logarithms of primes and of irreducible polynomials, and exp, sin and cos of monomials.
+Equal terms need not have the same normal form. It is a quotient of polynomials in variables, pi, roots, logarithms
+(split where signs are known), exp, sin and cos of monomials, and the terms that no law splits, such as erf or abs.
 """
 
 from collections.abc import Callable

@@ -53,7 +53,7 @@ def _nonnegative_form(rows: list[list[Term]], names: tuple[str, ...]) -> Term:
 
 
 def periodic(goal: Goal, name: str, start: Term, period: Term) -> Goals:
-    """Restricts a variable to one period, once the conclusion's term is proved to be defined and to repeat."""
+    """Puts one period for the hypotheses on a variable, once the conclusion's term is proved defined and periodic."""
     term, x = compared_term(goal.conclusion, *RELATIONS), var(name)
     if start.names or period.names:
         raise Rejected("the start and the period must be constants")

@@ -53,7 +53,7 @@ class Signs:
         return (all if condition.op == "and" else any)(map(self.possible, condition.args))
 
     def _bound_summand(self, term: Term, signs: SignSet) -> None:
-        """Records the sign of a sum's only positive summand: from x - y >= 0 and y > 0 follows x > 0."""
+        """Records the sign of the one summand that may be positive: from x - y >= 0 and y > 0 follows x > 0."""
         if term.op == "add" and signs <= NONNEGATIVE:
             rising = list(islice((part for part in term.args if 1 in self.of(part)), 2))
             if len(rising) == 1:

@@ -207,7 +207,7 @@ def _shortened(model: Model) -> Model:
 
 
 def _is_positive(p: Polynomial, strictly: bool) -> bool:
-    """Whether p >= 0, or p > 0, on the box by its Bernstein coefficients, got by putting u = (t - 1)/(t + 1)."""
+    """Whether Bernstein's coefficients show p >= 0, or p > 0, on the box. u = (t - 1)/(t + 1) gives their signs."""
     centre, rest = _split(p)
     if centre <= 0 and (strictly or centre < 0):
         return False
