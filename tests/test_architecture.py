@@ -46,7 +46,7 @@ ALLOWED = {
         "rich",
         *NUMERICS,
     },
-    "running": {"simulate", "language", "report.model", "kernel", "logic", "analysis", "prove", "tactics"},
+    "running": {"simulate", "language", "report.model", "kernel", "logic", "analysis", "prove", "tactics", "scipy"},
 }
 MOST_LINES_TO_VERIFY = 16_000
 NEVER_CALLED = {"eval", "exec", "sympify", "parse_expr", "lambdify", "solveset", "limit", "reduce_inequalities"}

@@ -15,7 +15,7 @@ from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import ABOUT_LOSS, Job, check_ids
 from lyapsym.language import library
 from lyapsym.language.problem import SpecError
-from lyapsym.logic.algorithms.concrete.convex_sums import jumps
+from lyapsym.logic.algorithms.concrete.convex_sums import has_kinks
 from lyapsym.logic.algorithms.concrete.shapes import Shape
 from lyapsym.logic.algorithms.concrete.transfer import Transfer
 from lyapsym.logic.findings import Finding
@@ -45,7 +45,7 @@ def by_transfer(job: Job, evidence: SearchedEvidence, publish: Publish) -> Repor
     """The report on such a spec. None if it has no method, unless its loss has a kink and a default one applies."""
     if not job.problem.method:
         try:
-            if not any(any(jumps(profile)) for profile in Shape(library.with_default(job.problem)).profiles):
+            if not has_kinks(Shape(library.with_default(job.problem))):
                 return None
         except (SpecError, Unsupported):
             return None

@@ -51,7 +51,12 @@ class Form:
     def cut(self) -> Cut:
         if "h" not in mentions(*self.statements):
             return "none"
-        return "prox" if "prox" in mentions(*self.statements) else "kinks"
+        return "prox" if "prox" in mentions(*self.statements) or self.is_for_both else "kinks"
+
+    @cached_property
+    def is_for_both(self) -> bool:
+        """Whether it is for a loss with a term h and a constraint as well."""
+        return bool(self.of("constraint")) and "h" in mentions(*self.statements)
 
     @cached_property
     def settings(self) -> dict[str, str]:
@@ -139,7 +144,9 @@ class Application:
         if not self._parts:
             self.names["S"] = "F"
         used = mentions(*form.of("let", *STEPS))
-        if self._constraint and (self._rough or not used & {"prox", "project", "vertex"}):
+        if form.is_for_both and not (self._constraint and self._rough):
+            raise Inapplicable("It needs a term with kinks and a constraint.")
+        if self._constraint and not form.is_for_both and (self._rough or not used & {"prox", "project", "vertex"}):
             kinks = " beside a term with kinks" * bool(self._parts)
             raise Inapplicable(f"It does not keep to a constraint set{kinks}.")
         words = METHOD_FORMS.keys() & {*used, *["project"] * bool(self._constraint)}

@@ -37,12 +37,24 @@ def summands(problem: Problem, formula: Expr | None = None) -> list[Expr]:
     return list(visit(problem.functions["f"].expr, True)) if problem.is_written else []
 
 
+def is_norm(term: Expr) -> bool:
+    """Whether it is a multiple of one `norm`."""
+    while term.op in ("mul", "div") and not term.shape:
+        parts = [part for part in term.args if any(node.op == "norm" for node in descendants([part]))]
+        if len(parts) != 1 or (term.op == "div" and parts[0] is not term.args[0]):
+            return False
+        (term,) = parts
+    return term.op == "norm"
+
+
 def is_cut(problem: Problem, term: Expr, cut: Cut) -> bool:
     assert problem.method
     variables = {declared.name for declared in problem.variables}
     moving = [node for node in descendants([term]) if names_in(node) & variables]
     for node in (node for node in moving if node.op == "apply" and node.value in problem.method.unknowns):
         return cut != "none" and not any("smooth" in x.name for x in problem.method.unknowns[str(node.value)].classes)
+    if is_norm(term) and moving:
+        return cut != "none" and not _is_drawn(problem, term)
     kinks = [node for node in moving if node.op in ("norm1", "abs", "max", "min", "if")]
     if cut != "prox":
         return cut == "kinks" and bool(kinks)

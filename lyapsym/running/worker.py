@@ -38,8 +38,13 @@ def _may_transfer(problem: Problem) -> bool:
     asks_more = (
         problem.functions.keys() - {"F", "f"} or problem.claims or problem.classes or problem.step or problem.domain
     )
-    nodes = descendants(item.expr for item in problem.functions.values())
-    return not asks_more and any(node.op in ("abs", "max", "min", "if") for node in nodes)
+    ops = {node.op for node in descendants(item.expr for item in problem.functions.values())}
+    has_kinks = not ops.isdisjoint(("abs", "max", "min", "if"))
+    if asks_more or has_kinks or "norm" not in ops or problem.sizes:
+        return has_kinks and not asks_more
+    from lyapsym.language.summands import is_norm, summands
+
+    return any(map(is_norm, summands(problem)))
 
 
 def _about_method(job: Job, publish: Callable[[Report, str], None]) -> Report | None:
@@ -88,7 +93,7 @@ def _answer(job: Job, send: Send) -> Report:
 
 def serve_methods(receive: Receive, send: Send) -> None:
     """As `serve`, but it starts by importing what a method spec needs, which is a part of scipy and not sympy."""
-    serve(receive, send, "lyapsym.tactics.algorithms.blas")
+    serve(receive, send, "lyapsym.running.blas")
 
 
 def serve(receive: Receive, send: Send, slowest_import: str = "lyapsym.logic.context") -> None:

@@ -47,7 +47,7 @@ def run_experiment(
     """Simulates `problem`, whose report is `report`. Raises SpecError if no instance can be found."""
     with np.errstate(all="ignore"):
         progress("choosing values")
-        if problem.method:
+        if problem.method or "next" in report.setting:  # A loss with kinks may have got a default method.
             from lyapsym.language.library import written_out
             from lyapsym.simulate.methods.comparison import observe
 

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.language.library import with_default
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.algorithms.concrete.shapes import Shape
 from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer
@@ -16,11 +17,13 @@ from lyapsym.running.worker import _prover
 from lyapsym.tactics.algorithms.concrete.offers import SumOffers
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 from tests.catalog import PATIENCE
-from tests.methods.specs import DATA, HINGE, LASSO, ROWS, SQUARES, answer, proved
+from tests.methods.specs import DATA, HINGE, LASSO, ROWS, SQUARES, answer, at, proved
 
 A, Y = ROWS[:, :2], ROWS[:, 2]
 BOX = SQUARES + "constraint 2 <= w[1] <= 3, -2 <= w[2] <= 0\n"
 WAVY = "var x\nF(x) = x^2 + sin(x)^2/4\nminimizer 0\nstart x = 3\nmethod gd\n"
+GROUP = LASSO.replace("norm1(w)/2", "norm(w)/2")
+FLAT_GROUP = LASSO.replace("norm1(w)/2", "9*norm(w)")
 LOGISTIC = DATA + "F(w) = E[log(1 + exp(-y*dot(a, w)))] + norm(w)^2/8\nstart w = 0\nmethod nesterov\n"
 
 
@@ -35,7 +38,7 @@ def certificate(text):
 
 def link(text, **changes):
     plan = Plan(**certificate(text)["transfer"])
-    return Transfer(parse_problem(text), replace(plan, **changes), evidence()).link
+    return Transfer(with_default(parse_problem(text)), replace(plan, **changes), evidence()).link
 
 
 def test_the_constants_are_the_best_to_three_digits():
@@ -59,8 +62,10 @@ def test_the_constants_are_the_best_to_three_digits():
         HINGE + "method subgradient",
         BOX + "method frank_wolfe",
         WAVY,
+        GROUP,
+        HINGE + "method sgd",
     ],
-    ids=["svrg", "sgd", "lasso", "hinge", "box", "wavy"],
+    ids=["svrg", "sgd", "lasso", "hinge", "box", "wavy", "group", "one hinge"],
 )
 def test_no_constant_can_be_bettered_by_half(text):
     values = certificate(text)["transfer"]["values"]
@@ -71,7 +76,7 @@ def test_no_constant_can_be_bettered_by_half(text):
 
 @pytest.mark.parametrize(
     ("text", "fact"),
-    [(WAVY, "F.quadratic"), (LOGISTIC, "F.quadratic"), (HINGE + "method subgradient", "F.smooth")],
+    [(WAVY, "F.quadratic"), (LOGISTIC, "F.quadratic"), (HINGE + "method subgradient", "F.smooth"), (GROUP, "F.smooth")],
 )
 def test_a_false_class_is_refused(text, fact):
     facts = certificate(text)["transfer"]["facts"]
@@ -86,6 +91,8 @@ def test_a_false_class_is_refused(text, fact):
         (LASSO, {"profiles": [["2", "2", ""], ["0", "0", "1/2"]]}),
         (HINGE + "method subgradient", {"point": ["3", "-2"], "modulus": "1"}),
         (LASSO.replace("norm1(w)/2", "9*norm1(w)"), {"slopes": ["10", "10"]}),
+        (GROUP, {"point": ["3", "-2"]}),
+        (FLAT_GROUP, {"directions": [["1", "1"]]}),
         (BOX + "method fista", {"point": ["3", "-2"], "weights": ["9"] * 4}),
         (BOX + "method fista", {"point": ["0", "0"]}),
     ],
@@ -97,7 +104,17 @@ def test_a_false_witness_is_refused(text, change):
 
 @pytest.mark.parametrize(
     "formula",
-    ["if(x < 0, 1, x)", "-abs(x)", "sqrt(abs(x))", "x^2 - log(x)", "abs(x)^(3/2) - x^4", "exp(x)", "x/x + x^2"],
+    [
+        "if(x < 0, 1, x)",
+        "-abs(x)",
+        "sqrt(abs(x))",
+        "x^2 - log(x)",
+        "abs(x)^(3/2) - x^4",
+        "exp(x)",
+        "x/x + x^2",
+        "x^2 - norm([x, x])",
+        "norm([x^2 - 1, x])",
+    ],
 )
 def test_what_is_not_convex_or_has_no_minimum_is_refused(formula):
     with pytest.raises(Unsupported):
@@ -137,3 +154,31 @@ def test_a_method_of_ones_own_goes_through_the_class():
 
 def test_several_reals_are_one_point():
     assert proved("var x, y\nF(x, y) = (x - 1)^2 + 10*(x + y)^2\nminimizer 1, -1\nstart x = 3, y = 0\nmethod gd")
+
+
+def shrunk_by_group(y, eta):
+    return y * max(1 - eta / 2 / np.linalg.norm(y), 0), lambda w: np.linalg.norm(w) / 2
+
+
+def shrunk_in_a_box(y, eta):
+    return np.clip(np.sign(y) * np.maximum(abs(y) - eta / 2, 0), [2, -2], [3, 0]), lambda w: abs(w).sum() / 2
+
+
+@pytest.mark.parametrize(
+    ("text", "step"),
+    [(GROUP, shrunk_by_group), (LASSO + "constraint 2 <= w[1] <= 3, -2 <= w[2] <= 0", shrunk_in_a_box)],
+)
+def test_a_real_proximal_run_obeys_the_bound(text, step):
+    found, w, values = proved(text), np.array([3.0, -2.0]), []
+    eta = at(found.tuned["eta"], 1)
+    for _ in range(400):
+        w, penalty = step(w - eta * A.T @ (A @ w - Y) / 4, eta)
+        values.append(np.mean((A @ w - Y) ** 2) / 2 + penalty(w))
+    assert found.order == "linear"
+    assert all(values[k - 1] - values[-1] <= at(found.bound, k) for k in (1, 2, 5, 20, 60))
+
+
+def test_a_sample_is_steeper_than_the_mean():
+    offers = SumOffers(parse_problem(HINGE + "method sgd"), evidence(), True)
+    steepest = np.linalg.norm(A * Y[:, None], axis=1).max()
+    assert steepest <= float(offers("f.lipschitz", "none", {})) <= 1.01 * steepest

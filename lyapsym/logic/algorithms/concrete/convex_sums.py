@@ -1,4 +1,4 @@
-"""The classes of a convex sum of ridge functions and quadratics, and how far its minimum is from the start.
+"""The classes of a convex sum of ridge functions, norms and quadratics, and how far its minimum is from the start.
 
 A point p is given, with a subgradient there, plus a normal of the constraint set, of length at most e. If e = 0, p is a
 minimizer. If F is m-strongly convex within 3e/m of p, then F exceeds F(p) on the edge of that ball. So a minimizer lies
@@ -22,7 +22,7 @@ from lyapsym.kernel.evaluate import value
 from lyapsym.kernel.goal import Effort, Goal, Proved
 from lyapsym.kernel.terms import Term, add, compare, num, var
 from lyapsym.language.summands import Cut
-from lyapsym.logic.algorithms.concrete.ridges import MARGIN, Profile, Ridge, Sum, column, exact
+from lyapsym.logic.algorithms.concrete.ridges import MARGIN, Length, Profile, Ridge, Sum, column, exact
 from lyapsym.logic.algorithms.concrete.shapes import Shape, is_semidefinite
 from lyapsym.logic.findings import Evidence, Finding
 from lyapsym.logic.theorem import Unproved, insist
@@ -49,6 +49,18 @@ def length_above(vector: fmpq_mat) -> fmpq:
     return root_above((vector.transpose() * vector)[0, 0])
 
 
+def _length(vector: fmpq_mat) -> tuple[fmpq, fmpq]:
+    """A number that is no less than its norm, and a bound on how much more."""
+    square = (vector.transpose() * vector)[0, 0]
+    size = root_above(square)
+    return size, size - square / size if size else size
+
+
+def _stretch(length: Length) -> fmpq:
+    """A bound on each subgradient."""
+    return length_above(column(length.rows.entries()))
+
+
 def _of_arb(point: arb) -> fmpq:
     if not point.is_finite():
         raise Unsupported("A value of the loss is out of range.")
@@ -73,7 +85,8 @@ def enclosed(term: Term, margin: fmpq) -> tuple[fmpq, fmpq]:
 class ConvexSum:
     """`data` has for each profile the least and greatest curvature and the greatest slope, or "" for one unknown.
 
-    It has the `point`, a slope for each of its rows at a kink, a weight for each face, and the `modulus` m.
+    It has the `point`, a slope for each of its rows at a kink, a weight for each face, and the `modulus` m. For each
+    norm that is 0 there, it has among its `directions` a vector no longer than 1.
     """
 
     def __init__(self, shape: Shape, data: Mapping[str, Any], evidence: Evidence) -> None:
@@ -116,6 +129,8 @@ class ConvexSum:
     def form(self, part: Sum, side: int) -> fmpq_mat | None:
         """A matrix that bounds the part's Hessian: from below for the side 0, from above for 1. None if unknown."""
         total = sum((each.hessian for each in part.quadratics), self.shape.identity * 0)
+        if side and part.lengths:
+            return None
         for ridge in part.ridges:
             if (limit := self._limits[ridge.profile][side]) is None or (side and any(jumps(ridge.profile))):
                 return None
@@ -154,6 +169,15 @@ class ConvexSum:
         for ridge, slopes, errors in self._at_point:
             total = total + ridge.rows.transpose() * column(slopes) * ridge.weight
             error += max(errors) * (1 + max(ridge.squares))
+        chosen = iter(self._data.get("directions", ()))
+        for length in self.shape.whole.lengths:
+            inside = length.rows * self.point + length.offsets
+            size, miss = _length(inside)
+            direction = inside / size if size else column([*map(rational, next(chosen, ()))])
+            insist(direction.nrows() == inside.nrows(), "a direction for a norm that is 0")
+            self._require((direction.transpose() * direction)[0, 0] <= 1, "a subgradient")
+            total = total + length.rows.transpose() * direction
+            error += miss / size * _stretch(length) if size else 0
         for face, weight in zip(self.shape.faces, map(rational, self._data["weights"]), strict=True):
             self._require(weight >= 0 and weight * face.value(self.point) == 0, "a normal of the constraint set")
             total = total - (face.hessian * self.point + face.slope) * weight
@@ -193,6 +217,9 @@ class ConvexSum:
             for margin in (ridge.rows * point + ridge.offsets).entries():
                 middle, radius = enclosed(ridge.profile.sides(margin)[0], margin)
                 total, error = total + middle * ridge.weight, error + radius * ridge.weight
+        for length in self.shape.whole.lengths:
+            size, miss = _length(length.rows * point + length.offsets)
+            total, error = total + size, error + miss
         return total, error
 
     @cached_property
@@ -219,13 +246,23 @@ class ConvexSum:
             return self._sample_smoothness()
         if key == "noise" and (limit := self._sample_smoothness()) is not None:
             return self._noise() + limit * self.distance
-        if kind == "lipschitz" and name != "f":
-            part = shape.part(name, cut)
-            steep = [self._limits[ridge.profile][2] for ridge in part.ridges]
-            if None not in steep and not any(any(x.hessian.entries() + x.slope.entries()) for x in part.quadratics):
-                lengths = (sum(_short(root_above(x)) for x in ridge.squares) * ridge.weight for ridge in part.ridges)
-                return sum((limit * length for limit, length in zip(steep, lengths, strict=True)), fmpq(0))
+        if kind == "lipschitz" and (name != "f" or self._has_samples()):
+            return self._steepness(shape.whole if name == "f" else shape.part(name, cut), name == "f")
         return None
+
+    def _steepness(self, part: Sum, of_a_sample: bool) -> fmpq | None:
+        """A bound on each subgradient."""
+        steep = [self._limits[ridge.profile][2] for ridge in part.ridges]
+        if None in steep or any(any(x.hessian.entries() + x.slope.entries()) for x in part.quadratics):
+            return None
+        shared, own = sum(map(_stretch, part.lengths), fmpq(0)), dict[int, fmpq]()
+        for limit, ridge in zip(steep, part.ridges, strict=True):
+            sizes = [limit * _short(root_above(square)) for square in ridge.squares]
+            if of_a_sample and ridge.draws:
+                own |= {draw: own.get(draw, 0) + size for draw, size in zip(ridge.draws, sizes, strict=True)}
+            else:
+                shared += sum(sizes) * ridge.weight
+        return shared + max(own.values(), default=0)
 
     def _has_samples(self) -> bool:
         whole = self.shape.whole
@@ -300,3 +337,7 @@ def profile_goals(profile: Profile, low: fmpq | None, high: fmpq | None, steep: 
         regular = conjunction([defined(piece), smooth(piece, frozenset([MARGIN]))])
         for claim in (regular, *(compare(gap, ">=") for gap in gaps)):
             yield Goal(tuple(compare(end, ">=") for end in ends), claim)
+
+
+def has_kinks(shape: Shape) -> bool:
+    return bool(shape.whole.lengths) or any(any(jumps(profile)) for profile in shape.profiles)

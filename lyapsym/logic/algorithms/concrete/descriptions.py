@@ -22,6 +22,8 @@ from lyapsym.language.summands import Cut, split, sum_text, summands
 from lyapsym.language.tree import Node, walk
 
 _OF_THE_RUN = (*STEPS, "invariant", "show", "measure", "batch", "set", "assume")
+_OF_THE_WHOLE = {"F.smooth", "f.smooth", "f.lipschitz"}
+"""With one of these facts F needs no parts: it is differentiable, or the mean of f."""
 _HYPOTHESES = {
     "distance": "start norm({w} - {v}) <= {c}",
     "excess": "start F <= {c}",
@@ -49,7 +51,7 @@ def on_the_class(problem: Problem, facts: Mapping[str, str], cut: Cut, has_minim
     w, v, own = variable.value, minimizer_name(problem), rewriting.fresh(["S", "h"], problem.text)
     space = kind if kind and kind.args else parse_formula("vector(1)")
     smooth, rough = split(problem, cut)
-    parts = {"S": smooth, "h": rough} if rough else {} if "F.smooth" in facts or "f.smooth" in facts else {"S": smooth}
+    parts = {"S": smooth, "h": rough} if rough else {} if facts.keys() & _OF_THE_WHOLE else {"S": smooth}
     same = {sum_text(problem, terms): own[name] for name, terms in parts.items()}
     drawn = {"f", *(declared.name for random in problem.randoms for declared in random.names)}
     means = {

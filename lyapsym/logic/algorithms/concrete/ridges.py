@@ -1,4 +1,4 @@
-"""A loss in one numeric size as a sum of quadratics and of ridge functions phi(<a, w> + b), in exact numbers.
+"""A loss in one numeric size as a sum of quadratics, norms and ridge functions phi(<a, w> + b), in exact numbers.
 
 What is known of each phi then turns into sums over the rows, so no goal grows with the data.
 """
@@ -25,7 +25,7 @@ from lyapsym.logic.algorithms.examples.laws import mean
 
 MARGIN = var("#margin")
 _MOST_PROFILES, _MOST_DRAWS, _MOST_ENTRIES, _MOST_PIECES = 40, 200_000, 200, 16
-_NO_FORM = "The loss is not a sum of quadratics and of functions of one linear form, with numbers in them."
+_NO_FORM = "The loss is not a sum of quadratics, norms and functions of one linear form, with numbers in them."
 
 
 @dataclass(frozen=True)
@@ -73,10 +73,19 @@ class Quadratic:
         return (point.transpose() * (self.hessian * point / 2 + self.slope))[0, 0] + self.constant
 
 
+@dataclass(frozen=True, eq=False)
+class Length:
+    """The norm of `rows` w + `offsets`, with no noise in it. A factor that is not negative has been taken inside."""
+
+    rows: fmpq_mat
+    offsets: fmpq_mat
+
+
 @dataclass
 class Sum:
     ridges: list[Ridge] = field(default_factory=list)
     quadratics: list[Quadratic] = field(default_factory=list)
+    lengths: list[Length] = field(default_factory=list)
 
 
 def column(entries: Sequence[fmpq]) -> fmpq_mat:
@@ -123,6 +132,8 @@ class Reader:
         nodes, found = [*descendants([summand])], Sum()
         if any(node.op in ("expect", "outside", "apply", "grad", "hess") for node in nodes):
             raise Unsupported(_NO_FORM)
+        if length := self._length(summand):
+            return Sum(lengths=[length])
         for term in self._separated(summand):
             noise = self.terms.term(term).names - {*self.point}
             margin = self._margin(term) if noise <= self.draws.keys() else None
@@ -133,14 +144,30 @@ class Reader:
                 found.quadratics.append(replace(self.quadratic(whole), is_mean=bool(noise)))
         return found
 
-    def _separated(self, term: Expr) -> Iterator[Expr]:
-        """Splits a multiple of `norm1` into one term for each entry. Any other term stays whole."""
+    def _core(self, term: Expr) -> Expr:
+        """What the term is a multiple of, by a factor without the vars."""
         core = term
         while core.op in ("neg", "mul", "div") and not core.shape:
             moving = [part for part in core.args if self._moves(part)]
             if len(moving) != 1 or (core.op == "div" and moving[0] is not core.args[0]):
                 break
             (core,) = moving
+        return core
+
+    def _length(self, term: Expr) -> Length | None:
+        core = self._core(term)
+        if core.op != "norm" or len(core.args[0].shape) != 1 or not self._moves(core):
+            return None
+        weight = exact(self.terms.term(_swapped(term, core)), {MARGIN.value: num(1)})
+        entries = [self.quadratic(entry) for entry in self.terms.array(core.args[0])]
+        if weight < 0 or any(any(each.hessian.entries()) for each in entries):
+            raise Unsupported(_NO_FORM)
+        rows = fmpq_mat([each.slope.entries() for each in entries])
+        return Length(rows * weight, column([each.constant for each in entries]) * weight)
+
+    def _separated(self, term: Expr) -> Iterator[Expr]:
+        """Splits a multiple of `norm1` into one term for each entry. Any other term stays whole."""
+        core = self._core(term)
         if core.op != "norm1" or len(core.args[0].shape) != 1:
             yield term
             return

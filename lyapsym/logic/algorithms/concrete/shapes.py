@@ -43,7 +43,8 @@ class Shape:
     def part(self, name: str, cut: Cut) -> Sum:
         """F, or its part S or h."""
         sums = [x for term, x in self._sums if name == "F" or is_cut(self.problem, term, cut) == (name == "h")]
-        return Sum([x for each in sums for x in each.ridges], [x for each in sums for x in each.quadratics])
+        ridges, quadratics = [x for each in sums for x in each.ridges], [x for each in sums for x in each.quadratics]
+        return Sum(ridges, quadratics, [x for each in sums for x in each.lengths])
 
     def _terms(self, lines: Sequence[Written]) -> list[Term]:
         """The conditions in these lines that use only the vars, arithmetic and `abs`. The others are left out."""

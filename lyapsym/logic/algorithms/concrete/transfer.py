@@ -221,7 +221,9 @@ class Transfer:
         signs += [f"0 <= {filled(text, plan.values)}" for text in (*plan.values, *plan.given.values())]
         found = [self._closed(text) for text in (*signs, *(filled(x, plan.values) for x in plan.relations))]
         if plan.bounds and self.inner.method and "f" in self.inner.method.unknowns:
-            insist(facts.keys() & {"f.smooth", "variance"}, "a sample with a gradient")
+            # The inner spec takes no gradient of a sample that it knows only to be convex and Lipschitz.
+            has_kinks = facts.keys() >= {"f.convex", "f.lipschitz"} and not any(x.startswith("F.") for x in facts)
+            insist(has_kinks or facts.keys() & {"f.smooth", "variance"}, "a sample with a gradient")
         if plan.bounds and self.form and plan.cut == "prox":
             # The inner spec takes the prox of each part that is not known to be smooth, and the outer only that of h.
             smooth = {"S.smooth"} if self._has_rough_part else {"F.smooth", "f.smooth"}

@@ -15,7 +15,7 @@ from flint import fmpq, fmpq_mat
 
 from lyapsym.kernel.derivative import derivative
 from lyapsym.kernel.terms import Term, num
-from lyapsym.logic.algorithms.concrete.convex_sums import jumps
+from lyapsym.logic.algorithms.concrete.convex_sums import jumps, length_above
 from lyapsym.logic.algorithms.concrete.ridges import MARGIN, Profile, Quadratic, Ridge, column, exact
 from lyapsym.logic.algorithms.concrete.shapes import Shape
 from lyapsym.prove.floats import compile_terms
@@ -77,13 +77,16 @@ class Descent:
         self._normals, self._shifts = np.concatenate(normals), np.concatenate(shifts)
         self._costs = np.array([float(kink.jump * kink.ridge.weight) for kink in self._kinks])
         self._shares, self._weights = np.zeros(len(self._kinks)), np.zeros(len(shape.faces))
+        self._lengths = [(floats(x.rows), floats(x.offsets)[:, 0]) for x in whole.lengths]
+        self._directions: list[np.ndarray] = []
         self.point = np.zeros(size)
         self._descend()
 
     def model(self, point: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        """The value of the loss, and the gradient and Hessian of what is left of it without its ramps."""
+        """The value of the loss, and the gradient and Hessian of what is left of it without its ramps and norms."""
         slope, hessian = self._hessian @ point + self._slope, self._hessian.copy()
         value = point @ (slope + self._slope) / 2 + self._costs @ np.maximum(self._normals @ point + self._shifts, 0)
+        value += sum(np.linalg.norm(rows @ point + offsets) for rows, offsets in self._lengths)
         for ridge, rows, offsets in self._ridges:
             found = _smooth_jet(ridge.profile, rows @ point + offsets) * float(ridge.weight)
             value, slope = value + found[0].sum(), slope + rows.T @ found[1]
@@ -94,7 +97,7 @@ class Descent:
         for count in range(_STEPS):
             value, slope, hessian = self.model(self.point)
             hessian += np.eye(len(slope)) * 1e-10 * (np.trace(hessian) or np.linalg.norm(slope))
-            is_plain = not (self._kinks or self.shape.faces)
+            is_plain = not (self._kinks or self._lengths or self.shape.faces)
             step = -np.linalg.lstsq(hessian, slope)[0] if is_plain else self._program(slope, hessian) - self.point
             for _ in range(0 if self.shape.faces and not count else 60):
                 if self.model(self.point + step)[0] <= value + 1e-14 * abs(value):
@@ -121,15 +124,29 @@ class Descent:
             rows.append(sparse.csr_matrix(np.hstack([normal, np.zeros((len(end), count))])))
             ends.append(end)
             cones.append(clarabel.SecondOrderConeT(len(end)) if end[1:].size else clarabel.NonnegativeConeT(1))
+        # Each norm has one more variable, which bounds it.
+        more, firsts = len(self._lengths), []
+        rows = [sparse.hstack([part, sparse.csr_matrix((part.shape[0], more))]) for part in rows]
+        for k, (inner, offsets) in enumerate(self._lengths):
+            firsts.append(sum(map(len, ends)) + 1)
+            block = np.zeros((1 + len(offsets), size + count + more))
+            block[0, size + count + k], block[1:, :size] = -1, -inner
+            rows.append(sparse.csr_matrix(block))
+            ends.append(np.append(0, offsets))
+            cones.append(clarabel.SecondOrderConeT(len(block)))
         settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_threads = False, 1
         settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-12
-        form = sparse.block_diag([sparse.triu(hessian), sparse.csc_matrix((count, count))], format="csc")
-        costs, matrix = np.concatenate([slope - hessian @ self.point, self._costs]), sparse.vstack(rows, format="csc")
+        form = sparse.block_diag([sparse.triu(hessian), sparse.csc_matrix((count + more,) * 2)], format="csc")
+        costs, matrix = (
+            np.concatenate([slope - hessian @ self.point, self._costs, np.ones(more)]),
+            sparse.vstack(rows, format="csc"),
+        )
         solved = clarabel.DefaultSolver(form, costs, matrix, np.concatenate(ends), cones, settings).solve()
         duals = np.array(solved.z)
         self._shares = np.clip(duals[:count] / self._costs, 0, 1)
         self._weights = np.array([duals[k] / _stretch(face) for k, face in zip(places, self.shape.faces, strict=True)])
+        self._directions = [-duals[k : k + len(x)] for k, (_, x) in zip(firsts, self._lengths, strict=True)]
         return np.array(solved.x[:size])
 
     def witnesses(self, stated: fmpq_mat | None, is_exact: bool) -> Iterator[dict[str, Any]]:
@@ -161,6 +178,10 @@ class Descent:
         near = column([*map(snapped, self.point)]) if given is None else given
         gaps, scale = self._normals @ floats(near)[:, 0] + self._shifts, _TOUCHING * (1 + np.abs(self.point).max())
         kinks = {self._kinks[k]: self._shares[k] for k in np.flatnonzero(np.abs(gaps) < scale)}
+        if given is not None:  # A point of a sphere may only be near a kink.
+            kinks = {
+                x: share for x, share in kinks.items() if (x.ridge.rows * given + x.ridge.offsets)[x.row, 0] == x.at
+            }
         faces = [
             k
             for k, face in enumerate(shape.faces)
@@ -171,11 +192,15 @@ class Descent:
         guesses += [snapped(max(self._weights[k], 0)) for k in faces]
         spare = [0] * (len(guesses) - size)
         equations = [[*a, *spare, x.at - x.ridge.offsets[x.row, 0]] for a, x in zip(normals, kinks, strict=True)]
+        for length, (rows, offsets) in zip(shape.whole.lengths, self._lengths, strict=True):
+            if given is None and np.linalg.norm(rows @ floats(near)[:, 0] + offsets) < scale:
+                pairs = zip(length.rows.tolist(), length.offsets.entries(), strict=True)
+                equations += [[*row, *spare, -offset] for row, offset in pairs]
         if given is not None:
             equations += [[*row, *spare, x] for row, x in zip(shape.identity.tolist(), given.entries(), strict=True)]
         else:
             equations += [[*shape.faces[k].slope.entries(), *spare, -shape.faces[k].constant] for k in faces]
-        if is_flat:
+        if is_flat and not shape.whole.lengths:
             if (linear := self._linear_slope(near, {(kink.ridge, kink.row) for kink in kinks})) is None:
                 return None
             pulls = [[x * kink.ridge.weight for x in a] for a, kink in zip(normals, kinks, strict=True)]
@@ -193,8 +218,15 @@ class Descent:
         return {
             "point": [*map(str, point.entries())],
             "slopes": [*map(str, self._slopes(point, chosen))],
+            "directions": [*self._within_balls(point)],
             "weights": [str(max(weights.get(k, 0), 0)) for k in range(len(shape.faces))],
         }
+
+    def _within_balls(self, point: fmpq_mat) -> Iterator[list[str]]:
+        for length, found in zip(self.shape.whole.lengths, self._directions, strict=True):
+            if not any((length.rows * point + length.offsets).entries()):
+                direction = column([*map(snapped, found)])
+                yield [*map(str, (direction / max(length_above(direction), fmpq(1))).entries())]
 
     def _slopes(self, point: fmpq_mat, chosen: dict[tuple[Ridge, int], fmpq]) -> Iterator[fmpq]:
         for ridge in (ridge for ridge in self.shape.whole.ridges if ridge.profile.breaks):

@@ -21,7 +21,7 @@ from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Problem
 from lyapsym.language.rewriting import read
 from lyapsym.language.summands import Cut
-from lyapsym.logic.algorithms.concrete.convex_sums import ConvexSum, jumps, profile_goals, rational
+from lyapsym.logic.algorithms.concrete.convex_sums import ConvexSum, has_kinks, profile_goals, rational
 from lyapsym.logic.algorithms.concrete.general_facts import GeneralFacts
 from lyapsym.logic.algorithms.concrete.ridges import Profile, column, exact
 from lyapsym.logic.algorithms.concrete.shapes import Shape
@@ -55,11 +55,11 @@ class SumOffers:
 
     def __init__(self, problem: Problem, evidence: SearchedEvidence, wants_slopes: bool) -> None:
         self.shape, self._evidence = Shape(problem), evidence
-        has_kinks = any(any(jumps(profile)) for profile in self.shape.profiles)
+        is_rough = has_kinks(self.shape)
         has_params = not names_in(*(item.expr for item in problem.start)).isdisjoint(x.name for x in problem.params)
-        if has_params and not (has_kinks or self.shape.faces):
+        if has_params and not (is_rough or self.shape.faces):
             raise Unsupported("The start has params in it.")
-        limits = [self._limits(profile, wants_slopes or has_kinks) for profile in self.shape.profiles]
+        limits = [self._limits(profile, wants_slopes or is_rough) for profile in self.shape.profiles]
         lower = sum((floats(x.hessian) for x in self.shape.whole.quadratics), floats(self.shape.identity) * 0)
         for ridge in self.shape.whole.ridges:
             lower += floats(ridge.gram) * float(rational(limits[self.shape.profiles.index(ridge.profile)][0]))

@@ -46,6 +46,9 @@ class Planner:
         has_operator = any(unknown.kind == "operator" for unknown in self._method.unknowns.values())
         forms = [form for form in self._forms if has_operator or not form.of("operator")]
         forms = [form for form in forms if form.cut != "kinks" or split(self._problem, "kinks")[1]]
+        has_both = bool(self._method.constraint and split(self._problem, "prox")[1])
+        if any(form.is_for_both for form in forms):
+            forms = [form for form in forms if form.cut != "prox" or form.is_for_both == has_both]
         for form in sorted(forms, key=self._rank):
             try:
                 yield from self._made(self._for_form(form, offers))
@@ -221,6 +224,8 @@ class Planner:
         )
         if any(node.value == "f" for node in nodes):
             wanted += [["f.smooth", "variance"], ["f.convex"], ["noise"]]
+            is_lipschitz = offers("f.smooth", cut, facts) is None and offers("f.lipschitz", cut, facts) is not None
+            wanted, cut = ([["f.lipschitz", "f.smooth"], ["f.convex"]], "none") if is_lipschitz else (wanted, cut)
         for choices in (*wanted, ["distance", "excess"], ["diameter"] * bool(method.constraint)):
             found = ((key, text) for key in choices if (text := offers(key, cut, facts)) is not None)
             facts |= dict([next(found, ("", ""))])
