@@ -1,63 +1,79 @@
-"""On random goals, each rule that keeps the variables passes every counterexample on to a subgoal."""
+"""Each rule passes every counterexample on to a subgoal, for random changes of its goal and its data."""
 
+import os
 import random
-from contextlib import suppress
+from typing import get_args, get_origin, get_type_hints
 
+import numpy as np
 import pytest
+from flint import fmpq
 
-from lyapsym.kernel.algebra import clear, compute, signs, violation
-from lyapsym.kernel.definedness import defined, surely_defined, totalised
-from lyapsym.kernel.evaluate import value
-from lyapsym.kernel.functions import PIECEWISE, pieces, ranges
-from lyapsym.kernel.goal import Rejected
-from lyapsym.kernel.logic import domain
-from lyapsym.kernel.splitting import normalise
+from lyapsym.kernel.checker import RULES, _apply, rule_named
+from lyapsym.kernel.definedness import totalised
+from lyapsym.kernel.goal import Proof, Rejected
 from lyapsym.kernel.terms import Term
+from tests.kernel.changes import Changes, size
+from tests.kernel.counterexamples import counterexamples, sample
+from tests.kernel.floats import Floats
 from tests.kernel.goals import goal, term
+from tests.kernel.seeds import SEEDS
 
-SHAPES = [
-    *("({} + {})", "({} - {})", "({}*{})", "({}*{})", "({}/{})", "({})^({})", "({})^({})", "min({}, {})"),
-    *("({})^2", "({})^(-1)", "({})^(3/2)", "({})^(-1/2)", "sqrt({})", "abs({})", "exp({})", "log({})"),
-    *("sin({})", "cos({})", "tanh({})", "atan({})", "cosh({})", "if({} > 0, {}, {})"),
-]
-BOUNDS = ["x > 0", "x >= 0", "x < 0", "y > 0", "y >= 0", "y <= 0", "x >= 1", "x >= y", "x > 0 or y > 0"]
-VALUES = [term(text) for text in ("0", "1", "-1", "2", "1/3", "-3/2")]
-POINTS = [{"x": x, "y": y} for x in VALUES for y in VALUES]
+CHANGES = 250 * int(os.environ.get("LYAPSYM_FUZZ", 1))
+_LARGEST = 70
 
 
-def formula(generator, depth):
-    if not depth:
-        return generator.choice(["x", "x", "y", "y", "2", "0", "(1/2)"])
-    return generator.choice(SHAPES).format(*(formula(generator, generator.randrange(depth)) for _ in range(3)))
+def read(item, kind):
+    """Text becomes a term or a rational, where the rule's signature has one."""
+    parts = get_args(kind)
+    if isinstance(item, tuple):
+        parts = parts if get_origin(kind) is tuple else get_args(parts[0])
+        return tuple(map(read, item, parts[:1] * len(item) if parts[-1] is Ellipsis else parts))
+    return term(item) if kind is Term else term(item).value if kind is fmpq else item
 
 
-def random_goals(seed):
-    generator = random.Random(seed)
-    for _ in range(40):
-        relation = generator.choice([">=", ">", "==", "!="])
-        hypotheses = ", ".join(generator.sample(BOUNDS, generator.randrange(3)))
-        yield goal(f"{hypotheses} |- {formula(generator, 3)} {relation} {formula(generator, 2)}")
+def seeds(rule):
+    kinds = list(get_type_hints(rule_named(rule)).values())[1:]
+    return [(goal(text), tuple(map(read, data, kinds))) for text, *data in SEEDS[rule]]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_no_rule_loses_a_counterexample(seed):
-    checked = 0
-    for case in random_goals(seed):
-        points = [point for point in POINTS if value(violation(case), point) is True]
-        steps = [(signs,), (compute,), (domain,), (normalise,), (ranges, True), (clear, ())]
-        steps += [(pieces, part) for part in surely_defined(case) if part.op in PIECEWISE]
-        for rule, *data in steps:
-            with suppress(Rejected):
-                remaining = Term("or", tuple(map(violation, rule(case, *data))))
-                total = defined(remaining)
-                assert all(value(total, point) is not False for point in points), (rule.__name__, case)
-                checked += len(points)
-    assert checked > 500
+def walk(rule, accepts):
+    """The seeds, and then one or two changes of a seed or of a step that was accepted."""
+    generator, first = random.Random(rule), seeds(rule)
+    change, accepted = Changes(generator), [step for step in first if accepts(*step)]
+    for _ in range(CHANGES):
+        step = generator.choice(generator.choice([first, accepted or first]))
+        for _ in range(generator.choice([1, 2])):
+            step = change(*step)
+        if size(*step) <= _LARGEST and accepts(*step):
+            accepted.append(step)
+    return accepted
 
 
-def test_a_totalised_goal_fails_wherever_the_conclusion_is_not_true():
-    for case in random_goals("totalised"):
-        total = totalised(case)
-        for point in POINTS:
-            if value(Term("and", case.hypotheses), point) is True and value(total.conclusion, point) is not False:
-                assert value(case.conclusion, point) is value(total.conclusion, point)
+@pytest.mark.parametrize("rule", RULES)
+def test_no_counterexample_is_lost(rule, record_property):
+    passed_on = []
+
+    def accepts(case, data):
+        try:
+            subgoals = _apply(case, Proof(rule, data))
+        except Rejected:
+            return False
+        count, lost = counterexamples(rule, case, data, subgoals)
+        assert lost is None, (case, data, lost)
+        passed_on.append(count or not subgoals)
+        return True
+
+    record_property("accepted", len(set(walk(rule, accepts))))
+    assert np.count_nonzero(passed_on) > CHANGES / 25
+
+
+@pytest.mark.parametrize("rule", ["domain", "signs"])
+def test_a_totalised_goal_fails_just_where_the_conclusion_is_not_true(rule):
+    def agrees(case, _):
+        floats = Floats(sample([case]))
+        with np.errstate(all="ignore"):
+            fails = (floats(Term("and", case.hypotheses)) == 1) & (floats(case.conclusion) < 1)
+            assert ((floats.breaks(totalised(case)) == fails) | floats.in_doubt).all(), case
+        return True
+
+    assert walk(rule, agrees)

@@ -9,7 +9,7 @@ from lyapsym.kernel.terms import FALSE, ONE, add, compare, num
 from lyapsym.kernel.work import PastLimit, allowance, spend
 from tests.kernel.excessive import PROOFS, SIGNS, X, names
 from tests.kernel.goals import goal, term
-from tests.kernel.test_soundness import random_goals
+from tests.kernel.test_soundness import walk
 
 TRUE = goal("x^2 + 1 >= 2*x")
 
@@ -40,7 +40,8 @@ def outcome(rule, aim, *data):
 
 
 def test_counting_changes_no_ordinary_step():
-    for aim in (*random_goals("counted"), goal("1/x - 1/x + 0*y >= 0"), goal("log(x - x) > 1/(y - y)")):
+    changed = [aim for aim, _ in walk("normalise", lambda *_: True)[:40]]
+    for aim in (*changed, goal("1/x - 1/x + 0*y >= 0"), goal("log(x - x) > 1/(y - y)")):
         for rule, *data in [("normalise",), ("clear", ()), ("expand", (), 1), ("compute",), ("ranges", True)]:
             with allowance(0, 0):
                 counted = outcome(rule, aim, *data)
