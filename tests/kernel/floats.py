@@ -12,7 +12,7 @@ _ZERO, _CLEAR, _SMALL, _HUGE = 1e-13, 1e-8, 1e-3, 1e7
 
 
 class Floats:
-    """`points` maps names to arrays. An undefined term is NaN, and a condition is 1, 0, or 1/2 where it is undefined."""
+    """`points` maps names to arrays. An undefined term is NaN. A condition is 1, 0, or 1/2 if undefined."""
 
     def __init__(self, points):
         self._points, self._values = points, {}

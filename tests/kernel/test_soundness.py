@@ -31,14 +31,13 @@ def read(item, kind):
     return term(item) if kind is Term else term(item).value if kind is fmpq else item
 
 
-def seeds(rule):
-    kinds = list(get_type_hints(rule_named(rule)).values())[1:]
-    return [(goal(text), tuple(map(read, data, kinds))) for text, *data in SEEDS[rule]]
+def step_of(rule, text, *data):
+    return goal(text), tuple(map(read, data, list(get_type_hints(rule_named(rule)).values())[1:]))
 
 
 def walk(rule, accepts):
     """The seeds, and then one or two changes of a seed or of a step that was accepted."""
-    generator, first = random.Random(rule), seeds(rule)
+    generator, first = random.Random(rule), [step_of(rule, *seed) for seed in SEEDS[rule]]
     change, accepted = Changes(generator), [step for step in first if accepts(*step)]
     for _ in range(CHANGES):
         step = generator.choice(generator.choice([first, accepted or first]))

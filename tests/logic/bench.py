@@ -1,10 +1,8 @@
 """A spec on which to apply rules and to try their statements, and the tests of rules by twins."""
 
-import random
 import sys
 import time
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from contextlib import ExitStack
 from functools import cached_property
 from unittest import mock
 
@@ -14,25 +12,28 @@ import sympy
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.reader import parse_problem
-from lyapsym.logic.method import METHODS, Method
-from lyapsym.logic.theorem import RULES, Premises, Theorem
+from lyapsym.logic.theorem import Premises
 from lyapsym.tactics.portfolio import Tactics
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 from tests.logic.meanings import trials
 from tests.logic.world import World
 
-PATIENCE, GLANCE = 60, 0.25
-"""Seconds for what must be proved, and for what may be refused."""
-_FACTORS = [sympy.Rational(text) for text in ("-1", "0", "1/4", "1/2", "9/10", "11/10", "2", "5")]
+PATIENCE = 60
 
 
 class Bench:
-    def __init__(self, spec, prover):
+    def __init__(self, spec, prover, evidence=SearchedEvidence):
         """The spec is on one line, with semicolons."""
         self.spec, self.prover = spec, prover
-        self.evidence = SearchedEvidence(prover, time.time() + PATIENCE)
-        self.tactics = Tactics(parse_problem(spec.replace("; ", "\n")), self.evidence)
-        self.context = self.tactics.context
+        self.evidence = evidence(prover, time.time() + PATIENCE)
+        self.context = self._context(parse_problem(spec.replace("; ", "\n")))
+
+    def _context(self, problem):
+        self.tactics = Tactics(problem, self.evidence)
+        return self.tactics.context
+
+    def about(self, spec):
+        return type(self)(spec, self.prover, type(self.evidence))
 
     @property
     def face(self):
@@ -45,46 +46,6 @@ class Bench:
 
     def trials(self, statement):
         return np.concatenate([trials(statement, self.context, world) for world in self.worlds])
-
-    def variants(self, theorem, count, generator):
-        """What its rule accepts of `count` sets of data, each with one random change."""
-        for _ in range(count if theorem.data else 0):
-            data = self._changed(theorem.data, generator, may_drop=False)
-            self.evidence.deadline = time.time() + GLANCE
-            with suppress(Unsupported):
-                if data != theorem.data:
-                    yield RULES[theorem.rule](self.context, *data)
-
-    def _changed(self, item, generator, may_drop=True):
-        match item:
-            case Theorem():
-                kind = type(item.statement)
-                return generator.choice([x for x in self.context.theorems.values() if type(x.statement) is kind])
-            case tuple() if item:
-                k, parts = generator.randrange(len(item)), list(item)
-                is_pair = len(item) == 2 and isinstance(item[0], sympy.Expr)
-                if is_pair:
-                    parts[1] = self._changed(item[1], generator)
-                elif hasattr(item, "_fields"):
-                    return item._replace(**{item._fields[k]: self._changed(item[k], generator)})
-                elif may_drop and not isinstance(item[k], sympy.Expr) and generator.random() < 0.3:
-                    del parts[k]
-                else:
-                    parts[k] = self._changed(item[k], generator)
-                return tuple(parts)
-            case sympy.Expr():
-                terms = sympy.Add.make_args(item)
-                return item + (generator.choice(_FACTORS) - 1) * (generator.choice(terms) or 1)
-            case bool():
-                return not item
-            case Method():
-                return generator.choice(list(METHODS.values()))
-            case "mean_g" | "last_g" | "last_F":
-                return generator.choice(["mean_g", "last_g", "last_F"])
-        if hasattr(item, "relation"):
-            side = generator.choice(["left", "right"])
-            return replace(item, **{side: self._changed(getattr(item, side), generator)})
-        return item
 
 
 class _Credulous(Premises):
@@ -105,7 +66,7 @@ def _unchecked(rule, context, data):
 def twin(rule, spec, true, false, can_be_stated=True, bench=Bench):
     """Makes a test of `data(bench, c)`, which gives the rule's data. The spec may have `{c}` in it.
 
-    At c = `true` the rule applies, and its statement passes real trials, as does any that it accepts for changed data.
+    At c = `true` the rule applies, and its statement passes real trials. That step is a seed for the fuzzer.
     At c = `false` it refuses, and the statement that it would have made fails a trial.
     """
 
@@ -119,10 +80,9 @@ def twin(rule, spec, true, false, can_be_stated=True, bench=Bench):
             with pytest.raises(Unsupported):
                 rule(bad.context, *wrong)
             assert not can_be_stated or not bad.trials(_unchecked(rule, bad.context, wrong)).all()
-            for variant in good.variants(theorem, 10, random.Random(0)):
-                assert good.trials(variant.statement).all(), variant.data
 
         test.twinned = rule.__name__
+        test.seed = bench, spec.format(c=f"({true})"), lambda good: data(good, sympy.Rational(true))
         return test
 
     return decorate

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.optimize
 import sympy
 
-from tests.logic.world import FLOW_STEPS, HORIZON, all_true, at_most, hessian_times, truth, value
+from tests.logic.world import FLOW_STEPS, HORIZON, Beyond, all_true, at_most, hessian_times, truth, value
 
 RUNS, DEVIATIONS = 600, 4.5
 _LOOSE = 1e-4
@@ -261,6 +261,8 @@ def _forms(forms, context, world):
 
 
 def _ball(ball, context, world):
+    if not all(x.is_number for x in (*ball.centre.entries, ball.radius)):
+        raise Beyond("The ball is not given by numbers.")
     centre, points = np.array(ball.centre.entries, float)[:, None], world.points()
     points = centre + float(ball.radius) * _unit(world, points) * world.generator.random(points.shape[1])
     form, point = _curvature(world.slope, context, world, points)

@@ -17,6 +17,7 @@ from lyapsym.tactics.algorithms.templates import Candidate
 from lyapsym.tactics.last_point import last_point_results
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 from tests.logic.bench import PATIENCE, Bench
+from tests.logic.method_bench import ClassBench, MethodBench
 
 START = "var w : vector(d); param v : vector(d); minimizer v; start norm(w - v) <= 1; "
 CONVEX, STRONG = START + "F is convex, smooth(1); ", START + "F is strongly_convex(1), smooth(2); "
@@ -30,7 +31,7 @@ def is_broken(problem, check, evidence, thorough):
 
 
 def method_twin(rule, spec, check, true, false):
-    """`derive(context, c)` applies the rule. The spec has `{c}` in it."""
+    """`derive(context, c)` applies the rule. The spec has `{c}` in it. The true step is a seed for the fuzzer."""
 
     def decorate(derive):
         def test(prover):
@@ -42,6 +43,7 @@ def method_twin(rule, spec, check, true, false):
             assert is_broken(bad, check, evidence, True) and not is_broken(good, check, evidence, False)
 
         test.twinned = rule.__name__
+        test.seed = MethodBench, spec.format(c=f"({true})"), lambda bench: derive(bench.context, true).data
         return test
 
     return decorate
@@ -116,6 +118,11 @@ def test_gd_on_a_class(prover):
 
 
 test_gd_on_a_class.twinned = as_method.__name__
+test_gd_on_a_class.seed = (
+    ClassBench,
+    CONVEX.rstrip("; "),
+    lambda x: next(iter(last_point_results(x.tactics))).theorem.data,
+)
 
 
 def test_gd_on_a_class_takes_the_own_step_and_a_constant_bound(prover):

@@ -6,6 +6,7 @@ import pytest
 
 from lyapsym.job import check_ids
 from tests.logic.bench import Bench
+from tests.logic.fuzzing import SCALE, fuzz
 
 ROWS = "var x; random a, b ~ choice([1, {a}], [2, -1], [-1, {s}]); "
 UNKNOWN = "; minimum unknown; Phi(x) = F; start x = {s}"
@@ -51,5 +52,4 @@ def test_every_theorem_holds_in_floats(prover, family, seed):
         assert bench.trials(theorem.statement).all(), (bench.spec, theorem.rule, theorem.statement)
     assert any(bench.trials(result.rate).size for result in bench.tactics.results)
     for theorem in {theorem.rule: theorem for theorem in theorems}.values():
-        for variant in bench.variants(theorem, 3, generator):
-            assert bench.trials(variant.statement).all(), (bench.spec, variant.rule, variant.data)
+        fuzz(bench, theorem, 2 * SCALE, generator, may_change_spec=False)

@@ -1,7 +1,6 @@
 import pkgutil
 from dataclasses import FrozenInstanceError, replace
 from importlib import import_module
-from pathlib import Path
 
 import pytest
 
@@ -27,12 +26,6 @@ def rules():
 @pytest.fixture
 def fact(prover):
     return from_goals(Bench(BOWL, prover).context, (), at_most(0, x**2))
-
-
-def test_every_rule_has_a_false_twin(rules):
-    modules = (import_module(f"tests.logic.{path.stem}") for path in Path(__file__).parent.glob("test_*.py"))
-    tests = [item for module in modules for name, item in vars(module).items() if name.startswith("test_")]
-    assert rules.keys() - {getattr(test, "twinned", None) for test in tests} == set()
 
 
 def test_every_rule_has_its_statement(rules):

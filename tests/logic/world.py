@@ -22,6 +22,10 @@ _OPERATIONS = {
 }
 
 
+class Beyond(Exception):
+    """Floats cannot judge this spec."""
+
+
 def value(expr, point):
     """NaN where it is undefined. `point` maps names to numbers, and "meaning" to a reader of compound symbols."""
     if expr.is_Symbol:
@@ -88,10 +92,11 @@ class World:
 
     def _drawn_params(self):
         names, assumed = [name for name in self._line("param ").split(", ") if name], self._conditions("assume ")
-        while True:
+        for _ in range(100):
             params = {name: self.generator.uniform(0, 4) for name in names}
             if all(condition.subs(params) for condition in assumed):
                 return params
+        raise Beyond("No params were found.")
 
     def _compiled(self, expr):
         function = sympy.lambdify([self._symbols[name] for name in self.names], expr)
