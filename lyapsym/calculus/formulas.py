@@ -164,6 +164,8 @@ class Formulas:
                 raise Unsupported("`Phi` is used where it has not been derived.")
             move, potential = self.moving_to(point), self._potential()
             return Formula(Array.single(move(potential.value)), moved(potential.demands, move))
+        if name == "f":
+            raise Unsupported("The spec has no formula for `f`.")
         return self.mean(self.apply("f", arguments, raw, (*draws, len(draws))), len(draws))
 
     def derivative(self, node: spec.Expr, arguments: tuple[Array, ...], raw: bool, draws: Draws) -> Formula:
