@@ -45,7 +45,8 @@ class Bench:
         return [World(self.spec, generator) for _ in range(6 if "param " in self.spec else 1)]
 
     def trials(self, statement):
-        return np.concatenate([trials(statement, self.context, world) for world in self.worlds])
+        with np.errstate(all="ignore"):
+            return np.concatenate([trials(statement, self.context, world) for world in self.worlds])
 
 
 class _Credulous(Premises):
@@ -53,7 +54,7 @@ class _Credulous(Premises):
         pass
 
 
-def _unchecked(rule, context, data):
+def unchecked(rule, context, data):
     """What the rule would state if it asked for nothing."""
     with ExitStack() as patches:
         for name, module in list(sys.modules.items()):
@@ -79,7 +80,7 @@ def twin(rule, spec, true, false, can_be_stated=True, bench=Bench):
             wrong = data(bad, sympy.Rational(false))
             with pytest.raises(Unsupported):
                 rule(bad.context, *wrong)
-            assert not can_be_stated or not bad.trials(_unchecked(rule, bad.context, wrong)).all()
+            assert not can_be_stated or not bad.trials(unchecked(rule, bad.context, wrong)).all()
 
         test.twinned = rule.__name__
         test.seed = bench, spec.format(c=f"({true})"), lambda good: data(good, sympy.Rational(true))

@@ -17,8 +17,7 @@ _CLOCKS = [
 
 def trials(statement, context, world):
     """Whether each trial passed. The context gives only the names of a direction, and g."""
-    with np.errstate(all="ignore"):
-        found = [np.ravel(passed) for passed in MEANINGS[type(statement).__name__](statement, context, world)]
+    found = [np.ravel(passed) for passed in MEANINGS[type(statement).__name__](statement, context, world)]
     return np.concatenate([np.ones(0, bool), *found])
 
 

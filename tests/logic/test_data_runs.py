@@ -4,7 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
-from sympy import Rational, S
+from sympy import Rational, S, sqrt
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.balls import precision
@@ -85,6 +85,17 @@ def test_data_that_does_not_fit_is_refused(prover):
     changes += [
         (2, x) for x in [(10**6, weight, reach), (-1, weight, reach), (back, -weight, reach), (back, weight, -reach)]
     ]
+    first, *others = plan.stages
+    for wrong in [{"steps": 0}, {"scale": -first.scale}, {"radius": -first.radius}, {"radius": first.radius * sqrt(2)}]:
+        changes.append((1, (first._replace(**wrong), *[first] * ("steps" in wrong), *others)))
     for place, wrong in changes:
         with pytest.raises(Unsupported):
             data_run(bench.context, *good[:place], wrong, *good[place + 1 :])
+
+
+def test_a_loss_that_is_not_convex_is_not_taken_for_convex(prover):
+    bench = Bench(f"{ROWS}; f(x, y) = {LOSSES[0]} + cos(a*x)/1000 - (a - 1/2)^2*y^2/1000", prover)
+    (_, plan), least = planned(bench, 200), bench.tactics.bottom.least
+    assert data_run(bench.context, plan.step, plan.stages, plan.arrival, False, S(10), CHANCE, least)
+    with pytest.raises(Unsupported):
+        data_run(bench.context, plan.step, plan.stages, plan.arrival, True, S(10), CHANCE, least)

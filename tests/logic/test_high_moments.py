@@ -12,6 +12,7 @@ from lyapsym.logic.runs import FIRST_POWER, RATIO
 from lyapsym.logic.scope import CAP, DESCENT, INITIAL, MOMENT, POTENTIAL, POWER, STEP, Argument
 from tests.logic.bench import Bench, twin
 from tests.logic.examples import FROM_ONE, sized
+from tests.logic.fuzzing import Glance
 
 SCALED = "var x; random a ~ choice(2, 0); f(x) = a*x^2; Phi(x) = x^2; start x = 1"
 FACE = "var x; random a ~ choice(2, 0); f(x) = a*x^2; domain x > {}; Phi(x) = x^2; start x = 1"
@@ -46,6 +47,31 @@ def test_the_last_point_is_bounded_by_markov_for_a_high_power(bench, c):
 def test_a_low_power_a_long_step_or_a_low_level_is_refused(prover, change):
     with pytest.raises(Unsupported):
         high_moments(Bench(SCALED, prover).context, *derivation(**change))
+
+
+@pytest.mark.parametrize(
+    ("lift", "named", "order"), [(4, 2, ORDER), (2, 2, ORDER), (99, 99, S.One), (4, 4, sympy.sqrt(3)), (-4, -4, ORDER)]
+)
+def test_the_lift_and_the_order_fit_the_chance(prover, lift, named, order):
+    function, _, guards, reasons, of_step, argument = derivation(top=99, order=order, level=99)
+    argument = argument._replace(names=(*(dict(argument.names) | {LIFT: S(named)}).items(),))
+    with pytest.raises(Unsupported):
+        high_moments(
+            Bench(SCALED, prover, Glance).context, function, (S(lift), order), guards, reasons, of_step, argument
+        )
+
+
+def test_noise_with_no_degree_is_refused(prover):
+    with pytest.raises(Unsupported):
+        high_moments(Bench("var x; random a ~ normal; f(x) = exp(a)*x^2; Phi(x) = x^2", prover).context, *derivation())
+
+
+@pytest.mark.parametrize("left_out", [0, 1, 2, *range(4, 9)])
+def test_each_premise_is_asked_for(prover, left_out):
+    *data, argument = derivation()
+    fewer = argument._replace(using=argument.using[:left_out] + argument.using[left_out + 1 :])
+    with pytest.raises(Unsupported):
+        high_moments(Bench(SCALED, prover, Glance).context, *data, fewer)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 import pytest
-from sympy import Rational, S, Symbol
+from sympy import Rational, S, Symbol, sqrt
 
 import lyapsym
 from lyapsym.calculus.conditions import at_most, below, equal
@@ -9,8 +9,10 @@ from lyapsym.logic.near_start import REST, SLOPE, TOP, VARIANCE, near_start
 from lyapsym.logic.runs import CHANCE, FIRST_POWER, RATIO
 from lyapsym.logic.scope import BEND, CAP, DESCENT, INITIAL, MOMENT, POTENTIAL, STEP, Argument
 from lyapsym.logic.steps import taylor
+from lyapsym.logic.theorem import Invalid
 from tests.logic.bench import Bench, twin
 from tests.logic.examples import FROM_ONE, sized
+from tests.logic.fuzzing import Glance
 
 SCALED = "var x; random a ~ choice(2, 0); f(x) = a*x^2; Phi(x) = x^2; start x = 1"
 LONGEST = Rational(1, 20)
@@ -47,6 +49,25 @@ def test_a_long_step_or_too_little_noise_is_refused(prover, change):
     bench = Bench(SCALED, prover)
     with pytest.raises(Unsupported):
         near_start(bench.context, *derivation(bench, **change))
+
+
+@pytest.mark.parametrize("left_out", range(14))
+def test_each_premise_is_asked_for(prover, left_out):
+    bench = Bench(SCALED, prover, Glance)
+    step, rise, argument = derivation(bench)
+    fewer = argument._replace(using=argument.using[:left_out] + argument.using[left_out + 1 :])
+    with pytest.raises(Unsupported):
+        near_start(bench.context, step, rise, fewer)
+
+
+@pytest.mark.parametrize(("rise", "chance"), [(S(3), S.One), (sqrt(2), delta), (S(-3), delta)])
+def test_the_chance_is_delta_and_the_rise_a_positive_number(prover, rise, chance):
+    bench = Bench(SCALED, prover, Glance)
+    step, _, argument = derivation(bench)
+    with pytest.raises(Invalid):
+        near_start(
+            bench.context, step, rise, argument._replace(names=(*(dict(argument.names) | {CHANCE: chance}).items(),))
+        )
 
 
 @pytest.mark.parametrize(
