@@ -104,6 +104,8 @@ class MethodResolver(Resolver):
             raise SpecError(f"`{within.value}` takes F, f, a `function` or a `let`", use.position, hint)
         if name in outline.lets and name not in self.formulas:
             let, space = outline.lets[name], self._space(within)
+            if name == "norm1" and not let.formals:  # A call of this name is still the built-in function.
+                raise SpecError("`norm1` names both a let and a built-in function", use.position, "rename the let")
             if len(let.formals or ()) > 1:
                 raise SpecError(f"`{name}` must take one argument, a point", use.position)
             at_var = Scope(f"`{within.value}`", randoms=True).binding(

@@ -219,6 +219,7 @@ def test_the_first_step_picks_its_own_subgradient(context_of):
     [
         ("F is convex; state z = 0; any u where u^2 <= -k; next z = z + 1 + 0*next(u)", "inside `next`"),
         ("param a; F is convex; let h(u) = a*F(u); let m(a) = grad(h(w)); next w = m(2)", "another meaning"),
+        ("F is convex; let norm1 = norm(w)^2; next w = grad(norm1); claim norm1(w) == norm(w)^2", "both a let"),
     ],
 )
 def test_what_has_no_clear_meaning_is_refused(spec, message):
