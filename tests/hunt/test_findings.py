@@ -13,7 +13,7 @@ BREAKDOWNS = {
         "R(x, y, t) = if(y == 3, x^2*r, y^2*r); g(z) = z"
     ),
     "a step that works out to 0": "var x; random e ~ choice(-1, 1); F(x) = x^2/(1 + x^2); step E[e]",
-    "a bare loss whose mean has no closed form": "var x; random e ~ normal; F(x) = E[abs(x - e)]; start x = 1; minimum 1/2",
+    "a mean with no closed form": "var x; random e ~ normal; F(x) = E[abs(x - e)]; start x = 1; minimum 1/2",
 }
 
 
