@@ -133,7 +133,8 @@ class Headings:
         cells = first.cells[: first.width]
         if not later:
             return None
-        is_indexed = not cells[0] and all(row.cells[0] for row in later)
+        has_spare_column = len(cells) > sum(self._widths.values())
+        is_indexed = has_spare_column and not cells[0] and all(row.cells[0] for row in later)
         if is_indexed and all(cell.isdigit() or not is_number_like(cell) for cell in cells[1:]):
             self.data = later
             return first

@@ -54,7 +54,13 @@ class UnknownMinimum(Objective):
         smooth = self._regularity.for_all_noise(
             formula.value, [], lambda where: self._regularity.differentiable(formula.value, where, "F")
         )
-        return every([defined, smooth.only_sufficient() if self.is_finite_mean else smooth])
+        found = every([defined, smooth.only_sufficient() if self.is_finite_mean else smooth])
+        if not (found.refuted and self._domain):
+            return found
+        # The infimum is over the whole space, but only a point of the domain refutes the check.
+        if not self.is_finite_mean and self.smooth_formula.refuted:
+            return self.smooth_formula
+        return found.only_sufficient("An unknown minimum needs `F` to be defined and smooth beyond the domain too.")
 
     @cached_property
     def minimum(self) -> Theorem[Minimum] | None:

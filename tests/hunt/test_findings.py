@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.hunt.test_known_traps import checked
+from tests.hunt.test_known_traps import checked, verdicts
 
 BREAKDOWNS = {
     "a kink beside a domain that orders matrices": (
@@ -20,3 +20,10 @@ BREAKDOWNS = {
 @pytest.mark.parametrize("spec", BREAKDOWNS)
 def test_the_analysis_runs_to_its_end(spec):
     assert "analysis" not in [check.id for check in checked(BREAKDOWNS[spec]).checks]
+
+
+@pytest.mark.parametrize(("domain", "verdict"), [("x < 1", "unknown"), ("x > 1", "refuted")])
+def test_beside_an_unknown_minimum_only_a_kink_in_the_domain_refutes(domain, verdict):
+    assert verdicts(f"var x; F(x) = abs(x - 2); minimum unknown; domain {domain}; claim x == x", "objective") == {
+        verdict
+    }

@@ -121,6 +121,7 @@ def test_named_columns_are_picked_from_a_wider_table():
         ("y,u\n1,2,3\n1,5,6", "this row has 2 headings, but row 2 has 3 cells"),
         ("y u in cm v\n1 2 3", "this row has 5 headings"),
         (",u,v\n0,1.5,2\n1,2.5,3", "seems to number the rows"),
+        (",1,2\n4.5,1.5,2\n1.5,2.5,3", "the cell is empty"),
         ('"y" "u"\n"1" 3 1.5\n"2" 6 0.1', "seems to number the rows"),
         ("a1,a2,a3,y\n1,2,3,4", "4 columns"),
         (",u,v,y\nA,1,2,3\nTotal,1,2,3", "row 3, column 1: `Total`"),
