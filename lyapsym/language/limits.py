@@ -5,6 +5,9 @@ TOKENS = 100_000
 """Names, numbers and symbols in one spec."""
 DECLARED_NAMES = 2_000
 """Vars, params and randoms."""
+STATES = 100
+CALLS = 100
+"""Gradients, proxes and the like in one step of a method. One that is repeated counts once."""
 NESTING = 150
 """Levels in a formula, also once its lets are expanded. Low enough for pickle and for recursive walks."""
 DIGITS = 4_000

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
+from lyapsym.language import limits
 from lyapsym.language.assembly import Assembly
 from lyapsym.language.files import Sources
 from lyapsym.language.method_resolver import MethodResolver, names_in, reached
@@ -34,6 +35,7 @@ _MEANINGS = {
     "any": "the choice",
     "next": "a value after the step,",
 }
+_CALLS = {"grad", "subgrad", "apply", "prox", "resolvent", "project", "vertex"}
 _SMOOTH, _CONVEX = {"smooth", "generalized_smooth"}, {"convex", "strongly_convex"}
 _MONOTONE = {"monotone", "strongly_monotone", "cocoercive"}
 
@@ -46,6 +48,8 @@ class MethodAssembly(Assembly):
         self._states: dict[str, State | None] = {}
         self._checked: list[Expr] = []
         self.resolver.introduce_state = lambda use: self._introduce_state(use.value)
+        if spare := outline.statements["state"][limits.STATES :]:
+            raise SpecError(f"a method may have at most {limits.STATES} states", spare[0].position)
         for name in outline.of_kind("state"):
             self._introduce_state(name)
 
@@ -66,6 +70,9 @@ class MethodAssembly(Assembly):
         updates, choices = self._updates(), tuple(map(self._choice, outline.statements["any"]))
         states = tuple(filter(None, self._states.values()))
         step = [written.expr for written in (*updates.values(), *(c for any_ in choices for c in any_.conditions))]
+        if sum(node.op in _CALLS for node in descendants(step)) > limits.CALLS:
+            message = f"a step may take at most {limits.CALLS} gradients, proxes and values of functions"
+            raise SpecError(message, next(iter(updates.values())).position if updates else None)
         draws = any(map(self._draws, step))
         if outline.is_flow and (draws or choices):
             place = (outline.statements["any"] or outline.statements["d/dt"])[0].position

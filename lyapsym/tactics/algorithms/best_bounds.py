@@ -287,10 +287,10 @@ class Best(Search):
         whole = self.measure if self.aim.over == "last" else Expr(self.aim.over, (self.measure,))
         try:
             value, draft = poser.unrolled(posed, whole), Draft(scalars)
+            posed.finish(False)
+            draft.add(posed, {"": value.times(-ONE), draft.free("level"): Real.of(ONE)}, task_is_long(posed))
         except Unsupported:  # Too long a run still has the bounds for all T.
             return None
-        posed.finish(False)
-        draft.add(posed, {"": value.times(-ONE), draft.free("level"): Real.of(ONE)}, task_is_long(posed))
         return draft
 
     def unrolled(self) -> Iterator[str]:

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 from flint import fmpq
 
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import Term, compare, var
 from lyapsym.logic.algorithms.forms import ONE, Combination, Real, key_of
 from lyapsym.logic.algorithms.obligations import Posed
@@ -20,6 +21,12 @@ Affine = Combination
 """The coefficient of each unknown. That of the empty name is the constant."""
 Entry = tuple[int, str, str]
 """The coefficient of an inner product in what one inequality leaves over."""
+MOST_FACTS, MOST_FACTS_OF_A_SEARCH = 3000, 1000
+"""A program's memory grows as the square of its facts, and the search for a potential solves dozens of programs."""
+
+
+class TooLarge(Unsupported):
+    """A program is past its limit, and those that a search would try after it are no smaller."""
 
 
 def unknown(name: Hashable) -> Affine:
@@ -35,6 +42,7 @@ class Draft:
     """Inequalities in scenes that share a field. Each is to be a weighted sum of facts, plus squares."""
 
     scalars: Field
+    most_facts: int = MOST_FACTS
     rows: dict[Hashable, dict[Hashable, Scalar]] = field(default_factory=lambda: defaultdict(dict))
     signs: list[Hashable] = field(default_factory=list)
     equations: list[Hashable] = field(default_factory=list)
@@ -59,9 +67,15 @@ class Draft:
     def add(self, posed: Posed, goal: Mapping[Hashable, Real], is_sharp: bool = False) -> None:
         """`goal` has the part for each unknown. With `is_sharp`, facts that others imply are left out."""
         number, scene = len(self.blocks), posed.scene
+        facts = [fact for fact in scene.facts.values() if not (is_sharp and fact.rank < 0)]
+        if len(facts) > self.most_facts:
+            raise TooLarge(
+                f"It uses the functions at too many points: there are {len(facts):,} inequalities between them, "
+                f"and the limit is {self.most_facts:,}."
+            )
         parts = {name: posed.aim(real) for name, real in goal.items()}
-        for fact in scene.facts.values():
-            gap = None if is_sharp and fact.rank < 0 else posed.usable(fact)
+        for fact in facts:
+            gap = posed.usable(fact)
             if gap and not any(self.is_unknowable(posed, value) for value in gap.values()):
                 name = number, fact.name
                 parts[name], self.facts[name], self.rows[name] = gap.times(-ONE), fact, unknown(name)

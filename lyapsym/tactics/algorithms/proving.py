@@ -1,7 +1,6 @@
 """Sets the tactics to work on one method spec."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -25,6 +24,7 @@ class MethodTactics:
         """Why a part is not among those that are kept."""
         self.reasons: dict[str, str] = {}
         """Why a measure has no bound."""
+        self._limit = ""
         self._apply: Any = context  # Rules are typed for the context of a plain spec.
 
     @cached_property
@@ -82,14 +82,15 @@ class MethodTactics:
         tried = (
             "No potential was found that is quadratic in the state and linear in the values, with polynomial weights."
         )
-        return hint + tried
+        return hint + (self._limit or tried)
 
     def _derivations(self, check: str, is_quick: bool) -> Iterator[tuple[Any, tuple[str, ...]]]:
         from lyapsym.tactics.algorithms.best_bounds import Best
         from lyapsym.tactics.algorithms.potentials import Stated
+        from lyapsym.tactics.algorithms.programs import TooLarge
 
         aim, known = self.method.aims[check], self.runs.statement.known
-        with suppress(ZeroDivisionError):
+        try:
             if aim.bound:
                 search = Stated(self.context, known, aim, self.evidence.deadline)
                 yield from ((rules.potential_bound, found.data) for found in search.candidates(is_quick))
@@ -100,6 +101,10 @@ class MethodTactics:
                 yield from ((rules.unrolled_bound, (bound,)) for bound in best.unrolled())
                 for found in best.candidates():
                     yield rules.potential_bound, replace(found, bound=at_the_horizon(self.context, found.bound)).data
+        except TooLarge as limit:
+            self._limit = f"The search for a potential stopped at a limit. {limit}"
+        except ZeroDivisionError:
+            return
 
 
 def _until_unknown(findings: Iterator[Finding]) -> Iterator[Finding]:

@@ -1,7 +1,6 @@
 """What the searches for the potential of one measure share."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import Term
@@ -14,7 +13,7 @@ from lyapsym.logic.algorithms.rules import quantity_of
 from lyapsym.prove.term_text import spell
 from lyapsym.tactics.algorithms.arguments import whole_names
 from lyapsym.tactics.algorithms.features import Features
-from lyapsym.tactics.algorithms.programs import Draft, Program
+from lyapsym.tactics.algorithms.programs import Draft, Program, TooLarge
 from lyapsym.tactics.algorithms.solving import Solver
 from lyapsym.tactics.algorithms.templates import Candidate, Moments, Template
 
@@ -73,5 +72,9 @@ class Search:
 
 def guarded(candidates: Iterator[Candidate]) -> Iterator[Candidate]:
     """One kind of potential that is out of reach must not end the search."""
-    with suppress(Unsupported, ZeroDivisionError):
+    try:
         yield from candidates
+    except TooLarge:
+        raise
+    except (Unsupported, ZeroDivisionError):
+        return

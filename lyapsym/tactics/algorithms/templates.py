@@ -23,7 +23,7 @@ from lyapsym.logic.algorithms.obligations import Case, Known, Obligation, Place,
 from lyapsym.logic.algorithms.ratios import Field, Ratio, Scalar, by_powers, polynomials
 from lyapsym.logic.algorithms.rules import quantity_of
 from lyapsym.prove.term_text import spell
-from lyapsym.tactics.algorithms.programs import Affine, Draft, Program
+from lyapsym.tactics.algorithms.programs import MOST_FACTS_OF_A_SEARCH, Affine, Draft, Program
 
 _MOMENTS = (0, 1, 2, 4, 12, 100)
 Moments = Literal["one", "powers", "samples"]
@@ -68,7 +68,7 @@ class Template:
     base: int
     """The step at which the induction starts."""
     deadline: float
-    draft: Draft = field(default_factory=lambda: Draft(Field()))
+    draft: Draft = field(default_factory=lambda: Draft(Field(), MOST_FACTS_OF_A_SEARCH))
     parts: dict[Hashable, tuple[Expr | None, Callable[[Scalar], Scalar], Callable[[Scalar], Scalar]]] = field(
         default_factory=dict
     )

@@ -38,6 +38,8 @@ from lyapsym.tactics.algorithms.hunt.population import Population
 
 _HORIZONS = (1, 2, 3, 5, 8, 12)
 _SETTINGS, _DRAWN = 3, 64
+_MOST_PAIRS = 4000
+"""Of points at which one function is used. The memory grows as the square of their number."""
 _LENGTH = "?length"
 
 
@@ -80,6 +82,8 @@ class _Program:
         self._trial, measures, transcript = unrolled(example, check, int(numbers["T"]) * check.startswith("show"))
         self._values = {name: num(value) for name, value in numbers.items()} | {example.members.centre[0].value: ZERO}
         self._records = transcript.records
+        if sum(len(records) ** 2 for records in self._records.values()) > _MOST_PAIRS:
+            raise Unsupported("The run uses the functions at too many points.")
         self._measures = (
             measures if example.method.aims.get(check) and example.method.aims[check].over == "best" else []
         )
