@@ -105,8 +105,8 @@ class Arrival:
         roots = np.sqrt(self._bends)
         return spectrum(self._turned(matrices) / np.outer(roots, roots)).high
 
-    def top(self, weights: Array, reaches: Array, chance: float) -> Array:
-        """How far F may be above its value where the last leg begins, but for this chance. It may be NaN.
+    def moment(self, weights: Array, reaches: Array) -> tuple[Array, Array, Array]:
+        """a, k and m: F is at most a + e'We/k above its value where the last leg begins, and E exp(e'We) <= m.
 
         The model falls along the path. Off it, Taylor's theorem has the model's slope g, and in each direction
         g e <= |g| (r + e^2/r)/2, for r = reach times about the size of e there.
@@ -121,9 +121,14 @@ class Arrival:
         rest = path.defect * (path.length + radius) + 2 * form.max(1) * radius * path.jump
         greatest = weights / form.max(1)
         means = Interval(*[self._exponents(SAFE * form * greatest[:, None])] * 2).apply("exp").high
+        is_valid = (weights > 0) & (sizes > 0).all(1)
+        return np.where(is_valid, sizes @ abs(path.slopes) / 2 + rest, np.nan), greatest, means
+
+    def top(self, weights: Array, reaches: Array, chance: float) -> Array:
+        """How far F may be above that value, but for this chance. It may be NaN."""
+        offsets, greatest, means = self.moment(weights, reaches)
         exponents = Interval(*[up(1 + (means - 1) / chance)] * 2).apply("log").high  # By Markov's, for exp(e'We) - 1.
-        tops = SAFE * (sizes @ abs(path.slopes) / 2 + exponents / greatest + rest)
-        return np.where((weights > 0) & (sizes > 0).all(1), tops, np.nan)
+        return SAFE * (offsets + exponents / greatest)
 
     def _exponents(self, entries: Array) -> Array:
         """For each row, a bound of the logarithm of E exp(e'We) where W has those entries."""

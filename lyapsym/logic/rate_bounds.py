@@ -20,6 +20,8 @@ from lyapsym.logic.scope import BOUND, INITIAL
 from lyapsym.logic.setting import PHI0
 from lyapsym.logic.weakening import Bounded
 
+ABOVE = "`R` lying above the bound that the potential gives"
+
 
 class RateBounds:
     def __init__(self, potential: Potential) -> None:
@@ -29,10 +31,11 @@ class RateBounds:
 
     def lies_above(self, premise: Finding) -> Finding:
         """`premise` is that R is defined and not negative."""
-        where, label = [*self._objective.unsolved, below(0, TIME)], "`R` lying above the bound that the potential gives"
-        for bound, found in chain(self._bounds_from_potential(), self._bounds_from_tail()):
+        where = [*self._objective.unsolved, below(0, TIME)]
+        from_tails = ((at_most(tail / TIME, self._rate), found) for tail, found in self.tails())
+        for bound, found in chain(self._bounds_from_potential(), from_tails):
             above = any_of([at_most(self._objective.value, self._rate), bound])
-            if result := every([premise, found, self._decider.prove(where, above, label)]):
+            if result := every([premise, found, self._decider.prove(where, above, ABOVE)]):
                 return result.because("It lies above the bound that the potential gives.")
         return unknown("Neither (b) at each `t` nor a bound from the potential shows it.")
 
@@ -56,7 +59,7 @@ class RateBounds:
             met = (self._decider.quickly([below(0, PHI0), below(0, TIME)], need) for need in dict.fromkeys(wanted))
             yield mapped(at_most(bound, self._rate), Substitution({PHI0: self._potential.value})), every([proof, *met])
 
-    def _bounds_from_tail(self) -> Iterator[tuple[Condition, Finding]]:
+    def tails(self) -> Iterator[tuple[sympy.Expr, Finding]]:
         """A rate that ends like V/t has no finite integral, but V itself may be a potential for g(z) = z."""
         objective, unsolved = self._objective, self._objective.unsolved
         for piece in self._regularity.pieces(self._rate, "R", in_time):
@@ -68,4 +71,4 @@ class RateBounds:
             claim = all_of([at_most(0, tail), at_most(objective.value, objective.descent(tail))])
             if tail != 0 and (admissible := self._decider.prove(unsolved, claim, "`dot(grad(V), grad(F)) >= F`", None)):
                 smooth = self._regularity.differentiable(tail, unsolved, "V")
-                yield at_most(tail / TIME, self._rate), every([objective.sound, admissible, smooth])
+                yield tail, every([objective.sound, admissible, smooth])

@@ -13,6 +13,7 @@ from lyapsym.calculus.scalars import TIME, apply
 from lyapsym.logic.facts import standing
 from lyapsym.logic.runs import TERM, comparison
 from lyapsym.logic.scope import BOUND, CAP, COUNT, DESCENT, INITIAL, LAST, POTENTIAL
+from lyapsym.logic.setting import PHI0
 from lyapsym.logic.steps import flow_step
 from lyapsym.logic.theorem import Theorem
 from lyapsym.logic.weakening import Bounded, guarantee, own_rate, weakening
@@ -75,4 +76,6 @@ def rate_results(tactics: "Tactics") -> Iterator[Result]:
     if has_rate and context.rate.is_true and context.objective.sound and (stays := tactics.region.flow):
         theorem = own_rate(context, stays)
         proof = ("The rate is true from every point of the domain, and the flow stays there.",)
-        yield Result(theorem, "The rate R", speed_of(context.setting, theorem.statement.bound, TIME), proof)
+        height = tactics.constants.height(PHI0) if context.hints.get("rate.bound") else None
+        speed = speed_of(context.setting, theorem.statement.bound, TIME)
+        yield Result(theorem, "The rate R", speed, proof, height=height.value if height else None)

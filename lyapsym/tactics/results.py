@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import mpmath
 import sympy
@@ -59,6 +60,8 @@ class Result:
     """With `first` and `aim`, for a bound that is fitted to one run: its delta, its first T and its target."""
     sections: Callable[[], tuple[Section, ...]] | None = None
     """Writes its derivation, where that cannot be read from the theorem."""
+    figures: Any = None
+    """Numbers that its rule worked out on the way, for the derivation."""
 
     @property
     def rate(self) -> Rate:

@@ -4,66 +4,71 @@ from collections.abc import Iterator
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context
 from typing import Any
 
+from lyapsym.analysis.narration.lemmas import Lemmas
 from lyapsym.calculus.scalars import TIME
 from lyapsym.logic.printed import Printed
 from lyapsym.logic.theorem import Theorem
 from lyapsym.report.model import Equation, Section
+from lyapsym.tactics.results import Result
 
 _BALLS = (
     "Each iterate is enclosed in a small ball, which also allows for an error of `1e-12` of its size in each step. A "
     "step multiplies the radius by a bound of `norm(I - eta*hess(F))` on the ball, and `F` and its gradient are "
-    "bounded "
-    "there."
+    "bounded there."
 )
 
 
-def _digits(ball: Any, is_up: bool) -> str:
-    """Four of them, on the safe side."""
-    end = ball.upper() if is_up else ball.lower()
-    rounding = Context(prec=4, rounding=ROUND_CEILING if is_up else ROUND_FLOOR)
+def digits(value: Any, is_up: bool = True, count: int = 4) -> str:
+    """Of a float or a ball, on the safe side."""
+    end = value if isinstance(value, float) else value.upper() if is_up else value.lower()
+    rounding = Context(prec=count, rounding=ROUND_CEILING if is_up else ROUND_FLOOR)
     return f"{rounding.create_decimal_from_float(float(end)):g}".replace("+", "")
 
 
-def _recorded(theorem: Theorem[Any]) -> str:
+def recorded(theorem: Theorem[Any]) -> str:
     return f"Checked in interval arithmetic (the rule “{theorem.rule}” of the certificate)."
 
 
-def sections(theorem: Theorem[Any]) -> Iterator[Section]:
-    """None for a rule that is not known here."""
-    rate, context = theorem.statement, theorem.context
-    show = Printed(context).formula
-    excess = "F(w_t) - F_loc" if rate.measure == "last_local" else "F(w_t)"
-    if theorem.rule == "enclosed_stretch":
-        _, first, last, *_ = theorem.data
-        claim = Equation(f"{excess} <= {show(rate.bound)}")
-        yield Section("the path", (f"For `{first} <= t <= {last}`,", claim), (f"{_BALLS} {_recorded(theorem)}",))
-        yield Section("Proof", ("This is [[the path]]. Nothing is claimed of later steps.",))
-    elif theorem.rule == "enclosed_path":
-        yield from _path(theorem, excess)
-    elif theorem.rule == "tube":
-        yield from _tube(theorem)
+def excess(result: Result, point: str) -> str:
+    return f"F({point})" + " - F_loc" * (result.rate.measure == "last_local")
 
 
-def _path(theorem: Theorem[Any], excess: str) -> Iterator[Section]:
+def stretch(result: Result, lemmas: Lemmas) -> Iterator[Section]:
+    _, first, last, bound, _ = result.theorem.data
+    claim = Equation(f"{excess(result, 'w_t')} <= {Printed(result.theorem.context).formula(bound)}")
+    yield Section("the path", (f"For `{first} <= t <= {last}`,", claim), (f"{_BALLS} {recorded(result.theorem)}",))
+    yield Section("Proof", ("This is [[the path]]. Nothing is claimed of later steps.",))
+
+
+def slope(result: Result, lemmas: Lemmas) -> Iterator[Section]:
+    _, count, bound = result.theorem.data
+    claim = Equation(f"norm(grad(F(w[{count}])))^2 <= {Printed(result.theorem.context).formula(bound)}")
+    yield Section("the path", (f"At step {count:,},", claim), (f"{_BALLS} {recorded(result.theorem)}",))
+    proof = "The step of [[the path]] is among those of the minimum. Nothing is claimed of where the run ends."
+    yield Section("Proof", (proof,))
+
+
+def path(result: Result, lemmas: Lemmas) -> Iterator[Section]:
+    theorem = result.theorem
     ending, first, last, (_, ratio, floor) = theorem.data
     tail, context, steps = ending.statement, theorem.context, theorem.context.setting.steps
     show, (ball, j, c, q) = Printed(context).formula, map(context.problem.result_name, ("B", "j", "C", "q"))
     size, root = ("norm(grad(F(w)))^2", "norm(grad(F(w)))") if tail.by_slope else ("F(w)", "sqrt(F(w))")
     rest = f" + {show(floor)}" * (floor != 0)
-    bound = Equation(f"{excess.replace('w_t', f'w_{j}')} <= {c}*{size}*{q}^{j}{rest}")
+    bound = Equation(f"{excess(result, f'w_{j}')} <= {c}*{size}*{q}^{j}{rest}")
     opening = (
-        f"There is a ball `{ball}` of radius at least `{_digits(tail.radius, False)}` in the domain, such that GD from "
-        f"a point `w` whose distance from the edge of `{ball}` exceeds `{_digits(tail.reach, True)}*{root}` "
-        f"stays inside it. With `{c} = {_digits(tail.gain, True)}` and `{q} = {show(ratio)}`, it has after `{j}` steps"
+        f"There is a ball `{ball}` of radius at least `{digits(tail.radius, False)}` in the domain, such that GD from "
+        f"a point `w` whose distance from the edge of `{ball}` exceeds `{digits(tail.reach, True)}*{root}` "
+        f"stays inside it. With `{c} = {digits(tail.gain, True)}` and `{q} = {show(ratio)}`, it has after `{j}` steps"
     )
-    rounded = f"The machine keeps more digits of these constants. {_recorded(ending)}"
+    rounded = f"The machine keeps more digits of these constants. {recorded(ending)}"
     yield Section("the last ball", (opening, bound), (*_why_it_stays(ending), rounded))
-    whole = Equation(f"{excess} <= {show(theorem.statement.bound.xreplace({steps: TIME}))}")
+    whole = Equation(f"{excess(result, 'w_t')} <= {show(theorem.statement.bound.xreplace({steps: TIME}))}")
     arrival = (
         f"and `w[{last}]` is a point as in [[the last ball]], from which the bound there starts no higher than this "
         "one."
     )
-    yield Section("the path", (f"For `{first} <= t <= {last}`,", whole, arrival), (f"{_BALLS} {_recorded(theorem)}",))
+    yield Section("the path", (f"For `{first} <= t <= {last}`,", whole, arrival), (f"{_BALLS} {recorded(theorem)}",))
     proof = (
         f"Up to step {last} this is [[the path]]. From there [[the last ball]] takes over, with the same factor `{q}`."
     )
@@ -74,23 +79,23 @@ def _why_it_stays(ending: Theorem[Any]) -> tuple[str, ...]:
     if not ending.statement.by_slope:
         return (
             "On that ball `F` is at most a multiple of `norm(grad(F))^2`, and the Hessian is bounded. So each step "
-            "lowers "
-            "`F` by a fixed share, and lowers `sqrt(F)` in proportion to its own length, which bounds that of the "
-            "path.",
+            "lowers `F` by a fixed share, and lowers `sqrt(F)` in proportion to its own length, which bounds that of "
+            "the path.",
         )
     valley = ending.data[1].statement
     m, bend = map(ending.context.problem.result_name, ("m", "L"))
     across = "" if valley.is_isolated else " across the set of minimisers"
-    leak = "" if valley.leak.is_zero() else f" + {_digits(valley.leak, True)}*eta"
+    leak = "" if valley.leak.is_zero() else f" + {digits(valley.leak, True)}*eta"
     return (
-        f"On that ball the eigenvalues of the Hessian{across} lie between `{m} = {_digits(valley.m, False)}` and "
-        f"`{bend} = {_digits(valley.L, True)}`. So a step multiplies the length of the gradient by at most "
+        f"On that ball the eigenvalues of the Hessian{across} lie between `{m} = {digits(valley.m, False)}` and "
+        f"`{bend} = {digits(valley.L, True)}`. So a step multiplies the length of the gradient by at most "
         f"`max(1 - eta*{m}, eta*{bend} - 1){leak}`, and the lengths of the steps add up as a geometric series. On the "
         f"ball, `F` is at most `norm(grad(F))^2/(2*{m})` above its least value there.",
     )
 
 
-def _tube(theorem: Theorem[Any]) -> Iterator[Section]:
+def tube(result: Result, lemmas: Lemmas) -> Iterator[Section]:
+    theorem = result.theorem
     _, rungs, _, bound, chance, is_light, *_ = theorem.data
     show, y = Printed(theorem.context).formula, theorem.context.problem.result_name("y")
     size, last = ("its sub-Gaussian scale", "box") if is_light else ("its root mean square", "ellipsoid")
@@ -102,12 +107,10 @@ def _tube(theorem: Theorem[Any]) -> Iterator[Section]:
     )
     proof = (
         f"On a stretch the centre follows a linear model of GD. Let `{y}` be the run's distance from it, and 0 once "
-        "the "
-        f"run has left. A step multiplies `{y}` by `I - eta*H`, for a mean `H` of the Hessian in the box, and adds "
-        "what "
-        f"the model leaves out, and noise of mean 0. Measure each coordinate of `{y}` by {size}. The noise adds its "
-        "variance to the square of that, so these sizes obey a recursion, whose numbers are bounded on each box. They "
-        f"bound each of the chances. {_recorded(theorem)}"
+        f"the run has left. A step multiplies `{y}` by `I - eta*H`, for a mean `H` of the Hessian in the box, and "
+        f"adds what the model leaves out, and noise of mean 0. Measure each coordinate of `{y}` by {size}. The noise "
+        "adds its variance to the square of that, so these sizes obey a recursion, whose numbers are bounded on each "
+        f"box. They bound each of the chances. {recorded(theorem)}"
     )
     yield Section("the tube", (statement,), (proof,))
     yield Section("Proof", ("The conditions put the step in the last stretch of [[the tube]], which gives the bound.",))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cache
 from typing import Any, NamedTuple
 
-from sympy import Symbol
+from sympy import Expr, Symbol
 
 from lyapsym.analysis.narration.identities import Identities, Identity
 from lyapsym.analysis.narration.outline import Outline, beneath, listed
@@ -42,6 +42,10 @@ _KEEPS = {
     "short_path": "`F` meets a PŁ inequality on a ball about the start that lies in the domain, which makes the whole "
     "path shorter than the radius",
 }
+_ENCLOSED = (
+    "Interval arithmetic shows that it keeps close to a run of GD with short steps, well inside the domain, until it "
+    "is in a ball where `F` is strongly convex. The rest of its path is too short to leave that ball."
+)
 
 
 class Claim(NamedTuple):
@@ -58,6 +62,8 @@ class Claim(NamedTuple):
     """The form in which it was proved."""
     needs_progress: bool = False
     """Whether it holds only where F > 0."""
+    opening: Passage | None = ()
+    """What a proof by hand needs first. None if that is too long to print."""
 
 
 class Lemmas:
@@ -120,8 +126,11 @@ class Lemmas:
         statement = ("At each point of the domain where `F > 0`,", Equation(f"{name} >= g(F)"))
         known = {*potential.regular.steps}
         found = Finding("proved", steps=tuple(x for x in potential.admissible.steps if x not in known))
-        proof = self._by_hand(f"{name} - g(F)", self._identity(slack)) or (self.by_machine(found),)
-        return Section(DESCENDS, statement, proof)
+        return Section(DESCENDS, statement, self.slack(f"{name} - g(F)", slack, found))
+
+    def slack(self, text: str, value: Expr, found: Finding) -> Passage:
+        """Why it is not negative."""
+        return self._by_hand(text, self._identity(value)) or (self.by_machine(found),)
 
     def constant(self, outline: Outline, claim: Claim) -> Section:
         """It speaks of a level set only if its proof does, so that several theorems can share it."""
@@ -135,7 +144,24 @@ class Lemmas:
         place += ", but for zeros of `F` on its edge" * (has_edge and not identity and not limits[1])
         values = listed([*outline.values_in(f"{level} {claim.text}"), *claim.also])
         body = (f"Put {values}. " * bool(values) + f"At each point of {place}{claim.scope},", Equation(claim.text))
-        return Section(claim.label, body, self._by_hand(claim.slack_text, identity) or (self._from_fact(fact),))
+        if identity and claim.opening is not None:
+            return Section(claim.label, body, (*claim.opening, *self._by_hand(claim.slack_text, identity)))
+        return Section(claim.label, body, (self._from_fact(fact),))
+
+    def second_moment(self) -> Passage | None:
+        """The formula that stands for the mean square of the sample gradient."""
+        context, objective, moment = self._context, self._context.objective, "E[norm(grad(f))^2]"
+        if "f" not in context.problem.functions:
+            given = f"By the assumption `{_ASSUMPTIONS['chi']}` with `{self._function('chi')}`,"
+            return (given, Equation(f"{moment} <= norm(grad(F))^2 + chi(F)"), "and the right side stands for it below.")
+        variance = context.setting.plain(objective.variance)
+        if length(variance) > _LONGEST_COMPARED or len(value := self.show(factor(variance))) > _LONGEST_SHOWN:
+            return None
+        if objective.variance_is_exact:
+            return ("Taking the mean over the noise gives", Equation(f"{moment} = norm(grad(F))^2 + {value}"))
+        bound = Equation(f"{moment} <= norm(grad(F))^2 + {value}")
+        machine = self.by_machine(objective.variance_premise)
+        return ("The noise has", bound, f"and the right side stands for it below. {machine}")
 
     def staying(self, outline: Outline, path: str) -> Iterator[Section]:
         reasons = [x for x in beneath(outline.theorem) if isinstance(x.statement, Keeps)]
@@ -147,6 +173,8 @@ class Lemmas:
             caps = listed(f"`{'Phi' if x == potential else self.show(x)} <= {outline.text(top)}`" for x, top in levels)
             statement = f"{path} does not leave the domain{f' for as long as {caps} on it' * bool(caps)}."
             yield Section(INSIDE, (statement,), tuple(map(self._keeps, reasons)))
+        elif any(x.rule == "enclosed_flow" for x in beneath(outline.theorem)):
+            yield Section(INSIDE, (f"{path} does not leave the domain.",), (_ENCLOSED,))
 
     def _keeps(self, reason: Theorem[Keeps]) -> str:
         face, conditions = reason.statement.face, reason.statement.conditions

@@ -13,10 +13,9 @@ from lyapsym.calculus.scalars import symbols_in
 from lyapsym.logic.established import Fact
 from lyapsym.logic.printed import Printed
 from lyapsym.logic.runs import FIRST_POWER, RATIO, TERM, Run
-from lyapsym.logic.scope import CAP, DESCENT, INITIAL, LOSS, MOMENT, NEXT, POTENTIAL, SUM, Argument
+from lyapsym.logic.scope import BOUND, CAP, DESCENT, INITIAL, LOSS, MOMENT, NEXT, POTENTIAL, SUM, Argument
 from lyapsym.logic.steps import Step
 from lyapsym.logic.theorem import Theorem
-from lyapsym.logic.weakening import Rate
 
 _CONSTANTS = {name: name for name in ("a", "q", "eta", "rho_bar", "kappa", "mu", "beta", "A", "B", "M", "b")}
 _CONSTANTS |= {"noise": "nu", "drift": "nu", "lift": "lambda", "floor": "omega", "rest": "omega"}
@@ -37,7 +36,7 @@ def beneath(item: Any, seen: set[int] | None = None) -> Iterator[Theorem[Any]]:
 
 
 class Outline:
-    def __init__(self, theorem: Theorem[Rate]) -> None:
+    def __init__(self, theorem: Theorem[Any]) -> None:
         self.theorem, self.context, self.method = theorem, theorem.context, theorem.statement.method
         self.setting, self.name = self.context.setting, self.context.problem.result_name
         self.spine = [theorem]
@@ -113,6 +112,10 @@ class Outline:
 
     def value(self, name: Symbol) -> str:
         return self._printed.formula(self.names[name])
+
+    @property
+    def bound(self) -> str:
+        return self.value(BOUND)
 
     def values_in(self, text: str) -> list[str]:
         """What the constants that it names stand for."""

@@ -1,18 +1,21 @@
 """From a theorem to its derivation: the lemmas that it uses, one step of the method, and the sum over the steps."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import sympy
 from sympy import Expr, S, Symbol
 
-from lyapsym.analysis.narration import enclosures
+from lyapsym.analysis.narration import direct, enclosures, legs
 from lyapsym.analysis.narration.lemmas import DESCENDS, INSIDE, REGULAR, Claim, Lemmas
 from lyapsym.analysis.narration.outline import Outline, listed
+from lyapsym.analysis.narration.own_rate import OwnRate
 from lyapsym.calculus.conditions import Comparison, at_most, conjuncts, mapped
 from lyapsym.calculus.scalars import apply, symbols_in
 from lyapsym.logic.high_moments import DRIFT, LIFT, noise_degree
 from lyapsym.logic.runs import RATIO
 from lyapsym.logic.scope import BEND, CAP, COUNT, DESCENT, INITIAL, LOSS, MOMENT, NEXT, POTENTIAL, STEP, SUM
+from lyapsym.logic.theorem import Theorem
 from lyapsym.report.model import Equation, Passage, Section
 from lyapsym.tactics.results import Result
 from lyapsym.tactics.unrolling import EXCESS, GAIN, MU, NOISE
@@ -21,18 +24,28 @@ Lines = Iterator[str | Equation]
 _POINT = (POTENTIAL, DESCENT, MOMENT, NEXT, LOSS)
 
 
+WRITERS: dict[str, Callable[[Result, Lemmas], Iterator[Section]]] = {
+    "along_a_ray": direct.along_a_ray,
+    "stationary": direct.stationary,
+    "enclosed_path": enclosures.path,
+    "enclosed_stretch": enclosures.stretch,
+    "enclosed_slope": enclosures.slope,
+    "tube": enclosures.tube,
+    "data_run": legs.legs,
+}
+"""For the rules that give a guarantee in one go."""
+
+
 def derivation(result: Result, lemmas: Lemmas) -> tuple[Section, ...]:
+    def by_potential(theorem: Theorem[Any]) -> tuple[Section, ...]:
+        return _Proof(Outline(theorem), result, lemmas).sections()
+
+    theorem = result.theorem
     if result.sections:
         return result.sections()
-    outline = Outline(result.theorem)
-    if outline.run and outline.step_rule in ("taylor", "whole_step", "flow_step", "high_moments"):
-        return _Proof(outline, result, lemmas).sections()
-    if followed := tuple(enclosures.sections(result.theorem)):
-        return followed
-    rule = (outline.run or result.theorem).rule
-    record = f"The certificate records this as a use of the rule “{rule}”, which lyapsym verify repeats."
-    earlier = () if result.rate.least or result.rate.measure == "best_grad" else lemmas.class_of_loss()
-    return (*earlier, Section("Proof", (" ".join(result.proof), record)))
+    if theorem.rule == "own_rate":
+        return tuple(OwnRate(theorem, lemmas).sections(by_potential))
+    return tuple(WRITERS[theorem.rule](result, lemmas)) if theorem.rule in WRITERS else by_potential(theorem)
 
 
 class _Proof:
@@ -82,7 +95,8 @@ class _Proof:
             yield whole._replace(source=_comparison(mapped(self._lemma.hypotheses[-1], outline.meaning)))
         for c in (c for c in outline.given if c.relation == "<="):
             if c.left == MOMENT:
-                yield claim("noise" if self._method.is_random else "gradient", c, self._inflation())
+                found = claim("noise" if self._method.is_random else "gradient", c, self._inflation())
+                yield found._replace(opening=self._lemmas.second_moment() if self._method.is_random else ())
             elif c.right == DESCENT and c.left.has(MU) and c.left.has(POTENTIAL):
                 yield claim("contraction", c)._replace(needs_progress=not self._method.is_random)
         if (height := self._result.height) is not None:
@@ -280,10 +294,10 @@ class _Proof:
         eta, bend, scale, (rest,) = text(STEP), text(BEND), text(LIFT), sympy.symbols("$rest,")
         moment = next(c.right for c in outline.given if c.left == MOMENT and c.relation == "<=")
         yield (
-            f"{self._start()} Take `{scale} = {text(lift)}` and `{p} = {text(order * sympy.log(2 / delta) / 2)}`, so "
-            "that "
-            f"`{scale}^(-{p}) <= {text(delta / 2)}`. The sample gradient is a polynomial in its noise, so by Bonami's "
-            f"hypercontractive inequality, with `{h}` as in [[noise]] and for any fixed vector `{x}`,"
+            f"Take `{scale} = {text(lift)}` and `{p} = max(1, {text(order * sympy.log(2 / delta) / 2)})`, so that "
+            f"`{scale}^(-{p}) <= {text(delta / 2)}`. {self._start()} The sample gradient is a polynomial in its noise, "
+            f"so by Bonami's hypercontractive inequality, with `{h} >= 1` as in [[noise]] and for any fixed vector "
+            f"`{x}`,"
         )
         noise = "grad(f) - grad(F)"
         yield Equation(f"E[norm({x} + {noise})^(2*{p})]^(1/{p}) <= norm({x})^2 + {h}*E[norm({noise})^2]")
@@ -292,9 +306,9 @@ class _Proof:
         yield Equation(f"{bound} = Phi - {eta}*dot(grad(Phi), grad(f)) + {eta}^2*{bend}*norm(grad(f))^2/2 = {square}")
         yield (
             f"By Taylor's theorem and [[curvature]], `Phi(w_next) <= {bound}` if `{bound} <= {self._level}`, as the "
-            "whole "
-            f"step then stays in the level set{self._inside()}. The first bracket is not negative, since `Phi >= 0` by "
-            f"[[{REGULAR}]]. So by the inequality above and [[noise]],"
+            f"whole step then stays in the level set{self._inside()}. The first bracket is Taylor's bound for the move "
+            f"`-grad(Phi)/{bend}`, so it is at least `Phi` there, which by [[{REGULAR}]] is not negative. So by "
+            "Minkowski's inequality, the one above and [[noise]],"
         )
         after = text(POTENTIAL - GAIN * DESCENT + DRIFT)
         yield Equation(

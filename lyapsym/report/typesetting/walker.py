@@ -11,7 +11,7 @@ from lyapsym.language.vocabulary import REAL_FUNCTIONS, SPELLED_OUT
 
 GREEK = {Source(glyph, "").plain: glyph for glyph in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"}
 REALS = Node("reals", value="R")
-"""With the relations `in` and `x`, and the calls `mean`, `integral_t` and `sum_t`, it is notation for reports alone."""
+"""With the relations `in` and `x`, and the calls `mean`, `integral_t`, `partial_t` and `sum_t`, only reports use it."""
 
 Joint = Literal["coefficient", "beside", "dot"]
 """How two factors meet: a number and what it multiplies, plainly side by side, or where only a dot reads right."""
@@ -215,6 +215,9 @@ class Typesetter(ABC):
                 return self.row(least, self.fenced("()", self._listed([term], stack))), _ATOM
             case "subgrad", [function]:
                 return self.row(self.symbol("∂"), self._at(function, _ATOM, stack)), _POWER
+            case "partial_t", [function]:
+                change = self.row(self.symbol("∂"), self._at(function, _ATOM))
+                return self.row(change, self.symbol("/"), self.symbol("∂"), self.letters("t")), _QUOTIENT
             case "norm1", [vector]:
                 return self.scripted(self.fenced("‖‖", self._listed([vector], stack)), self.number("1")), _ATOM
             case "integral_t", [integrand]:

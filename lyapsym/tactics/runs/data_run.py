@@ -21,7 +21,7 @@ from lyapsym.logic.data_runs import (
     path_from,
 )
 from lyapsym.logic.intervals import Array
-from lyapsym.logic.legs import Leg, Path, Spread
+from lyapsym.logic.legs import Leg, Limits, Path, Spread
 from lyapsym.logic.row_noise import RowNoise
 from lyapsym.tactics.chains import tried, until_failure
 from lyapsym.tactics.results import FLOOR, Result
@@ -49,6 +49,17 @@ _PROOF = (
 )
 
 
+class Figures(NamedTuple):
+    """For the derivation: the greatest limits of any leg, what Ville's inequality takes, and the last moment."""
+
+    limits: Limits
+    first: float
+    room: float
+    offset: float
+    weight: float
+    mean: float
+
+
 class Plan(NamedTuple):
     step: Expr
     stages: tuple[Stage, ...]
@@ -56,6 +67,7 @@ class Plan(NamedTuple):
     top: float
     bias: float
     """The excess of the mean path itself. `top` is the bound on the excess of the run."""
+    figures: Figures
 
     def gain(self, target: float) -> float:
         """Estimates the factor by which the step could be multiplied, for the bound just to meet the target."""
@@ -98,7 +110,7 @@ class DataRun:
             self._context, plan.step, plan.stages, plan.arrival, self._is_convex, bound, self._chance, self._least
         )
         proof = tuple(sentence.format(legs=len(plan.stages)) for sentence in _PROOF)
-        return Result(theorem, "SGD legs", FLOOR, proof, floor=bound, first=plan.first)
+        return Result(theorem, "SGD legs", FLOOR, proof, floor=bound, first=plan.first, figures=plan.figures)
 
     def _noise(self) -> tuple[float, float]:
         """Estimates the excess that noise leaves at the minimum for each unit of step size, and the longest safe
@@ -248,4 +260,8 @@ class DataRun:
             options.append((tops.min(), back, weights[tops.argmin()], reaches[tops.argmin()]))
         top, back, weight, reach = min(options)
         bias = max(last.value - self._level, 0)
-        return Plan(step, stages, (back, short(weight, 3), short(reach)), top + bias, bias)
+        offset, *moment = np.ravel(Arrival(passed, self._batch, back).moment(np.array([weight]), np.array([reach])))
+        limits = Limits(*np.max([each.leg.limits for each in passed], axis=0))
+        count, room = float(passed[-1].end.count.upper()), min(float(each.room.lower()) for each in passed)
+        figures = Figures(limits, count, room, offset + last.value - self._level, *moment)
+        return Plan(step, stages, (back, short(weight, 3), short(reach)), top + bias, bias, figures)
