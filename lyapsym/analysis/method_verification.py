@@ -10,8 +10,10 @@ from lyapsym.job import ABOUT_LOSS, check_ids
 from lyapsym.kernel.goal import Proof, Rejected
 from lyapsym.kernel.serialise import from_data
 from lyapsym.kernel.work import PastLimit
+from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Problem, SpecError
 from lyapsym.language.statements import fingerprint, statements
+from lyapsym.language.tree import unparse
 from lyapsym.logic.algorithms import printed, rules
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.obligations import Task
@@ -19,7 +21,7 @@ from lyapsym.logic.algorithms.vacuity import doubts
 from lyapsym.logic.findings import Finding, unknown
 from lyapsym.logic.stored_evidence import StoredEvidence
 from lyapsym.logic.theorem import Invalid, Theorem, Unproved, insist
-from lyapsym.report.model import OUT_OF_TIME, Check, Guarantee, Report, sentence
+from lyapsym.report.model import OUT_OF_TIME, Check, Formula, Guarantee, Report, Short, sentence
 
 BOUND_RULES: dict[str, Any] = {"potential_bound": rules.potential_bound, "unrolled_bound": rules.unrolled_bound}
 _NOTHING = "The certificate has no evidence for it."
@@ -28,7 +30,20 @@ _NOTHING = "The certificate has no evidence for it."
 def stated(guarantee: Guarantee) -> dict[str, Any]:
     """The fields of a guarantee that a certificate states, and that its derivation must give again."""
     fields = ("algorithm", "check", "step", "measure", "quantity", "mode", "bound", "tuned")
-    return {name: getattr(guarantee, name) for name in fields} | {"conditions": list(guarantee.conditions)}
+    rest = {"conditions": list(guarantee.conditions), "rounded": guarantee.short and str(guarantee.short.bound)}
+    return {name: getattr(guarantee, name) for name in fields} | rest
+
+
+def with_short_form(context: MethodContext, guarantee: Guarantee, entry: Mapping[str, Any]) -> Guarantee:
+    """The guarantee with the entry's rounded bound, which must be proved to be no smaller."""
+    if entry.get("rounded") is None:
+        return guarantee
+    from lyapsym.logic.algorithms.concrete.bounds import Bounds
+
+    (text,) = _texts([entry["rounded"]])
+    is_above = context.is_certified(Bounds(context).is_below(guarantee.bound, text))
+    insist(is_above, "a rounded bound that is proved to be no smaller")
+    return replace(guarantee, short=Short(None, Formula(unparse(parse_formula(text))), guarantee.conditions))
 
 
 class MethodVerification:
@@ -111,7 +126,7 @@ class MethodVerification:
         rule, *data = _texts(entry["derivation"])
         kept = self._kept and rules.keeps(self._context, *map(_texts, entry["kept"]))
         theorem = BOUND_RULES[rule](self._context, rules.runs(self._context, kept), *data)
-        guarantee = printed.guarantee(self._context, theorem)
+        guarantee = with_short_form(self._context, printed.guarantee(self._context, theorem), entry)
         for field, value in stated(guarantee).items():
             if entry.get(field) != value:
                 return Finding("refuted", f"Its {field} is not the one that its derivation proves, which is `{value}`.")
@@ -143,7 +158,7 @@ class MethodVerification:
 
 def written_functions(problem: Problem) -> dict[str, Any]:
     from lyapsym.language.statements import function_head
-    from lyapsym.report.model import Formula, Function
+    from lyapsym.report.model import Function
 
     return {
         name: Function(function_head(name, problem), Formula(item.text), "declared")

@@ -9,6 +9,7 @@ from typing import Any
 
 from lyapsym.analysis.finding_summary import finding_summary
 from lyapsym.analysis.method_verification import MethodVerification, stated, written_functions
+from lyapsym.analysis.narration.method_forms import summarised
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import ABOUT_LOSS, CLAIM_SHARE, Job, check_ids
 from lyapsym.kernel.serialise import to_data
@@ -56,6 +57,8 @@ class MethodAnalysis:
         self._names = [name for name in check_ids(job.problem) if name in only or not only]
         self._aims = [name for name in self.method.aims if name in self._names]
         self._refutes = refutes and not self.method.tuned
+        self._is_whole = refutes and not only
+        """False where its report becomes a part of another."""
         self._found: dict[str, Finding] = {}
         self._theorems: dict[str, Theorem[Bounded]] = {}
         self._guarantees: dict[str, Guarantee] = {}
@@ -76,6 +79,9 @@ class MethodAnalysis:
         for name in (name for name in self._aims if self._found[name].refuted):
             self._repair(name)
         self._seek_worst_runs()
+        if self._guarantees and self._is_whole:
+            self._announce("writing the report")
+            self._guarantees = {name: summarised(self._tactics.context, x) for name, x in self._guarantees.items()}
         certificate = self._certify() if self.job.certify else None
         return replace(self.report(detailed=True), certificate=certificate)
 

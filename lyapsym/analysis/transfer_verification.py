@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-from lyapsym.analysis.method_verification import MethodVerification, stated, written_functions
+from lyapsym.analysis.method_verification import MethodVerification, stated, with_short_form, written_functions
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import ABOUT_LOSS, check_ids
 from lyapsym.kernel.goal import Rejected
@@ -102,7 +102,8 @@ class TransferVerification:
                 Finding(check.verdict, check.reason) if check else unknown("The certificate has no evidence for it.")
             )
         for name, entry in zip(self._stated, data["guarantees"], strict=True):
-            derived = self._guarantees.get(entry["check"])
+            if derived := self._guarantees.get(entry["check"]):
+                derived = self._guarantees[entry["check"]] = with_short_form(transfer.context, derived, entry)
             if derived is None:
                 self.findings[name] = Finding(
                     "unknown" if data["z3"] else "refuted", "Its derivation does not prove it."

@@ -10,6 +10,7 @@ from typing import Any
 
 from lyapsym.analysis.method_verification import stated
 from lyapsym.analysis.methods import MethodAnalysis, Publish
+from lyapsym.analysis.narration.method_forms import summarised
 from lyapsym.analysis.transfer_verification import TransferVerification, joined, transferred
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import ABOUT_LOSS, Job, check_ids
@@ -24,7 +25,6 @@ from lyapsym.tactics.algorithms import narration
 from lyapsym.tactics.algorithms.concrete.costs import cost_of_step
 from lyapsym.tactics.algorithms.concrete.hypotheses import in_words
 from lyapsym.tactics.algorithms.concrete.planning import Planner
-from lyapsym.tactics.algorithms.concrete.rounding import short_bounds
 from lyapsym.tactics.algorithms.emptiness import refuse_empty_hypotheses
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
@@ -79,6 +79,8 @@ class TransferAnalysis:
             _ADDED[line.split()[0]].format(line.partition(" ")[2]) for line in transfer.plan.added
         ] + self._told(transfer)
         self._on_outer(transfer)
+        self._announce("writing the report")
+        self._guarantees = {name: summarised(transfer.context, found) for name, found in self._guarantees.items()}
         return replace(self._report(), certificate=self._certify(transfer) if self._job.certify else None)
 
     def _announce(self, activity: str) -> None:
@@ -98,7 +100,6 @@ class TransferAnalysis:
                 with self._evidence.within(2 / 3):
                     job = replace(self._job, problem=transfer.inner)
                     inner = MethodAnalysis(job, self._evidence, lambda _, x: self._announce(x), refutes=False).analyse()
-                transfer.plan = replace(transfer.plan, rounded=short_bounds(transfer, inner))
             is_done = not inner or transferred(transfer, inner, bool)[1]
             if first is None or is_done:
                 first, self._parts = transfer, {"inner": inner} if inner else {}

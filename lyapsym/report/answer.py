@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from lyapsym.language.errors import counted
+from lyapsym.language.tree import Node, unparse
 from lyapsym.logic.method import GD, SGD
 from lyapsym.report import phrases
 from lyapsym.report.model import Check, Guarantee, Report, Verdict, sentence
@@ -40,8 +41,11 @@ def reading(report: Report, voice: Voice) -> Text:
     shifted = voice.prose("`F` is measured from its infimum." * is_shifted)
     moment = "at the time `T`" if "d/dt" in report.setting else "after `T` steps"
     is_last = any(found.measure == "last" for found in shown)
+    settings = (phrases.step(found, voice) + phrases.tuned(found, voice) for found in shown)
+    is_cut = any("…" in unparse(x.args[1]) for text in settings for x in text if isinstance(x, Node) and x.args[1:])
     return joined(
         [
+            voice.prose("Where only the first digits of a setting are given, -v has its exact value." * is_cut),
             voice.prose(f"A measure is taken {moment}, unless it is a mean or a least value." * is_last),
             shifted,
             phrases.start_level_note(report, shown, voice),

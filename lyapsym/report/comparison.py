@@ -115,7 +115,8 @@ class Comparison:
             assert row.guarantee
             counts = [f"{count:,}" if count else "-" for count in (row.work, row.steps)]
             settings = "\n".join(f"{name} = {_with_decimal(text)}" for name, text in row.settings.items())
-            table.add_row(row.method, *counts, f"{row.measure} <= {row.guarantee.bound}", settings)
+            bound = (row.guarantee.short or row.guarantee).bound
+            table.add_row(row.method, *counts, f"{row.measure} <= {bound}", settings)
         console.print(
             f"{harmless(self.source)}: the work that is proved to bring the bound to {float(self.target):g}\n"
         )

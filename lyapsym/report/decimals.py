@@ -16,6 +16,7 @@ MOST_DIGITS = 8
 _SIGNIFICANT, _MOST_ENTRIES = 4, 16
 _WORKING = Context(prec=120, Emin=-(10**9), Emax=10**9)
 _EXACT_FUNCTIONS = {"sqrt": Decimal.sqrt, "exp": Decimal.exp, "log": Decimal.ln, "abs": abs, "min": min, "max": max}
+_NUMBER = r"[\d.]+(?:e-?\d+)?"
 _ONE = Node("number", value="1")
 
 
@@ -41,13 +42,31 @@ def logarithm(node: Node) -> float | None:
         return float(value.log10()) if value and value > 0 else None
 
 
-def widened(low: str, high: str) -> list[str]:
-    """The ends of an interval, rounded outwards. Each is a decimal or a fraction."""
-    ends = []
-    for text, rounding in ((low, ROUND_FLOOR), (high, ROUND_CEILING)):
-        end = Fraction(text)
-        ends.append(f"{Context(MOST_DIGITS - 1, rounding).divide(end.numerator, end.denominator):g}".replace("+", ""))
-    return ends
+def widened(low: str, high: str) -> list[Node]:
+    """The ends of an interval, rounded outwards and in one format. Each is a decimal or a fraction."""
+    with localcontext(_WORKING):
+        ends = [Decimal(end.numerator) / end.denominator for end in map(Fraction, (low, high))]
+        size = max(map(abs, ends)).adjusted()
+        power = 0 if -3 <= size < MOST_DIGITS - 1 else size
+        ends = [end.scaleb(-power).normalize() for end in ends]
+        needed = max(0, *(-int(end.as_tuple().exponent) for end in ends))
+        unit = Decimal(10) ** -min(needed, MOST_DIGITS - 2 - max(size - power, -1))
+        ends = [ends[0].quantize(unit, ROUND_FLOOR), ends[1].quantize(unit, ROUND_CEILING)]
+    numbers = [Node("number", value=f"{abs(end):f}" + f"e{power}" * bool(power) if end else "0") for end in ends]
+    return [Node("neg", (number,)) if end < 0 else number for end, number in zip(ends, numbers, strict=True)]
+
+
+def coarser(texts: list[str], distance: str) -> tuple[list[str], str]:
+    """The decimals of a point, all cut to one place at which none is long, and a distance that allows for that."""
+    entries = [Decimal(x) for text in texts for x in re.findall(_NUMBER, text)]
+    is_decimal = not any("/" in text for text in texts)
+    places = MOST_DIGITS - max(1, *(x.adjusted() + 1 for x in entries))
+    if not is_decimal or all(-int(x.normalize().as_tuple().exponent) <= places for x in entries):
+        return texts, distance
+    unit = Decimal(10) ** -places
+    far = Decimal(float(Fraction(distance))) + unit * Decimal(len(entries)).sqrt()
+    cut = [re.sub(_NUMBER, lambda x: f"{Decimal(x[0]).quantize(unit, ROUND_DOWN, _WORKING):f}", text) for text in texts]
+    return cut, f"{Context(1, ROUND_CEILING).plus(far):e}".replace("+", "")
 
 
 def count(number: int) -> Node | str:

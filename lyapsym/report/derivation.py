@@ -24,7 +24,7 @@ def derivation(report: Report, voice: Voice) -> list[Block]:
             lemma = Statement("Lemma", numbers.get(section, 0), section.title, body, proof)
             blocks += [lemma] if proof else [Subheading(section.title), *body]
         proof = _blocks(last.body, cited, voice) if last else [Paragraph(outline(report, guarantee, voice))]
-        name = guarantee.theorem if guarantee.theorem and not guarantee.check else guarantee.method.title
+        name = guarantee.check or guarantee.theorem or guarantee.method.title
         blocks.append(Statement("Theorem", count, name, _statement(report, guarantee, voice), proof))
     return blocks
 
@@ -71,6 +71,6 @@ def _statement(report: Report, guarantee: Guarantee, voice: Voice) -> list[Block
         *[Display(size, ".")] * bool(size),
         Paragraph([*joined([lead, voice.prose(horizon), phrases.chance(report, guarantee, voice)]), ","]),
         Display(phrases.bound(report, guarantee, voice), "."),
-        *[Paragraph(phrases.minimum(guarantee, voice))] * bool(guarantee.minimum),
+        *[Paragraph(phrases.minimum(guarantee, voice, with_point=False))] * bool(guarantee.minimum),
         *[Paragraph(["Here ", *named, "."])] * bool(named),
     ]

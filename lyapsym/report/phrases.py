@@ -135,7 +135,9 @@ def chance(report: Report, guarantee: Guarantee, voice: Voice) -> Text:
 
 
 def conditions(guarantee: Guarantee, voice: Voice) -> Text:
-    return listed(voice.prose(f"`{condition}`") for condition in _form(guarantee, voice).conditions)
+    texts = "` `".join(_form(guarantee, voice).conditions)
+    texts = re.sub(r"(?<![^`])(\w+) >= (\d+)` `\1 <= (\d+)(?![^`])", r"\2 <= \1 <= \3", texts)
+    return listed(voice.prose(f"`{condition}`") for condition in texts.split("` `") if condition)
 
 
 def named_constants(guarantee: Guarantee, voice: Voice, in_full: bool) -> Text:
@@ -204,18 +206,23 @@ def _epochs(count: float) -> Piece:
     return decimals.count(round(count)) if count >= 100 else f"{count:.1f}"
 
 
-def minimum(guarantee: Guarantee, voice: Voice) -> Text:
+def minimum(guarantee: Guarantee, voice: Voice, with_point: bool = True) -> Text:
     """Its ends are rounded outwards."""
     if (found := guarantee.minimum) is None:
         return []
-    ends = [found.low, found.high] if voice.is_exact else decimals.widened(found.low, found.high)
-    value = "between `{}` and `{}`".format(*ends)
-    local = f"`F_loc` is a local minimum, {value}. There may be lower ones."
-    text = voice.prose(f"The infimum of the loss is {value}." if found.is_global else local)
-    point = ", ".join(f"`{name} = {entries}`" for name, entries in found.point.items())
-    if point and (voice.is_exact or len(point) <= _SHORT_POINT):
+    ends = (found.low, found.high)
+    low, high = map(formula, ends) if voice.is_exact else decimals.widened(*ends)
+    opening = "The infimum of the loss is" if found.is_global else "`F_loc` is a local minimum,"
+    others = "" if found.is_global else " There may be lower ones."
+    text: Text = [*voice.prose(opening), " between ", low, " and ", high, f".{others}"]
+    if not (with_point and found.point and found.distance):
+        return text
+    exact = [*map(str, found.point.values())], str(found.distance)
+    entries, distance = exact if voice.is_exact else decimals.coarser(*exact)
+    point = ", ".join(f"`{name} = {each}`" for name, each in zip(found.point, entries, strict=True))
+    if voice.is_exact or len(point) <= _SHORT_POINT:
         which = "A minimiser" if found.is_isolated else "One of a connected set of minimisers"
-        text += voice.prose(f" {which} is within `{found.distance}` of {point}.")
+        text += voice.prose(f" {which} is within `{distance}` of {point}.")
     return text
 
 

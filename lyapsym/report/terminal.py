@@ -121,6 +121,7 @@ def _show_blocks(page: TypesetPage, blocks: Sequence[Block], lead: Styled | None
     for block in blocks:
         match block:
             case Subheading(text):
+                page.line(Styled(" "))
                 page.line(page.styled([text], "bold"), indent=2)
             case Paragraph(text):
                 page.line((lead or Styled()) + page.styled(text), indent=2)

@@ -64,6 +64,7 @@ def _theorem(report: Report, guarantee: Guarantee) -> Iterator[tuple[str, str]]:
         yield from [("if", ", ".join(guarantee.conditions))] * bool(guarantee.conditions)
         measure = guarantee.quantity if guarantee.measure == "last" else f"{guarantee.measure}({guarantee.quantity})"
         yield "then", f"{f'E[{measure}]' if guarantee.mode == 'expectation' else measure} <= {guarantee.bound}"
+        yield from [("so", f"it is at most {guarantee.short.bound}")] if guarantee.short else []
         yield "for", "each time T > 0" if "d/dt" in report.setting else "each number of steps T >= 1"
         return
     if "Phi0" in fixed or any(

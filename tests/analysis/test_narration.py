@@ -7,6 +7,8 @@ import pytest
 import sympy
 
 import lyapsym
+from lyapsym.language.tree import unparse
+from lyapsym.report import decimals
 from lyapsym.report.model import Equation, Formula
 from tests.catalog import report_of
 
@@ -25,13 +27,19 @@ def equations(guarantee):
     return [x for section in guarantee.derivation for x in (*section.body, *section.proof) if isinstance(x, Equation)]
 
 
+def lemmas_of(guarantee):
+    """Their titles, which must be those that it cites."""
+    parts = [x for section in guarantee.derivation for x in (*section.body, *section.proof) if isinstance(x, str)]
+    cited = set(re.findall(r"\[\[([\w ]+)\]\]", " ".join(parts)))
+    stated = {section.title for section in guarantee.derivation if section.proof}
+    assert cited <= stated <= cited | {"regularity", "the class of F", "the domain"}
+    return stated
+
+
 @pytest.mark.parametrize("name", READ)
 def test_a_derivation_cites_only_lemmas_that_it_states_and_states_only_those_it_needs(name):
     for guarantee in report_of(name).guarantees:
-        *earlier, proof = guarantee.derivation
-        cited = set(re.findall(r"\[\[([\w ]+)\]\]", " ".join(x for x in proof.body if isinstance(x, str))))
-        stated = {section.title for section in earlier if section.proof}
-        assert cited <= stated <= cited | {"regularity", "the class of F", "the domain"}
+        lemmas_of(guarantee)
     for form in ("text", "markdown"):
         assert not re.search(
             r"\[\[[a-z]|\$[a-z_]{4,} |#[a-z]|__\d|η = η|lyapsym’s Theorem", report_of(name).render(form)
@@ -123,3 +131,85 @@ def test_a_method_is_derived_from_named_inequalities_between_named_points():
     assert len(set(titles)) == len(titles)
     text = " ".join(report.render(verbose=True).split())
     assert "⟨∇F(y), v − y⟩" in text and "Φ⁺ ≤ Φ" in text and "`" not in text
+
+
+@pytest.mark.parametrize(
+    ("spec", "lemma"),
+    [
+        ("F(x) = x^2/2; R(x, t) = F*exp(-t)", "the rate keeps up"),
+        ("F(x) = x^2/2; R(x, t) = x^2/(4*t); Phi(x) = F; g(z) = 2*z", "admissibility"),
+        ("F(x) = x^2/2; R(x, t) = x^2/(4*t); Phi(x) = F; g(z) = 3*z", "the tail of the rate"),
+        ("F(x) = x^2/2; R(x, t) = x^2*exp(-t)*(3 + 2*sin(9*t)); Phi(x) = F; g(z) = z", "contraction"),
+    ],
+)
+def test_the_rate_of_the_spec_is_derived_by_the_argument_that_proved_it(spec, lemma):
+    report = lyapsym.check_text(f"var x; start x = 1; {spec}".replace("; ", "\n"))
+    (found,) = (x for x in report.guarantees if x.theorem == "The rate R")
+    assert lemma in lemmas_of(found)
+
+
+def test_the_numbers_in_the_derivation_of_sgd_on_data_add_up_to_its_bound():
+    rows = [[1 + k % 3, k % 5] for k in range(12)]
+    spec = 'var w\nrandom x, y ~ rows("t")\nf(w) = (x*w - y)^2/2\nminimum unknown\nstart w = 5'
+    (found,) = (x for x in lyapsym.check_text(spec, data={"t": rows}).guarantees if x.theorem == "SGD legs")
+    assert lemmas_of(found) == {"on a leg", "one step", "straying", "the last point"}
+    risk, last = (x.body[-1].formula.split(" <= ") for x in found.derivation if x.title in ("straying", "Proof"))
+    assert float(Formula(risk[0])) <= float(risk[1]) < 1 / 20
+    assert 0.98 * float(found.bound) < float(Formula(last[1])) <= float(found.bound)
+
+
+def test_the_noise_lemma_says_what_stands_for_the_mean_square():
+    (lemma,) = (x for x in report_of("multiplicative-noise").best("sgd").derivation if x.title == "noise")
+    assert lemma.proof[1].formula == "E[norm(grad(f))^2] <= norm(grad(F))^2 + chi(F)"
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("accelerated-gradient", "O(L*r^2/T^2)"),
+        ("accelerated-strongly-convex", "O((sqrt(L/mu))*log((L*r^2)/epsilon))"),
+        (
+            "sgd-abc",
+            "O((1/(eta*mu))*log((D)/epsilon))` steps bring the bound within `epsilon` of its floor, which is `O(",
+        ),
+    ],
+)
+def test_a_method_has_a_corollary(name, expected):
+    assert expected in report_of(name).guarantees[0].corollary
+
+
+@pytest.mark.parametrize("method", ["method gd", "next w = w - grad(F)/L\nshow F <= L*r^2/2*(1 - 0.123456789*mu/L)^T"])
+def test_the_short_form_of_a_method_is_safe_and_verified(tmp_path, method):
+    spec, path = tmp_path / "method.lyp", tmp_path / "method.json"
+    lines = "var w : vector(d); param v : vector(d), mu, L, r; assume 0 < mu < L, r > 0; minimizer v; "
+    lines += "F is strongly_convex(mu), smooth(L); start norm(w - v) <= r; set L = 12345/677, mu = 0.1234567; "
+    spec.write_text(lines.replace("; ", "\n") + method)
+    report = lyapsym.check(spec, certify=True)
+    (found,) = report.guarantees
+    exact, short = (x.at(T=100, r=2) for x in (found.bound, found.short.bound))
+    assert exact < short < 1.05 * exact and not re.search(r"\d{8}", found.short.bound)
+
+    def verified(rounded):
+        report.certificate["guarantees"][0]["rounded"] = rounded
+        path.write_text(json.dumps(report.certificate))
+        return lyapsym.verify(spec, path)
+
+    assert verified(found.short.bound).guarantees[0].short.bound == found.short.bound
+    assert verified(f"0.9*{found.short.bound}").verdict == "refuted"
+
+
+@pytest.mark.parametrize(
+    ("ends", "shown"),
+    [
+        (("0.0979067031", "0.0979067032"), ["0.0979067", "0.0979068"]),
+        (("0.000979", "0.00097900001"), ["9.790000e-4", "9.790001e-4"]),
+        (("-1/3", "0"), ["-0.3333334", "0"]),
+        (("12345678901", "12345678902"), ["1.234567e10", "1.234568e10"]),
+    ],
+)
+def test_the_ends_of_an_interval_are_rounded_outwards_and_alike(ends, shown):
+    assert [*map(unparse, decimals.widened(*ends))] == shown
+
+
+def test_a_point_that_loses_digits_gets_a_greater_distance():
+    assert decimals.coarser(["[0.1234567, -12.3456789]"], "1e-7") == (["[0.123456, -12.345678]"], "2e-6")

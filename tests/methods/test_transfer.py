@@ -132,10 +132,10 @@ def test_a_minimum_that_is_stated_too_low_gives_no_bound():
     assert all(found.order != "linear" for found in report.guarantees)
 
 
-@pytest.mark.parametrize("path", [("guarantees", 0, "bound"), ("transfer", "rounded", "measure.1")])
-def test_verify_rejects_a_better_bound(path):
+@pytest.mark.parametrize("field", ["bound", "rounded"])
+def test_verify_rejects_a_better_bound(field):
     forged = copy.deepcopy(certificate(LASSO))
-    forged["guarantees"][0]["bound"] = forged[path[0]][path[1]][path[2]] = "0.1^T"
+    forged["guarantees"][0][field] = "0.1^T"
     verified = answer(LASSO, forged)
     assert (verified.verdict == "proved", verified.guarantees) == (False, ())
 

@@ -10,11 +10,13 @@ from lyapsym.kernel.terms import ONE, add, var
 from lyapsym.language.problem import SpecError
 from lyapsym.language.reader import parse_problem
 from lyapsym.logic.algorithms import printed, rules
+from lyapsym.logic.algorithms.concrete.bounds import Bounds
 from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.counterexample import refutation
 from lyapsym.logic.algorithms.obligations import Obligation, Task
 from lyapsym.logic.algorithms.ratios import Field
+from lyapsym.logic.findings import attempt
 from lyapsym.prove.prover import Prover
 from lyapsym.tactics.algorithms.arguments import SearchedArguments
 from lyapsym.tactics.algorithms.proving import MethodTactics
@@ -372,3 +374,22 @@ def test_a_hypothesis_does_not_stop_the_clock_of_a_run(context_of):
         "state z = 0; next z = z + 1; invariant z == k"
     )
     assert not _is_refuted(context_of(spec), "invariant.1")
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "false_high"),
+    [
+        ("c^2*(a/3)^T", "c^2*(a/2)^T", "c*(a/2)^T"),  # c may be negative.
+        ("(a/3)^T", "(a/2)^T", "(a/4)^T"),
+        ("(a/2)^(T - 1)", "a^(T - 1)", "a^T"),
+        ("(1/2)^(2 - T)", None, "1^(2 - T)"),  # The exponent may be negative.
+        ("(a - 1)^(2*T)", None, "(a/2)^(2*T)"),  # So may the base.
+        ("a/T", "1/T", "1/(T*d)"),
+        ("0", "1/a", "1/(1 - a)"),  # It is undefined at a = 1.
+        ("a", "1", "norm(v)^2"),
+    ],
+)
+def test_a_bound_is_below_another_only_for_every_t_and_param(context_of, low, high, false_high):
+    bounds = Bounds(context_of("param a, c; assume 0 < a <= 1; F is convex; next w = w; measure F"))
+    assert not attempt(bounds.is_below, low, false_high)
+    assert high is None or bounds.is_below(low, high)

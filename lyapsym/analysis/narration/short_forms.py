@@ -3,22 +3,26 @@
 import sympy
 from sympy import Expr
 
-from lyapsym.analysis.narration.growth import Growth, time_scale
-from lyapsym.calculus.conditions import mapped
+from lyapsym.analysis.narration.growth import Growth
+from lyapsym.calculus.conditions import at_most, mapped
 from lyapsym.calculus.scalars import TIME, Greatest, symbols_in
+from lyapsym.calculus.simplify import factor
+from lyapsym.calculus.terms import from_term, to_term
+from lyapsym.kernel.terms import Term
 from lyapsym.logic.context import Context
 from lyapsym.logic.printed import Printed
 from lyapsym.logic.theorem import Theorem
 from lyapsym.logic.weakening import Rate
 from lyapsym.report.model import Formula, Short
 
-_LONG_FORMULA, _LONG_CONSTANT, _LONGEST_SIZE = 110, 28, 140
+_LONG_FORMULA, _LONG_CONSTANT = 110, 28
 
 
 class ShortForms:
     def __init__(self, context: Context) -> None:
         self._context, self._setting = context, context.setting
-        self._printed, self._growth = Printed(context), Growth(context)
+        self._printed, self._source, setting = Printed(context), sympy.S.Zero, context.setting
+        self._growth = Growth(self._holds, self._show, setting.steps.name, setting.delta.name, setting.problem.sizes)
 
     def short(self, theorem: Theorem[Rate]) -> Short:
         """If one formula is long, the constants in all of them get names."""
@@ -34,7 +38,7 @@ class ShortForms:
             show = self._context.model.show.condition
             given = (*self._context.start.on_params, *rate.conditions)
             conditions = tuple(Formula(show(mapped(c, lambda side: self._named(side, names)))) for c in given)
-        sizes = {name.name: size for value, name in names.items() if (size := self._size(value))}
+        sizes = {name.name: size for value, name in names.items() if (size := self._growth.size(self._term(value)))}
         return Short(step, bound, conditions, {x.name: self._printed.formula(v) for v, x in names.items()}, sizes)
 
     def _named(self, expr: Expr, names: dict[Expr, Expr]) -> Expr:
@@ -48,36 +52,34 @@ class ShortForms:
         if expr.is_Pow and not expr.base.has(*clocks):
             is_floored = isinstance(expr.base, Greatest) and expr.base.args[1] == 0
             base = expr.base.args[0] if is_floored else expr.base
-            if len(self._printed.formula(base)) > _LONG_CONSTANT and (scale := time_scale(base**TIME, TIME)):
-                base = 1 - 1 / self._named(scale, names)
+            if len(self._printed.formula(base)) > _LONG_CONSTANT:
+                base = 1 - 1 / self._named(factor(1 / (1 - base)), names)
             return (Greatest(base, sympy.S.Zero) if is_floored else base) ** expr.exp
         if expr.is_Add or expr.is_Mul:
             fixed, moving = expr.as_independent(*clocks, as_Add=expr.is_Add)
             return expr.func(self._named(fixed, names), *(self._named(x, names) for x in expr.func.make_args(moving)))
         return expr.func(*(self._named(part, names) for part in expr.args)) if expr.args else expr
 
-    def _size(self, expr: Expr) -> str:
-        size = self._growth.of(expr.xreplace(self._setting.chosen))
-        text = "" if size is None else self._printed.formula(size)
-        return text if len(text) <= _LONGEST_SIZE else ""
+    def _holds(self, low: Term, high: Term) -> bool:
+        sides = [from_term(side, self._source) for side in (low, high)]
+        return bool(self._context.decider.quickly(self._setting.result_ranges(*sides), at_most(*sides)))
+
+    def _show(self, size: Term) -> str:
+        total = from_term(size, self._source)
+        return min(map(self._printed.formula, (total, sympy.factor_terms(total))), key=len)
+
+    def _term(self, expr: Expr) -> Term:
+        """Its names are read back as the symbols that it has."""
+        self._source = expr.xreplace(self._setting.chosen)
+        return to_term(self._source)
 
     def corollary(self, rate: Rate, order: str) -> str:
-        """Where the bound depends on more than the number of steps."""
-        steps, name = self._setting.steps, self._setting.problem.result_name
-        if rate.method.is_continuous or order == "floor" or steps in self._setting.chosen:
+        steps = self._setting.steps
+        if rate.method.is_continuous or steps in self._setting.chosen:
             return ""
-        powers = [x for x in sympy.Mul.make_args(rate.bound) if x.has(steps)]
-        scale = time_scale(powers[0], steps) if order == "linear" and len(powers) == 1 else None
         if not symbols_in(rate.bound) - {steps}:
-            return self._condition_number()
-        if scale is None:
-            size, plain = self._size(rate.bound), self._printed.formula(rate.bound.as_coeff_Mul()[1])
-            return f"The bound is `O({size})`." if size and size != plain else ""
-        length, height, epsilon = self._size(scale), self._size(rate.bound / powers[0]), name("epsilon")
-        if not (length and height):
-            return ""
-        work = f"({length})*" * (length != "1") + f"log(({height})/{epsilon})"
-        return f"`O({work})` steps bring the bound below `{epsilon}`."
+            return self._condition_number() if order != "floor" else ""
+        return self._growth.corollary(self._term(rate.bound), order, self._setting.problem.result_name("epsilon"))
 
     def _condition_number(self) -> str:
         least, greatest = map(self._context.decider.classes.constant, ("strongly_convex", "smooth"))

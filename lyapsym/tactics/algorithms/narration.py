@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from decimal import ROUND_CEILING, Context
 from fractions import Fraction
+from functools import partial
 from itertools import permutations
 from math import log
 
@@ -15,9 +16,11 @@ from flint import fmpq
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.evaluate import truth
+from lyapsym.language.method_assembly import STATE
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Expr, Problem, SpecError, descendants
-from lyapsym.language.tree import quotient, unparse
+from lyapsym.language.rewriting import filled
+from lyapsym.language.tree import Node, quotient, unparse
 from lyapsym.language.typed_text import number
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.forms import ONE, Combination, Real, Vector
@@ -138,13 +141,33 @@ def _in_one_line(passage: Passage) -> Iterator[str]:
 def derivation(context: MethodContext, theorem: Theorem[Bounded]) -> tuple[Section, ...]:
     kept = theorem.data[0].data[0]
     sections: dict[Section, None] = {}
+    write: Callable[[Expr], str] = context.poser.write
+    if theorem.rule == "potential_bound":
+        name, energy = _potential(context, theorem)
+        sections[Section("The potential", ("Take the potential", Equation(f"{name} = {energy}")))] = None
+        write = partial(_abbreviated, context, {parse_formula(write(context.formula(theorem.data[3], STATE))): name})
+    is_last = context.method.aims[theorem.statement.check].over == "last"
     for each in (kept, theorem):
         for asked in each.statement.asked:
-            if section := _lemma(
-                context, asked, each is kept, context.method.aims[theorem.statement.check].over == "last"
-            ):
+            if section := _lemma(context, asked, each is kept, is_last, write):
                 sections[section] = None
     return (*sections, Section("Proof", _outline(context, theorem, True, {section.title for section in sections})))
+
+
+def _potential(context: MethodContext, theorem: Theorem[Bounded]) -> tuple[str, str]:
+    """The name of the potential, and its formula."""
+    if theorem.data[3] == "Phi" and context.method.hint:
+        return "Phi", context.method.hint.text
+    return context.problem.result_name("U"), theorem.data[3]
+
+
+def _abbreviated(context: MethodContext, names: dict[Node, str], formula: Expr) -> str:
+    def named(node: Node) -> Node:
+        if node in names and node.args:
+            return Node("name", value=names[node])
+        return replace(node, args=tuple(map(named, node.args)))
+
+    return unparse(named(parse_formula(context.poser.write(formula))))
 
 
 def _title(asked: Obligation, is_kept: bool, is_last: bool) -> str:
@@ -161,7 +184,9 @@ def _title(asked: Obligation, is_kept: bool, is_last: bool) -> str:
     }[asked.place]
 
 
-def _lemma(context: MethodContext, asked: Obligation, is_kept: bool, is_last: bool) -> Section | None:
+def _lemma(
+    context: MethodContext, asked: Obligation, is_kept: bool, is_last: bool, write: Callable[[Expr], str]
+) -> Section | None:
     identities = [x for x in context.identities.get(asked, ()) if x.facts or x.squares or x.given]
     if (
         asked.condition.op != "compare"
@@ -174,12 +199,13 @@ def _lemma(context: MethodContext, asked: Obligation, is_kept: bool, is_last: bo
     opening = _PLACES.get(asked.place, clock).replace("`k", f"`{context.method.clock}") + (
         ", at a state that meets the invariants" if asked.known.conditions else ""
     )
+    if asked.place == "start":
+        firsts = (f"`{state.declared.name} = {state.first.text}`" for state in context.method.states)
+        opening += f", where {' and '.join([f'`{context.method.clock} = 0`', *firsts])}"
     proof = [part for identity in identities for part in _identity(identity, context.problem.result_name)] or [
         "This is an inequality between scalars."
     ]
-    return Section(
-        _title(asked, is_kept, is_last), (f"{opening},", Equation(context.poser.write(asked.condition))), tuple(proof)
-    )
+    return Section(_title(asked, is_kept, is_last), (f"{opening},", Equation(write(asked.condition))), tuple(proof))
 
 
 def _identity(identity: Identity, taken: Callable[[str], str]) -> Iterator[str | Equation]:
@@ -199,7 +225,10 @@ def _identity(identity: Identity, taken: Callable[[str], str]) -> Iterator[str |
     listed = [(weight, scene.facts[name]) for weight, name, _ in identity.facts if not scene.facts[name].is_centred]
     is_mean = any(node.op == "expect" for node in descendants([identity.task.obligation.condition]))
     if is_mean and scene.noise:
-        yield "This step's noise has mean 0, so in the mean it is orthogonal to all that is fixed before it is drawn."
+        yield (
+            "This step's noise has mean 0. So in the mean it is orthogonal to all that is fixed before it is drawn, "
+            "and adds its own mean square to the square of such a vector."
+        )
     for place, (weight, fact) in enumerate(listed, 1):
         slack = _sum(scalars, _products(scene, fact))
         total.append((weight, taken(f"s{place}")))
@@ -211,7 +240,12 @@ def _identity(identity: Identity, taken: Callable[[str], str]) -> Iterator[str |
     if not (total := total + _terms(identity.rest)):
         yield "The two sides are equal."
         return
-    yield "Multiplying out confirms that the right side less the left is"
+    if len(total) == len(listed) == 1 and total[0][0] == 1 and not is_mean:
+        yield "That is the right side less the left."
+        return
+    is_step = any(node.op in ("next", "rate") for node in descendants([identity.task.obligation.condition]))
+    work = "Putting in the step and multiplying" if is_step else "Multiplying"
+    yield f"{work} out confirms that the right side less the left is"
     yield Equation(f"E[{_sum(scalars, total)}]" if is_mean else _sum(scalars, total))
     is_plain = all(not scalars.names(weight) for weight, _ in total)
     yield "which is not negative" + (
@@ -243,7 +277,7 @@ def _terms(real: Real) -> list[tuple[Scalar, str]]:
 
 
 def _bare(name: str) -> str:
-    return name[1:-1] if re.fullmatch(r"\(.*\)", name) else name
+    return name[1:-1].removesuffix(" - 0") if re.fullmatch(r"\(.*\)", name) else name
 
 
 def _vector(scalars: Field, vector: Vector | Combination) -> str:
@@ -310,29 +344,40 @@ def _outline(context: MethodContext, theorem: Theorem[Bounded], cites: bool, tit
     quantity, is_square = quantity_of(aim)
     measure, is_mean = context.poser.write(quantity), bool(aim.mean and method.draws)
     mean = "the mean of " * is_mean
-    parts: list[str | Equation] = ["Take the potential", Equation(f"U = {potential}")]
-    parts.append(
-        f"{'At the start' if base == '0' else 'After the first step'} it is at most `{first}`{by('the start')}."
-    )
-    shift = "U" if offset == "0" else f"U + {offset}".replace("+ -", "- ")
+    u, energy = _potential(context, theorem)
+    parts: list[str | Equation] = [] if cites else [f"Take the potential `{u}{f' = {energy}' * (u != 'Phi')}`."]
+    opening = "At the start" if base == "0" else "After the first step"
+    parts.append(f"{opening} `{u} <= {first}`{by('the start')}.")
+    level, scale = (filled(text, {method.clock: "T"}) for text in (envelope, weight))
+    shift, top = (x if offset == "0" else f"{x} + {offset}".replace("+ -", "- ") for x in (u, level))
+    end = _divided(top, scale)
+
+    def in_mean(text: str) -> str:
+        return f"E[{text}]" if is_mean else text
+
     if aim.over == "last":
-        does = "does not rise" if factor == "1" else f"shrinks by the factor `{factor}` in each step"
-        level = re.sub(rf"\b{method.clock}\b", "T", envelope)
-        scale = re.sub(rf"\b{method.clock}\b", "T", weight)
-        scaled = measure if weight == "1" else f"({scale})*{measure}"
-        parts.append(
-            f"{'Its mean' if is_mean else 'It'} {does}{by('one step')}. So at the end, {mean}`U` is at most `{level}`."
-        )
+        if factor == "1":
+            parts.append(f"{'Its mean' if is_mean else 'It'} does not rise{by('one step')}.")
+        else:
+            step = f"{in_mean(f'next({u})')} <= ({factor})*{u}"
+            parts.append(f"In each step `{step}`{by('one step')}, and that factor is not negative.")
+            if filled(factor, {method.clock: "T"}) != filled(factor, {}) or envelope.count("^") != 1:
+                parts.append(f"Times `{envelope}`, it is at most the same formula at `{method.clock} + 1`.")
         if sign := by("a sign"):
-            parts.append(f"The measure is not negative{sign}, so `U` is bounded below and these means exist.")
-        top = level if offset == "0" else f"{level} + {offset}".replace("+ -", "- ")
-        parts.append(f"At the end `{scaled} <= {shift}`{by('the end')}. Hence")
-        parts.append(Equation(f"{f'E[{measure}]' if is_mean else measure} <= {_divided(top, scale)}"))
-        parts.append("and the right side is at most the stated bound.")
+            parts.append(f"The measure is not negative{sign}, so `{u}` is bounded below and these means exist.")
+        scaled = measure if weight == "1" else f"({scale})*{measure}"
+        parts.append(f"So {'by induction, ' * (factor != '1')}`{in_mean(u)} <= {level}` at the end.")
+        parts.append(f"There `{scaled} <= {shift}`{by('the end')}. Hence")
+        parts.append(Equation(f"{in_mean(measure)} <= {end}"))
     else:
         share = "" if weight == method.clock else f", times the rise in `{weight}`"
-        parts.append(f"Each step lowers {mean}`U` by at least `{measure}`{share}{by('one step')}.")
-        parts.append(f"At `T`, `{shift} >= 0`{by('the end')}. Summing over the steps gives the bound.")
+        amounts = "Over the whole time" if method.is_flow else "Over the steps"
+        falls = f"`{u}` falls at least at the rate" if method.is_flow else f"Each step lowers {mean}`{u}` by at least"
+        parts.append(f"{falls} `{measure}`{share}{by('one step')}. At the end `{shift} >= 0`{by('the end')}.")
+        parts.append(f"{amounts} these add up to at most `{top}`, and their weights to `{scale}`.")
+        parts.append("The least term is at most the weighted mean, so" if aim.over == "best" else "So")
+        parts.append(Equation(f"{in_mean(f'{aim.over}({measure})')} <= {end}"))
+    parts.append("and the right side is at most the stated bound.")
     if is_square:
         parts.append("The mean of a norm is at most the root of the mean of its square.")
     return tuple(parts)

@@ -1,33 +1,62 @@
-"""Bounds that are formulas in T and numbers: comparing two, and working one out."""
+"""Bounds that are formulas in T and the scalar params: comparing two, and working one out."""
 
 import re
+from contextlib import suppress
 from fractions import Fraction
 from math import isqrt
 
+from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.definedness import conjunction
-from lyapsym.kernel.evaluate import truth
 from lyapsym.kernel.goal import Effort, Goal, Proved
 from lyapsym.kernel.terms import Term, compare, substitute, subterms, var
 from lyapsym.language.notation import parse_formula
+from lyapsym.language.problem import Expr
 from lyapsym.language.tree import Node, unparse
-from lyapsym.logic.deciding import Evidence
+from lyapsym.logic.algorithms.context import MethodContext
+from lyapsym.logic.algorithms.examples.interpreter import scalar
 from lyapsym.logic.findings import Finding, unknown
 
 _LOW, _HIGH = var("#low"), var("#high")
 
 
-def by_bases(low: Term, high: Term, evidence: Evidence) -> Finding:
-    """That `low <= high` for T >= 1, where each has one power. If 0 < a <= b and e >= 0, 0 <= a^e <= b^e."""
-    powers = [[x for x in subterms(side) if x.op == "pow" and x.args[1].names] for side in (low, high)]
-    if [*map(len, powers)] == [1, 1] and (low.names | high.names) == {"T"}:
-        (a, exponent), (b, other) = (each[0].args for each in powers)
-        is_ordered = not (a.names or b.names) and truth(conjunction([compare(a, ">"), compare(b - a, ">=")]))
-        gap = substitute(high, {powers[1][0]: _HIGH}) - substitute(low, {powers[0][0]: _LOW})
-        given = tuple(compare(x, ">=") for x in (var("T") - 1, _LOW, _HIGH - _LOW))
-        goal = Goal(given, conjunction([compare(exponent, ">="), compare(gap, ">=")]))
-        if is_ordered and exponent is other and isinstance(evidence.decide(goal, Effort.QUICK), Proved):
-            return Finding("proved", steps=(("the bound with a larger base", goal),))
-    return unknown("")
+class Bounds:
+    def __init__(self, context: MethodContext) -> None:
+        self._context, problem, steps = context, context.problem, var("T")
+        self._free = {*problem.sizes, *(declared.name for declared in problem.params)} - {*context.method.tuned}
+        self._given = [compare(steps, ">") if context.method.is_flow else compare(steps - 1, ">=")]
+        self._given += [compare(var(size) - 1, ">=") for size in problem.sizes]
+        for item in problem.assumptions:
+            with suppress(Unsupported):
+                self._given.append(self._in_names(item.expr, self._free))
+
+    def term(self, text: str) -> Term:
+        return self._in_names(self._context.formula(text, ("T",)), {"T", *self._free})
+
+    @staticmethod
+    def _in_names(formula: Expr, names: set[str]) -> Term:
+        if not (term := scalar(formula)).names <= names:
+            raise Unsupported("It speaks of more than the params.")
+        return term
+
+    def is_ordered(self, low: Term, high: Term) -> Finding:
+        return self._prove([], compare(high - low, ">="))
+
+    def is_below(self, low: str, high: str) -> Finding:
+        """For every T. Where each has one power, a^e and b^e with 0 <= a <= b and e >= 0, 0 <= a^e <= b^e."""
+        left, right = self.term(low), self.term(high)
+        powers = [[x for x in subterms(side) if x.op == "pow" and x.args[1].names] for side in (left, right)]
+        if [*map(len, powers)] != [1, 1] or powers[0][0].args[1] is not powers[1][0].args[1]:
+            return self.is_ordered(left, right)
+        (a, exponent), (b, _) = (each[0].args for each in powers)
+        gap = substitute(right, {powers[1][0]: _HIGH}) - substitute(left, {powers[0][0]: _LOW})
+        signs = [compare(x, ">=") for x in (a, b - a, exponent, gap)]
+        given = [compare(x, ">=") for x in (_LOW, _HIGH - _LOW)]
+        return self._prove(given, conjunction([*signs, compare(a + exponent, ">")]))
+
+    def _prove(self, given: list[Term], conclusion: Term) -> Finding:
+        goal = Goal((*self._given, *given), conclusion)
+        is_proved = isinstance(self._context.evidence.decide(goal, Effort.QUICK), Proved)
+        return Finding("proved", steps=(("the greater bound", goal),)) if is_proved else unknown("")
 
 
 def without_root(node: Node) -> Node:

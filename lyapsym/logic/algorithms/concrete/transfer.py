@@ -19,7 +19,7 @@ from lyapsym.language.rewriting import filled, listed, read, written
 from lyapsym.language.summands import Cut, split
 from lyapsym.language.tree import unparse
 from lyapsym.language.typed_text import Writer, compared
-from lyapsym.logic.algorithms.concrete.bounds import by_bases, without_root
+from lyapsym.logic.algorithms.concrete.bounds import Bounds, without_root
 from lyapsym.logic.algorithms.concrete.convex_sums import ConvexSum
 from lyapsym.logic.algorithms.concrete.descriptions import minimizer_name, on_the_class
 from lyapsym.logic.algorithms.concrete.general_facts import GeneralFacts
@@ -42,8 +42,6 @@ class Plan:
     """What the form's constants and unknown functions stand for in the inner spec."""
     bounds: dict[str, str] = field(default_factory=dict)
     """The aims of the inner spec, each with a bound to show, or with "" for the aim as it is written."""
-    rounded: dict[str, str] = field(default_factory=dict)
-    """For a `measure`, a shorter bound to state in the place of the inner one."""
     facts: dict[str, str] = field(default_factory=dict)
     values: dict[str, str] = field(default_factory=dict)
     """The value of each param that the inner spec adds."""
@@ -261,10 +259,8 @@ class Transfer:
         assert self.outer.method
         aim, found = self.outer.method.aims[check], self.link
         bound = self.plain(inner.bound)
-        if stated := aim.bound.text if aim.bound else self.plan.rounded.get(check):
-            if self.plain(stated) != bound:
-                found = every([found, self.is_below(bound, stated)])
-            bound = self.plain(stated) if aim.bound else Formula(filled(stated, {}))
+        if aim.bound and self.plain(aim.bound.text) != bound:
+            found, bound = every([found, self.is_below(bound, aim.bound.text)]), self.plain(aim.bound.text)
         tuned = self.settings | {name: self.plain(text) for name, text in inner.tuned.items()}
         fixed = [f"T == {self.written.settings['T'].text}"] if "T" in self.written.settings else []
         conditions = tuple(dict.fromkeys(Formula(filled(x, self.plan.values)) for x in (*inner.conditions, *fixed)))
@@ -274,11 +270,9 @@ class Transfer:
 
     def is_below(self, low: str, high: str) -> Finding:
         """That the bound `low` is at most `high`, for every T that the spec allows."""
+        if found := attempt(Bounds(self.context).is_below, low, high):
+            return found
         left, right = (self.context.formula(text, ("T",)) for text in (low, high))
-        if not self.written.sizes:
-            terms = Interpreter(self.written, {})
-            if found := by_bases(terms.term(left), terms.term(right), self._evidence):
-                return found
         return attempt(self.context.claims, Obligation("end", compared(left, "<=", right), f"`{low} <= {high}`"))
 
     def plain(self, text: str) -> Formula:

@@ -39,6 +39,7 @@ SET = "#set"
 """The name in calls to an unknown constraint set."""
 _OUTSIDE = "'"
 _NOT_IN_LAWS = ("expect", "apply", "grad", "subgrad", "hess", "prox", "resolvent", "project", "vertex")
+_ARITHMETIC = {*FUNCTIONS, "number", "name", "pi", "add", "neg", "mul", "div", "pow", "sqrt", "min", "max"}
 
 
 def number(value: Fraction | int) -> Term:
@@ -241,6 +242,15 @@ class Interpreter:
             own = tuple(add(column) / self._batch for column in columns)
         found = replaced(own, self.assigned(self.problem.variables, parts))
         return (found[0] - var(LEAST),) if (name, op) == ("F", "apply") else found
+
+
+def scalar(node: Expr) -> Term:
+    """Of a real or a condition with nothing but arithmetic in it. Each name stands for itself."""
+    if node.shape or node.op not in (*_ARITHMETIC, "compare", "and"):
+        raise Unsupported("It is no formula in scalars.")
+    if node.op == "name":
+        return var(str(node.value))
+    return _plain(node, [(scalar(x),) for x in node.args], [()] * (len(node.args) + 1))[0]
 
 
 def _plain(node: Expr, parts: list[Array], shapes: list[tuple[int, ...]]) -> Array:
