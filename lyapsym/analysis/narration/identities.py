@@ -26,7 +26,7 @@ from lyapsym.calculus.terms import from_term
 from lyapsym.logic.context import Context
 from lyapsym.logic.regularity import interior
 
-_LONGEST_SLACK, _MOST_MONOMIALS, _MOST_PRODUCTS, _MOST_TERMS = 500, 30, 200, 10
+_LONGEST_SLACK, _MOST_MONOMIALS, _MOST_PRODUCTS, _MOST_TERMS = 500, 30, 100, 10
 _LARGEST_TABLE = 6000
 
 
@@ -83,9 +83,9 @@ class Identities:
         params = [name for name in names if self._setting.is_constant(name)]
         field = QQ.frac_field(*params) if params else QQ
         ring = sympy.ring([name for name in names if name not in params], field)[0]
-        wanted, pieces = _read(ring, target), [(p, x) for x in given if (p := _read(ring, x.value))]
-        if wanted is None or len(wanted) > _MOST_MONOMIALS:
+        if (wanted := _read(ring, target)) is None or len(wanted) > _MOST_MONOMIALS:
             return None
+        pieces = [(p, x) for x in given if (p := _read(ring, x.value))]
         columns = _products(wanted, pieces) if is_concrete else [(p, (x,)) for p, x in pieces]
         chosen = self._solve(wanted, [p for p, _ in columns], params)
         if chosen is None or len(chosen) > _MOST_TERMS or not all(map(self._is_positive, chosen.values())):
@@ -166,7 +166,7 @@ def _is_inequality(condition: Any) -> TypeGuard[Comparison]:
 def _read(ring: Any, expr: Expr) -> Any:
     """None unless it is a polynomial in what moves."""
     try:
-        return ring.from_expr(expr)
+        return ring.from_expr(expr) if expr.is_polynomial(*ring.symbols) else None
     except (ValueError, BasePolynomialError):
         return None
 

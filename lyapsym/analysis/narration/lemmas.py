@@ -70,7 +70,7 @@ class Lemmas:
     def __init__(self, context: Context, functions: Mapping[str, Function]) -> None:
         self._context, self._functions, self._model = context, functions, context.model
         self._name, self._identity = context.problem.result_name, cache(Identities(context).of)
-        self.show = abbreviating(context)
+        self.show = cache(abbreviating(context))
 
     def potential(self) -> Section:
         context, functions, descent = self._context, self._functions, self._name("D")

@@ -8,10 +8,10 @@ from typing import Any
 import sympy
 from sympy import Expr, S, Symbol
 
+from lyapsym.analysis.narration.short_forms import printer
 from lyapsym.calculus.conditions import Comparison, conjuncts
 from lyapsym.calculus.scalars import symbols_in
 from lyapsym.logic.established import Fact
-from lyapsym.logic.printed import Printed
 from lyapsym.logic.runs import FIRST_POWER, RATIO, TERM, Run
 from lyapsym.logic.scope import BOUND, CAP, DESCENT, INITIAL, LOSS, MOMENT, NEXT, POTENTIAL, SUM, Argument
 from lyapsym.logic.steps import Step
@@ -55,7 +55,7 @@ class Outline:
         self.given = [c for c in dict.fromkeys(conjuncts(*given)) if isinstance(c, Comparison)]
         assumed = (c for argument in arguments for c in argument.conditions if isinstance(c, Comparison))
         self.definitions = {c.left: c.right for c in assumed if c.relation == "==" and c.left in self.names}
-        self._printed = Printed(self.context)
+        self._formula = printer(self.context)
 
     def meaning(self, expr: Expr) -> Expr:
         return expr.xreplace(self.names)
@@ -97,10 +97,7 @@ class Outline:
         terms = sympy.Add.make_args(self.plain(expr))
         ranks = {term: [not term.has(x) for x in (*_OF_THE_POINT, INITIAL)] for term in terms}
         masks = {name: Symbol(f"__{k:02d}") for k, name in enumerate(order)}
-        shown = [
-            self._printed.formula(x.xreplace(masks))
-            for x in sorted(terms, key=lambda x: (ranks[x], len(str(x)), str(x)))
-        ]
+        shown = [self._formula(x.xreplace(masks)) for x in sorted(terms, key=lambda x: (ranks[x], len(str(x)), str(x)))]
         joined = " + ".join(shown).replace("+ -", "- ")
         return re.sub(r"\b__(\d\d)\b", lambda found: self.label(order[int(found[1])]) or "", joined)
 
@@ -111,7 +108,7 @@ class Outline:
         return f"{left} {condition.relation} {right}"
 
     def value(self, name: Symbol) -> str:
-        return self._printed.formula(self.names[name])
+        return self._formula(self.names[name])
 
     @property
     def bound(self) -> str:

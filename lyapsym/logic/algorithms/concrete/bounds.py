@@ -55,7 +55,7 @@ class Bounds:
 
     def _prove(self, given: list[Term], conclusion: Term) -> Finding:
         goal = Goal((*self._given, *given), conclusion)
-        is_proved = isinstance(self._context.evidence.decide(goal, Effort.QUICK), Proved)
+        is_proved = isinstance(self._context.evidence.decide(goal, Effort.QUICK, refute=False), Proved)
         return Finding("proved", steps=(("the greater bound", goal),)) if is_proved else unknown("")
 
 
