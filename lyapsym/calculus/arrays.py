@@ -66,13 +66,13 @@ class Array:
 
     def __matmul__(self, other: "Array") -> "Array":
         columns = list(zip(*other.grid, strict=True))
-        return Array.of((words.total(map(words.times, row, column)) for column in columns) for row in self.grid)
+        return Array.of((words.total(_paired(words.times, row, c)) for c in columns) for row in self.grid)
 
     def transpose(self) -> "Array":
         return Array.of(zip(*self.grid, strict=True)).map(words.transpose)
 
     def inner(self, other: "Array") -> Expr:
-        return sympy.Add(*map(words.inner, self.entries, other.entries))
+        return sympy.Add(*_paired(words.inner, self.entries, other.entries))
 
     def trace(self) -> Expr:
         return sympy.Add(*(words.trace(row[k]) for k, row in enumerate(self.grid)))
@@ -110,6 +110,11 @@ class Array:
 class Eigenvalue:
     of: Array
     sign: int
+
+
+def _paired(product: Callable[[Entry, Entry], Entry], left: Sequence[Entry], right: Sequence[Entry]) -> list[Entry]:
+    """Two grids that split a size differently must never give a value."""
+    return [product(a, b) for a, b in zip(left, right, strict=True)]
 
 
 def _expand_minors(grid: tuple[tuple[Entry, ...], ...]) -> Expr:

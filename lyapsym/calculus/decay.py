@@ -126,7 +126,7 @@ class Switch:
     before: Expr
     after: Expr
     lead: Expr
-    """A function of t that is positive before `time` and negative after it."""
+    """A function of t that is positive before `time`, also at 0, and negative after it."""
 
 
 def switch(expr: Expr, kink: Kink, sure: Sure) -> Switch:
@@ -140,16 +140,17 @@ def switch(expr: Expr, kink: Kink, sure: Sure) -> Switch:
     if len(terms) == 2 and len(gains) == len(losses) == 1 and is_live:
         # The test is positive while the ratio of the two shapes is above the threshold.
         ratio, threshold = gains[0].shape * losses[0].shape ** S.NegativeOne, factor(-losses[0].scale / gains[0].scale)
-        time, fall = None, S.Zero
+        time, fall, lead = None, S.Zero, None
         if not ratio.factors:
             time, fall = -sympy.log(threshold) / ratio.rate, ratio.rate
+            lead = sympy.Add(*(term.scale * sympy.exp(-term.rate * TIME) for term in terms))
         elif ratio.rate == 0 and len(ratio.factors) == 1 and sure(below(0, ratio.factors[0][0][1])):
             (((a, b), p),) = ratio.factors
             time, fall = merge_powers(factor((power(threshold, 1 / p) - a) / b)), -p
         if time is not None and sure(below(0, fall)):
-            return Switch(time, above, otherwise, test)
+            return Switch(time, above, otherwise, time - TIME if lead is None else lead)
         if time is not None and sure(below(fall, 0)):
-            return Switch(time, otherwise, above, -test)
+            return Switch(time, otherwise, above, time - TIME if lead is None else -lead)
     raise Unsupported("The time at which the rate changes branch has no closed form.")
 
 

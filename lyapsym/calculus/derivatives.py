@@ -131,8 +131,9 @@ def jacobian(field: Array, slots: tuple[Slot, ...]) -> Array:
     if len(slots) > 1 or not isinstance(letter, Letter) or letter.columns != 1:
         raise Unsupported("`hess` is a matrix only for real and vector vars.")
     probe = Letter("#image", letter.rows, 1)
+    column = field.only if field.only.columns == 1 else words.transpose(field.only)  # The var may be one row.
     terms = []
-    for word, coefficient in Derivative({letter: words.block_of(probe)})(field.only).terms:
+    for word, coefficient in Derivative({letter: words.block_of(probe)})(column).terms:
         if word[-1] == probe:
             terms.append((word[:-1], coefficient))
         elif is_hessian(word[-1]) and probe in all_parts(words.block_of(word[-1])):

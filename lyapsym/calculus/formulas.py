@@ -153,12 +153,16 @@ class Formulas:
             excess = S.Zero if not self.problem.is_written and point == self.minimizer else Oracle(point).entry()
             minimum = self.problem.minimum
             least = _unwrapped(self(minimum.expr, draws)) if raw and minimum else Formula(S.Zero)
+            if raw and self.problem.minimum_unknown:  # It may be any real, so a proof must hold for each.
+                least = Formula(sympy.Symbol(self.problem.result_name("minimum")))
             return Formula(Array.single(excess + least.value), least.demands)
         if name == "F" and self.problem.minimum and not raw:
             whole, least = self.apply(name, arguments, True, draws), self(self.problem.minimum.expr, draws)
             return Formula(whole.value - least.value, whole.demands + least.demands)
         if name in functions:
             return self.scope(arguments, name != "Phi", draws)(functions[name].expr)
+        if name == "Phi" and self.problem.flow_potential is not None:  # Its means need draws of their own too.
+            return self.scope(arguments, False, draws)(self.problem.flow_potential)
         if name == "Phi":
             if self._potential is None:
                 raise Unsupported("`Phi` is used where it has not been derived.")
@@ -231,6 +235,10 @@ class _Scope:
         return self._done[node]
 
     def _evaluate(self, node: spec.Expr, args: list[Any]) -> Formula:
+        # A size such as `d + d` is that of stacked vars. Only their gradients have a grid for it.
+        is_stacked = any(isinstance(size, str) and not size.isidentifier() for size in node.shape)
+        if is_stacked and len(self._arguments) > 1 and (len(node.shape) == 2 or node.op == "zero"):
+            raise Unsupported("In several vars of symbolic size, only `dot` and `norm` apply to a gradient.")
         match node.op:
             case "apply":
                 return self._formulas.apply(str(node.value), tuple(args), self._raw, self._draws)
@@ -295,9 +303,13 @@ class _Scope:
     def _literal(self, shape: Any, entries: list[Expr]) -> Array:
         width = len(entries) // shape[0]
         rows = [entries[k : k + width] for k in range(0, len(entries), width)]
-        if self._layout.zero(shape).is_whole:
-            return Array.single(words.block_of(words.constant_letter(sympy.ImmutableMatrix(rows))))
-        return Array.of(rows)
+        down, across = self._layout.grid_parts(shape)
+        if down[0] == across[0] == 1:
+            return Array.of(rows)
+        matrix = sympy.ImmutableMatrix(rows).T if down[0] == 1 else sympy.ImmutableMatrix(rows)
+        lines = [matrix[:, j] for j in range(matrix.cols)] if 1 in (down[0], across[0]) else [matrix]
+        whole = Array.of([[words.block_of(words.constant_letter(line)) for line in lines]])
+        return whole.transpose() if down[0] == 1 else whole
 
     def _compare(self, node: spec.Expr, left: Array, right: Array) -> Condition:
         relation, (first, second) = str(node.value), node.args

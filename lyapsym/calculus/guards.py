@@ -32,6 +32,8 @@ class Guard:
 def function_guards(name: str, argument: Expr) -> list[Guard]:
     if name == "log":
         return [Guard(below(0, argument), "a positive number under `log`")]
+    if name == "cot":  # sympy writes it for some tangents.
+        return power_guards(sympy.sin(argument), S.NegativeOne)
     return [Guard(nonzero(sympy.cos(argument)), "a non-zero cosine for `tan`")] if name == "tan" else []
 
 
@@ -70,10 +72,8 @@ def smoothness_conditions(expr: Expr, order: int, moves: Callable[[Expr], bool])
                 guards += function_guards("log", base)
             else:
                 guards += power_guards(base, exponent - order)
-        elif isinstance(node, sympy.log | sympy.tan):
+        elif isinstance(node, sympy.log | sympy.tan | sympy.cot):
             guards += function_guards(type(node).__name__, node.args[0])
-        elif isinstance(node, sympy.cot):
-            guards += power_guards(sympy.sin(node.args[0]), S.NegativeOne)
         elif node in (S.ComplexInfinity, S.NaN, S.ImaginaryUnit):
             guards += power_guards(S.Zero, S.NegativeOne)
     guards += [invertible(Array.single(block)) for block in inverted_in(visible_parts(expr))]

@@ -43,8 +43,8 @@ def integrate(expr: Expr, sure: Sure, low: Expr = S.Zero, high: Expr = S.Infinit
         late = integrate(change.before, sure, low, change.time) + integrate(change.after, sure, change.time, high)
         if sure(at_most(low, change.time)):
             return late
-        # The time of a switch between exponentials is a logarithm, which is undefined at more points than the test.
-        pending = change.lead.xreplace({TIME: low}) if change.time.has(sympy.log) else change.time - low
+        # The time of a switch between exponentials is a logarithm, which is undefined at more points than the lead.
+        pending = change.lead.xreplace({TIME: low})
         return _by_cases(pending, late, integrate(change.after, sure, low, high))
     try:
         terms = [simple for term in terms_of(expr, sure) for simple in on_one_line(term)]

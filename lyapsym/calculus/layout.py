@@ -166,4 +166,6 @@ def _split_sizes(problem: Problem, in_coordinates: bool) -> set[int]:
                 split.update(node.shape)
         elif node.op in ("grad", "hess") and len(problem.variables) > 1:
             split.update(node.shape, *(d.shape for d in problem.variables))
+    if all(split.issuperset(d.shape) for d in problem.variables):  # A Hessian then has a row for each coordinate.
+        split.update(*(node.shape for node in nodes if node.op == "hess"))
     return {size for size in split if isinstance(size, int)}

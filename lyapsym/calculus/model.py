@@ -2,14 +2,24 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
-from itertools import product
+from itertools import count, product
 from typing import TYPE_CHECKING
 
 from sympy import Expr, S, Symbol
 
 from lyapsym.calculus import derivatives, words
 from lyapsym.calculus.arrays import Array
-from lyapsym.calculus.conditions import Condition, Definite, Statement, all_of, any_of, at_most, below, conjuncts
+from lyapsym.calculus.conditions import (
+    Condition,
+    Definite,
+    Statement,
+    all_of,
+    any_of,
+    at_most,
+    below,
+    conjuncts,
+    entries_of,
+)
 from lyapsym.calculus.formulas import Formula, Formulas, has_formula
 from lyapsym.calculus.frames import Frame, fixed_frame, rotated_frame
 from lyapsym.calculus.layout import Layout
@@ -165,15 +175,17 @@ def with_probe(statement: Statement) -> Statement:
     parts = []
     for part in conjuncts(statement.conclusion):
         if isinstance(part, Definite):
-            form, size = quadratic_form(part.block)
+            # A derivation can spell the probe, and the vector must be one of which the statement says nothing.
+            taken = {x.name for entry in entries_of(*statement.conditions) for x in all_parts(entry)}
+            form, size = quadratic_form(part.block, next(x for k in count() if (x := "#p" + "p" * k) not in taken))
             part = any_of([at_most(size, 0), below(0, form)]) if part.strict else at_most(0, form)
         parts.append(part)
     return Statement(statement.hypotheses, all_of(parts))
 
 
-def quadratic_form(block: words.Block) -> tuple[Expr, Expr]:
+def quadratic_form(block: words.Block, name: str = "#p") -> tuple[Expr, Expr]:
     """<p, block p> and <p, p>, for a free vector p."""
-    probe = words.block_of(Letter("#p", block.rows, 1))
+    probe = words.block_of(Letter(name, block.rows, 1))
     return words.inner(probe, words.times(block, probe)), words.inner(probe, probe)
 
 

@@ -319,7 +319,7 @@ def _total_size(shapes: list[Shape]) -> Size:
     """How many entries the shapes have in all. With a symbolic size it is a formula, such as `d + d`."""
     if all(isinstance(size, int) for shape in shapes for size in shape):
         return sum(prod(map(int, shape)) for shape in shapes)
-    return " + ".join("*".join(map(str, shape)) or "1" for shape in shapes)
+    return " + ".join("*".join(str(size) for size in shape if size != 1) or "1" for shape in shapes)
 
 
 def _misplaced(kind: str, name: str, node: Node, scope: Scope) -> SpecError:

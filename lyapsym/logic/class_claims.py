@@ -73,7 +73,9 @@ class ClassClaims:
         """For a `value` that is C^1 on the whole space."""
         slope = self._model.gradient(value)
         if name == "lipschitz":
-            return self._decider.decide([], at_most(slope.squared_norm, constants[0] ** 2), f"`{text}`")
+            return self._decider.decide(
+                [], at_most(slope.squared_norm, constants[0] ** 2), f"`{text}`", off_kinks(value)
+            )
         form, _ = self._regularity.curvature(value, [], "F")
         size, (least, greatest) = self._model.direction.squared_norm, curvature_range(name, constants, slope)
         bounds = [at_most(least * size, form), *([] if greatest is None else [at_most(form, greatest * size)])]

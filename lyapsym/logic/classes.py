@@ -7,11 +7,10 @@ from functools import cached_property
 
 from sympy import Expr, Rational, S
 
-from lyapsym.calculus.conditions import Condition, at_most, below, is_evident, parts_of
+from lyapsym.calculus.conditions import Condition, Statement, at_most, below, is_evident, parts_of
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle, Point, is_hessian
 from lyapsym.calculus.scalars import root
-from lyapsym.calculus.substitution import Part
 
 POINTWISE = ("star_convex", "linearizable", "one_point_convex", "quadratic_growth", "pl", "kl")
 """The classes that speak of the domain. The others speak of the whole space."""
@@ -124,9 +123,11 @@ class Classes:
         names = _GROWING[:1] if self.model.problem.domain else _GROWING
         return [name for name, _, _ in self.declared if name in names]
 
-    def may_be_empty_at(self, parts: set[Part]) -> bool:
-        """Whether some values of these params might leave no function in the class. Most classes hold F = 0."""
+    def may_be_empty_at(self, statement: Statement) -> bool:
+        """Whether it might fail only for params that leave no function in the class. Most classes hold F = 0."""
         if self.model.is_written or not (self.assumed or any(name in _GROWING for name, _, _ in self.declared)):
             return False
-        tied = parts_of(*self.constant_signs, *(fact.condition for fact in self.assumed))
-        return bool(parts & tied & set(self.model.param_keys))
+        tied, others = parts_of(statement.conclusion), [parts_of(h) for h in statement.hypotheses]
+        while linked := [parts for parts in others if parts & tied and not parts <= tied]:
+            tied = tied.union(*linked)
+        return not tied.isdisjoint(self.model.param_keys)

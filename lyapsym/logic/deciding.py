@@ -142,7 +142,7 @@ class Decider:
     def is_satisfiable(self, conditions: Iterable[Condition]) -> bool:
         """Whether a point is known to meet them. For a class, values that obey its facts are enough."""
         example = self.example(conditions)
-        return example.finding.refuted or (not self.model.has_formula and example.point is not None)
+        return example.finding.refuted or not (example.finding or self.model.has_formula or example.point is None)
 
     def ask(self, question: Question) -> Answer:
         if question not in self._answers:
@@ -190,7 +190,7 @@ class Decider:
             answer = self._from_facts(question, facts) if question.prove else Answer(unknown(""))
         else:
             answer = self._by_shape(question)
-            if not (answer.finding.refuted and self.classes.may_be_empty_at(parts_of(statement.conclusion))):
+            if not (answer.finding.refuted and self.classes.may_be_empty_at(statement)):
                 return answer
             reason = f"{question.label} fails only for constants at which no member of the class is known."
             answer = Answer(unknown(reason), point=answer.point)

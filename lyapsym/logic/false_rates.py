@@ -52,7 +52,7 @@ class RateRefutations:
         if tame and (top := max(x.degree for x in terms)) >= -1:
             leading = sum(x.leading for x in terms if x.degree == top)
             negative.append(all_of([below(leading, 0), *(below(0, c) for line, _ in powers for c in line if c != 0)]))
-        where = [*unsolved, *off_kinks(self._rate.value)]
+        where = [*unsolved, *off_kinks(self._rate.value, self._objective.value)]
         return self._decider.refute(where, negation(any_of(negative)), "the integral of (b)")
 
     def too_fast_at_once(self) -> Finding:

@@ -217,10 +217,8 @@ def needs(entry: Entry) -> tuple[Condition, ...]:
         inner, whole = inner[:1], [at_most(0, Absolute(entry))] * any(map(needs, inner[1:]))
     elif entry.is_Pow:
         guards = power_guards(*entry.args)
-    elif isinstance(entry, sympy.log | sympy.tan):
+    elif isinstance(entry, sympy.log | sympy.tan | sympy.cot):
         guards = function_guards(type(entry).__name__, entry.args[0])
-    elif isinstance(entry, sympy.cot):
-        guards = power_guards(sympy.sin(*entry.args), S.NegativeOne)
     elif not (entry.is_Add or entry.is_Mul) and to_term(entry) == to_term(S.NaN):
         guards = power_guards(S.Zero, S.NegativeOne)  # What sympy made of a pole or a complex number.
     own = (guard.condition for guard in guards if not is_evident(guard.condition))

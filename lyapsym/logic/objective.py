@@ -166,7 +166,8 @@ class Objective:
             mean = self._model.formulas.mean(Formula(Array.single(along(sample.value, self._model.direction))))
             yield self._regularity.defined(mean, self._domain, "E[grad(f)]")
             same = equal(mean.value.only, along(self.written.value, self._model.direction))
-            yield self._decider.decide(self._domain, same, "`E[grad(f)] == grad(F)`", off_kinks(self.written.value))
+            smooth_there = off_kinks(self.written.value, *([] if self.sample_gradient else [mean.value.only]))
+            yield self._decider.decide(self._domain, same, "`E[grad(f)] == grad(F)`", smooth_there)
 
         return every(steps())
 

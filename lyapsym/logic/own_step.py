@@ -27,6 +27,7 @@ from lyapsym.calculus.simplify import with_positive
 from lyapsym.calculus.substitution import Substitution, hidden_scalars
 from lyapsym.calculus.terms import approximately, from_term
 from lyapsym.calculus.unsupported import Unsupported
+from lyapsym.calculus.words import Letter
 from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import Finding, every, unknown
 from lyapsym.logic.known import needs
@@ -95,8 +96,15 @@ def is_attainable(context: "Context", rate: Rate) -> bool:
 
 
 def may_vary(setting: Setting, *conditions: Condition) -> bool:
-    """Whether they mention a param or an F that has no formula, so that one example does not speak for all cases."""
+    """Whether one example may not speak for all cases: they mention a param, an F with no formula, or an open size.
+
+    What one vector can do does not depend on its size, but two may need more than a line.
+    """
     parts = parts_of(*conditions)
+    letters = [part for part in parts if isinstance(part, Letter)]
+    sizes = [size for x in letters for size in (x.rows, x.columns) if size != 1]
+    if any(isinstance(size, str) and (sizes.count(size) > 1 or len(sizes) > len(letters)) for size in sizes):
+        return True
     return any(part in setting.params or isinstance(getattr(part, "meaning", None), Oracle) for part in parts)
 
 

@@ -143,7 +143,7 @@ class RateChecks:
     def _telescoping(self) -> Finding:
         """Decides a rate of the form (V(w) - V(flow(t)))/t."""
         claim = at_most(self._objective.value, self._objective.descent(self.value))
-        inside = [*interior(self._domain), *off_kinks(self.value)]
+        inside = [*interior(self._domain), *off_kinks(self.value, self._objective.value)]
         holds = self._decider.decide(self._domain, claim, "`dot(grad(V), grad(F)) >= F`", inside, cite=True)
         smooth = self._regularity.differentiable(self.value, self._domain, "V").only_sufficient()
         return self._objective.given_gradient(every([self._defined, holds, smooth]))

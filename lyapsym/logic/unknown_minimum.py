@@ -13,6 +13,7 @@ from sympy import Expr
 from lyapsym.calculus.conditions import equal
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.points import Point
+from lyapsym.calculus.scalars import kinks_in
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.classes import SATURATING, Class
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
@@ -102,6 +103,8 @@ class UnknownMinimum(Objective):
         if point is None:
             return HOLDS
         flat = self._decider.decide([], equal(self.steepness_at(point), 0), "`grad(F) == 0` at the minimizer")
+        if flat.refuted and kinks_in(self.loss) and not self.smooth:  # At a kink, a slope refutes nothing.
+            flat = unknown("It needs `F` to be continuously differentiable.")
         own = Formula(None, self.setting.demands(item.expr for item in self.setting.problem.minimizer))
         defined = self._regularity.defined(own, [], "minimizer")
         return every([defined, flat, self.smooth.only_sufficient(), self._classes[1]])

@@ -37,17 +37,18 @@ class WitnessText:
             name: model.show_value(self._resized(arrays[name], shape, sizes), len(shape)) for name, _, shape in named
         }
         values |= {size: str(value) for size, value in sizes.items()}
-        values |= {model.show(s): model.show(self._found.value(s)) for s in (TIME, LEVEL) if s in parts}
+        undeclared = (TIME, LEVEL, sympy.Symbol(problem.result_name("minimum")))
+        values |= {model.show(s): model.show(self._found.value(s)) for s in undeclared if s in parts}
         shown = None if member is None else Formula(model.show(member))
         return Witness({name: Formula(text) for name, text in values.items()}, self._failure(label), shown)
 
     def _size(self, size: str) -> int:
         symbol = sympy.Symbol(size)
-        if self._found.fixes(symbol) or symbol in self._found.frame.values:
-            return int(self._found.value(symbol))
+        is_given = self._found.fixes(symbol) or symbol in self._found.frame.values
         vectors = [value for letter, value in self._found.frame.letters.items() if letter.rows == size]
         used = [k + 1 for vector in vectors for k, row in enumerate(vector.grid) if self._found.value(row[0]) != 0]
-        return max(used, default=1)
+        # The kernel has not checked the value of a size that the goal does not mention.
+        return max([1, *used, int(self._found.value(symbol)) if is_given else 1])
 
     def _resized(self, array: Array, shape: Shape, sizes: dict[str, int]) -> Array:
         def length(size: Size) -> int:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lyapsym.calculus.conditions import mapped
-from lyapsym.calculus.decay import tends_to_zero
+from lyapsym.calculus.decay import initial_value, tends_to_zero
 from lyapsym.calculus.integrals import integrate
 from lyapsym.calculus.scalars import TIME, Cases, Greatest, Least
 from lyapsym.calculus.terms import condition_term, to_term
@@ -109,3 +109,16 @@ def test_a_test_that_may_be_zero_for_all_time_has_no_switch():
     assert integrate(rate, at(1)).value == 1 + sympy.exp(-1)
     with pytest.raises(Unsupported):
         integrate(rate, at(0))
+
+
+def test_a_limit_is_not_taken_through_the_pole_of_a_cotangent():
+    """At a = 0 the limit is 1."""
+    a = sympy.Symbol("a")
+    rate = TIME * sympy.tan(sympy.pi / 2 - a - TIME)
+
+    def at(value):
+        return lambda condition: sure(mapped(condition, lambda x: x.xreplace({a: sympy.Integer(value)})))
+
+    assert initial_value(rate, at(1)) == 0
+    with pytest.raises(Unsupported):
+        initial_value(rate, at(0))

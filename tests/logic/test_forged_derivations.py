@@ -256,3 +256,12 @@ def test_a_bound_on_the_gradient_does_not_trust_a_wrong_minimizer(prover):
     assert bounded(-1)
     with pytest.raises(Unsupported):
         bounded(5)
+
+
+def test_a_statement_cannot_speak_of_the_vector_that_probes_its_matrix(context_for):
+    context = context_for("var w : vector(d); F(w) = norm(w)^2")
+    probe, identity = words.block_of(words.Letter("#p", "d", 1)), words.identity("d")
+    vanishes = (at_most(words.inner(probe, probe), 0),)
+    assert from_goals(context, vanishes, Definite(identity, False))
+    with pytest.raises(Unsupported):
+        from_goals(context, vanishes, Definite(words.times(S.NegativeOne, identity), False))

@@ -75,3 +75,18 @@ def test_a_narrowed_domain_cannot_restrict_a_param(prover, assumed, verdict):
 def test_a_chosen_level_must_leave_a_start(prover, lift, is_met):
     context = Bench(f"var x; param a; F(x) = x^2; Phi(x) = x^2 + {lift}; set Phi0 = 1", prover).context
     assert is_attainable(context, RATE) is is_met
+
+
+@pytest.mark.parametrize(("size", "level", "is_met"), [("d", 100, False), ("2", 100, True), ("d", 0, True)])
+def test_a_low_enough_start_must_exist_in_every_size(prover, size, level, is_met):
+    """On a line the vectors are parallel, so that each start has norm(u)^2 >= level."""
+    start = f"norm(u)^2 + 10^6*(norm(u)^2*norm(v)^2 - dot(u, v)^2) >= {level}"
+    spec = f"var u, v : vector({size}); F(u, v) = norm(u)^2 + norm(v)^2; Phi(u, v) = F; minimizer 0, 0; start {start}"
+    assert is_attainable(Bench(spec, prover).context, replace(RATE, conditions=(at_most(PHI0, 1),))) is is_met
+
+
+def test_a_point_of_a_class_must_fit_its_size(prover):
+    apart = "dot(u, v) == 0, norm(u) == 1, norm(v) == 1"
+    for most in (1, 2):
+        setting = Bench(f"var u, v : vector(d); assume d <= {most}; F is convex; start {apart}", prover).context.setting
+        assert setting.decider.is_satisfiable(setting.start) is (most == 2)
