@@ -213,3 +213,12 @@ def test_the_ends_of_an_interval_are_rounded_outwards_and_alike(ends, shown):
 
 def test_a_point_that_loses_digits_gets_a_greater_distance():
     assert decimals.coarser(["[0.1234567, -12.3456789]"], "1e-7") == (["[0.123456, -12.345678]"], "2e-6")
+
+
+def test_the_step_of_a_method_on_a_formula_is_a_lemma_that_points_into_the_certificate():
+    spec = "var x; F(x) = x^4/4 + x^2/2; start x = 1; next x = x - x/2; invariant x <= 1; Phi = F; show F <= (1/4)^T"
+    report = lyapsym.check_text(spec.replace("; ", "\n"), certify=True)
+    (lemma,) = (x for x in report.guarantees[0].derivation if x.title == "one step")
+    (pointer,) = re.findall(r"\(proof (\w+) of", lemma.proof[0])
+    assert any(key.startswith(pointer) for key in report.certificate["proofs"])
+    assert "next(1)" not in [x.formula.split()[-1] for x in equations(report.guarantees[0])]

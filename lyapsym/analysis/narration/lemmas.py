@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sympy import Expr, Symbol
 
@@ -13,8 +13,6 @@ from lyapsym.analysis.summary import abbreviating
 from lyapsym.calculus.conditions import Comparison, conjuncts
 from lyapsym.calculus.scalars import LEVEL, apply
 from lyapsym.calculus.simplify import factor, length
-from lyapsym.kernel.serialise import digest
-from lyapsym.kernel.terms import subterms
 from lyapsym.logic.context import Context
 from lyapsym.logic.established import Fact
 from lyapsym.logic.findings import Finding
@@ -22,6 +20,7 @@ from lyapsym.logic.regularity import interior
 from lyapsym.logic.staying import Keeps
 from lyapsym.logic.theorem import Theorem
 from lyapsym.report.model import Equation, Formula, Function, Passage, Section, sentence
+from lyapsym.tactics.pointers import by_machine
 
 REGULAR, DESCENDS, INSIDE, CLASS = "regularity", "admissibility", "the domain", "the class of F"
 _LONGEST_SHOWN, _LONGEST_COMPARED = 200, 400
@@ -116,7 +115,7 @@ class Lemmas:
     def class_of_loss(self) -> Iterator[Section]:
         """Where a formula has an unknown minimum, the rest knows it only by its class."""
         if self._context.is_shifted:
-            classes = listed(f"`{text}`" for _, _, text in self._context.decider.classes.known)
+            classes = listed(_in_words(text) for _, _, text in self._context.decider.classes.known)
             statement = f"`F` is {classes}. So it attains its minimum, which is subtracted from it from here on."
             yield Section(CLASS, (statement,), (self.by_machine(self._context.objective.sound),))
 
@@ -228,12 +227,10 @@ class Lemmas:
         return f"{name}({self._model.show(LEVEL)}) = {self._model.show(value)}"
 
     def by_machine(self, found: Finding) -> str:
-        """Points to the largest goal."""
-        proved: Any = self._context.decider.evidence.proved
-        goals = [goal for label, goal in found.steps if not label.startswith("a lemma")]
-        goal = max(goals, key=lambda goal: (not proved[goal].proof, len([*subterms(goal.conclusion)])), default=None)
-        if goal is None:
-            return "It is immediate from the formulas."
-        if not proved[goal].proof:
-            return "Checked by the solver z3, with no certificate."
-        return f"Checked by machine, by {proved[goal].method} (proof {digest(goal)[:8]} of the certificate)."
+        return by_machine(self._context.decider.evidence, found)
+
+
+def _in_words(text: str) -> str:
+    """`strongly_convex(2)` as the words that a reader expects."""
+    name, _, constants = text.partition("(")
+    return name.replace("_", " ") + f" with constant `{constants[:-1].replace(', ', '` and `')}`" * bool(constants)

@@ -206,7 +206,10 @@ class Typesetter(ABC):
             case "rate", [Node("name") as value]:
                 change = self.row(self.letters("d"), self._at(value, _ATOM))
                 return self.row(change, self.symbol("/"), self.letters("d"), self.letters("t")), _QUOTIENT
-            case "next", [Node("name") as value]:
+            case "rate", [value]:
+                sign = self.row(self.letters("d"), self.symbol("/"), self.letters("d"), self.letters("t"))
+                return self.row(self.fenced("()", sign), self.fenced("()", self._listed([value], stack))), _POWER
+            case "next", [value]:
                 return self.scripted(self._at(value, _ATOM, stack), above=self.symbol("+")), _POWER
             case "best", [term]:
                 least = self.scripted(

@@ -17,10 +17,11 @@ from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel import terms
 from lyapsym.kernel.evaluate import truth
 from lyapsym.language.method_assembly import STATE
+from lyapsym.language.method_resolver import names_in
 from lyapsym.language.notation import parse_formula
 from lyapsym.language.problem import Expr, Problem, SpecError, descendants
 from lyapsym.language.rewriting import filled
-from lyapsym.language.tree import Node, quotient, unparse
+from lyapsym.language.tree import Node, quotient, unparse, walk
 from lyapsym.language.typed_text import number
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.forms import ONE, Combination, Real, Vector
@@ -34,8 +35,10 @@ from lyapsym.prove.term_text import spell
 from lyapsym.report.model import Equation, Formula, Guarantee, Order, Passage, Section, Target, sentence
 from lyapsym.tactics.algorithms.arguments import whole_names
 from lyapsym.tactics.algorithms.samples import Region, Samples
+from lyapsym.tactics.pointers import by_machine
 
 _MOST_LISTED, _MOST_STEPS, _LONG_NUMBER = 14, 10**15, 9
+_LONGEST_SUM, _LONGEST_POTENTIAL = 400, 120
 _USUAL_TARGET = Fraction(1, 10**6)
 _POWERS: dict[Order, float] = {"1/T^2": 2, "1/T": 1, "1/sqrt(T)": 0.5}
 _PLACES = {
@@ -141,11 +144,12 @@ def _in_one_line(passage: Passage) -> Iterator[str]:
 def derivation(context: MethodContext, theorem: Theorem[Bounded]) -> tuple[Section, ...]:
     kept = theorem.data[0].data[0]
     sections: dict[Section, None] = {}
-    write: Callable[[Expr], str] = context.poser.write
+    names: dict[Node, str] = {}
     if theorem.rule == "potential_bound":
         name, energy = _potential(context, theorem)
         sections[Section("The potential", ("Take the potential", Equation(f"{name} = {energy}")))] = None
-        write = partial(_abbreviated, context, {parse_formula(write(context.formula(theorem.data[3], STATE))): name})
+        names[parse_formula(context.poser.write(context.formula(theorem.data[3], STATE)))] = name
+    write = partial(_abbreviated, context, names)
     is_last = context.method.aims[theorem.statement.check].over == "last"
     for each in (kept, theorem):
         for asked in each.statement.asked:
@@ -165,7 +169,10 @@ def _abbreviated(context: MethodContext, names: dict[Node, str], formula: Expr) 
     def named(node: Node) -> Node:
         if node in names and node.args:
             return Node("name", value=names[node])
-        return replace(node, args=tuple(map(named, node.args)))
+        if node.value == "next" and not any(part.op == "name" for part in walk(node)):
+            return node.args[0]
+        kept = [x for x in node.args if (node.op, x.op) != ("add", "mul") or x.args[0].value != "0"] or node.args
+        return named(kept[0]) if node.op == "add" and len(kept) == 1 else replace(node, args=tuple(map(named, kept)))
 
     return unparse(named(parse_formula(context.poser.write(formula))))
 
@@ -188,9 +195,12 @@ def _lemma(
     context: MethodContext, asked: Obligation, is_kept: bool, is_last: bool, write: Callable[[Expr], str]
 ) -> Section | None:
     identities = [x for x in context.identities.get(asked, ()) if x.facts or x.squares or x.given]
+    moving = {x.name for x in (*context.problem.variables, *(state.declared for state in context.method.states))}
+    is_about_the_run = context.method.has_formula and not moving.isdisjoint(names_in(asked.condition))
+    is_about_the_run &= len(set(map(write, asked.condition.args))) > 1
     if (
         asked.condition.op != "compare"
-        or not (identities or is_kept)
+        or not (identities or is_kept or is_about_the_run)
         or asked.condition.args[0].value == 0
         and asked.place == "step"
     ):
@@ -203,7 +213,7 @@ def _lemma(
         firsts = (f"`{state.declared.name} = {state.first.text}`" for state in context.method.states)
         opening += f", where {' and '.join([f'`{context.method.clock} = 0`', *firsts])}"
     proof = [part for identity in identities for part in _identity(identity, context.problem.result_name)] or [
-        "This is an inequality between scalars."
+        by_machine(context.evidence, context.establish(asked))
     ]
     return Section(_title(asked, is_kept, is_last), (f"{opening},", Equation(write(asked.condition))), tuple(proof))
 
@@ -229,6 +239,8 @@ def _identity(identity: Identity, taken: Callable[[str], str]) -> Iterator[str |
             "This step's noise has mean 0. So in the mean it is orthogonal to all that is fixed before it is drawn, "
             "and adds its own mean square to the square of such a vector."
         )
+    if any("E[f]" in fact.name for _, fact in listed):
+        yield "Write `f_bar = E[f]`."
     for place, (weight, fact) in enumerate(listed, 1):
         slack = _sum(scalars, _products(scene, fact))
         total.append((weight, taken(f"s{place}")))
@@ -245,8 +257,12 @@ def _identity(identity: Identity, taken: Callable[[str], str]) -> Iterator[str |
         return
     is_step = any(node.op in ("next", "rate") for node in descendants([identity.task.obligation.condition]))
     work = "Putting in the step and multiplying" if is_step else "Multiplying"
-    yield f"{work} out confirms that the right side less the left is"
-    yield Equation(f"E[{_sum(scalars, total)}]" if is_mean else _sum(scalars, total))
+    opening, whole = f"{work} out confirms that the right side less the left is", _sum(scalars, total)
+    if len(whole) > _LONGEST_SUM:
+        yield f"{opening} the {'mean of the ' * is_mean}sum of"
+        yield from (Equation(_sum(scalars, [term])) for term in total if term[0])
+    else:
+        yield from (opening, Equation(f"E[{whole}]" if is_mean else whole))
     is_plain = all(not scalars.names(weight) for weight, _ in total)
     yield "which is not negative" + (
         "." if is_plain else ". The machine has checked the signs, for all allowed params."
@@ -322,6 +338,8 @@ def _sum(scalars: Field, parts: list[tuple[Scalar, str]]) -> str:
         signed.append((is_negative, factor if not name else name if factor == "1" else f"{factor}*{name}"))
     signed.sort(key=lambda pair: pair[0]) if signed and signed[0][0] else None
     text = "".join(f" {'-' if is_negative else '+'} {product}" for is_negative, product in signed)
+    text = re.sub(r"<([^|<>]+)\|\1>", r"norm(\1)^2", text.replace("E[f](", "f_bar(").replace(" - 0)", ")"))
+    text = re.sub(r"<([^|<>]+)\|([^|<>]+)>", r"dot(\1, \2)", text)
     return _primed(text).removeprefix(" + ").strip() or "0"
 
 
@@ -345,7 +363,8 @@ def _outline(context: MethodContext, theorem: Theorem[Bounded], cites: bool, tit
     measure, is_mean = context.poser.write(quantity), bool(aim.mean and method.draws)
     mean = "the mean of " * is_mean
     u, energy = _potential(context, theorem)
-    parts: list[str | Equation] = [] if cites else [f"Take the potential `{u}{f' = {energy}' * (u != 'Phi')}`."]
+    is_spelled = u != "Phi" and len(energy) <= _LONGEST_POTENTIAL
+    parts: list[str | Equation] = [] if cites else [f"Take the potential `{u}{f' = {energy}' * is_spelled}`."]
     opening = "At the start" if base == "0" else "After the first step"
     parts.append(f"{opening} `{u} <= {first}`{by('the start')}.")
     level, scale = (filled(text, {method.clock: "T"}) for text in (envelope, weight))
