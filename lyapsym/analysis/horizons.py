@@ -41,7 +41,8 @@ def with_general_bounds(
     def completed(own: Guarantee) -> Guarantee:
         found = general.get(own.check)
         # The library may have taken another form of its method.
-        if own not in measured or not found or any(own.tuned.get(x) != y for x, y in found.tuned.items()):
+        is_alike = found and all(getattr(own, x) == getattr(found, x) for x in ("measure", "quantity", "mode"))
+        if not (own in measured and found and is_alike) or any(own.tuned.get(x) != y for x, y in found.tuned.items()):
             return own
         context = MethodContext(with_default(job.problem), evidence, lambda context, task: iter(()))
         value = Formula(at_the_horizon(context, found.bound))

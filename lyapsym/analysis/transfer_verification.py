@@ -1,5 +1,6 @@
 """`verify` for a method from the library or on a formula, and how the reports of its two specs become one."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -43,7 +44,8 @@ def transferred(
                 continue
             guarantees[name] = replace(guarantee, certified=guarantee.certified and is_certified(found))
         check = inner.check(own)
-        says += check.statement.removeprefix(printed.statement(transfer.inner, own))  # The tuned values.
+        tuned = check.statement.removeprefix(printed.statement(transfer.inner, own))
+        says += re.sub(r"(?<= = )[^`]+", lambda value: transfer.plain(value[0]), tuned)  # In the spec's own params.
         checks[name] = replace(check, id=name, statement=says, certified=check.certified and is_certified(found))
     return checks, guarantees
 

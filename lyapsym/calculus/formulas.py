@@ -51,6 +51,7 @@ class Differentiated:
 
 
 Demand = Guard | Differentiated
+_WITHOUT_NOISE = ("F", "Phi")
 Draws = tuple[int, ...]
 """The draws of the noise that are in use at some place in a formula. A random name means the last."""
 
@@ -84,11 +85,22 @@ class Formulas:
         self.here = layout.point(list(self._at_vars))
         self._scopes: dict[tuple[tuple[Array, ...], bool, Draws], _Scope] = {}
         self._draws: dict[int, list[Noise]] = {}
+        self._drawn: dict[spec.Expr, bool] = {}
         self.noises = self._noises_of(0)
         """The noises of the first draw, which is the one in the sample loss f."""
 
     def __call__(self, node: spec.Expr, draws: Draws = ()) -> Formula:
+        if not draws and self.problem.randoms and self._is_drawn(node):
+            draws = (0,)  # Noise outside every mean has the first draw, which a mean, as in `F(a)`, must not take.
         return self.scope(self._at_vars, False, draws)(node)
+
+    def _is_drawn(self, node: spec.Expr) -> bool:
+        """Whether it may use noise outside every mean."""
+        if node not in self._drawn:
+            is_random = node.op == "name" and any(d.name == node.value for x in self.problem.randoms for d in x.names)
+            is_sample = node.op in ("apply", "grad", "hess") and node.value not in _WITHOUT_NOISE
+            self._drawn[node] = is_random or is_sample or (node.op != "expect" and any(map(self._is_drawn, node.args)))
+        return self._drawn[node]
 
     def scalar(self, node: spec.Expr) -> Formula:
         return _unwrapped(self(node))
@@ -145,7 +157,7 @@ class Formulas:
         functions = self.problem.functions
         if name == "F" and self._objective is not None and arguments == self._at_vars:
             return Formula(Array.single(self._objective))
-        is_closed = draws and name != "f" and arguments == self._at_vars
+        is_closed = draws and name in _WITHOUT_NOISE and arguments == self._at_vars
         if is_closed and not (closed := self.apply(name, arguments, raw, ())).demands:
             return closed  # It holds no noise, so it is worked out only once.
         point = self.layout.point(list(arguments))

@@ -17,7 +17,6 @@ from lyapsym.language.reader import reparse
 from lyapsym.language.rewriting import AIMS, STEPS, changed, defines, listed, mentions, read, renaming, written
 from lyapsym.language.summands import Cut, split, sum_text
 from lyapsym.language.tree import Node, unparse, walk
-from lyapsym.language.vocabulary import METHOD_FORMS
 
 COST = "gradients"
 """A let of this name gives the mean number of full gradients in a step, where the text suggests another."""
@@ -149,9 +148,6 @@ class Application:
         if self._constraint and not form.is_for_both and (self._rough or not used & {"prox", "project", "vertex"}):
             kinks = " beside a term with kinks" * bool(self._parts)
             raise Inapplicable(f"It does not keep to a constraint set{kinks}.")
-        words = METHOD_FORMS.keys() & {*used, *["project"] * bool(self._constraint)}
-        if hidden := words & {x for each in self._own for x in defines(each)}:
-            raise Inapplicable(f"It uses the built-in `{min(hidden)}`, and the spec gives that name another meaning.")
 
     def _change(self, node: Node) -> Node:
         if node.op == "call" and node.value == "vector":

@@ -100,6 +100,7 @@ class MethodAssembly(Assembly):
         tuned = tuple(self.declarations[name] for name in procedure.tuned)
         problem = replace(problem, params=problem.params + tuned, method=procedure)
         self._refuse_circles(procedure)
+        _refuse_tuned_hypotheses(problem, procedure)
         self.check_uses(problem, self._checked)
         return problem
 
@@ -268,26 +269,14 @@ class MethodAssembly(Assembly):
 
     def _aim(self, whole: Node, bound: Written | None) -> Aim:
         node, mean, over = whole, "", "last"
-        if self._is_mean(node):
+        if node.op == "expect":
             node, mean = node.args[0], "outside"
-        if self._is_over_steps(node):
+        if node.op == "call" and node.value in ("mean", "best") and len(node.args) == 1:
             node, over = node.args[0], node.value
-            if self._is_mean(node) and not mean:
+            if node.op == "expect" and not mean:
                 node, mean = node.args[0], "inside"
         quantity = self._real(node, "a measure", STATE)
         return Aim(quantity, over, mean, bound, self._text(whole))  # type: ignore[arg-type]
-
-    def _is_over_steps(self, node: Node) -> bool:
-        """A function of the spec takes the place of `mean` or `best`, as it does in any other formula."""
-        let = self.outline.lets.get(node.value)
-        is_own = node.value in self.outline.maps or bool(let and let.formals)
-        return node.op == "call" and node.value in ("mean", "best") and len(node.args) == 1 and not is_own
-
-    def _is_mean(self, node: Node) -> bool:
-        """Where the spec has a vector called E, `E[1]` is an entry of it."""
-        if node.op != "expect" or self._is_over_steps(node.args[0]):
-            return node.op == "expect"
-        return self.resolver.value(node, Scope("a measure", variables=True, randoms=True)).op == "expect"
 
     def _check_has_work(self) -> None:
         outline = self.outline
@@ -316,11 +305,18 @@ class MethodAssembly(Assembly):
         """Refuses an operation that has no meaning, or that the classes do not allow."""
         procedure, chosen = problem.method, self.outline.of_kind("any")
         assert procedure
+        for argument, use in self.resolver.beneath_means.items():
+            is_late = names_in(argument).intersection(chosen) or any(x.op == "next" for x in descendants([argument]))
+            if self._draws(argument) or (is_late and procedure.draws):
+                hint = "write the mean out, or take `F` at that point"
+                raise SpecError("a mean in a let cannot use an argument that depends on the noise", use.position, hint)
         for node in descendants(formulas):
             if node.value == "F" and node.op != "name" and not (problem.has_objective or "F" in procedure.unknowns):
                 raise SpecError("the spec does not say what `F` is", node.position, example("F is"))
             if node.op == "next" and not names_in(node).isdisjoint(chosen):
                 raise SpecError("an `any` cannot stand inside `next`", node.position, "it belongs to one step")
+            if node.op == "next" and self._draws(node):
+                raise SpecError("a random or `f` cannot stand inside `next`", node.position, "it belongs to one step")
             if node.op == "next" and any(part.op == "next" for part in descendants(node.args)):
                 raise SpecError("`next` cannot stand inside `next`", node.position)
             if node.op == "vertex" and (given := procedure.constraint) and not (given.conditions or given.diameter):
@@ -337,6 +333,19 @@ class MethodAssembly(Assembly):
             return {name}
         inner = {str(node.value or node.op) for node in descendants([formula]) if node.op in ("apply", "norm1")}
         return {found for each in inner for found in self._unknowns_in(each, problem, procedure)}
+
+
+def _refuse_tuned_hypotheses(problem: Problem, procedure: Procedure) -> None:
+    """With a say in what it is run on, a method could be tuned so that nothing is left."""
+    constraint = procedure.constraint
+    lines = [*problem.functions.values(), *problem.minimizer, problem.minimum, problem.batch, *problem.start]
+    lines += [*problem.domain, *((*constraint.conditions, constraint.diameter) if constraint else ())]
+    classes = [*problem.classes, *(item for unknown in procedure.unknowns.values() for item in unknown.classes)]
+    places = [(x.expr, x.position) for x in lines if x] + [(c, x.position) for x in classes for c in x.constants]
+    for formula, position in places:
+        used = {node.value for node in reached([formula], procedure.formulas) if node.op == "name"}
+        for name in (name for name in procedure.tuned if name in used):
+            raise SpecError(f"this line cannot depend on the tuned `{name}`", position, "make it a `param`")
 
 
 def _require_class(use: Expr, name: str, problem: Problem, procedure: Procedure) -> None:

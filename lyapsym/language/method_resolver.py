@@ -18,6 +18,8 @@ class MethodResolver(Resolver):
     def __init__(self, outline: Outline) -> None:
         super().__init__(outline)
         self.formulas: dict[str, Expr] = {}
+        self.beneath_means: dict[Expr, Node] = {}
+        """Each argument of a let that a mean in that let uses, with the place of the use."""
         self.introduce_state: Callable[[Node], None] = lambda use: None
         """A state has the type of its first value, so it is declared when it is first met."""
         for name in outline.clocks:
@@ -35,8 +37,6 @@ class MethodResolver(Resolver):
         name, outline, at = node.value, self.outline, node.position
         if name in outline.maps:
             return self._applied(node, scope)
-        if name in outline.lets and outline.lets[name].formals:
-            return super()._call(node, scope)
         if name in ("mean", "best"):
             raise SpecError(f"`{name}` can stand only around a whole measure", at, f"write `show {name}(F) <= ...`")
         if name not in METHOD_FORMS:
@@ -59,6 +59,14 @@ class MethodResolver(Resolver):
                 raise SpecError(f"`{name}` needs a constraint set", at, "add `constraint convex`")
             self._require_shape(node, inner, self._space(node).shape)
         return self.store.make(name, (inner,), () if name == "norm1" else inner.shape, at)
+
+    def _expectation(self, node: Node, scope: Scope) -> Expr:
+        for name in scope.bound.keys() & {*self.outline.names_seen(node), *self.outline.variables}:
+            self.beneath_means.setdefault(scope.bound[name], scope.through or node)
+        return super()._expectation(node, scope)
+
+    def _outside(self, argument: Expr) -> Expr:
+        return argument  # One that holds noise is refused, once it is known what the step draws.
 
     def _moves(self, expr: Expr) -> bool:
         return not self.store.facts[expr].roles <= {"param", "tune", "size"}
@@ -104,8 +112,6 @@ class MethodResolver(Resolver):
             raise SpecError(f"`{within.value}` takes F, f, a `function` or a `let`", use.position, hint)
         if name in outline.lets and name not in self.formulas:
             let, space = outline.lets[name], self._space(within)
-            if name == "norm1" and not let.formals:  # A call of this name is still the built-in function.
-                raise SpecError("`norm1` names both a let and a built-in function", use.position, "rename the let")
             if len(let.formals or ()) > 1:
                 raise SpecError(f"`{name}` must take one argument, a point", use.position)
             at_var = Scope(f"`{within.value}`", randoms=True).binding(

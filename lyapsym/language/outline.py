@@ -16,6 +16,7 @@ from lyapsym.language.vocabulary import (
     FUNCTIONS,
     KEYWORDS,
     LEVEL_FUNCTIONS,
+    METHOD_FORMS,
     METHOD_TOKENS,
     POINT_FUNCTIONS,
     SAMPLE_KEYWORD,
@@ -250,7 +251,9 @@ class Outline:
         meanings = {"pi": "π"}
         if self.is_method:
             meanings |= dict(zip(self.clocks, ("the method's clock", "the length of the run"), strict=True))
-            meanings |= {name: "a built-in function" for name in (*BUILT_IN, *SPECIAL_FORMS) if name in self.maps}
+            called = {*self.maps, *(name for name, let in self.lets.items() if let.formals)}
+            words = [*METHOD_FORMS, *called & {"mean", "best"}, *self.maps.keys() & {*BUILT_IN, *SPECIAL_FORMS}]
+            meanings |= dict.fromkeys(sorted(words), "a built-in function") | {"E": "the mean over the noise"}
         elif self.has_objective:
             meanings |= {"t": "the time of the flow", "Phi0": "the potential at the start"}
         meanings |= {name: "a function of this spec" for name in POINT_FUNCTIONS if self.gives(name)}

@@ -1,7 +1,17 @@
+import math
+from dataclasses import replace
+
 import pytest
 
 from lyapsym.analysis import methods
+from lyapsym.analysis.horizons import with_general_bounds
+from lyapsym.analysis.transfer_verification import joined
+from lyapsym.job import Job
 from lyapsym.language.problem import SpecError
+from lyapsym.language.reader import parse_problem
+from lyapsym.report.model import Guarantee
+from lyapsym.running.worker import _prover
+from lyapsym.tactics.searched_evidence import SearchedEvidence
 from tests.methods.specs import answer, at, proved
 
 CONVEX = "var w : vector(d)\nparam v : vector(d)\nF is convex, smooth(1)\nminimizer v\n"
@@ -13,6 +23,19 @@ def test_a_bound_for_all_T_stands_beside_the_exact_worst_case():
     found = proved(NEAR + "method nesterov\nset T = 3")
     assert (found.usual, found.general.bound, found.general.value) == (None, "2/(T*(T + 2))", "2/15")
     assert found.attained and at(found.bound, 3) < 0.1
+
+
+@pytest.mark.parametrize(("over", "is_shown"), [("last", True), ("best", False)])
+def test_a_bound_for_all_T_is_on_the_same_measure(over, is_shown):
+    """Another form of a library method may bring another measure."""
+    job = Job(parse_problem(NEAR + "method gd\nset T = 3"), math.inf)
+    general = Guarantee("method", None, "last", "always", "1/T", certified=True, check="measure.1")
+    own, other = (
+        joined(job.problem, {}, {"measure.1": x})
+        for x in (replace(general, conditions=("T == 3",)), replace(general, measure=over))
+    )
+    report = with_general_bounds(job, own, SearchedEvidence(_prover(), math.inf), lambda _: other, lambda *_: None)
+    assert bool(report.guarantees[0].general) == is_shown
 
 
 def test_a_value_of_T_in_a_step_is_no_assumption():

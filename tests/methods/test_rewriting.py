@@ -7,17 +7,21 @@ import pytest
 from flint import fmpq
 
 from lyapsym.analysis.methods import MethodAnalysis
+from lyapsym.analysis.transfer_verification import joined, transferred
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import Job
 from lyapsym.kernel.terms import ZERO, num
-from lyapsym.language import library, rewriting
+from lyapsym.language import rewriting
 from lyapsym.language.reader import parse_problem
 from lyapsym.language.typed_text import Writer
+from lyapsym.logic.algorithms import printed
+from lyapsym.logic.algorithms.concrete.bounds import Bounds
 from lyapsym.logic.algorithms.concrete.descriptions import on_the_class
 from lyapsym.logic.algorithms.concrete.ridges import exact
 from lyapsym.logic.algorithms.concrete.shapes import Shape
 from lyapsym.logic.algorithms.concrete.transfer import Plan, Transfer
 from lyapsym.logic.algorithms.examples.interpreter import LEAST, Interpreter
+from lyapsym.report.model import Check, Guarantee, Short
 from lyapsym.running.worker import _prover
 from lyapsym.tactics.algorithms.concrete.planning import Planner
 from lyapsym.tactics.searched_evidence import SearchedEvidence
@@ -86,11 +90,14 @@ def test_a_let_is_not_taken_for_a_part_of_the_loss_where_its_names_change(argume
         {"bounds": {"measure.1": "1 and 0 <= 0"}},
         {"facts": {"F.smooth": "2", "F.strongly_convex": ""}},
         {"values": {"(L)": "2"}},
+        {"facts": {"F.smooth": "sum(L = 1..1, L)"}, "values": {"L": "2"}},
+        {"facts": {"F.smooth": "exp(0)"}, "values": {"exp": "2"}},
+        {"facts": {"F.smooth": "softplus(0)"}},
     ],
 )
 def test_a_plan_with_a_text_of_the_wrong_kind_is_refused(change):
     with pytest.raises(Unsupported):
-        Transfer(_problem("var x; F(x) = x^2; next x = x/2"), Plan(**change), None)
+        Transfer(_problem("var x; let softplus(u) = 2; F(x) = x^2; next x = x/2"), Plan(**change), None)
 
 
 def test_the_inner_spec_takes_no_prox_of_the_smooth_part():
@@ -134,12 +141,38 @@ def test_a_start_with_a_whole_power_of_a_negative_base_is_not_left_out():
         forged.convex.holds("distance", fmpq(2), "none")
 
 
-def test_a_let_does_not_take_the_place_of_a_word_of_the_library():
-    spec = "var x; let {}(p) = 2; F(x) = x^2; constraint -2 <= x <= 2; method proximal_gradient"
-    form = library.forms("proximal_gradient")[0]
-    assert "project(" in library.Application(_problem(spec.format("q")), form, {}).text(False)
-    with pytest.raises(library.Inapplicable, match="`project`"):
-        library.Application(_problem(spec.format("project")), form, {})
+def test_a_plan_with_no_aim_has_no_inner_spec():
+    """`link` would not see that this one takes the gradient of a kink."""
+    plan = Plan("gd", {"mu": "1", "L": "1"}, facts={"F.convex": "", "f.lipschitz": "1"})
+    with pytest.raises(Unsupported, match="an aim"):
+        _ = Transfer(_problem("var x; f(x) = abs(x); start x = 1; method gd"), plan, None).inner
+
+
+def test_what_is_carried_from_the_inner_spec_has_none_of_its_params():
+    spec = "var x; F(x) = x^2; start x = 1; tune eta; next x = x - eta*grad(F); measure F"
+    transfer = _transfer(spec)
+    transfer = _transfer(spec, facts=transfer.plan.facts | {"F.smooth": "L"}, values={"L": "2"})
+    says = printed.statement(transfer.inner, "method") + ", for `eta = 1/L`"
+    inner = joined(transfer.inner, {"method": Check("method", "proved", says, "")}, {})
+    assert transferred(transfer, inner, bool)[0]["method"].statement.endswith(", for `eta = 1/2`")
+    proved = Guarantee("method", None, "last", "always", "L/T", short=Short(None, "L", ()))
+    carried, _ = transfer.carried("measure.1", proved)
+    assert (carried.bound, carried.short) == ("2/T", None)
+
+
+@pytest.mark.parametrize(("assumed", "is_below"), [("a >= 0", True), ("a^n >= 0", False)])
+def test_a_whole_power_of_a_negative_param_is_allowed_where_bounds_are_compared(assumed, is_below):
+    problem = _problem(f"var x; param a, n; assume {assumed}; F(x) = x^2; next x = x/2")
+    transfer = Transfer(problem, Plan(), SearchedEvidence(_prover(), time.time() + PATIENCE))
+    assert bool(Bounds(transfer.context).is_below("1/T", "1/T + a")) == is_below
+
+
+def test_a_constant_of_a_class_is_not_tuned():
+    spec = "var x; F(x) = x^2; start x = 1; tune eta; assume eta >= 2; next x = x - grad(F)/eta; measure F"
+    plan = _transfer(spec.replace("assume eta >= 2; ", "")).plan
+    evidence = SearchedEvidence(_prover(), time.time() + PATIENCE)
+    assert Transfer(_problem(spec), replace(plan, values={"L": "2"}), evidence).link
+    assert not Transfer(_problem(spec), replace(plan, values={"L": "eta"}), evidence).link
 
 
 def test_verify_does_not_read_a_named_method_as_one_without_steps():

@@ -23,6 +23,7 @@ from lyapsym.tactics.algorithms.proving import MethodTactics
 from lyapsym.tactics.searched_evidence import SearchedEvidence
 
 HEAD = "var w : vector(d); param v : vector(d); "
+NOISY = "var x; random a ~ choice(-1, 1); F(x) = x^2; "
 
 
 def _problem(spec):
@@ -221,7 +222,20 @@ def test_the_first_step_picks_its_own_subgradient(context_of):
     [
         ("F is convex; state z = 0; any u where u^2 <= -k; next z = z + 1 + 0*next(u)", "inside `next`"),
         ("param a; F is convex; let h(u) = a*F(u); let m(a) = grad(h(w)); next w = m(2)", "another meaning"),
-        ("F is convex; let norm1 = norm(w)^2; next w = grad(norm1); claim norm1(w) == norm(w)^2", "both a let"),
+        ("F is convex; let norm1 = norm(w)^2; next w = grad(norm1); claim norm1(w) == norm(w)^2", "cannot be declared"),
+        ("var x; F(x) = x^2; let E = [1/10, 1]; next x = x - grad(F)/E[1]", "`E` cannot be declared"),
+        ("var x; F(x) = x^2; function norm1 is smooth(1); next x = x; claim norm1(x) >= 0", "cannot be declared"),
+        ("var x; F(x) = x^2; let project(p) = 2; constraint x <= 2; method proximal_gradient", "cannot be declared"),
+        ("F is convex; let mean(u) = u + 5; next w = w; show mean(F) <= 1", "cannot be declared"),
+        (NOISY + "next x = x + a; claim E[a*next(a)] == 0", "inside `next`"),
+        ("F is convex; next w = w; claim E[norm(next(grad(f)) - grad(f))^2] > 0", "inside `next`"),
+        (NOISY + "let m(u) = E[a^2*u]; next x = x + a; claim m(next(x)) == x", "a mean in a let"),
+        (NOISY + "let m(u) = E[a^2*u]; let h(u) = a*u; next x = m(grad(h(x)))", "a mean in a let"),
+        (NOISY + "let m(u) = E[a^2*u]; next x = m(a)", "a mean in a let"),
+        ("F is convex; let m(w) = E[f]; any u : vector(d) where m(u) <= 1; next w = u - grad(f)", "a mean in a let"),
+        ("tune c; F is smooth(c); next w = w", "the tuned `c`"),
+        ("tune c; F is convex; start norm(w - v) <= c; next w = w", "the tuned `c`"),
+        ("var x; tune c; F(x) = c*x^2; next x = x", "the tuned `c`"),
     ],
 )
 def test_what_has_no_clear_meaning_is_refused(spec, message):
@@ -295,18 +309,25 @@ def test_a_mean_in_a_constraint_is_not_over_the_noise_of_the_step(context_of):
         rules.keeps(context_of(spec.format("E[x + 0*a]", "")), ("x",), ())
 
 
+def test_a_mean_in_a_let_may_use_what_is_fixed_before_the_noise(context_of):
+    lets = NOISY + "let m(u, e) = E[a^2*u] + e; "
+    assert _holds(context_of(lets + "next x = x/2; claim m(next(x), a) == x/2 + a"))
+
+
 @pytest.mark.parametrize(
-    ("lines", "measure", "read"),
+    ("lines", "holds", "fails"),
     [
-        ("param E : vector(2)", "E[1]", ("index", "last", "")),
-        ("param E : vector(2)", "best(E[1])", ("index", "best", "")),
-        ("param E : vector(2)", "E[best(F)]", ("apply", "best", "outside")),
-        ("let mean(u) = u + 5", "mean(F)", ("add", "last", "")),
+        ("F(x) = E[(x - a)^2]; minimum 1; start x = 0; next x = a; invariant F <= {}", "1", "0"),
+        ("f(x) = (x - a)^2; minimum 1; start x = 0; next x = x - grad(f)/2; invariant F <= {}", "1", "0"),
+        ("f(x) = (x - a)^2; minimum 1; next x = x; claim F(a) <= {}", "1", "0"),
+        ("F(x) = x^2; let h(u) = a*u; next x = E[grad(h(x))]; claim E[a*next(x)] == {}", "0", "1"),
+        ("F(x) = x^2; let h(u) = a*u; next x = x; claim a*E[grad(h(x))] == {}", "0", "1"),
     ],
 )
-def test_a_measure_is_read_with_the_names_of_the_spec(lines, measure, read):
-    aim = _problem(f"{lines}; F is convex; next w = w; show {measure} <= 1").method.aims["show.1"]
-    assert (aim.quantity.expr.op, aim.over, aim.mean) == read
+def test_a_mean_does_not_take_the_draw_of_the_step(context_of, lines, holds, fails):
+    spec = f"var x; random a ~ choice(-1, 1); {lines}"
+    assert _holds(context_of(spec.format(holds)))
+    assert not _holds(context_of(spec.format(fails)))
 
 
 def test_a_check_says_for_which_tuned_values_it_holds(context_of):

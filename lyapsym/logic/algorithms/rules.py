@@ -115,7 +115,7 @@ def _gap(context: MethodContext, comparison: Expr) -> Expr:
 
 def _require_state_function(context: MethodContext, formula: Expr) -> None:
     """It has one value at each state. In a flow it is continuous wherever it is defined."""
-    barred = {"subgrad", "vertex", "expect", "outside"} | ({"if"} if context.method.is_flow else set())
+    barred = {"subgrad", "vertex", "expect"} | ({"if"} if context.method.is_flow else set())
     insist(
         not any(node.op in barred for node in descendants([formula])), f"a formula without {', '.join(sorted(barred))}"
     )
@@ -206,7 +206,7 @@ def potential_bound(
     energy, level = context.formula(potential, STATE), context.formula(first, ("T",))
     shrink, ceiling, scale, shift = (context.formula(text, _SCHEDULE) for text in (factor, envelope, weight, offset))
     _require_state_function(context, energy)
-    insist(not any(node.op in ("expect", "outside") for node in descendants([measure])), "a measure with no mean in it")
+    insist(not any(node.op == "expect" for node in descendants([measure])), "a measure with no mean in it")
     is_last, is_mean = aim.over == "last", bool(aim.mean) and method.draws
 
     def at(formula: Expr, time: Expr) -> Expr:

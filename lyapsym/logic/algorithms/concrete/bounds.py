@@ -14,6 +14,7 @@ from lyapsym.language.problem import Expr
 from lyapsym.language.tree import Node, unparse
 from lyapsym.logic.algorithms.context import MethodContext
 from lyapsym.logic.algorithms.examples.interpreter import scalar
+from lyapsym.logic.algorithms.examples.scalars import has_open_power
 from lyapsym.logic.findings import Finding, unknown
 
 _LOW, _HIGH = var("#low"), var("#high")
@@ -27,7 +28,8 @@ class Bounds:
         self._given += [compare(var(size) - 1, ">=") for size in problem.sizes]
         for item in problem.assumptions:
             with suppress(Unsupported):
-                self._given.append(self._in_names(item.expr, self._free))
+                if not has_open_power(term := self._in_names(item.expr, self._free)):
+                    self._given.append(term)
 
     def term(self, text: str) -> Term:
         return self._in_names(self._context.formula(text, ("T",)), {"T", *self._free})

@@ -130,7 +130,7 @@ class Reader:
 
     def sum(self, summand: Expr) -> Sum:
         nodes, found = [*descendants([summand])], Sum()
-        if any(node.op in ("expect", "outside", "apply", "grad", "hess") for node in nodes):
+        if any(node.op in ("expect", "apply", "grad", "hess") for node in nodes):
             raise Unsupported(_NO_FORM)
         if length := self._length(summand):
             return Sum(lengths=[length])

@@ -17,8 +17,9 @@ from lyapsym.language.problem import Expr, Problem, descendants
 from lyapsym.language.reader import reparse
 from lyapsym.language.rewriting import filled, listed, read, written
 from lyapsym.language.summands import Cut, split
-from lyapsym.language.tree import unparse
+from lyapsym.language.tree import unparse, walk
 from lyapsym.language.typed_text import Writer, compared
+from lyapsym.language.vocabulary import UNRESERVED
 from lyapsym.logic.algorithms.concrete.bounds import Bounds, without_root
 from lyapsym.logic.algorithms.concrete.convex_sums import ConvexSum
 from lyapsym.logic.algorithms.concrete.descriptions import minimizer_name, on_the_class
@@ -93,6 +94,16 @@ class Transfer:
         for text in filter(None, plan.bounds.values()):  # A condition would add an aim, and so shift the ids.
             insist(rewriting.parse_formula(text).op not in ("compare", "and"), "bounds that are formulas")
         insist(self._method.has_formula or not (plan.facts or plan.values or plan.relations), "a formula")
+        for text in (*plan.facts.values(), *plan.relations, *plan.given.values()) if self._method.has_formula else ():
+            self._filled(text or "0")
+
+    def _filled(self, text: str) -> str:
+        """A formula of the inner spec as the outer one reads it. Refuses one whose names could then mean more."""
+        shadowing = {let.head.partition("(")[0] for let in self.written.lets if not let.expr} & {*UNRESERVED}
+        own = shadowing | self.plan.values.keys()  # The inner spec may leave such a let out.
+        for node in walk(rewriting.parse_formula(text)) if self._method.has_formula else ():
+            insist(node.op != "sum" and not (node.op == "call" and node.value in own), "no sum, and plain calls")
+        return filled(text, self.plan.values)
 
     @cached_property
     def application(self) -> Application | None:
@@ -158,6 +169,7 @@ class Transfer:
     @cached_property
     def inner(self) -> Problem:
         """The spec that has the proof. If the plan gives it all its bounds, a setting of T is left out."""
+        insist(self.plan.bounds, "an aim for the inner spec")  # Without one, `link` does not look at that spec.
         is_open = all(self.plan.bounds.values())
         settings = {name: value for name, value in self.written.settings.items() if name != "T" or not is_open}
         text = written(each for each in read(self._asked[0]) if each.keyword != "set")
@@ -249,7 +261,8 @@ class Transfer:
     def _closed(self, text: str) -> Finding:
         condition = self._shared(self.context.condition(text).expr)
         names = names_in(condition)
-        insist(names <= {*self.written.sizes, *(declared.name for declared in self.written.params)}, "constants")
+        params = {declared.name for declared in self.written.params} - {*self._method.tuned}
+        insist(names <= {*self.written.sizes, *params}, "constants")
         if not names and truth(Interpreter(self.written, {}).term(condition)):
             return HOLDS
         return self.context.claims(Obligation("end", condition, f"`{text}`"))
@@ -259,14 +272,13 @@ class Transfer:
         assert self.outer.method
         aim, found = self.outer.method.aims[check], self.link
         bound = self.plain(inner.bound)
-        if aim.bound and self.plain(aim.bound.text) != bound:
-            found, bound = every([found, self.is_below(bound, aim.bound.text)]), self.plain(aim.bound.text)
+        if aim.bound and (stated := self._worked_out(aim.bound.text)) != bound:
+            found, bound = every([found, self.is_below(bound, aim.bound.text)]), stated
         tuned = self.settings | {name: self.plain(text) for name, text in inner.tuned.items()}
         fixed = [f"T == {self.written.settings['T'].text}"] if "T" in self.written.settings else []
-        conditions = tuple(dict.fromkeys(Formula(filled(x, self.plan.values)) for x in (*inner.conditions, *fixed)))
-        return replace(
-            inner, check=check, bound=bound, quantity=Formula(aim.quantity.text), tuned=tuned, conditions=conditions
-        ), found
+        conditions = tuple(dict.fromkeys(Formula(self._filled(x)) for x in (*inner.conditions, *fixed)))
+        restated = replace(inner, check=check, bound=bound, tuned=tuned, conditions=conditions, short=None)
+        return replace(restated, quantity=Formula(aim.quantity.text)), found
 
     def is_below(self, low: str, high: str) -> Finding:
         """That the bound `low` is at most `high`, for every T that the spec allows."""
@@ -277,7 +289,10 @@ class Transfer:
 
     def plain(self, text: str) -> Formula:
         """A formula of the inner spec, written in the user's own params and T, with its numbers worked out."""
-        formula = self._shared(self.context.formula(filled(text, self.plan.values), ("T",)))
+        return self._worked_out(self._filled(text))
+
+    def _worked_out(self, text: str) -> Formula:
+        formula = self._shared(self.context.formula(text, ("T",)))
         write = Writer(replace(self.context.problem, lets=()))
         rooted = unparse(rewriting.rebuilt(write.node(formula), without_root))
         return Formula(write(self.context.formula(rooted, ("T",))))
@@ -288,7 +303,7 @@ class Transfer:
             return {}
         own, translated = self.application.names, self.application.translated
         settings = ((x, rewriting.parse_formula(text)) for x, text in self.form.settings.items() if x != COST)
-        return {own[x]: self.plain(translated(formula)) for x, formula in settings}
+        return {own[x]: self._worked_out(translated(formula)) for x, formula in settings}
 
 
 def aims_in(text: str) -> list[tuple[str, str, str]]:

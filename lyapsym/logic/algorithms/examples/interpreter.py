@@ -37,7 +37,6 @@ LEAST = "#least"
 """The variable for the infimum, which F has taken off outside the definitions of F and f."""
 SET = "#set"
 """The name in calls to an unknown constraint set."""
-_OUTSIDE = "'"
 _NOT_IN_LAWS = ("expect", "apply", "grad", "subgrad", "hess", "prox", "resolvent", "project", "vertex")
 _ARITHMETIC = {*FUNCTIONS, "number", "name", "pi", "add", "neg", "mul", "div", "pow", "sqrt", "min", "max"}
 
@@ -188,8 +187,7 @@ class Interpreter:
     def _array(self, node: Expr, in_step: bool) -> Array:
         op, name = node.op, str(node.value)
         if op == "expect":
-            inner = mean(self.choose(self.array(node.args[0])), self.laws)
-            return replaced(inner, {each + _OUTSIDE: var(each) for law in self.laws for each in law.names})
+            return mean(self.choose(self.array(node.args[0])), self.laws)
         if op == "pow" and not node.shape and node.args[0].op in ("norm", "abs"):
             exponent = node.args[1].value
             if isinstance(exponent, Fraction) and exponent % 2 == 0:
@@ -201,10 +199,6 @@ class Interpreter:
                 return tuple(map(var, self.entries(self._declared[name])))
             case "name":
                 return (num(self.sizes[name]) if name in self.sizes else var(name),)
-            case "outside":
-                if any(each.endswith(_OUTSIDE) for term in parts[0] for each in term.names) or node.args[0].op == op:
-                    raise Unsupported("A run cannot keep noise through two means.")
-                return replaced(parts[0], {each: var(each + _OUTSIDE) for law in self.laws for each in law.names})
             case "next":
                 used = frozenset().union(*(term.names for term in parts[0]))
                 return replaced(parts[0], self.updates(used) | {"k": var("k") + 1})
