@@ -84,10 +84,11 @@ class Classes:
     @cached_property
     def roomy(self) -> "Classes | None":
         """A slightly wider class, where this one has one curvature only: samples would miss its equations."""
-        if self.constant("smooth") is None or self.constant("smooth") != self.constant("strongly_convex"):
+        tight = {name for name in ("strongly_convex", "pl") if self.constant(name) == self.constant("smooth")}
+        if self.constant("smooth") is None or not tight:
             return None
         wider = copy(self)
-        wider.known = [(name, [c[0] * _ROOM] if name == "strongly_convex" else c, text) for name, c, text in self.known]
+        wider.known = [(name, [c[0] * _ROOM] if name in tight else c, text) for name, c, text in self.known]
         return wider
 
     def constant(self, name: str) -> Expr | None:
