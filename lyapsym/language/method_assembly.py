@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
+from itertools import chain
 
 from lyapsym.language import limits
 from lyapsym.language.assembly import Assembly
@@ -100,7 +101,8 @@ class MethodAssembly(Assembly):
         tuned = tuple(self.declarations[name] for name in procedure.tuned)
         problem = replace(problem, params=problem.params + tuned, method=procedure)
         self._refuse_circles(procedure)
-        _refuse_tuned_hypotheses(problem, procedure)
+        if procedure.tuned:
+            _refuse_tuned_hypotheses(problem, procedure)
         self.check_uses(problem, self._checked)
         return problem
 
@@ -342,8 +344,16 @@ def _refuse_tuned_hypotheses(problem: Problem, procedure: Procedure) -> None:
     lines += [*problem.domain, *((*constraint.conditions, constraint.diameter) if constraint else ())]
     classes = [*problem.classes, *(item for unknown in procedure.unknowns.values() for item in unknown.classes)]
     places = [(x.expr, x.position) for x in lines if x] + [(c, x.position) for x in classes for c in x.constants]
+    # An assumption that names one is proved of the tuned values.
+    places += [(x.expr, x.position) for x in problem.assumptions if names_in(x.expr).isdisjoint(procedure.tuned)]
+    behind = {state.declared.name: [state.first.expr] for state in procedure.states}
+    for random in problem.randoms:
+        law = [x for x in chain(random.arguments, *random.rows) if isinstance(x, Expr)]
+        behind |= {declared.name: law for declared in random.names}
     for formula, position in places:
-        used = {node.value for node in reached([formula], procedure.formulas) if node.op == "name"}
+        waiting, used = [formula], set[str]()
+        while new := {str(x.value) for x in reached(waiting, procedure.formulas) if x.op == "name"} - used:
+            waiting, used = [x for name in new for x in behind.get(name, ())], used | new
         for name in (name for name in procedure.tuned if name in used):
             raise SpecError(f"this line cannot depend on the tuned `{name}`", position, "make it a `param`")
 

@@ -235,6 +235,8 @@ def test_the_first_step_picks_its_own_subgradient(context_of):
         ("F is convex; let m(w) = E[f]; any u : vector(d) where m(u) <= 1; next w = u - grad(f)", "a mean in a let"),
         ("tune c; F is smooth(c); next w = w", "the tuned `c`"),
         ("tune c; F is convex; start norm(w - v) <= c; next w = w", "the tuned `c`"),
+        ("tune c; F is convex; state z = c; start z >= 5; next w = w", "the tuned `c`"),
+        ("tune c; F is convex; random a ~ uniform(0, c); assume E[a] >= 5; next w = w", "the tuned `c`"),
         ("var x; tune c; F(x) = c*x^2; next x = x", "the tuned `c`"),
     ],
 )
