@@ -107,3 +107,7 @@ def test_compare_ranks_by_work(tmp_path, monkeypatch):
     )
     assert json.loads(found.to_json())["others"]["subgradient"].startswith("It needs `F` to be `lipschitz`")
     assert "--method gd" in str(found)
+
+
+def test_a_setting_that_depends_on_T_has_no_fraction_within_a_fraction():
+    assert proved(HINGE + "method sgd").tuned["eta"].count("/") == 1

@@ -114,31 +114,30 @@ class Best(Search):
         centred = self.features.centred
         groups = [centred, [each for each in self.features.sets() if each not in centred]]
         for has_floor, sets in product(self._floors, groups):
-            for features, gauge, time in reversed(self._contenders(sets, has_floor)):
-                for factor in self._rates(gauge, time, has_floor):
+            for features, best in reversed(self._contenders(sets, has_floor)):
+                for factor in self._rates(best, has_floor):
                     yield from self._at_rate(features, factor, has_floor)
 
-    def _contenders(self, sets: Sequence[list[Expr]], has_floor: bool) -> list[tuple[list[Expr], RateGauge, float]]:
-        """Each that is faster than those before it. Where the last and largest is not, nor are those between."""
-        found, time = list[tuple[list[Expr], RateGauge, float]](), inf
+    def _contenders(self, sets: Sequence[list[Expr]], has_floor: bool) -> list[tuple[list[Expr], float]]:
+        """Each with its rate, if it beats those before it. Where the last and largest is not, nor are those between."""
+        found, time = list[tuple[list[Expr], float]](), inf
         gauge_of = cache(lambda place: self._rate_gauge(sets[place], has_floor))
         for place, features in enumerate(sets):
             if not (gauge := gauge_of(place)):
                 break
             if (better := gauge((), time * (1 - _GAIN))) < inf:
-                found.append((features, gauge, time := better))
+                found.append((features, gauge.rate(time := better)))
                 if place < len(sets) - 2 and (last := gauge_of(len(sets) - 1)) and not last.reaches(time * (1 - _GAIN)):
                     break
         return found
 
-    def _rates(self, gauge: RateGauge, time: float, has_floor: bool) -> Iterator[fmpq]:
+    def _rates(self, best: float, has_floor: bool) -> Iterator[fmpq]:
         """A little slower than the best, which leaves room to round in. A floor grows without bound near the best."""
-        share = gauge.rate(time) if self.method.is_flow else 1 - gauge.rate(time)
+        share = best if self.method.is_flow else 1 - best
         exact = simplest_fraction(Fraction(share * (1 - 1e-4)), Fraction(share * (1 + 4e-4)))
-        # Any number is near some fraction. At a true one the program has no inside, which misleads the gauge.
-        is_telling = exact.q <= 20 or ((1 - exact).p * exact.q).is_square()
-        is_simple = exact.q <= 200 and not has_floor and (is_telling or gauge.reaches(gauge.time(float(exact))))
-        shares = [exact] if is_simple else []
+        # Any number is near some fraction, and one that is near by chance would only spoil the constant.
+        is_simple = exact.q <= 40 or (exact.q <= 400 and ((1 - exact).p * exact.q).is_square())
+        shares = [exact] if is_simple and not has_floor else []
         for room in (0.3, 0.5) if has_floor else (1e-3, 1e-2, 0.1):
             grid = fmpq(10) ** floor(log10(min(share, 1 - share + 1e-3 if not self.method.is_flow else share) * room))
             shares.append(

@@ -1,7 +1,7 @@
 """How good a method is for given values of its tuned names, in floats. Lower is better, and infinite is no bound."""
 
 from collections.abc import Hashable, Sequence
-from math import inf, log1p
+from math import inf
 
 import numpy as np
 
@@ -49,10 +49,6 @@ class RateGauge(Gauge):
 
     def rate(self, time: float) -> float:
         return 1 / time if self._is_flow else float(np.exp(-1 / time))
-
-    def time(self, share: float) -> float:
-        """For a potential that loses this share in a step, or at this rate."""
-        return 1 / share if self._is_flow else -1 / log1p(-share) if share < 1 else 1 / _FASTEST
 
     def _violation(self, values: Sequence[float], speed: float) -> float:
         if (key := (*values, speed)) not in self._seen:

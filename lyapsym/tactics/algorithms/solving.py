@@ -171,13 +171,9 @@ class State:
     def is_feasible(self) -> bool:
         if not self.program.unknowns:
             return all(self.numeric.margin(k, np.ones(1), False) > -1e-9 for k in range(self._count))
-        if not self.solver.varying and self.deepest and self.deepest.margin < -_HOPELESS:
-            return False
-        return self._has_room or all(self.point(k) for k in reversed(range(self._count)))
-
-    @property
-    def _has_room(self) -> bool:
-        return bool(not self.solver.varying and self.deepest and self.deepest.margin > 0)
+        if not self.solver.varying and self.deepest and not -_HOPELESS <= self.deepest.margin <= -FEASIBLE / 4:
+            return self.deepest.margin > -_HOPELESS
+        return all(self.point(k) for k in reversed(range(self._count)))
 
     @property
     def violation(self) -> float:
@@ -200,8 +196,8 @@ class State:
     def where(self, equations: Sequence[Affine]) -> "State | None":
         if not np.isfinite(numbers := self.numeric.rows(equations)).all():
             return None
-        # A quick refusal at some sample saves the exact elimination. With room and no params, few are refused.
-        misses = np.zeros(0) if self._has_room else self.sizes(equations).max(1)
+        # A quick refusal at some sample saves the exact elimination. With no params, that is cheaper than the test.
+        misses = self.sizes(equations).max(1) if self.solver.varying else np.zeros(0)
         for k in np.argsort(-misses)[:3]:
             if misses[k] > _SMALL and not self.numeric.sparse_point(k, numbers[k]):
                 return None

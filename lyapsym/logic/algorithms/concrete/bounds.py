@@ -69,3 +69,11 @@ def without_root(node: Node) -> Node:
         return node
     root = Fraction(*map(isqrt, Fraction(text).as_integer_ratio()))
     return parse_formula(str(root)) if root**2 == Fraction(text) else node
+
+
+def as_decimal(node: Node) -> Node:
+    """Writes a quotient of whole numbers as a decimal, where four places give it exactly."""
+    if node.op != "div" or not all(part.op == "number" and part.value.isdigit() for part in node.args):
+        return node
+    count, rest = divmod(int(node.args[0].value) * 10**4, int(node.args[1].value))
+    return node if rest else Node("number", value=f"{count // 10**4}.{count % 10**4:04}".rstrip("0").rstrip("."))

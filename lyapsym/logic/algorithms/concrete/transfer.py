@@ -17,10 +17,10 @@ from lyapsym.language.problem import Expr, Problem, descendants
 from lyapsym.language.reader import reparse
 from lyapsym.language.rewriting import filled, listed, read, written
 from lyapsym.language.summands import Cut, split
-from lyapsym.language.tree import unparse, walk
+from lyapsym.language.tree import free_names, unparse, walk
 from lyapsym.language.typed_text import Writer, compared
 from lyapsym.language.vocabulary import UNRESERVED
-from lyapsym.logic.algorithms.concrete.bounds import Bounds, without_root
+from lyapsym.logic.algorithms.concrete.bounds import Bounds, as_decimal, without_root
 from lyapsym.logic.algorithms.concrete.convex_sums import ConvexSum
 from lyapsym.logic.algorithms.concrete.descriptions import minimizer_name, on_the_class
 from lyapsym.logic.algorithms.concrete.general_facts import GeneralFacts
@@ -303,7 +303,10 @@ class Transfer:
             return {}
         own, translated = self.application.names, self.application.translated
         settings = ((x, rewriting.parse_formula(text)) for x, text in self.form.settings.items() if x != COST)
-        return {own[x]: self._worked_out(translated(formula)) for x, formula in settings}
+        found = {own[x]: rewriting.parse_formula(self._worked_out(translated(formula))) for x, formula in settings}
+        # Fractions within a fraction are hard to read.
+        short = {x: rewriting.rebuilt(node, as_decimal) for x, node in found.items() if free_names(node) == {"T"}}
+        return {x: Formula(unparse(node)) for x, node in (found | short).items()}
 
 
 def aims_in(text: str) -> list[tuple[str, str, str]]:

@@ -46,6 +46,8 @@ class Planner:
         has_operator = any(unknown.kind == "operator" for unknown in self._method.unknowns.values())
         forms = [form for form in self._forms if has_operator or not form.of("operator")]
         forms = [form for form in forms if form.cut != "kinks" or split(self._problem, "kinks")[1]]
+        if not (split(self._problem, "kinks")[1] or "lipschitz" in self._problem.text):
+            forms = [form for form in forms if "subgrad(f" not in form.text]
         has_both = bool(self._method.constraint and split(self._problem, "prox")[1])
         if any(form.is_for_both for form in forms):
             forms = [form for form in forms if form.cut != "prox" or form.is_for_both == has_both]
