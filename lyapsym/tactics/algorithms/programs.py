@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.terms import Term, compare, var
@@ -17,6 +17,7 @@ from lyapsym.logic.algorithms.scene import Fact
 from lyapsym.prove.floats import to_float
 from lyapsym.tactics.algorithms.samples import Polynomials, Samples
 
+_MANY_EQUATIONS = 100
 Affine = Combination
 """The coefficient of each unknown. That of the empty name is the constant."""
 Entry = tuple[int, str, str]
@@ -197,6 +198,14 @@ class Program:
         """With these equal to 0, and with the rest of each row whose diagonal entry is 0."""
         rows, waiting, blocks = dict(self.rows), list(equations), self.blocks
         while True:
+            if len(waiting) > _MANY_EQUATIONS and not any(
+                isinstance(x, Ratio) for row in waiting for x in row.values()
+            ):
+                if (solved := self._solved_at_once(waiting)) is None:
+                    return None
+                stale = {name: row for name, row in rows.items() if not solved.keys().isdisjoint(row)}
+                rows |= {name: row.mapped(lambda x: solved.get(x, unknown(x))) for name, row in stale.items()}  # noqa: B023
+                waiting = []
             while waiting:
                 if not (equation := waiting.pop()):
                     continue
@@ -211,6 +220,17 @@ class Program:
             blocks = tuple(tuple(a for a in block if rows.get((k, a, a))) for k, block in enumerate(blocks))
             if not waiting:
                 return replace(self, rows=rows, signs=tuple(name for name in self.signs if rows[name]), blocks=blocks)
+
+    def _solved_at_once(self, equations: Sequence[Affine]) -> dict[Hashable, Affine] | None:
+        """Unknowns in terms of the others, by FLINT. Solved one at a time, so many numbers would swell."""
+        uses = Counter(name for equation in equations for name in equation)
+        names = [*sorted(uses.keys() - {""}, key=lambda name: (name in self.costs, uses[name], str(name))), ""]
+        reduced, rank = fmpq_mat([[equation.get(name, 0) for name in names] for equation in equations]).rref()
+        solved = {}
+        for row in reduced.tolist()[:rank]:
+            (lead, _), *others = ((name, -x) for name, x in zip(names, row, strict=True) if x)
+            solved[lead] = Affine(others)
+        return None if "" in solved else solved
 
     def _pivot(self, equation: Affine, others: Sequence[Affine], samples: Samples) -> Hashable | None:
         """One whose division makes no pole, and that leaves the unknowns of a potential free."""
