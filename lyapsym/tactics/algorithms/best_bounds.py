@@ -136,11 +136,7 @@ class Best(Search):
         share = best if self.method.is_flow else 1 - best
         exact = simplest_fraction(Fraction(share * (1 - 1e-4)), Fraction(share * (1 + 4e-4)))
         # Any number is near some fraction, and one that is near by chance would only spoil the constant.
-<<<<<<< Updated upstream
-        is_simple = exact.q <= 40 or (exact.q <= 400 and ((1 - exact).p * exact.q).is_square())
-=======
         is_simple = exact.q <= 40 or exact.q in (50, 100) or (exact.q <= 400 and ((1 - exact).p * exact.q).is_square())
->>>>>>> Stashed changes
         shares = [exact] if is_simple and not has_floor else []
         for room in (0.3, 0.5) if has_floor else (1e-3, 1e-2, 0.1):
             grid = fmpq(10) ** floor(log10(min(share, 1 - share + 1e-3 if not self.method.is_flow else share) * room))
