@@ -197,7 +197,7 @@ def _lemma(
     identities = [x for x in context.identities.get(asked, ()) if x.facts or x.squares or x.given]
     moving = {x.name for x in (*context.problem.variables, *(state.declared for state in context.method.states))}
     is_about_the_run = context.method.has_formula and not moving.isdisjoint(names_in(asked.condition))
-    is_about_the_run &= len(set(map(write, asked.condition.args))) > 1
+    is_about_the_run = is_about_the_run and len(set(map(write, asked.condition.args))) > 1
     if (
         asked.condition.op != "compare"
         or not (identities or is_kept or is_about_the_run)
