@@ -32,3 +32,10 @@ def contraction(bench, ratio):
 
 def forms_of(bench, loss=x**2 + 1):
     return minimum.exact_forms(bench.context, loss)
+
+
+def loosened(argument, index):
+    """One hypothesis of its lemmas is a little weaker."""
+    using = list(argument.using)
+    using[index] = at_most(using[index].left, using[index].right + Rational(1, 10))
+    return argument._replace(using=tuple(using))

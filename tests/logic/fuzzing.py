@@ -25,7 +25,7 @@ class Glance(SearchedEvidence):
     """Most changed steps are false, so little effort goes into a goal, and none if floats break it."""
 
     def decide(self, goal, effort, refute=True, prove=True):
-        if goal not in self.proved and _seems_false(goal):
+        if not refute and goal not in self.proved and _seems_false(goal):
             return Unknown("It fails in floats.")
         return super().decide(goal, Effort.TRIVIAL if effort is Effort.TRIVIAL else Effort.QUICK, refute, prove)
 

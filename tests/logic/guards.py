@@ -1,7 +1,7 @@
 """Steps that one guard of a rule stands in the way of: a spec, the rule and its data.
 
 Real runs break the statements of those in FALSE. Those in UNFOUNDED lack something that the rule's argument needs, but
-floats do not show them false, or the statement has no meaning.
+floats do not show them false, or the statement has no meaning. Those in TRUE take paths that the other twins miss.
 """
 
 from lyapsym.logic.method import FLOW, GD, SGD
@@ -54,6 +54,8 @@ WILD, FREE = "domain if(x < 2, 1, -1) > 0", ""
 SCALED = "var x; random a ~ choice(2, -1/2); f(x) = a*x^2; Phi(x) = x^2; start x = 1"
 SHIFTED = "var x; random a ~ choice(-1, 1); f(x) = x^2/2 + a*x; start x = 0"
 PRODUCT = "var x, y; F(x, y) = (x*y - 1)^2; minimum unknown; start x = 1, y = 2"
+ROWS = "var x, y; minimum unknown; start x = 1, y = 2; random a ~ choice([0], [2]); f(x, y) = "
+PLANE = "var x, y; random a, b ~ choice(-1, 1); f(x, y) = (x^2 + y^2)/2 + a*x + b*y; start x = 0, y = 0"
 SOFTPLUS = "log(1 + exp(-x))"
 QUARTER, FLOWS, STAYS = by("whole_step", "1/4"), by("flow_step", None), by("flow_stays")
 FORMS = by("exact_forms", "x^2 + 1")
@@ -246,6 +248,22 @@ FALSE = [
     bound(FLOWING + f"show {DISTANCE} <= (1/4)^T", DISTANCE, "1", "1/4", "(1/4)^t"),
     bound(FLOWING + f"show {DISTANCE} <= 1/100", f"if(t <= 0, 0, 1)*{DISTANCE}", "0"),
     bound(FLOWING + "show best(F) <= 1/100", DISTANCE, "1", weight="if(t <= 0, 0, 100)"),
+    # Near misses
+    (bowl("domain -x < 0"), "whole_step", "3/4"),
+    (own("(x - 3)^2", "domain x < 2"), "inwards", face, (("(x - 3)^2", 4),)),
+    (own("(x - 5)^2", "domain sqrt(x^2 + 1) < 3"), "gronwall", face, 0),
+    (own("(x - 5)^2", "domain sqrt(x^2 + 1) < 3 - x"), "gronwall", face, 0),
+    (own("x^2", "domain 1/(x^2 + 1) < 3/4"), "gronwall", face, 0),
+    (own("x^2", "domain sqrt(x^2 + 1) > 6/5"), "gronwall", face, 0),
+    (own("x^2", "domain sqrt(x^2 + 1) < 3*x"), "gronwall", face, 0),
+    (RAISED, "enclosed_start", by("infimum", 0, (0,), 2), "1/2"),
+    ("var x; random a ~ choice([1], [2]); f(x) = (x - a)^2/9 + x^4/9" + UNKNOWN, "infimum", "9/10", (0,), 9),
+    ("var x; random a ~ choice([1], [2]); f(x) = -(x - a)^2 - x^4" + UNKNOWN, "infimum", 0, (0,), 9),
+    (loss("(x - 1)^4"), "steep_tail", "1/4", (1,), "1/2", 1),
+    (BOWL, "suggestion", ("z", "x")),
+    bound(DESCENT + f"show {DISTANCE} <= 1/2", DISTANCE, "1", offset="-1/2"),
+    bound(DESCENT + f"show {DISTANCE} <= 0", DISTANCE, "1", offset="-1"),
+    bound(STRONG + f"show {DISTANCE} <= (1/4)^T/4", DISTANCE, "1/4", "1/4", "(1/4)^k/4", base="1"),
 ]
 
 UNFOUNDED = [
@@ -474,4 +492,125 @@ UNFOUNDED = [
     (CLASS + "domain norm(w - v) < 2", "as_method", 1, 1, ()),
     (CLASS.rstrip("; "), "as_method", 1, 1, ()),
     (BOWL, "as_method", 1, 1, ()),
+    # Near misses
+    (RAISED, "valley", (0,), 1, (((0, 1, 1),),), (0, 2, 1)),
+    (ROWS + "(x*y - a)^2 + (x - 1)^3/9", "valley", (1, 1), "1/50", (((0, 0, 1), (1, 1, -1)),), (-9, 9, 1)),
+    (
+        "var x, y, u; F(x, y, u) = (x*y - 1)^2 + u^2; minimum unknown; start x = 1, y = 2, u = 0",
+        "valley",
+        (1, 1, 0),
+        "1/500",
+        (((0, 0, 1), (1, 1, -1)), ((2, 3, 1),)),
+        (-1, 1, 1),
+    ),
+    (loss("x^2/(1 + x^2/9)"), "steep_tail", "1/4", (0,), 2, "1/2"),
+    (loss("exp(-x^2)/4"), "along_a_ray", by("scaled_forms", "exp(-x^2)/4", "1/2", "1/2"), 1, (1,), (1,)),
+    (loss(SOFTPLUS), "along_a_ray", by("scaled_forms", SOFTPLUS, 0, "1/4"), 9, (1,), (1,)),
+    (loss(SOFTPLUS), "along_a_ray", ON_RAY, "-1/2", (1,), (1,)),
+    (own("x^4", "step 1/2", start="; start x = 9/10"), "escape", (), None, 1, ("x^2", 1, 1)),
+    (bowl("domain x >= -2", "step 1/4"), "escape", (), None, 1, None),
+    (bowl("domain x < 2"), "inwards", face, (("x^2", 1), ("x^2", "x"))),
+    (
+        BOWL,
+        "weakening",
+        by("comparison", FLOWS, "_Phi0", argument("0 <= _D", Phi0=1)),
+        "last_F",
+        0,
+        argument("_F <= _bound", bound="-1/2"),
+    ),
+    (
+        own("x", "domain x > 0", "g(z) = z/(1 + z)"),
+        "comparison",
+        FLOWS,
+        "_Phi0 - _count/(1 + _count)",
+        argument("1 <= _D", Phi0=1),
+    ),
+    (SAMPLED + "show E[F] <= 1", "keeps", ("E[norm(grad(f))^2] <= 1 + E[norm(grad(f))^2]",)),
+    (loss(SOFTPLUS, start="; start x = -3"), "along_a_ray", ON_RAY, 1, (0,), (4,)),
+    (BOWL, "stationary", "-1/2", 2, 0, 1),
+    (BOWL, "slack_of_term", "x^2 - 1/2", False, 4),
+    (SHIFTED, "tube", "1/10", ((0, *RUNG[1:]), RUNG), (1,), 1, "1/10", True),
+    (SHIFTED, "tube", "1/10", (RUNG,), ("-1/2",), 1, 9, False),
+    (PLANE, "tube", "1/10", ((30, (0, 0), (1, 0, 0, 1), (2, 2), ("1/4", "1/9")),), (1, 1), 9, "1/10", True),
+    (PLANE, "tube", "1/10", ((30, (0, 0), (1, 0, 0, 1), (2, 2), ("1/4", "1/4")),), (1, -1), 9, 9, False),
+    (SHIFTED, "tube", "11/10", ((30, (0,), (1,), (99,), (2,)),), (9,), 99, "1/10", True),
+]
+
+TRUE = [
+    (bowl("domain x > -2"), "whole_step", "3/4", argument(b=1), (first_condition,)),
+    (
+        bowl("domain x > 0"),
+        "taylor",
+        GD,
+        argument("0 < _eta", "0 < _rho_bar", eta="1/4", rho_bar=2, b=1),
+        (by("segments", face, 1, "2/5"),),
+    ),
+    (bowl("domain sqrt(x^2 + 1) < 3"), "gronwall", face, 0),
+    (own("x^2", "domain x^2 <= 4"), "receding", face),
+    (own("x^2 + log(x + 1) - log(x + 1)", "domain x > 0"), "gronwall", face, 2),
+    (loss("x^2", "Phi(x) = 2*x^2", "domain x < 2"), "flow_stays", (("2*x^2", 2),), (by("barrier", face, "2*x^2", 2),)),
+    (
+        BOWL,
+        "comparison",
+        FLOWS,
+        "_Phi0",
+        argument("0 <= _D", "0 < _last", "_last <= _F", "_count <= t", Phi0=1, u="_last"),
+    ),
+    (
+        bowl("g(z) = z"),
+        "weakening",
+        FLAT,
+        "last_g",
+        1,
+        argument("_term <= _Phi", "_Phi0 <= _bound", "0 <= _sum", bound=1),
+    ),
+    (
+        BOWL,
+        "weakening",
+        by(
+            "induction",
+            by("whole_step", "1/4", argument(b=1)),
+            "_Phi",
+            False,
+            argument(RUNS_DOWN, "_Phi <= _b", "_Phi0 <= _b", Phi0=1),
+        ),
+        "last_F",
+        0,
+        argument("_F <= _bound", bound=1),
+    ),
+    (loss("x^2 + x", start="; minimum unknown; Phi(x) = F; start x = -1"), "gradient_at_start", True),
+    (
+        "var x, y; F(x, y) = (x - y)^2; minimum unknown; start x = 1, y = 2",
+        "valley",
+        (0, 0),
+        1,
+        (((0, 2, 1), (1, 2, 1)),),
+        (-1, 1, 1),
+    ),
+    ("var x; random a ~ choice([1], [2]); f(x) = (x - a)^2 + x^4" + UNKNOWN, "infimum", 0, (0,), 9),
+    (loss(SOFTPLUS, "step 1"), "along_a_ray", ON_RAY, 1, (1,), (1,)),
+    (bowl("domain -1/2 < x, x < 2", "step 3/4"), "escape", (), None, 1, None),
+    (
+        "var x, y; F(x, y) = (x^2 - 1)^2/4 + y^2/2; start x = 6/5, y = 1; step 11/10",
+        "cycle",
+        100,
+        2,
+        ("1/1000", 0, 0, "1/1000"),
+    ),
+    (CLASS + "next w = w - grad(F); domain norm(w - v) <= 1", "runs", by("keeps", ("domain",))),
+    bound(DESCENT + "show best(F) <= 1/(2*T)", DISTANCE, "1", weight="2*k"),
+    bound(DESCENT + f"show {DISTANCE} <= 1", f"{DISTANCE} - 1", "0", offset="1"),
+    bound(STRONG + f"show {DISTANCE} <= (1/4)^T", DISTANCE, "1/4", "1/4", "(1/4)^k", base="1"),
+    (loss("x^2", start=FREE), "stationary", "1/4", 2, 0, "Phi0"),
+    ("var x; random a ~ choice(1, 99); f(x) = a*x^2", "chi_by_rows", (SQUARE, by("slack_of_term", "99*x^2", False, 4))),
+    (
+        loss("x^2/99 + x^2/9"),
+        "slack_of_sum",
+        (by("slack_of_term", "x^2/99", False, 4), by("slack_of_term", "x^2/9", False, 4)),
+    ),
+    (
+        "var x; random a ~ choice(1, 2); f(x) = a*x^4/99",
+        "chi_by_rows",
+        tuple(by("slack_of_term", f"{a}*x^4/99", False, "16*sqrt(z)") for a in (1, 2)),
+    ),
 ]

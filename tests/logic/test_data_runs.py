@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sympy import Rational, S, sqrt
 
+from lyapsym.calculus.conditions import at_most
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.balls import precision
 from lyapsym.logic.data_runs import Arrival, data_run
@@ -78,7 +79,8 @@ def test_data_that_does_not_fit_is_refused(prover):
     bench = Bench(f"{ROWS}; f(x, y) = {LOSSES[0]}", prover)
     (_, plan), least = planned(bench, 200), bench.tactics.bottom.least
     good = [plan.step, plan.stages, plan.arrival, True, S(10), CHANCE, least]
-    assert data_run(bench.context, *good).statement.measure == "last_F"
+    rate = data_run(bench.context, *good).statement
+    assert rate.measure == "last_F" and at_most(CHANCE, bench.context.setting.delta) in rate.conditions
     narrow = tuple(stage._replace(radius=stage.radius / 2) for stage in plan.stages)
     back, weight, reach = plan.arrival
     changes = [(0, -plan.step), (0, S(2)), (1, narrow), (1, plan.stages[:1]), (5, Rational(1, 10**9)), (6, None)]

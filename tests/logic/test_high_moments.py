@@ -11,7 +11,7 @@ from lyapsym.logic.near_start import TOP
 from lyapsym.logic.runs import FIRST_POWER, RATIO
 from lyapsym.logic.scope import CAP, DESCENT, INITIAL, MOMENT, POTENTIAL, POWER, STEP, Argument
 from tests.logic.bench import Bench, twin
-from tests.logic.examples import FROM_ONE, sized
+from tests.logic.examples import FROM_ONE, loosened, sized
 from tests.logic.fuzzing import Glance
 
 SCALED = "var x; random a ~ choice(2, 0); f(x) = a*x^2; Phi(x) = x^2; start x = 1"
@@ -66,12 +66,11 @@ def test_noise_with_no_degree_is_refused(prover):
         high_moments(Bench("var x; random a ~ normal; f(x) = exp(a)*x^2; Phi(x) = x^2", prover).context, *derivation())
 
 
-@pytest.mark.parametrize("left_out", [0, 1, 2, *range(4, 9)])
-def test_each_premise_is_asked_for(prover, left_out):
+@pytest.mark.parametrize("index", [0, 1, 2, *range(4, 9)])
+def test_each_premise_is_asked_for_in_full(prover, index):
     *data, argument = derivation()
-    fewer = argument._replace(using=argument.using[:left_out] + argument.using[left_out + 1 :])
     with pytest.raises(Unsupported):
-        high_moments(Bench(SCALED, prover, Glance).context, *data, fewer)
+        high_moments(Bench(SCALED, prover, Glance).context, *data, loosened(argument, index))
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from lyapsym.logic.scope import BEND, CAP, DESCENT, INITIAL, MOMENT, POTENTIAL, 
 from lyapsym.logic.steps import taylor
 from lyapsym.logic.theorem import Invalid
 from tests.logic.bench import Bench, twin
-from tests.logic.examples import FROM_ONE, sized
+from tests.logic.examples import FROM_ONE, loosened, sized
 from tests.logic.fuzzing import Glance
 
 SCALED = "var x; random a ~ choice(2, 0); f(x) = a*x^2; Phi(x) = x^2; start x = 1"
@@ -51,13 +51,12 @@ def test_a_long_step_or_too_little_noise_is_refused(prover, change):
         near_start(bench.context, *derivation(bench, **change))
 
 
-@pytest.mark.parametrize("left_out", range(14))
-def test_each_premise_is_asked_for(prover, left_out):
+@pytest.mark.parametrize("index", range(14))
+def test_each_premise_is_asked_for_in_full(prover, index):
     bench = Bench(SCALED, prover, Glance)
     step, rise, argument = derivation(bench)
-    fewer = argument._replace(using=argument.using[:left_out] + argument.using[left_out + 1 :])
     with pytest.raises(Unsupported):
-        near_start(bench.context, step, rise, fewer)
+        near_start(bench.context, step, rise, loosened(argument, index))
 
 
 @pytest.mark.parametrize(("rise", "chance"), [(S(3), S.One), (sqrt(2), delta), (S(-3), delta)])
