@@ -21,6 +21,8 @@ _PAIRS = [("lower", "upper"), ("low", "high"), ("min", "max"), ("any", "all"), (
 _OPPOSITE = {first: second for pair in _PAIRS for first, second in (pair, pair[::-1])}
 _OTHER_ORDER = {">": ">=", ">=": ">"}
 _KERNEL = "__import__('lyapsym').kernel"
+_COUNTING = {"spend", "meter"}
+# The calls that are guards: of a condition, of a list of premises, of one premise, and of several guards.
 _ASSERTING = {"insist", "confirm"}
 _LISTING = {"require", "require_defined", "of_constants", "at_each_point", "conjunction"}
 _ASKING = {"prove", "require_below", "require_instance", "ask", "obligation", "signs", "_prove", "_follow"}
@@ -117,10 +119,7 @@ def _parent(statement: ast.AST, node: ast.AST) -> ast.AST:
 def _nodes(nodes: Any, statement: ast.stmt) -> Iterator[tuple[ast.stmt, ast.AST]]:
     """Each with its statement. Messages, annotations, indices and the counting of work decide nothing."""
     for node in nodes:
-        if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr | ast.arguments) or _called(node) in (
-            "spend",
-            "meter",
-        ):
+        if isinstance(node, ast.Raise | ast.Assert | ast.JoinedStr | ast.arguments) or _called(node) in _COUNTING:
             continue
         own = node if isinstance(node, ast.stmt) else statement
         yield own, node
@@ -204,10 +203,5 @@ def _changes(node: ast.AST) -> Iterator[tuple[str, ast.AST, ast.AST, str]]:
             kind, new = "comparison", _with(node, id=_OPPOSITE[name])
         case _:
             return
-    is_long = len(ast.unparse(node)) > 16
-    yield (
-        kind,
-        node,
-        new,
-        f"{'negate' if kind == 'sign' else 'flip'} {_short(node)}" if is_long else f"{_short(node)} -> {_short(new)}",
-    )
+    is_long, verb = len(ast.unparse(node)) > 16, "negate" if kind == "sign" else "flip"
+    yield kind, node, new, f"{verb} {_short(node)}" if is_long else f"{_short(node)} -> {_short(new)}"

@@ -136,7 +136,7 @@ def _least(least, context, world):
 
 def _undercut(undercut, context, world):
     point = np.array([float(undercut.witness.values[name]) for name in world.names])
-    yield world.inside(point) & (world.written(point) < float(context.problem.minimum.text))
+    yield world.inside(point) & (world.written(point) < float(sympy.sympify(context.problem.minimum.text)))
 
 
 def _valley(valley, context, world):
@@ -300,6 +300,7 @@ def _classes(convex, context, world):
 
 def _variance(variance, context, world):
     points = world.points()
+    points = points[:, np.isfinite(world.variance(points))]
     yield at_most(world.variance(points), value(variance.bound, world.named(points)), _LOOSE)
 
 

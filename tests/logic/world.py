@@ -62,6 +62,8 @@ class World:
     """One value of the params. A set of points is an array whose first axis runs over the vars."""
 
     def __init__(self, spec, generator):
+        if re.search(r"/0(?![.\d])", spec):
+            raise Beyond("It divides by 0.")
         self.generator, self._lines = generator, spec.split("; ")
         self.names = self._line("var ").split(", ")
         self._symbols = {name: sympy.Symbol(name, real=True) for name in self.names}
