@@ -105,7 +105,7 @@ class Trial:
             self._seconds * (1 + 3 * is_guard),
         )
         reaching = [item for item, places in self._reach.items() if place in places]
-        names = [f"[{rule.partition('.')[2]}]" for rule in function.rules[:1]]
+        names = [f"[{function.rules[0].partition('.')[2]}{end}" for end in "]-:"]
         for item in sorted(reaching, key=lambda x: (not any(name in x.name for name in names), self._costs[x])):
             if spent < seconds:
                 chosen.append(item)

@@ -47,7 +47,7 @@ class Minimum(Convex):
 
 @dataclass(frozen=True)
 class Variance:
-    """A bound of the variance of the gradient of one sample."""
+    """A bound of the variance of the gradient of one sample, wherever that gradient exists."""
 
     bound: Expr
 

@@ -31,7 +31,8 @@ FALSE_STEPS = [
     ("normalise", "x >= 3 |- exp(sin(log(x))) > 2.9"),
     ("normalise", "x < 0, y < 0, z > 0 |- log(x*y*z) > 1"),
     ("normalise", "x < 0, y < 0 |- sqrt(x*y*exp(z)) < 1"),
-    ("normalise", "x < 0, y < 0 |- sqrt(sinh(x)*y) > 2"),
+    ("normalise", "x < 0, y < 0 |- sqrt(sinh(x)*y) < 1"),
+    ("normalise", "x + y < 0 |- sqrt(sinh(x)*y) < 1"),
     ("normalise", "x + u < 0, y < 0, z > 0 |- (x*y)^z > 2"),
     # This flow keeps both polynomials, but runs off to infinity before it has turned the plane.
     ("rotate", "u*(x - y*z) == 0 |- u*(x*z + y) == 0", "x", "y", (("z", "1 + z^2"), ("u", "-z*u"))),

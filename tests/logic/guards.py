@@ -56,6 +56,7 @@ SHIFTED = "var x; random a ~ choice(-1, 1); f(x) = x^2/2 + a*x; start x = 0"
 PRODUCT = "var x, y; F(x, y) = (x*y - 1)^2; minimum unknown; start x = 1, y = 2"
 ROWS = "var x, y; minimum unknown; start x = 1, y = 2; random a ~ choice([0], [2]); f(x, y) = "
 PLANE = "var x, y; random a, b ~ choice(-1, 1); f(x, y) = (x^2 + y^2)/2 + a*x + b*y; start x = 0, y = 0"
+MATRICES = "var W : matrix(n, n); param A : symmetric(n); assume I(n) <= A, A <= 2*I(n); F(W) = norm(A*W)^2"
 SOFTPLUS = "log(1 + exp(-x))"
 QUARTER, FLOWS, STAYS = by("whole_step", "1/4"), by("flow_step", None), by("flow_stays")
 FORMS = by("exact_forms", "x^2 + 1")
@@ -283,7 +284,7 @@ UNFOUNDED = [
     (bowl("chi(z) = 0"), "assumption", "chi"),
     ("var w : vector(d); F(w) = norm(w)^2; Phi(w) = F", "by_entries", (), 9),
     (BOWL, "slack_of_term", "x^4", False, "16*x^2"),
-    (BOWL, "slack_of_term", "delta*x^2", False, 4),
+    (BOWL, "slack_of_term", "delta^2", False, 0),
     (BOWL, "slack_of_term", "x^2 + cases(x, 1, 0)", False, 4),
     (own("x^2 + log(x) - log(x)"), "psi_by_terms", SQUARE),
     ("var x; random a ~ choice(1, 30); f(x) = a*x^2", "chi_by_rows", (SQUARE,)),
@@ -299,7 +300,7 @@ UNFOUNDED = [
     (bowl(WILD), "margin", face, 9, 1),
     (bowl("domain abs(x) < 2"), "receding", face),
     (bowl("domain x > 0"), "gronwall", "0 < 2*x^3", 6),
-    (own("x^2", "domain x > 0", "domain x < 5"), "gronwall", face, "2 + _u*x"),
+    (own("x^2", "domain x > 0", "domain x < 5"), "gronwall", face, "2 + _u^2*x"),
     (bowl("domain x + abs(x)/2 > 0"), "gronwall", face, 2),
     (own("x^2 + log(x + 1) - log(x + 1)", "domain x >= 0"), "gronwall", face, 2),
     (own("x^2 + if(x < -1, 1, 0)", "domain x >= 0"), "gronwall", face, 2),
@@ -358,14 +359,13 @@ UNFOUNDED = [
     (BOWL, "comparison", FLOWS, "_Phi0 + cases(_count - 1, 1, 0)", argument("0 <= _D", Phi0=1)),
     (BOWL, "comparison", taylor(GD, "1/4", 2), "_Phi0", argument(FALLS, Phi0=1, u="_last")),
     (BOWL, "comparison", FLOWS, "_Phi0", argument("0 <= _D", Phi0=1, u="_last*x")),
-    (BOWL, "comparison", FLOWS, "_Phi0 + sqrt(_count)", argument("0 <= _D", Phi0=1)),
     (
         own("x", "domain x > 0", "g(z) = z/(1 + z)"),
         *("comparison", FLOWS, "_Phi0 - _count", argument("1 <= _D", Phi0=1)),
     ),
     (BOWL, "weakening", FLAT, "best_grad", 1, argument("_F <= _Phi", "_Phi0 <= _bound", bound=1)),
     (BOWL, "weakening", FLAT, "last_F", 0, argument("_F <= _bound", bound="x^2")),
-    (BOWL, "weakening", FLAT, "last_F", -1, argument("_F <= _Phi", "_Phi0 <= _bound", bound=1)),
+    (BOWL, "weakening", FLAT, "last_F", "-1/2", argument("_F <= _Phi", "_Phi <= _Phi0", "_Phi0 <= _bound", bound=1)),
     (BOWL, "guarantee", bounded(QUARTER, bound="1 + t"), (), None),
     (
         BOWL,
@@ -449,7 +449,7 @@ UNFOUNDED = [
     (BOWL, "enclosed_flow", "1/4", 20, "1/1000", valley()),
     (BOWL, "enclosed_flow", "-1/1000", 1, "1/2", valley(0, 9)),
     (BOWL, "stationary", "1/(4 + x^2)", 2, 0, 1),
-    (BOWL, "stationary", "1/(4*T)", 2, 0, 1),
+    (BOWL, "stationary", "1/4", 2, "-T^2", 1),
     (loss("x^2 + log(x) - log(x)"), "stationary", "3/4", 2, 0, 1),
     ("var x; F is smooth(2)", "stationary", 1, 1, 0, "Phi0"),
     ("var x; F is smooth(2)", "stationary", "1/4", 2, 1, "Phi0"),
@@ -534,6 +534,53 @@ UNFOUNDED = [
     (PLANE, "tube", "1/10", ((30, (0, 0), (1, 0, 0, 1), (2, 2), ("1/4", "1/9")),), (1, 1), 9, "1/10", True),
     (PLANE, "tube", "1/10", ((30, (0, 0), (1, 0, 0, 1), (2, 2), ("1/4", "1/4")),), (1, -1), 9, 9, False),
     (SHIFTED, "tube", "11/10", ((30, (0,), (1,), (99,), (2,)),), (9,), 99, "1/10", True),
+    (
+        BOWL,
+        "weakening",
+        by("comparison", FLOWS, "_Phi0", argument("0 <= _D", Phi0=0)),
+        "last_F",
+        0,
+        argument("_F <= _bound", bound="-1/2"),
+    ),
+    (
+        SCALED,
+        "ville",
+        taylor(SGD, "1/4", 2, b="(1 + 2^T)/delta"),
+        "_Phi + _power",
+        "_b",
+        argument(
+            FALLS, "1 <= _q", "_Phi0 + _first_power <= _delta*_b", "0 < _b", "_Phi0 <= _b", Phi0=1, delta="delta", q=2
+        ),
+    ),
+    (own("x^2 - 1", "R(x, t) = x^2"), "own_rate", STAYS),
+    (BOWL, "slack_of_term", "sin(4)", False, 0),
+    (PLANE, "slack_of_term", "x^2*y^2 + x^4", True, 4),
+    (BOWL, "stationary", "1/4", 2, 0, "1 + Phi0^2"),
+    (loss("sin(x) + 1", start=FREE), "stationary", "1/4", 2, 0, 2),
+    (loss(SOFTPLUS, "param p", "step 1 + log(p) - log(p)"), "along_a_ray", ON_RAY, 1, (1,), (1,)),
+    (MATRICES, "term_by_term", (), lambda bench: bench.context.majorants.ratio("psi")[0], "16*z + _u^2"),
+    (MATRICES, "term_by_term", ("0 < _u",), lambda bench: bench.context.majorants.ratio("psi")[0], "16*z"),
+    (MATRICES, "term_by_term", ("1 < z",), lambda bench: bench.context.majorants.ratio("psi")[0], "16*z"),
+    (CLASS + "d/dt w = 0*w; invariant 0 <= if(t <= 1, 1, -1)*(1 + norm(w)^2)", "keeps", ("invariant.1",)),
+    (CLASS + "constraint convex; next w = project(w - grad(F))", "keeps", ("u",)),
+    (
+        "var x; random a ~ choice(1, -1); random b ~ choice(1, 2); f(x) = log(1 + exp(a*b*x))" + UNKNOWN,
+        "rows_on_ball",
+        (0,),
+        1,
+        by("exact_forms", 0),
+    ),
+    ("var x; random a ~ normal; f(x) = (a*x - 1)^2" + UNKNOWN, "rows_on_ball", (0,), 1, by("exact_forms", 0)),
+    (LOGISTIC + UNKNOWN, "rows_on_ball", (0,), "2^(1/3)", by("exact_forms", 0)),
+    (LOGISTIC + UNKNOWN, "variance_of_ridge", 1, ()),
+    (SHIFTED.replace("a*x", "a*abs(x - 9)"), "tube", "1/10", (RUNG,), (1,), 9, "1/10", True),
+    (
+        own("(x^2 - 1)^2/4", "param p", "step 11/10 + log(p) - log(p)", start="; start x = 6/5"),
+        "cycle",
+        100,
+        2,
+        ("1/1000",),
+    ),
 ]
 
 TRUE = [

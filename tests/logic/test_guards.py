@@ -54,6 +54,12 @@ def test_bounds_that_real_runs_do_not_come_near_have_the_constants_of_their_proo
     assert of_class.bound.subs("Phi0", 4) == slope.bound
 
 
+def test_a_suggestion_of_two_formulas_is_not_one(prover):
+    suggestion = by("suggestion", ("z", "z^2"))(Bench(loss("x^2"), prover)).statement
+    with pytest.raises(Unsupported):
+        assert suggestion.formula
+
+
 def test_rounding_makes_conditions_stricter(prover):
     tube = by("tube", "1/10", ((123_456_789, *RUNG[1:]),), (1,), 1, "1234/99999", True)
     _, window, chance = by("rounded", tube, 2)(Bench(SHIFTED, prover)).statement.conditions

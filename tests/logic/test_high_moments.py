@@ -61,6 +61,18 @@ def test_the_lift_and_the_order_fit_the_chance(prover, lift, named, order):
         )
 
 
+@pytest.mark.parametrize(("ratio", "rest"), [(Rational(1, 100), 0), (S(2), 0), (S.One, -1)])
+def test_the_function_falls_by_a_ratio_up_to_one_and_is_not_negative(prover, ratio, rest):
+    function, *data, argument = derivation()
+    *using, _, first, last, falls = argument.using
+    using += [first, last, at_most(falls.left, POTENTIAL), *[at_most(RATIO, 1)] * bool(ratio <= 1)]
+    using += [falls, at_most(1, RATIO)] * bool(ratio >= 1)
+    names = dict(argument.names) | {RATIO: ratio, TOP: 4 * ratio**steps}
+    wrong = Argument((*names.items(),), using=tuple(using))
+    with pytest.raises(Unsupported):
+        high_moments(Bench(SCALED, prover, Glance).context, function + rest, *data, wrong)
+
+
 def test_noise_with_no_degree_is_refused(prover):
     with pytest.raises(Unsupported):
         high_moments(Bench("var x; random a ~ normal; f(x) = exp(a)*x^2; Phi(x) = x^2", prover).context, *derivation())
