@@ -581,6 +581,35 @@ UNFOUNDED = [
         2,
         ("1/1000",),
     ),
+    (
+        "var x, y, u; F(x, y, u) = (x*y - 1)^2 - u^2/9; minimum unknown; start x = 1, y = 2, u = 0",
+        "valley",
+        (1, 1, 0),
+        "1/500",
+        (((0, 0, 1), (1, 1, -1)),),
+        (-1, 1, 1),
+    ),
+    (RAISED, "basin", FORMS, by("formula_on_ball", (0,), 1, by("scaled_forms", "x^2 + 1", 1, 2)), -1),
+    (RAISED, "valley", (1,), "1e-20", (), (-9, 9, 9)),
+    (BOWL, "slack_of_term", "-sin(4)", False, 0),
+    (
+        BOWL,
+        "weakening",
+        by("induction", QUARTER, "_Phi", False, argument(RUNS_DOWN, Phi0=1)),
+        "last_F",
+        0,
+        argument("_F <= 0", "0 <= _bound", bound=0),
+    ),
+    (
+        BOWL,
+        "weakening",
+        by("induction", QUARTER, "_Phi", False, argument(RUNS_DOWN, Phi0=1)),
+        "last_F",
+        0,
+        argument("_F <= _Phi", "_Phi <= 0", "0 <= _bound", bound=0),
+    ),
+    (own("x^2", "domain x >= -1", start=FREE), "trap", face, 1, "1/4", 0),
+    (own("x^4", "step 1/2", start="; start x = 9/10"), "escape", (), None, 2, ("x^2", 1, 1)),
 ]
 
 TRUE = [
