@@ -55,3 +55,10 @@ class Layout:
             return next(span for _, span in reversed(self._spans) if span.first < self._places[name].line)
         spans = map(self.of, (*_ABOUT.get(kind, (kind,)), *_LAST_RESORTS))
         return next(filter(None, spans), self._spans[0][1])
+
+    def replaced_by(self, check: str, line: str) -> Span | None:
+        """The statement in whose place a repair goes. A `show` with a second bound in it would lose that one."""
+        if not check.startswith("show"):
+            return self.of(line.partition("(")[0])
+        span = self.of_check(check)
+        return span if [*map(self.of_check, self._places)].count(span) == 1 else None

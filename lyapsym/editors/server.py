@@ -163,7 +163,7 @@ class Server(LanguageServer):
     def _repairs(self, uri: str, wanted: types.Range) -> list[types.CodeAction]:
         checked, found = self._current(uri), {}
         for check in checked.report.checks if checked else ():
-            if checked and check.repair and (span := checked.layout.of(check.repair.line.partition("(")[0])):
+            if checked and check.repair and (span := checked.layout.replaced_by(check.id, check.repair.line)):
                 spans = (span, checked.layout.of_check(check.id))
                 if any(x.first <= wanted.end.line and wanted.start.line <= x.last for x in spans):
                     edit = types.TextEdit(self._range(checked.layout.lines, span), check.repair.line)

@@ -1,5 +1,6 @@
 """A report as a short paper: the answer, the setting, the derivation and the checks."""
 
+import os
 import re
 
 from lyapsym import __version__
@@ -50,7 +51,7 @@ def compose(report: Report, verbose: bool) -> Article:
     }
     blocks = [block for title, body in parts.items() if body for block in (Heading(title), *body)]
     summary = f"{report.source}, checked by lyapsym {__version__}: {phrases.tally(report)}."
-    return Article(harmless(report.title or report.source), harmless(summary), blocks)
+    return Article(harmless(report.title or os.path.basename(report.source)), harmless(summary), blocks)
 
 
 def _setting(report: Report, voice: Voice) -> list[Block]:

@@ -16,6 +16,7 @@ start x = 1
 claim x^2 >= 0
 claim x >= 0
 """
+METHOD = "var x\nF(x) = x^2\nstart x = 1\nnext x = x/2\nshow F <= (1/5)^T\n"
 
 
 class Editor:
@@ -78,6 +79,12 @@ async def session(folder):
         assert not await editor.fixes(edit.range) and await editor.hover(1) is None
         assert errors(await editor.save()).keys() == {"claim.2"}
         assert "η = 1/4" in (await editor.hover(1)).contents.value
+
+        editor.change(types.TextDocumentContentChangeWholeDocument(METHOD))
+        (fix,) = await editor.fixes(errors(await editor.save())["show.1"].range)
+        (edit,) = fix.edit.changes[editor.document.uri]
+        editor.change(types.TextDocumentContentChangePartial(edit.range, edit.new_text))
+        assert edit.range.start.line == 4 and not errors(await editor.save())
 
         (folder / "rows.csv").write_text("y\n1\noops\n")
         editor.change(types.TextDocumentContentChangeWholeDocument('var x\nrandom y ~ rows("rows.csv")\nf(x) = x*y'))
