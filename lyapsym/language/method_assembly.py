@@ -16,6 +16,7 @@ from lyapsym.language.problem import Declaration, Expr, Position, Problem, SpecE
 from lyapsym.language.procedure import Aim, Choice, Constraint, Procedure, State, Unknown
 from lyapsym.language.resolver import Scope
 from lyapsym.language.tree import Node, unparse
+from lyapsym.language.typed_text import conjuncts
 from lyapsym.language.vocabulary import (
     CLASS_CONSTANTS,
     FUNCTION_CLASSES,
@@ -104,6 +105,11 @@ class MethodAssembly(Assembly):
         if procedure.tuned:
             _refuse_tuned_hypotheses(problem, procedure)
         self.check_uses(problem, self._checked)
+        if draws or (procedure.named and (problem.randoms or outline.gives("f"))):
+            self._refuse_means_over_the_run(procedure)
+        if problem.batch:
+            self._refuse_noise_of_one_sample(problem, procedure)
+        self._refuse_assumed_places(problem)
         return problem
 
     def formula(self, node: Node, place: str, allowed: Collection[str], is_condition: bool = False) -> Written:
@@ -303,6 +309,42 @@ class MethodAssembly(Assembly):
             hint = "write an implicit step with `prox`, `resolvent` or `any`"
             raise SpecError(f"`next {name}` uses itself", procedure.updates[name].position, hint) from None
 
+    def _refuse_means_over_the_run(self, procedure: Procedure) -> None:
+        """Only the `E` around a measure is over the run. Any other would be read at one state, and so for each run."""
+        whole = "put `E` around the whole measure, as in `show E[2*F] <= ...`"
+        lines = [(aim.quantity, bool(aim.mean), "a part of a measure", whole) for aim in procedure.aims.values()]
+        lines += [(x, False, "an invariant", "bound a mean with `show E[...] <= ...`") for x in procedure.invariants]
+        for line, is_in_mean, place, hint in lines:
+            for mean in (node for node in descendants([line.expr]) if node.op == "expect"):
+                moves = not names_in(mean).isdisjoint([*self.outline.variables, *self._states])
+                if moves and not (is_in_mean and self._draws(mean.args[0])):
+                    raise SpecError(f"{place} cannot be a mean over the run", line.position, hint)
+
+    def _refuse_noise_of_one_sample(self, problem: Problem, procedure: Procedure) -> None:
+        """A batch draws the loss's randoms several times, so in a step they have no one value."""
+        randoms, formulas = set(self.outline.of_kind("random")), procedure.formulas
+        if self.outline.gives("f"):  # Without one, they are all that a batch could average.
+            loss = reached((function.expr for function in problem.functions.values()), formulas)
+            own = {node.value for node in loss if node.op == "name"}
+            randoms = {d.name for x in problem.randoms for d in x.names if any(y.name in own for y in x.names)}
+        step = [*procedure.updates.values(), *(x for choice in procedure.choices for x in choice.conditions)]
+        lines: list[tuple[Written, tuple[str, ...]]] = [(x, ("expect",)) for x in step]
+        lines += [(x, ()) for x in problem.claims if any(node.op == "next" for node in descendants([x.expr]))]
+        for line, beneath in lines:
+            for node in reached([line.expr], formulas, *beneath):
+                if node.op == "name" and node.value in randoms:
+                    hint = "a batch averages `f` and its gradient, so write the step with those"
+                    raise SpecError(f"beside `batch`, `{node.value}` has no one value in a step", line.position, hint)
+
+    def _refuse_assumed_places(self, problem: Problem) -> None:
+        """`assume norm(w - v) <= r` would be about every point, which no run meets."""
+        for item in () if problem.domain else problem.assumptions:
+            for part in conjuncts(item.expr):
+                is_of_a_function = any(node.op in _CALLS or node.op == "hess" for node in descendants([part]))
+                if not (is_of_a_function or names_in(part).isdisjoint(self.outline.variables)):
+                    hint = "say where the run is with `start`, `invariant` or `constraint`"
+                    raise SpecError("this would be assumed of every point of the space", item.position, hint)
+
     def check_uses(self, problem: Problem, formulas: Iterable[Expr]) -> None:
         """Refuses an operation that has no meaning, or that the classes do not allow."""
         procedure, chosen = problem.method, self.outline.of_kind("any")
@@ -344,16 +386,26 @@ def _refuse_tuned_hypotheses(problem: Problem, procedure: Procedure) -> None:
     lines += [*problem.domain, *((*constraint.conditions, constraint.diameter) if constraint else ())]
     classes = [*problem.classes, *(item for unknown in procedure.unknowns.values() for item in unknown.classes)]
     places = [(x.expr, x.position) for x in lines if x] + [(c, x.position) for x in classes for c in x.constants]
-    # An assumption that names one is proved of the tuned values.
-    places += [(x.expr, x.position) for x in problem.assumptions if names_in(x.expr).isdisjoint(procedure.tuned)]
+    for item in problem.assumptions:  # One that names a tuned value, and no var, is proved of that value.
+        names = names_in(item.expr)
+        if names.isdisjoint(procedure.tuned) or any(declared.name in names for declared in problem.variables):
+            places.append((item.expr, item.position))
     behind = {state.declared.name: [state.first.expr] for state in procedure.states}
     for random in problem.randoms:
         law = [x for x in chain(random.arguments, *random.rows) if isinstance(x, Expr)]
         behind |= {declared.name: law for declared in random.names}
-    for formula, position in places:
+    checked = [(formula, position, behind) for formula, position in places]
+    # A choice also sees the step, through `next` and through a real state, which may be a schedule.
+    updates = {name: [update.expr] for name, update in procedure.updates.items()}
+    whole = behind | {name: behind.get(name, []) + update for name, update in updates.items()}
+    later = behind | {x.declared.name: whole[x.declared.name] for x in procedure.states if not x.declared.shape}
+    for line in (x for choice in procedure.choices for x in choice.conditions):
+        is_late = any(node.op == "next" for node in descendants([line.expr]))
+        checked.append((line.expr, line.position, whole if is_late else later))
+    for formula, position, parts in checked:
         waiting, used = [formula], set[str]()
         while new := {str(x.value) for x in reached(waiting, procedure.formulas) if x.op == "name"} - used:
-            waiting, used = [x for name in new for x in behind.get(name, ())], used | new
+            waiting, used = [x for name in new for x in parts.get(name, ())], used | new
         for name in (name for name in procedure.tuned if name in used):
             raise SpecError(f"this line cannot depend on the tuned `{name}`", position, "make it a `param`")
 

@@ -238,11 +238,41 @@ def test_the_first_step_picks_its_own_subgradient(context_of):
         ("tune c; F is convex; state z = c; start z >= 5; next w = w", "the tuned `c`"),
         ("tune c; F is convex; random a ~ uniform(0, c); assume E[a] >= 5; next w = w", "the tuned `c`"),
         ("var x; tune c; F(x) = c*x^2; next x = x", "the tuned `c`"),
+        ("tune c; F is convex; assume norm(grad(F)) <= c; next w = w", "the tuned `c`"),
+        ("tune c; F is convex; any u where u^2 <= c*F; next w = w + u*v", "the tuned `c`"),
+        ("tune c; F is convex; state z = 1; next z = c; any u where u^2 <= z; next w = u*w", "the tuned `c`"),
+        ("tune c; F is convex; any u where F(next(w)) <= F - u^2; next w = w - c*grad(F)", "the tuned `c`"),
+        ("F is convex; next w = w - grad(f); show E[F] - F(v) <= 1", "a mean over the run"),
+        ("F is convex; next w = w - grad(f); show norm(E[w] - v) <= 1", "a mean over the run"),
+        ("F is convex; next w = w - grad(f); measure E[norm(w - E[w])^2]", "a mean over the run"),
+        ("F is convex; next w = w - grad(f); invariant E[F] <= 1", "a mean over the run"),
+        ("f is convex, smooth(1); method sgd; show 2*E[F] <= 1", "a mean over the run"),
+        (NOISY + "next x = a; show E[(x - a)^2]/2 <= 1", "a mean over the run"),
+        (NOISY + "batch 4; next x = x - a", "no one value"),
+        (NOISY + "f(x) = x^2 + a*x; batch 4; next x = x - grad(f) + a", "no one value"),
+        (NOISY + "f(x) = x^2 + a*x; batch 4; next x = x - grad(f); claim E[a*next(x)] == -1", "no one value"),
+        ("F is convex; assume norm(w - v) <= 1; next w = w + grad(F)", "every point"),
+        ("F is convex; constraint convex; assume F <= 1, E[norm(w - v)^2] <= 1; next w = w", "every point"),
     ],
 )
 def test_what_has_no_clear_meaning_is_refused(spec, message):
     with pytest.raises(SpecError, match=message):
         _problem(spec)
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        "tune c; F is convex; any g : vector(d) where norm(g - grad(F)) <= norm(grad(F))/2; next w = w - c*g",
+        "F is convex; next w = w - grad(F); show 2*E[F] <= 1",
+        NOISY + "next x = x - a; show E[F/E[a^2]] <= E[a^2]; measure E[E[(x - a)^2]]",
+        NOISY + "f(x) = x^2 + a*x; random c ~ normal; batch 4; next x = x - grad(f)/E[a^2] + c",
+        "F is convex; domain norm(w) <= 1; assume norm(w - v) <= 2; next w = w",
+        "F is convex; assume norm(grad(F)) <= norm(w - v); next w = w",
+    ],
+)
+def test_what_is_near_those_is_read(spec):
+    assert _problem(spec).method
 
 
 def test_a_weight_cannot_name_a_coordinate_of_the_noise(context_of):
@@ -298,7 +328,7 @@ def test_a_derivation_has_no_mean_over_a_batch(context_of):
 def test_an_invariant_has_the_noise_of_one_sample(context_of):
     spec = (
         "param c; F is convex; {}next w = w - grad(f); "
-        "invariant c <= E[norm(grad(f) - grad(F))^2]; claim c <= E[norm(grad(f) - grad(F))^2]"
+        "invariant c <= E[norm(grad(f(v)))^2]; claim c <= E[norm(grad(f(v)))^2]"
     )
     assert context_of(spec.format("")).claim(1)
     assert not context_of(spec.format("batch 4; ")).claim(1)
@@ -385,7 +415,7 @@ def test_a_run_breaks_a_check_whether_or_not_the_least_value_is_taken_off(contex
 
 
 def test_a_batch_does_not_average_the_noise_of_a_let(context_of):
-    spec = "var x; F(x) = x^2; batch 2; random c ~ choice(-1, 1); let h(u) = c*u; next x = {}; invariant x^2 == {}"
+    spec = "var x; f(x) = x^2; batch 2; random c ~ choice(-1, 1); let h(u) = c*u; next x = {}; invariant x^2 == {}"
     picks = {f"#start:#pick:{k}:c.0{copy}": x for k in (0, 1) for copy, x in (("", "0"), ("~1", "1"))}
     assert not _is_refuted(context_of(spec.format("grad(h(x))", 1)), "invariant.1", 2, picks)
     assert _is_refuted(context_of(spec.format("c", "1 + k")), "invariant.1", 2, picks)

@@ -144,7 +144,6 @@ def runs(premises: Premises, kept: Theorem[Kept]) -> Runs:
     insist(known.in_domain or not context.problem.domain, "a domain that is kept")
     for item in context.problem.assumptions:
         if names_in(item.expr) & context.tuned.keys():
-            insist(not names_in(item.expr) & {d.name for d in context.problem.variables}, "plain limits on `tune`")
             ask("start", item.expr, label=f"`{item.text}` for the tuned values")
     ask("start", Expr("defined", (_ZERO,)), label="that the first values are defined")
     for each, update in method.updates.items():
