@@ -4,6 +4,7 @@ It is the product's own worker, with three changes. Its clock is CPU time, so a 
 one. The prover's stages run in place, where the product starts children. And each stage is cut short.
 """
 
+import gc
 import json
 import os
 import pkgutil
@@ -156,6 +157,7 @@ def _main():
     time.time = time.monotonic = time.process_time
     signal.signal(signal.SIGPROF, _interrupt(_StageOver))
     signal.signal(signal.SIGVTALRM, _interrupt(_SpecOver))
+    gc.set_threshold(200_000)
     sys.unraisablehook = id  # An interruption may land in a destructor.
     _report("var x\nrandom e ~ normal\nf(x) = x^2 + e*x\nPhi(x) = F\n", {}, 20)
     while True:

@@ -53,7 +53,7 @@ class Draft(Formulas):
             self.lines.sort(key=lambda line: 0 if line.startswith("var") else self.random.random() - 0.3)
         typed = "\n".join(self.lines)
         for pattern, pasted in self.random.sample(_PASTED, 5) if self.chance(0.15) else ():
-            typed = re.sub(pattern, pasted, typed) if "**" not in typed else typed
+            typed = re.sub(pattern, pasted, typed) if "**" not in typed and "method" not in typed else typed
         return Case(
             kind, "\n".join(self.lines) + "\n", typed + "\n", self.anchor, self._tables, self._files, self.refusal
         )
