@@ -12,7 +12,7 @@ from flint import arb
 from tests.hunt.grammar import promises, runs
 from tests.hunt.grammar.evaluator import Evaluator, size_of
 from tests.hunt.grammar.outcomes import Undefined, Unsure
-from tests.hunt.grammar.points import points, truth, valued
+from tests.hunt.grammar.points import pinned, points, truth, valued
 from tests.hunt.grammar.statements import holds_everywhere, statements
 from tests.hunt.grammar.syntax import Spec, parsed
 
@@ -261,14 +261,18 @@ class Judgement:
             if False in found or "undefined" in found:
                 return ""
             is_sure = given and None not in found and not name.startswith(("rate", "class"))
+            if "smoothness" in witness["failure"] and evaluator.has_continuous_noise(self._spec.noises):
+                return None  # A quadrature does not reach the ends of the noise, where a mean may have a kink.
             if is_sure and (name.startswith("claim") or _is_about_the_statement(name, witness["failure"])):
                 return f"it holds at {shown(evaluator.point)}: {witness['failure']}"
         return None
 
     def _broken_show(self, name, evaluator):
         spec = evaluator.spec
-        if truth(evaluator, ("and", *self._conditions(name), *spec.lines["start"], *spec.lines["horizon"])) is False:
+        given = "and", *self._conditions(name), *spec.lines["start"], *spec.lines["horizon"]
+        if runs.breaks(evaluator, given, dict.fromkeys(spec.states, arb(0)) | evaluator.point, 1e-5):
             return f"{shown(evaluator.point)} is not allowed"
+        evaluator.point = pinned(spec, evaluator.point, spec.lines["start"])  # An irrational start is printed rounded.
         promise = promises.of_show(*spec.lines["show"][int(name[5:]) - 1][1:])
         steps, wanted = round(float(evaluator.point["T"])), spec.mentions(("next", "k"))
         if spec.is_timed or spec.lines["minimum"] or evaluator.has_continuous_noise(spec.noises):

@@ -53,11 +53,11 @@ def _any_point(spec, random, anchor):
     return texts
 
 
-def _pinned(spec, point, conditions):
+def pinned(spec, point, conditions):
     """Moved onto each equation that names a var or a param."""
     for condition in conditions:
         if condition[0] == "and":
-            point = _pinned(spec, point, condition[1:])
+            point = pinned(spec, point, condition[1:])
         elif condition[0] == "==" and isinstance(condition[1], str) and condition[1] in point:
             point = point | {condition[1]: Evaluator(spec, point)(condition[2]) + point[condition[1]] * 0}
     return point
@@ -71,7 +71,7 @@ def points(spec, random, anchor, conditions, count):
         texts = texts if texts.keys() >= {*spec.params, *spec.variables} else _any_point(spec, random, anchor)
         tastes = [random.choice(_TASTES) for _ in range(4)] if spec.unknowns else [0] * 4
         try:
-            point = _pinned(spec, valued(spec, texts) | {"tastes": np.array([*map(arb, tastes)])}, conditions)
+            point = pinned(spec, valued(spec, texts) | {"tastes": np.array([*map(arb, tastes)])}, conditions)
         except (Undefined, Unsure):
             continue
         if (key := tuple(float(x) for value in point.values() for x in np.ravel(value))) not in seen:
