@@ -12,7 +12,7 @@ from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.scalars import LEVEL, apply, root
 from lyapsym.logic.established import Facts
 from lyapsym.logic.facts import Conditions
-from lyapsym.logic.findings import Finding, every, unknown
+from lyapsym.logic.findings import HOLDS, Finding, every, unknown
 from lyapsym.logic.known import Known
 from lyapsym.logic.objective import ASSUMED
 from lyapsym.logic.regularity import off_kinks
@@ -95,7 +95,15 @@ class Majorants:
         holds = self._derived(name) or self.decide(name)
         if name == "chi" and not self._objective.variance_is_exact:
             holds = holds.only_sufficient("It is not above the bound that was found.")
-        return every([holds, valid, premise])
+        return every([holds, valid, premise, self._has_a_value(name, declared)])
+
+    def _has_a_value(self, name: str, declared: Formula) -> Finding:
+        """A valid function is defined from 0 on, but a faulty F or Phi may be negative."""
+        if not declared.demands:
+            return HOLDS
+        in_range = self._context.check("potential") if name == "rho" else self._objective.sound
+        everywhere = in_range or self._setting.regularity.defined(declared, [], name)
+        return everywhere.only_sufficient(f"`{name}` may be applied to a negative value, at which it is undefined.")
 
     def decide(self, name: str) -> Finding:
         """The inequality alone, for the spec's own function."""

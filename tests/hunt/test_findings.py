@@ -27,3 +27,9 @@ def test_beside_an_unknown_minimum_only_a_kink_in_the_domain_refutes(domain, ver
     assert verdicts(f"var x; F(x) = abs(x - 2); minimum unknown; domain {domain}; claim x == x", "objective") == {
         verdict
     }
+
+
+@pytest.mark.parametrize(("domain", "verdict"), [("x < 1", "unknown"), ("x > 0", "proved")])
+def test_a_bound_must_have_a_value_where_the_loss_is_negative(domain, verdict):
+    lines = f"var x; F(x) = x; Phi(x) = x; g(z) = z; psi(z) = 1 + 0*sqrt(z); rho(z) = 0*sqrt(z); domain {domain}"
+    assert verdicts(lines, "A1", "A2") == {verdict}
