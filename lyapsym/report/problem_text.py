@@ -102,8 +102,13 @@ def _method(report: Report, voice: Voice) -> Iterator[Text]:
     lines = " ".join(line for keyword in ("next", "let", "any") for line in setting.get(keyword, ()))
     if "next" in setting and "f" not in report.functions and re.search(r"\bf\b", lines):
         yield voice.prose("Each step draws a sample `f` of its own, with `E[f] = F` and `E[grad(f)] = grad(F)`")
-    if "next" in setting and any(re.search(r"\b[Ff]\b(?!\()", line) for line in setting.get("assume", ())):
-        yield ["What is assumed of the loss holds at every point"]
+    # Without an argument, a function or a let is taken at the var.
+    named = (line for keyword in ("function", "operator", "let") for line in setting.get(keyword, ()))
+    moving = {"F", "f", *(re.split(r"\W", line)[0] for line in named)}
+    moving |= {name for name, _, _ in declarations(setting.get("var", ()))}
+    assumed = re.findall(r"\b\w+\b(?!\()", " ".join(setting.get("assume", ())))
+    if setting.keys() & {"next", "d/dt"} and not moving.isdisjoint(assumed):
+        yield ["What is assumed of a function holds at every point" + " of the domain" * ("domain" in setting)]
     if limits := setting.get("constraint"):
         width = "".join(f" of diameter at most `{line.removeprefix('diameter')}`" for line in limits[1:])
         where = voice.prose(f"any closed convex set{width}") if limits[0] == "convex" else formulas(limits)

@@ -4,6 +4,7 @@ import math
 
 import pytest
 
+from lyapsym.analysis.transfer_verification import joined
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.kernel.goal import Proof
 from lyapsym.kernel.terms import ONE, add, var
@@ -18,6 +19,8 @@ from lyapsym.logic.algorithms.obligations import Obligation, Task
 from lyapsym.logic.algorithms.ratios import Field
 from lyapsym.logic.findings import attempt
 from lyapsym.prove.prover import Prover
+from lyapsym.report.problem_text import describe_problem
+from lyapsym.report.prose import Voice
 from lyapsym.tactics.algorithms.arguments import SearchedArguments
 from lyapsym.tactics.algorithms.proving import MethodTactics
 from lyapsym.tactics.searched_evidence import SearchedEvidence
@@ -446,3 +449,16 @@ def test_a_bound_is_below_another_only_for_every_t_and_param(context_of, low, hi
     bounds = Bounds(context_of("param a, c; assume 0 < a <= 1; F is convex; next w = w; measure F"))
     assert not attempt(bounds.is_below, low, false_high)
     assert high is None or bounds.is_below(low, high)
+
+
+@pytest.mark.parametrize(
+    ("lines", "is_said"),
+    [
+        ("assume F(w) <= 1; next w = w", True),
+        ("operator A is monotone; assume norm(A) <= 1; d/dt w = -A(w)", True),
+        ("assume F(v) <= 1; next w = w", False),
+    ],
+)
+def test_the_setting_says_what_is_assumed_of_every_point(lines, is_said):
+    report = joined(_problem(f"F is convex; {lines}"), {}, {})
+    assert ("at every point" in str(describe_problem(report, Voice()))) == is_said
