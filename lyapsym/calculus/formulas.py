@@ -326,7 +326,7 @@ class _Scope:
     def _compare(self, node: spec.Expr, left: Array, right: Array) -> Condition:
         relation, (first, second) = str(node.value), node.args
         if relation in ("==", "!=") and first.shape:
-            if left.is_whole:
+            if any(isinstance(entry, words.Block) for entry in left.entries):  # A stacked gradient may have both.
                 same: Condition = equal((right - left).inner(right - left), 0)
             else:
                 same = all_of(map(equal, left.entries, right.entries))

@@ -9,8 +9,8 @@ from sympy import Expr, S
 
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import FALSE, Condition, all_of, any_of, at_most, below, equal, is_evident, nonzero
-from lyapsym.calculus.scalars import Cases, Kink, kinks_in, nodes
-from lyapsym.calculus.substitution import Part, visible_parts
+from lyapsym.calculus.scalars import Cases, Kink, nodes
+from lyapsym.calculus.substitution import Part, all_kinks, hidden_scalars, visible_parts
 from lyapsym.calculus.words import Block, Inverse
 
 
@@ -84,9 +84,10 @@ def smoothness_conditions(expr: Expr, order: int, moves: Callable[[Expr], bool])
 def within_a_piece(expr: Expr) -> tuple[Condition, ...]:
     """Where these hold, `expr` takes the same branches at all points nearby."""
     if not isinstance(expr, Kink):
-        return tuple(dict.fromkeys(need for argument in expr.args for need in within_a_piece(argument)))
+        inner = hidden_scalars(expr) if expr.is_Symbol else expr.args
+        return tuple(dict.fromkeys(need for argument in inner for need in within_a_piece(argument)))
     test, above, otherwise = expr.branches()
-    steady = [nonzero(x) for x in (test, *(kink.args[0] for kink in kinks_in(test) if isinstance(kink, Cases)))]
+    steady = [nonzero(x) for x in (test, *(kink.args[0] for kink in all_kinks(test) if isinstance(kink, Cases)))]
     branches = ((below(test, 0), within_a_piece(above)), (below(0, test), within_a_piece(otherwise)))
     return (*steady, *(any_of([untaken, all_of(needs)]) for untaken, needs in branches if needs))
 

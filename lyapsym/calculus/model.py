@@ -96,8 +96,12 @@ class Model:
         """A free direction, by the name under which a witness shows its part for each var."""
         variables = self.problem.variables
         names = [self.direction_name if len(variables) == 1 else f"{self.direction_name}_{d.name}" for d in variables]
-        names = [self.problem.result_name(name) for name in names]
-        return {name: self.layout.unknown(declared, name) for name, declared in zip(names, variables, strict=True)}
+        arrays: dict[str, Array] = {}
+        for name, declared in zip(names, variables, strict=True):
+            while (name := self.problem.result_name(name)) in arrays:
+                name += "_"
+            arrays[name] = self.layout.unknown(declared, name)
+        return arrays
 
     @cached_property
     def direction(self) -> Point:

@@ -10,7 +10,7 @@ from sympy import Expr
 from lyapsym.calculus import words
 from lyapsym.calculus.arrays import Array, Eigenvalue
 from lyapsym.calculus.points import Oracle
-from lyapsym.calculus.scalars import symbols_in
+from lyapsym.calculus.scalars import Kink, kinks_in, symbols_in
 from lyapsym.calculus.words import Atom, Block, Determinant, Entry, Inverse, Letter, Trace, Word
 
 Part: TypeAlias = sympy.Symbol | Letter
@@ -48,6 +48,11 @@ def entries_inside(parts: set[Part]) -> list[Entry]:
 def hidden_scalars(entry: Entry) -> list[Expr]:
     """The scalars under its inverses, determinants and eigenvalues, and in the arguments of an unknown F."""
     return list(dict.fromkeys(x for inside in entries_inside(all_parts(entry)) for x in words.coefficients(inside)))
+
+
+def all_kinks(expr: Expr) -> list[Kink]:
+    """Its kinks and those of its hidden scalars, as a derivative takes a branch of each."""
+    return [kink for scalar in (expr, *hidden_scalars(expr)) for kink in kinks_in(scalar)]
 
 
 def _ingredients(meaning: object) -> Iterable[Entry]:

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sympy import Expr, Rational, S
 
-from lyapsym.calculus.conditions import Condition, Statement, at_most, below, is_evident, parts_of
+from lyapsym.calculus.conditions import Condition, at_most, below, is_evident, parts_of
 from lyapsym.calculus.model import Model
 from lyapsym.calculus.points import Oracle, Point, is_hessian
 from lyapsym.calculus.scalars import root
@@ -124,11 +124,8 @@ class Classes:
         names = _GROWING[:1] if self.model.problem.domain else _GROWING
         return [name for name, _, _ in self.declared if name in names]
 
-    def may_be_empty_at(self, statement: Statement) -> bool:
-        """Whether it might fail only for params that leave no function in the class. Most classes hold F = 0."""
-        if self.model.is_written or not (self.assumed or any(name in _GROWING for name, _, _ in self.declared)):
-            return False
-        tied, others = parts_of(statement.conclusion), [parts_of(h) for h in statement.hypotheses]
-        while linked := [parts for parts in others if parts & tied and not parts <= tied]:
-            tied = tied.union(*linked)
-        return not tied.isdisjoint(self.model.param_keys)
+    @property
+    def may_be_empty(self) -> bool:
+        """Whether some params or sizes might leave no function in the class. Most classes hold F = 0."""
+        is_narrow = self.assumed or any(name in _GROWING for name, _, _ in self.declared)
+        return not self.model.is_written and bool(is_narrow and (self.model.param_keys or self.model.problem.sizes))

@@ -68,7 +68,8 @@ class Decider:
         self.classes = Classes(model)
         self.assumptions: list[Condition] = []
         """Hypotheses of every statement."""
-        self.domain: list[Condition] = []
+        self.domain: list[Condition] = [FALSE] * bool(model.problem.domain)
+        """Until its conditions are set, no hypotheses put the vars in it."""
         self.batch: sympy.Expr = sympy.S.One
         """A proof may take it for any real from 1 on, but in a witness it is whole."""
         self.side_goals: dict[Goal, None] = {}
@@ -139,10 +140,18 @@ class Decider:
         """Decides that nothing satisfies the conditions. A refutation of that is a point that does."""
         return self.ask(Question(Statement(tuple(conditions), FALSE), "emptiness", Effort.QUICK, is_shown=False))
 
-    def is_satisfiable(self, conditions: Iterable[Condition]) -> bool:
-        """Whether a point is known to meet them. For a class, values that obey its facts are enough."""
-        example = self.example(conditions)
-        return example.finding.refuted or not (example.finding or self.model.has_formula or example.point is None)
+    def solution(self, conditions: Sequence[Condition]) -> dict[str, Term] | None:
+        """A point that meets them at some size. For a class, values that obey its facts are enough."""
+        answer = self.example(conditions)
+        if answer.finding.verdict == "unknown" and not self.model.has_formula:
+            given = self.completed(Statement(tuple(conditions), FALSE))
+            facts = (fact.condition for fact in self.facts_for(given.hypotheses, given.parts))
+            informed = Statement(tuple(conjuncts(*given.hypotheses, *facts)), FALSE)
+            answer = self._by_shape(Question(informed, "emptiness", Effort.QUICK, prove=False, is_shown=False))
+        return answer.counterexample.point if answer.counterexample else None
+
+    def is_satisfiable(self, conditions: Sequence[Condition]) -> bool:
+        return self.solution(conditions) is not None
 
     def ask(self, question: Question) -> Answer:
         if question not in self._answers:
@@ -190,9 +199,9 @@ class Decider:
             answer = self._from_facts(question, facts) if question.prove else Answer(unknown(""))
         else:
             answer = self._by_shape(question)
-            if not (answer.finding.refuted and self.classes.may_be_empty_at(statement)):
+            if not (answer.finding.refuted and question.is_shown and self.classes.may_be_empty):
                 return answer
-            reason = f"{question.label} fails only for constants at which no member of the class is known."
+            reason = f"{question.label} fails at some params, but no member of the class is known for them."
             answer = Answer(unknown(reason), point=answer.point)
         if answer.finding or not question.refute or self.model.is_written:
             return answer
@@ -273,6 +282,7 @@ class Decider:
             return None
         concrete, pointwise = member.in_place_of_oracle(self.model), member.pointwise_conditions(self.classes)
         statement = question.statement.map(concrete)
+        conditions += member.with_hessian(question.statement.parts, self.model)
         # Conditions that hold at one point may fail at others, and most often at the edge of the domain.
         for also in dict.fromkeys([(), member.at_edge(pointwise, self.domain, self.model)]):
             posed = Statement((*statement.hypotheses, *conditions, *pointwise, *also), statement.conclusion)

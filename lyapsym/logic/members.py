@@ -12,10 +12,11 @@ from sympy import Expr, S
 from lyapsym.calculus.arrays import Array
 from lyapsym.calculus.conditions import FALSE, Comparison, Condition, at_most, below, equal, mapped
 from lyapsym.calculus.derivatives import Derivative, jacobian
+from lyapsym.calculus.guards import within_a_piece
 from lyapsym.calculus.model import Model
-from lyapsym.calculus.points import Oracle
+from lyapsym.calculus.points import Oracle, is_hessian
 from lyapsym.calculus.scalars import Cases, root
-from lyapsym.calculus.substitution import Substitution
+from lyapsym.calculus.substitution import Part, Substitution
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Entry
 from lyapsym.logic.classes import POINTWISE, Classes, Jet, pointwise_condition
@@ -63,6 +64,12 @@ class Member:
         declared = [(name, constants) for name, constants, _ in classes.declared if name in POINTWISE]
         conditions = [pointwise_condition(name, c, jet, model.formulas.minimizer) for name, c in declared]
         return conditions + [mapped(fact.condition, self.in_place_of_oracle(model)) for fact in classes.assumed]
+
+    def with_hessian(self, parts: set[Part], model: Model) -> list[Condition]:
+        """Where these hold, it has a Hessian at each point at which the parts take one."""
+        points = dict.fromkeys(part.meaning.point for part in sorted(filter(is_hessian, parts), key=repr))
+        concrete = self.in_place_of_oracle(model)
+        return [c for point in points for c in within_a_piece(concrete(Oracle(point).entry()))]
 
     def at_edge(self, conditions: list[Condition], domain: list[Condition], model: Model) -> tuple[Condition, ...]:
         """The conditions at the point where the ray from the minimizer through the vars meets a domain's one face."""

@@ -27,7 +27,7 @@ from lyapsym.calculus.simplify import with_positive
 from lyapsym.calculus.substitution import Substitution, hidden_scalars
 from lyapsym.calculus.terms import approximately, from_term
 from lyapsym.calculus.unsupported import Unsupported
-from lyapsym.calculus.words import Letter
+from lyapsym.calculus.words import Determinant, Letter
 from lyapsym.logic.facts import Suggestion
 from lyapsym.logic.findings import Finding, every, unknown
 from lyapsym.logic.known import needs
@@ -89,7 +89,7 @@ def is_attainable(context: "Context", rate: Rate) -> bool:
     wanted = [*ranges, *conditions]
     if PHI0 in parts_of(*conditions):
         wanted += [*setting.domain, *setting.start, at_most(context.potential.value, PHI0)]
-    count = (decider.example(wanted).point or {}).get(setting.steps.name)
+    count = (decider.solution(wanted) or {}).get(setting.steps.name)
     if count is not None and not from_term(count).is_Integer:
         wanted.append(equal(setting.steps, math.ceil(approximately(from_term(count)))))
     return decider.is_satisfiable(wanted)
@@ -105,7 +105,10 @@ def may_vary(setting: Setting, *conditions: Condition) -> bool:
     sizes = [size for x in letters for size in (x.rows, x.columns) if size != 1]
     if any(isinstance(size, str) and (sizes.count(size) > 1 or len(sizes) > len(letters)) for size in sizes):
         return True
-    return any(part in setting.params or isinstance(getattr(part, "meaning", None), Oracle) for part in parts)
+    meanings = [getattr(part, "meaning", None) for part in parts]
+    if any(isinstance(x, Determinant) and isinstance(x.of.rows, str) for x in meanings):  # det(2*I(d)) is 2^d.
+        return True
+    return not setting.params.isdisjoint(parts) or any(isinstance(x, Oracle) for x in meanings)
 
 
 def _needs_low_starts(context: "Context", conditions: list[Condition]) -> bool:

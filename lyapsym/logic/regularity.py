@@ -27,7 +27,7 @@ from lyapsym.calculus.formulas import Demand, Differentiated, Formula
 from lyapsym.calculus.guards import Guard, smoothness_conditions, within_a_piece
 from lyapsym.calculus.points import Oracle
 from lyapsym.calculus.scalars import LEVEL, TIME, Cases, kinks_in, nodes, symbols_in
-from lyapsym.calculus.substitution import all_parts, hidden_scalars
+from lyapsym.calculus.substitution import all_kinks, all_parts, hidden_scalars
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Entry
 from lyapsym.logic.deciding import Decider
@@ -62,7 +62,7 @@ def _pieces(expr: Expr, splits: Callable[[Expr], bool], signs: tuple[tuple[Expr,
 
 
 def off_kinks(*exprs: Expr) -> list[Condition]:
-    return list(dict.fromkeys(nonzero(kink.branches()[0]) for expr in exprs for kink in kinks_in(expr)))
+    return list(dict.fromkeys(nonzero(kink.branches()[0]) for expr in exprs for kink in all_kinks(expr)))
 
 
 def interior(conditions: Sequence[Condition]) -> list[Condition]:
@@ -87,7 +87,9 @@ def _with_strictness(condition: Condition, strict: bool) -> Condition:
 class Regularity:
     """Decides these properties as functions of the vars, and of `t` and `z` where a formula has them."""
 
-    def __init__(self, decider: Decider) -> None:
+    def __init__(self, decider: Decider, granted: int = 0) -> None:
+        """An F with no formula is `granted` this many more derivatives than its class has."""
+        self._granted = granted
         self._decider, self._model = decider, decider.model
         self._arguments = (LEVEL, TIME) if decider.model.problem.has_objective else ()
 
@@ -122,8 +124,9 @@ class Regularity:
 
         def smooth(region: Sequence[Condition]) -> Finding:
             first = self.differentiable(expr, region, "F")
-            if taken.order == 2 and first and (model.is_written or kinks_in(expr)):
-                return every([first, self.differentiable(along(expr, model.direction), region, "grad(F)")])
+            if taken.order == 2 and first:  # In a class, it is taken only at points where F has a Hessian.
+                second = self if model.is_written else Regularity(self._decider, granted=1)
+                return every([first, second.differentiable(along(expr, model.direction), region, "grad(F)")])
             return first
 
         region = where if taken.at_vars else taken.defined_where
@@ -172,7 +175,10 @@ class Regularity:
             # One sample of a continuum has probability 0, so the guard must fail on an open set.
             is_exact = all(noise.distribution == "normal" or noise.support for noise in noises)
             need = guard.condition
-            genuine = (*genuine, nonzero(need.gap) if is_exact and isinstance(need, Comparison) else FALSE)
+            if is_exact and isinstance(need, Comparison):
+                genuine = (*genuine, nonzero(need.gap), *within_a_piece(need.gap))
+            else:
+                genuine = (FALSE,)
         return self._decider.decide(drawn, guard.condition, label, genuine)
 
     def continuous(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:
@@ -265,7 +271,7 @@ class Regularity:
                 case Eigenvalue() if order and self._model.moves(part):
                     yield unknown(f"{label} could not be shown, as an eigenvalue may have a kink.")
                 case Oracle() as oracle if self._model.moves(oracle.entry()):
-                    if not self._decider.classes.has_smooth(oracle, order):
+                    if not self._decider.classes.has_smooth(oracle, order - self._granted):
                         yield unknown(f"{label} needs more derivatives of `F` than its class has.")
         for scalar in hidden_scalars(expr):
             if scalar.args and self._moves(scalar):

@@ -29,10 +29,11 @@ from lyapsym.calculus.scalars import LEVEL, TIME
 from lyapsym.calculus.substitution import Part, Substitution, all_parts, hidden_scalars
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.calculus.words import Entry
+from lyapsym.kernel.goal import Effort
 from lyapsym.language.problem import Expr, Position, Problem, SpecError, Written
 from lyapsym.language.vocabulary import LEVEL_FUNCTIONS, POINT_FUNCTIONS
 from lyapsym.logic.classes import ClassFact
-from lyapsym.logic.deciding import Decider, Evidence
+from lyapsym.logic.deciding import Decider, Evidence, Question
 from lyapsym.logic.regularity import Regularity
 
 PHI0 = sympy.Symbol("Phi0")
@@ -248,7 +249,8 @@ class Setting:
         unassuming.assumptions, unassuming.domain = self.decider.assumptions, self.domain
         for written in self.problem.assumptions:
             for condition in filter(self._is_on_vars_alone, self.conditions(written)):
-                if unassuming.refute(self.domain, condition, "the assumption").refuted:
+                fails = Statement(tuple(self.domain), condition)  # No member of the class is needed to show that.
+                if unassuming.ask(Question(fails, "", Effort.NORMAL, prove=False, is_shown=False)).finding.refuted:
                     shown = self.model.show.condition(condition)
                     message = f"an assumption must hold on the whole domain, and `{shown}` does not"
                     raise SpecError(message, written.position, "use `domain` to restrict the vars")

@@ -30,8 +30,6 @@ def stationary(premises: Premises, step: Expr, bend: Expr, low: Expr, level: Exp
     insist(setting.own_step is None or is_identity(at_most(step, setting.own_step)), "the spec's own step")
     insist(level != PHI0 or "Phi0" not in setting.problem.settings, "a `Phi0` that is free")
     value, given = objective.written.value, [below(0, PHI0)] * any(x.has(PHI0) for x in (step, bend, low, level))
-    if context.is_shifted and setting.problem.minimizer and context.decider.classes.known:
-        premises.require(objective.minimizer)  # The facts of those classes take it on trust.
     if model.is_written:
         form, smooth = setting.regularity.curvature(value, [], "F")
         premises.require(setting.regularity.defined(objective.written, [], "F"), smooth)

@@ -13,7 +13,7 @@ from sympy import Expr
 from lyapsym.calculus.conditions import equal
 from lyapsym.calculus.formulas import Formula
 from lyapsym.calculus.points import Point
-from lyapsym.calculus.scalars import kinks_in
+from lyapsym.calculus.substitution import all_kinks
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.classes import SATURATING, Class
 from lyapsym.logic.findings import HOLDS, Finding, every, finding, unknown
@@ -33,7 +33,11 @@ class UnknownMinimum(Objective):
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
         self._is_mean = "F" not in setting.problem.functions
-        self._decider.classes.establish = lambda: self._classes[0]
+        self._decider.classes.establish = self._established
+
+    def _established(self) -> list[Class]:
+        """The facts of a class take the minimizer on trust, so none is known until that is proved without them."""
+        return self._classes[0] if self._classes[1] and self.minimizer else []
 
     @cached_property
     def written(self) -> Formula:
@@ -103,7 +107,7 @@ class UnknownMinimum(Objective):
         if point is None:
             return HOLDS
         flat = self._decider.decide([], equal(self.steepness_at(point), 0), "`grad(F) == 0` at the minimizer")
-        if flat.refuted and kinks_in(self.loss) and not self.smooth:  # At a kink, a slope refutes nothing.
+        if flat.refuted and all_kinks(self.loss) and not self.smooth:  # At a kink, a slope refutes nothing.
             flat = unknown("It needs `F` to be continuously differentiable.")
         own = Formula(None, self.setting.demands(item.expr for item in self.setting.problem.minimizer))
         defined = self._regularity.defined(own, [], "minimizer")

@@ -85,8 +85,17 @@ def test_a_low_enough_start_must_exist_in_every_size(prover, size, level, is_met
     assert is_attainable(Bench(spec, prover).context, replace(RATE, conditions=(at_most(PHI0, 1),))) is is_met
 
 
-def test_a_point_of_a_class_must_fit_its_size(prover):
+@pytest.mark.parametrize("also", ["", ", F <= 1", ", F == 1, norm(grad(F)) == 0"])
+def test_a_point_of_a_class_must_fit_its_size(prover, also):
+    """No member that is tried has a flat point above 0, so the last start rests on the facts alone."""
     apart = "dot(u, v) == 0, norm(u) == 1, norm(v) == 1"
     for most in (1, 2):
-        setting = Bench(f"var u, v : vector(d); assume d <= {most}; F is convex; start {apart}", prover).context.setting
+        spec = f"var u, v : vector(d); assume d <= {most}; F is lipschitz(1); start {apart}{also}"
+        setting = Bench(spec, prover).context.setting
         assert setting.decider.is_satisfiable(setting.start) is (most == 2)
+
+
+@pytest.mark.parametrize(("size", "is_met"), [("d", False), ("1", True)])
+def test_a_determinant_depends_on_its_size(prover, size, is_met):
+    spec = f"var x; param v : vector(d); F(x) = x^2; Phi(x) = F; minimizer 0; start x^2 >= det(2*I({size}))"
+    assert is_attainable(Bench(spec, prover).context, replace(RATE, conditions=(at_most(PHI0, 3),))) is is_met
