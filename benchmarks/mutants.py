@@ -22,7 +22,7 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.mutations import Function, Mutant, functions, mutants, rules
+from benchmarks.mutations import Function, Mutant, functions, mutants
 from lyapsym.prove.prover import Prover
 
 TESTS = {
@@ -176,11 +176,21 @@ def _print_tally(chosen: list[Mutant], outcomes: dict[str, str | None]) -> None:
     for row in sorted({row for row, _ in counts}, key=lambda row: (row == "all", row)):
         print(f"{row:20}", *(f"{counts[row, column]:9}" for column in columns))
     print(sum(outcomes.get(mutant.name) == _ENDLESS for mutant in chosen), "of those killed ran for ever.")
-    own = [(x.function.name, x) for x in chosen if len(x.function.path) == 1]
-    labels = {f"{rule.__module__.removeprefix('lyapsym.')}.{rule.__name__}" for rule in rules().values()}
-    tried = labels & {name for name, _ in own}
-    spared = tried - {name for name, mutant in own if outcomes.get(mutant.name)}
-    print(f"{len(tried) - len(spared)} of {len(labels)} rules have a killed mutant in their own body.", *sorted(spared))
+    own_mutants = _own_mutants(chosen)
+    spared = [label for label, own in own_mutants.items() if not any(outcomes.get(x.name) for x in own)]
+    print(f"{len(own_mutants) - len(spared)} of {len(own_mutants)} rules have a killed mutant.", *spared)
+
+
+def _own_mutants(chosen: list[Mutant]) -> dict[str, list[Mutant]]:
+    """Those in the body of each rule, or in its helpers if it only calls them."""
+    found: dict[str, list[Mutant]] = defaultdict(list)
+    for mutant in chosen:
+        for label in mutant.function.rules:
+            found[label].append(mutant)
+    return {
+        label: [x for x in used if x.function.path == (label.partition(".")[2],)] or used
+        for label, used in found.items()
+    }
 
 
 def main() -> None:

@@ -610,6 +610,9 @@ UNFOUNDED = [
     ),
     (own("x^2", "domain x >= -1", start=FREE), "trap", face, 1, "1/4", 0),
     (own("x^4", "step 1/2", start="; start x = 9/10"), "escape", (), None, 2, ("x^2", 1, 1)),
+    (FLOWING + "constraint convex", "keeps", ("w",)),
+    (FLOWING + "show F <= 1", "keeps", ("0 <= if(t <= 1, 1, 2)",)),
+    (loss("x^2"), "steep_tail", "11/10", (0,), 1, "1/4"),
 ]
 
 TRUE = [
@@ -689,4 +692,6 @@ TRUE = [
         "chi_by_rows",
         tuple(by("slack_of_term", f"{a}*x^4/99", False, "16*sqrt(z)") for a in (1, 2)),
     ),
+    ("var x, y; F(x, y) = x^2 + y^2; domain sqrt(x^2 + y^2) < 3; start x = 1, y = 0", "gronwall", face, 0),
+    (loss("x^2", start=FREE), "stationary", "1/(1 + Phi0)", 2, 0, "Phi0"),
 ]

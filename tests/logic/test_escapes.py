@@ -1,6 +1,8 @@
 """Refuting a step: the rule, and what a user sees of it."""
 
+import numpy as np
 import pytest
+from flint import arb, arb_mat
 from sympy import S, symbols
 
 import lyapsym
@@ -9,7 +11,7 @@ from lyapsym.analysis.verification import verify
 from lyapsym.calculus.conditions import equal
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.language.reader import parse_problem
-from lyapsym.logic.escapes import Trap, cycle, escape
+from lyapsym.logic.escapes import Trap, _gain, cycle, escape
 from lyapsym.tactics.portfolio import Tactics
 from tests.logic.bench import Bench, twin
 
@@ -163,3 +165,10 @@ def test_a_step_that_only_gd_survives_is_told_which_serve_sgd():
     spec = "var x; random e ~ normal; f(x) = (1 + 3*e)*x^2/2; Phi(x) = F; start 1 <= x, x <= 2; step 1"
     check = lyapsym.check_text(lines(spec)).check("step")
     assert (check.verdict, "SGD at steps up to `1/10`" in check.reason) == ("unknown", True)
+
+
+def test_the_gain_bounds_the_norm_of_each_matrix_in_the_ball():
+    for middle in np.random.default_rng(0).standard_normal((20, 2, 2)) * np.geomspace(0.1, 10, 20)[:, None, None]:
+        gain = _gain(arb_mat(2, 2, [arb(x, 0.01) for x in middle.ravel()]))
+        norm = np.linalg.norm(middle + 0.01 * np.sign(middle), 2)
+        assert norm <= float(gain) <= 1.001 * norm + 0.04

@@ -6,7 +6,7 @@ from sympy import Rational, S, Symbol
 import lyapsym
 from lyapsym.calculus.conditions import at_most, below, equal
 from lyapsym.calculus.unsupported import Unsupported
-from lyapsym.logic.high_moments import DRIFT, LIFT, high_moments, noise_degree
+from lyapsym.logic.high_moments import DRIFT, LIFT, high_moments, inflation, noise_degree
 from lyapsym.logic.near_start import TOP
 from lyapsym.logic.runs import FIRST_POWER, RATIO
 from lyapsym.logic.scope import CAP, DESCENT, INITIAL, MOMENT, POTENTIAL, POWER, STEP, Argument
@@ -71,6 +71,10 @@ def test_the_function_falls_by_a_ratio_up_to_one_and_is_not_negative(prover, rat
     wrong = Argument((*names.items(),), using=tuple(using))
     with pytest.raises(Unsupported):
         high_moments(Bench(SCALED, prover, Glance).context, function + rest, *data, wrong)
+
+
+def test_the_moment_is_inflated_by_the_order_of_the_norm(prover):
+    assert inflation(Bench(SCALED, prover).context, ORDER) == (ORDER * sympy.log(2 / delta), 0)
 
 
 def test_noise_with_no_degree_is_refused(prover):

@@ -46,6 +46,24 @@ def test_numbers(number, up, down):
     assert [outward(sympy.Rational(number), side, 3, bool) for side in (1, -1)] == [*map(sympy.Rational, (up, down))]
 
 
+@pytest.mark.parametrize(
+    ("expr", "up"),
+    [
+        ("(1234/999)^T", "(13/10)^T"),
+        ("(1234/999)^(-T)", "(6/5)^(-T)"),
+        ("(T + 1234/999)^(-1/2)", "(T + 6/5)^(-1/2)"),
+        ("(1234/999)^(T - 3/2)", "(1234/999)^(T - 3/2)"),
+        ("1/(T - 999/1000)", "1/(T - 999/1000)"),
+        ("(T - 1234/999)^2", "(T - 1234/999)^2"),
+        ("1234*T*(T + 1234/999)/999", "13*T*(T + 13/10)/10"),
+        ("1234*T*(T - 1234/999)/999", "1234*T*(T - 1234/999)/999"),
+        ("1234*T*log(T/2)/999", "1234*T*log(T/2)/999"),
+    ],
+)
+def test_a_part_moves_only_where_the_signs_are_known(expr, up):
+    assert outward(sympy.sympify(expr), 1, 2, at_each_step) == sympy.sympify(up)
+
+
 @twin(rounded, "var x; F(x) = x^2/2; Phi(x) = F; g(z) = z; start x = 1234/999; step 1/7001", "3", "0", False)
 def test_rounded(bench, c):
     list(bench.tactics.derive())

@@ -6,7 +6,7 @@ from sympy import Rational, S
 import lyapsym
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.logic.balls import precision
-from lyapsym.logic.tubes import MOST_STEPS, Rung, Sampler, Section, first_spread, tube
+from lyapsym.logic.tubes import MOST_STEPS, Rung, Sampler, Section, _normal_tail, first_spread, tube
 from lyapsym.tactics.runs.numbers import balls, floats, matrix_of
 from lyapsym.tactics.runs.tube import Tube
 from tests.logic.bench import Bench, twin
@@ -244,3 +244,8 @@ def test_real_runs_meet_the_bound_that_is_found(prover, spec, start, real, tails
         points = points - float(rate.step) * slopes
     assert search.sampler.parts.tails == tails
     assert float(rate.bound) / 100 < max(quantiles) <= rate.bound <= 0.03
+
+
+def test_the_tail_bound_is_that_of_both_sides():
+    assert float(_normal_tail(arb(6), arb(2))) == pytest.approx(2 * np.exp(-9 / 2))
+    assert _normal_tail(arb(-1 / 2), arb(1 / 100)) == 1
