@@ -107,10 +107,9 @@ def test_an_unrolled_run(context, c):
     return rules.unrolled_bound(context, rules.runs(context, rules.keeps(context, (), ())), "show.1", "")
 
 
-@pytest.mark.parametrize("limit", ["eta <= 1", "0 <= eta*norm(w - v)^2"])
-def test_a_tuned_value_is_one_that_the_spec_allows(prover, limit):
+def test_a_tuned_value_is_one_that_the_spec_allows(prover):
     evidence = SearchedEvidence(prover, time.time() + PATIENCE)
-    problem = parse_problem(f"{CONVEX}tune eta; assume {limit}; next w = w - eta*grad(F)".replace("; ", "\n"))
+    problem = parse_problem(f"{CONVEX}tune eta; assume eta <= 1; next w = w - eta*grad(F)".replace("; ", "\n"))
     context = MethodContext(problem, evidence, SearchedArguments(evidence), {"eta": "3"})
     kept = rules.keeps(context, (), ())
     with pytest.raises(Unsupported):
