@@ -212,7 +212,8 @@ class Evaluator:
     def _if(self, scope, condition, first, second):
         was, self.is_lenient = self.is_lenient, False
         try:
-            return self._value(first if self._value(condition, scope) else second, scope)
+            tests = [self._value(test, scope) for test in (condition[1:] if condition[0] == "and" else [condition])]
+            return self._value(first if all(tests) else second, scope)
         finally:
             self.is_lenient = was
 
@@ -348,9 +349,11 @@ class Evaluator:
             raise Unsure
         shift, axes, branches = _SHIFTS[self._depth], np.eye(len(at), dtype=object), set()
         radius = max(entry.rad() for entry in at)
-        at = blurred(at, 0) if radius * 2**40 > shift else at
         if radius > _BLUR:
             raise Unsure
+        if radius * 2**40 > shift:
+            function(at)  # The ball may hold a pole that its middle misses.
+            at = blurred(at, 0)
 
         def seen(entries):
             mark = len(self._signs)
