@@ -161,7 +161,7 @@ class Judgement:
 
     def _integral(self):
         """By the trapezoid rule in log t."""
-        if self._spec.functions.get("Phi", (0, 0))[1] and self._report["functions"]["Phi"]["origin"] == "derived":
+        if self._report["functions"].get("Phi", {}).get("origin") == "derived":
             integrand = "g", ("R", *self._spec.formals("R"), "t")
             for evaluator in list(self._within("potential"))[:2]:
                 with suppress(Undefined, Unsure):
