@@ -297,6 +297,7 @@ class Regularity:
         others = [nonzero(test) for test, _ in (*first.signs, *second.signs) if test != tests[0]]
         faces = [condition for condition in where if any(map(self._moves, entries_of(condition)))]
         crossing = [*interior(faces), *others, *off_kinks(tests[0]), below(0, self._slopes(tests[0]))]
+        crossing += smoothness_conditions(tests[0], 1, self._moves)  # A norm has the slope 1, and never changes sign.
         return every(self._decider.decide(shared, claim, text, crossing) for claim, text in claims)
 
     def _cone(self, expr: Expr, where: Sequence[Condition], name: str) -> Finding:

@@ -33,3 +33,8 @@ def test_beside_an_unknown_minimum_only_a_kink_in_the_domain_refutes(domain, ver
 def test_a_bound_must_have_a_value_where_the_loss_is_negative(domain, verdict):
     lines = f"var x; F(x) = x; Phi(x) = x; g(z) = z; psi(z) = 1 + 0*sqrt(z); rho(z) = 0*sqrt(z); domain {domain}"
     assert verdicts(lines, "A1", "A2") == {verdict}
+
+
+def test_a_test_that_only_touches_zero_is_no_kink():
+    lines = "var w : vector(2); F(w) = max(norm(w), 0)^2; claim trace(hess(F)) >= 0"
+    assert verdicts(lines, "claim.1") != {"refuted"}

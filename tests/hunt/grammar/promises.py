@@ -76,7 +76,9 @@ class Trial:
         evaluator.effort = _EFFORT * (order // 4) ** 3
         point.update({name: evaluator(value) for name, value in promise.settings.items() if name in spec.params})
         if any("Phi0" in subtrees(part) for part in (promise.bound, promise.step, *promise.conditions)):
-            point["Phi0"] = evaluator("Phi" if promise.kind != "best" else "F").upper().max(1e-9).upper()
+            as_written = point | {"is raw": spec.lines["minimum"] == ["unknown"]}
+            level = evaluator("F", as_written) if promise.kind == "best" else evaluator("Phi")
+            point["Phi0"] = level.upper().max(1e-9).upper()
         return evaluator
 
     def allows(self, promise, **values):
