@@ -10,6 +10,7 @@ from sympy import Expr, Symbol
 from lyapsym.analysis import wording
 from lyapsym.analysis.advice import advice, meaning
 from lyapsym.analysis.finding_summary import finding_summary
+from lyapsym.calculus.scalars import Cases
 from lyapsym.calculus.simplify import factor, length, tidy
 from lyapsym.calculus.unsupported import Unsupported
 from lyapsym.job import MAJORANT_CHECKS
@@ -77,14 +78,15 @@ def _function(name: str, context: Context, written: Problem, checked: Mapping[st
             head, Formula(model.show(tidy(value)) if length(value) < _LONGEST_GRADIENT else "E[f]"), "derived"
         )
     elif name == "grad_F" and model.has_formula and "objective" in checked:
-        yield from _gradient("F", context.setting.plain(context.objective.value), context)
+        yield from _gradient("F", context.setting.plain(context.objective.value), context, bool(checked["objective"]))
     elif name == "Phi" and "potential" in checked:
         value = context.setting.plain(context.potential.value)
         brief = given["Phi"].text if name in given else _as_multiple(value, context)
         yield _self_contained(head, value, brief, origin if name in given else "derived", context)
     elif name == "grad_Phi" and "potential" in checked:
         value = context.setting.plain(context.potential.value)
-        yield from (replace(x, brief=_by_product_rule(value, x, context)) for x in _gradient("Phi", value, context))
+        gradients = _gradient("Phi", value, context, bool(checked["potential"] and checked.get("objective")))
+        yield from (replace(x, brief=_by_product_rule(value, x, context)) for x in gradients)
     elif name in ("g", *MAJORANT_CHECKS) and (name in given or MAJORANT_CHECKS.get(name, name) in checked):
         if name in given:
             value = context.setting.function(name).value
@@ -145,15 +147,17 @@ def _as_multiple(value: Expr, context: Context) -> str | None:
 
 def _by_product_rule(value: Expr, gradient: Function, context: Context) -> Formula | None:
     share = _share(value, context)
-    slope = None if share is None else next(_gradient("h", share, context), None)
+    slope = None if share is None else next(_gradient("h", share, context, True), None)
     if slope is None:
         return None
     text = abbreviating(context)(share * Symbol("grad(F)")) + f" + F*({slope.formula})" * context.model.moves(share)
     return Formula(text) if len(text) < 0.7 * len(gradient.formula) else None
 
 
-def _gradient(name: str, value: Expr, context: Context) -> Iterator[Function]:
+def _gradient(name: str, value: Expr, context: Context, is_smooth: bool) -> Iterator[Function]:
     model, variables = context.setting.model, context.problem.variables
+    if value.has(Cases) and not is_smooth:
+        return  # It is taken branch by branch, which is wrong for a branch that holds at one point only.
     if not model.has_formula and value == context.objective.value:
         yield Function(f"grad({name})", Formula("grad(F)"), "derived")
     elif length(value) * len(model.slots) < _LONGEST_GRADIENT:

@@ -38,3 +38,9 @@ def test_a_bound_must_have_a_value_where_the_loss_is_negative(domain, verdict):
 def test_a_test_that_only_touches_zero_is_no_kink():
     lines = "var w : vector(2); F(w) = max(norm(w), 0)^2; claim trace(hess(F)) >= 0"
     assert verdicts(lines, "claim.1") != {"refuted"}
+
+
+@pytest.mark.parametrize(("test", "is_printed"), [("x == 1", False), ("x < 0", True)])
+def test_a_gradient_by_branches_is_printed_only_if_it_is_right(test, is_printed):
+    report = checked(f"var x; F(x) = x^2; Phi(x) = if({test}, {'2*x^2' if is_printed else 1}, x^2); g(z) = z")
+    assert ("grad_Phi" in report.functions) == is_printed

@@ -311,6 +311,8 @@ class Evaluator:
         return self._constant(self.spec.minimizer[0]) if self.spec.minimizer else self.point.get("v", 0)
 
     def _member(self, name, value, scope):
+        if "tastes" not in self.point:  # A witness that names no member of the class.
+            raise Unsure
         items = [item if isinstance(item, tuple) else (item,) for item in self.spec.unknowns[name]]
         classes = {item[0]: [self._constant(part) for part in item[1:]] for item in items}
         turn = ord(name[0]) + (round(float(scope["sample"])) if name == "f" else 0)
